@@ -1,0 +1,26 @@
+import type { ControllerClient } from '../controller/requests.ts';
+import type { ClusterImage } from '../metadata/image.ts';
+
+export interface FollowerLag {
+  readonly topic: string;
+  readonly partition: number;
+  readonly follower: number;
+  readonly records: number;
+  readonly bytes: number;
+  readonly seconds: number;
+}
+
+export type Readiness = { readonly ready: true } | { readonly ready: false; readonly reason: string };
+
+/** What the admin port needs of a running broker. Nothing here but `controller` waits for anything. */
+export interface BrokerView {
+  readonly brokerId: number;
+  readonly image: ClusterImage;
+  /** Whether this run of the broker is registered, so that `image` is current and its roles in it are real. */
+  readonly registered: boolean;
+  readonly isController: boolean;
+  readonly controller: ControllerClient;
+  readiness(): Readiness;
+  /** One entry for each follower of each partition that this broker leads. */
+  followerLags(): Iterable<FollowerLag>;
+}

@@ -1,0 +1,17 @@
+import type { ControllerClient } from '../controller/requests.ts';
+import type { Host } from '../host/host.ts';
+import type { BrokerConfig } from '../metadata/broker-config.ts';
+import type { ClusterImage } from '../metadata/image.ts';
+import type { ServedPartitions } from '../replication/served-partition.ts';
+
+/** What the Kafka API needs of a running broker. */
+export interface ApiContext {
+  readonly host: Host;
+  readonly config: BrokerConfig;
+  /** The newest image: read it anew for each request. */
+  readonly image: ClusterImage;
+  /** Whether this run of the broker is registered, so that `image` is current. */
+  readonly registered: boolean;
+  readonly partitions: ServedPartitions;
+  readonly controller: ControllerClient;
+}

@@ -1,0 +1,9 @@
+export type ShrinkReason = 'lagging' | 'silent' | 'fenced' | 'shutdown' | 'unclean_restart' | 'storage' | 'reassigned';
+
+export type ElectionKind = 'isr' | 'elr' | 'remembered' | 'preferred' | 'unclean';
+
+/** Reported by the controller that committed the change, so that a sum over the cluster counts it once. */
+export type ControllerEvent =
+  | { readonly type: 'isrShrink'; readonly follower: number; readonly reason: ShrinkReason }
+  | { readonly type: 'isrExpand'; readonly follower: number }
+  | { readonly type: 'election'; readonly kind: ElectionKind };

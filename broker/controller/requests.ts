@@ -1,0 +1,88 @@
+import type { ConfigValues, PartitionId } from '../metadata/image.ts';
+import type { Outcome } from '../protocol/error-codes.ts';
+
+export interface NewTopic {
+  readonly name: string;
+  /** Absent for the cluster's default. */
+  readonly partitions?: number;
+  readonly replicas?: number;
+  /** Each partition's replicas, in place of the two counts. */
+  readonly assignment?: readonly (readonly number[])[];
+  /** As the user wrote it. The controller validates it. */
+  readonly config: ConfigValues;
+}
+
+export interface CreatedTopic {
+  readonly topicId: string;
+  readonly partitions: number;
+  readonly replicas: number;
+  readonly config: ConfigValues;
+}
+
+export interface NewPartitions {
+  readonly name: string;
+  /** The total that the topic should have. */
+  readonly count: number;
+  /** The replicas of each added partition. */
+  readonly assignment?: readonly (readonly number[])[];
+}
+
+export type TopicReference = { readonly name: string } | { readonly topicId: string };
+
+export interface TopicIdentity {
+  readonly name: string;
+  readonly topicId: string;
+}
+
+export interface TopicConfigChange {
+  readonly name: string;
+  /** Replaces all of the topic's own settings. */
+  readonly config: ConfigValues;
+}
+
+export interface Election extends PartitionId {
+  /** An unclean election takes the longest log among the live replicas of a partition that has no leader. */
+  readonly kind: 'preferred' | 'unclean';
+}
+
+export interface Reassignment extends PartitionId {
+  /** Null cancels the reassignment that is under way. */
+  readonly replicas: readonly number[] | null;
+}
+
+export interface ProducerIdBlock {
+  readonly first: number;
+  readonly count: number;
+}
+
+/** What any broker may ask of the controller: one item of each request, and the value that it yields. */
+export interface ControllerRequests {
+  createTopics: { item: NewTopic; value: CreatedTopic };
+  createPartitions: { item: NewPartitions; value: null };
+  deleteTopics: { item: TopicReference; value: TopicIdentity };
+  configureTopics: { item: TopicConfigChange; value: null };
+  electLeaders: { item: Election; value: null };
+  reassignPartitions: { item: Reassignment; value: null };
+  reserveProducerIds: { item: null; value: ProducerIdBlock };
+}
+
+export type RequestName = keyof ControllerRequests;
+export type ItemOf<Name extends RequestName> = ControllerRequests[Name]['item'];
+export type OutcomeOf<Name extends RequestName> = Outcome<ControllerRequests[Name]['value']>;
+
+export interface RequestOptions {
+  readonly timeoutMs: number;
+  readonly validateOnly?: boolean;
+}
+
+export interface ControllerClient {
+  /**
+   * Gives one outcome per item, in order, and never rejects. By then the change is committed and is in this broker's
+   * image. REQUEST_TIMED_OUT leaves it unknown whether the change was made.
+   */
+  request<Name extends RequestName>(
+    name: Name,
+    items: readonly ItemOf<Name>[],
+    options: RequestOptions,
+  ): Promise<OutcomeOf<Name>[]>;
+}

@@ -1,0 +1,50 @@
+/**
+ * Synchronous calls touch only the page cache or a directory entry. Whatever may wait for the device is asynchronous.
+ * Failures are errors with Node's `code`, such as ENOSPC or EIO. Nothing survives a power cut until it is synced.
+ */
+export interface Disk {
+  /** Opens for reading and writing, and creates the file if it is missing. */
+  open(path: string): DiskFile;
+  /** The whole content, or undefined if there is no such file. */
+  readFile(path: string): Buffer | undefined;
+  list(directory: string): DirectoryEntry[];
+  /** Creates missing parents too. */
+  makeDirectory(path: string): void;
+  rename(from: string, to: string): void;
+  /** Removes a file or a tree. A missing one is no error. */
+  remove(path: string): Promise<void>;
+  /** Makes the directory's creations, renames and removals durable. */
+  syncDirectory(path: string): Promise<void>;
+  freeBytes(path: string): Promise<number>;
+}
+
+export interface DirectoryEntry {
+  readonly name: string;
+  readonly isDirectory: boolean;
+}
+
+export interface DiskFile {
+  /** For `sendfile`. A simulated file has none. */
+  readonly descriptor: number | undefined;
+  size(): number;
+  /** Fills `target` unless the file ends first, and returns the count read. */
+  read(target: Buffer, position: number): number;
+  readCold(target: Buffer, position: number): Promise<number>;
+  /** Writes all of `source` or throws. */
+  write(source: Buffer, position: number): void;
+  truncate(length: number): Promise<void>;
+  sync(): Promise<void>;
+  close(): void;
+}
+
+/** A range of a file, lent out to be sent. Its file stays open and its bytes stay the same until it is released. */
+export interface FileSlice {
+  readonly file: DiskFile;
+  readonly position: number;
+  readonly length: number;
+  /** The lender sets this, and calls `onRevoked`, before it changes the bytes. Nothing more may be sent then. */
+  readonly revoked: boolean;
+  onRevoked: (() => void) | undefined;
+  /** Calling it again does nothing. */
+  release(): void;
+}

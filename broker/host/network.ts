@@ -1,0 +1,63 @@
+import type { FileSlice } from './disk.ts';
+
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+}
+
+export type FramePart = Buffer | FileSlice;
+
+export interface LinkHandler {
+  /** `frame` lacks its length prefix. It may be changed in place, and is reused once this call returns. */
+  onFrame(frame: Buffer): void;
+  /** The link was `congested` and no longer is. */
+  onDrain?(): void;
+  /** Called once, whichever side closed, and never from inside a call on the link. No frame follows. */
+  onClose(reason: string): void;
+}
+
+/** A connection that carries frames, each prefixed with its length in four bytes. Clients and peers both use it. */
+export interface Link {
+  readonly remoteAddress: string;
+  /** A longer frame closes the link before anything is allocated for it. A change holds from the next frame. */
+  maxFrameBytes: number;
+  /** Enough is waiting to be sent that the caller should stop producing more. */
+  readonly congested: boolean;
+  /** Starts reading. A second call replaces the handler, from the next frame on. */
+  attach(handler: LinkHandler): void;
+  /** Sends the parts as one frame, and owns them from then on: it releases the slices, also when closed. */
+  send(parts: readonly FramePart[]): void;
+  /** No frame is delivered between `pause` and `resume`, not even one that was already read. */
+  pause(): void;
+  resume(): void;
+  /** Closes once all that was sent has left. No frame is delivered after this call. */
+  end(): void;
+  /** Closes at once. No frame is delivered after this call. */
+  abort(reason: string): void;
+}
+
+export interface Listener {
+  readonly address: Address;
+  /** Stops accepting. Links that were accepted stay open. */
+  close(): void;
+}
+
+export interface Network {
+  listen(address: Address, onLink: (link: Link) => void): Promise<Listener>;
+  /** Rejects with a `DialError`. */
+  dial(address: Address, timeoutMs: number): Promise<Link>;
+}
+
+export class DialError extends Error {
+  /** The host answered that nothing listens there. Unlike silence, that shows the process is gone. */
+  readonly refused: boolean;
+
+  constructor(address: Address, cause: string, refused: boolean) {
+    super(`cannot connect to ${formatAddress(address)}: ${cause}`);
+    this.refused = refused;
+  }
+}
+
+export function formatAddress({ host, port }: Address): string {
+  return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
+}

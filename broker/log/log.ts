@@ -1,0 +1,117 @@
+import type { FileSlice } from '../host/disk.ts';
+import type { Outcome } from '../protocol/error-codes.ts';
+
+export const NO_EPOCH = -1;
+
+export interface LogId {
+  readonly topicId: string;
+  readonly topic: string;
+  readonly partition: number;
+}
+
+/** The topic settings that a log obeys. */
+export interface LogConfig {
+  readonly 'segment.bytes': number;
+  readonly 'segment.ms': number;
+  readonly 'index.interval.bytes': number;
+  readonly 'retention.ms': number;
+  readonly 'retention.bytes': number;
+}
+
+export interface Appended {
+  readonly baseOffset: number;
+  readonly nextOffset: number;
+  /** The batch's greatest timestamp. For a duplicate, like the offsets, that of the first copy. */
+  readonly timestampMs: number;
+}
+
+export interface EpochEnd {
+  readonly epoch: number;
+  readonly endOffset: number;
+}
+
+export interface TimestampedOffset {
+  readonly offset: number;
+  readonly timestampMs: number;
+  readonly leaderEpoch: number;
+}
+
+export interface ReadLimits {
+  /** No batch that reaches past this offset is returned. */
+  readonly endOffset: number;
+  readonly maxBytes: number;
+  /** Returns the first batch even if it exceeds `maxBytes`. */
+  readonly atLeastOneBatch: boolean;
+}
+
+/**
+ * One partition on disk. End offsets are exclusive.
+ * Storage trouble never throws or rejects: it marks the log `failed`, which its store reports.
+ */
+export interface Log {
+  readonly id: LogId;
+  readonly startOffset: number;
+  readonly endOffset: number;
+  /** The leader epoch of the last batch, or NO_EPOCH. */
+  readonly lastEpoch: number;
+  readonly sizeBytes: number;
+  /** Everything below it survives a power cut. */
+  readonly flushedOffset: number;
+  /** Set by replication and checkpointed now and then. Retention stays below it. */
+  highWatermark: number;
+  /** A failed log reads nothing and refuses appends, until it is reopened. */
+  readonly failed: boolean;
+  /** A truncation or reset is not yet durable. Appends are refused meanwhile. */
+  readonly truncating: boolean;
+
+  configure(config: LogConfig): void;
+  /** Checks a validated batch's sequence, stamps its offset and epoch in place, and writes it. A retry writes nothing. */
+  appendAsLeader(batch: Buffer, leaderEpoch: number): Outcome<Appended>;
+  /** Checks CRCs and continuity, and writes whole batches up to the first whose epoch exceeds `maxEpoch`. */
+  appendAsFollower(batches: Buffer, maxEpoch: number): Outcome<null>;
+  /**
+   * Whole batches of one segment, from the one that holds `offset`; undefined if there are none within the limits.
+   * A promise means that the bytes must first be loaded or checked, off the loop: read again once it resolves.
+   */
+  read(offset: number, limits: ReadLimits): FileSlice | Promise<void> | undefined;
+  /** About how many bytes lie at or after the offset. It may count up to one index interval too many. */
+  bytesAfter(offset: number): number;
+  /** The greatest epoch here that is at most `epoch` (else `epoch` itself), and where the next one starts or the log ends. */
+  endOfEpoch(epoch: number): EpochEnd;
+  /** The leader epoch of the batch that holds the offset, or NO_EPOCH. */
+  epochAt(offset: number): number;
+  /** The first record at or after the time. */
+  offsetAtTime(timestampMs: number): Promise<TimestampedOffset | undefined>;
+  offsetOfMaxTimestamp(): Promise<TimestampedOffset | undefined>;
+  /** Raises the start offset, at most to the high watermark. */
+  advanceStartOffset(offset: number): void;
+  /** Drops every batch that reaches past the offset. That shows at once, and is durable when the promise resolves. */
+  truncateTo(offset: number): Promise<void>;
+  /** Empties the log and starts it at the offset, in the same manner. */
+  resetTo(offset: number): Promise<void>;
+  /** Makes durable all that was appended before the call. Calls that overlap share their syncs. */
+  flush(): Promise<void>;
+}
+
+/** All the logs on a broker's volume. */
+export interface LogStore {
+  /** The broker epoch of the last run, if it stopped cleanly and every log is still as it left it. */
+  readonly cleanShutdownEpoch: number | undefined;
+  /** False while the volume is nearly full. Appends are refused meanwhile. */
+  readonly hasSpace: boolean;
+  /** Called once for each failure, and never from inside a call on the log. */
+  onFailure: ((log: Log, cause: string) => void) | undefined;
+
+  logs(): Iterable<Log>;
+  get(topicId: string, partition: number): Log | undefined;
+  /** Cheap: a new log has no files until it needs them. A log of another topic id under the same name is set aside. */
+  openOrCreate(id: LogId, config: LogConfig): Log;
+  /** Replaces a failed log by a recovered one, which keeps its valid beginning. Undefined if the fault persists. */
+  reopen(log: Log): Promise<Log | undefined>;
+  /** Deletes the partition's log, also one that was set aside. Resolves to whether it is durably gone. */
+  delete(topicId: string, partition: number): Promise<boolean>;
+  /** Stops using the log and keeps its files. `openOrCreate` of the same id takes it back. */
+  setAside(log: Log): void;
+  /** Flushes and closes every log. With an epoch, and no failed log, it marks the shutdown as clean. */
+  close(brokerEpoch: number | undefined): Promise<void>;
+}

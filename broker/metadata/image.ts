@@ -1,0 +1,126 @@
+import type { Address } from '../host/network.ts';
+
+export const NO_LEADER = -1;
+
+/** Settings as text, in the catalogue's canonical form. */
+export type ConfigValues = Readonly<Record<string, string>>;
+
+export interface BrokerState {
+  readonly id: number;
+  /** Rises with each registration. */
+  readonly epoch: number;
+  /** The run of the process that registered. */
+  readonly incarnation: string;
+  readonly zone: string | null;
+  readonly peerAddress: Address;
+  /** What clients are told, by listener name. */
+  readonly listeners: Readonly<Record<string, Address>>;
+  readonly fenced: boolean;
+  readonly shuttingDown: boolean;
+}
+
+export interface PartitionState {
+  /** In order of preference for leadership. */
+  readonly replicas: readonly number[];
+  /** Replicas that a reassignment is bringing in, and those that it will drop. */
+  readonly adding: readonly number[];
+  readonly removing: readonly number[];
+  readonly isr: readonly number[];
+  /** Eligible leader replicas: out of the ISR, yet sure to hold everything below the high watermark. */
+  readonly elr: readonly number[];
+  /** Replicas that may hold the last copy of an acknowledged write, but may also have lost data. */
+  readonly remembered: readonly number[];
+  /** Replicas whose storage has failed. */
+  readonly offline: readonly number[];
+  readonly leader: number;
+  readonly leaderEpoch: number;
+  readonly partitionEpoch: number;
+}
+
+export interface TopicState {
+  readonly id: string;
+  readonly name: string;
+  /** Only the keys that were set on this topic. */
+  readonly config: ConfigValues;
+  readonly partitions: readonly PartitionState[];
+}
+
+export interface PartitionId {
+  readonly topicId: string;
+  readonly partition: number;
+}
+
+/** The order for a broker to delete its logs of these partitions. */
+export interface Tombstone {
+  readonly brokerId: number;
+  readonly topicId: string;
+  readonly partitions: readonly number[];
+}
+
+/** The first commit of a controller epoch. */
+export interface EpochStart {
+  readonly controllerEpoch: number;
+  readonly version: number;
+  readonly hash: string;
+}
+
+/** All of a cluster's metadata at one version. It never changes; a commit makes a new one that shares what it can. */
+export interface ClusterImage {
+  readonly clusterId: string;
+  readonly controllerId: number;
+  readonly controllerEpoch: number;
+  readonly version: number;
+  /** Covers this commit and all before it. */
+  readonly hash: string;
+  readonly epochStarts: readonly EpochStart[];
+  readonly brokers: ReadonlyMap<number, BrokerState>;
+  /** By topic id. */
+  readonly topics: ReadonlyMap<string, TopicState>;
+  readonly topicIdsByName: ReadonlyMap<string, string>;
+  /** Topic settings from the controller's own configuration. They are metadata so that all brokers agree on them. */
+  readonly topicDefaults: ConfigValues;
+  readonly tombstones: ReadonlyMap<string, Tombstone>;
+  readonly nextProducerId: number;
+}
+
+export const EMPTY_IMAGE: ClusterImage = {
+  clusterId: '',
+  controllerId: -1,
+  controllerEpoch: 0,
+  version: 0,
+  hash: '',
+  epochStarts: [],
+  brokers: new Map(),
+  topics: new Map(),
+  topicIdsByName: new Map(),
+  topicDefaults: {},
+  tombstones: new Map(),
+  nextProducerId: 0,
+};
+
+export function topicNamed(image: ClusterImage, name: string): TopicState | undefined {
+  const id = image.topicIdsByName.get(name);
+  return id === undefined ? undefined : image.topics.get(id);
+}
+
+export function partitionOf(image: ClusterImage, id: PartitionId): PartitionState | undefined {
+  return image.topics.get(id.topicId)?.partitions[id.partition];
+}
+
+export function partitionKey(id: PartitionId): string {
+  return `${id.topicId}/${id.partition}`;
+}
+
+export function tombstoneKey(brokerId: number, topicId: string): string {
+  return `${brokerId}/${topicId}`;
+}
+
+/** Whether the broker may lead or join an ISR. */
+export function isActive(broker: BrokerState | undefined): broker is BrokerState {
+  return broker !== undefined && !broker.fenced && !broker.shuttingDown;
+}
+
+/** Replicas that are still being added do not count, so that a reassignment changes nothing until it completes. */
+export function replicationFactor(state: PartitionState): number {
+  return state.replicas.length - state.adding.length;
+}

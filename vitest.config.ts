@@ -1,0 +1,19 @@
+import { defineConfig } from 'vitest/config';
+
+function suite(name: string, timeoutMs: number, fileParallelism: boolean): { test: object } {
+  const include = [`test/${name}/**/*.test.ts`];
+  return { test: { name, include, fileParallelism, testTimeout: timeoutMs, hookTimeout: timeoutMs } };
+}
+
+export default defineConfig({
+  test: {
+    projects: [
+      suite('unit', 60_000, true),
+      suite('sim', 240_000, true),
+      // These start whole clusters, whose heartbeats suffer if several share the cores.
+      suite('cluster', 120_000, false),
+      suite('clients', 300_000, false),
+      suite('kubernetes', 600_000, false),
+    ],
+  },
+});
