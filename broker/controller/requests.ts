@@ -40,6 +40,13 @@ export interface TopicConfigChange {
   readonly config: ConfigValues;
 }
 
+export interface BrokerConfigChange {
+  /** ALL_BROKERS for the settings that hold wherever a broker has none of its own. */
+  readonly brokerId: number;
+  /** Replaces all of the broker's dynamic settings. */
+  readonly config: ConfigValues;
+}
+
 export interface Election extends PartitionId {
   /** An unclean election takes the longest log among the live replicas of a partition that has no leader. */
   readonly kind: 'preferred' | 'unclean';
@@ -61,9 +68,12 @@ export interface ControllerRequests {
   createPartitions: { item: NewPartitions; value: null };
   deleteTopics: { item: TopicReference; value: TopicIdentity };
   configureTopics: { item: TopicConfigChange; value: null };
+  configureBrokers: { item: BrokerConfigChange; value: null };
   electLeaders: { item: Election; value: null };
   reassignPartitions: { item: Reassignment; value: null };
   reserveProducerIds: { item: null; value: ProducerIdBlock };
+  /** Forms or rebuilds the cluster from the brokers that have reported, without waiting for the others. */
+  orderRebuild: { item: null; value: null };
 }
 
 export type RequestName = keyof ControllerRequests;

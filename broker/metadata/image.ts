@@ -1,6 +1,7 @@
 import type { Address } from '../host/network.ts';
 
 export const NO_LEADER = -1;
+export const ALL_BROKERS = -1;
 
 /** Settings as text, in the catalogue's canonical form. */
 export type ConfigValues = Readonly<Record<string, string>>;
@@ -79,6 +80,8 @@ export interface ClusterImage {
   readonly topicIdsByName: ReadonlyMap<string, string>;
   /** Topic settings from the controller's own configuration. They are metadata so that all brokers agree on them. */
   readonly topicDefaults: ConfigValues;
+  /** Broker settings that were changed at run time, by broker id or ALL_BROKERS. */
+  readonly brokerConfigs: ReadonlyMap<number, ConfigValues>;
   readonly tombstones: ReadonlyMap<string, Tombstone>;
   readonly nextProducerId: number;
 }
@@ -94,6 +97,7 @@ export const EMPTY_IMAGE: ClusterImage = {
   topics: new Map(),
   topicIdsByName: new Map(),
   topicDefaults: {},
+  brokerConfigs: new Map(),
   tombstones: new Map(),
   nextProducerId: 0,
 };
