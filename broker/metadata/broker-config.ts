@@ -1,0 +1,107 @@
+import type { Address } from '../host/network.ts';
+import { accept, type Outcome } from '../protocol/error-codes.ts';
+import {
+  ALL_BROKER_SETTINGS,
+  ALTERABLE_BROKER_KEYS,
+  DYNAMIC_BROKER_SETTINGS,
+  STATIC_BROKER_SETTINGS,
+  TOPIC_DEFAULT_SETTINGS,
+} from './catalogue/broker-settings.ts';
+import { formatListeners, isWildcard, type Listeners, servesClients } from './catalogue/listeners.ts';
+import { canonicalValues, invalidConfig, quoted, typedValues, type ValuesOf } from './catalogue/setting.ts';
+import { ALL_BROKERS, type ClusterImage, type ConfigValues } from './image.ts';
+
+export type DynamicBrokerConfig = ValuesOf<typeof DYNAMIC_BROKER_SETTINGS>;
+
+export type BrokerConfig = ValuesOf<typeof STATIC_BROKER_SETTINGS> &
+  DynamicBrokerConfig & {
+    readonly listeners: Listeners & { readonly PEER: Address; readonly ADMIN: Address };
+    /** The settings that were given, as canonical text. */
+    readonly explicit: ConfigValues;
+  };
+
+export const DEFAULT_PORTS = { CLIENT: 9092, PEER: 9091, ADMIN: 9644 } as const;
+
+/** Kafka's conventional names for secured listeners. Serving plain text under one would deceive. */
+const SECURED_LISTENER_NAMES = ['SSL', 'SASL_SSL', 'SASL_PLAINTEXT'];
+
+export function parseBrokerConfig(values: ConfigValues): Outcome<BrokerConfig> {
+  const explicit = canonicalValues(ALL_BROKER_SETTINGS, 'broker setting', values);
+  if (!explicit.ok) return explicit;
+  const typed = typedValues({ ...STATIC_BROKER_SETTINGS, ...DYNAMIC_BROKER_SETTINGS }, explicit.value);
+  const { PEER = loopback(DEFAULT_PORTS.PEER), ADMIN = loopback(DEFAULT_PORTS.ADMIN) } = typed.listeners;
+  const config = { ...typed, listeners: { ...typed.listeners, PEER, ADMIN }, explicit: explicit.value };
+  const problem = listenerProblem(config) ?? advertisingProblem(config) ?? timingProblem(config);
+  return problem === undefined ? accept(config) : invalidConfig(problem);
+}
+
+/** What others are told of a listener that is bound to `bound`. */
+export function advertisedAddress(config: BrokerConfig, listenerName: string, bound: Address): Address {
+  const advertised = config['advertised.listeners'][listenerName] ?? bound;
+  return { host: advertised.host, port: advertised.port || bound.port };
+}
+
+/** The topic settings for which this broker was given a default. */
+export function topicDefaultsOf(config: BrokerConfig): ConfigValues {
+  const defaults: Record<string, string> = {};
+  for (const [key, { topicKey, unitMs }] of Object.entries(TOPIC_DEFAULT_SETTINGS)) {
+    const text = config.explicit[key];
+    if (text === undefined) continue;
+    defaults[topicKey] ??= unitMs === undefined || text === '-1' ? text : String(Number(text) * unitMs);
+  }
+  return defaults;
+}
+
+/** Checks settings that are to be changed at run time, and gives them as canonical text. */
+export function validateDynamicBrokerConfig(values: ConfigValues): Outcome<ConfigValues> {
+  const canonical = canonicalValues(ALL_BROKER_SETTINGS, 'broker setting', values);
+  if (!canonical.ok) return canonical;
+  const fixed = Object.keys(canonical.value).find((key) => !ALTERABLE_BROKER_KEYS.includes(key));
+  if (fixed === undefined) return canonical;
+  return invalidConfig(`${fixed} cannot be changed at run time. Set it in the broker's configuration and restart.`);
+}
+
+/** The broker's own dynamic settings, over those for all brokers, over its static ones. */
+export function dynamicBrokerConfigOf(image: ClusterImage, config: BrokerConfig): DynamicBrokerConfig {
+  return typedValues(DYNAMIC_BROKER_SETTINGS, {
+    ...config.explicit,
+    ...image.brokerConfigs.get(ALL_BROKERS),
+    ...image.brokerConfigs.get(config['node.id']),
+  });
+}
+
+function loopback(port: number): Address {
+  return { host: '127.0.0.1', port };
+}
+
+function listenerProblem({ listeners }: BrokerConfig): string | undefined {
+  const invalid = `Invalid value ${quoted(formatListeners(listeners))} for listeners`;
+  const names = Object.keys(listeners);
+  if (!names.some(servesClients)) return `${invalid}: none serves clients. Add one such as CLIENT://127.0.0.1:9092.`;
+  const secured = names.find((name) => SECURED_LISTENER_NAMES.includes(name));
+  if (secured !== undefined) return `${invalid}: listeners speak plain text, so none may be named ${secured}.`;
+  const ports = Object.values(listeners).map(({ port }) => port);
+  const shared = ports.find((port, index) => port !== 0 && ports.indexOf(port) !== index);
+  return shared === undefined ? undefined : `${invalid}: two listeners share port ${shared}.`;
+}
+
+function advertisingProblem(config: BrokerConfig): string | undefined {
+  const advertised = config['advertised.listeners'];
+  const invalid = `Invalid value ${quoted(formatListeners(advertised))} for advertised.listeners`;
+  const stray = Object.keys(advertised).find((name) => config.listeners[name] === undefined);
+  if (stray !== undefined) return `${invalid}: listeners has no ${stray}.`;
+  for (const [name, bound] of Object.entries(config.listeners)) {
+    const address = advertisedAddress(config, name, bound);
+    if (name !== 'ADMIN' && isWildcard(address)) {
+      return `${invalid}: ${name} would be advertised as ${address.host}. Give it a host that others can dial.`;
+    }
+  }
+  return undefined;
+}
+
+function timingProblem(config: BrokerConfig): string | undefined {
+  const intervalMs = config['broker.heartbeat.interval.ms'];
+  const timeoutMs = config['broker.session.timeout.ms'];
+  if (timeoutMs >= 2 * intervalMs) return undefined;
+  return `Invalid value "${timeoutMs}" for broker.session.timeout.ms: expected at least twice broker.heartbeat.interval.ms, which is ${intervalMs}.`;
+}

@@ -1,0 +1,236 @@
+import { listenerList } from './listeners.ts';
+import type { Setting, Settings } from './setting.ts';
+import { ALL_TOPIC_SETTINGS } from './topic-settings.ts';
+import { flag, int, LONG_MAX, long, matching, oneOf, period, plainText, type ValueType } from './value-types.ts';
+
+const MIB = 1024 * 1024;
+const DNS_LABEL = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
+const dnsLabel = matching(DNS_LABEL, 'up to 63 lower-case letters, digits and inner dashes');
+
+/** Read at start. */
+export const STATIC_BROKER_SETTINGS = {
+  'admin.token.file': {
+    type: plainText,
+    default: null,
+    doc: 'The file that holds the bearer token for /v1. Unset, the broker makes admin.token in its log directory.',
+  },
+  'advertised.listeners': {
+    type: listenerList,
+    default: '',
+    doc: 'Where clients and peers are told to connect. A listener that is left out advertises its bound address.',
+  },
+  'auto.create.topics.enable': {
+    type: flag,
+    default: 'true',
+    doc: 'Whether a client may create a topic by asking for its metadata.',
+  },
+  'auto.leader.rebalance.enable': {
+    type: flag,
+    default: 'true',
+    doc: "Whether leadership returns by itself to each partition's first replica.",
+  },
+  'broker.heartbeat.interval.ms': {
+    type: int(1),
+    default: '200',
+    doc: 'How often a broker reports to the controller.',
+  },
+  'broker.rack': {
+    type: plainText,
+    default: null,
+    doc: "The broker's zone. A partition's replicas are spread over zones.",
+  },
+  'broker.session.timeout.ms': {
+    type: int(1),
+    default: '2000',
+    doc: 'The silence after which a broker, a follower or the controller counts as lost.',
+  },
+  'cluster.brokers': {
+    type: int(1, 1000),
+    default: '1',
+    doc: 'How many brokers, with ids from 0, must report before a new cluster forms.',
+  },
+  'cluster.name': {
+    type: dnsLabel,
+    default: 'tidemark',
+    doc: "Names the cluster's Lease and ClusterState objects.",
+  },
+  'cluster.secret.file': {
+    type: plainText,
+    default: null,
+    doc: 'The file that holds the secret which brokers prove to each other. Only a lone broker runs without one.',
+  },
+  'connections.max.idle.ms': {
+    type: period(),
+    default: '600000',
+    doc: 'A client connection that is idle for this long is closed.',
+  },
+  'controlled.shutdown.timeout.ms': {
+    type: int(0),
+    default: '5000',
+    doc: 'How long a stopping broker tries to hand over its leaderships.',
+  },
+  'default.replication.factor': {
+    type: int(1, 32767),
+    default: null,
+    doc: 'The replicas of a topic that names no count. Unset, it is 3, or the number of brokers if that is less.',
+  },
+  'delete.topic.enable': { type: flag, default: 'true', doc: 'Whether topics may be deleted.' },
+  'fetch.max.bytes': {
+    type: int(1024),
+    default: String(55 * MIB),
+    doc: 'The most that one fetch returns to a client. A larger first batch is still returned.',
+  },
+  'leader.imbalance.check.interval.seconds': {
+    type: period(1000),
+    default: '300',
+    doc: 'How often the controller looks for leaderships to return to their first replica.',
+  },
+  listeners: {
+    type: listenerList,
+    default: 'CLIENT://127.0.0.1:9092,PEER://127.0.0.1:9091,ADMIN://127.0.0.1:9644',
+    doc: 'Where the broker listens. PEER serves other brokers and ADMIN serves HTTP; each keeps its default if left out. Every other name serves Kafka clients. Port 0 picks a free port.',
+  },
+  'log.dirs': {
+    type: matching(/^[^,\p{Cc}]+$/u, 'one directory, with no comma in its path'),
+    default: 'tidemark-logs',
+    doc: 'The directory that holds the partitions.',
+  },
+  'log.level': {
+    type: oneOf('debug', 'info', 'warn', 'error'),
+    default: 'info',
+    doc: 'The least severe messages that the broker prints.',
+  },
+  'log.max.open.files': {
+    type: int(8),
+    default: '1000',
+    doc: 'How many log files stay open. The least recently used are closed.',
+  },
+  'log.reserved.bytes': {
+    type: long(0),
+    default: String(64 * MIB),
+    doc: 'The free space on the volume below which writes are refused.',
+  },
+  'log.retention.check.interval.ms': {
+    type: period(),
+    default: '300000',
+    doc: 'How often logs are checked for segments past their retention.',
+  },
+  'max.connections': { type: int(1), default: '10000', doc: 'The most client connections that a broker holds.' },
+  'max.partitions': { type: int(1), default: '200000', doc: 'The most partitions in the cluster, over all topics.' },
+  'node.id': { type: int(0), default: '0', doc: "The broker's id." },
+  'num.partitions': { type: int(1), default: '1', doc: 'The partitions of a topic that names no count.' },
+  'pid.file': { type: plainText, default: null, doc: 'A file to which the broker writes its process id.' },
+  'producer.id.expiration.ms': {
+    type: int(1),
+    default: '86400000',
+    doc: "How long a partition remembers an idle producer's sequence numbers.",
+  },
+  'queued.max.request.bytes': {
+    type: long(1),
+    default: String(256 * MIB),
+    doc: 'The memory for requests that are being read, over all connections. Past it, reading waits.',
+  },
+  'replica.fetch.max.bytes': {
+    type: int(1),
+    default: String(MIB),
+    doc: 'The most that a follower fetches of one partition at a time. A larger first batch is still fetched.',
+  },
+  'replica.fetch.response.max.bytes': {
+    type: int(1),
+    default: String(10 * MIB),
+    doc: 'The most that a follower fetches from one leader at a time.',
+  },
+  'replica.lag.time.max.ms': {
+    type: period(),
+    default: '30000',
+    doc: 'A follower that fetches but has not caught up for this long leaves the ISR.',
+  },
+  'socket.request.max.bytes': {
+    type: int(1),
+    default: String(100 * MIB),
+    doc: 'A larger request closes its connection.',
+  },
+  'store.namespace': {
+    type: dnsLabel,
+    default: null,
+    doc: "The Kubernetes namespace of the cluster's objects. Unset, it is the Pod's own.",
+  },
+  'store.type': {
+    type: oneOf('file', 'http', 'kubernetes'),
+    default: 'file',
+    doc: "Where metadata is kept: in a lone broker's log directory, by the supervisor of tidemark dev, or in Kubernetes.",
+  },
+  'store.url': {
+    type: matching(/^https?:\/\/([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?\/?$/, 'an http or https URL with no path'),
+    default: null,
+    doc: "The address of the supervisor, or of the Kubernetes API server in place of the Pod's own.",
+  },
+} satisfies Settings;
+
+/** May also be changed while the cluster runs. */
+export const DYNAMIC_BROKER_SETTINGS = {
+  'follower.replication.throttled.rate': {
+    type: long(1),
+    default: LONG_MAX,
+    doc: "The bytes a second that a broker fetches for the replicas in topics' follower.replication.throttled.replicas.",
+  },
+  'leader.replication.throttled.rate': {
+    type: long(1),
+    default: LONG_MAX,
+    doc: "The bytes a second that a broker serves from the replicas in topics' leader.replication.throttled.replicas.",
+  },
+} satisfies Settings;
+
+/** A broker setting that gives the default of a topic setting. */
+export interface TopicDefaultSetting extends Setting {
+  readonly topicKey: string;
+  /** Its unit, where that is coarser than the topic setting's milliseconds. */
+  readonly unitMs?: number;
+}
+
+function coarser(topicKey: string, min: number, unitMs: number, finerKey: string): TopicDefaultSetting {
+  return { type: int(min), default: null, topicKey, unitMs, doc: `Gives ${topicKey}, unless ${finerKey} is set.` };
+}
+
+/** Of several for one topic setting, the first that is set wins. */
+export const TOPIC_DEFAULT_SETTINGS: Readonly<Record<string, TopicDefaultSetting>> = {
+  ...Object.fromEntries(
+    Object.entries(ALL_TOPIC_SETTINGS).flatMap(([topicKey, { brokerKey, ...setting }]) =>
+      brokerKey === undefined ? [] : [[brokerKey, { ...setting, topicKey }]],
+    ),
+  ),
+  'log.retention.minutes': coarser('retention.ms', -1, 60_000, 'log.retention.ms'),
+  'log.retention.hours': coarser('retention.ms', -1, 3_600_000, 'log.retention.ms or log.retention.minutes'),
+  'log.roll.hours': coarser('segment.ms', 1, 3_600_000, 'log.roll.ms'),
+};
+
+function inert(type: ValueType<unknown>, doc: string): Setting {
+  return { type, default: null, doc };
+}
+
+const ONE_LOOP = 'One event loop does the work.';
+const KERNEL_BUFFERS = 'The kernel sizes socket buffers.';
+
+/** Accepted without effect, so that settings carried over from Kafka do not stop a broker. */
+export const INERT_BROKER_SETTINGS: Settings = {
+  'num.io.threads': inert(int(1), ONE_LOOP),
+  'num.network.threads': inert(int(1), ONE_LOOP),
+  'num.recovery.threads.per.data.dir': inert(int(1), ONE_LOOP),
+  'num.replica.fetchers': inert(int(1), 'A broker has one fetcher for each leader.'),
+  'replica.alter.log.dirs.io.max.bytes.per.second': inert(long(1), 'A broker has one log directory.'),
+  'socket.receive.buffer.bytes': inert(int(-1), KERNEL_BUFFERS),
+  'socket.send.buffer.bytes': inert(int(-1), KERNEL_BUFFERS),
+};
+
+export const ALL_BROKER_SETTINGS: Settings = {
+  ...STATIC_BROKER_SETTINGS,
+  ...DYNAMIC_BROKER_SETTINGS,
+  ...TOPIC_DEFAULT_SETTINGS,
+  ...INERT_BROKER_SETTINGS,
+};
+
+/** The keys that AlterConfigs takes for a broker. Kafka's reassignment tool sets and clears the last one. */
+export const ALTERABLE_BROKER_KEYS: readonly string[] = [
+  ...Object.keys(DYNAMIC_BROKER_SETTINGS),
+  'replica.alter.log.dirs.io.max.bytes.per.second',
+];

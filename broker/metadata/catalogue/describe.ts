@@ -1,0 +1,93 @@
+import type { BrokerConfig } from '../broker-config.ts';
+import { ALL_BROKERS, type ClusterImage, replicationFactor, type TopicState } from '../image.ts';
+import { defaultMinInSyncReplicas } from '../topic-config.ts';
+import { ALL_BROKER_SETTINGS, ALTERABLE_BROKER_KEYS } from './broker-settings.ts';
+import type { Setting } from './setting.ts';
+import { ALL_TOPIC_SETTINGS } from './topic-settings.ts';
+
+/** Where a value comes from, by Kafka's numbers. */
+export const ConfigSource = { TOPIC: 1, DYNAMIC_BROKER: 2, DYNAMIC_DEFAULT: 3, STATIC_BROKER: 4, DEFAULT: 5 } as const;
+
+const TYPE_CODES = { boolean: 1, string: 2, int: 3, long: 5, double: 6, list: 7 } as const;
+
+export interface ConfigSynonym {
+  readonly name: string;
+  readonly value: string;
+  readonly source: number;
+}
+
+/** One setting, with the fields of a DescribeConfigs response. */
+export interface ConfigDescription {
+  readonly name: string;
+  readonly value: string | null;
+  readonly readOnly: boolean;
+  readonly configSource: number;
+  /** Secrets live in files, so no value is one. */
+  readonly isSensitive: false;
+  /** Every value that applies, the one in force first. */
+  readonly synonyms: ConfigSynonym[];
+  readonly configType: number;
+  readonly documentation: string;
+}
+
+type Layer = readonly [name: string, value: string | null | undefined, source: number];
+
+export function describeTopicConfig(
+  image: ClusterImage,
+  topic: Pick<TopicState, 'config' | 'partitions'>,
+): ConfigDescription[] {
+  const [first] = topic.partitions;
+  return describeTopicValues(image, topic.config, first === undefined ? 1 : replicationFactor(first));
+}
+
+/** For a topic that need not exist, as when CreateTopics only validates. */
+export function describeTopicValues(
+  image: ClusterImage,
+  values: TopicState['config'],
+  replicas: number,
+): ConfigDescription[] {
+  return Object.entries(ALL_TOPIC_SETTINGS).map(([name, setting]) => {
+    const brokerKey = setting.brokerKey ?? name;
+    const builtIn = name === 'min.insync.replicas' ? String(defaultMinInSyncReplicas(replicas)) : setting.default;
+    return describe(name, setting, false, [
+      [name, values[name], ConfigSource.TOPIC],
+      [brokerKey, image.topicDefaults[name], ConfigSource.STATIC_BROKER],
+      [brokerKey, builtIn, ConfigSource.DEFAULT],
+    ]);
+  });
+}
+
+export function describeBrokerConfig(image: ClusterImage, config: BrokerConfig): ConfigDescription[] {
+  return Object.entries(ALL_BROKER_SETTINGS).map(([name, setting]) =>
+    describe(name, setting, !ALTERABLE_BROKER_KEYS.includes(name), [
+      [name, image.brokerConfigs.get(config['node.id'])?.[name], ConfigSource.DYNAMIC_BROKER],
+      [name, image.brokerConfigs.get(ALL_BROKERS)?.[name], ConfigSource.DYNAMIC_DEFAULT],
+      [name, config.explicit[name], ConfigSource.STATIC_BROKER],
+      [name, setting.default, ConfigSource.DEFAULT],
+    ]),
+  );
+}
+
+/** The dynamic settings for all brokers. As in Kafka, only those that are set are listed. */
+export function describeBrokerDefaults(image: ClusterImage): ConfigDescription[] {
+  const values = image.brokerConfigs.get(ALL_BROKERS) ?? {};
+  return Object.entries(ALL_BROKER_SETTINGS)
+    .filter(([name]) => values[name] !== undefined)
+    .map(([name, setting]) => describe(name, setting, false, [[name, values[name], ConfigSource.DYNAMIC_DEFAULT]]));
+}
+
+function describe(name: string, setting: Setting, readOnly: boolean, layers: readonly Layer[]): ConfigDescription {
+  const synonyms = layers.flatMap(([key, value, source]) =>
+    typeof value === 'string' ? [{ name: key, value, source }] : [],
+  );
+  return {
+    name,
+    value: synonyms[0]?.value ?? null,
+    readOnly,
+    configSource: synonyms[0]?.source ?? ConfigSource.DEFAULT,
+    isSensitive: false,
+    synonyms,
+    configType: TYPE_CODES[setting.type.name],
+    documentation: setting.doc,
+  };
+}
