@@ -1,0 +1,24 @@
+import { createRequire } from 'node:module';
+
+/** One compression format. Malformed input throws or rejects; output beyond `maxBytes` gives undefined. */
+export interface Codec {
+  compress(plain: Buffer): Buffer;
+  /** The result may be overwritten by the next call. */
+  decompress(packed: Buffer, maxBytes: number): Buffer | undefined;
+  decompressOffLoop(packed: Buffer, maxBytes: number): Promise<Buffer | undefined>;
+}
+
+/** Loads a library on first use, so that a broker pays only for the codecs that its clients send. */
+export function lazyLibrary<Library>(name: string): () => Library {
+  let library: Library | undefined;
+  return () => {
+    library ??= createRequire(import.meta.url)(name) as Library;
+    return library;
+  };
+}
+
+/** Turns the error by which `node:zlib` reports its output bound into undefined, and throws any other. */
+export function ifOverBound(error: unknown): undefined {
+  if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE') return undefined;
+  throw error;
+}

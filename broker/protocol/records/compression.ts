@@ -1,0 +1,63 @@
+import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../error-codes.ts';
+import { BATCH_HEADER_BYTES, codecIdOf } from './batch-header.ts';
+import type { Codec } from './codec.ts';
+import { gzip } from './gzip.ts';
+import { lz4 } from './lz4.ts';
+import { snappy } from './snappy.ts';
+import { zstd } from './zstd.ts';
+
+/** In the order of their ids in a batch's attributes. */
+export const COMPRESSIONS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const;
+export type Compression = (typeof COMPRESSIONS)[number];
+
+export const MAX_DECOMPRESSED_BYTES = 64 * 1024 * 1024;
+
+const CODECS: Record<Exclude<Compression, 'none'>, Codec> = { gzip, snappy, lz4, zstd };
+/** About a millisecond of work. Less is not worth a copy and a hop to another thread. */
+const INLINE_BYTES = { gzip: 256 * 1024, snappy: 1024 * 1024, lz4: 1024 * 1024, zstd: 1024 * 1024 } as const;
+
+export function compress(compression: Compression, plain: Buffer): Buffer {
+  return compression === 'none' ? plain : CODECS[compression].compress(plain);
+}
+
+/**
+ * Calls `use` with the batch and its uncompressed records, which it must not keep.
+ * A large batch is copied and decompressed off the loop: then the result is a promise, and `use` gets the copy.
+ */
+export function withRecords<Value>(
+  batch: Buffer,
+  maxBytes: number,
+  use: (batch: Buffer, records: Buffer) => Outcome<Value>,
+): Outcome<Value> | Promise<Outcome<Value>> {
+  const compression = COMPRESSIONS[codecIdOf(batch)];
+  if (compression === undefined) {
+    return refuse(ErrorCode.UNSUPPORTED_COMPRESSION_TYPE, `The batch names the unknown codec ${codecIdOf(batch)}.`);
+  }
+  if (compression === 'none') return use(batch, batch.subarray(BATCH_HEADER_BYTES));
+
+  if (batch.length <= INLINE_BYTES[compression] / 4) {
+    const records = decompressInline(batch, compression, Math.min(maxBytes, INLINE_BYTES[compression]));
+    if (!records.ok) return records;
+    if (records.value) return use(batch, records.value);
+  }
+  const copy = Buffer.from(batch);
+  return CODECS[compression].decompressOffLoop(copy.subarray(BATCH_HEADER_BYTES), maxBytes).then(
+    (records) =>
+      records
+        ? use(copy, records)
+        : refuse(ErrorCode.MESSAGE_TOO_LARGE, `The batch decompresses to more than ${maxBytes} bytes.`),
+    (error) => malformed(compression, error),
+  );
+}
+
+function decompressInline(batch: Buffer, name: keyof typeof CODECS, maxBytes: number): Outcome<Buffer | undefined> {
+  try {
+    return accept(CODECS[name].decompress(batch.subarray(BATCH_HEADER_BYTES), maxBytes));
+  } catch (error) {
+    return malformed(name, error);
+  }
+}
+
+function malformed(compression: Compression, error: unknown): Refusal {
+  return refuse(ErrorCode.INVALID_RECORD, `The batch cannot be read as ${compression}: ${(error as Error).message}`);
+}

@@ -1,0 +1,18 @@
+import { promisify } from 'node:util';
+import { gunzip, gunzipSync, gzipSync } from 'node:zlib';
+import { type Codec, ifOverBound } from './codec.ts';
+
+const gunzipOffLoop = promisify(gunzip);
+
+export const gzip: Codec = {
+  compress: (plain) => gzipSync(plain),
+  decompress(packed, maxBytes): Buffer | undefined {
+    try {
+      return gunzipSync(packed, { maxOutputLength: maxBytes });
+    } catch (error) {
+      return ifOverBound(error);
+    }
+  },
+  decompressOffLoop: (packed, maxBytes) =>
+    gunzipOffLoop(packed, { maxOutputLength: maxBytes, chunkSize: 256 * 1024 }).catch(ifOverBound),
+};

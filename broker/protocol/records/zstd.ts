@@ -1,0 +1,46 @@
+import { promisify } from 'node:util';
+import zlib from 'node:zlib';
+import { type Codec, ifOverBound, lazyLibrary } from './codec.ts';
+
+type Library = typeof import('zstd-napi');
+
+const library = lazyLibrary<Library>('zstd-napi');
+/** Node has zstd from 22.15 on. Unlike the library it works off the loop, but it accepts a frame that is cut off. */
+const nodeDecompress = (zlib as { zstdDecompress?: typeof zlib.gunzip }).zstdDecompress;
+
+let context: InstanceType<Library['binding']['DCtx']> | undefined;
+let scratch = Buffer.alloc(0);
+
+function decompressInto(target: Buffer, packed: Buffer): Buffer | undefined {
+  context ??= new (library().binding.DCtx)();
+  try {
+    return target.subarray(0, context.decompress(target, packed));
+  } catch (error) {
+    if (/buffer is too small/i.test((error as Error).message)) return undefined;
+    throw error;
+  }
+}
+
+export const zstd: Codec = {
+  compress: (plain) => library().compress(plain),
+  decompress(packed, maxBytes): Buffer | undefined {
+    if (scratch.length < maxBytes) scratch = Buffer.allocUnsafeSlow(maxBytes);
+    return decompressInto(scratch.subarray(0, maxBytes), packed);
+  },
+  async decompressOffLoop(packed, maxBytes): Promise<Buffer | undefined> {
+    if (!nodeDecompress) return decompressInto(Buffer.allocUnsafeSlow(maxBytes), packed);
+    const parts: Buffer[] = [];
+    let bytes = 0;
+    for (let rest = packed; rest.length > 0; ) {
+      const frame = rest.subarray(0, library().binding.findFrameCompressedSize(rest));
+      const options = { maxOutputLength: maxBytes - bytes + 1, chunkSize: 256 * 1024 };
+      const part = await promisify(nodeDecompress)(frame, options).catch(ifOverBound);
+      if (!part || bytes + part.length > maxBytes) return undefined;
+      // A copy, because a small part would pin a whole chunk.
+      parts.push(frame.length < packed.length ? Buffer.from(part) : part);
+      bytes += part.length;
+      rest = rest.subarray(frame.length);
+    }
+    return parts.length === 1 ? parts[0] : Buffer.concat(parts);
+  },
+};
