@@ -1,5 +1,5 @@
 import { type Address, formatAddress } from '../../host/network.ts';
-import type { ValueType } from './value-types.ts';
+import type { Parsed, ValueType } from './value-types.ts';
 
 export type Listeners = Readonly<Record<string, Address>>;
 
@@ -8,7 +8,7 @@ const ENTRY = /^([A-Za-z][\w-]*):\/\/(?:\[([\da-fA-F:.]+)\]|([\w.-]*)):(\d{1,5})
 export const listenerList: ValueType<Listeners> = {
   name: 'list',
   expected: 'NAME://host:port entries with distinct names, separated by commas',
-  parse(text) {
+  parse(text): Parsed<Listeners> | undefined {
     const byName = new Map<string, Address>();
     for (const entry of text === '' ? [] : text.split(',')) {
       const [, written, bracketed, plain, port] = ENTRY.exec(entry.trim()) ?? [];

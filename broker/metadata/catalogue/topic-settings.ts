@@ -1,5 +1,16 @@
 import type { Setting } from './setting.ts';
-import { flag, int, LONG_MAX, listOf, long, matching, oneOf, ratio, type ValueType } from './value-types.ts';
+import {
+  flag,
+  int,
+  LONG_MAX,
+  listOf,
+  long,
+  matching,
+  oneOf,
+  type Parsed,
+  ratio,
+  type ValueType,
+} from './value-types.ts';
 
 export interface TopicSetting extends Setting {
   /** The broker setting that gives this one's default. */
@@ -11,7 +22,7 @@ const WEEK_MS = '604800000';
 const replicaList = listOf(matching(/^(\*|\d+:\d+)$/, ''), '* or partition:broker pairs, separated by commas');
 const throttledReplicas: ValueType<readonly string[]> = {
   ...replicaList,
-  parse(text) {
+  parse(text): Parsed<readonly string[]> | undefined {
     const parsed = replicaList.parse(text);
     return parsed?.value.includes('*') && parsed.value.length > 1 ? undefined : parsed;
   },

@@ -45,7 +45,7 @@ export function period(unitMs = 1): ValueType<number> {
 export const ratio: ValueType<number> = {
   name: 'double',
   expected: 'a number from 0 to 1',
-  parse(text) {
+  parse(text): Parsed<number> | undefined {
     const value = /^\+?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : Number.NaN;
     return value <= 1 ? { value, canonical: String(value) } : undefined;
   },
@@ -54,7 +54,7 @@ export const ratio: ValueType<number> = {
 export const flag: ValueType<boolean> = {
   name: 'boolean',
   expected: 'true or false',
-  parse(text) {
+  parse(text): Parsed<boolean> | undefined {
     const canonical = text.toLowerCase();
     return canonical === 'true' || canonical === 'false' ? { value: canonical === 'true', canonical } : undefined;
   },

@@ -1,0 +1,96 @@
+import http from 'node:http';
+import https from 'node:https';
+
+const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
+const MAX_SOCKETS = 16;
+
+export interface JsonRequest {
+  readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  /** Already escaped, with its query. */
+  readonly path: string;
+  readonly token: string;
+  readonly body?: unknown;
+  readonly accept?: string;
+  /** For the whole call, from waiting for a connection to the last byte. */
+  readonly timeoutMs: number;
+}
+
+export interface JsonResponse {
+  readonly status: number;
+  /** The text itself where it is not JSON, as from a proxy. */
+  readonly body: unknown;
+}
+
+/** A server that takes and gives JSON, over connections that are kept alive. Idle ones do not hold the process open. */
+export class JsonEndpoint {
+  readonly url: string;
+  readonly #transport: typeof http | typeof https;
+  readonly #agent: http.Agent;
+
+  constructor(url: string, tls: Pick<https.AgentOptions, 'ca'> = {}) {
+    const { origin, protocol } = new URL(url);
+    this.url = origin;
+    this.#transport = protocol === 'https:' ? https : http;
+    this.#agent = new this.#transport.Agent({ ...tls, keepAlive: true, maxSockets: MAX_SOCKETS, timeout: 60_000 });
+  }
+
+  /** Rejects if no whole answer came, which leaves it unknown whether the server acted. */
+  async call(request: JsonRequest): Promise<JsonResponse> {
+    const signal = AbortSignal.timeout(request.timeoutMs);
+    try {
+      return await this.#send(request, signal).catch((error: NodeJS.ErrnoException) => {
+        // The server may have closed a kept connection just as it was reused. Only a read is safe to repeat.
+        if (request.method === 'GET' && error.code === 'ECONNRESET') return this.#send(request, signal);
+        throw error;
+      });
+    } catch (error) {
+      // What silenced one connection has probably silenced the idle ones, and each would cost a timeout of its own.
+      if (signal.aborted) this.#closeIdleConnections();
+      const { message, code } = error as NodeJS.ErrnoException;
+      const cause = signal.aborted ? `no answer within ${request.timeoutMs} ms` : message || code;
+      throw new Error(`${request.method} ${this.url}${request.path}: ${cause}`);
+    }
+  }
+
+  close(): void {
+    this.#agent.destroy();
+  }
+
+  #closeIdleConnections(): void {
+    for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
+  }
+
+  async #send({ method, path, token, body, accept }: JsonRequest, signal: AbortSignal): Promise<JsonResponse> {
+    const payload = body === undefined ? undefined : Buffer.from(JSON.stringify(body));
+    const headers = {
+      accept: accept ?? 'application/json',
+      authorization: `Bearer ${token}`,
+      'user-agent': 'tidemark',
+      ...(payload && { 'content-type': 'application/json', 'content-length': payload.length }),
+    };
+    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+      // A request that still waits for a connection does not report its abortion.
+      signal.addEventListener('abort', () => reject(signal.reason), { once: true });
+      const options = { method, path, headers, signal, agent: this.#agent };
+      this.#transport.request(this.url, options, resolve).on('error', reject).end(payload);
+    });
+    return { status: response.statusCode ?? 0, body: await readJson(response, MAX_RESPONSE_BYTES) };
+  }
+}
+
+/** Gives the text itself where it is not JSON. */
+export async function readJson(stream: AsyncIterable<Buffer>, maxBytes: number): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of stream) {
+    length += chunk.length;
+    if (length > maxBytes) throw new Error(`the body exceeds ${maxBytes} bytes`);
+    chunks.push(chunk);
+  }
+  const text = Buffer.concat(chunks).toString();
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
