@@ -1,0 +1,113 @@
+/** The bytes are no valid message, or a value does not fit its field. Either ends the connection, and no more. */
+export class WireError extends Error {}
+
+export const MAX_STRING_BYTES = 0x7fff;
+
+// A struct or string of two bytes on the wire takes fifty times that in memory, so their number is bounded too.
+const FREE_OBJECTS = 65_536;
+const FRAME_BYTES_PER_OBJECT = 16;
+const MAX_OBJECTS = 1_000_000;
+
+/** Reads Kafka's primitive types from one frame. Lengths are -1 for null. */
+export class Reader {
+  position = 0;
+  readonly #frame: Buffer;
+  #objectsLeft: number;
+
+  constructor(frame: Buffer) {
+    this.#frame = frame;
+    this.#objectsLeft = Math.min(MAX_OBJECTS, FREE_OBJECTS + frame.length / FRAME_BYTES_PER_OBJECT);
+  }
+
+  get remainingBytes(): number {
+    return this.#frame.length - this.position;
+  }
+
+  bool(): boolean {
+    return this.int8() !== 0;
+  }
+
+  int8(): number {
+    return this.#frame.readInt8(this.#take(1));
+  }
+
+  int16(): number {
+    return this.#frame.readInt16BE(this.#take(2));
+  }
+
+  int32(): number {
+    return this.#frame.readInt32BE(this.#take(4));
+  }
+
+  int64(): number {
+    const start = this.#take(8);
+    const high = this.#frame.readInt32BE(start);
+    const low = this.#frame.readInt32BE(start + 4);
+    // Staying in 32 bits where possible spares the engine a boxed number.
+    return high === low >> 31 ? low : high * 2 ** 32 + (low >>> 0);
+  }
+
+  uuid(): string {
+    return this.#frame.toString('base64url', this.#take(16), this.position);
+  }
+
+  varint(): number {
+    let value = 0;
+    for (let shift = 0; shift <= 28; shift += 7) {
+      const byte = this.int8();
+      if (shift === 28 && (byte & 0xf8) !== 0) break;
+      value |= (byte & 0x7f) << shift;
+      if (byte >= 0) return value;
+    }
+    throw new WireError(`the varint that ends at byte ${this.position} exceeds 31 bits`);
+  }
+
+  string(length: number, nullable: boolean): string | null {
+    if (length < 0) return this.null(nullable);
+    if (length > MAX_STRING_BYTES) throw new WireError(`a string of ${length} bytes exceeds ${MAX_STRING_BYTES}`);
+    return this.#frame.toString('utf8', this.#take(length), this.position);
+  }
+
+  records(length: number, nullable: boolean): Buffer | null {
+    return length < 0 ? this.null(nullable) : this.#frame.subarray(this.#take(length), this.position);
+  }
+
+  /** Call before allocating an array, with the least size of an element. */
+  expectElements(count: number, elementBytes: number, areObjects: boolean): void {
+    if (count * elementBytes > this.remainingBytes) {
+      throw new WireError(`an array of ${count} elements cannot fit in the ${this.remainingBytes} bytes that remain`);
+    }
+    if (!areObjects) return;
+    this.#objectsLeft -= count;
+    if (this.#objectsLeft < 0) {
+      throw new WireError(`a frame of ${this.#frame.length} bytes holds too many array elements`);
+    }
+  }
+
+  null(nullable: boolean): null {
+    if (!nullable) throw new WireError(`the field that ends at byte ${this.position} may not be null`);
+    return null;
+  }
+
+  /** Moves past a tagged field, of which some or all may have been read. */
+  endTaggedField(end: number): void {
+    if (this.position > end) throw new WireError(`a tagged field runs past its stated end at byte ${end}`);
+    this.#take(end - this.position);
+  }
+
+  skipTaggedFields(): void {
+    for (let left = this.varint(); left > 0; left--) {
+      this.varint();
+      this.#take(this.varint());
+    }
+  }
+
+  #take(length: number): number {
+    const start = this.position;
+    if (length > this.#frame.length - start) {
+      throw new WireError(`the frame ends after ${this.#frame.length} bytes, within a field of ${length} at ${start}`);
+    }
+    this.position = start + length;
+    return start;
+  }
+}

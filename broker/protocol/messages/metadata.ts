@@ -1,0 +1,40 @@
+import { arrayOf, bool, defineApi, int16, int32, string, structs, uuid } from '../codec/schema.ts';
+import { authorizedOperations } from '../shared-fields.ts';
+
+export const Metadata = defineApi({
+  name: 'Metadata',
+  key: 3,
+  minVersion: 0,
+  maxVersion: 13,
+  flexibleFrom: 9,
+  request: {
+    topics: structs({ topicId: uuid.since(10), name: string.nullable(10) }).nullable(1),
+    allowAutoTopicCreation: bool.since(4).default(true),
+    includeClusterAuthorizedOperations: bool.since(8).until(10),
+    includeTopicAuthorizedOperations: bool.since(8),
+  },
+  response: {
+    throttleTimeMs: int32.since(3),
+    brokers: structs({ nodeId: int32, host: string, port: int32, rack: string.since(1).optional() }),
+    clusterId: string.since(2).optional(),
+    controllerId: int32.since(1).default(-1),
+    topics: structs({
+      errorCode: int16,
+      name: string.nullable(12),
+      topicId: uuid.since(10),
+      isInternal: bool.since(1),
+      partitions: structs({
+        errorCode: int16,
+        partitionIndex: int32,
+        leaderId: int32,
+        leaderEpoch: int32.since(7).default(-1),
+        replicaNodes: arrayOf(int32),
+        isrNodes: arrayOf(int32),
+        offlineReplicas: arrayOf(int32).since(5),
+      }),
+      topicAuthorizedOperations: authorizedOperations.since(8),
+    }),
+    clusterAuthorizedOperations: authorizedOperations.since(8).until(10),
+    errorCode: int16.since(13),
+  },
+});
