@@ -1,0 +1,170 @@
+import type { Claim, Lane } from './read-budget.ts';
+import { PREFIX_BYTES, SCRATCH_BYTES, type SharedResources } from './shared-resources.ts';
+
+/** A read that ends a frame may take this much of the next, which saves a system call for a small copy. */
+const READ_AHEAD_BYTES = 16 * 1024;
+const NOTHING = Buffer.alloc(0);
+
+export interface FrameSink {
+  readonly maxFrameBytes: number;
+  onFrame(frame: Buffer): void;
+  /** Whether the socket should be read. */
+  setReading(reading: boolean): void;
+  abort(reason: string): void;
+}
+
+interface PartialFrame {
+  readonly buffer: Buffer;
+  readonly size: number;
+  filled: number;
+}
+
+/**
+ * Cuts a byte stream into frames. One that a single read holds is delivered where it lies. Any other gets a pooled
+ * buffer, into which the socket reads the rest directly. It starts paused.
+ */
+export class FrameReader {
+  readonly #shared: SharedResources;
+  readonly #lane: Lane;
+  readonly #sink: FrameSink;
+  #partial: PartialFrame | undefined;
+  /** Read but not yet looked at: part of a prefix, or at most one read that met a pause or the budget. */
+  #backlog: Buffer = NOTHING;
+  #claim: Claim | undefined;
+  #awaitsBudget = false;
+  #paused = true;
+  #stopped = false;
+  #reading = true;
+  #inputEnded = false;
+
+  constructor(shared: SharedResources, lane: Lane, sink: FrameSink) {
+    this.#shared = shared;
+    this.#lane = lane;
+    this.#sink = sink;
+  }
+
+  /** Where the next read should go. */
+  nextTarget(): Buffer {
+    const partial = this.#partial;
+    if (!partial || partial.filled === partial.size) return this.#shared.scratch;
+    return partial.buffer.subarray(partial.filled, partial.size + READ_AHEAD_BYTES);
+  }
+
+  onRead(count: number, target: Buffer): void {
+    const partial = this.#partial;
+    if (!partial || target === this.#shared.scratch) {
+      this.onData(target.subarray(0, count));
+      return;
+    }
+    const ofFrame = Math.min(count, partial.size - partial.filled);
+    partial.filled += ofFrame;
+    if (partial.filled === partial.size) this.onData(target.subarray(ofFrame, count));
+  }
+
+  /** Keeps no reference to `chunk`. */
+  onData(chunk: Buffer): void {
+    if (this.#stopped) return;
+    const input = this.#backlog.length === 0 ? chunk : Buffer.concat([this.#backlog, chunk]);
+    const used = this.#consume(input);
+    if (this.#stopped) return;
+    this.#backlog = used === input.length ? NOTHING : Buffer.from(input.subarray(used));
+    const isHeldUp = this.#partial ? this.#partial.filled === this.#partial.size : this.#backlog.length >= PREFIX_BYTES;
+    if (this.#inputEnded && !isHeldUp) this.#sink.abort('closed by the peer');
+    else this.#setReading(!isHeldUp);
+  }
+
+  /** Frames that arrived before the end are still delivered. */
+  onEnd(): void {
+    this.#inputEnded = true;
+    this.onData(NOTHING);
+  }
+
+  /** The socket is read until something arrives, so a short pause costs no system call and a close is noticed. */
+  pause(): void {
+    this.#paused = true;
+  }
+
+  resume(): void {
+    this.#paused = false;
+    this.#continueSoon();
+  }
+
+  /** Discards all input from now on. */
+  stop(): void {
+    this.#stopped = true;
+    // The socket may still read into this buffer, so the pool does not get it back.
+    this.#partial = undefined;
+    this.#backlog = NOTHING;
+    this.#releaseClaim();
+    this.#setReading(true);
+  }
+
+  #continueSoon(): void {
+    if (!this.#reading || this.#inputEnded) this.#shared.endOfTurn.run(() => this.onData(NOTHING));
+  }
+
+  #setReading(reading: boolean): void {
+    if (reading === this.#reading) return;
+    this.#reading = reading;
+    this.#sink.setReading(reading);
+  }
+
+  /** Returns how much of `input` was used. */
+  #consume(input: Buffer): number {
+    let at = 0;
+    const partial = this.#partial;
+    if (partial) {
+      at = input.copy(partial.buffer, partial.filled, 0, Math.min(input.length, partial.size - partial.filled));
+      partial.filled += at;
+      if (partial.filled < partial.size || this.#paused) return at;
+      this.#partial = undefined;
+      this.#sink.onFrame(partial.buffer.subarray(0, partial.size));
+      this.#releaseClaim();
+    }
+    const used = this.#consumeFrames(input, at);
+    // Not sooner, because `input` may be the end of this very buffer.
+    if (partial) this.#shared.pool.give(partial.buffer);
+    return used;
+  }
+
+  #consumeFrames(input: Buffer, from: number): number {
+    let at = from;
+    while (input.length - at >= PREFIX_BYTES && !this.#paused && !this.#stopped && !this.#awaitsBudget) {
+      const size = input.readUInt32BE(at);
+      const start = at + PREFIX_BYTES;
+      if (size > this.#sink.maxFrameBytes) {
+        this.#sink.abort(`a frame of ${size} bytes is above the limit of ${this.#sink.maxFrameBytes}`);
+      } else if (start + size <= input.length) {
+        at = start + size;
+        this.#sink.onFrame(input.subarray(start, at));
+        this.#releaseClaim();
+      } else if (size <= SCRATCH_BYTES || this.#claim || this.#requestMemory(size)) {
+        const buffer = this.#shared.pool.take(size + READ_AHEAD_BYTES);
+        this.#partial = { buffer, size, filled: input.copy(buffer, 0, start) };
+        return input.length;
+      }
+    }
+    return at;
+  }
+
+  #requestMemory(bytes: number): boolean {
+    this.#claim = {
+      lane: this.#lane,
+      bytes,
+      receivedBytes: () => this.#partial?.filled ?? 0,
+      onGranted: () => {
+        this.#awaitsBudget = false;
+        this.#continueSoon();
+      },
+      onStalled: () => this.#sink.abort(`a frame of ${bytes} bytes stalled while others waited for its memory`),
+    };
+    this.#awaitsBudget = !this.#shared.readBudget.request(this.#claim);
+    return !this.#awaitsBudget;
+  }
+
+  #releaseClaim(): void {
+    const claim = this.#claim;
+    this.#claim = undefined;
+    if (claim) this.#shared.readBudget.release(claim);
+  }
+}

@@ -1,0 +1,233 @@
+import type { Socket } from 'node:net';
+import type { FileSlice } from '../host/disk.ts';
+import type { FramePart } from '../host/network.ts';
+import { PREFIX_BYTES, type SharedResources } from './shared-resources.ts';
+import { SlicesInFlight } from './slices-in-flight.ts';
+import { descriptorOf } from './socket-handle.ts';
+
+/** Smaller parts are copied together and leave in one write. Larger ones leave from where they are. */
+const LARGE_PART_BYTES = 32 * 1024;
+const GATHER_BYTES = 128 * 1024;
+/** Only a write of Node's own can wait for room in the socket, so this much goes that way when it is full. */
+const WAKE_UP_BYTES = 16 * 1024;
+const CONGESTED_BYTES = 1024 * 1024;
+
+export interface WriterEvents {
+  /** The queue got shorter, or the last slice in flight arrived. */
+  onProgress(): void;
+  abort(reason: string): void;
+}
+
+/** A number stands for a length prefix. */
+type Queued = FramePart | number;
+
+function isSlice(part: Queued): part is FileSlice {
+  return typeof part !== 'number' && !Buffer.isBuffer(part);
+}
+
+function lengthOf(part: Queued): number {
+  return typeof part === 'number' ? PREFIX_BYTES : part.length;
+}
+
+/** One link's send queue. At most one write is with Node at a time, so `sendfile` never overtakes one. */
+export class FrameWriter {
+  readonly #shared: SharedResources;
+  readonly #socket: Socket;
+  readonly #events: WriterEvents;
+  readonly #inFlight: SlicesInFlight;
+  readonly #queue: Queued[] = [];
+  /** The first part that has not left whole, and how much of it has. */
+  #head = 0;
+  #headOffset = 0;
+  #headWentBySendfile = false;
+  #queuedBytes = 0;
+  #memoryBytes = 0;
+  #streamBytes = 0;
+  #flushIsDue = false;
+  #awaitsWrite = false;
+  #closed = false;
+
+  constructor(shared: SharedResources, socket: Socket, events: WriterEvents) {
+    this.#shared = shared;
+    this.#socket = socket;
+    this.#events = events;
+    this.#inFlight = new SlicesInFlight(() => this.#acknowledgedBytes(), events.onProgress);
+  }
+
+  /** When memory is short, only links whose peers are behind are held back. */
+  get congested(): boolean {
+    const { unsent } = this.#shared;
+    const waitingBytes = this.#queuedBytes + this.#socket.writableLength;
+    return waitingBytes >= CONGESTED_BYTES || (this.#awaitsWrite && unsent.bytes > unsent.maxBytes);
+  }
+
+  get isDone(): boolean {
+    return this.#queuedBytes === 0 && !this.#awaitsWrite && this.#inFlight.isEmpty;
+  }
+
+  /** Whether the kernel may yet send from a file's pages. */
+  lendsPages(): boolean {
+    this.#inFlight.releaseAcknowledged();
+    return this.#headWentBySendfile || !this.#inFlight.isEmpty;
+  }
+
+  send(parts: readonly FramePart[]): void {
+    let size = 0;
+    let revoked = false;
+    for (const part of parts) size += part.length;
+    this.#queue.push(size);
+    this.#queuedBytes += PREFIX_BYTES + size;
+    for (const part of parts) {
+      this.#queue.push(part);
+      if (isSlice(part)) {
+        part.onRevoked = this.#onRevoked;
+        revoked ||= part.revoked;
+      } else this.#countMemory(part.length);
+    }
+    if (revoked) this.#abortForRevoked();
+    else if (!this.#flushIsDue && !this.#awaitsWrite) {
+      this.#flushIsDue = true;
+      this.#shared.endOfTurn.run(this.#flush);
+    }
+  }
+
+  /** Call it after the socket was closed. */
+  close(): void {
+    this.#closed = true;
+    for (const part of this.#queue.splice(0).slice(this.#head)) if (isSlice(part)) part.release();
+    this.#inFlight.releaseAll();
+    this.#countMemory(-this.#memoryBytes);
+    this.#queuedBytes = 0;
+  }
+
+  readonly #onRevoked = (): void => {
+    // The slice does not say which it is, and it may be one that has arrived already.
+    this.#inFlight.releaseAcknowledged();
+    const isQueued = this.#queue.some((part, index) => index >= this.#head && isSlice(part) && part.revoked);
+    if (isQueued || this.#inFlight.hasRevoked) this.#abortForRevoked();
+  };
+
+  #abortForRevoked(): void {
+    this.#events.abort('the log changed under records that were being sent');
+  }
+
+  readonly #flush = (): void => {
+    this.#flushIsDue = false;
+    if (this.#closed) return;
+    try {
+      this.#writeQueued();
+    } catch (error) {
+      this.#events.abort(`cannot send records: ${error instanceof Error ? error.message : error}`);
+    }
+    if (this.#closed) return;
+    if (this.#head * 2 >= this.#queue.length) {
+      this.#queue.splice(0, this.#head);
+      this.#head = 0;
+    }
+    this.#events.onProgress();
+  };
+
+  #writeQueued(): void {
+    const { native } = this.#shared;
+    const socket = native && this.#queuedBytes >= LARGE_PART_BYTES ? descriptorOf(this.#socket) : undefined;
+    if (socket !== undefined) {
+      this.#inFlight.releaseAcknowledged();
+      // Or the few bytes around each slice would be packets of their own.
+      native?.cork(socket, 1);
+    }
+    while (!this.#awaitsWrite && this.#socket.writable) {
+      const part = this.#queue[this.#head];
+      if (part === undefined) break;
+      if (typeof part === 'number' || !this.#leavesAlone(part, socket)) this.#writeGathered(GATHER_BYTES, socket);
+      else if (isSlice(part)) this.#sendFile(part, socket);
+      else this.#writeWhole(part);
+    }
+    if (socket !== undefined && !this.#socket.destroyed) native?.cork(socket, 0);
+  }
+
+  #leavesAlone(part: FramePart, socket: number | undefined): boolean {
+    if (part.length < LARGE_PART_BYTES) return false;
+    return !isSlice(part) || (socket !== undefined && part.file.descriptor !== undefined);
+  }
+
+  #sendFile(slice: FileSlice, socket: number | undefined): void {
+    const file = slice.file.descriptor;
+    const wanted = slice.length - this.#headOffset;
+    const position = slice.position + this.#headOffset;
+    const sent =
+      socket === undefined || file === undefined
+        ? 0
+        : (this.#shared.native?.sendFile(socket, file, position, wanted) ?? 0);
+    if (sent > 0) {
+      this.#headWentBySendfile = true;
+      this.#advance(slice, sent);
+    }
+    // If the cause was not a full socket, the plain read or write meets it too, and names it.
+    if (sent < wanted) this.#writeGathered(WAKE_UP_BYTES, undefined);
+  }
+
+  #writeWhole(part: Buffer): void {
+    const rest = part.subarray(this.#headOffset);
+    this.#advance(part, rest.length);
+    this.#write(rest, undefined);
+  }
+
+  #writeGathered(maxBytes: number, socket: number | undefined): void {
+    const buffer = this.#shared.pool.take(Math.min(maxBytes, this.#queuedBytes + PREFIX_BYTES));
+    let filled = 0;
+    for (let part = this.#queue[this.#head]; part !== undefined; part = this.#queue[this.#head]) {
+      if (maxBytes - filled < PREFIX_BYTES) break;
+      if (filled > 0 && typeof part !== 'number' && this.#leavesAlone(part, socket)) break;
+      const count = Math.min(lengthOf(part) - this.#headOffset, maxBytes - filled);
+      if (typeof part === 'number') buffer.writeUInt32BE(part, filled);
+      else if (!isSlice(part)) part.copy(buffer, filled, this.#headOffset, this.#headOffset + count);
+      else if (part.file.read(buffer.subarray(filled, filled + count), part.position + this.#headOffset) < count) {
+        throw new Error('the file is shorter than the slice');
+      }
+      filled += count;
+      this.#advance(part, count);
+    }
+    this.#write(buffer.subarray(0, filled), buffer);
+  }
+
+  #advance(part: Queued, count: number): void {
+    this.#headOffset += count;
+    this.#queuedBytes -= count;
+    this.#streamBytes += count;
+    if (this.#headOffset < lengthOf(part)) return;
+    // Drops the queue's reference to the part.
+    this.#queue[this.#head++] = 0;
+    this.#headOffset = 0;
+    if (Buffer.isBuffer(part)) this.#countMemory(-part.length);
+    else if (isSlice(part) && this.#headWentBySendfile) this.#inFlight.hold(part, this.#streamBytes);
+    else if (isSlice(part)) part.release();
+    this.#headWentBySendfile = false;
+  }
+
+  #write(bytes: Buffer, pooled: Buffer | undefined): void {
+    let isWaiting = false;
+    this.#socket.write(bytes, (error) => {
+      if (!isWaiting || error || this.#closed) return;
+      if (pooled) this.#shared.pool.give(pooled);
+      this.#countMemory(-bytes.length);
+      this.#awaitsWrite = false;
+      this.#flush();
+    });
+    isWaiting = this.#socket.writableLength > 0;
+    this.#awaitsWrite = isWaiting;
+    if (isWaiting) this.#countMemory(bytes.length);
+    else if (pooled) this.#shared.pool.give(pooled);
+  }
+
+  #countMemory(bytes: number): void {
+    this.#memoryBytes += bytes;
+    this.#shared.unsent.bytes += bytes;
+  }
+
+  /** Never too high: a write that is partly with the kernel is subtracted twice. */
+  #acknowledgedBytes(): number {
+    const socket = descriptorOf(this.#socket);
+    const withKernel = socket === undefined ? -1 : (this.#shared.native?.unacknowledgedBytes(socket) ?? -1);
+    return withKernel < 0 ? 0 : this.#streamBytes - this.#socket.writableLength - withKernel;
+  }
+}

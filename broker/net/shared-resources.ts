@@ -1,0 +1,21 @@
+import type { BufferPool } from './buffer-pool.ts';
+import type { EndOfTurn } from './end-of-turn.ts';
+import type { NativeSocket } from './native-socket.ts';
+import type { ReadBudget } from './read-budget.ts';
+
+export const PREFIX_BYTES = 4;
+
+/** The most that one read between frames takes in. Frames up to this size never wait for the budget. */
+export const SCRATCH_BYTES = 64 * 1024;
+
+/** What all the links of one network share. */
+export interface SharedResources {
+  /** Every link that is between frames reads into this, and leaves nothing in it when its callback returns. */
+  readonly scratch: Buffer;
+  readonly pool: BufferPool;
+  readonly readBudget: ReadBudget;
+  /** The memory that waits in all send queues. */
+  readonly unsent: { bytes: number; readonly maxBytes: number };
+  readonly endOfTurn: EndOfTurn;
+  readonly native: NativeSocket | undefined;
+}

@@ -1,0 +1,139 @@
+import type { OnReadOpts, Socket } from 'node:net';
+import type { FramePart, Link, LinkHandler } from '../host/network.ts';
+import { FrameReader } from './frame-reader.ts';
+import { FrameWriter } from './frame-writer.ts';
+import type { Lane } from './read-budget.ts';
+import type { SharedResources } from './shared-resources.ts';
+
+const DEFAULT_MAX_FRAME_BYTES = 100 * 1024 * 1024;
+const END_TIMEOUT_MS = 30_000;
+/** Closing a socket with unread input resets it, which could cost the peer our last frames. */
+const LINGER_MS = 2000;
+
+/** Gives the socket. One that does not take `onread`, such as a TLS server's, is read by its `data` events. */
+export type OpenSocket = (onread: OnReadOpts) => Socket;
+
+export class SocketLink implements Link {
+  maxFrameBytes = DEFAULT_MAX_FRAME_BYTES;
+  readonly socket: Socket;
+  readonly #shared: SharedResources;
+  readonly #reader: FrameReader;
+  readonly #writer: FrameWriter;
+  #remoteAddress: string | undefined;
+  #handler: LinkHandler | undefined;
+  #paused = false;
+  #congested = false;
+  #ending: NodeJS.Timeout | undefined;
+  #closeReason: string | undefined;
+
+  constructor(shared: SharedResources, lane: Lane, open: OpenSocket) {
+    this.#shared = shared;
+    const reader = new FrameReader(shared, lane, this);
+    this.#reader = reader;
+    this.socket = open({
+      buffer: () => reader.nextTarget(),
+      callback: (count, target) => {
+        reader.onRead(count, target as Buffer);
+        return true;
+      },
+    });
+    this.#writer = new FrameWriter(shared, this.socket, {
+      onProgress: () => this.#onProgress(),
+      abort: (reason) => this.abort(reason),
+    });
+    this.#remoteAddress = this.socket.remoteAddress;
+    this.socket.setNoDelay(true).setKeepAlive(true, 60_000);
+    this.socket.on('connect', () => {
+      this.#remoteAddress = this.socket.remoteAddress;
+    });
+    this.socket.on('data', (chunk: Buffer) => reader.onData(chunk));
+    this.socket.on('end', () => reader.onEnd());
+    this.socket.on('error', (error) => this.abort(error.message));
+    this.socket.on('close', () => this.abort('closed by the peer'));
+    this.socket.resume();
+  }
+
+  get remoteAddress(): string {
+    return this.#remoteAddress ?? 'unknown';
+  }
+
+  get congested(): boolean {
+    // Once seen, it holds until `onDrain`.
+    this.#congested ||= this.#writer.congested;
+    return this.#congested;
+  }
+
+  attach(handler: LinkHandler): void {
+    const isFirst = !this.#handler;
+    this.#handler = handler;
+    if (!isFirst) return;
+    if (this.#closeReason !== undefined) this.#reportClose(this.#closeReason);
+    else if (!this.#paused) this.#reader.resume();
+  }
+
+  send(parts: readonly FramePart[]): void {
+    if (this.#closeReason === undefined && !this.#ending) {
+      this.#writer.send(parts);
+      this.#congested ||= this.#writer.congested;
+    } else for (const part of parts) if (!Buffer.isBuffer(part)) part.release();
+  }
+
+  pause(): void {
+    this.#paused = true;
+    this.#reader.pause();
+  }
+
+  resume(): void {
+    this.#paused = false;
+    if (this.#handler) this.#reader.resume();
+  }
+
+  end(): void {
+    if (this.#closeReason !== undefined || this.#ending) return;
+    this.#reader.stop();
+    this.#ending = setTimeout(() => this.abort('the peer did not read the last frames'), END_TIMEOUT_MS);
+    this.#shared.endOfTurn.run(() => this.#onProgress());
+  }
+
+  abort(reason: string): void {
+    if (this.#closeReason !== undefined) return;
+    // After a plain close the kernel would go on sending from pages that are about to be given back.
+    if (!this.socket.destroyed && this.#writer.lendsPages()) this.socket.resetAndDestroy();
+    else this.socket.destroy();
+    this.#close(reason);
+  }
+
+  onFrame(frame: Buffer): void {
+    this.#handler?.onFrame(frame);
+  }
+
+  setReading(reading: boolean): void {
+    if (reading) this.socket.resume();
+    else this.socket.pause();
+  }
+
+  #onProgress(): void {
+    if (this.#closeReason !== undefined) return;
+    if (this.#ending && this.#writer.isDone) {
+      const linger = setTimeout(() => this.socket.destroy(), LINGER_MS).unref();
+      this.socket.once('close', () => clearTimeout(linger));
+      this.socket.end().unref();
+      this.#close('closed by this side');
+    } else if (this.#congested && !this.#writer.congested) {
+      this.#congested = false;
+      this.#handler?.onDrain?.();
+    }
+  }
+
+  #close(reason: string): void {
+    this.#closeReason = reason;
+    clearTimeout(this.#ending);
+    this.#reader.stop();
+    this.#writer.close();
+    if (this.#handler) this.#reportClose(reason);
+  }
+
+  #reportClose(reason: string): void {
+    this.#shared.endOfTurn.run(() => this.#handler?.onClose(reason));
+  }
+}
