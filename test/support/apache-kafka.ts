@@ -1,0 +1,150 @@
+// Real Apache Kafka brokers in KRaft mode, to compare behaviour and speed with.
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { createWriteStream, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { type AddressInfo, createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { runKafkaTool, spawnJava } from './kafka-tools.ts';
+
+/** The heap and collector settings of Kafka's own start script. */
+export const STANDARD_JVM_FLAGS = [
+  '-Xms1G',
+  '-Xmx1G',
+  '-server',
+  '-XX:+UseG1GC',
+  '-XX:MaxGCPauseMillis=20',
+  '-XX:InitiatingHeapOccupancyPercent=35',
+  '-XX:+ExplicitGCInvokesConcurrent',
+  '-XX:MaxInlineLevel=15',
+  '-Djava.awt.headless=true',
+];
+
+const CLUSTER_ID = 'dGlkZW1hcmstY29tcGFyZQ';
+const START_TIMEOUT_MS = 180_000;
+
+export interface ApacheKafkaOptions {
+  readonly brokers?: number;
+  readonly settings?: Readonly<Record<string, string>>;
+  /** By default, ones that start quickly. */
+  readonly jvmFlags?: readonly string[];
+}
+
+export interface ApacheKafka {
+  readonly bootstrap: string;
+  /** The clients' ports, by broker id. */
+  readonly ports: readonly number[];
+  pid(broker: number): number;
+  logDirectory(broker: number): string;
+  /** Starts a broker again once its process has ended, and waits until it serves. */
+  restart(broker: number): Promise<void>;
+  /** Kills the brokers and removes their files. */
+  stop(): Promise<void>;
+}
+
+async function freePorts(count: number): Promise<number[]> {
+  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
+  await Promise.all(servers.map((server) => once(server, 'listening')));
+  const ports = servers.map((server) => (server.address() as AddressInfo).port);
+  await Promise.all(servers.map((server) => once(server.close(), 'close')));
+  return ports;
+}
+
+function properties(id: number, folder: string, ports: number[], quorumPorts: number[], settings: object): string {
+  const replicas = Math.min(3, ports.length);
+  return Object.entries({
+    'process.roles': 'broker,controller',
+    'node.id': id,
+    'controller.quorum.voters': quorumPorts.map((port, voter) => `${voter}@127.0.0.1:${port}`).join(','),
+    listeners: `PLAINTEXT://127.0.0.1:${ports[id]},CONTROLLER://127.0.0.1:${quorumPorts[id]}`,
+    'advertised.listeners': `PLAINTEXT://127.0.0.1:${ports[id]}`,
+    'controller.listener.names': 'CONTROLLER',
+    'log.dirs': join(folder, 'logs'),
+    'offsets.topic.replication.factor': replicas,
+    'transaction.state.log.replication.factor': replicas,
+    'transaction.state.log.min.isr': Math.min(2, replicas),
+    ...settings,
+  })
+    .map(([key, value]) => `${key}=${value}\n`)
+    .join('');
+}
+
+function started(child: ChildProcess, logFile: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const fail = () => reject(new Error(`Kafka did not start:\n${readFileSync(logFile, 'utf8').slice(-4000)}`));
+    const timer = setTimeout(fail, START_TIMEOUT_MS).unref();
+    let tail = '';
+    const watch = (chunk: Buffer) => {
+      tail = tail.slice(-100) + chunk;
+      if (!tail.includes('Kafka Server started')) return;
+      clearTimeout(timer);
+      child.off('close', fail).stderr?.off('data', watch);
+      resolve();
+    };
+    child.once('error', reject).once('close', fail).stderr?.on('data', watch);
+  });
+}
+
+async function exited(child: ChildProcess | undefined): Promise<void> {
+  if (child?.pid && child.exitCode === null && child.signalCode === null) await once(child, 'exit');
+}
+
+export async function startApacheKafka(options: ApacheKafkaOptions = {}): Promise<ApacheKafka> {
+  const {
+    brokers = 3,
+    settings = {},
+    jvmFlags = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx512m'],
+  } = options;
+  const root = mkdtempSync(join(tmpdir(), 'apache-kafka-'));
+  const ports = await freePorts(2 * brokers);
+  const quorumPorts = ports.splice(brokers);
+  const children: ChildProcess[] = [];
+  const folder = (id: number) => join(root, `broker-${id}`);
+  const config = (id: number) => join(folder(id), 'server.properties');
+
+  async function format(id: number): Promise<void> {
+    mkdirSync(folder(id));
+    writeFileSync(config(id), properties(id, folder(id), ports, quorumPorts, settings));
+    await runKafkaTool('kafka.tools.StorageTool', ['format', '--cluster-id', CLUSTER_ID, '--config', config(id)]);
+  }
+
+  async function start(id: number): Promise<void> {
+    await exited(children[id]);
+    const announce = '-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info';
+    const child = spawnJava('kafka.Kafka', [config(id)], { jvmFlags: [...jvmFlags, announce] });
+    const logFile = join(folder(id), 'server.log');
+    writeFileSync(logFile, '', { flag: 'a' });
+    child.stdout.resume();
+    child.stderr.pipe(createWriteStream(logFile, { flags: 'a' }));
+    children[id] = child;
+    await started(child, logFile);
+  }
+
+  function kill(): void {
+    for (const child of children) child?.kill('SIGKILL');
+  }
+
+  async function stop(): Promise<void> {
+    process.off('exit', kill);
+    kill();
+    await Promise.all(children.map(exited));
+    rmSync(root, { recursive: true, force: true });
+  }
+
+  process.on('exit', kill);
+  try {
+    await Promise.all(ports.map((_, id) => format(id)));
+    await Promise.all(ports.map((_, id) => start(id)));
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return {
+    bootstrap: ports.map((port) => `127.0.0.1:${port}`).join(','),
+    ports,
+    pid: (id) => children[id]?.pid ?? Number.NaN,
+    logDirectory: (id) => join(folder(id), 'logs'),
+    restart: start,
+    stop,
+  };
+}
