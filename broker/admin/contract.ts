@@ -7,6 +7,7 @@ const brokerIds = z.array(brokerId);
 const count = z.int().min(0);
 const positive = z.int32().min(1);
 const config = z.record(z.string(), z.string());
+const address = z.object({ host: z.string(), port: count });
 const partitionName = { topic: z.string(), partition: z.int32().min(0) };
 
 export const ApiError = z.object({
@@ -51,7 +52,8 @@ export const BrokerInfo = z.object({
   zone: z.string().nullable(),
   state: z.enum(['active', 'shuttingDown', 'fenced']),
   controller: z.boolean(),
-  listeners: z.record(z.string(), z.object({ host: z.string(), port: count })),
+  peerAddress: address,
+  listeners: z.record(z.string(), address),
   replicas: count,
   leaders: count,
 });

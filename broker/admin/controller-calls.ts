@@ -1,0 +1,77 @@
+import type { ControllerRequests, ItemOf, OutcomeOf, RequestName } from '../controller/requests.ts';
+import { quoted } from '../metadata/catalogue/setting.ts';
+import { type ClusterImage, type PartitionId, type TopicState, topicNamed } from '../metadata/image.ts';
+import { ErrorCode, type Refusal, refuse } from '../protocol/error-codes.ts';
+import type { BrokerView } from './broker-view.ts';
+import type { PartitionResult } from './contract.ts';
+import { apiErrorOf, RequestError } from './request-error.ts';
+
+const CONTROLLER_TIMEOUT_MS = 10_000;
+
+export interface PartitionName {
+  readonly topic: string;
+  readonly partition: number;
+}
+
+/** An unregistered broker's copy may be old, and a caller that trusted it could take a topic for deleted. */
+export function currentImage(broker: BrokerView): ClusterImage {
+  if (broker.registered) return broker.image;
+  const readiness = broker.readiness();
+  const reason = readiness.ready ? 'it is not registered' : readiness.reason;
+  throw new RequestError('BROKER_NOT_AVAILABLE', `Broker ${broker.brokerId} has no current metadata: ${reason}`);
+}
+
+export function existingTopic(image: ClusterImage, name: string): TopicState {
+  const topic = topicNamed(image, name);
+  if (topic === undefined) throw RequestError.of(unknownTopic(name));
+  return topic;
+}
+
+export async function askEach<Name extends RequestName>(
+  broker: BrokerView,
+  name: Name,
+  items: readonly ItemOf<Name>[],
+  validateOnly = false,
+): Promise<OutcomeOf<Name>[]> {
+  if (items.length === 0) return [];
+  return broker.controller.request(name, items, { timeoutMs: CONTROLLER_TIMEOUT_MS, validateOnly });
+}
+
+/** Ends the request with the first refusal, if there is one. */
+export async function ask<Name extends RequestName>(
+  broker: BrokerView,
+  name: Name,
+  items: readonly ItemOf<Name>[],
+  validateOnly = false,
+): Promise<ControllerRequests[Name]['value'][]> {
+  return (await askEach(broker, name, items, validateOnly)).map((outcome) => {
+    if (!outcome.ok) throw RequestError.of(outcome);
+    return outcome.value;
+  });
+}
+
+/** Asks about partitions that users name by topic, and gives each its own result. */
+export async function askPerPartition<Name extends RequestName, Target extends PartitionName>(
+  broker: BrokerView,
+  name: Name,
+  targets: readonly Target[],
+  itemOf: (id: PartitionId, target: Target) => ItemOf<Name>,
+): Promise<PartitionResult[]> {
+  const image = currentImage(broker);
+  const known = targets.flatMap((target) => {
+    const topicId = image.topicIdsByName.get(target.topic);
+    return topicId === undefined ? [] : [{ target, item: itemOf({ topicId, partition: target.partition }, target) }];
+  });
+  const items = known.map(({ item }) => item);
+  const outcomes = await askEach(broker, name, items);
+  const outcomeOf = new Map(known.map(({ target }, index) => [target, outcomes[index]]));
+  return targets.map((target) => {
+    const { topic, partition } = target;
+    const outcome = outcomeOf.get(target) ?? unknownTopic(topic);
+    return outcome.ok ? { topic, partition } : { topic, partition, error: apiErrorOf(outcome) };
+  });
+}
+
+function unknownTopic(name: string): Refusal {
+  return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `There is no topic ${quoted(name)}.`);
+}

@@ -1,0 +1,46 @@
+import {
+  type ClusterImage,
+  NO_LEADER,
+  type PartitionState,
+  replicationFactor,
+  type TopicState,
+} from '../metadata/image.ts';
+import { minInSyncReplicas, topicConfigOf } from '../metadata/topic-config.ts';
+import type { PartitionHealth } from './contract.ts';
+
+export function isReassigning(state: PartitionState): boolean {
+  return state.adding.length > 0 || state.removing.length > 0;
+}
+
+/** Counts those partitions of the topics that `counts` picks. */
+export function partitionHealth(
+  image: ClusterImage,
+  topics: Iterable<TopicState>,
+  counts: (state: PartitionState) => boolean = () => true,
+): PartitionHealth {
+  const health = {
+    total: 0,
+    underReplicated: 0,
+    atMinIsr: 0,
+    underMinIsr: 0,
+    offline: 0,
+    nonPreferredLeader: 0,
+    reassigning: 0,
+  };
+  for (const topic of topics) {
+    const config = topicConfigOf(image, topic);
+    for (const state of topic.partitions.filter(counts)) {
+      const factor = replicationFactor(state);
+      const minIsr = minInSyncReplicas(config, factor);
+      const inSync = state.leader === NO_LEADER ? 0 : state.isr.length;
+      health.total++;
+      if (inSync < factor) health.underReplicated++;
+      if (inSync === minIsr) health.atMinIsr++;
+      if (inSync < minIsr) health.underMinIsr++;
+      if (state.leader === NO_LEADER) health.offline++;
+      else if (state.leader !== state.replicas[0]) health.nonPreferredLeader++;
+      if (isReassigning(state)) health.reassigning++;
+    }
+  }
+  return health;
+}

@@ -1,0 +1,42 @@
+import type { BrokerView } from './broker-view.ts';
+import { findPartitions } from './cluster-routes.ts';
+import type { CancelReassignments, PartitionResults, Reassign, ReassignmentList } from './contract.ts';
+import { askPerPartition, currentImage, existingTopic } from './controller-calls.ts';
+import { isReassigning } from './partition-health.ts';
+import { throttle, throttleRate } from './throttle.ts';
+
+export function listReassignments(broker: BrokerView): ReassignmentList {
+  const image = currentImage(broker);
+  const reassignments = findPartitions(image, isReassigning).map(({ topic, partition, state }) => ({
+    topic,
+    partition,
+    replicas: [...state.replicas],
+    adding: [...state.adding],
+    removing: [...state.removing],
+    isr: [...state.isr],
+  }));
+  return { reassignments, throttleBytesPerSecond: throttleRate(image) };
+}
+
+export async function reassign(broker: BrokerView, request: Reassign): Promise<PartitionResults> {
+  const { reassignments, throttleBytesPerSecond } = request;
+  // The throttle comes first, or the copying would start at full speed.
+  if (throttleBytesPerSecond !== undefined) await throttle(broker, reassignments, throttleBytesPerSecond);
+  return {
+    results: await askPerPartition(broker, 'reassignPartitions', reassignments, (id, { replicas }) => ({
+      ...id,
+      replicas,
+    })),
+  };
+}
+
+export async function cancelReassignments(broker: BrokerView, query: CancelReassignments): Promise<PartitionResults> {
+  const { topic, partition } = query;
+  const image = currentImage(broker);
+  if (topic !== undefined) existingTopic(image, topic);
+  const targets =
+    topic !== undefined && partition !== undefined
+      ? [{ topic, partition }]
+      : findPartitions(image, isReassigning).filter((moving) => topic === undefined || moving.topic === topic);
+  return { results: await askPerPartition(broker, 'reassignPartitions', targets, (id) => ({ ...id, replicas: null })) };
+}

@@ -1,0 +1,74 @@
+import fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+import type { Logger } from '../host/logger.ts';
+import { carriesToken } from '../store/adapters/bearer-token.ts';
+import type { BrokerView } from './broker-view.ts';
+import type { ErrorBody } from './contract.ts';
+import type { BrokerMetrics } from './metrics.ts';
+import { RequestError } from './request-error.ts';
+import { addV1Routes } from './v1.ts';
+
+const MAX_BODY_BYTES = 8 * 1024 * 1024;
+const MAX_CONNECTIONS = 1024;
+
+export interface AdminServerOptions {
+  readonly broker: BrokerView;
+  readonly metrics: BrokerMetrics;
+  readonly token: string;
+  readonly logger: Logger;
+}
+
+export function createAdminServer({ broker, metrics, token, logger }: AdminServerOptions): FastifyInstance {
+  const onError = (error: FastifyError, _: FastifyRequest, reply: FastifyReply): void =>
+    sendError(error, reply, logger);
+  const app = fastify({
+    bodyLimit: MAX_BODY_BYTES,
+    requestTimeout: 30_000,
+    connectionTimeout: 60_000,
+    forceCloseConnections: true,
+    routerOptions: { maxParamLength: 1024 },
+    frameworkErrors: onError,
+    // No route has a JSON schema. Without these, fastify would load its own compilers all the same.
+    schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
+  });
+  app.server.maxConnections = MAX_CONNECTIONS;
+  app.setErrorHandler(onError);
+  app.setNotFoundHandler(async ({ method, url }) => {
+    throw new RequestError('NOT_FOUND', `There is no route ${method} ${url}.`);
+  });
+
+  app.get('/healthz', async () => 'ok\n');
+  app.get('/readyz', async (_, reply) => {
+    const readiness = broker.readiness();
+    return readiness.ready ? 'ok\n' : reply.code(503).send(`${readiness.reason}\n`);
+  });
+  app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.render(broker)));
+
+  app.register(
+    async (v1) => {
+      v1.addHook('onRequest', async (request, reply) => {
+        if (carriesToken(request.headers.authorization, token)) return;
+        reply.header('www-authenticate', 'Bearer');
+        throw new RequestError('UNAUTHORIZED', 'Send the admin token as "Authorization: Bearer <token>".');
+      });
+      v1.addHook('onResponse', async ({ method, url, ip }, { statusCode }) => {
+        if (method !== 'GET' && statusCode < 300) logger.info({ method, url, from: ip }, 'admin request');
+      });
+      addV1Routes(v1, broker);
+    },
+    { prefix: '/v1' },
+  );
+  return app;
+}
+
+function noCompiler(): never {
+  throw new Error('admin routes are validated by the contract, not by JSON schemas');
+}
+
+function sendError(error: FastifyError, reply: FastifyReply, logger: Logger): void {
+  const status = error instanceof RequestError ? error.status : (error.statusCode ?? 500);
+  if (status === 500) logger.error({ err: error }, 'admin request failed');
+  const otherCode = status < 500 ? 'INVALID_REQUEST' : 'UNKNOWN_SERVER_ERROR';
+  const code = error instanceof RequestError ? error.code : otherCode;
+  const message = status === 415 ? 'Send the body with "Content-Type: application/json".' : error.message;
+  reply.code(status).send({ error: { code, message } } satisfies ErrorBody);
+}

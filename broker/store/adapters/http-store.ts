@@ -1,0 +1,53 @@
+import { createHmac } from 'node:crypto';
+import type { Bodies, Kind, ObjectStore, Versioned } from '../object-store.ts';
+import { JsonEndpoint, type JsonRequest } from './json-endpoint.ts';
+
+const TIMEOUT_MS = 3000;
+
+/** Derived, so that the cluster's secret itself is never sent. */
+export function storeToken(clusterSecret: string): string {
+  return createHmac('sha256', clusterSecret).update('object store').digest('base64url');
+}
+
+/** The store that `serveStore` offers on this machine. */
+export class HttpStore implements ObjectStore {
+  readonly #endpoint: JsonEndpoint;
+  readonly #token: string;
+
+  constructor(url: string, clusterSecret: string) {
+    this.#endpoint = new JsonEndpoint(url);
+    this.#token = storeToken(clusterSecret);
+  }
+
+  async read<K extends Kind>(kind: K, name: string): Promise<Versioned<Bodies[K]> | undefined> {
+    return (await this.#call<Versioned<Bodies[K]> | null>('GET', objectPath(kind, name))) ?? undefined;
+  }
+
+  write<K extends Kind>(
+    kind: K,
+    name: string,
+    body: Bodies[K],
+    previous: Versioned<Bodies[K]> | undefined,
+  ): Promise<Versioned<Bodies[K]> | 'conflict'> {
+    return this.#call('PUT', objectPath(kind, name), { body, previousVersion: previous?.version });
+  }
+
+  async removeState(name: string): Promise<void> {
+    await this.#call('DELETE', objectPath('state', name));
+  }
+
+  listStates(): Promise<string[]> {
+    return this.#call('GET', '/state');
+  }
+
+  async #call<Result>(method: JsonRequest['method'], path: string, body?: object): Promise<Result> {
+    const response = await this.#endpoint.call({ method, path, body, token: this.#token, timeoutMs: TIMEOUT_MS });
+    const answer = response.body as { result?: Result; error?: string } | null;
+    if (response.status === 200 && answer?.result !== undefined) return answer.result;
+    throw new Error(`${method} ${this.#endpoint.url}${path}: ${answer?.error ?? `status ${response.status}`}`);
+  }
+}
+
+function objectPath(kind: Kind, name: string): string {
+  return `/${kind}/${encodeURIComponent(name)}`;
+}
