@@ -1,12 +1,22 @@
 // Apache Kafka's own server, clients and tools, installed from Maven Central on first use.
 import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { type Finished, finished } from './finished.ts';
 
 export const KAFKA_VERSION = '4.4.0';
 
-export const CACHE = join(import.meta.dirname, '../../.cache');
+const CACHE = join(import.meta.dirname, '../../.cache');
 const HOME = join(CACHE, `kafka-${KAFKA_VERSION}`);
 
 /** A short-lived JVM starts sooner with these. */
@@ -30,7 +40,7 @@ const POM = `<project>
 </project>`;
 
 /** Fills `folder` by `build` unless it exists. It appears whole or not at all, so callers may race. */
-export function cachedFolder(folder: string, build: (unfinished: string) => void): string {
+function cachedFolder(folder: string, build: (unfinished: string) => void): string {
   if (existsSync(folder)) return folder;
   mkdirSync(CACHE, { recursive: true });
   const unfinished = mkdtempSync(`${folder}.`);
@@ -62,6 +72,18 @@ export function kafkaClassPath(): string {
 
 export function kafkaClientsJar(): string {
   return join(libraries(), `kafka-clients-${KAFKA_VERSION}.jar`);
+}
+
+/** Compiles a folder of Java files against Kafka's jars, and gives the class path of the result. */
+export function compiledJava(sourceFolder: string): string {
+  const sources = readdirSync(sourceFolder).map((name) => join(sourceFolder, name));
+  const hash = createHash('sha256').update(KAFKA_VERSION);
+  for (const source of sources) hash.update(readFileSync(source));
+  return cachedFolder(join(CACHE, `classes-${hash.digest('hex').slice(0, 16)}`), (folder) => {
+    execFileSync('javac', ['-proc:none', '-cp', kafkaClassPath(), '-d', folder, ...sources], {
+      stdio: ['ignore', 2, 2],
+    });
+  });
 }
 
 export interface JavaOptions {
