@@ -1,0 +1,154 @@
+# Generated from crds/ by `npx vitest run test/unit/crds --update`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: topics.tidemark.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: tidemark.dev
+  scope: Namespaced
+  names:
+    kind: Topic
+    singular: topic
+    plural: topics
+    shortNames:
+      - tmt
+    categories:
+      - tidemark
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Cluster
+          type: string
+          jsonPath: .spec.cluster
+        - name: Partitions
+          type: integer
+          jsonPath: .status.partitions
+        - name: Replicas
+          type: integer
+          jsonPath: .status.replicas
+        - name: URP
+          type: integer
+          jsonPath: .status.underReplicatedPartitions
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          description: A topic in a Tidemark cluster.
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                cluster:
+                  type: string
+                  maxLength: 40
+                  pattern: ^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$
+                  description: The Cluster that holds the topic, in the same namespace. Cannot be changed.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: cluster cannot be changed; create another Topic
+                topicName:
+                  description: The topic's name, if Kubernetes forbids it as `metadata.name`. Cannot be changed.
+                  type: string
+                  maxLength: 249
+                  pattern: ^[a-zA-Z0-9._-]+$
+                partitions:
+                  description: How many partitions. Unset, the cluster's `num.partitions`. A topic can only gain partitions.
+                  type: integer
+                  minimum: 1
+                  maximum: 100000
+                replicas:
+                  description: How many copies of each partition. Unset, 3, or as many as there are brokers if that is fewer.
+                  type: integer
+                  minimum: 1
+                  maximum: 1000
+                config:
+                  default: {}
+                  description: Topic settings, by Kafka's names. A setting that is not listed is reset to its default.
+                  type: object
+                  additionalProperties:
+                    x-kubernetes-preserve-unknown-fields: true
+                deletionPolicy:
+                  default: Retain
+                  description: With `Delete`, deleting this resource also deletes the topic and its records.
+                  type: string
+                  enum:
+                    - Retain
+                    - Delete
+              required:
+                - cluster
+              x-kubernetes-validations:
+                - rule: "has(self.topicName) ? has(oldSelf.topicName) && self.topicName == oldSelf.topicName : !has(oldSelf.topicName)"
+                  message: topicName cannot be changed, because a topic cannot be renamed; create another Topic
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  description: The `metadata.generation` that this status describes.
+                  type: integer
+                conditions:
+                  description: Whether it is `Ready`, and if not, why.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                topicId:
+                  description: The id that Kafka clients see.
+                  type: string
+                partitions:
+                  description: How many partitions the topic has.
+                  type: integer
+                replicas:
+                  description: How many copies of each partition it has.
+                  type: integer
+                underReplicatedPartitions:
+                  description: Partitions with a replica that is out of sync.
+                  type: integer
+          required:
+            - spec
+          x-kubernetes-validations:
+            - rule: size(self.metadata.name) <= 249
+              message: a topic's name has at most 249 letters, digits, '.', '_' and '-'

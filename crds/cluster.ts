@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import {
+  API_VERSION,
+  celRules,
+  commonStatusFields,
+  configSchema,
+  deletionPolicySchema,
+  HEALTH_COLUMNS,
+  type KindDefinition,
+} from './kind.ts';
+
+/** The name starts those of Services and Pods, which must be DNS labels of at most 63 characters. */
+const NAME_PATTERN = /^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$/;
+const NAME_REMEDY = "a Cluster's name has at most 40 lower-case letters, digits and '-', and starts with a letter";
+export const clusterNameSchema = z.string().max(40, NAME_REMEDY).regex(NAME_PATTERN, NAME_REMEDY);
+
+const quantitySchema = z.union([z.int().min(0), z.string()]).meta({
+  'x-kubernetes-int-or-string': true,
+  pattern: '^[0-9]+(\\.[0-9]+)?(m|k|[MGTP]|[KMGTP]i)?$',
+});
+
+const storageSchema = z
+  .strictObject({
+    size: z
+      .string()
+      .max(20)
+      .regex(/^([1-9][0-9]*(\.[0-9]+)?|0\.[0-9]*[1-9][0-9]*)[MGTP]i?$/, 'use a size with a unit, such as 10Gi')
+      .describe("The size of each broker's volume, such as `10Gi`."),
+    className: z
+      .string()
+      .min(1)
+      .max(253)
+      .optional()
+      .describe("The volumes' StorageClass. Unset, the default class. Cannot be changed."),
+  })
+  .meta({
+    description: 'The volume of each broker.',
+    ...celRules({
+      rule: 'has(self.className) ? has(oldSelf.className) && self.className == oldSelf.className : !has(oldSelf.className)',
+      message: 'className cannot be changed, because volumes cannot move to another class',
+    }),
+  });
+
+const clusterSpecSchema = z.strictObject({
+  brokers: z.int().min(1).max(1000).describe('How many brokers to run. It can be raised, but not lowered.'),
+  storage: storageSchema,
+  image: z.string().regex(/^\S+$/).optional().describe("The brokers' image. Unset, the operator's own."),
+  resources: z
+    .strictObject({
+      requests: z.record(z.string(), quantitySchema).optional().describe('What each broker is sure to get.'),
+      limits: z.record(z.string(), quantitySchema).optional().describe('The most that each broker may use.'),
+    })
+    .optional()
+    .describe("As a container's `resources`. Unset, a broker requests 100m of CPU and 256Mi of memory."),
+  config: configSchema.default({}).describe("Broker settings, by Kafka's names."),
+  deletionPolicy: deletionPolicySchema.describe(
+    'With `Delete`, deleting this resource also deletes its volume claims and metadata.',
+  ),
+});
+
+const clusterStatusSchema = z.object({
+  ...commonStatusFields,
+  bootstrap: z.string().optional().describe('The address for clients.'),
+  readyBrokers: z.int().optional().describe('How many brokers are ready.'),
+  clusterId: z.string().optional().describe('The id that Kafka clients see.'),
+  controller: z.string().optional().describe("The controller's Pod."),
+  underReplicatedPartitions: z.int().optional().describe('Partitions with a replica that is out of sync.'),
+  offlinePartitions: z.int().optional().describe('Partitions with no leader.'),
+});
+
+export const clusterSchema = z.object({
+  apiVersion: z.literal(API_VERSION),
+  kind: z.literal('Cluster'),
+  metadata: z.object({ name: clusterNameSchema }),
+  spec: clusterSpecSchema,
+});
+
+export type ClusterSpec = z.output<typeof clusterSpecSchema>;
+export type ClusterStatus = z.output<typeof clusterStatusSchema>;
+
+export const CLUSTER_KIND: KindDefinition = {
+  kind: 'Cluster',
+  plural: 'clusters',
+  shortNames: ['tmc'],
+  categories: ['tidemark'],
+  description: 'A cluster of Tidemark brokers.',
+  body: z.object({ spec: clusterSpecSchema, status: clusterStatusSchema.optional() }),
+  rules: [{ rule: `self.metadata.name.matches('${NAME_PATTERN.source}')`, message: NAME_REMEDY }],
+  columns: [
+    { name: 'Brokers', type: 'integer', jsonPath: '.spec.brokers' },
+    { name: 'Up', type: 'integer', jsonPath: '.status.readyBrokers' },
+    { name: 'Controller', type: 'string', jsonPath: '.status.controller' },
+    ...HEALTH_COLUMNS,
+  ],
+};

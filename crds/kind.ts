@@ -1,0 +1,79 @@
+import { z } from 'zod';
+
+export const GROUP = 'tidemark.dev';
+export const VERSION = 'v1';
+export const API_VERSION = `${GROUP}/${VERSION}`;
+/** Names the cluster that an object belongs to. */
+export const CLUSTER_LABEL = `${GROUP}/cluster`;
+
+/** A check that the API server makes, in its Common Expression Language. */
+export interface CelRule {
+  readonly rule: string;
+  readonly message: string;
+}
+
+export interface PrinterColumn {
+  readonly name: string;
+  readonly type: 'string' | 'integer' | 'date';
+  readonly jsonPath: string;
+  /** 1 shows it only with `-o wide`. */
+  readonly priority?: 1;
+}
+
+/** All that a CustomResourceDefinition and its reference page are made from. */
+export interface KindDefinition {
+  readonly kind: string;
+  readonly plural: string;
+  readonly shortNames: readonly string[];
+  readonly categories: readonly string[];
+  readonly description: string;
+  /** The fields beside apiVersion, kind and metadata. */
+  readonly body: z.ZodObject;
+  readonly rules: readonly CelRule[];
+  readonly columns: readonly PrinterColumn[];
+}
+
+export function celRules(...rules: CelRule[]): { 'x-kubernetes-validations': CelRule[] } {
+  return { 'x-kubernetes-validations': rules };
+}
+
+export const ANY_JSON = { 'x-kubernetes-preserve-unknown-fields': true };
+
+export const configSchema = z.record(
+  z.string(),
+  z.union([z.string(), z.number(), z.boolean()], { error: 'use text, a number or a boolean' }).meta(ANY_JSON),
+);
+
+export const deletionPolicySchema = z.enum(['Retain', 'Delete']).default('Retain');
+
+const conditionSchema = z.object({
+  type: z.string(),
+  status: z.enum(['True', 'False', 'Unknown']),
+  reason: z.string(),
+  message: z.string(),
+  observedGeneration: z.int().optional(),
+  lastTransitionTime: z.string().meta({ format: 'date-time' }),
+});
+export type Condition = z.infer<typeof conditionSchema>;
+
+export const commonStatusFields = {
+  observedGeneration: z.int().optional().describe('The `metadata.generation` that this status describes.'),
+  conditions: z
+    .array(conditionSchema)
+    .optional()
+    .meta({
+      description: 'Whether it is `Ready`, and if not, why.',
+      'x-kubernetes-list-type': 'map',
+      'x-kubernetes-list-map-keys': ['type'],
+    }),
+};
+
+const READY = '.status.conditions[?(@.type=="Ready")]';
+export const AGE_COLUMN: PrinterColumn = { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' };
+export const HEALTH_COLUMNS: readonly PrinterColumn[] = [
+  { name: 'URP', type: 'integer', jsonPath: '.status.underReplicatedPartitions' },
+  { name: 'Ready', type: 'string', jsonPath: `${READY}.status` },
+  { name: 'Reason', type: 'string', jsonPath: `${READY}.reason` },
+  AGE_COLUMN,
+  { name: 'Message', type: 'string', jsonPath: `${READY}.message`, priority: 1 },
+];
