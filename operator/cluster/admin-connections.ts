@@ -1,0 +1,86 @@
+import { AdminClient, AdminError } from '../../broker/admin/client.ts';
+import { formatAddress } from '../../broker/host/network.ts';
+import { DEFAULT_PORTS } from '../../broker/metadata/broker-config.ts';
+import type { Caches } from '../caches.ts';
+import type { KubeApi } from '../kube/api.ts';
+import { keyOf, type ObjectName } from '../kube/objects.ts';
+import { isReady } from './health.ts';
+import { readAdminToken } from './secrets.ts';
+
+const TIMEOUT_MS = 5000;
+
+interface Connection {
+  readonly host: string;
+  /** Undefined once it has failed. */
+  client: AdminClient | undefined;
+}
+
+/**
+ * Keeps to one broker of each cluster, so that the operator reads its own writes, and moves on when that one fails.
+ * It dials Pod IPs: a Service would hide the brokers that are not ready, and only they can say why.
+ */
+export class AdminConnections {
+  readonly #api: KubeApi;
+  readonly #caches: Caches;
+  readonly #byCluster = new Map<string, Connection>();
+
+  constructor(api: KubeApi, caches: Caches) {
+    this.#api = api;
+    this.#caches = caches;
+  }
+
+  /** Rejects with an `AdminError` if there is no broker to ask. */
+  async call<Result>(cluster: ObjectName, use: (admin: AdminClient) => Promise<Result>): Promise<Result> {
+    const connection = await this.#connect(cluster);
+    const { client } = connection;
+    if (client === undefined) throw new AdminError('UNREACHABLE', 'the connection was lost');
+    try {
+      return await use(client);
+    } catch (error) {
+      if (error instanceof AdminError && (error.status === undefined || error.status === 401)) drop(connection);
+      throw error;
+    }
+  }
+
+  forget(cluster: ObjectName): void {
+    drop(this.#byCluster.get(keyOf(cluster)));
+    this.#byCluster.delete(keyOf(cluster));
+  }
+
+  close(): void {
+    for (const connection of this.#byCluster.values()) drop(connection);
+  }
+
+  async #connect(cluster: ObjectName): Promise<Connection> {
+    const key = keyOf(cluster);
+    const hosts = this.#hostsOf(cluster);
+    const last = this.#byCluster.get(key);
+    if (last?.client !== undefined && hosts.includes(last.host)) return last;
+
+    const host = hosts[(hosts.indexOf(last?.host ?? '') + 1) % hosts.length];
+    if (host === undefined) throw new AdminError('UNREACHABLE', 'no broker is running');
+    const token = await readAdminToken(this.#api, cluster);
+    if (!token) throw new AdminError('UNAUTHORIZED', 'the Secret with the admin token is missing');
+    const current = this.#byCluster.get(key);
+    if (current !== undefined && current !== last) return current;
+
+    drop(last);
+    const url = `http://${formatAddress({ host, port: DEFAULT_PORTS.ADMIN })}`;
+    const connection = { host, client: new AdminClient({ url, token, timeoutMs: TIMEOUT_MS }) };
+    this.#byCluster.set(key, connection);
+    return connection;
+  }
+
+  /** Those of the ready brokers, or if there are none, of the running ones. */
+  #hostsOf(cluster: ObjectName): string[] {
+    const running = this.#caches.podsOf(cluster).filter(({ status }) => status?.phase === 'Running');
+    const ready = running.filter(isReady);
+    return (ready.length > 0 ? ready : running).flatMap(({ status }) => status?.podIP ?? []).sort();
+  }
+}
+
+function drop(connection: Connection | undefined): void {
+  if (connection === undefined) return;
+  connection.client?.close();
+  connection.client = undefined;
+}

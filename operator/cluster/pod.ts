@@ -1,0 +1,95 @@
+import type { V1Container, V1PodSpec, V1Probe, V1ResourceRequirements } from '@kubernetes/client-node';
+import { DEFAULT_PORTS } from '../../broker/metadata/broker-config.ts';
+import { MOUNTS, PROPERTIES_FILE } from './broker-properties.ts';
+import { names, SECRETS, selectorLabels } from './names.ts';
+
+export const ZONE_LABEL = 'topology.kubernetes.io/zone';
+export const DATA_VOLUME = 'data';
+const USER_ID = 10001;
+
+/**
+ * Works out what differs from Pod to Pod. The zone comes from a ConfigMap of all nodes' zones, so that a broker
+ * needs neither the right to read nodes nor a running operator in order to start.
+ */
+const START_SCRIPT = `zone=$(cat "${MOUNTS.zones}/$NODE_NAME" 2>/dev/null)
+case $POD_IP in *:*) ip="[$POD_IP]" any='[::]' ;; *) ip=$POD_IP any=0.0.0.0 ;; esac
+exec tidemark broker --config ${MOUNTS.config}/${PROPERTIES_FILE} \\
+  --set "node.id=\${POD_NAME##*-}" \${zone:+--set "broker.rack=$zone"} \\
+  --set "listeners=CLIENT://$any:${DEFAULT_PORTS.CLIENT},PEER://$any:${DEFAULT_PORTS.PEER},ADMIN://$any:${DEFAULT_PORTS.ADMIN}" \\
+  --set "advertised.listeners=CLIENT://$POD_NAME.$BROKER_DOMAIN:${DEFAULT_PORTS.CLIENT},PEER://$ip:${DEFAULT_PORTS.PEER}"
+`;
+
+export interface BrokerPod {
+  readonly cluster: string;
+  readonly image: string;
+  readonly imagePullSecrets: readonly string[];
+  readonly resources: V1ResourceRequirements;
+  /** Under which each Pod has its stable name. */
+  readonly domain: string;
+}
+
+export function brokerPodSpec(pod: BrokerPod): V1PodSpec {
+  const { cluster } = pod;
+  const secrets = Object.values(SECRETS).map(({ name, key }) => ({
+    secret: { name: name(cluster), items: [{ key, path: key }] },
+  }));
+  return {
+    serviceAccountName: names.broker(cluster),
+    enableServiceLinks: false,
+    imagePullSecrets: pod.imagePullSecrets.map((name) => ({ name })),
+    securityContext: {
+      runAsNonRoot: true,
+      runAsUser: USER_ID,
+      runAsGroup: USER_ID,
+      fsGroup: USER_ID,
+      // Otherwise each start waits for every segment's owner to be set again.
+      fsGroupChangePolicy: 'OnRootMismatch',
+      seccompProfile: { type: 'RuntimeDefault' },
+    },
+    ...spreading(cluster),
+    containers: [brokerContainer(pod)],
+    volumes: [
+      { name: 'config', configMap: { name: names.config(cluster) } },
+      { name: 'zones', configMap: { name: names.zones(cluster) } },
+      { name: 'secrets', projected: { defaultMode: 0o440, sources: secrets } },
+    ],
+  };
+}
+
+/** Preferences only, so that three brokers still start on a laptop's one node. */
+function spreading(cluster: string): Partial<V1PodSpec> {
+  const labelSelector = { matchLabels: selectorLabels(cluster) };
+  const apart = { weight: 100, podAffinityTerm: { topologyKey: 'kubernetes.io/hostname', labelSelector } };
+  return {
+    topologySpreadConstraints: [
+      { topologyKey: ZONE_LABEL, maxSkew: 1, whenUnsatisfiable: 'ScheduleAnyway', labelSelector },
+    ],
+    affinity: { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [apart] } },
+  };
+}
+
+function brokerContainer({ image, resources, domain }: BrokerPod): V1Container {
+  const fields = { POD_NAME: 'metadata.name', POD_IP: 'status.podIP', NODE_NAME: 'spec.nodeName' };
+  return {
+    name: 'broker',
+    image,
+    command: ['sh', '-c', START_SCRIPT],
+    env: [
+      ...Object.entries(fields).map(([name, fieldPath]) => ({ name, valueFrom: { fieldRef: { fieldPath } } })),
+      { name: 'BROKER_DOMAIN', value: domain },
+    ],
+    ports: Object.entries(DEFAULT_PORTS).map(([name, containerPort]) => ({ name: name.toLowerCase(), containerPort })),
+    resources,
+    // Recovering large logs may take long, and killing the broker would only start that again.
+    startupProbe: probe('/healthz', 1, 3600),
+    livenessProbe: probe('/healthz', 10, 6),
+    readinessProbe: probe('/readyz', 2, 3),
+    terminationMessagePolicy: 'FallbackToLogsOnError',
+    securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
+    volumeMounts: Object.entries(MOUNTS).map(([name, mountPath]) => ({ name, mountPath })),
+  };
+}
+
+function probe(path: string, periodSeconds: number, failureThreshold: number): V1Probe {
+  return { httpGet: { path, port: 'admin' }, periodSeconds, failureThreshold, timeoutSeconds: 2 };
+}

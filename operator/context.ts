@@ -1,0 +1,12 @@
+import type { Caches } from './caches.ts';
+import type { AdminConnections } from './cluster/admin-connections.ts';
+import type { ClusterDefaults } from './cluster/plan.ts';
+import type { KubeApi } from './kube/api.ts';
+
+/** What a reconciler works with. */
+export interface Context {
+  readonly api: KubeApi;
+  readonly caches: Caches;
+  readonly admins: AdminConnections;
+  readonly defaults: ClusterDefaults;
+}

@@ -1,0 +1,157 @@
+import { createConfiguration, HttpMethod, KubeConfig, RequestContext } from '@kubernetes/client-node';
+import {
+  collectionPath,
+  type Kind,
+  type KubeObject,
+  type ObjectName,
+  objectPath,
+  RESOURCES,
+  type Stored,
+} from './objects.ts';
+
+const TIMEOUT_MS = 5000;
+const LIST_TIMEOUT_MS = 60_000;
+const FIELD_MANAGER = 'tidemark-operator';
+const APPLY = { query: { fieldManager: FIELD_MANAGER, force: 'true' }, contentType: 'application/apply-patch+yaml' };
+
+export class KubeError extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is KubeError {
+  return error instanceof KubeError && statuses.includes(error.status);
+}
+
+interface Call {
+  readonly body?: object;
+  readonly query?: Record<string, string>;
+  readonly contentType?: string;
+  readonly timeoutMs?: number;
+}
+
+/** The Pod's own credentials, or outside a Pod the user's kubeconfig. */
+export function loadKubeConfig(): KubeConfig {
+  const config = new KubeConfig();
+  config.loadFromDefault();
+  // With nothing to load, the client falls back to whatever listens on localhost:8080.
+  if (config.getCurrentContext() === 'loaded-context' || config.getCurrentCluster() === null) {
+    throw new Error('Found no Kubernetes cluster. Run the operator in a Pod, or set KUBECONFIG.');
+  }
+  reuseConnections(config);
+  return config;
+}
+
+/** The client makes a new connection pool, and so a TLS handshake, for each request. Keep one while credentials last. */
+function reuseConnections(config: KubeConfig): void {
+  const internals = config as unknown as { createDispatcher(cluster: unknown, tls: Record<string, unknown>): unknown };
+  const create = internals.createDispatcher.bind(config);
+  let last: { credentials: string; dispatcher: unknown } | undefined;
+  internals.createDispatcher = (cluster, tls): unknown => {
+    const credentials = Object.values(tls).join('\n');
+    if (last?.credentials !== credentials) last = { credentials, dispatcher: create(cluster, tls) };
+    return last.dispatcher;
+  };
+}
+
+/**
+ * Calls the API server with a time limit. Bodies pass as plain JSON, because the client's typed models
+ * drop fields that they do not know, and some that they do.
+ */
+export class KubeApi {
+  readonly config: KubeConfig;
+  readonly #http = createConfiguration().httpApi;
+
+  constructor(config: KubeConfig) {
+    this.config = config;
+  }
+
+  async get<Body = KubeObject>(kind: Kind, name: ObjectName): Promise<Stored<Body> | undefined> {
+    return orMissing(this.#call<Stored<Body>>(HttpMethod.GET, objectPath(kind, name)));
+  }
+
+  list<Body = KubeObject>(
+    kind: Kind,
+    namespace?: string,
+    labelSelector = '',
+  ): Promise<{ items: Stored<Body>[]; metadata: { resourceVersion: string } }> {
+    const call = { query: { labelSelector }, timeoutMs: LIST_TIMEOUT_MS };
+    return this.#call(HttpMethod.GET, collectionPath(kind, namespace), call);
+  }
+
+  create<Body extends KubeObject>(kind: Kind, namespace: string, object: Body): Promise<Stored<Body>> {
+    return this.#call(HttpMethod.POST, collectionPath(kind, namespace), { body: typed(kind, object) });
+  }
+
+  /** Fails with 409 unless the object's resourceVersion is the latest. */
+  replace<Body extends KubeObject>(kind: Kind, object: Stored<Body>): Promise<Stored<Body>> {
+    return this.#call(HttpMethod.PUT, objectPath(kind, object.metadata), { body: typed(kind, object) });
+  }
+
+  /** Server-side apply: fields that others set stay, and those that the operator no longer sets go. */
+  async apply(kind: Kind, name: ObjectName, object: KubeObject): Promise<void> {
+    await this.#call(HttpMethod.PATCH, objectPath(kind, name), { ...APPLY, body: typed(kind, object) });
+  }
+
+  async applyStatus(kind: Kind, { metadata }: Stored, status: object): Promise<void> {
+    const { name, namespace, uid } = metadata;
+    const body = { ...typed(kind, { metadata: { name, namespace, uid } }), status };
+    await orMissing(this.#call(HttpMethod.PATCH, `${objectPath(kind, metadata)}/status`, { ...APPLY, body }));
+  }
+
+  /** Fails with 409 if the object has changed since it was read. */
+  async setFinalizers(kind: Kind, { metadata }: Stored, finalizers: readonly string[]): Promise<void> {
+    const body = { metadata: { resourceVersion: metadata.resourceVersion, finalizers } };
+    const call = { body, contentType: 'application/merge-patch+json' };
+    await orMissing(this.#call(HttpMethod.PATCH, objectPath(kind, metadata), call));
+  }
+
+  async delete(kind: Kind, name: ObjectName): Promise<void> {
+    await orMissing(this.#call(HttpMethod.DELETE, objectPath(kind, name)));
+  }
+
+  async deleteAll(kind: Kind, namespace: string, labelSelector: string): Promise<void> {
+    await this.#call(HttpMethod.DELETE, collectionPath(kind, namespace), { query: { labelSelector } });
+  }
+
+  async #call<Answer>(method: HttpMethod, path: string, call: Call = {}): Promise<Answer> {
+    const server = this.config.getCurrentCluster()?.server;
+    const request = new RequestContext(`${server}${path}?${new URLSearchParams(call.query)}`, method);
+    request.setSignal(AbortSignal.timeout(call.timeoutMs ?? TIMEOUT_MS));
+    request.setHeaderParam('User-Agent', FIELD_MANAGER);
+    if (call.body !== undefined) {
+      request.setHeaderParam('Content-Type', call.contentType ?? 'application/json');
+      request.setBody(JSON.stringify(call.body));
+    }
+    await this.config.applySecurityAuthentication(request);
+    const response = await this.#http.send(request).toPromise();
+    const text = await response.body.text();
+    if (response.httpStatusCode >= 300) throw new KubeError(response.httpStatusCode, explanation(text));
+    return JSON.parse(text);
+  }
+}
+
+function typed(kind: Kind, object: KubeObject): KubeObject {
+  return { ...object, apiVersion: RESOURCES[kind].apiVersion, kind };
+}
+
+async function orMissing<Answer>(call: Promise<Answer>): Promise<Answer | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (hasStatus(error, 404)) return undefined;
+    throw error;
+  }
+}
+
+function explanation(responseText: string): string {
+  try {
+    return String(JSON.parse(responseText).message);
+  } catch {
+    return responseText.slice(0, 200);
+  }
+}

@@ -1,0 +1,78 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { hostname } from 'node:os';
+import { pino } from 'pino';
+import { DEFAULT_PORTS } from '../broker/metadata/broker-config.ts';
+import { Caches } from './caches.ts';
+import { AdminConnections } from './cluster/admin-connections.ts';
+import { KubeApi, loadKubeConfig } from './kube/api.ts';
+import { Election } from './kube/election.ts';
+import { Reconcilers } from './reconcilers.ts';
+
+const LEASE_NAME = 'tidemark-operator';
+const SYNC_POLL_MS = 100;
+
+export interface OperatorOptions {
+  /** The brokers' image, for a Cluster that names none. */
+  readonly image: string;
+  /** Secrets, in each Cluster's namespace, with which brokers' images are pulled. */
+  readonly imagePullSecrets?: readonly string[];
+  /** Where the operator's own Lease is. By default the Pod's namespace, or the kubeconfig's. */
+  readonly namespace?: string;
+  /** The DNS suffix of Services. By default cluster.local. */
+  readonly clusterDomain?: string;
+  /** Serves /healthz and /readyz. By default 9644. */
+  readonly adminPort?: number;
+  readonly logLevel?: string;
+}
+
+export interface RunningOperator {
+  /** Finishes the work in progress and releases the Lease. */
+  stop(): Promise<void>;
+}
+
+/** Starts one replica. All replicas watch, so that any can take over at once; the one with the Lease reconciles. */
+export async function runOperator(options: OperatorOptions): Promise<RunningOperator> {
+  const { image, imagePullSecrets = [], clusterDomain = 'cluster.local' } = options;
+  const log = pino({ level: options.logLevel ?? 'info', base: undefined });
+  const config = loadKubeConfig();
+  const namespace = options.namespace ?? config.getContextObject(config.getCurrentContext())?.namespace ?? 'default';
+  const api = new KubeApi(config);
+  const caches = new Caches(api, log);
+  const admins = new AdminConnections(api, caches);
+  const reconcilers = new Reconcilers(
+    { api, caches, admins, defaults: { image, imagePullSecrets, clusterDomain } },
+    log,
+  );
+
+  let election: Election | undefined;
+  const probes = await serveProbes(options.adminPort ?? DEFAULT_PORTS.ADMIN, () => election !== undefined);
+  for (const informer of caches.all) informer.start();
+  const syncing = setInterval(() => {
+    if (!caches.all.every((informer) => informer.synced)) return;
+    clearInterval(syncing);
+    const onChange = (leading: boolean): void => (leading ? reconcilers.resume() : void reconcilers.pause());
+    election = new Election({ api, log, lease: { namespace, name: LEASE_NAME }, identity: hostname(), onChange });
+  }, SYNC_POLL_MS);
+
+  return {
+    async stop(): Promise<void> {
+      clearInterval(syncing);
+      await election?.stop(() => reconcilers.pause());
+      for (const informer of caches.all) informer.stop();
+      admins.close();
+      probes.close();
+    },
+  };
+}
+
+async function serveProbes(port: number, isReady: () => boolean): Promise<Server> {
+  const server = createServer((request, response) => {
+    if (request.url === '/healthz') response.end('ok\n');
+    else if (request.url !== '/readyz') response.writeHead(404).end();
+    else if (isReady()) response.end('ok\n');
+    else response.writeHead(503).end('still listing resources\n');
+  });
+  await once(server.listen(port), 'listening');
+  return server;
+}

@@ -1,0 +1,15 @@
+import { topicNameOf } from '../../crds/topic.ts';
+import type { TopicObject } from '../caches.ts';
+
+/** Of the resources in one namespace that name the same topic as `topic`, the one that manages it. */
+export function ownerOf(topic: TopicObject, neighbours: readonly TopicObject[]): TopicObject {
+  const name = topicNameOf(topic);
+  return neighbours
+    .filter((other) => other.spec.cluster === topic.spec.cluster && topicNameOf(other) === name)
+    .reduce((first, other) => (seniority(other) < seniority(first) ? other : first), topic);
+}
+
+/** The oldest comes first. Creation times are whole seconds, so among equals one that has the topic keeps it. */
+function seniority({ metadata, status }: TopicObject): string {
+  return `${metadata.creationTimestamp} ${status?.topicId === undefined ? 1 : 0} ${metadata.name}`;
+}

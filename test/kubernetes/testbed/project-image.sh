@@ -1,0 +1,69 @@
+# shellcheck shell=bash
+# Builds the project's Dockerfile in the bed, which can reach no registry.
+#
+# The base stands in for node:24-slim: busybox, the project's Node 24 with its libraries, and npm.
+# While a RUN step lasts it also sees the host's /usr, for the compiler, and the host's npm cache.
+
+NODE_BINARY=$PROJECT/node_modules/node/bin/node
+PREBUILDS=$DIR/images/prebuilds
+
+node_base_image() {
+  local root=$DIR/images/base-root c library
+  rm -rf "$root"
+  mkdir -p "$root"/{usr/bin,usr/lib,usr/lib64,opt/node/bin,etc,root} && mkdir -m 1777 "$root/tmp"
+  ln -s usr/bin usr/lib usr/lib64 "$root"
+  cp "$DEB/bin/busybox" "$root/usr/bin"
+  chroot "$root" /usr/bin/busybox --install -s /usr/bin
+  cp "$NODE_BINARY" "$root/opt/node/bin"
+  for library in $(ldd "$NODE_BINARY" | grep -o '/[^ ]*'); do install -D "$library" "$root$library"; done
+  cp -r "$TOOLS/conda/lib/node_modules/npm" "$root/opt/node"
+  ln -s ../npm/bin/npm-cli.js "$root/opt/node/bin/npm"
+  echo 'root:x:0:0::/root:/bin/sh' >"$root/etc/passwd"
+
+  c=$(_buildah from scratch)
+  _buildah copy -q "$c" "$root" /
+  _buildah config --env PATH=/opt/node/bin:/usr/local/bin:/usr/bin --env npm_config_offline=true \
+    --env npm_config_registry="$2" --env npm_config_zstd_napi_local_prebuilds=/prebuilds "$c"
+  _buildah commit -q --rm --timestamp 0 "$c" "$1" >/dev/null
+  rm -rf "$root"
+}
+
+# _image NPM_CACHE NPM_REGISTRY
+_image() {
+  local base
+  base=localhost/node:$("$NODE_BINARY" --version)-$(md5sum <<<"$2" | cut -c1-8)
+  _buildah inspect --type image "$base" >/dev/null 2>&1 || node_base_image "$base" "$2"
+  _buildah bud --layers --build-arg "BASE=$base" --tag localhost/tidemark:dev \
+    -v /usr:/usr:ro -v /etc/alternatives:/etc/alternatives:ro -v "$1:/root/.npm" -v "$PREBUILDS:/prebuilds:ro" \
+    "$PROJECT" >"$LOG/image.log" 2>&1 || { tail -n 40 "$LOG/image.log" >&2; die "the image did not build"; }
+  say "image built"
+  _load tidemark:dev
+}
+
+# The one step outside the bed: it leaves every locked package in npm's cache.
+fill_npm_cache() {
+  local copy=$DIR/images/packages
+  cmp -s "$PROJECT/package-lock.json" "$copy/package-lock.json.cached" && return
+  mkdir -p "$copy"
+  cp "$PROJECT"/package{,-lock}.json "$copy"
+  npm ci --prefix "$copy" --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel error >&2
+  rm -rf "$copy/node_modules"
+  mv "$copy"/package-lock.json{,.cached}
+}
+
+# zstd-napi downloads its binary, or compiles for a minute. Offer it the one that the project already has.
+pack_zstd_binary() {
+  local package=$PROJECT/node_modules/zstd-napi name
+  name=$(cd "$package" && "$NODE_BINARY" -p 'const { version, binary } = require("./package.json");
+    `zstd-napi-v${version}-napi-v${binary.napi_versions.at(-1)}-linux-${process.arch}.tar.gz`')
+  mkdir -p "$PREBUILDS"
+  tar -czf "$PREBUILDS/$name" -C "$package" build/Release/binding.node
+}
+
+cmd_image() {
+  [[ -x $NODE_BINARY ]] || die "run 'npm ci' first"
+  fill_npm_cache
+  pack_zstd_binary
+  internal _image "$(npm config get cache)" "$(npm config get registry)"
+  say "image loaded"
+}
