@@ -116,6 +116,11 @@ export const STATIC_BROKER_SETTINGS = {
     doc: 'How often logs are checked for segments past their retention.',
   },
   'max.connections': { type: int(1), default: '10000', doc: 'The most client connections that a broker holds.' },
+  'max.incremental.fetch.session.cache.slots': {
+    type: int(0),
+    default: '1000',
+    doc: 'The most fetch sessions that a broker keeps. A consumer without one lists all its partitions in each fetch.',
+  },
   'max.partitions': { type: int(1), default: '200000', doc: 'The most partitions in the cluster, over all topics.' },
   'node.id': { type: int(0), default: '0', doc: "The broker's id." },
   'num.partitions': { type: int(1), default: '1', doc: 'The partitions of a topic that names no count.' },
@@ -144,6 +149,11 @@ export const STATIC_BROKER_SETTINGS = {
     type: period(),
     default: '30000',
     doc: 'A follower that fetches but has not caught up for this long leaves the ISR.',
+  },
+  'replica.selector.class': {
+    type: oneOf('org.apache.kafka.common.replica.RackAwareReplicaSelector'),
+    default: null,
+    doc: "If set, a consumer is sent to an in-sync replica whose broker.rack is the consumer's client.rack.",
   },
   'socket.request.max.bytes': {
     type: int(1),
