@@ -70,6 +70,8 @@ export interface ClusterImage {
   readonly clusterId: string;
   readonly controllerId: number;
   readonly controllerEpoch: number;
+  /** How often the metadata was rebuilt from the brokers' copies. A rebuild supersedes every copy from before it. */
+  readonly rebuilds: number;
   readonly version: number;
   /** Covers this commit and all before it. */
   readonly hash: string;
@@ -90,6 +92,7 @@ export const EMPTY_IMAGE: ClusterImage = {
   clusterId: '',
   controllerId: -1,
   controllerEpoch: 0,
+  rebuilds: 0,
   version: 0,
   hash: '',
   epochStarts: [],

@@ -1,0 +1,72 @@
+import { createHash } from 'node:crypto';
+import { Draft } from './draft.ts';
+import { type ClusterImage, EMPTY_IMAGE, type EpochStart } from './image.ts';
+import { METADATA_FORMAT, type MetadataRecord, requireKnownFormat, toRow } from './records.ts';
+
+const MAX_EPOCH_STARTS = 256;
+
+export interface Commit {
+  readonly version: number;
+  readonly controllerEpoch: number;
+  /** Random, so that no two commits have the same hash. */
+  readonly id: string;
+  readonly records: readonly MetadataRecord[];
+}
+
+interface Snapshot {
+  readonly version: number;
+  readonly controllerEpoch: number;
+  readonly hash: string;
+  readonly epochStarts: readonly EpochStart[];
+  readonly records: readonly MetadataRecord[];
+}
+
+/** Commits travel and rest as text, so that everyone hashes the same bytes. */
+export function encodeCommit(previous: ClusterImage, commit: Commit): string {
+  return JSON.stringify({ format: METADATA_FORMAT, previous: previous.hash, ...commit });
+}
+
+export function applyCommit(image: ClusterImage, text: string): ClusterImage {
+  const commit = JSON.parse(text) as Commit & { format: unknown; previous: string };
+  requireKnownFormat('a metadata commit', commit.format);
+  const { version, controllerEpoch } = commit;
+  if (commit.previous !== image.hash) throw new Error(`commit ${version} does not follow version ${image.version}`);
+  const hash = createHash('sha256').update(text).digest('hex').slice(0, 32);
+  const epochStarts =
+    controllerEpoch === image.controllerEpoch
+      ? image.epochStarts
+      : [...image.epochStarts, { controllerEpoch, version, hash }].slice(-MAX_EPOCH_STARTS);
+  return { ...withRecords(image, commit.records), version, controllerEpoch, hash, epochStarts };
+}
+
+export function encodeSnapshot(image: ClusterImage): string {
+  const { version, controllerEpoch, hash, epochStarts } = image;
+  const snapshot: Snapshot = { version, controllerEpoch, hash, epochStarts, records: [...recordsOf(image)] };
+  return JSON.stringify({ format: METADATA_FORMAT, ...snapshot });
+}
+
+export function decodeSnapshot(text: string): ClusterImage {
+  const snapshot = JSON.parse(text) as Snapshot & { format: unknown };
+  requireKnownFormat('a metadata snapshot', snapshot.format);
+  const { version, controllerEpoch, hash, epochStarts } = snapshot;
+  return { ...withRecords(EMPTY_IMAGE, snapshot.records), version, controllerEpoch, hash, epochStarts };
+}
+
+function withRecords(image: ClusterImage, records: readonly MetadataRecord[]): ClusterImage {
+  const draft = new Draft(image);
+  for (const record of records) draft.add(record);
+  return draft.image;
+}
+
+function* recordsOf(image: ClusterImage): Iterable<MetadataRecord> {
+  yield { type: 'controller', clusterId: image.clusterId, brokerId: image.controllerId, rebuilds: image.rebuilds };
+  yield { type: 'topicDefaults', config: image.topicDefaults };
+  yield { type: 'producerIds', next: image.nextProducerId };
+  for (const broker of image.brokers.values()) yield { type: 'broker', broker };
+  for (const [brokerId, config] of image.brokerConfigs) yield { type: 'brokerConfig', brokerId, config };
+  for (const { id, name, config, partitions } of image.topics.values()) {
+    yield { type: 'topic', id, name, config };
+    yield { type: 'partitions', topicId: id, rows: partitions.map((state, index) => [index, toRow(state)]) };
+  }
+  for (const tombstone of image.tombstones.values()) yield { type: 'tombstone', tombstone };
+}

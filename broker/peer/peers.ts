@@ -1,0 +1,100 @@
+import type { Host } from '../host/host.ts';
+import { type Address, DialError, type Link, type Listener } from '../host/network.ts';
+import { type Credentials, type PeerIdentity, type Purpose, shakeHands } from './handshake.ts';
+
+/** Fits the largest batch that a client may send, and the metadata of the largest cluster. */
+const MAX_PEER_FRAME_BYTES = 512 * 1024 * 1024;
+const MAX_UNPROVEN_LINKS = 256;
+const WARN_EVERY_MS = 10_000;
+
+export interface PeerTarget extends PeerIdentity {
+  readonly peerAddress: Address;
+}
+
+export interface DialOutcome {
+  /** Must attach a handler to the link. */
+  onOpen(link: Link): void;
+  /** `gone`: nothing listens at the address, or another process does. */
+  onFailed(reason: string, gone: boolean): void;
+}
+
+export type PeerAcceptor = (link: Link, peer: PeerIdentity, purpose: Purpose) => void;
+
+/** Links to other brokers. None is handed out before the other side has proved the cluster's secret. */
+export class Peers {
+  readonly #host: Host;
+  readonly #credentials: Credentials;
+  readonly #unproven = new Set<Link>();
+  #listener: Listener | undefined;
+  #warnedMs = Number.NEGATIVE_INFINITY;
+
+  constructor(host: Host, self: PeerIdentity, secret: string, timeoutMs: number) {
+    this.#host = host;
+    this.#credentials = { host, self, secret, timeoutMs };
+  }
+
+  async listen(address: Address, accept: PeerAcceptor): Promise<Address> {
+    this.#listener = await this.#host.network.listen(address, (link) => this.#admit(link, accept));
+    return this.#listener.address;
+  }
+
+  /** Returns a function that calls the attempt off, after which `outcome` hears nothing. */
+  dial(target: PeerTarget, purpose: Purpose, outcome: DialOutcome): () => void {
+    let wanted = true;
+    const fail = (reason: string, gone: boolean): void => {
+      if (wanted) outcome.onFailed(reason, gone);
+    };
+    const introduce = (link: Link): void =>
+      shakeHands(link, this.#credentials, purpose, {
+        onFailed: (reason) => fail(reason, false),
+        onProven(peer): void {
+          link.maxFrameBytes = MAX_PEER_FRAME_BYTES;
+          if (wanted && peer.incarnation === target.incarnation) return outcome.onOpen(link);
+          discard(link, 'not the wanted peer');
+          fail(`another process, of broker ${peer.brokerId}, has the address`, true);
+        },
+      });
+    this.#host.network
+      .dial(target.peerAddress, this.#credentials.timeoutMs)
+      .then(introduce, (error) => fail(String(error), error instanceof DialError && error.refused));
+    return () => {
+      wanted = false;
+    };
+  }
+
+  close(): void {
+    this.#listener?.close();
+    for (const link of this.#unproven) link.abort('the broker is stopping');
+  }
+
+  #admit(link: Link, accept: PeerAcceptor): void {
+    if (this.#unproven.size >= MAX_UNPROVEN_LINKS) {
+      // The oldest goes, so that idle strangers cannot lock brokers out.
+      const [oldest] = this.#unproven;
+      this.#unproven.delete(oldest ?? link);
+      oldest?.abort('too many handshakes at once');
+    }
+    this.#unproven.add(link);
+    shakeHands(link, this.#credentials, undefined, {
+      onProven: ({ brokerId, incarnation, purpose }) => {
+        this.#unproven.delete(link);
+        link.maxFrameBytes = MAX_PEER_FRAME_BYTES;
+        accept(link, { brokerId, incarnation }, purpose ?? 'probe');
+      },
+      onFailed: (reason) => {
+        this.#unproven.delete(link);
+        const nowMs = this.#host.clock.nowMs();
+        if (nowMs - this.#warnedMs < WARN_EVERY_MS) return;
+        this.#warnedMs = nowMs;
+        this.#host.logger.warn({ from: link.remoteAddress, reason }, 'a handshake on the peer port failed');
+      },
+    });
+  }
+}
+
+/** Closes a link that nobody listens to, after what was sent on it. */
+export function discard(link: Link, reason?: string): void {
+  link.attach({ onFrame: () => undefined, onClose: () => undefined });
+  if (reason === undefined) link.end();
+  else link.abort(reason);
+}

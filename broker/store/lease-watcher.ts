@@ -1,0 +1,119 @@
+import type { Timer } from '../host/clock.ts';
+import type { Timing } from '../host/ticker.ts';
+import type { LeaseAccess } from './held-lease.ts';
+import type { LeaseBody, LeaseHolder, Versioned } from './object-store.ts';
+import { type LeaseObservation, shouldTakeLease } from './should-take-lease.ts';
+
+const WARN_EVERY_MS = 10_000;
+
+export interface Candidate {
+  readonly self: LeaseHolder;
+  /** False while a controller answers and says that it can renew. Then the Lease is not read at all. */
+  needsController(): boolean;
+  judge(holder: LeaseHolder): LeaseObservation['holder'];
+  follow(holder: LeaseHolder): void;
+  /** `lostHolder` crashed or fell silent, and is to be fenced. */
+  lead(lease: Versioned<LeaseBody>, lostHolder: LeaseHolder | undefined): void;
+}
+
+/** Finds the controller for a broker that has none, and takes the Lease when it should. */
+export class LeaseWatcher {
+  readonly #access: LeaseAccess;
+  readonly #timing: Timing;
+  readonly #candidate: Candidate;
+  #timer: Timer | undefined;
+  #looking = false;
+  #lookAgain = false;
+  #abstainUntilMs = Number.NEGATIVE_INFINITY;
+  #warnedMs = Number.NEGATIVE_INFINITY;
+  #seen: { version: string | undefined; atMs: number; unchangedMs: number } | undefined;
+  #lostHolder: LeaseHolder | undefined;
+
+  constructor(access: LeaseAccess, timing: Timing, candidate: Candidate) {
+    this.#access = access;
+    this.#timing = timing;
+    this.#candidate = candidate;
+  }
+
+  /** With `abstainMs`, others have that long to take the Lease first. */
+  start(abstainMs = 0): void {
+    const { clock } = this.#access.host;
+    this.#abstainUntilMs = clock.nowMs() + abstainMs;
+    this.#timer ??= clock.every(this.#timing.heartbeatMs / 2, () => this.lookNow());
+    this.lookNow();
+  }
+
+  stop(): void {
+    this.#timer?.cancel();
+    this.#timer = undefined;
+  }
+
+  lookNow(): void {
+    if (this.#timer === undefined || !this.#candidate.needsController()) return;
+    this.#lookAgain = this.#looking;
+    if (this.#looking) return;
+    this.#looking = true;
+    void this.#look().then(() => {
+      this.#looking = false;
+      if (this.#lookAgain) this.lookNow();
+    });
+  }
+
+  async #look(): Promise<void> {
+    const { host, objects, name } = this.#access;
+    const found = await objects.read('lease', name).catch((error) => this.#fail(error));
+    if (found === 'failed' || this.#timer === undefined) return;
+    const holder = found?.body.holder;
+    const standing = holder === undefined ? 'silent' : this.#candidate.judge(holder);
+    const verdict = shouldTakeLease({
+      lease: found?.body,
+      ownIncarnation: this.#candidate.self.incarnation,
+      unchangedMs: this.#observe(found?.version),
+      holder: standing,
+      sessionTimeoutMs: this.#timing.sessionTimeoutMs,
+    });
+    if (verdict.take && host.clock.nowMs() >= this.#abstainUntilMs) {
+      if (verdict.reason !== 'own') this.#lostHolder = standing === 'answering' ? undefined : holder;
+      await this.#take(found, verdict.reason);
+    } else if (holder !== undefined && verdict.reason !== 'own') this.#candidate.follow(holder);
+  }
+
+  async #take(found: Versioned<LeaseBody> | undefined, reason: string): Promise<void> {
+    const { host, objects, name } = this.#access;
+    const body: LeaseBody = {
+      holder: this.#candidate.self,
+      renewedAtMs: host.clock.wallMs(),
+      transitions: found === undefined ? 0 : found.body.transitions + (reason === 'own' ? 0 : 1),
+      offered: false,
+      takenFrom: reason === 'offered' ? found?.body.holder?.incarnation : undefined,
+    };
+    const written = await objects.write('lease', name, body, found).catch((error) => this.#fail(error));
+    if (written === 'conflict') this.#lookAgain = true;
+    if (written === 'conflict' || written === 'failed' || this.#timer === undefined) return;
+    host.logger.info({ reason, from: found?.body.holder?.brokerId }, 'took the Lease');
+    this.stop();
+    this.#candidate.lead(written, this.#lostHolder);
+  }
+
+  /** A long gap between reads, as in an outage or a pause, says little about the holder, so it counts for little. */
+  #observe(version: string | undefined): number {
+    const atMs = this.#access.host.clock.nowMs();
+    const last = this.#seen;
+    const maxGapMs = this.#timing.sessionTimeoutMs / 4;
+    const unchanged = last !== undefined && last.version === version;
+    const unchangedMs = unchanged ? last.unchangedMs + Math.min(atMs - last.atMs, maxGapMs) : 0;
+    this.#seen = { version, atMs, unchangedMs };
+    return unchangedMs;
+  }
+
+  #fail(error: unknown): 'failed' {
+    const { clock, logger } = this.#access.host;
+    this.#seen = undefined;
+    this.#lookAgain = false;
+    if (clock.nowMs() - this.#warnedMs >= WARN_EVERY_MS) {
+      this.#warnedMs = clock.nowMs();
+      logger.warn({ cause: String(error) }, 'cannot reach the Lease');
+    }
+    return 'failed';
+  }
+}

@@ -1,0 +1,176 @@
+import { sleep } from '../host/clock.ts';
+import type { Host } from '../host/host.ts';
+import { applyCommit, decodeSnapshot, encodeSnapshot } from '../metadata/commits.ts';
+import { type ClusterImage, EMPTY_IMAGE } from '../metadata/image.ts';
+import { METADATA_FORMAT, NewerFormatError, requireKnownFormat } from '../metadata/records.ts';
+import type { ObjectStore, Versioned } from './object-store.ts';
+import { chunkNames, chunkVersion, joinSnapshot, type SnapshotReference, splitSnapshot } from './snapshot-chunks.ts';
+
+const MAX_CHANGE_BYTES = 32 * 1024;
+const RETRY_MS = 100;
+
+interface Head {
+  readonly format: number;
+  readonly clusterId: string;
+  readonly controllerEpoch: number;
+  readonly version: number;
+  readonly hash: string;
+  readonly snapshot?: SnapshotReference;
+  /** The commits since the snapshot. */
+  readonly changes: readonly string[];
+}
+
+/** Why the head is no longer what this store last saw: a later controller wrote it, or it was deleted or put back. */
+export type HeadLoss = 'superseded' | 'lost';
+
+export class StoreClosedError extends Error {}
+
+/**
+ * The metadata as one value under compare-and-swap, for one controller. Make one call at a time, but for `tidy`.
+ * Calls retry through an outage; only `close` makes them reject, with a StoreClosedError.
+ */
+export class MetadataStore {
+  readonly #host: Pick<Host, 'clock' | 'logger'>;
+  readonly #objects: ObjectStore;
+  readonly #name: string;
+  #head: Versioned<Head> | undefined;
+  #needsSnapshot = false;
+  #closed = false;
+
+  constructor(host: Pick<Host, 'clock' | 'logger'>, objects: ObjectStore, clusterName: string) {
+    this.#host = host;
+    this.#objects = objects;
+    this.#name = clusterName;
+  }
+
+  get snapshotVersion(): number {
+    return this.#head?.body.snapshot?.version ?? 0;
+  }
+
+  /** Undefined if the head is missing or damaged. Throws NewerFormatError if a later release wrote it. */
+  async load(): Promise<ClusterImage | undefined> {
+    this.#head = await this.#readHead();
+    while (this.#head !== undefined) {
+      const image = await this.#assemble(this.#head.body);
+      if (image !== undefined) return image;
+      // Its chunks may have been tidied away because a newer head has replaced it.
+      const seenVersion: string = this.#head.version;
+      this.#head = await this.#readHead();
+      if (this.#head?.version === seenVersion) break;
+    }
+    return undefined;
+  }
+
+  /** Makes `image`, which `commit` led to from the version `baseHash`, the head. */
+  async commit(baseHash: string, commit: string, image: ClusterImage): Promise<'committed' | HeadLoss> {
+    const body = await this.#nextHead(baseHash, commit, image);
+    for (;;) {
+      // A write that failed may still land. Repeating it from the same version settles that either way.
+      const written = await this.#retry(() => this.#objects.write('state', this.#name, body, this.#head));
+      const found = written === 'conflict' ? await this.#readHead() : { ...written, body };
+      if (found?.body.hash === body.hash) {
+        this.#head = found;
+        return 'committed';
+      }
+      const standing = this.#compare(found);
+      if (standing !== 'current') return standing;
+    }
+  }
+
+  async verify(): Promise<'current' | HeadLoss> {
+    return this.#compare(await this.#readHead());
+  }
+
+  /** Removes the chunks of older snapshots. Resolves to false if the present one lacks a chunk: commit again. */
+  async tidy(): Promise<boolean> {
+    const snapshot = this.#head?.body.snapshot;
+    if (snapshot === undefined) return true;
+    const names = await this.#retry(() => this.#objects.listStates());
+    for (const name of names) {
+      const version = chunkVersion(this.#name, name);
+      if (version !== undefined && version < snapshot.version) await this.#retry(() => this.#objects.removeState(name));
+    }
+    const whole = chunkNames(this.#name, snapshot).every((name) => names.includes(name));
+    this.#needsSnapshot ||= !whole;
+    return whole;
+  }
+
+  close(): void {
+    this.#closed = true;
+  }
+
+  #compare(found: Versioned<Head> | undefined): 'current' | HeadLoss {
+    const known = this.#head?.body;
+    if (found?.body.hash === known?.hash) {
+      // At most its labels have changed.
+      this.#head = found;
+      return 'current';
+    }
+    return found !== undefined && found.body.controllerEpoch > (known?.controllerEpoch ?? 0) ? 'superseded' : 'lost';
+  }
+
+  async #nextHead(baseHash: string, commit: string, image: ClusterImage): Promise<Head> {
+    const { clusterId, controllerEpoch, version, hash } = image;
+    const identity = { format: METADATA_FORMAT, clusterId, controllerEpoch, version, hash };
+    const previous = this.#head?.body;
+    if (baseHash === (previous?.hash ?? EMPTY_IMAGE.hash) && !this.#needsSnapshot) {
+      const changes = [...(previous?.changes ?? []), commit];
+      const changeBytes = changes.reduce((sum, change) => sum + change.length, 0);
+      const snapshot = previous?.snapshot;
+      if (changeBytes <= MAX_CHANGE_BYTES) return { ...identity, ...(snapshot && { snapshot }), changes };
+    }
+    this.#needsSnapshot = false;
+    const { reference, chunks } = splitSnapshot(version, encodeSnapshot(image));
+    // A name fixes its content, so a conflict means that the chunk is there.
+    const writes = chunkNames(this.#name, reference).map((name, index) =>
+      this.#retry(() => this.#objects.write('state', name, chunks[index] ?? {}, undefined)),
+    );
+    await Promise.all(writes);
+    return { ...identity, snapshot: reference, changes: [] };
+  }
+
+  async #assemble(head: Head): Promise<ClusterImage | undefined> {
+    try {
+      requireKnownFormat(`ClusterState ${this.#name}`, head.format);
+      const base = head.snapshot === undefined ? EMPTY_IMAGE : await this.#readSnapshot(head.snapshot);
+      const image = head.changes.reduce(applyCommit, base);
+      if (image.hash !== head.hash) throw new Error('its changes do not lead to its hash');
+      this.#needsSnapshot = false;
+      return image;
+    } catch (error) {
+      if (error instanceof NewerFormatError || error instanceof StoreClosedError) throw error;
+      this.#host.logger.warn({ cause: String(error) }, 'cannot read the metadata from its head');
+      this.#needsSnapshot = true;
+      return undefined;
+    }
+  }
+
+  async #readSnapshot(reference: SnapshotReference): Promise<ClusterImage> {
+    const chunks = [];
+    for (const name of chunkNames(this.#name, reference)) {
+      const chunk = await this.#retry(() => this.#objects.read('state', name));
+      if (chunk === undefined) throw new Error(`chunk ${name} is missing`);
+      chunks.push(chunk.body);
+    }
+    const text = joinSnapshot(reference, chunks);
+    if (text === undefined) throw new Error(`snapshot ${reference.version} fails its checksum`);
+    return decodeSnapshot(text);
+  }
+
+  #readHead(): Promise<Versioned<Head> | undefined> {
+    return this.#retry(() => this.#objects.read('state', this.#name) as Promise<Versioned<Head> | undefined>);
+  }
+
+  async #retry<Result>(call: () => Promise<Result>): Promise<Result> {
+    for (let attempt = 0; !this.#closed; attempt++) {
+      try {
+        const result = await call();
+        if (!this.#closed) return result;
+      } catch (error) {
+        if (attempt % 100 === 0) this.#host.logger.warn({ cause: String(error) }, 'the metadata store does not answer');
+        await sleep(this.#host.clock, RETRY_MS);
+      }
+    }
+    throw new StoreClosedError();
+  }
+}
