@@ -65,7 +65,12 @@ export class Reader {
   string(length: number, nullable: boolean): string | null {
     if (length < 0) return this.null(nullable);
     if (length > MAX_STRING_BYTES) throw new WireError(`a string of ${length} bytes exceeds ${MAX_STRING_BYTES}`);
-    return this.#frame.toString('utf8', this.#take(length), this.position);
+    const text = this.#frame.toString('utf8', this.#take(length), this.position);
+    // Each byte that is not UTF-8 becomes three. Responses echo names, so all that is read must be writable.
+    if (length * 3 > MAX_STRING_BYTES && Buffer.byteLength(text) > MAX_STRING_BYTES) {
+      throw new WireError(`a string of ${length} bytes is not UTF-8`);
+    }
+    return text;
   }
 
   records(length: number, nullable: boolean): Buffer | null {

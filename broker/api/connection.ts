@@ -1,0 +1,238 @@
+import type { Timer } from '../host/clock.ts';
+import type { FramePart, Link, LinkHandler } from '../host/network.ts';
+import { WireError } from '../protocol/codec/reader.ts';
+import type { Api } from '../protocol/codec/schema.ts';
+import { ErrorCode } from '../protocol/error-codes.ts';
+import { decodeRequest, encodeResponse, type RequestHeader, readRequestPrefix } from '../protocol/frames.ts';
+import { ApiVersions } from '../protocol/messages/api-versions.ts';
+import { type Call, type Handler, Hangup, type Reply, type Services } from './handler.ts';
+import { versionRange } from './handlers/api-versions.ts';
+
+export const MAX_REQUESTS_IN_FLIGHT = 256;
+/** How long a request waits for this broker to be registered, before its client is left to try another. */
+export const REGISTRATION_WAIT_MS = 3000;
+const REGISTRATION_POLL_MS = 25;
+
+/** A request whose turn to be answered has not passed. */
+interface Owed {
+  readonly pipelined: boolean;
+  readonly call: Call | undefined;
+  /** Undefined while the handler is at work. */
+  answer: FramePart[] | Hangup | null | undefined;
+}
+
+/** One client's connection: starts its requests in order, answers them in order, and stops reading when it must. */
+export class Connection implements LinkHandler {
+  readonly #services: Services;
+  readonly #link: Link;
+  readonly #listenerName: string;
+  readonly #onClosed: (connection: Connection) => void;
+  readonly #owed: Owed[] = [];
+  /** A copy of the one request that was read and may not start yet. */
+  #held: Buffer | undefined;
+  #holds = 0;
+  #registrationTimer: Timer | undefined;
+  #paused = false;
+  /** No further request will start. */
+  #ending = false;
+  #activeAtMs: number;
+
+  constructor(services: Services, link: Link, listenerName: string, onClosed: (connection: Connection) => void) {
+    this.#services = services;
+    this.#link = link;
+    this.#listenerName = listenerName;
+    this.#onClosed = onClosed;
+    this.#activeAtMs = services.context.host.clock.nowMs();
+  }
+
+  /** When a request last came or a response last went. */
+  get activeAtMs(): number {
+    return this.#activeAtMs;
+  }
+
+  onFrame(frame: Buffer): void {
+    this.#activeAtMs = this.#services.context.host.clock.nowMs();
+    if (this.#ending) return;
+    if (this.#held !== undefined) throw new Error('a paused link delivered a frame');
+    if (this.#mayStart(frame)) this.#start(frame);
+    else this.#held = Buffer.from(frame);
+    this.#advance();
+  }
+
+  onDrain(): void {
+    this.#advance();
+  }
+
+  onClose(): void {
+    this.#stopReading();
+    for (const { call } of this.#owed) call?.onInterrupt?.('disconnected');
+    this.#onClosed(this);
+  }
+
+  /** Takes no more requests, and closes once those that have started are answered. */
+  end(): void {
+    this.#stopReading();
+    for (const { call } of this.#owed) call?.onInterrupt?.('stopping');
+    this.#advance();
+  }
+
+  abort(reason: string): void {
+    this.#stopReading();
+    this.#link.abort(reason);
+  }
+
+  #stopReading(): void {
+    this.#ending = true;
+    this.#held = undefined;
+    this.#registrationTimer?.cancel();
+  }
+
+  #mayStart(frame: Buffer): boolean {
+    if (!this.#services.context.registered || this.#saturated) return false;
+    const last = this.#owed.at(-1);
+    if (last === undefined) return true;
+    return last.pipelined && frame.length >= 2 && this.#services.handlers.get(frame.readInt16BE(0))?.pipelined === true;
+  }
+
+  get #saturated(): boolean {
+    return this.#holds > 0 || this.#owed.length >= MAX_REQUESTS_IN_FLIGHT || this.#link.congested;
+  }
+
+  /** Sends what is ready, starts what was held, and then reads on or not. */
+  #advance(): void {
+    this.#sendAnswers();
+    const held = this.#held;
+    if (held !== undefined && this.#mayStart(held)) {
+      this.#held = undefined;
+      this.#start(held);
+      this.#sendAnswers();
+    }
+    if (this.#ending) {
+      // Reading goes on, into nothing: closing a socket with unread bytes would reset it and drop the answers.
+      this.#setPaused(false);
+      if (this.#owed.length === 0) this.#link.end();
+      return;
+    }
+    if (this.#held !== undefined && !this.#services.context.registered) this.#awaitRegistration();
+    this.#setPaused(this.#held !== undefined || this.#saturated);
+  }
+
+  #setPaused(paused: boolean): void {
+    if (paused === this.#paused) return;
+    this.#paused = paused;
+    if (paused) this.#link.pause();
+    else this.#link.resume();
+  }
+
+  #sendAnswers(): void {
+    for (let answer = this.#owed[0]?.answer; answer !== undefined; answer = this.#owed[0]?.answer) {
+      this.#owed.shift();
+      if (answer === null) continue;
+      if (answer instanceof Hangup) {
+        // A later answer would be taken for this one's.
+        for (const { call } of this.#owed.splice(0)) call?.onInterrupt?.('disconnected');
+        return;
+      }
+      this.#link.send(answer);
+      this.#activeAtMs = this.#services.context.host.clock.nowMs();
+    }
+  }
+
+  /** An unregistered broker's image may be empty or stale, and "no such topic" can make a client drop records. */
+  #awaitRegistration(): void {
+    if (this.#registrationTimer !== undefined) return;
+    const { context } = this.#services;
+    const deadlineMs = context.host.clock.nowMs() + REGISTRATION_WAIT_MS;
+    this.#registrationTimer = context.host.clock.every(REGISTRATION_POLL_MS, () => {
+      if (!context.registered && context.host.clock.nowMs() < deadlineMs) return;
+      this.#registrationTimer?.cancel();
+      this.#registrationTimer = undefined;
+      if (context.registered) this.#advance();
+      else this.end();
+    });
+  }
+
+  #start(frame: Buffer): void {
+    const request = this.#decode(frame);
+    if (request instanceof Hangup || Array.isArray(request)) {
+      const owed: Owed = { pipelined: false, call: undefined, answer: undefined };
+      this.#owed.push(owed);
+      this.#settle(owed, request);
+      return;
+    }
+    const { handler, message } = request;
+    const call = this.#newCall(message);
+    const owed: Owed = { pipelined: handler.pipelined === true, call, answer: undefined };
+    this.#owed.push(owed);
+    // The closure below outlives the frame, so it must not keep the request's views of it.
+    const header = { version: message.version, correlationId: message.correlationId };
+    const reply = handler.handle(message.body, call);
+    if (reply instanceof Promise) {
+      void reply.then((settled) => {
+        this.#settle(owed, encode(handler.api, header, settled));
+        this.#advance();
+      });
+    } else {
+      this.#settle(owed, encode(handler.api, header, reply));
+    }
+  }
+
+  /** The request and its handler, or the answer if there can be none. */
+  #decode(frame: Buffer): { handler: Handler; message: ReturnType<typeof decodeRequest> } | FramePart[] | Hangup {
+    try {
+      const { apiKey, version, correlationId } = readRequestPrefix(frame);
+      const handler = this.#services.handlers.get(apiKey);
+      if (handler === undefined) return new Hangup(`the API key ${apiKey} is not supported`);
+      const { api } = handler;
+      if (version >= api.minVersion && version <= api.maxVersion) {
+        return { handler, message: decodeRequest(api, frame) };
+      }
+      if (apiKey !== ApiVersions.key) return new Hangup(`version ${version} of ${api.name} is not supported`);
+      // A newer client learns from this, in the layout that every client reads, which version to try next.
+      const body = { errorCode: ErrorCode.UNSUPPORTED_VERSION, apiKeys: [versionRange(api)] };
+      return encodeResponse(ApiVersions, { version: 0, correlationId }, body);
+    } catch (error) {
+      if (error instanceof WireError) return new Hangup(`malformed request: ${error.message}`);
+      throw error;
+    }
+  }
+
+  #newCall({ version, clientId }: RequestHeader): Call {
+    return {
+      context: this.#services.context,
+      services: this.#services,
+      listenerName: this.#listenerName,
+      version,
+      clientId,
+      onInterrupt: undefined,
+      holdLaterRequests: this.#holdLaterRequests,
+    };
+  }
+
+  readonly #holdLaterRequests = (work: Promise<unknown>): void => {
+    this.#holds++;
+    void work.then(() => {
+      this.#holds--;
+      this.#advance();
+    });
+  };
+
+  #settle(owed: Owed, answer: FramePart[] | Hangup | null): void {
+    owed.answer = answer;
+    if (!(answer instanceof Hangup) || this.#ending) return;
+    this.#stopReading();
+    const fields = { client: this.#link.remoteAddress, clientId: owed.call?.clientId, reason: answer.reason };
+    this.#services.context.host.logger.info(fields, 'closing a client connection');
+  }
+}
+
+function encode(api: Api, header: Omit<RequestHeader, 'clientId'>, reply: Reply<Api>): FramePart[] | Hangup | null {
+  if (reply === null || reply instanceof Hangup) return reply;
+  try {
+    return encodeResponse(api, header, reply);
+  } catch (error) {
+    // An error message that quotes the request can outgrow its field.
+    if (error instanceof WireError) return new Hangup(`cannot answer ${api.name}: ${error.message}`);
+    throw error;
+  }
+}

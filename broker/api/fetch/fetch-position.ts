@@ -1,0 +1,83 @@
+import type { EpochEnd } from '../../log/log.ts';
+import { isActive, type TopicState } from '../../metadata/image.ts';
+import { ErrorCode } from '../../protocol/error-codes.ts';
+import type { ServedPartition } from '../../replication/served-partition.ts';
+import type { Call } from '../handler.ts';
+import { findReplica, findTopic } from '../topic-lookup.ts';
+import type { FetchRequest, FetchTarget } from './fetch-sessions.ts';
+
+const DEBUGGING_REPLICA_ID = -2;
+const FIRST_VERSION_WITH_FOLLOWER_READS = 11;
+
+/** Who fetches, as far as that changes the answer. */
+export interface Fetcher {
+  readonly call: Call;
+  readonly topicsBy: 'id' | 'name';
+  readonly needs: 'leader' | 'replica';
+  /** Where it would rather read, if the broker is set to care. */
+  readonly zone: string | undefined;
+}
+
+/** Where a fetch stands on one partition, known without reading the log. */
+export type FetchPosition = { readonly target: FetchTarget; readonly topicId: string } & (
+  | { readonly kind: 'readable'; readonly replica: ServedPartition }
+  | { readonly kind: 'redirected'; readonly replica: ServedPartition; readonly brokerId: number }
+  | { readonly kind: 'diverged'; readonly replica: ServedPartition; readonly end: EpochEnd }
+  | { readonly kind: 'refused'; readonly errorCode: number }
+);
+
+/**
+ * Replication has its own port and protocol, so whoever claims a broker's id here is served as a consumer:
+ * it reads below the high watermark, and its offset counts for nothing.
+ */
+export function fetcherOf(request: FetchRequest, call: Call): Fetcher {
+  const replicaId = call.version >= 15 ? request.replicaState.replicaId : request.replicaId;
+  const isConsumer = replicaId === -1 && call.version >= FIRST_VERSION_WITH_FOLLOWER_READS;
+  const selects = isConsumer && request.rackId !== '' && call.context.config['replica.selector.class'] !== null;
+  return {
+    call,
+    topicsBy: call.version >= 13 ? 'id' : 'name',
+    needs: isConsumer || replicaId === DEBUGGING_REPLICA_ID ? 'replica' : 'leader',
+    zone: selects ? request.rackId : undefined,
+  };
+}
+
+export function positionOf(fetcher: Fetcher, target: FetchTarget): FetchPosition {
+  const { context } = fetcher.call;
+  const { partition, currentLeaderEpoch, fetchOffset, lastFetchedEpoch } = target.request;
+  const topic = findTopic(context.image, fetcher.topicsBy, target.topic);
+  if (typeof topic === 'number') return { kind: 'refused', target, topicId: '', errorCode: topic };
+  const topicId = topic.id;
+  const replica = findReplica(context, topic, partition, currentLeaderEpoch, fetcher.needs);
+  if (typeof replica === 'number') return { kind: 'refused', target, topicId, errorCode: replica };
+
+  const end = lastFetchedEpoch >= 0 ? replica.endOfEpoch(lastFetchedEpoch) : null;
+  if (end !== undefined && fetchOffset >= replica.log.startOffset) {
+    if (end !== null && (end.epoch < lastFetchedEpoch || end.endOffset < fetchOffset)) {
+      return { kind: 'diverged', target, topicId, replica, end };
+    }
+    if (fetchOffset <= replica.log.endOffset) {
+      const brokerId = nearerReplica(fetcher, topic, target, replica);
+      if (brokerId !== undefined) return { kind: 'redirected', target, topicId, replica, brokerId };
+      return { kind: 'readable', target, topicId, replica };
+    }
+  }
+  return { kind: 'refused', target, topicId, errorCode: ErrorCode.OFFSET_OUT_OF_RANGE };
+}
+
+/** An in-sync follower in the consumer's zone, unless the leader is there too (KIP-392). */
+function nearerReplica(
+  { call, zone }: Fetcher,
+  topic: TopicState,
+  { request }: FetchTarget,
+  replica: ServedPartition,
+): number | undefined {
+  // Every member of the ISR is known to hold the log up to the high watermark, and no further.
+  if (zone === undefined || !replica.isLeader || request.fetchOffset > replica.highWatermark) return undefined;
+  const { image, config } = call.context;
+  const nearby = (topic.partitions[request.partition]?.isr ?? []).filter((id) => {
+    const broker = image.brokers.get(id);
+    return isActive(broker) && broker.zone === zone && broker.listeners[call.listenerName] !== undefined;
+  });
+  return nearby.includes(config['node.id']) ? undefined : nearby[request.partition % nearby.length];
+}

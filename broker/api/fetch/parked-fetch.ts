@@ -1,0 +1,96 @@
+import { ErrorCode } from '../../protocol/error-codes.ts';
+import type { Cancel } from '../../replication/served-partition.ts';
+import { type Fetcher, type FetchPosition, positionOf } from './fetch-position.ts';
+
+/** Up to here the log's estimate of its bytes is too coarse for `minBytes`, and counting them is cheap. */
+const EXACT_COUNT_BYTES = 64 * 1024;
+
+/**
+ * Resolves once the partitions hold `minBytes` for the fetcher, one of them has other news, or the time is up.
+ * Undefined if that is so already.
+ */
+export function whenWorthAnswering(
+  fetcher: Fetcher,
+  positions: readonly FetchPosition[],
+  { minBytes, maxWaitMs }: { readonly minBytes: number; readonly maxWaitMs: number },
+): Promise<void> | undefined {
+  if (maxWaitMs <= 0 || minBytes <= 0) return undefined;
+  // As in Kafka, a missing topic does not end the wait: the consumer would come back at once, and spin.
+  const known = positions.filter((position) => !isMissing(position));
+  const counts = new Map<FetchPosition, number>();
+  let totalBytes = 0;
+  const isEnough = (position: FetchPosition, now: FetchPosition): boolean => {
+    const bytes = bytesAvailable(now, minBytes);
+    totalBytes += bytes - (counts.get(position) ?? 0);
+    if (bytes > 0) counts.set(position, bytes);
+    return totalBytes >= minBytes;
+  };
+  if (known.length === 0 || known.some((position) => isEnough(position, position))) return undefined;
+  return park(fetcher, known, maxWaitMs, (position) => {
+    const now = positionOf(fetcher, position.target);
+    const replaced = now.kind === 'readable' && position.kind === 'readable' && now.replica !== position.replica;
+    return replaced || isEnough(position, now);
+  });
+}
+
+/** A wake-up only notes its partition. Those of one turn of the loop are then judged together, and no others. */
+function park(
+  { call }: Fetcher,
+  positions: readonly FetchPosition[],
+  maxWaitMs: number,
+  isReady: (changed: FetchPosition) => boolean,
+): Promise<void> {
+  const { clock } = call.context.host;
+  return new Promise((resolve) => {
+    const changed = new Set<FetchPosition>();
+    const watches: Cancel[] = [];
+    const finish = (): void => {
+      timer.cancel();
+      for (const cancel of watches.splice(0)) cancel();
+      changed.clear();
+      resolve();
+    };
+    const judge = (): void => {
+      const ready = [...changed].some(isReady);
+      changed.clear();
+      if (ready) finish();
+    };
+    const timer = clock.after(maxWaitMs, finish);
+    call.onInterrupt = finish;
+    for (const position of positions) {
+      if (position.kind !== 'readable') continue;
+      const onChange = (): void => {
+        if (changed.size === 0) clock.soon(judge);
+        changed.add(position);
+      };
+      watches.push(position.replica.watch(onChange));
+    }
+  });
+}
+
+function isMissing(position: FetchPosition): boolean {
+  if (position.kind !== 'refused') return false;
+  return (
+    position.errorCode === ErrorCode.UNKNOWN_TOPIC_ID || position.errorCode === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION
+  );
+}
+
+/** Infinity for news that must not wait. */
+function bytesAvailable(position: FetchPosition, minBytes: number): number {
+  if (position.kind !== 'readable') return Infinity;
+  const { log, highWatermark } = position.replica;
+  const { fetchOffset, partitionMaxBytes } = position.target.request;
+  if (fetchOffset >= highWatermark) return 0;
+  if (minBytes === 1) return 1;
+  const estimate = log.bytesAfter(fetchOffset) - (highWatermark < log.endOffset ? log.bytesAfter(highWatermark) : 0);
+  const limit = Math.max(1, partitionMaxBytes);
+  if (estimate > EXACT_COUNT_BYTES) return Math.min(estimate, limit);
+  const slice = log.read(fetchOffset, {
+    endOffset: highWatermark,
+    maxBytes: 2 * EXACT_COUNT_BYTES,
+    atLeastOneBatch: true,
+  });
+  if (slice === undefined || slice instanceof Promise) return Math.min(Math.max(estimate, 0), limit);
+  slice.release();
+  return Math.min(slice.length, limit);
+}

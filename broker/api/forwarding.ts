@@ -1,0 +1,54 @@
+import type { ItemOf, OutcomeOf, RequestName } from '../controller/requests.ts';
+import { ErrorCode, type Outcome, type Refusal, refuse } from '../protocol/error-codes.ts';
+import type { Call } from './handler.ts';
+
+const DEFAULT_TIMEOUT_MS = 30_000;
+const MAX_TIMEOUT_MS = 300_000;
+
+export const REPEATED = refuse(ErrorCode.INVALID_REQUEST, 'The request names this, or one of its settings, twice.');
+
+/**
+ * Sends the controller the items that passed this broker's checks, and gives an outcome for each, refused or not.
+ * A timeout of zero once meant "do not wait". Clients that still send it want the change made, so it gets the default.
+ */
+export async function forward<Name extends RequestName>(
+  { context }: Call,
+  name: Name,
+  checked: readonly Outcome<ItemOf<Name>>[],
+  { timeoutMs = 0, validateOnly = false }: { readonly timeoutMs?: number; readonly validateOnly?: boolean },
+): Promise<OutcomeOf<Name>[]> {
+  const items = checked.flatMap((item) => (item.ok ? [item.value] : []));
+  const options = { timeoutMs: timeoutMs > 0 ? Math.min(timeoutMs, MAX_TIMEOUT_MS) : DEFAULT_TIMEOUT_MS, validateOnly };
+  const outcomes = items.length === 0 ? [] : await context.controller.request(name, items, options);
+  let next = 0;
+  return checked.map((item) => (item.ok ? at(outcomes, next++) : item));
+}
+
+export function at<Item>(items: readonly Item[], index: number): Item {
+  const item = items[index];
+  if (item === undefined) throw new Error(`there is no item ${index} among ${items.length}`);
+  return item;
+}
+
+export function errorFields(outcome: { readonly ok: true } | Refusal): {
+  errorCode: number;
+  errorMessage: string | null;
+} {
+  if (outcome.ok) return { errorCode: ErrorCode.NONE, errorMessage: null };
+  return { errorCode: outcome.errorCode, errorMessage: outcome.message };
+}
+
+/** The first item of each key, and whether the key came again. */
+export function distinct<Item>(
+  items: readonly Item[],
+  keyOf: (item: Item) => unknown,
+): { item: Item; repeated: boolean }[] {
+  const byKey = new Map<unknown, { item: Item; repeated: boolean }>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const first = byKey.get(key);
+    if (first === undefined) byKey.set(key, { item, repeated: false });
+    else first.repeated = true;
+  }
+  return [...byKey.values()];
+}

@@ -1,0 +1,43 @@
+import type { Handler } from './handler.ts';
+import { alterConfigs } from './handlers/alter-configs.ts';
+import { alterPartitionReassignments } from './handlers/alter-partition-reassignments.ts';
+import { apiVersions } from './handlers/api-versions.ts';
+import { createPartitions } from './handlers/create-partitions.ts';
+import { createTopics } from './handlers/create-topics.ts';
+import { deleteTopics } from './handlers/delete-topics.ts';
+import { describeCluster } from './handlers/describe-cluster.ts';
+import { describeConfigs } from './handlers/describe-configs.ts';
+import { describeTopicPartitions } from './handlers/describe-topic-partitions.ts';
+import { electLeaders } from './handlers/elect-leaders.ts';
+import { fetch } from './handlers/fetch.ts';
+import { findCoordinator } from './handlers/find-coordinator.ts';
+import { incrementalAlterConfigs } from './handlers/incremental-alter-configs.ts';
+import { initProducerId } from './handlers/init-producer-id.ts';
+import { listOffsets } from './handlers/list-offsets.ts';
+import { listPartitionReassignments } from './handlers/list-partition-reassignments.ts';
+import { metadata } from './handlers/metadata.ts';
+import { offsetForLeaderEpoch } from './handlers/offset-for-leader-epoch.ts';
+import { produce } from './handlers/produce.ts';
+
+/** Every API that the broker serves and advertises, in the order of their keys. */
+export const HANDLERS: readonly Handler[] = [
+  produce,
+  fetch,
+  listOffsets,
+  metadata,
+  findCoordinator,
+  apiVersions,
+  createTopics,
+  deleteTopics,
+  initProducerId,
+  offsetForLeaderEpoch,
+  describeConfigs,
+  alterConfigs,
+  createPartitions,
+  electLeaders,
+  incrementalAlterConfigs,
+  alterPartitionReassignments,
+  listPartitionReassignments,
+  describeCluster,
+  describeTopicPartitions,
+];

@@ -1,0 +1,52 @@
+import type { Api, RequestOf, ResponseOf } from '../protocol/codec/schema.ts';
+import type { ProducerIds } from '../transactions/producer-ids.ts';
+import type { ApiContext } from './context.ts';
+import type { FetchSessions } from './fetch/fetch-sessions.ts';
+
+/** What all connections of a broker share. */
+export interface Services {
+  readonly context: ApiContext;
+  readonly handlers: ReadonlyMap<number, Handler>;
+  readonly fetchSessions: FetchSessions;
+  readonly producerIds: ProducerIds;
+}
+
+/** One request on its way through its handler. */
+export interface Call {
+  readonly context: ApiContext;
+  readonly services: Services;
+  readonly listenerName: string;
+  readonly version: number;
+  readonly clientId: string | null;
+  /** A handler that waits sets this. It is called when the broker is stopping, or the client is gone. */
+  onInterrupt: ((cause: 'stopping' | 'disconnected') => void) | undefined;
+  /** Keeps a pipelined handler's successors on the connection from starting until the work has settled. */
+  holdLaterRequests(work: Promise<unknown>): void;
+}
+
+/** In place of a response: closes the connection, once the responses to earlier requests have left. */
+export class Hangup {
+  readonly reason: string;
+
+  constructor(reason: string) {
+    this.reason = reason;
+  }
+}
+
+/** Null sends nothing. */
+export type Reply<Of extends Api> = ResponseOf<Of> | Hangup | null;
+
+export interface Handler<Of extends Api = Api> {
+  readonly api: Of;
+  /**
+   * The request may start while earlier pipelined ones on its connection still wait for their answers.
+   * Any other request runs alone, so that it sees the effects of all before it.
+   */
+  readonly pipelined?: boolean;
+  /** Buffers in the request are valid only until this returns. */
+  handle(request: RequestOf<Of>, call: Call): Reply<Of> | Promise<Reply<Of>>;
+}
+
+export function defineHandler<Of extends Api>(api: Of, handle: Handler<Of>['handle']): Handler<Of> {
+  return { api, handle };
+}

@@ -1,0 +1,110 @@
+import type { FileSlice } from '../../host/disk.ts';
+import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
+import { ErrorCode } from '../../protocol/error-codes.ts';
+import { Fetch } from '../../protocol/messages/fetch.ts';
+import { LeaderHints } from '../cluster-view.ts';
+import { type Fetcher, type FetchPosition, fetcherOf, positionOf } from '../fetch/fetch-position.ts';
+import type { FetchPlan, FetchRequest } from '../fetch/fetch-sessions.ts';
+import { whenWorthAnswering } from '../fetch/parked-fetch.ts';
+import { readRecords } from '../fetch/read-records.ts';
+import { defineHandler } from '../handler.ts';
+
+type Response = ResponseOf<typeof Fetch>;
+type PartitionResponse = ElementOf<ElementOf<Response, 'responses'>, 'partitions'>;
+
+const READ_COMMITTED = 1;
+/** After that many waits for the disk, the response goes with what is at hand. */
+const MAX_LOAD_ROUNDS = 4;
+
+export const fetch = defineHandler(Fetch, async (request, call) => {
+  const fetcher = fetcherOf(request, call);
+  const plan = call.services.fetchSessions.plan(request, fetcher.topicsBy);
+  if (typeof plan === 'number') return { errorCode: plan };
+  const locate = (): FetchPosition[] => plan.targets.map((target) => positionOf(fetcher, target));
+  const maxBytes = Math.min(request.maxBytes, call.context.config['fetch.max.bytes']);
+
+  let positions = locate();
+  const minBytes = Math.min(request.minBytes, Math.max(1, maxBytes));
+  const parked = whenWorthAnswering(fetcher, positions, { minBytes, maxWaitMs: request.maxWaitMs });
+  if (parked !== undefined) {
+    await parked;
+    positions = locate();
+  }
+  for (let round = 0; ; round++) {
+    const { slices, loads } = readRecords(positions, maxBytes);
+    if (loads.length === 0 || round === MAX_LOAD_ROUNDS) return respond(fetcher, request, plan, positions, slices);
+    // No slice is kept across a wait, in which its log could be truncated.
+    for (const slice of slices) slice?.release();
+    await Promise.all(loads);
+    positions = locate();
+  }
+});
+
+function respond(
+  { call, topicsBy }: Fetcher,
+  request: FetchRequest,
+  plan: FetchPlan,
+  positions: readonly FetchPosition[],
+  slices: readonly (FileSlice | undefined)[],
+): Response {
+  const hints = new LeaderHints(call);
+  const responses: { topic: string; topicId: string; partitions: PartitionResponse[] }[] = [];
+  for (const [index, position] of positions.entries()) {
+    const { target } = position;
+    const records = slices[index];
+    const isNews = noteTold(position) || records !== undefined;
+    if (plan.incremental && !isNews) continue;
+    if (records !== undefined) call.services.fetchSessions.serveLast(plan.sessionId, target);
+    const partition =
+      position.kind === 'refused' ? refusal(position, call.version, hints) : result(position, request, records);
+    const last = responses.at(-1);
+    if (last?.[topicsBy === 'id' ? 'topicId' : 'topic'] === target.topic) last.partitions.push(partition);
+    else responses.push({ topic: target.topic, topicId: target.topic, partitions: [partition] });
+  }
+  return { sessionId: plan.sessionId, responses, nodeEndpoints: hints.endpoints };
+}
+
+/** Notes what the consumer now learns of the partition, and says whether it knew less. */
+function noteTold(position: FetchPosition): boolean {
+  const { target } = position;
+  const highWatermark = position.kind === 'refused' ? -1 : position.replica.highWatermark;
+  const logStartOffset = position.kind === 'refused' ? -1 : position.replica.log.startOffset;
+  const changed = highWatermark !== target.toldHighWatermark || logStartOffset !== target.toldLogStartOffset;
+  target.toldHighWatermark = highWatermark;
+  target.toldLogStartOffset = logStartOffset;
+  return changed || position.kind !== 'readable';
+}
+
+function result(
+  position: Exclude<FetchPosition, { kind: 'refused' }>,
+  request: FetchRequest,
+  records: FileSlice | undefined,
+): PartitionResponse {
+  const { highWatermark, log } = position.replica;
+  return {
+    partitionIndex: position.target.request.partition,
+    highWatermark,
+    lastStableOffset: highWatermark,
+    logStartOffset: log.startOffset,
+    divergingEpoch: position.kind === 'diverged' ? position.end : undefined,
+    abortedTransactions: request.isolationLevel === READ_COMMITTED ? [] : null,
+    preferredReadReplica: position.kind === 'redirected' ? position.brokerId : -1,
+    records,
+  };
+}
+
+function refusal(
+  { target, topicId, errorCode }: Extract<FetchPosition, { kind: 'refused' }>,
+  version: number,
+  hints: LeaderHints,
+): PartitionResponse {
+  const { partition } = target.request;
+  const hasMoved = errorCode === ErrorCode.NOT_LEADER_OR_FOLLOWER || errorCode === ErrorCode.FENCED_LEADER_EPOCH;
+  const isUnknownToClient = errorCode === ErrorCode.KAFKA_STORAGE_ERROR && version <= 5;
+  return {
+    partitionIndex: partition,
+    errorCode: isUnknownToClient ? ErrorCode.NOT_LEADER_OR_FOLLOWER : errorCode,
+    highWatermark: -1,
+    currentLeader: hasMoved && version >= 16 ? hints.leaderOf(topicId, partition) : undefined,
+  };
+}

@@ -1,0 +1,87 @@
+import { NO_EPOCH, type TimestampedOffset } from '../../log/log.ts';
+import type { ElementOf, RequestOf, ResponseOf } from '../../protocol/codec/schema.ts';
+import { ErrorCode } from '../../protocol/error-codes.ts';
+import { ListOffsets } from '../../protocol/messages/list-offsets.ts';
+import type { ServedPartition } from '../../replication/served-partition.ts';
+import { type Call, defineHandler } from '../handler.ts';
+import { findReplica, findTopic } from '../topic-lookup.ts';
+
+type Query = ElementOf<ElementOf<RequestOf<typeof ListOffsets>, 'topics'>, 'partitions'>;
+type Answer = ElementOf<ElementOf<ResponseOf<typeof ListOffsets>, 'topics'>, 'partitions'>;
+
+const DEBUGGING_REPLICA_ID = -2;
+const LATEST = -1;
+const EARLIEST = -2;
+const MAX_TIMESTAMP = -3;
+const EARLIEST_LOCAL = -4;
+const LATEST_TIERED = -5;
+const EARLIEST_PENDING_UPLOAD = -6;
+const FIRST_VERSION_WITH = new Map([
+  [LATEST, 1],
+  [EARLIEST, 1],
+  [MAX_TIMESTAMP, 7],
+  [EARLIEST_LOCAL, 8],
+  [LATEST_TIERED, 9],
+  [EARLIEST_PENDING_UPLOAD, 11],
+]);
+
+export const listOffsets = defineHandler(ListOffsets, async (request, call) => {
+  const timesAsked = new Map<string, Map<number, number>>();
+  for (const { name, partitions } of request.topics) {
+    const counts = timesAsked.get(name) ?? new Map<number, number>();
+    for (const { partitionIndex } of partitions) counts.set(partitionIndex, (counts.get(partitionIndex) ?? 0) + 1);
+    timesAsked.set(name, counts);
+  }
+  const topics = [];
+  for (const { name, partitions: queries } of request.topics) {
+    const partitions: Answer[] = [];
+    // One at a time, since a lookup by time reads the disk.
+    for (const query of queries) {
+      const { partitionIndex } = query;
+      const answer =
+        timesAsked.get(name)?.get(partitionIndex) === 1
+          ? await lookUp(name, query, request.replicaId === DEBUGGING_REPLICA_ID, call)
+          : { errorCode: ErrorCode.INVALID_REQUEST };
+      partitions.push({ partitionIndex, ...answer });
+    }
+    topics.push({ name, partitions });
+  }
+  return { topics };
+});
+
+/** A debugging client may ask any replica, and sees past the high watermark. */
+async function lookUp(name: string, query: Query, debugging: boolean, { context, version }: Call): Promise<Answer> {
+  const { partitionIndex, currentLeaderEpoch, timestamp } = query;
+  if (timestamp < 0 && version < (FIRST_VERSION_WITH.get(timestamp) ?? Infinity)) {
+    return { errorCode: ErrorCode.UNSUPPORTED_VERSION };
+  }
+  const needs = debugging ? 'replica' : 'leader';
+  const topic = findTopic(context.image, 'name', name);
+  const replica = findReplica(context, topic, partitionIndex, currentLeaderEpoch, needs);
+  if (typeof replica === 'number') return { errorCode: replica };
+  if (timestamp === EARLIEST || timestamp === EARLIEST_LOCAL) return earliest(replica);
+  if (timestamp === LATEST_TIERED || timestamp === EARLIEST_PENDING_UPLOAD) return {};
+
+  let found: TimestampedOffset | undefined;
+  if (timestamp !== LATEST) {
+    found = await (timestamp === MAX_TIMESTAMP
+      ? replica.log.offsetOfMaxTimestamp()
+      : replica.log.offsetAtTime(timestamp));
+    const errorCode = replica.log.failed ? ErrorCode.KAFKA_STORAGE_ERROR : replica.check(currentLeaderEpoch, needs);
+    if (errorCode !== ErrorCode.NONE) return { errorCode };
+  }
+  const endOffset = debugging ? replica.log.endOffset : replica.highWatermark;
+  if (found !== undefined && found.offset < endOffset) {
+    return { timestamp: found.timestampMs, offset: found.offset, leaderEpoch: found.leaderEpoch };
+  }
+  // A new leader must not report an end below one that its predecessor reported (KIP-207).
+  if (!debugging && !replica.highWatermarkIsCurrent) {
+    return { errorCode: version >= 5 ? ErrorCode.OFFSET_NOT_AVAILABLE : ErrorCode.LEADER_NOT_AVAILABLE };
+  }
+  return timestamp === LATEST ? { offset: endOffset, leaderEpoch: replica.leaderEpoch } : {};
+}
+
+function earliest({ log, leaderEpoch }: ServedPartition): Answer {
+  const epoch = log.epochAt(log.startOffset);
+  return { offset: log.startOffset, leaderEpoch: epoch === NO_EPOCH ? leaderEpoch : epoch };
+}

@@ -1,0 +1,170 @@
+import type { Timer } from '../../host/clock.ts';
+import type { Appended } from '../../log/log.ts';
+import type { TopicState } from '../../metadata/image.ts';
+import type { ElementOf, RequestOf, ResponseOf } from '../../protocol/codec/schema.ts';
+import { ErrorCode, type Outcome } from '../../protocol/error-codes.ts';
+import { Produce } from '../../protocol/messages/produce.ts';
+import { type BatchRules, validateBatch } from '../../protocol/records/validate-batch.ts';
+import type { Cancel, ServedPartition } from '../../replication/served-partition.ts';
+import { LeaderHints } from '../cluster-view.ts';
+import { type Call, type Handler, Hangup, type Reply } from '../handler.ts';
+import { findReplica, findTopic, isInternalTopic } from '../topic-lookup.ts';
+
+type Response = ResponseOf<typeof Produce>;
+type PartitionResponse = ElementOf<ElementOf<Response, 'responses'>, 'partitionResponses'>;
+
+/** The fate of one partition's batch. */
+interface Write {
+  readonly topicId: string;
+  readonly index: number;
+  /** Until the write is acknowledged or fails, this is the error with which a timeout would answer. */
+  errorCode: number;
+  errorMessage: string | null;
+  replica: ServedPartition | undefined;
+  appended: Appended | undefined;
+}
+
+const NO_RECORDS = Buffer.alloc(0);
+/** A leader that syncs each write may take a while, also for a client that sent no timeout. */
+const MIN_LEADER_ACK_TIMEOUT_MS = 30_000;
+
+export const produce: Handler<typeof Produce> = {
+  api: Produce,
+  pipelined: true,
+  handle: (request, call) => new Production(request, call).run(request.topicData),
+};
+
+/** One request: appends its batches at once, and answers when each is acknowledged or has failed. */
+class Production {
+  readonly #call: Call;
+  readonly #acks: number;
+  readonly #timeoutMs: number;
+  readonly #topics: { name: string; topicId: string; writes: Write[] }[] = [];
+  readonly #validations: Promise<void>[] = [];
+  readonly #waits: Cancel[] = [];
+  #unacknowledged = 0;
+  #onAcknowledged: (() => void) | undefined;
+  #disconnected = false;
+
+  constructor({ acks, timeoutMs }: RequestOf<typeof Produce>, call: Call) {
+    this.#call = call;
+    this.#acks = acks;
+    this.#timeoutMs = Math.max(timeoutMs, acks === 1 ? MIN_LEADER_ACK_TIMEOUT_MS : 0);
+  }
+
+  run(topicData: RequestOf<typeof Produce>['topicData']): Reply<typeof Produce> | Promise<Reply<typeof Produce>> {
+    const { context, version } = this.#call;
+    for (const { name, topicId, partitionData } of topicData) {
+      const topic = version >= 13 ? findTopic(context.image, 'id', topicId) : findTopic(context.image, 'name', name);
+      const writes = partitionData.map(({ index, records }) => this.#write(topic, index, records ?? NO_RECORDS));
+      this.#topics.push({ name, topicId, writes });
+    }
+    if (this.#validations.length === 0 && this.#unacknowledged === 0) return this.#reply();
+    this.#call.onInterrupt = (cause) => {
+      if (cause === 'stopping') return;
+      this.#disconnected = true;
+      this.#onAcknowledged?.();
+    };
+    if (this.#validations.length === 0) return this.#replyWhenAcknowledged();
+    const appended = Promise.all(this.#validations);
+    this.#call.holdLaterRequests(appended);
+    return appended.then(() => this.#replyWhenAcknowledged());
+  }
+
+  #write(topic: TopicState | number, index: number, records: Buffer): Write {
+    const topicId = typeof topic === 'number' ? '' : topic.id;
+    const write: Write = { topicId, index, errorCode: 0, errorMessage: null, replica: undefined, appended: undefined };
+    const replica = this.#refusalOf(topic) ?? findReplica(this.#call.context, topic, index, -1, 'leader');
+    if (typeof replica === 'number') {
+      write.errorCode = replica;
+      return write;
+    }
+    write.replica = replica;
+    const batch = validateBatch(records, rulesOf(replica, this.#call));
+    if (batch instanceof Promise) this.#validations.push(batch.then((valid) => this.#append(write, replica, valid)));
+    else this.#append(write, replica, batch);
+    return write;
+  }
+
+  #refusalOf(topic: TopicState | number): number | undefined {
+    // Versions 0 to 2 carry the message formats that came before record batches.
+    if (this.#call.version < 3) return ErrorCode.UNSUPPORTED_VERSION;
+    if (typeof topic === 'number') return topic;
+    if (this.#acks < -1 || this.#acks > 1) return ErrorCode.INVALID_REQUIRED_ACKS;
+    return isInternalTopic(topic.name) ? ErrorCode.INVALID_TOPIC_EXCEPTION : undefined;
+  }
+
+  #append(write: Write, replica: ServedPartition, batch: Outcome<Buffer>): void {
+    const acks = this.#acks === -1 ? 'all' : 'leader';
+    const appended = batch.ok ? replica.append(batch.value, acks) : batch;
+    if (!appended.ok) {
+      write.errorCode = appended.errorCode;
+      write.errorMessage = appended.message;
+      return;
+    }
+    write.appended = appended.value;
+    if (this.#acks === 0) return;
+    write.errorCode = ErrorCode.REQUEST_TIMED_OUT;
+    this.#unacknowledged++;
+    const cancel = replica.whenAcknowledged(appended.value.nextOffset, acks, (errorCode) => {
+      write.errorCode = errorCode;
+      if (--this.#unacknowledged === 0) this.#onAcknowledged?.();
+    });
+    this.#waits.push(cancel);
+  }
+
+  async #replyWhenAcknowledged(): Promise<Reply<typeof Produce>> {
+    let timer: Timer | undefined;
+    if (this.#unacknowledged > 0 && !this.#disconnected) {
+      await new Promise<void>((resolve) => {
+        this.#onAcknowledged = resolve;
+        timer = this.#call.context.host.clock.after(this.#timeoutMs, resolve);
+      });
+    }
+    timer?.cancel();
+    if (this.#unacknowledged > 0) for (const cancel of this.#waits) cancel();
+    return this.#reply();
+  }
+
+  #reply(): Reply<typeof Produce> {
+    if (this.#acks === 0) {
+      // Closing is the only way to make a client that reads no answers look for the leader again.
+      const failed = this.#topics.flatMap(({ writes }) => writes).find(({ errorCode }) => errorCode !== ErrorCode.NONE);
+      return failed === undefined ? null : new Hangup(`a write with acks=0 failed with error ${failed.errorCode}`);
+    }
+    const hints = new LeaderHints(this.#call);
+    const responses = this.#topics.map(({ name, topicId, writes }) => ({
+      name,
+      topicId,
+      partitionResponses: writes.map((write) => partitionResponse(write, this.#call.version, hints)),
+    }));
+    return { responses, nodeEndpoints: hints.endpoints };
+  }
+}
+
+function rulesOf({ config }: ServedPartition, { context, version }: Call): BatchRules {
+  return {
+    nowMs: context.host.clock.wallMs(),
+    maxBatchBytes: config['max.message.bytes'],
+    timestampType: config['message.timestamp.type'],
+    timestampBeforeMaxMs: config['message.timestamp.before.max.ms'],
+    timestampAfterMaxMs: config['message.timestamp.after.max.ms'],
+    refusesZstd: version < 7,
+  };
+}
+
+function partitionResponse(write: Write, version: number, hints: LeaderHints): PartitionResponse {
+  const { topicId, index, errorCode, errorMessage, replica } = write;
+  const appended = errorCode === ErrorCode.NONE ? write.appended : undefined;
+  const usesAppendTime = replica?.config['message.timestamp.type'] === 'LogAppendTime';
+  const isUnknownToClient = errorCode === ErrorCode.KAFKA_STORAGE_ERROR && version <= 3;
+  return {
+    index,
+    errorCode: isUnknownToClient ? ErrorCode.NOT_LEADER_OR_FOLLOWER : errorCode,
+    errorMessage,
+    baseOffset: appended?.baseOffset ?? -1,
+    logAppendTimeMs: usesAppendTime ? appended?.timestampMs : -1,
+    logStartOffset: replica?.log.startOffset,
+    currentLeader: errorCode === ErrorCode.NOT_LEADER_OR_FOLLOWER ? hints.leaderOf(topicId, index) : undefined,
+  };
+}

@@ -1,0 +1,49 @@
+import { quoted } from '../metadata/catalogue/setting.ts';
+import { type ClusterImage, type PartitionId, type TopicState, topicNamed } from '../metadata/image.ts';
+import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import type { ServedPartition } from '../replication/served-partition.ts';
+import type { ApiContext } from './context.ts';
+
+const INTERNAL_TOPICS = ['__consumer_offsets', '__transaction_state', '__share_group_state'];
+
+/** Kafka's coordinators own these. Clients may read them, and neither write nor implicitly create them. */
+export function isInternalTopic(name: string): boolean {
+  return INTERNAL_TOPICS.includes(name);
+}
+
+export function isLegalTopicName(name: string): boolean {
+  return /^[\w.-]{1,249}$/.test(name) && name !== '.' && name !== '..';
+}
+
+/** The error code for a name that no topic has. */
+export function missingTopicCode(name: string): number {
+  return isLegalTopicName(name) ? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION : ErrorCode.INVALID_TOPIC_EXCEPTION;
+}
+
+/** The topic, or an error code. */
+export function findTopic(image: ClusterImage, by: 'id' | 'name', key: string): TopicState | number {
+  if (by === 'id') return image.topics.get(key) ?? ErrorCode.UNKNOWN_TOPIC_ID;
+  return topicNamed(image, key) ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+}
+
+/** This broker's replica if it may serve a request that names the leader epoch (-1 for none), or else an error code. */
+export function findReplica(
+  context: ApiContext,
+  topic: TopicState | number,
+  partition: number,
+  leaderEpoch: number,
+  needs: 'leader' | 'replica',
+): ServedPartition | number {
+  if (typeof topic === 'number') return topic;
+  if (topic.partitions[partition] === undefined) return ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+  const replica = context.partitions.find(topic.id, partition);
+  if (replica === undefined) return ErrorCode.NOT_LEADER_OR_FOLLOWER;
+  const errorCode = replica.check(leaderEpoch, needs);
+  return errorCode === ErrorCode.NONE ? replica : errorCode;
+}
+
+export function identifyPartition(image: ClusterImage, name: string, partition: number): Outcome<PartitionId> {
+  const topic = topicNamed(image, name);
+  if (topic?.partitions[partition] !== undefined) return accept({ topicId: topic.id, partition });
+  return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `There is no partition ${partition} of a topic ${quoted(name)}.`);
+}

@@ -1,0 +1,40 @@
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.util.Map;
+
+/** Answers each line of JSON on standard input with one on standard output. It stays up, so that it stays warm. */
+public class LoadTool {
+  public static void main(String[] arguments) throws Exception {
+    var json = new ObjectMapper();
+    var clients = new Clients(arguments[0]);
+    var input = new BufferedReader(new InputStreamReader(System.in));
+    PauseWatch watch = null;
+    try {
+      for (String line; (line = input.readLine()) != null; ) {
+        JsonNode order = json.readTree(line);
+        String command = order.get("command").asText();
+        if (command.equals("startWrites")) watch = new PauseWatch(clients, order);
+        Map<String, Object> answer =
+            switch (command) {
+              case "createTopic" -> Topics.create(clients, order);
+              case "awaitInSync" -> Topics.awaitInSync(clients, order);
+              case "deleteTopic" -> Topics.delete(clients, order);
+              case "quorumLeader" -> Topics.quorumLeader(clients);
+              case "produce" -> Throughput.produce(clients, order);
+              case "consume" -> Throughput.consume(clients, order);
+              case "latency" -> Latency.measure(clients, order);
+              case "startWrites" -> watch.start();
+              case "finishWrites" -> watch.finish();
+              default -> throw new IllegalArgumentException("unknown command " + command);
+            };
+        System.out.println(json.writeValueAsString(answer));
+      }
+    } catch (Exception error) {
+      error.printStackTrace();
+      System.exit(1);
+    }
+    System.exit(0);
+  }
+}
