@@ -1,19 +1,9 @@
 import { quoted } from '../metadata/catalogue/setting.ts';
 import { type ClusterImage, type PartitionId, type TopicState, topicNamed } from '../metadata/image.ts';
+import { isLegalTopicName } from '../metadata/topic-names.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
 import type { ServedPartition } from '../replication/served-partition.ts';
 import type { ApiContext } from './context.ts';
-
-const INTERNAL_TOPICS = ['__consumer_offsets', '__transaction_state', '__share_group_state'];
-
-/** Kafka's coordinators own these. Clients may read them, and neither write nor implicitly create them. */
-export function isInternalTopic(name: string): boolean {
-  return INTERNAL_TOPICS.includes(name);
-}
-
-export function isLegalTopicName(name: string): boolean {
-  return /^[\w.-]{1,249}$/.test(name) && name !== '.' && name !== '..';
-}
 
 /** The error code for a name that no topic has. */
 export function missingTopicCode(name: string): number {

@@ -25,6 +25,14 @@ export interface Appended {
   readonly timestampMs: number;
 }
 
+export interface ProducerState {
+  readonly id: number;
+  readonly epoch: number;
+  readonly seenAtMs: number;
+  /** The newest is last. */
+  readonly batches: readonly (Appended & { readonly baseSequence: number })[];
+}
+
 export interface EpochEnd {
   readonly epoch: number;
   readonly endOffset: number;
@@ -80,6 +88,7 @@ export interface Log {
   endOfEpoch(epoch: number): EpochEnd;
   /** The leader epoch of the batch that holds the offset, or NO_EPOCH. */
   epochAt(offset: number): number;
+  producers(): Iterable<ProducerState>;
   /** The first record at or after the time. */
   offsetAtTime(timestampMs: number): Promise<TimestampedOffset | undefined>;
   offsetOfMaxTimestamp(): Promise<TimestampedOffset | undefined>;
@@ -91,6 +100,8 @@ export interface Log {
   resetTo(offset: number): Promise<void>;
   /** Makes durable all that was appended before the call. Calls that overlap share their syncs. */
   flush(): Promise<void>;
+  /** Makes the start offset and the high watermark durable, and removes the segments before the start. */
+  checkpoint(): Promise<void>;
 }
 
 /** All the logs on a broker's volume. */

@@ -113,7 +113,9 @@ export class MetadataCopy {
   }
 
   #fileNumbers(): number[] {
-    return this.#host.disk.list(this.#directory).flatMap(({ name }) => FILE_NAME.exec(name)?.slice(1).map(Number) ?? []);
+    return this.#host.disk
+      .list(this.#directory)
+      .flatMap(({ name }) => FILE_NAME.exec(name)?.slice(1).map(Number) ?? []);
   }
 
   #path(number: number): string {

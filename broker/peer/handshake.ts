@@ -37,7 +37,12 @@ export interface HandshakeOutcome {
  * Both sides introduce themselves, the dialer with a purpose, and then prove the secret over both introductions.
  * The dialer proves first, so that a stranger who connects learns nothing to guess the secret from.
  */
-export function shakeHands(link: Link, own: Credentials, purpose: Purpose | undefined, outcome: HandshakeOutcome): void {
+export function shakeHands(
+  link: Link,
+  own: Credentials,
+  purpose: Purpose | undefined,
+  outcome: HandshakeOutcome,
+): void {
   const isDialer = purpose !== undefined;
   const nonce = own.host.random.bytes(16).toString('base64url');
   const { brokerId, incarnation } = own.self;

@@ -49,7 +49,10 @@ export class Peers {
         onFailed: (reason) => fail(reason, false),
         onProven(peer): void {
           link.maxFrameBytes = MAX_PEER_FRAME_BYTES;
-          if (wanted && peer.incarnation === target.incarnation) return outcome.onOpen(link);
+          if (wanted && peer.incarnation === target.incarnation) {
+            outcome.onOpen(link);
+            return;
+          }
           discard(link, 'not the wanted peer');
           fail(`another process, of broker ${peer.brokerId}, has the address`, true);
         },

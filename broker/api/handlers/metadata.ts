@@ -12,7 +12,8 @@ import {
 } from '../cluster-view.ts';
 import { at, forward } from '../forwarding.ts';
 import { type Call, defineHandler, Hangup } from '../handler.ts';
-import { isInternalTopic, isLegalTopicName, missingTopicCode } from '../topic-lookup.ts';
+import { isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
+import { missingTopicCode } from '../topic-lookup.ts';
 
 type Request = RequestOf<typeof Metadata>;
 type TopicResponse = ElementOf<ResponseOf<typeof Metadata>, 'topics'>;

@@ -8,7 +8,8 @@ import { type BatchRules, validateBatch } from '../../protocol/records/validate-
 import type { Cancel, ServedPartition } from '../../replication/served-partition.ts';
 import { LeaderHints } from '../cluster-view.ts';
 import { type Call, type Handler, Hangup, type Reply } from '../handler.ts';
-import { findReplica, findTopic, isInternalTopic } from '../topic-lookup.ts';
+import { isInternalTopic } from '../../metadata/topic-names.ts';
+import { findReplica, findTopic } from '../topic-lookup.ts';
 
 type Response = ResponseOf<typeof Produce>;
 type PartitionResponse = ElementOf<ElementOf<Response, 'responses'>, 'partitionResponses'>;

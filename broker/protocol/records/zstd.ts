@@ -2,17 +2,18 @@ import { promisify } from 'node:util';
 import zlib from 'node:zlib';
 import { type Codec, ifOverBound, lazyLibrary } from './codec.ts';
 
-type Library = typeof import('zstd-napi');
+type Binding = typeof import('zstd-napi/binding.js');
 
-const library = lazyLibrary<Library>('zstd-napi');
+const library = lazyLibrary<typeof import('zstd-napi')>('zstd-napi');
+const binding = lazyLibrary<Binding>('zstd-napi/binding.js');
 /** Node has zstd from 22.15 on. Unlike the library it works off the loop, but it accepts a frame that is cut off. */
 const nodeDecompress = (zlib as { zstdDecompress?: typeof zlib.gunzip }).zstdDecompress;
 
-let context: InstanceType<Library['binding']['DCtx']> | undefined;
+let context: InstanceType<Binding['DCtx']> | undefined;
 let scratch = Buffer.alloc(0);
 
 function decompressInto(target: Buffer, packed: Buffer): Buffer | undefined {
-  context ??= new (library().binding.DCtx)();
+  context ??= new (binding().DCtx)();
   try {
     return target.subarray(0, context.decompress(target, packed));
   } catch (error) {
@@ -32,7 +33,7 @@ export const zstd: Codec = {
     const parts: Buffer[] = [];
     let bytes = 0;
     for (let rest = packed; rest.length > 0; ) {
-      const frame = rest.subarray(0, library().binding.findFrameCompressedSize(rest));
+      const frame = rest.subarray(0, binding().findFrameCompressedSize(rest));
       const options = { maxOutputLength: maxBytes - bytes + 1, chunkSize: 256 * 1024 };
       const part = await promisify(nodeDecompress)(frame, options).catch(ifOverBound);
       if (!part || bytes + part.length > maxBytes) return undefined;

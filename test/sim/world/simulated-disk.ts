@@ -270,7 +270,7 @@ export class SimulatedDisk implements Disk {
     if (cached.length !== stored.length) {
       const between = stored.length + Math.floor((cached.length - stored.length) * this.#world.random());
       if (survives()) stored.resize(cached.length);
-      else if (cached.length > stored.length && survives()) stored.resize(between);
+      else if (cached.length > stored.length && this.#world.random() < 0.5) stored.resize(between);
     }
     for (let page = start - (start % PAGE_BYTES); page < end; page += PAGE_BYTES) {
       if (survives()) stored.copyFrom(cached, page, page + PAGE_BYTES);

@@ -1,0 +1,34 @@
+import type { EpochEntry } from './leader-epochs.ts';
+import type { ProducerState } from './log.ts';
+import type { LogContent } from './log-content.ts';
+import type { SegmentSummary } from './segment.ts';
+
+/**
+ * A log's state at the end of its last segment here, all of which is durable. Recovery reads only what follows.
+ * It is taken at the high watermark, which truncations do not pass unless an election was unclean.
+ */
+export interface Checkpoint {
+  readonly topicId: string;
+  readonly startOffset: number;
+  readonly highWatermark: number;
+  readonly segments: readonly SegmentSummary[];
+  readonly epochs: readonly EpochEntry[];
+  readonly producers: readonly ProducerState[];
+}
+
+export function endOfCheckpoint(checkpoint: Checkpoint): number {
+  return checkpoint.segments.at(-1)?.nextOffset ?? checkpoint.startOffset;
+}
+
+/** Describes the content as it is at the call. Segments wholly before its start are left out. */
+export async function takeCheckpoint(topicId: string, content: LogContent): Promise<Checkpoint> {
+  const { startOffset, highWatermark, producers } = content;
+  const covered = content.segments.slice(content.indexOf(startOffset), content.indexOf(producers.settledOffset) + 1);
+  const parts = covered.map((segment) => ({ segment, end: segment.boundaryAt(producers.settledOffset) }));
+  const epochs = content.epochs.before(parts.at(-1)?.end.offset ?? startOffset);
+  const state = { topicId, startOffset, highWatermark, epochs, producers: producers.settled() };
+  const segments = [];
+  // In turn, since each may open two files. A later append or truncation at worst makes recovery rebuild an index.
+  for (const { segment, end } of parts) segments.push(await segment.summarize(end));
+  return { ...state, segments };
+}

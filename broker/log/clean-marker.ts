@@ -1,0 +1,40 @@
+import type { Disk } from '../host/disk.ts';
+import type { Log } from './log.ts';
+import { readSealed, writeSealed } from './sealed-file.ts';
+
+const FILE_NAME = '.clean-shutdown';
+
+/** Written once every log is synced and closed. */
+export interface CleanMarker {
+  readonly brokerEpoch: number;
+  readonly logs: readonly (readonly [topicId: string, partition: number, startOffset: number, endOffset: number])[];
+}
+
+/** Removes it for good, so that a crash of this run cannot pass for a clean stop. */
+export async function takeCleanMarker(disk: Disk, directory: string): Promise<CleanMarker | undefined> {
+  const marker = readSealed<CleanMarker>(disk, `${directory}/${FILE_NAME}`);
+  await disk.remove(`${directory}/${FILE_NAME}`);
+  await disk.syncDirectory(directory);
+  return marker;
+}
+
+export async function writeCleanMarker(disk: Disk, directory: string, brokerEpoch: number, logs: Log[]): Promise<void> {
+  const marker: CleanMarker = {
+    brokerEpoch,
+    logs: logs.flatMap(({ id, startOffset, endOffset }) =>
+      endOffset === 0 ? [] : [[id.topicId, id.partition, startOffset, endOffset] as const],
+    ),
+  };
+  await writeSealed(disk, () => `${directory}/${FILE_NAME}`, marker);
+  await disk.syncDirectory(directory);
+}
+
+export function holdsAllOf(
+  marker: CleanMarker,
+  find: (topicId: string, partition: number) => Log | undefined,
+): boolean {
+  return marker.logs.every(([topicId, partition, startOffset, endOffset]) => {
+    const log = find(topicId, partition);
+    return log !== undefined && !log.failed && log.startOffset <= startOffset && log.endOffset === endOffset;
+  });
+}

@@ -1,0 +1,24 @@
+export const CHECKPOINT_FILE = 'log.checkpoint';
+export const IDENTITY_FILE = 'partition.metadata';
+export const SEGMENT_SUFFIXES = ['log', 'index', 'timeindex'] as const;
+export type SegmentSuffix = (typeof SEGMENT_SUFFIXES)[number];
+
+export function segmentFileName(baseOffset: number, suffix: SegmentSuffix): string {
+  return `${String(baseOffset).padStart(20, '0')}.${suffix}`;
+}
+
+/** Undefined for a file that is no part of a segment. */
+export function parseSegmentFileName(name: string): { baseOffset: number; suffix: string } | undefined {
+  const [, digits, suffix] = /^(\d{20})\.(log|index|timeindex)$/.exec(name) ?? [];
+  const baseOffset = Number(digits);
+  return suffix !== undefined && Number.isSafeInteger(baseOffset) ? { baseOffset, suffix } : undefined;
+}
+
+/** As Kafka writes it. */
+export function formatIdentity(topicId: string): Buffer {
+  return Buffer.from(`version: 0\ntopic_id: ${topicId}`);
+}
+
+export function parseIdentity(content: Buffer | undefined): string | undefined {
+  return /^version: 0\r?\ntopic_id: ([\w-]{22})\s*$/.exec(content?.toString() ?? '')?.[1];
+}

@@ -1,0 +1,41 @@
+import { baseOffsetOf, leaderEpochOf } from '../protocol/records/batch-header.ts';
+import { LeaderEpochs } from './leader-epochs.ts';
+import { ProducerStates } from './producer-states.ts';
+import type { Segment } from './segment.ts';
+
+/** What a log holds, as memory knows it. */
+export class LogContent {
+  /** Each starts where the one before ends. Empty until the log first needs a file. */
+  segments: Segment[] = [];
+  epochs = new LeaderEpochs();
+  producers = new ProducerStates(0);
+  startOffset = 0;
+  highWatermark = 0;
+
+  get endOffset(): number {
+    return this.segments.at(-1)?.nextOffset ?? this.startOffset;
+  }
+
+  get sizeBytes(): number {
+    return this.segments.reduce((sum, segment) => sum + segment.sizeBytes, 0);
+  }
+
+  /** The index of the segment that holds the offset, or of the nearest one. */
+  indexOf(offset: number): number {
+    const { segments } = this;
+    let [low, high] = [0, segments.length - 1];
+    while (low < high) {
+      const middle = (low + high + 1) >>> 1;
+      if ((segments[middle]?.baseOffset ?? 0) <= offset) low = middle;
+      else high = middle - 1;
+    }
+    return low;
+  }
+
+  /** Accounts for a batch that is now at the end of the last segment's file. */
+  note(segment: Segment, header: Buffer, at: number, intervalBytes: number, wallMs: number): void {
+    segment.note(header, at, intervalBytes, wallMs);
+    this.epochs.note(leaderEpochOf(header, at), baseOffsetOf(header, at));
+    this.producers.apply(header, at, wallMs);
+  }
+}

@@ -1,0 +1,300 @@
+import type { Timer } from '../host/clock.ts';
+import { randomId } from '../host/random.ts';
+import { Scanner } from './batch-scan.ts';
+import type { Checkpoint } from './checkpoint.ts';
+import { holdsAllOf, takeCleanMarker, writeCleanMarker } from './clean-marker.ts';
+import { DiskSpace } from './disk-space.ts';
+import { CHECKPOINT_FILE, IDENTITY_FILE, parseIdentity } from './file-names.ts';
+import type { Log, LogConfig, LogId, LogStore } from './log.ts';
+import { LogContent } from './log-content.ts';
+import { LogFiles } from './log-files.ts';
+import { OpenFiles } from './open-files.ts';
+import { PartitionLog } from './partition-log.ts';
+import { type RecoveryCause, recover } from './recovery.ts';
+import { NewerLogFormatError, readSealed } from './sealed-file.ts';
+import type { Volume } from './volume.ts';
+import { CacheAge } from './warm-ranges.ts';
+
+const TICK_MS = 1000;
+const PARALLEL_LOGS = 8;
+const DELETED_PREFIX = '.deleted-';
+/** No topic's name has a plus sign. */
+const ASIDE_PREFIX = 'aside+';
+
+export interface LogStoreOptions {
+  readonly directory: string;
+  readonly maxOpenFiles: number;
+  readonly retentionCheckIntervalMs: number;
+  readonly producerIdExpirationMs: number;
+  readonly reservedBytes: number;
+  /** About how much the page cache holds for this broker. */
+  readonly cacheBytes: number;
+}
+
+/** Recovers every log. Rejects if the directory cannot be used, or a later release wrote it. */
+export async function openLogStore(host: Volume['host'], options: LogStoreOptions): Promise<LogStore> {
+  const store = new LogDirectory(host, options);
+  await store.open();
+  return store;
+}
+
+class LogDirectory implements LogStore {
+  cleanShutdownEpoch: number | undefined;
+  onFailure: LogStore['onFailure'];
+  readonly #volume: Volume;
+  readonly #options: LogStoreOptions;
+  readonly #logs = new Map<string, PartitionLog>();
+  /** Null for a directory that names no topic id. */
+  readonly #byPath = new Map<string, PartitionLog | null>();
+  readonly #setAside = new Set<PartitionLog>();
+  #timer: Timer | undefined;
+  #retentionAtMs: number;
+  #measuring = false;
+  #checkpointing: Promise<void> | undefined;
+  #removals: Promise<void> = Promise.resolve();
+  #nextSync: Promise<void> | undefined;
+
+  constructor(host: Volume['host'], options: LogStoreOptions) {
+    const { directory } = options;
+    this.#options = options;
+    this.#retentionAtMs = host.clock.nowMs();
+    this.#volume = {
+      host,
+      directory,
+      openFiles: new OpenFiles(host.disk, options.maxOpenFiles),
+      scanner: new Scanner(),
+      cacheAge: new CacheAge(options.cacheBytes, host.clock.nowMs()),
+      space: new DiskSpace(host, directory, options.reservedBytes),
+    };
+  }
+
+  get hasSpace(): boolean {
+    return this.#volume.space.hasSpace;
+  }
+
+  async open(): Promise<void> {
+    const { host, directory, space } = this.#volume;
+    host.disk.makeDirectory(directory);
+    const marker = await takeCleanMarker(host.disk, directory);
+    const names = host.disk.list(directory).flatMap((entry) => (entry.isDirectory ? [entry.name] : []));
+    await inParallel(names.sort(), async (name) => {
+      if (name.startsWith(DELETED_PREFIX) && !/-\d+$/.test(name)) this.#removeInBackground(`${directory}/${name}`);
+      else await this.#openFound(name, marker === undefined ? 'crash' : 'clean');
+    });
+    const isClean = marker !== undefined && holdsAllOf(marker, (topicId, partition) => this.get(topicId, partition));
+    this.cleanShutdownEpoch = isClean ? marker.brokerEpoch : undefined;
+    await space.measure();
+    this.#timer = host.clock.every(Math.min(TICK_MS, this.#options.retentionCheckIntervalMs), () => this.#tick());
+  }
+
+  logs(): Iterable<Log> {
+    return [...this.#logs.values()].filter((log) => !this.#setAside.has(log));
+  }
+
+  get(topicId: string, partition: number): PartitionLog | undefined {
+    return this.#logs.get(keyOf({ topicId, partition }));
+  }
+
+  openOrCreate(id: LogId, config: LogConfig): Log {
+    const path = `${this.#volume.directory}/${id.topic}-${id.partition}`;
+    const log = this.#logs.get(keyOf(id)) ?? this.#newLog(id, this.#filesAt(path, id, false), new LogContent());
+    log.id = id;
+    log.configure(config);
+    this.#setAside.delete(log);
+    this.#logs.set(keyOf(id), log);
+    try {
+      this.#place(log, path);
+    } catch (error) {
+      log.fail(error);
+    }
+    return log;
+  }
+
+  async reopen({ id }: Log): Promise<Log | undefined> {
+    const failed = this.#logs.get(keyOf(id));
+    if (failed?.failure === undefined) return failed;
+    await failed.close();
+    const { path } = failed.files.home;
+    try {
+      this.#place(failed, path);
+      const files = this.#filesAt(path, id, failed.files.exists);
+      if (!files.exists) files.writeIdentity();
+      const content = await recover(files, this.#readCheckpoint(path), failed.failure);
+      const log = this.#newLog(id, files, content);
+      if (this.#logs.get(keyOf(id)) !== failed || this.#timer === undefined) return void (await log.close());
+      this.#logs.set(keyOf(id), log);
+      this.#byPath.set(path, log);
+      return log;
+    } catch (error) {
+      this.#volume.host.logger.warn({ path, cause: String(error) }, 'cannot reopen a log');
+      return undefined;
+    }
+  }
+
+  async delete(topicId: string, partition: number): Promise<boolean> {
+    const { host, directory } = this.#volume;
+    const log = this.get(topicId, partition);
+    try {
+      if (log !== undefined) {
+        const { path } = log.files.home;
+        log.files.moveTo(`${directory}/${DELETED_PREFIX}${randomId(host.random)}.log`);
+        if (this.#byPath.get(path) === log) this.#byPath.delete(path);
+        this.#logs.delete(keyOf(log.id));
+        this.#setAside.delete(log);
+        const closed = log.close();
+        if (log.files.exists) this.#removeInBackground(log.files.home.path, closed);
+      }
+      await this.#syncDirectory();
+      return true;
+    } catch (error) {
+      host.logger.warn({ topicId, partition, cause: String(error) }, 'cannot delete a log');
+      return false;
+    }
+  }
+
+  setAside({ id }: Log): void {
+    const log = this.#logs.get(keyOf(id));
+    if (log === undefined || this.#setAside.has(log)) return;
+    this.#setAside.add(log);
+    log.configure(undefined);
+    if (!log.files.exists) return;
+    const fields = { path: log.files.home.path, topicId: id.topicId, sizeBytes: log.sizeBytes };
+    this.#volume.host.logger.warn(fields, 'a log belongs to no partition of this broker, and is kept unused');
+  }
+
+  async close(brokerEpoch: number | undefined): Promise<void> {
+    const { host, directory } = this.#volume;
+    this.#timer?.cancel();
+    this.#timer = undefined;
+    const logs = [...this.#logs.values()];
+    await inParallel(logs, async (log) => {
+      await log.flush();
+      await log.checkpoint();
+      await log.close();
+    });
+    if (brokerEpoch === undefined || logs.some((log) => log.failed)) return;
+    await writeCleanMarker(host.disk, directory, brokerEpoch, logs).catch((error) =>
+      host.logger.warn({ cause: String(error) }, 'cannot mark the shutdown as clean'),
+    );
+  }
+
+  async #openFound(name: string, cause: RecoveryCause): Promise<void> {
+    const { host, directory } = this.#volume;
+    const path = `${directory}/${name}`;
+    const [, topic, digits] = /^(.+)-(\d{1,9})$/.exec(name) ?? [];
+    if (topic === undefined) return;
+    const checkpoint = this.#readCheckpoint(path);
+    const named = parseIdentity(host.disk.readFile(`${path}/${IDENTITY_FILE}`));
+    // Only the checkpoint has a CRC.
+    const id = { topicId: checkpoint?.topicId ?? named ?? '', topic, partition: Number(digits) };
+    this.#byPath.set(path, null);
+    if (id.topicId === '' || this.#logs.has(keyOf(id))) {
+      host.logger.warn({ path }, "a directory names no topic id, or another's, and is left unused");
+      return;
+    }
+    const files = this.#filesAt(path, id, true);
+    // It stands in until the real one is recovered, and stays if that fails.
+    let log = this.#newLog(id, files, new LogContent());
+    this.#logs.set(keyOf(id), log);
+    try {
+      if (named !== id.topicId) files.writeIdentity();
+      log = this.#newLog(id, files, await recover(files, checkpoint, cause));
+    } catch (error) {
+      if (error instanceof NewerLogFormatError) throw error;
+      log.fail(error);
+    }
+    this.#logs.set(keyOf(id), log);
+    this.#byPath.set(path, log);
+  }
+
+  /** Gives the path to the log, after moving aside what is there. */
+  #place(log: PartitionLog, path: string): void {
+    const { host, directory } = this.#volume;
+    const occupant = this.#byPath.get(path);
+    if (occupant === log) return;
+    if (occupant !== undefined) {
+      const aside = `${directory}/${ASIDE_PREFIX}${randomId(host.random)}-${log.id.partition}`;
+      if (occupant === null) host.disk.rename(path, aside);
+      else occupant.files.moveTo(aside);
+      this.#byPath.set(aside, occupant);
+      this.#byPath.delete(path);
+      host.logger.warn({ from: path, to: aside }, 'moved aside the log of an earlier topic of the same name');
+    }
+    const former = log.files.home.path;
+    log.files.moveTo(path);
+    this.#byPath.delete(former);
+    this.#byPath.set(path, log);
+  }
+
+  #filesAt(path: string, id: LogId, exists: boolean): LogFiles {
+    return new LogFiles({ volume: this.#volume, path }, id.topicId, exists);
+  }
+
+  #readCheckpoint(path: string): Checkpoint | undefined {
+    return readSealed<Checkpoint>(this.#volume.host.disk, `${path}/${CHECKPOINT_FILE}`);
+  }
+
+  #newLog(id: LogId, files: LogFiles, content: LogContent): PartitionLog {
+    return new PartitionLog(id, files, content, this.#report);
+  }
+
+  readonly #report = (log: PartitionLog, cause: string): void => {
+    const { clock, logger } = this.#volume.host;
+    logger.error({ path: log.files.home.path, cause }, 'a log has failed');
+    clock.soon(() => this.onFailure?.(log, cause));
+  };
+
+  #tick(): void {
+    const { host, space, cacheAge } = this.#volume;
+    const nowMs = host.clock.nowMs();
+    cacheAge.tick(nowMs);
+    if (!this.#measuring) {
+      this.#measuring = true;
+      void space.measure().then(() => {
+        this.#measuring = false;
+      });
+    }
+    if (!space.hasSpace || nowMs - this.#retentionAtMs >= this.#options.retentionCheckIntervalMs) {
+      this.#retentionAtMs = nowMs;
+      for (const log of this.#logs.values()) log.applyRetention(this.#options.producerIdExpirationMs);
+    }
+    this.#checkpointing ??= this.#checkpointDueLogs().then(() => {
+      this.#checkpointing = undefined;
+    });
+  }
+
+  /** One at a time, to leave the disk and the thread pool to the traffic. */
+  async #checkpointDueLogs(): Promise<void> {
+    for (const log of this.#logs.values()) if (log.isDueForCheckpoint) await log.checkpoint();
+  }
+
+  /** Deletions of one turn of the loop share a sync. */
+  #syncDirectory(): Promise<void> {
+    const { host, directory } = this.#volume;
+    this.#nextSync ??= new Promise<void>((resolve) => host.clock.soon(resolve)).then(() => {
+      this.#nextSync = undefined;
+      return host.disk.syncDirectory(directory);
+    });
+    return this.#nextSync;
+  }
+
+  #removeInBackground(path: string, idle?: Promise<void>): void {
+    const { disk, logger } = this.#volume.host;
+    this.#removals = this.#removals
+      .then(() => idle)
+      .then(() => disk.remove(path))
+      .catch((error) => logger.warn({ path, cause: String(error) }, 'cannot remove the files of a deleted log'));
+  }
+}
+
+function keyOf({ topicId, partition }: Pick<LogId, 'topicId' | 'partition'>): string {
+  return `${topicId}/${partition}`;
+}
+
+async function inParallel<Item>(items: readonly Item[], work: (item: Item) => Promise<void>): Promise<void> {
+  const queue = items.values();
+  const worker = async (): Promise<void> => {
+    for (const item of queue) await work(item);
+  };
+  await Promise.all(Array.from({ length: PARALLEL_LOGS }, worker));
+}

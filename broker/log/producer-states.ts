@@ -1,0 +1,122 @@
+import { ErrorCode, type Refusal, refuse } from '../protocol/error-codes.ts';
+import {
+  baseOffsetOf,
+  baseSequenceOf,
+  lastOffsetDeltaOf,
+  maxTimestampOf,
+  nextOffsetOf,
+  producerEpochOf,
+  producerIdOf,
+} from '../protocol/records/batch-header.ts';
+import type { Appended, ProducerState } from './log.ts';
+
+/** As many as a client may have in flight. */
+const REMEMBERED_BATCHES = 5;
+const SEQUENCE_RANGE = 2 ** 31;
+const MAX_PRODUCERS = 100_000;
+const MAX_UNDO_STEPS = 10_000;
+
+interface UndoStep {
+  readonly nextOffset: number;
+  readonly id: number;
+  readonly previous: ProducerState | undefined;
+}
+
+/** What a log knows of its idempotent producers. It can step back to any offset that a truncation is likely to reach. */
+export class ProducerStates {
+  readonly #states: Map<number, ProducerState>;
+  #undo: UndoStep[] = [];
+  #settledOffset: number;
+
+  constructor(settledOffset: number, states: readonly ProducerState[] = []) {
+    this.#settledOffset = settledOffset;
+    this.#states = new Map(states.map((state) => [state.id, state]));
+  }
+
+  /** There is no stepping back before it. */
+  get settledOffset(): number {
+    return this.#settledOffset;
+  }
+
+  all(): Iterable<ProducerState> {
+    return this.#states.values();
+  }
+
+  /** Undefined if the batch is the producer's next, and the first copy if it is a retry. */
+  check(batch: Buffer): Refusal | Appended | undefined {
+    const state = this.#states.get(producerIdOf(batch));
+    if (state === undefined) return undefined;
+    const [epoch, sequence] = [producerEpochOf(batch), baseSequenceOf(batch)];
+    if (epoch < state.epoch) {
+      const message = `Producer ${state.id} wrote with epoch ${epoch}, and its current one is ${state.epoch}.`;
+      return refuse(ErrorCode.INVALID_PRODUCER_EPOCH, message);
+    }
+    const expected = epoch === state.epoch ? (lastSequenceOf(state) + 1) % SEQUENCE_RANGE : 0;
+    if (sequence === expected) return undefined;
+    const count = lastOffsetDeltaOf(batch) + 1;
+    const first = state.batches.find((each) => each.baseSequence === sequence && countOf(each) === count);
+    if (first !== undefined && epoch === state.epoch) return first;
+    const message = `Producer ${state.id} wrote sequence ${sequence} with epoch ${epoch}, where ${expected} is next.`;
+    return refuse(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER, message);
+  }
+
+  apply(header: Buffer, at: number, wallMs: number): void {
+    const id = producerIdOf(header, at);
+    if (id < 0) return;
+    const previous = this.#states.get(id);
+    const epoch = producerEpochOf(header, at);
+    const nextOffset = nextOffsetOf(header, at);
+    const batches = previous?.epoch === epoch ? previous.batches.slice(1 - REMEMBERED_BATCHES) : [];
+    const [baseOffset, timestampMs] = [baseOffsetOf(header, at), maxTimestampOf(header, at)];
+    batches.push({ baseOffset, nextOffset, timestampMs, baseSequence: baseSequenceOf(header, at) });
+    this.#states.set(id, { id, epoch, seenAtMs: wallMs, batches });
+    this.#undo.push({ nextOffset, id, previous });
+    if (this.#undo.length > MAX_UNDO_STEPS) this.settle(this.#undo[MAX_UNDO_STEPS / 2]?.nextOffset ?? nextOffset);
+    if (this.#states.size > MAX_PRODUCERS) this.#forgetOldest();
+  }
+
+  settle(offset: number): void {
+    if (offset <= this.#settledOffset) return;
+    this.#settledOffset = offset;
+    if (this.#undo.length === 0) return;
+    const kept = this.#undo.findIndex((step) => step.nextOffset > offset);
+    this.#undo = kept < 0 ? [] : this.#undo.slice(kept);
+  }
+
+  /** The offset must not be below `settledOffset`. */
+  cutTo(offset: number): void {
+    const kept = this.#undo.findIndex((step) => step.nextOffset > offset);
+    if (kept >= 0) undo(this.#states, this.#undo.splice(kept));
+  }
+
+  settled(): ProducerState[] {
+    const states = new Map(this.#states);
+    undo(states, this.#undo);
+    return [...states.values()];
+  }
+
+  forgetIdleSince(wallMs: number): void {
+    for (const state of this.#states.values()) if (state.seenAtMs < wallMs) this.#states.delete(state.id);
+  }
+
+  #forgetOldest(): void {
+    const byAge = [...this.#states.values()].sort((a, b) => a.seenAtMs - b.seenAtMs);
+    for (const { id } of byAge.slice(0, MAX_PRODUCERS / 10)) this.#states.delete(id);
+  }
+}
+
+export function lastSequenceOf({ batches }: ProducerState): number {
+  const last = batches.at(-1);
+  return last === undefined ? -1 : (last.baseSequence + countOf(last) - 1) % SEQUENCE_RANGE;
+}
+
+function countOf(batch: Appended): number {
+  return batch.nextOffset - batch.baseOffset;
+}
+
+function undo(states: Map<number, ProducerState>, steps: readonly UndoStep[]): void {
+  for (const { id, previous } of steps.toReversed()) {
+    if (previous === undefined) states.delete(id);
+    else states.set(id, previous);
+  }
+}

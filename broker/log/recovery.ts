@@ -1,0 +1,181 @@
+import { leaderEpochOf } from '../protocol/records/batch-header.ts';
+import { type Checkpoint, endOfCheckpoint } from './checkpoint.ts';
+import { parseSegmentFileName, SEGMENT_SUFFIXES, segmentFileName } from './file-names.ts';
+import { LeaderEpochs } from './leader-epochs.ts';
+import { LogContent } from './log-content.ts';
+import { DELETED_SUFFIX, type LogFiles } from './log-files.ts';
+import { ProducerStates } from './producer-states.ts';
+import { DEFAULT_INDEX_INTERVAL_BYTES, Segment } from './segment.ts';
+
+/**
+ * - `clean`: the last run synced everything.
+ * - `crash`: what follows the checkpoint may be torn, or only in the page cache.
+ * - `io-error`: the same, and the kernel may have given up on pages that it still shows.
+ * - `damage`: nothing is taken on trust.
+ */
+export type RecoveryCause = 'clean' | 'crash' | 'io-error' | 'damage';
+
+/** Finds the valid beginning of a log's files, cuts off the rest, and makes the result durable. */
+export async function recover(
+  files: LogFiles,
+  checkpoint: Checkpoint | undefined,
+  cause: RecoveryCause,
+): Promise<LogContent> {
+  const recovery = new Recovery(files, checkpoint, cause);
+  try {
+    await recovery.run();
+    return recovery.content;
+  } catch (error) {
+    files.forget(recovery.content.segments);
+    throw error;
+  }
+}
+
+class Recovery {
+  readonly content = new LogContent();
+  readonly #files: LogFiles;
+  readonly #checkpoint: Checkpoint | undefined;
+  readonly #cause: RecoveryCause;
+
+  constructor(files: LogFiles, checkpoint: Checkpoint | undefined, cause: RecoveryCause) {
+    this.#files = files;
+    this.#checkpoint = checkpoint;
+    this.#cause = cause;
+  }
+
+  async run(): Promise<void> {
+    const { content } = this;
+    const { home } = this.#files;
+    const bases = await this.#listSegments();
+    const trusted = this.#cause !== 'damage' && (await this.#restoreCheckpoint(bases));
+    if (!trusted) {
+      content.startOffset = bases[0] ?? 0;
+      content.producers = new ProducerStates(content.startOffset);
+    }
+    const restored = content.segments.at(-1);
+    if (restored !== undefined) await this.#readOn(restored);
+    let rest = bases.filter((base) => base > (restored?.baseOffset ?? -1));
+    for (; rest[0] === content.endOffset; rest = rest.slice(1)) {
+      const segment = new Segment(home, content.endOffset);
+      content.segments.push(segment);
+      await this.#readOn(segment);
+    }
+    await this.#cutOff(rest, trusted);
+
+    content.startOffset = Math.min(
+      Math.max(content.startOffset, this.#checkpoint?.startOffset ?? 0),
+      content.endOffset,
+    );
+    const highWatermark = Math.max(this.#checkpoint?.highWatermark ?? 0, content.startOffset);
+    content.highWatermark = Math.min(highWatermark, content.endOffset);
+    content.producers.settle(content.highWatermark);
+    if (this.#cause !== 'clean') await this.#files.sync();
+  }
+
+  /** Also finishes removals that a crash interrupted. */
+  async #listSegments(): Promise<number[]> {
+    const { path, volume } = this.#files.home;
+    const names = volume.host.disk.list(path).map(({ name }) => name);
+    for (const name of names) if (name.endsWith(DELETED_SUFFIX)) await volume.host.disk.remove(`${path}/${name}`);
+    const firstKept = this.#checkpoint?.segments[0]?.baseOffset ?? 0;
+    await this.#files.unlink(names.filter((name) => (parseSegmentFileName(name)?.baseOffset ?? firstKept) < firstKept));
+    const logs = names.flatMap((name) => parseSegmentFileName(name) ?? []).filter(({ suffix }) => suffix === 'log');
+    return logs.flatMap(({ baseOffset }) => (baseOffset < firstKept ? [] : [baseOffset])).sort((a, b) => a - b);
+  }
+
+  /** False if the files are not as the checkpoint says. */
+  async #restoreCheckpoint(bases: readonly number[]): Promise<boolean> {
+    const checkpoint = this.#checkpoint;
+    if (checkpoint === undefined) return false;
+    const segments = checkpoint.segments.map((summary) => new Segment(this.#files.home, summary));
+    const matches = (segment: Segment, index: number): boolean =>
+      segment.baseOffset === bases[index] && segment.file.use().size() >= segment.sizeBytes;
+    try {
+      if (!segments.every(matches)) throw new Error('a segment is missing or too short');
+      await segments.at(-1)?.loadIndex();
+    } catch (error) {
+      this.#files.forget(segments);
+      this.#warn({ cause: String(error) }, 'a log does not match its checkpoint, and is read in full');
+      return false;
+    }
+    this.content.segments = segments;
+    this.content.startOffset = checkpoint.startOffset;
+    this.content.epochs = new LeaderEpochs(checkpoint.epochs);
+    this.content.producers = new ProducerStates(endOfCheckpoint(checkpoint), checkpoint.producers);
+    this.#files.checkpointOffset = endOfCheckpoint(checkpoint);
+    return true;
+  }
+
+  async #readOn(segment: Segment): Promise<void> {
+    const { content } = this;
+    const { scanner, host } = this.#files.home.volume;
+    const { file, sizeBytes: from, nextOffset: firstOffset } = segment;
+    const fileBytes = file.use().size();
+    const wallMs = host.clock.wallMs();
+    this.#files.noteWritten(segment);
+    await scanner.scan({ file, from, to: fileBytes, fileBytes, firstOffset }, (bytes, at) => {
+      if (leaderEpochOf(bytes, at) < Math.max(content.epochs.last, 0)) return false;
+      if (this.#contradictsCheckpoint(segment.nextOffset, leaderEpochOf(bytes, at))) return false;
+      content.note(segment, bytes, at, DEFAULT_INDEX_INTERVAL_BYTES, wallMs);
+      return true;
+    });
+    if (this.#cause === 'io-error') await this.#copy(segment, from, segment.sizeBytes, segment.path('log'), from);
+  }
+
+  /** The CRC does not cover a batch's epoch. */
+  #contradictsCheckpoint(offset: number, epoch: number): boolean {
+    const checkpoint = this.#checkpoint;
+    if (checkpoint === undefined || offset < checkpoint.startOffset || offset >= endOfCheckpoint(checkpoint))
+      return false;
+    return checkpoint.epochs.findLast(([, startOffset]) => startOffset <= offset)?.[0] !== epoch;
+  }
+
+  /** A torn tail is dropped. What follows damage may be the only copy of sound records, and is kept under another name. */
+  async #cutOff(laterBases: readonly number[], trusted: boolean): Promise<void> {
+    const { content } = this;
+    const { path, volume } = this.#files.home;
+    const untrimmed = content.segments.filter((segment) => segment.file.use().size() > segment.sizeBytes);
+    const vouchedOffset = this.#checkpoint === undefined ? 0 : endOfCheckpoint(this.#checkpoint);
+    const isDamage = content.endOffset < vouchedOffset || this.#cause === 'damage' || this.#cause === 'clean';
+    const last = content.segments.at(-1);
+    if (untrimmed.length + laterBases.length > 0 || content.endOffset < vouchedOffset) {
+      const message = isDamage ? 'a log is damaged: its rest is kept in .damaged files' : 'cut a torn tail off a log';
+      this.#warn({ endOffset: content.endOffset }, message);
+    }
+    if (isDamage) {
+      const suffix = `${volume.host.clock.wallMs()}.damaged`;
+      if (last !== undefined && untrimmed.includes(last)) {
+        const target = `${path}/${segmentFileName(last.nextOffset, 'log')}.${suffix}`;
+        await this.#copy(last, last.sizeBytes, last.file.use().size(), target, 0);
+      }
+      for (const base of laterBases) {
+        const name = `${path}/${segmentFileName(base, 'log')}`;
+        volume.host.disk.rename(name, `${name}.${suffix}`);
+      }
+    }
+    if (!trusted && this.#checkpoint !== undefined) await this.#files.removeCheckpoint();
+    await this.#files.unlink(laterBases.flatMap((base) => SEGMENT_SUFFIXES.map((each) => segmentFileName(base, each))));
+    for (const segment of untrimmed) await this.#files.trim(segment);
+  }
+
+  async #copy(segment: Segment, from: number, to: number, targetPath: string, targetPosition: number): Promise<void> {
+    const { host, scanner } = this.#files.home.volume;
+    const target = host.disk.open(targetPath);
+    try {
+      await scanner.withBuffer(to - from, async (buffer) => {
+        for (let position = from; position < to; position += buffer.length) {
+          const count = await segment.file.use().readCold(buffer.subarray(0, to - position), position);
+          target.write(buffer.subarray(0, count), targetPosition + position - from);
+        }
+      });
+      await target.sync();
+    } finally {
+      target.close();
+    }
+  }
+
+  #warn(fields: object, message: string): void {
+    const { path, volume } = this.#files.home;
+    volume.host.logger.warn({ path, ...fields }, message);
+  }
+}

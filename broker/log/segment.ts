@@ -1,0 +1,298 @@
+import type { FileSlice } from '../host/disk.ts';
+import {
+  baseOffsetOf,
+  batchBytesOf,
+  leaderEpochOf,
+  maxTimestampOf,
+  NO_TIMESTAMP,
+  nextOffsetOf,
+} from '../protocol/records/batch-header.ts';
+import { DamageError, type Visit, walkHeaders } from './batch-scan.ts';
+import { type SegmentSuffix, segmentFileName } from './file-names.ts';
+import type { IndexSeal } from './index-file.ts';
+import type { LeaderEpochs } from './leader-epochs.ts';
+import type { ReadLimits } from './log.ts';
+import { PooledFile } from './open-files.ts';
+import { SegmentIndex } from './segment-index.ts';
+import { SegmentSlice } from './segment-slice.ts';
+import type { LogHome } from './volume.ts';
+import { WarmRanges } from './warm-ranges.ts';
+
+export const DEFAULT_INDEX_INTERVAL_BYTES = 4096;
+const RECENT_BATCHES = 16;
+const MIN_LOAD_BYTES = 256 * 1024;
+const MAX_LOAD_BYTES = 8 * 1024 * 1024;
+const REBUILD_STEP_BYTES = 1024 * 1024;
+
+/** What a checkpoint keeps of a segment. */
+export interface SegmentSummary {
+  readonly baseOffset: number;
+  readonly nextOffset: number;
+  readonly sizeBytes: number;
+  readonly firstTimestampMs: number;
+  readonly maxTimestampMs: number;
+  readonly createdAtMs: number;
+  readonly appendedAtMs: number;
+  readonly seals?: readonly [offsets: IndexSeal, times: IndexSeal];
+}
+
+/** Between two batches. */
+export interface Boundary {
+  readonly offset: number;
+  readonly position: number;
+}
+
+/** One `.log` file and its indexes. Its batches cover every offset from `baseOffset` up to `nextOffset`. */
+export class Segment {
+  readonly baseOffset: number;
+  readonly file: PooledFile;
+  readonly warm: WarmRanges;
+  readonly createdAtMs: number;
+  nextOffset: number;
+  sizeBytes = 0;
+  firstTimestampMs = NO_TIMESTAMP;
+  maxTimestampMs = NO_TIMESTAMP;
+  appendedAtMs: number;
+  /** Rises whenever bytes are withdrawn, which voids what a read in flight finds. */
+  cuts = 0;
+  readonly #home: LogHome;
+  #index: SegmentIndex | undefined;
+  /** Set while the index files hold the index. */
+  #seals: SegmentSummary['seals'];
+  /** Spares the readers at the log's end a walk. */
+  #recent: Boundary[] = [];
+  #slices: Set<SegmentSlice> | undefined;
+
+  constructor(home: LogHome, from: number | SegmentSummary) {
+    this.#home = home;
+    this.file = new PooledFile(home.volume.openFiles, () => this.path('log'));
+    this.warm = new WarmRanges(home.volume.cacheAge);
+    if (typeof from === 'number') {
+      this.baseOffset = this.nextOffset = from;
+      this.createdAtMs = this.appendedAtMs = home.volume.host.clock.wallMs();
+      return;
+    }
+    this.baseOffset = from.baseOffset;
+    this.nextOffset = from.nextOffset;
+    this.sizeBytes = from.sizeBytes;
+    this.firstTimestampMs = from.firstTimestampMs;
+    this.maxTimestampMs = from.maxTimestampMs;
+    this.createdAtMs = from.createdAtMs;
+    this.appendedAtMs = from.appendedAtMs;
+    this.#seals = from.seals;
+  }
+
+  /** Reads it on the loop if need be. Where there is time, await `loadIndex` first. */
+  get index(): SegmentIndex {
+    if (this.#index !== undefined) return this.#index;
+    const steps = this.#indexSteps();
+    for (;;) {
+      const step = steps.next();
+      if (step.done) return step.value;
+    }
+  }
+
+  path(suffix: SegmentSuffix): string {
+    return `${this.#home.path}/${segmentFileName(this.baseOffset, suffix)}`;
+  }
+
+  async loadIndex(): Promise<void> {
+    const { cuts } = this;
+    for (const position of this.#index === undefined ? this.#indexSteps() : []) {
+      await this.#home.volume.scanner.withBuffer(REBUILD_STEP_BYTES, (into) =>
+        this.file.use().readCold(into, position),
+      );
+      if (this.#index !== undefined || cuts !== this.cuts) return;
+    }
+  }
+
+  /** Accounts for a batch that is now at the end of the file. */
+  note(header: Buffer, at: number, intervalBytes: number, wallMs: number): void {
+    const { index, sizeBytes: position } = this;
+    index.add(header, at, position, intervalBytes);
+    if (position === 0) this.firstTimestampMs = maxTimestampOf(header, at);
+    if (this.#recent.push({ offset: this.nextOffset, position }) > 2 * RECENT_BATCHES) {
+      this.#recent = this.#recent.slice(RECENT_BATCHES);
+    }
+    this.maxTimestampMs = index.maxTimestampMs;
+    this.appendedAtMs = wallMs;
+    this.nextOffset = nextOffsetOf(header, at);
+    this.sizeBytes += batchBytesOf(header, at);
+    this.#seals = undefined;
+  }
+
+  /** The start of the batch that holds the offset, or the segment's end. */
+  boundaryAt(offset: number): Boundary {
+    if (offset >= this.nextOffset) return { offset: this.nextOffset, position: this.sizeBytes };
+    if (offset <= this.baseOffset) return { offset: this.baseOffset, position: 0 };
+    const recent = this.#recentAt(offset);
+    if (recent !== undefined) return recent;
+    let found = -1;
+    const position = walkHeaders(this.file, this.index.floorOfOffset(offset), this.sizeBytes, (header, at) => {
+      found = baseOffsetOf(header, at);
+      return nextOffsetOf(header, at) <= offset;
+    });
+    if (found > offset || position >= this.sizeBytes) throw new DamageError(`no batch holds offset ${offset}`);
+    return { offset: found, position };
+  }
+
+  /** At or before the batch that holds the offset, as far as memory tells. */
+  floorOf(offset: number): number {
+    if (offset >= this.nextOffset) return this.sizeBytes;
+    return this.#recentAt(offset)?.position ?? this.#index?.floorOfOffset(offset) ?? 0;
+  }
+
+  read(offset: number, limits: ReadLimits): FileSlice | 'cold' | undefined {
+    if (this.#index === undefined) return 'cold';
+    const floor = this.floorOf(offset);
+    const warmEnd = this.warm.reach(floor);
+    if (warmEnd === floor) return 'cold';
+    const start = this.boundaryAt(offset).position;
+    if (warmEnd <= start) return 'cold';
+    const end = this.#endOfRead(start, Math.min(warmEnd, start + limits.maxBytes), limits);
+    if (end === start) return undefined;
+    this.#slices ??= new Set();
+    return new SegmentSlice(this.file, start, end - start, this.#slices);
+  }
+
+  /** Brings the batches from the offset on into the page cache, and checks them. */
+  async load(offset: number, maxBytes: number, epochs: LeaderEpochs): Promise<void> {
+    await this.loadIndex();
+    const from = this.floorOf(offset);
+    let to = Number.POSITIVE_INFINITY;
+    const end = await this.scan(from, (bytes, at, position) => {
+      const epoch = epochs.at(baseOffsetOf(bytes, at));
+      // The CRC covers neither the epoch nor the offset. Epochs from before the log's start may be forgotten.
+      const isPassed = nextOffsetOf(bytes, at) <= offset;
+      if (!isPassed && leaderEpochOf(bytes, at) !== epoch) throw new DamageError(`byte ${position} has a wrong epoch`);
+      if (!isPassed) to = Math.min(to, position + Math.max(MIN_LOAD_BYTES, Math.min(maxBytes, MAX_LOAD_BYTES)));
+      return position < to;
+    });
+    if (end !== undefined) this.warm.add(from, end);
+  }
+
+  /** Visits checked batches, off the loop, and returns where it stopped. Undefined if bytes were withdrawn meanwhile. */
+  async scan(from: number, visit: Visit): Promise<number | undefined> {
+    const { cuts, file, sizeBytes, nextOffset } = this;
+    const firstOffset = from === 0 ? this.baseOffset : undefined;
+    const scan = { file, from, to: sizeBytes, fileBytes: sizeBytes, firstOffset };
+    try {
+      const end = await this.#home.volume.scanner.scan(scan, (bytes, at, position) => {
+        if (cuts !== this.cuts) return false;
+        const isLast = position + batchBytesOf(bytes, at) === sizeBytes;
+        if (isLast && nextOffsetOf(bytes, at) !== nextOffset)
+          throw new DamageError('the last batch has a wrong offset');
+        return visit(bytes, at, position);
+      });
+      if (end.damaged) throw new DamageError(`the batch at byte ${end.position} of ${this.path('log')} is damaged`);
+      return cuts === this.cuts ? end.position : undefined;
+    } catch (error) {
+      if (cuts === this.cuts) throw error;
+      return undefined;
+    }
+  }
+
+  /** In memory. The caller cuts the file. */
+  cutTo({ offset, position }: Boundary): void {
+    const { index } = this;
+    this.cuts++;
+    this.revokeSlices(position);
+    this.warm.cutTo(position);
+    this.#recent = [];
+    this.#seals = undefined;
+    this.nextOffset = offset;
+    this.sizeBytes = position;
+    this.#cutIndex(index);
+  }
+
+  revokeSlices(position: number): void {
+    for (const slice of [...(this.#slices ?? [])]) if (slice.position + slice.length > position) slice.revoke();
+  }
+
+  /** Slices that are in flight stay good. */
+  retire(): void {
+    this.cuts++;
+    this.file.retire();
+  }
+
+  releaseIdleMemory(): void {
+    if (this.#seals === undefined || !this.warm.isEmpty) return;
+    this.#index = undefined;
+    this.#recent = [];
+  }
+
+  /** Saves the indexes, and describes the segment as it was at the call, up to the boundary. */
+  async summarize({ offset, position }: Boundary): Promise<SegmentSummary> {
+    const { baseOffset, firstTimestampMs, maxTimestampMs, createdAtMs, appendedAtMs, sizeBytes, cuts } = this;
+    const { disk } = this.#home.volume.host;
+    const seals =
+      this.#seals ??
+      (await Promise.all([
+        this.index.offsets.save(disk, this.path('index')),
+        this.index.times.save(disk, this.path('timeindex')),
+      ]));
+    if (sizeBytes === this.sizeBytes && cuts === this.cuts) this.#seals = seals;
+    const times = { firstTimestampMs, maxTimestampMs, createdAtMs, appendedAtMs };
+    return { baseOffset, nextOffset: offset, sizeBytes: position, ...times, seals };
+  }
+
+  #recentAt(offset: number): Boundary | undefined {
+    return this.#recent.findLast((boundary) => boundary.offset <= offset);
+  }
+
+  #endOfRead(start: number, maxPosition: number, { endOffset, atLeastOneBatch }: ReadLimits): number {
+    const bound = this.#recentAt(endOffset) !== undefined || endOffset >= this.nextOffset;
+    const offsetEnd = bound ? this.boundaryAt(endOffset).position : Number.POSITIVE_INFINITY;
+    if (offsetEnd <= maxPosition) return Math.max(start, offsetEnd);
+    const from = Math.max(
+      start,
+      Math.min(this.index.floorOfPosition(maxPosition), this.index.floorOfOffset(endOffset)),
+    );
+    return walkHeaders(this.file, from, Math.max(maxPosition, start + 1), (header, at, position) => {
+      const fits = position + batchBytesOf(header, at) <= maxPosition || (position === start && atLeastOneBatch);
+      return fits && nextOffsetOf(header, at) <= endOffset;
+    });
+  }
+
+  /** Yields each position that it is about to read from. */
+  *#indexSteps(): Generator<number, SegmentIndex> {
+    const { disk } = this.#home.volume.host;
+    let index = new SegmentIndex(this.baseOffset);
+    const [offsets, times] = this.#seals ?? [];
+    const loaded =
+      offsets !== undefined &&
+      times !== undefined &&
+      index.offsets.load(disk, this.path('index'), offsets) &&
+      index.times.load(disk, this.path('timeindex'), times);
+    if (loaded) {
+      // The files may reach further than the checkpoint that sealed them.
+      this.#cutIndex(index);
+    } else {
+      index = new SegmentIndex(this.baseOffset);
+      for (let position = 0; position < this.sizeBytes; ) {
+        yield position;
+        position = this.#indexBatches(index, position, position + REBUILD_STEP_BYTES, DEFAULT_INDEX_INTERVAL_BYTES);
+      }
+      this.maxTimestampMs = index.maxTimestampMs;
+      this.#seals = undefined;
+    }
+    this.#index = index;
+    return index;
+  }
+
+  #cutIndex(index: SegmentIndex): void {
+    index.cutTo(this.nextOffset);
+    this.#indexBatches(index, index.lastPosition, this.sizeBytes, Number.POSITIVE_INFINITY);
+    this.maxTimestampMs = index.maxTimestampMs;
+  }
+
+  #indexBatches(index: SegmentIndex, from: number, to: number, intervalBytes: number): number {
+    return walkHeaders(this.file, from, Math.min(to, this.sizeBytes), (header, at, position) => {
+      const nextOffset = nextOffsetOf(header, at);
+      const isInside = nextOffset > this.baseOffset && nextOffset <= this.nextOffset;
+      if (!isInside) throw new DamageError(`the batch at byte ${position} of ${this.path('log')} has a wrong offset`);
+      index.add(header, at, position, intervalBytes);
+      return true;
+    });
+  }
+}

@@ -1,0 +1,66 @@
+import { LeaderEpochs } from './leader-epochs.ts';
+import type { LogContent } from './log-content.ts';
+import type { LogFiles } from './log-files.ts';
+import { ProducerStates } from './producer-states.ts';
+
+/** Memory has been cut. This does the same to the files, durably. */
+export type Cut = () => Promise<void>;
+
+export function truncateLog(content: LogContent, files: LogFiles, offset: number): Cut {
+  const index = content.indexOf(offset);
+  const segment = content.segments[index];
+  if (segment === undefined) return async () => undefined;
+  const end = segment.boundaryAt(offset);
+  const dropped = content.segments.splice(index + 1);
+  for (const later of dropped) later.revokeSlices(0);
+  files.forget(dropped);
+  segment.cutTo(end);
+  content.epochs.cutTo(end.offset);
+  content.startOffset = Math.min(content.startOffset, end.offset);
+  content.highWatermark = Math.min(content.highWatermark, end.offset);
+  const canStepBack = end.offset >= content.producers.settledOffset;
+  if (canStepBack) content.producers.cutTo(end.offset);
+
+  return async () => {
+    if (end.offset < (files.checkpointOffset ?? 0)) await files.removeCheckpoint();
+    // The last goes first, so that a crash leaves a beginning of the log.
+    await files.removeSegments(dropped.toReversed());
+    if (content.segments.includes(segment)) await files.trim(segment);
+    if (!canStepBack) await rereadProducers(content, files.home.volume.host.clock.wallMs());
+  };
+}
+
+export function resetLog(content: LogContent, files: LogFiles, offset: number): Cut {
+  const dropped = content.segments.splice(0);
+  for (const segment of dropped) segment.revokeSlices(0);
+  files.forget(dropped);
+  content.epochs = new LeaderEpochs();
+  content.producers = new ProducerStates(offset);
+  content.startOffset = offset;
+  content.highWatermark = offset;
+
+  return async () => {
+    await files.removeCheckpoint();
+    await files.removeSegments(dropped);
+    if (content.segments.length > 0 || content.startOffset !== offset) return;
+    content.segments.push(files.createSegment(offset));
+    await files.sync();
+  };
+}
+
+async function rereadProducers(content: LogContent, wallMs: number): Promise<void> {
+  for (let whole = false; !whole; ) {
+    const producers = new ProducerStates(content.segments[0]?.baseOffset ?? content.startOffset);
+    const { endOffset } = content;
+    whole = true;
+    for (const segment of [...content.segments]) {
+      const end = await segment.scan(0, (bytes, at) => {
+        producers.apply(bytes, at, wallMs);
+        return true;
+      });
+      whole &&= end !== undefined && endOffset === content.endOffset;
+    }
+    producers.settle(content.highWatermark);
+    if (whole) content.producers = producers;
+  }
+}

@@ -1,0 +1,21 @@
+import type { Host } from '../host/host.ts';
+import type { Scanner } from './batch-scan.ts';
+import type { DiskSpace } from './disk-space.ts';
+import type { OpenFiles } from './open-files.ts';
+import type { CacheAge } from './warm-ranges.ts';
+
+/** What all logs on a volume share. */
+export interface Volume {
+  readonly host: Pick<Host, 'clock' | 'disk' | 'logger' | 'random'>;
+  readonly directory: string;
+  readonly openFiles: OpenFiles;
+  readonly scanner: Scanner;
+  readonly cacheAge: CacheAge;
+  readonly space: DiskSpace;
+}
+
+/** One log's directory. It moves when the log is set aside or deleted. */
+export interface LogHome {
+  readonly volume: Volume;
+  path: string;
+}
