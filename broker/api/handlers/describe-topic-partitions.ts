@@ -1,10 +1,10 @@
 import { type PartitionState, topicNamed } from '../../metadata/image.ts';
+import { isInternalTopic } from '../../metadata/topic-names.ts';
 import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { DescribeTopicPartitions } from '../../protocol/messages/describe-topic-partitions.ts';
 import { type Endpoint, liveEndpoints, offlineReplicas, TOPIC_OPERATIONS } from '../cluster-view.ts';
 import { defineHandler } from '../handler.ts';
-import { isInternalTopic } from '../../metadata/topic-names.ts';
 import { missingTopicCode } from '../topic-lookup.ts';
 
 type TopicResponse = ElementOf<ResponseOf<typeof DescribeTopicPartitions>, 'topics'>;

@@ -1,4 +1,5 @@
 import { type ClusterImage, type PartitionState, type TopicState, topicNamed } from '../../metadata/image.ts';
+import { isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
 import { type ElementOf, type RequestOf, type ResponseOf, ZERO_UUID } from '../../protocol/codec/schema.ts';
 import { accept, ErrorCode } from '../../protocol/error-codes.ts';
 import { Metadata } from '../../protocol/messages/metadata.ts';
@@ -12,7 +13,6 @@ import {
 } from '../cluster-view.ts';
 import { at, forward } from '../forwarding.ts';
 import { type Call, defineHandler, Hangup } from '../handler.ts';
-import { isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
 import { missingTopicCode } from '../topic-lookup.ts';
 
 type Request = RequestOf<typeof Metadata>;

@@ -1,6 +1,7 @@
 import type { Timer } from '../../host/clock.ts';
 import type { Appended } from '../../log/log.ts';
 import type { TopicState } from '../../metadata/image.ts';
+import { isInternalTopic } from '../../metadata/topic-names.ts';
 import type { ElementOf, RequestOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode, type Outcome } from '../../protocol/error-codes.ts';
 import { Produce } from '../../protocol/messages/produce.ts';
@@ -8,7 +9,6 @@ import { type BatchRules, validateBatch } from '../../protocol/records/validate-
 import type { Cancel, ServedPartition } from '../../replication/served-partition.ts';
 import { LeaderHints } from '../cluster-view.ts';
 import { type Call, type Handler, Hangup, type Reply } from '../handler.ts';
-import { isInternalTopic } from '../../metadata/topic-names.ts';
 import { findReplica, findTopic } from '../topic-lookup.ts';
 
 type Response = ResponseOf<typeof Produce>;

@@ -1,0 +1,149 @@
+import { randomId } from '../host/random.ts';
+import { applyCommit, encodeCommit } from '../metadata/commits.ts';
+import type { ClusterImage } from '../metadata/image.ts';
+import type { HeadLoss, MetadataStore } from '../store/metadata-store.ts';
+import type { ControllerContext } from './context.ts';
+import { LogEnds } from './decisions/log-ends.ts';
+import { Plan } from './decisions/plan.ts';
+import type { Opening } from './decisions/rebuild.ts';
+
+const MAX_INTENTS = 10_000;
+const VERIFY_EVERY_MS = 5000;
+/** A controller that is just loading the older snapshot gets the time to finish. */
+const TIDY_AFTER_MS = 10_000;
+const TIDY_EVERY_MS = 300_000;
+
+/** Adds to the next commit. What it returns is called once that commit is confirmed. */
+export type Intent = (plan: Plan) => (() => void) | undefined;
+
+export interface CommitListener {
+  /** Runs first in every round. */
+  review(plan: Plan): void;
+  onCommitted(previousHash: string, text: string, plan: Plan): void;
+}
+
+/** One controller epoch: plans commits, one in flight at a time. Nothing that it plans shows before it is confirmed. */
+export class CommitLoop {
+  readonly logEnds = new LogEnds();
+  readonly controllerEpoch: number;
+  /** The last confirmed version. */
+  image: ClusterImage;
+  /** When the call to the store that is in flight began. */
+  busySinceMs: number | undefined;
+  readonly #host: ControllerContext['host'];
+  readonly #store: MetadataStore;
+  readonly #listener: CommitListener;
+  readonly #opening: Plan;
+  #intents: Intent[] = [];
+  #woken = false;
+  #onWake: (() => void) | undefined;
+  #stopped = false;
+  #verifiedMs = 0;
+  #tidyAtMs = 0;
+  #tidying = false;
+  #mustCommit = false;
+
+  constructor(host: ControllerContext['host'], store: MetadataStore, opening: Opening, listener: CommitListener) {
+    this.#host = host;
+    this.#store = store;
+    this.#listener = listener;
+    this.#opening = opening.plan;
+    this.image = opening.base;
+    this.controllerEpoch = opening.controllerEpoch;
+  }
+
+  async run(): Promise<HeadLoss | 'stopped'> {
+    this.#tidyAtMs = this.#host.clock.nowMs() + TIDY_AFTER_MS;
+    let standing = await this.#commit(this.#opening);
+    while (standing === 'current') {
+      await this.#whenWoken();
+      if (this.#stopped) return 'stopped';
+      standing = await this.#round();
+    }
+    return standing;
+  }
+
+  /** False if too much is waiting. */
+  submit(intent: Intent): boolean {
+    if (this.#intents.length >= MAX_INTENTS) return false;
+    this.#intents.push(intent);
+    this.wake();
+    return true;
+  }
+
+  wake(): void {
+    this.#woken = true;
+    this.#onWake?.();
+  }
+
+  /** Ends the loop once the commit in flight is settled. */
+  stop(): void {
+    this.#stopped = true;
+    this.wake();
+  }
+
+  async #whenWoken(): Promise<void> {
+    if (!this.#woken) {
+      await new Promise<void>((resolve) => {
+        this.#onWake = resolve;
+      });
+    }
+    // What arrives in the same turn of the event loop joins the same commit.
+    await new Promise<void>((resolve) => this.#host.clock.soon(resolve));
+    this.#onWake = undefined;
+    this.#woken = false;
+  }
+
+  async #round(): Promise<'current' | HeadLoss> {
+    const plan = new Plan(this.image, this.logEnds);
+    this.#listener.review(plan);
+    const afterwards = this.#intents.splice(0).map((intent) => intent(plan));
+    let standing: 'current' | HeadLoss = 'current';
+    if (plan.draft.records.length > 0 || this.#mustCommit) standing = await this.#commit(plan);
+    else if (this.#host.clock.nowMs() - this.#verifiedMs >= VERIFY_EVERY_MS)
+      standing = await this.#call(this.#store.verify());
+    if (standing !== 'current') return standing;
+    for (const action of afterwards) action?.();
+    this.#tidyIfDue();
+    return standing;
+  }
+
+  async #commit(plan: Plan): Promise<'current' | HeadLoss> {
+    const { image: base, controllerEpoch } = this;
+    const { snapshotVersion } = this.#store;
+    const id = randomId(this.#host.random);
+    const text = encodeCommit(base, { version: plan.version, controllerEpoch, id, records: plan.draft.records });
+    const image = applyCommit(base, text);
+    this.#mustCommit = false;
+    const outcome = await this.#call(this.#store.commit(base.hash, text, image));
+    if (outcome !== 'committed') return outcome;
+    this.image = image;
+    this.logEnds.forgetAnswered(image);
+    if (snapshotVersion !== this.#store.snapshotVersion) {
+      this.#tidyAtMs = Math.min(this.#tidyAtMs, this.#host.clock.nowMs() + TIDY_AFTER_MS);
+    }
+    this.#listener.onCommitted(base.hash, text, plan);
+    return 'current';
+  }
+
+  async #call<Result>(call: Promise<Result>): Promise<Result> {
+    this.busySinceMs = this.#host.clock.nowMs();
+    const result = await call;
+    this.busySinceMs = undefined;
+    this.#verifiedMs = this.#host.clock.nowMs();
+    return result;
+  }
+
+  #tidyIfDue(): void {
+    const nowMs = this.#host.clock.nowMs();
+    if (this.#tidying || nowMs < this.#tidyAtMs) return;
+    this.#tidying = true;
+    this.#tidyAtMs = nowMs + TIDY_EVERY_MS;
+    const done = (whole: boolean): void => {
+      this.#tidying = false;
+      this.#mustCommit ||= !whole;
+    };
+    // It rejects only once the store is closed.
+    this.#store.tidy().then(done, () => undefined);
+  }
+}

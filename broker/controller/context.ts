@@ -1,0 +1,17 @@
+import type { Host } from '../host/host.ts';
+import type { Timing } from '../host/ticker.ts';
+import type { BrokerConfig } from '../metadata/broker-config.ts';
+import type { Peers } from '../peer/peers.ts';
+import type { LeaseHolder, ObjectStore } from '../store/object-store.ts';
+import type { ControllerEvent } from './events.ts';
+
+/** What the controller needs of the broker that it runs in. */
+export interface ControllerContext {
+  readonly host: Pick<Host, 'clock' | 'logger' | 'random'>;
+  readonly config: BrokerConfig;
+  readonly timing: Timing;
+  readonly objects: ObjectStore;
+  readonly peers: Peers;
+  readonly self: LeaseHolder;
+  readonly onEvent: (event: ControllerEvent) => void;
+}

@@ -1,0 +1,49 @@
+import type { Random } from '../../host/random.ts';
+import type { BrokerConfig } from '../../metadata/broker-config.ts';
+import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
+import type { ItemOf, OutcomeOf, ProducerIdBlock, RequestName } from '../requests.ts';
+import type { ForwardedRequest } from '../session-messages.ts';
+import { configureBroker, configureTopic } from './configs.ts';
+import { electOnRequest } from './leadership.ts';
+import { Plan } from './plan.ts';
+import { reassign } from './reassignment.ts';
+import { deleteTopic, TopicCreation } from './topics.ts';
+
+const PRODUCER_ID_BLOCK = 100_000;
+
+type Deciders = { readonly [Name in RequestName]: (item: ItemOf<Name>) => OutcomeOf<Name> };
+
+export function answerRequest(
+  commit: Plan,
+  request: ForwardedRequest,
+  config: BrokerConfig,
+  random: Random,
+): Outcome<unknown>[] {
+  const plan = request.validateOnly ? new Plan(commit.image) : commit;
+  let creation: TopicCreation | undefined;
+  const creating = (): TopicCreation => {
+    creation ??= new TopicCreation(plan, config, random);
+    return creation;
+  };
+  const deciders: Deciders = {
+    createTopics: (item) => creating().createTopic(item),
+    createPartitions: (item) => creating().createPartitions(item),
+    deleteTopics: (item) => deleteTopic(plan, config, item),
+    configureTopics: (item) => configureTopic(plan, item),
+    configureBrokers: (item) => configureBroker(plan, item),
+    electLeaders: (item) => electOnRequest(plan, item),
+    reassignPartitions: (item) => reassign(plan, item),
+    reserveProducerIds: () => accept(reserveProducerIds(plan)),
+    orderRebuild: () => refuse(ErrorCode.INVALID_REQUEST, 'The metadata is whole: no rebuild is waiting for an order.'),
+  };
+  const decide = deciders[request.name] as ((item: unknown) => Outcome<unknown>) | undefined;
+  // A broker of a later release may ask for more.
+  const unknown = refuse(ErrorCode.UNSUPPORTED_VERSION, `The controller's release does not know ${request.name}.`);
+  return request.items.map((item) => decide?.(item) ?? unknown);
+}
+
+function reserveProducerIds(plan: Plan): ProducerIdBlock {
+  const first = plan.image.nextProducerId;
+  plan.draft.add({ type: 'producerIds', next: first + PRODUCER_ID_BLOCK });
+  return { first, count: PRODUCER_ID_BLOCK };
+}

@@ -1,0 +1,49 @@
+import { type BrokerState, NO_LEADER } from '../../metadata/image.ts';
+import type { ShrinkReason } from '../events.ts';
+import type { Registration } from '../session-messages.ts';
+import { withIsr, without } from './isr-changes.ts';
+import type { Plan } from './plan.ts';
+
+export type BrokerChange =
+  | { readonly type: 'register'; readonly id: number; readonly incarnation: string; readonly with: Registration }
+  /** `distrust` fences a broker whose logs may not be what the metadata takes them for. */
+  | { readonly type: 'fence' | 'shutdown' | 'distrust' | 'unfence'; readonly id: number };
+
+const REASONS = { fence: 'fenced', shutdown: 'shutdown', distrust: 'unclean_restart' } as const;
+
+/** All in one pass over the partitions, so that none is led by a broker that is lost in the same commit. */
+export function changeBrokers(plan: Plan, changes: readonly BrokerChange[]): void {
+  if (changes.length === 0) return;
+  const leaving = new Map<number, ShrinkReason>();
+  const restarted: number[] = [];
+  for (const change of changes) {
+    const known = plan.image.brokers.get(change.id);
+    if (change.type === 'register') {
+      const { cleanEpoch, zone, peerAddress, listeners } = change.with;
+      const { id, incarnation } = change;
+      const state = { epoch: plan.version, fenced: true, shuttingDown: false };
+      setBroker(plan, { id, incarnation, zone, peerAddress, listeners, ...state });
+      leaving.set(id, known !== undefined && cleanEpoch === known.epoch ? 'fenced' : 'unclean_restart');
+      restarted.push(id);
+    } else if (known !== undefined) {
+      const shuttingDown = known.shuttingDown || change.type === 'shutdown';
+      setBroker(plan, { ...known, fenced: change.type !== 'unfence', shuttingDown });
+      if (change.type !== 'unfence' && leaving.get(change.id) !== 'unclean_restart') {
+        leaving.set(change.id, REASONS[change.type]);
+      }
+    }
+  }
+
+  const lost = [...leaving.keys()];
+  const distrusted = lost.filter((id) => leaving.get(id) === 'unclean_restart');
+  const reasonFor = (id: number): ShrinkReason | undefined => leaving.get(id);
+  for (const [id, state] of plan.partitions()) {
+    if (state.leader !== NO_LEADER && !state.replicas.some((replica) => leaving.has(replica))) continue;
+    const shrunk = withIsr(state, without(state.isr, lost), plan.minIsrOf(id, state), distrusted);
+    plan.revise(id, { ...shrunk, offline: without(state.offline, restarted) }, { reasonFor });
+  }
+}
+
+function setBroker(plan: Plan, broker: BrokerState): void {
+  plan.draft.add({ type: 'broker', broker });
+}

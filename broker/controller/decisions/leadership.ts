@@ -1,0 +1,47 @@
+import { NO_LEADER, type PartitionId, type PartitionState, partitionOf } from '../../metadata/image.ts';
+import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import type { Election } from '../requests.ts';
+import type { Plan } from './plan.ts';
+
+export function electOnRequest(plan: Plan, election: Election): Outcome<null> {
+  const state = partitionOf(plan.image, election);
+  if (state === undefined) return unknownPartition(election);
+  return election.kind === 'preferred' ? electPreferred(plan, election, state) : electUnclean(plan, election, state);
+}
+
+/** A partition that is being moved is left alone. */
+export function rebalanceLeaders(plan: Plan): void {
+  for (const [id, state] of plan.partitions()) {
+    if (state.leader !== state.replicas[0] && state.adding.length + state.removing.length === 0) {
+      electPreferred(plan, id, state);
+    }
+  }
+}
+
+export function unknownPartition({ topicId, partition }: PartitionId): Refusal {
+  return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `There is no partition ${partition} of topic id ${topicId}.`);
+}
+
+function electPreferred(plan: Plan, id: PartitionId, state: PartitionState): Outcome<null> {
+  const [leader = NO_LEADER] = state.replicas;
+  if (state.leader === leader) return refuse(ErrorCode.ELECTION_NOT_NEEDED, 'The preferred replica leads already.');
+  if (!state.isr.includes(leader)) {
+    return refuse(
+      ErrorCode.PREFERRED_LEADER_NOT_AVAILABLE,
+      `The preferred replica, on broker ${leader}, is not in sync.`,
+    );
+  }
+  plan.revise(id, { ...state, leader }, { election: 'preferred' });
+  return accept(null);
+}
+
+function electUnclean(plan: Plan, id: PartitionId, state: PartitionState): Outcome<null> {
+  if (state.leader !== NO_LEADER) return refuse(ErrorCode.ELECTION_NOT_NEEDED, 'The partition has a leader.');
+  const verdict = plan.election(id, state, true);
+  if (!verdict.elected) {
+    const why = verdict.reason === 'no safe replica is up' ? 'no replica is up' : `${verdict.reason}; try again`;
+    return refuse(ErrorCode.ELIGIBLE_LEADERS_NOT_AVAILABLE, `No leader can be elected: ${why}.`);
+  }
+  plan.revise(id, state, { unclean: true });
+  return accept(null);
+}

@@ -1,0 +1,28 @@
+import { type ClusterImage, NO_LEADER, type PartitionId, partitionKey, partitionOf } from '../../metadata/image.ts';
+import type { LogEnd } from '../session-messages.ts';
+
+interface Answer extends LogEnd {
+  readonly incarnation: string;
+}
+
+/** What replicas of leaderless partitions have said of their logs. */
+export class LogEnds {
+  readonly #answers = new Map<string, Answer>();
+
+  note(brokerId: number, incarnation: string, end: LogEnd): void {
+    this.#answers.set(`${brokerId}/${partitionKey(end)}`, { ...end, incarnation });
+  }
+
+  /** An answer is void once its broker has registered again, or the partition has changed. */
+  find(image: ClusterImage, id: PartitionId, brokerId: number): LogEnd | undefined {
+    const answer = this.#answers.get(`${brokerId}/${partitionKey(id)}`);
+    if (answer === undefined || answer.incarnation !== image.brokers.get(brokerId)?.incarnation) return undefined;
+    return answer.partitionEpoch === partitionOf(image, id)?.partitionEpoch ? answer : undefined;
+  }
+
+  forgetAnswered(image: ClusterImage): void {
+    for (const [key, answer] of this.#answers) {
+      if (partitionOf(image, answer)?.leader !== NO_LEADER) this.#answers.delete(key);
+    }
+  }
+}

@@ -1,0 +1,96 @@
+import { type ClusterImage, isActive, type PartitionState } from '../../metadata/image.ts';
+import type { Ids } from './isr-changes.ts';
+
+interface Load {
+  readonly id: number;
+  readonly zone: string;
+  readonly inactive: number;
+  leaders: number;
+  replicas: number;
+  topicLeaders: number;
+  topicReplicas: number;
+}
+
+/** Spreads replicas over zones first, then evenly within the topic, then evenly over the cluster. */
+export class Placement {
+  readonly #loads = new Map<number, Load>();
+  /** How often one broker is next in line to another, so that a lost broker's leaderships spread out. */
+  readonly #successions = new Map<string, number>();
+  partitionCount = 0;
+
+  constructor(image: ClusterImage) {
+    for (const broker of [...image.brokers.values()].sort((a, b) => a.id - b.id)) {
+      const { id, zone } = broker;
+      const counts = { leaders: 0, replicas: 0, topicLeaders: 0, topicReplicas: 0 };
+      this.#loads.set(id, { id, zone: zone ?? `broker ${id}`, inactive: isActive(broker) ? 0 : 1, ...counts });
+    }
+    for (const topic of image.topics.values()) for (const { replicas } of topic.partitions) this.count(replicas);
+  }
+
+  count(replicas: Ids): void {
+    this.partitionCount++;
+    for (const [rank, id] of replicas.entries()) this.#add(this.#loads.get(id), rank);
+    this.#noteSuccession(replicas);
+  }
+
+  /** The replicas of `count` more partitions of a topic. There must be `factor` brokers. */
+  place(existing: readonly PartitionState[], count: number, factor: number): Ids[] {
+    const loads = [...this.#loads.values()];
+    for (const load of loads) {
+      load.topicLeaders = existing.filter(({ replicas }) => replicas[0] === load.id).length;
+      load.topicReplicas = existing.filter(({ replicas }) => replicas.includes(load.id)).length;
+    }
+    const rows = Array.from({ length: count }, () => {
+      const leader = least(loads, (load) => [load.inactive, load.topicLeaders, load.leaders, load.replicas]);
+      this.#add(leader, 0);
+      return [leader];
+    });
+    this.partitionCount += count;
+    return rows.map((row) => {
+      while (row.length < factor) {
+        const others = loads.filter((load) => !row.includes(load));
+        const follower = least(others, (load) => [
+          row.filter(({ zone }) => zone === load.zone).length,
+          load.inactive,
+          load.topicReplicas,
+          load.replicas,
+          this.#successions.get(`${row[0]?.id}>${load.id}`) ?? 0,
+        ]);
+        this.#add(follower, row.length);
+        row.push(follower);
+      }
+      const [leader = 0, ...followers] = row.map(({ id }) => id);
+      const successions = (id: number): number => this.#successions.get(`${leader}>${id}`) ?? 0;
+      const replicas = [leader, ...followers.sort((a, b) => successions(a) - successions(b))];
+      this.#noteSuccession(replicas);
+      return replicas;
+    });
+  }
+
+  #add(load: Load | undefined, rank: number): void {
+    if (load === undefined) return;
+    load.replicas++;
+    load.topicReplicas++;
+    if (rank > 0) return;
+    load.leaders++;
+    load.topicLeaders++;
+  }
+
+  #noteSuccession([leader, next]: Ids): void {
+    const key = `${leader}>${next}`;
+    this.#successions.set(key, (this.#successions.get(key) ?? 0) + 1);
+  }
+}
+
+/** The first with the least score, compared part by part. */
+function least(loads: readonly Load[], scoreOf: (load: Load) => number[]): Load {
+  let best: { load: Load; score: number[] } | undefined;
+  for (const load of loads) {
+    const score = scoreOf(load);
+    const bestScore = best?.score;
+    const difference = bestScore && score.map((part, index) => part - (bestScore[index] ?? 0)).find((by) => by !== 0);
+    if (best === undefined || (difference ?? 0) < 0) best = { load, score };
+  }
+  if (best === undefined) throw new Error('there are fewer brokers than replicas');
+  return best.load;
+}

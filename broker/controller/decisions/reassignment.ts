@@ -1,0 +1,41 @@
+import { type PartitionId, type PartitionState, partitionOf } from '../../metadata/image.ts';
+import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
+import type { Reassignment } from '../requests.ts';
+import { union, withIsr, without, withReplicas } from './isr-changes.ts';
+import { unknownPartition } from './leadership.ts';
+import type { Plan } from './plan.ts';
+import { checkReplicas } from './topics.ts';
+
+/** Starts, changes or cancels a reassignment. The plan completes it once the new replicas are in sync. */
+export function reassign(plan: Plan, reassignment: Reassignment): Outcome<null> {
+  const state = partitionOf(plan.image, reassignment);
+  const { replicas: target } = reassignment;
+  if (state === undefined) return unknownPartition(reassignment);
+  if (target === null) return cancel(plan, reassignment, state);
+  const refusal = checkReplicas(plan.image, target);
+  if (refusal !== undefined) return refusal;
+  // What an earlier target brought in may hold acknowledged writes, so it too stays until this one completes.
+  const adding = union(state.adding, without(target, state.replicas));
+  const removing = without(state.replicas, target);
+  plan.revise(reassignment, { ...state, replicas: [...target, ...removing], adding, removing });
+  return accept(null);
+}
+
+function cancel(plan: Plan, id: PartitionId, state: PartitionState): Outcome<null> {
+  if (state.adding.length + state.removing.length === 0) {
+    return refuse(ErrorCode.NO_REASSIGNMENT_IN_PROGRESS, 'The partition is not being reassigned.');
+  }
+  const restored = withReplicas(state, without(state.replicas, state.adding));
+  const minIsr = plan.minIsrOf(id, restored);
+  const losesCopies = holdersOf(restored) < Math.min(holdersOf(state), minIsr);
+  if (losesCopies && !plan.configOf(id.topicId)['unclean.leader.election.enable']) {
+    const message = 'Cancelling would drop copies of acknowledged writes that the earlier replicas do not hold yet.';
+    return refuse(ErrorCode.INVALID_REPLICA_ASSIGNMENT, message);
+  }
+  plan.revise(id, withIsr(restored, restored.isr, minIsr));
+  return accept(null);
+}
+
+function holdersOf({ isr, elr, remembered }: PartitionState): number {
+  return isr.length + elr.length + remembered.length;
+}

@@ -1,0 +1,95 @@
+import { compareAge, covers, positionOf } from '../../metadata/chain-position.ts';
+import { type ClusterImage, EMPTY_IMAGE, partitionKey, partitionOf } from '../../metadata/image.ts';
+import type { VolumeReport } from '../session-messages.ts';
+import { changeBrokers } from './brokers.ts';
+import { Plan } from './plan.ts';
+
+/** Clears whatever the brokers that did not report may hold. */
+const ORDERED_MARGIN = 1000;
+const PRODUCER_ID_MARGIN = 1_000_000_000;
+
+export interface Witness {
+  readonly brokerId: number;
+  readonly clusterId: string | null;
+  readonly copy: ClusterImage;
+  readonly logEpochs: VolumeReport['logEpochs'];
+}
+
+/** The first commit of a controller. */
+export interface Opening {
+  readonly base: ClusterImage;
+  readonly plan: Plan;
+  readonly controllerEpoch: number;
+}
+
+/** The head's cluster, or else the one that most volumes belong to. Undefined if none belongs to any. */
+export function clusterIdOf(head: ClusterImage | undefined, witnesses: readonly Witness[]): string | undefined {
+  const ids = witnesses.flatMap(({ clusterId }) => clusterId ?? []).sort();
+  const votes = (id: string): number => ids.filter((other) => other === id).length;
+  return head?.clusterId ?? ids.toSorted((a, b) => votes(b) - votes(a))[0];
+}
+
+export function missingWitnesses(head: ClusterImage | undefined, witnesses: Witness[], brokerCount: number): number[] {
+  const newest = newestCopy(head, ownWitnesses(head, witnesses));
+  const wanted = new Set([...Array(brokerCount).keys(), ...newest.brokers.keys()]);
+  for (const { brokerId } of witnesses) wanted.delete(brokerId);
+  return [...wanted];
+}
+
+/** Forms a new cluster, or rebuilds one from the newest copy of its metadata, with every epoch above any in use. */
+export function planRebuild(
+  head: ClusterImage | undefined,
+  reports: readonly Witness[],
+  { controllerId, newClusterId, ordered }: { controllerId: number; newClusterId: string; ordered: boolean },
+): Opening {
+  const witnesses = ownWitnesses(head, reports);
+  const base = newestCopy(head, witnesses);
+  const knownId = clusterIdOf(head, reports);
+  const copies = [head ?? EMPTY_IMAGE, ...witnesses.map(({ copy }) => copy)];
+  const margin = ordered && knownId !== undefined ? ORDERED_MARGIN : 1;
+  const above = (measure: (copy: ClusterImage) => number): number => Math.max(...copies.map(measure)) + margin;
+
+  const plan = new Plan(
+    base,
+    undefined,
+    above((copy) => copy.version),
+  );
+  const rebuilds = knownId === undefined ? 0 : Math.max(...copies.map((copy) => copy.rebuilds)) + 1;
+  plan.draft.add({ type: 'controller', clusterId: knownId ?? newClusterId, brokerId: controllerId, rebuilds });
+  if (knownId !== undefined) {
+    plan.draft.add({ type: 'producerIds', next: above((copy) => copy.nextProducerId) + PRODUCER_ID_MARGIN });
+  }
+  const logEpochs = greatestLogEpochs(witnesses);
+  for (const [id, state] of plan.partitions()) {
+    const logEpoch = logEpochs.get(partitionKey(id)) ?? 0;
+    const leaderEpoch = above((copy) => Math.max(partitionOf(copy, id)?.leaderEpoch ?? 0, logEpoch));
+    const partitionEpoch = above((copy) => partitionOf(copy, id)?.partitionEpoch ?? 0);
+    plan.draft.setPartition(id, { ...state, leaderEpoch, partitionEpoch });
+  }
+  // A broker that followed another line of commits may have truncated what this line counts on.
+  const astray = witnesses.filter(({ copy }) => !covers(base, positionOf(copy)));
+  changeBrokers(
+    plan,
+    astray.map(({ brokerId }) => ({ type: 'distrust', id: brokerId })),
+  );
+  return { base, plan, controllerEpoch: above((copy) => copy.controllerEpoch) };
+}
+
+function ownWitnesses(head: ClusterImage | undefined, witnesses: readonly Witness[]): Witness[] {
+  const ownId = clusterIdOf(head, witnesses);
+  return witnesses.filter(({ clusterId }) => clusterId === null || clusterId === ownId);
+}
+
+/** In a tie a broker's copy wins: brokers have acted on it. */
+function newestCopy(head: ClusterImage | undefined, witnesses: readonly Witness[]): ClusterImage {
+  return witnesses.reduce((newest, { copy }) => (compareAge(copy, newest) >= 0 ? copy : newest), head ?? EMPTY_IMAGE);
+}
+
+function greatestLogEpochs(witnesses: readonly Witness[]): Map<string, number> {
+  const epochs = new Map<string, number>();
+  for (const [topicId, partition, epoch] of witnesses.flatMap(({ logEpochs }) => logEpochs)) {
+    const key = partitionKey({ topicId, partition });
+    epochs.set(key, Math.max(epochs.get(key) ?? 0, epoch));
+  }
+  return epochs;
+}

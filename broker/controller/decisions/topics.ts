@@ -1,0 +1,181 @@
+import { type Random, randomId } from '../../host/random.ts';
+import type { BrokerConfig } from '../../metadata/broker-config.ts';
+import { quoted } from '../../metadata/catalogue/setting.ts';
+import { type ClusterImage, isActive, replicationFactor, topicNamed } from '../../metadata/image.ts';
+import { validateTopicConfig } from '../../metadata/topic-config.ts';
+import { isLegalTopicName } from '../../metadata/topic-names.ts';
+import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import type { CreatedTopic, NewPartitions, NewTopic, TopicIdentity, TopicReference } from '../requests.ts';
+import type { Ids } from './isr-changes.ts';
+import { Placement } from './placement.ts';
+import type { Plan } from './plan.ts';
+
+const DEFAULT_REPLICATION_FACTOR = 3;
+/** With a name of the greatest length, a partition's directory then still has a legal one. */
+const MAX_TOPIC_PARTITIONS = 100_000;
+
+/** Creates topics and partitions within one request. */
+export class TopicCreation {
+  readonly #plan: Plan;
+  readonly #config: BrokerConfig;
+  readonly #random: Random;
+  readonly #placement: Placement;
+
+  constructor(plan: Plan, config: BrokerConfig, random: Random) {
+    this.#plan = plan;
+    this.#config = config;
+    this.#random = random;
+    this.#placement = new Placement(plan.image);
+  }
+
+  createTopic(topic: NewTopic): Outcome<CreatedTopic> {
+    const { image, draft } = this.#plan;
+    const refusal = checkNewName(image, topic.name);
+    if (refusal !== undefined) return refusal;
+    const config = validateTopicConfig(topic.config);
+    if (!config.ok) return config;
+    const brokers = Math.max(image.brokers.size, this.#config['cluster.brokers']);
+    const defaultFactor = this.#config['default.replication.factor'] ?? Math.min(DEFAULT_REPLICATION_FACTOR, brokers);
+    const replicas = topic.assignment?.[0]?.length ?? topic.replicas ?? defaultFactor;
+    const partitions = topic.assignment?.length ?? topic.partitions ?? this.#config['num.partitions'];
+    const rows = this.#assign('', partitions, replicas, topic.assignment);
+    if (!rows.ok) return rows;
+    const topicId = randomId(this.#random);
+    draft.add({ type: 'topic', id: topicId, name: topic.name, config: config.value });
+    this.#addPartitions(topicId, 0, rows.value);
+    return accept({ topicId, partitions, replicas, config: config.value });
+  }
+
+  createPartitions({ name, count, assignment }: NewPartitions): Outcome<null> {
+    const topic = topicNamed(this.#plan.image, name);
+    const first = topic?.partitions[0];
+    if (topic === undefined || first === undefined) return unknownTopic(name);
+    const present = topic.partitions.length;
+    if (count <= present) {
+      const message = `Topic ${quoted(name)} has ${present} partitions, and ${count} would not be an increase.`;
+      return refuse(ErrorCode.INVALID_PARTITIONS, message);
+    }
+    if (assignment !== undefined && assignment.length !== count - present) {
+      const message = `${count - present} partitions are to be added, but the assignment names ${assignment.length}.`;
+      return refuse(ErrorCode.INVALID_REPLICA_ASSIGNMENT, message);
+    }
+    const rows = this.#assign(topic.id, count - present, replicationFactor(first), assignment);
+    if (!rows.ok) return rows;
+    this.#addPartitions(topic.id, present, rows.value);
+    return accept(null);
+  }
+
+  #assign(topicId: string, count: number, factor: number, given: readonly Ids[] | undefined): Outcome<readonly Ids[]> {
+    const { image } = this.#plan;
+    const existing = image.topics.get(topicId)?.partitions ?? [];
+    const refusal =
+      (given === undefined ? checkFactor(image, factor) : checkAssignment(image, given, factor)) ??
+      this.#checkCount(existing.length, count);
+    if (refusal !== undefined) return refusal;
+    for (const replicas of given ?? []) this.#placement.count(replicas);
+    return accept(given ?? this.#placement.place(existing, count, factor));
+  }
+
+  #checkCount(present: number, count: number): Refusal | undefined {
+    if (!Number.isInteger(count) || count < 1) {
+      return refuse(ErrorCode.INVALID_PARTITIONS, `A topic needs at least 1 partition, not ${count}.`);
+    }
+    if (present + count > MAX_TOPIC_PARTITIONS) {
+      return refuse(
+        ErrorCode.POLICY_VIOLATION,
+        `A topic may have ${MAX_TOPIC_PARTITIONS} partitions, not ${present + count}.`,
+      );
+    }
+    const [total, limit] = [this.#placement.partitionCount + count, this.#config['max.partitions']];
+    if (total <= limit) return undefined;
+    return refuse(
+      ErrorCode.POLICY_VIOLATION,
+      `The cluster would have ${total} partitions; max.partitions is ${limit}.`,
+    );
+  }
+
+  #addPartitions(topicId: string, firstIndex: number, rows: readonly Ids[]): void {
+    const { image, draft } = this.#plan;
+    const none = { adding: [], removing: [], elr: [], remembered: [], offline: [] };
+    for (const [index, replicas] of rows.entries()) {
+      const isr = replicas.filter((id) => isActive(image.brokers.get(id)));
+      const state = { ...none, replicas, isr, leader: isr[0] ?? -1, leaderEpoch: 0, partitionEpoch: 0 };
+      draft.setPartition({ topicId, partition: firstIndex + index }, state);
+    }
+  }
+}
+
+export function deleteTopic(plan: Plan, config: BrokerConfig, reference: TopicReference): Outcome<TopicIdentity> {
+  if (!config['delete.topic.enable']) return refuse(ErrorCode.TOPIC_DELETION_DISABLED, 'delete.topic.enable is false.');
+  const topic = 'name' in reference ? topicNamed(plan.image, reference.name) : plan.image.topics.get(reference.topicId);
+  if (topic === undefined) {
+    if ('name' in reference) return unknownTopic(reference.name);
+    return refuse(ErrorCode.UNKNOWN_TOPIC_ID, `No topic has the id ${quoted(reference.topicId)}.`);
+  }
+  for (const brokerId of plan.image.brokers.keys()) {
+    const held = topic.partitions.flatMap(({ replicas }, partition) =>
+      replicas.includes(brokerId) ? [partition] : [],
+    );
+    plan.setTombstones(brokerId, topic.id, held, true);
+  }
+  plan.draft.add({ type: 'topicRemoved', id: topic.id });
+  return accept({ name: topic.name, topicId: topic.id });
+}
+
+export function unknownTopic(name: string): Refusal {
+  return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `There is no topic ${quoted(name)}.`);
+}
+
+export function checkReplicas(image: ClusterImage, replicas: Ids): Refusal | undefined {
+  if (replicas.length === 0) return invalidAssignment('A partition needs at least one replica.');
+  const unknown = replicas.find((id) => !image.brokers.has(id));
+  if (unknown !== undefined)
+    return invalidAssignment(`The assignment names broker ${unknown}, which is not registered.`);
+  return new Set(replicas).size < replicas.length
+    ? invalidAssignment('The assignment names a broker twice.')
+    : undefined;
+}
+
+function invalidAssignment(message: string): Refusal {
+  return refuse(ErrorCode.INVALID_REPLICA_ASSIGNMENT, message);
+}
+
+function checkNewName(image: ClusterImage, name: string): Refusal | undefined {
+  if (!isLegalTopicName(name)) {
+    const rule = 'use 1 to 249 ASCII letters, digits, ".", "_" and "-", and not just "." or ".."';
+    return refuse(ErrorCode.INVALID_TOPIC_EXCEPTION, `The topic name ${quoted(name)} is illegal: ${rule}.`);
+  }
+  if (image.topicIdsByName.has(name)) return refuse(ErrorCode.TOPIC_ALREADY_EXISTS, `Topic '${name}' already exists.`);
+  if (!/[._]/.test(name)) return undefined;
+  const flat = name.replaceAll('.', '_');
+  for (const other of image.topicIdsByName.keys()) {
+    if (other.length !== name.length || other.replaceAll('.', '_') !== flat) continue;
+    return refuse(
+      ErrorCode.INVALID_TOPIC_EXCEPTION,
+      `Topic '${name}' collides with '${other}': "." and "_" count alike.`,
+    );
+  }
+  return undefined;
+}
+
+function checkFactor(image: ClusterImage, factor: number): Refusal | undefined {
+  const brokers = [...image.brokers.values()];
+  const invalid = (why: string): Refusal =>
+    refuse(ErrorCode.INVALID_REPLICATION_FACTOR, `The replication factor ${factor} cannot be met: ${why}.`);
+  if (!Number.isInteger(factor) || factor < 1) return invalid('it must be at least 1');
+  if (factor > brokers.length) return invalid(`only ${brokers.length} brokers are registered`);
+  return brokers.some(isActive) ? undefined : invalid('no broker is up');
+}
+
+function checkAssignment(image: ClusterImage, rows: readonly Ids[], factor: number): Refusal | undefined {
+  for (const replicas of rows) {
+    const refusal = checkReplicas(image, replicas);
+    if (refusal !== undefined) return refusal;
+    if (replicas.length !== factor)
+      return invalidAssignment(`Each partition needs ${factor} replicas, not ${replicas.length}.`);
+    if (!replicas.some((id) => isActive(image.brokers.get(id)))) {
+      return invalidAssignment(`None of the brokers ${replicas.join(', ')} is up.`);
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,81 @@
+import { sleep } from '../host/clock.ts';
+import { randomId } from '../host/random.ts';
+import { topicDefaultsOf } from '../metadata/broker-config.ts';
+import { covers } from '../metadata/chain-position.ts';
+import type { ClusterImage } from '../metadata/image.ts';
+import type { MetadataStore } from '../store/metadata-store.ts';
+import type { LeaseHolder } from '../store/object-store.ts';
+import type { BrokerSession } from './broker-session.ts';
+import type { ControllerContext } from './context.ts';
+import { changeBrokers } from './decisions/brokers.ts';
+import { publishTopicDefaults } from './decisions/configs.ts';
+import { Plan } from './decisions/plan.ts';
+import { missingWitnesses, type Opening, planRebuild, type Witness } from './decisions/rebuild.ts';
+
+const WARN_EVERY_MS = 10_000;
+
+export interface Gathering {
+  readonly sessions: ReadonlySet<BrokerSession>;
+  /** Whether an administrator has ordered not to wait for the brokers that have not reported. */
+  isOrdered(): boolean;
+}
+
+export function isForeign({ hello }: BrokerSession, image: ClusterImage): boolean {
+  return hello !== undefined && hello.clusterId !== null && hello.clusterId !== image.clusterId;
+}
+
+/** Whether the broker's copy of the metadata is ahead of the image, or off its chain. */
+export function isAstray(session: BrokerSession, image: ClusterImage): boolean {
+  return session.hello !== undefined && !isForeign(session, image) && !covers(image, session.hello.position);
+}
+
+/** A higher controller epoch fences the last controller. The same commit fences its broker, if that is lost. */
+export function planTakeover(context: ControllerContext, head: ClusterImage, lost: LeaseHolder | undefined): Opening {
+  const plan = new Plan(head);
+  const { clusterId, rebuilds } = head;
+  plan.draft.add({ type: 'controller', clusterId, brokerId: context.self.brokerId, rebuilds });
+  const known = lost && head.brokers.get(lost.brokerId);
+  if (known !== undefined && known.incarnation === lost?.incarnation && !known.fenced) {
+    changeBrokers(plan, [{ type: 'fence', id: known.id }]);
+  }
+  publishTopicDefaults(plan, topicDefaultsOf(context.config));
+  return { base: head, plan, controllerEpoch: head.controllerEpoch + 1 };
+}
+
+/** Waits for every broker's report. Undefined if the head changes meanwhile: then it was only read too early. */
+export async function gatherRebuild(
+  { host, config, self, timing }: ControllerContext,
+  store: MetadataStore,
+  head: ClusterImage | undefined,
+  gathering: Gathering,
+): Promise<Opening | undefined> {
+  const reason =
+    head === undefined ? 'the metadata store holds no cluster' : "the stored metadata is older than a broker's copy";
+  for (let warnedMs = host.clock.nowMs(); (await store.verify()) === 'current'; ) {
+    const witnesses = new Map<number, Witness>();
+    for (const session of gathering.sessions) {
+      if (session.witness !== undefined) witnesses.set(session.brokerId, session.witness);
+      if (session.hello === undefined || session.askedForReport) continue;
+      session.askedForReport = true;
+      session.send({ type: 'sendReport', reason });
+    }
+    const reports = [...witnesses.values()];
+    const missing = missingWitnesses(head, reports, config['cluster.brokers']);
+    const hasAllPresent = [...gathering.sessions].every(({ witness }) => witness !== undefined);
+    if (missing.length === 0 || (gathering.isOrdered() && hasAllPresent)) {
+      const choices = { controllerId: self.brokerId, newClusterId: randomId(host.random), ordered: missing.length > 0 };
+      const opening = planRebuild(head, reports, choices);
+      publishTopicDefaults(opening.plan, topicDefaultsOf(config));
+      const { clusterId, rebuilds } = opening.plan.image;
+      if (rebuilds === 0) host.logger.info({ clusterId }, 'forming a new cluster');
+      else host.logger.warn({ clusterId, fromVersion: opening.base.version, missing }, 'rebuilding the metadata');
+      return opening;
+    }
+    if (host.clock.nowMs() - warnedMs >= WARN_EVERY_MS) {
+      warnedMs = host.clock.nowMs();
+      host.logger.warn({ reason, missing }, 'waiting for every broker to report, or for an order to rebuild');
+    }
+    await sleep(host.clock, timing.heartbeatMs / 2);
+  }
+  return undefined;
+}

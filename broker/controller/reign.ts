@@ -1,0 +1,172 @@
+import type { Timer } from '../host/clock.ts';
+import { encodeSnapshot } from '../metadata/commits.ts';
+import { type ClusterImage, isActive } from '../metadata/image.ts';
+import { ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import type { HeadLoss, MetadataStore } from '../store/metadata-store.ts';
+import type { BrokerSession } from './broker-session.ts';
+import { type CommitListener, CommitLoop } from './commit-loop.ts';
+import type { ControllerContext } from './context.ts';
+import { answerRequest } from './decisions/answer-request.ts';
+import { changeBrokers } from './decisions/brokers.ts';
+import { rebalanceLeaders } from './decisions/leadership.ts';
+import type { Plan } from './decisions/plan.ts';
+import type { Opening } from './decisions/rebuild.ts';
+import {
+  confirmDeletions,
+  judgeProposal,
+  noteHealth,
+  retryElection,
+  type Suspicion,
+} from './decisions/replica-reports.ts';
+import type { Liveness } from './liveness.ts';
+import { reviewMembership } from './membership-review.ts';
+import type { ForwardedRequest, ReplicaReport } from './session-messages.ts';
+
+const RECENT_COMMITS = 16;
+
+/** The controller at work, for one controller epoch: turns what brokers say into commits, and sends those out. */
+export class Reign implements CommitListener {
+  readonly loop: CommitLoop;
+  /** Whether its first commit is confirmed. */
+  established = false;
+  readonly #context: ControllerContext;
+  readonly #sessions: ReadonlySet<BrokerSession>;
+  readonly #liveness: Liveness;
+  readonly #onEstablished: () => void;
+  readonly #suspicion: Suspicion;
+  #recent: { previousHash: string; text: string }[] = [];
+  #snapshot: string | undefined;
+
+  constructor(
+    context: ControllerContext,
+    parts: { store: MetadataStore; opening: Opening; sessions: ReadonlySet<BrokerSession>; liveness: Liveness },
+    onEstablished: () => void,
+  ) {
+    this.#context = context;
+    this.#sessions = parts.sessions;
+    this.#liveness = parts.liveness;
+    this.#onEstablished = onEstablished;
+    this.loop = new CommitLoop(context.host, parts.store, parts.opening, this);
+    const hears = (id: number): boolean => parts.liveness.hears(this.image.brokers.get(id)?.incarnation);
+    this.#suspicion = { hears, moved: new Set() };
+  }
+
+  get image(): ClusterImage {
+    return this.loop.image;
+  }
+
+  run(): Promise<HeadLoss | 'stopped'> {
+    const rebalancing = this.#scheduleRebalancing();
+    return this.loop.run().finally(() => rebalancing?.cancel());
+  }
+
+  /** The metadata must cover the broker's copy. */
+  welcome(session: BrokerSession): void {
+    this.#catchUp(session);
+    session.welcomed = true;
+    session.send({ type: 'welcome' });
+    this.loop.wake();
+  }
+
+  onBeat(session: BrokerSession): void {
+    const known = this.image.brokers.get(session.brokerId);
+    if (known?.incarnation !== session.incarnation || known.fenced || session.wantsShutdown) this.loop.wake();
+    this.#releaseStopping();
+  }
+
+  /** False if too much is waiting. */
+  onReport(session: BrokerSession, report: ReplicaReport): boolean {
+    const { brokerId, incarnation } = session;
+    return this.loop.submit((plan) => {
+      if (plan.image.brokers.get(brokerId)?.incarnation !== incarnation) return;
+      if (report.type === 'logsDeleted') confirmDeletions(plan, brokerId, report.items);
+      if (report.type === 'replicaHealth') for (const health of report.items) noteHealth(plan, brokerId, health);
+      if (report.type === 'proposeIsr')
+        for (const each of report.items) judgeProposal(plan, brokerId, each, this.#suspicion);
+      for (const end of report.type === 'logEnds' ? report.items : []) {
+        this.loop.logEnds.note(brokerId, incarnation, end);
+        retryElection(plan, end);
+      }
+    });
+  }
+
+  onRequest(session: BrokerSession, request: ForwardedRequest): void {
+    const { config, host } = this.#context;
+    const respond = (outcomes: Outcome<unknown>[]): void => {
+      if (this.#sessions.has(session)) session.send({ type: 'response', id: request.id, outcomes });
+    };
+    const accepted = this.loop.submit((plan) => {
+      // Its broker has sent it again, or has given up on it.
+      if (!this.#sessions.has(session)) return undefined;
+      const outcomes = answerRequest(plan, request, config, host.random);
+      return () => respond(outcomes);
+    });
+    const busy = refuse(ErrorCode.THROTTLING_QUOTA_EXCEEDED, 'The controller has too many changes waiting.');
+    if (!accepted) respond(request.items.map(() => busy));
+  }
+
+  review(plan: Plan): void {
+    changeBrokers(plan, reviewMembership(plan.image, this.#sessions, this.#liveness));
+  }
+
+  onCommitted(previousHash: string, text: string, plan: Plan): void {
+    this.#recent = [...this.#recent.slice(1 - RECENT_COMMITS), { previousHash, text }];
+    this.#snapshot = undefined;
+    for (const session of this.#sessions) if (session.welcomed) this.#catchUp(session);
+    this.#announce(plan);
+    if (this.established) return;
+    this.established = true;
+    this.#onEstablished();
+  }
+
+  #catchUp(session: BrokerSession): void {
+    if (session.sentHash === this.image.hash) return;
+    const first = this.#recent.findIndex(({ previousHash }) => previousHash === session.sentHash);
+    session.sentHash = this.image.hash;
+    if (first >= 0) {
+      for (const { text } of this.#recent.slice(first)) session.send({ type: 'commit', text });
+      return;
+    }
+    this.#snapshot ??= encodeSnapshot(this.image);
+    session.send({ type: 'snapshot', text: this.#snapshot });
+  }
+
+  /** A stopping broker may exit once every active one knows that it holds nothing. */
+  #releaseStopping(): void {
+    const { brokers, version } = this.image;
+    for (const session of this.#sessions) {
+      const known = brokers.get(session.brokerId);
+      if (!session.wantsShutdown || (known?.incarnation === session.incarnation && !known.shuttingDown)) continue;
+      session.releasedInVersion ??= version;
+      const needed = session.releasedInVersion;
+      const informed = new Set(
+        [...this.#sessions].flatMap((each) => (each.appliedVersion >= needed ? each.incarnation : [])),
+      );
+      const active = [...brokers.values()].filter(isActive);
+      if (active.every(({ incarnation }) => informed.has(incarnation))) session.send({ type: 'mayExit' });
+    }
+  }
+
+  #announce(plan: Plan): void {
+    const { host, onEvent } = this.#context;
+    for (const event of plan.events) onEvent(event);
+    for (const record of plan.draft.records) {
+      if (record.type !== 'broker') continue;
+      const { id, epoch, fenced, shuttingDown } = record.broker;
+      const state = shuttingDown ? 'stopping' : epoch === plan.version ? 'registered' : fenced ? 'fenced' : 'active';
+      host.logger.info({ broker: id, epoch, state, version: plan.version }, 'a broker changed state');
+    }
+    for (const { topicId, partition } of plan.uncleanlyElected) {
+      const topic = this.image.topics.get(topicId)?.name;
+      host.logger.warn({ topic, partition }, 'unclean election: acknowledged writes may be lost');
+    }
+  }
+
+  #scheduleRebalancing(): Timer | undefined {
+    const { config, host } = this.#context;
+    if (!config['auto.leader.rebalance.enable']) return undefined;
+    return host.clock.every(config['leader.imbalance.check.interval.seconds'] * 1000, () =>
+      this.loop.submit((plan) => void rebalanceLeaders(plan)),
+    );
+  }
+}

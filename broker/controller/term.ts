@@ -1,0 +1,205 @@
+import { Ticker } from '../host/ticker.ts';
+import { decodeSnapshot } from '../metadata/commits.ts';
+import { NewerFormatError } from '../metadata/records.ts';
+import type { Channel } from '../peer/channel.ts';
+import type { PeerIdentity } from '../peer/handshake.ts';
+import { accept } from '../protocol/error-codes.ts';
+import { HeldLease } from '../store/held-lease.ts';
+import { MetadataStore, StoreClosedError } from '../store/metadata-store.ts';
+import { type LeaseBody, type LeaseHolder, leaseName, type Versioned } from '../store/object-store.ts';
+import { BrokerSession } from './broker-session.ts';
+import type { ControllerContext } from './context.ts';
+import { Liveness } from './liveness.ts';
+import { gatherRebuild, isAstray, isForeign, planTakeover } from './opening.ts';
+import { Reign } from './reign.ts';
+import type { ForwardedRequest, ToBroker, ToController } from './session-messages.ts';
+
+/** That many renewals during one call to the store show that it is this broker, not the store, that is stuck. */
+const MAX_RENEWALS_PER_CALL = 5;
+const UNFIT_ABSTAIN_MS = 10_000;
+
+/** The time for which this broker holds the Lease. It keeps the brokers' sessions, and opens a reign over them. */
+export class Term {
+  readonly #context: ControllerContext;
+  readonly #lease: HeldLease;
+  readonly #ticker: Ticker;
+  readonly #liveness: Liveness;
+  readonly #sessions = new Set<BrokerSession>();
+  readonly #onEnded: (abstainMs: number) => void;
+  #store: MetadataStore | undefined;
+  #reign: Reign | undefined;
+  #ended: Promise<void> | undefined;
+  #order: { session: BrokerSession; request: ForwardedRequest } | undefined;
+  #stuck: { sinceMs: number; renewals: number } | undefined;
+
+  /** `onEnded` says for how long this broker should leave the Lease to others. */
+  constructor(context: ControllerContext, taken: Versioned<LeaseBody>, onEnded: (abstainMs: number) => void) {
+    const { host, objects, config, timing } = context;
+    this.#context = context;
+    this.#onEnded = onEnded;
+    const access = { host, objects, name: leaseName(config['cluster.name']) };
+    this.#lease = new HeldLease(access, taken, () => void this.end('another broker holds the Lease'));
+    this.#ticker = new Ticker(host.clock, timing, () => this.#tick());
+    this.#liveness = new Liveness(context, this.#ticker, this.#lease, () => this.#reign?.loop.wake());
+  }
+
+  get isActive(): boolean {
+    return this.#ended === undefined && this.#reign?.established === true;
+  }
+
+  begin(lostHolder: LeaseHolder | undefined): void {
+    this.#run(lostHolder).catch((error) => {
+      if (error instanceof NewerFormatError) void this.end(error.message, UNFIT_ABSTAIN_MS);
+      else if (!(error instanceof StoreClosedError)) throw error;
+    });
+  }
+
+  accept(channel: Channel<ToController, ToBroker>, peer: PeerIdentity): void {
+    for (const other of this.#sessions) if (other.incarnation === peer.incarnation) this.#drop(other);
+    const session = new BrokerSession(channel, peer, this.#context.host.clock.nowMs());
+    this.#sessions.add(session);
+    channel.attach({
+      onMessage: (message) => this.#onMessage(session, message),
+      onClose: () => {
+        this.#sessions.delete(session);
+        const known = this.#reign?.image.brokers.get(session.brokerId);
+        if (known?.incarnation === session.incarnation && !known.shuttingDown) this.#liveness.noteClosed(known);
+      },
+    });
+  }
+
+  /** Brokers are told once the Lease is released, so that they find it free. */
+  end(reason: string, abstainMs = 0): Promise<void> {
+    if (this.#ended !== undefined) return this.#ended;
+    this.#context.host.logger.info({ reason }, 'no longer the controller');
+    this.#ticker.stop();
+    this.#store?.close();
+    this.#reign?.loop.stop();
+    this.#ended = this.#lease.release().then(() => {
+      for (const session of this.#sessions) this.#drop(session, { type: 'resigned' });
+      this.#onEnded(abstainMs);
+    });
+    return this.#ended;
+  }
+
+  async #run(lostHolder: LeaseHolder | undefined): Promise<void> {
+    const { host, objects, config, self, timing } = this.#context;
+    let ownEpoch = Number.POSITIVE_INFINITY;
+    for (let lost = lostHolder; this.#ended === undefined; ) {
+      const store = new MetadataStore(host, objects, config['cluster.name']);
+      this.#store = store;
+      const head = await store.load();
+      const sessions = [...this.#sessions];
+      if (head !== undefined && head.controllerEpoch > ownEpoch) return this.end('a later controller has committed');
+      if (
+        head !== undefined &&
+        sessions.some((each) => each.incarnation === self.incarnation && isForeign(each, head))
+      ) {
+        return this.end("this broker's volume belongs to another cluster", UNFIT_ABSTAIN_MS);
+      }
+      const opening =
+        head === undefined || sessions.some((session) => isAstray(session, head))
+          ? await gatherRebuild(this.#context, store, head, {
+              sessions: this.#sessions,
+              isOrdered: () => !!this.#order,
+            })
+          : planTakeover(this.#context, head, lost);
+      if (opening === undefined) continue;
+
+      const parts = { store, opening, sessions: this.#sessions, liveness: this.#liveness };
+      const reign = new Reign(this.#context, parts, () => this.#onEstablished(reign));
+      this.#reign = reign;
+      const outcome = await reign.run();
+      this.#reign = undefined;
+      store.close();
+      if (outcome === 'superseded') return this.end('a later controller has committed', timing.heartbeatMs);
+      if (!reign.established) continue;
+      [ownEpoch, lost] = [reign.loop.controllerEpoch, undefined];
+      // Their hellos no longer say where their copies stand. An astray one is kept, or it might be missed next time.
+      for (const session of this.#sessions) if (session.welcomed) this.#drop(session);
+    }
+  }
+
+  #onEstablished(reign: Reign): void {
+    const { controllerEpoch, version } = reign.image;
+    this.#context.host.logger.info({ controllerEpoch, version }, 'this broker is the controller');
+    this.#ticker.grantFreshTimeouts();
+    for (const session of this.#sessions) this.#admit(session);
+    const order = this.#order;
+    this.#order = undefined;
+    order?.session.send({
+      type: 'response',
+      id: order.request.id,
+      outcomes: order.request.items.map(() => accept(null)),
+    });
+  }
+
+  #admit(session: BrokerSession): void {
+    const reign = this.#reign;
+    if (reign === undefined || !reign.established || session.hello === undefined) return;
+    if (isForeign(session, reign.image)) {
+      const reason = `its volume belongs to cluster ${session.hello.clusterId}, and this is ${reign.image.clusterId}`;
+      this.#drop(session, { type: 'refused', reason });
+    } else if (isAstray(session, reign.image)) reign.loop.stop();
+    else reign.welcome(session);
+  }
+
+  #onMessage(session: BrokerSession, message: ToController): void {
+    if (this.#ended !== undefined) return;
+    session.heardMs = this.#context.host.clock.nowMs();
+    this.#liveness.noteHeard(session.incarnation);
+    const reign = session.welcomed ? this.#reign : undefined;
+    switch (message.type) {
+      case 'hello':
+        session.hello = message;
+        session.sentHash = message.position.hash;
+        this.#admit(session);
+        return;
+      case 'beat':
+        session.appliedVersion = message.version;
+        session.wantsShutdown = message.wantsShutdown;
+        session.send({ type: 'ack', canRenew: this.#lease.canRenew });
+        reign?.onBeat(session);
+        return;
+      case 'report': {
+        const [copy, clusterId] = [decodeSnapshot(message.snapshot), session.hello?.clusterId ?? null];
+        session.witness = { brokerId: session.brokerId, clusterId, copy, logEpochs: message.logEpochs };
+        return;
+      }
+      case 'request':
+        if (reign !== undefined) reign.onRequest(session, message);
+        else if (message.name === 'orderRebuild' && session.askedForReport) this.#order = { session, request: message };
+        return;
+      default:
+        // Its broker reports again on its next session.
+        if (reign?.onReport(session, message) === false) this.#drop(session);
+    }
+  }
+
+  #tick(): void {
+    const { timing } = this.#context;
+    for (const session of this.#sessions) {
+      if (session.isClogged || this.#ticker.silenceMs(session.heardMs) > 2 * timing.sessionTimeoutMs)
+        this.#drop(session);
+    }
+    const known = [...this.#sessions, ...(this.#reign?.image.brokers.values() ?? [])];
+    this.#liveness.forgetAllBut(new Set(known.map(({ incarnation }) => incarnation)));
+    // The loop may be stuck in an outage, and so not notice it.
+    if (!this.#lease.canRenew) this.#ticker.grantFreshTimeouts();
+    this.#reign?.loop.wake();
+    if (this.#isStuck()) void this.end('it can renew the Lease but not commit', timing.sessionTimeoutMs);
+  }
+
+  #isStuck(): boolean {
+    const sinceMs = this.#reign?.loop.busySinceMs;
+    const { renewals } = this.#lease;
+    if (sinceMs === undefined) return false;
+    if (this.#stuck?.sinceMs !== sinceMs) this.#stuck = { sinceMs, renewals };
+    return renewals - this.#stuck.renewals >= MAX_RENEWALS_PER_CALL;
+  }
+
+  #drop(session: BrokerSession, farewell?: ToBroker): void {
+    this.#sessions.delete(session);
+    session.close(farewell);
+  }
+}

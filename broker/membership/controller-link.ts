@@ -1,0 +1,204 @@
+import type { ControllerContext } from '../controller/context.ts';
+import type { ToBroker, ToController } from '../controller/session-messages.ts';
+import { Term } from '../controller/term.ts';
+import type { Timer } from '../host/clock.ts';
+import type { Link } from '../host/network.ts';
+import { Ticker } from '../host/ticker.ts';
+import { type Channel, channelOver, localChannel } from '../peer/channel.ts';
+import { probeForCrash } from '../peer/crash-probe.ts';
+import type { PeerIdentity } from '../peer/handshake.ts';
+import { discard } from '../peer/peers.ts';
+import { type Candidate, LeaseWatcher } from '../store/lease-watcher.ts';
+import { type LeaseBody, type LeaseHolder, leaseName, type Versioned } from '../store/object-store.ts';
+import type { LeaseObservation } from '../store/should-take-lease.ts';
+
+const FIRST_REDIAL_MS = 10;
+
+export interface SessionHandler {
+  /** A new session has begun. Whatever was sent on an earlier one may be lost. */
+  onOpen(): void;
+  onMessage(message: ToBroker): void;
+  onClose(): void;
+  onTick(): void;
+}
+
+/** Keeps this broker connected to whoever holds the Lease, and makes it the controller when that falls to it. */
+export class ControllerLink implements Candidate {
+  readonly self: LeaseHolder;
+  readonly #context: ControllerContext;
+  readonly #handler: SessionHandler;
+  readonly #watcher: LeaseWatcher;
+  readonly #ticker: Ticker;
+  #term: Term | undefined;
+  #holder: LeaseHolder | undefined;
+  #channel: Channel<ToBroker, ToController> | undefined;
+  #cancelDial: (() => void) | undefined;
+  #redial: Timer | undefined;
+  #failedDials = 0;
+  #openedMs = 0;
+  #heardMs = Number.NEGATIVE_INFINITY;
+  #holderCanRenew = true;
+  #holderCrashed = false;
+  #stopped = false;
+
+  constructor(context: ControllerContext, handler: SessionHandler) {
+    const { host, objects, config, timing } = context;
+    this.self = context.self;
+    this.#context = context;
+    this.#handler = handler;
+    this.#watcher = new LeaseWatcher({ host, objects, name: leaseName(config['cluster.name']) }, timing, this);
+    this.#ticker = new Ticker(host.clock, timing, () => this.#tick());
+  }
+
+  get isController(): boolean {
+    return this.#term?.isActive === true;
+  }
+
+  /** For how long no other broker has answered as the controller. */
+  get silenceMs(): number {
+    return this.#ticker.silenceMs(this.#heardMs);
+  }
+
+  start(): void {
+    this.#watcher.start();
+  }
+
+  send(message: ToController): void {
+    this.#channel?.send(message);
+  }
+
+  /** Ends the session, and opens the next no sooner than this. */
+  reconnect(afterMs: number): void {
+    this.#disconnect();
+    this.#redial = this.#context.host.clock.after(afterMs, () => this.#connect());
+  }
+
+  /** Another broker has dialled this one as the controller. */
+  acceptSession(link: Link, peer: PeerIdentity): void {
+    if (this.#term === undefined) discard(link);
+    else this.#term.accept(channelOver(link), peer);
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    this.#watcher.stop();
+    this.#ticker.stop();
+    this.#disconnect();
+    await this.#term?.end('the broker is stopping');
+  }
+
+  needsController(): boolean {
+    if (this.#term !== undefined) return false;
+    return this.#channel === undefined || !this.#holderCanRenew || !this.#isAnswering();
+  }
+
+  judge(holder: LeaseHolder): LeaseObservation['holder'] {
+    if (holder.incarnation !== this.#holder?.incarnation) return 'silent';
+    if (this.#holderCrashed) return 'crashed';
+    return this.#isAnswering() ? 'answering' : 'silent';
+  }
+
+  follow(holder: LeaseHolder): void {
+    if (holder.incarnation === this.#holder?.incarnation) return;
+    this.#turnTo(holder);
+    this.#connect();
+  }
+
+  lead(lease: Versioned<LeaseBody>, lostHolder: LeaseHolder | undefined): void {
+    const term = new Term(this.#context, lease, (abstainMs) => {
+      this.#term = undefined;
+      this.#turnTo(undefined);
+      if (!this.#stopped) this.#watcher.start(abstainMs);
+    });
+    this.#term = term;
+    this.#turnTo(this.self);
+    this.#connect();
+    term.begin(lostHolder);
+  }
+
+  #turnTo(holder: LeaseHolder | undefined): void {
+    this.#disconnect();
+    this.#holder = holder;
+    this.#holderCrashed = false;
+    this.#holderCanRenew = true;
+    this.#failedDials = 0;
+  }
+
+  #connect(): void {
+    const { host, peers } = this.#context;
+    const holder = this.#holder;
+    this.#redial = undefined;
+    if (holder === undefined || this.#stopped) return;
+    if (this.#term !== undefined) {
+      const [own, theirs] = localChannel<ToBroker, ToController>(host.clock);
+      this.#term.accept(theirs, this.self);
+      this.#open(own, holder);
+      return;
+    }
+    this.#cancelDial = peers.dial(holder, 'session', {
+      onOpen: (link) => this.#open(channelOver(link), holder),
+      onFailed: (_, gone) => {
+        // A refusal alone may come from a firewall. An earlier run of this very broker is surely over, though.
+        if (gone && holder.brokerId === this.self.brokerId) this.#noteCrashed(holder);
+        this.#retry();
+      },
+    });
+  }
+
+  #open(channel: Channel<ToBroker, ToController>, holder: LeaseHolder): void {
+    const { host, peers } = this.#context;
+    this.#channel = channel;
+    this.#openedMs = host.clock.nowMs();
+    channel.attach({
+      onMessage: (message) => this.#onMessage(message),
+      onClose: () => {
+        this.#retry();
+        if (holder !== this.self) probeForCrash(host.clock, peers, holder, () => this.#noteCrashed(holder));
+        this.#watcher.lookNow();
+      },
+    });
+    this.#handler.onOpen();
+  }
+
+  #onMessage(message: ToBroker): void {
+    this.#heardMs = this.#context.host.clock.nowMs();
+    this.#failedDials = 0;
+    this.#holderCrashed = false;
+    if (message.type === 'ack') this.#holderCanRenew = message.canRenew;
+    else if (message.type === 'resigned') {
+      this.#turnTo(undefined);
+      this.#watcher.lookNow();
+    } else this.#handler.onMessage(message);
+  }
+
+  #noteCrashed(holder: LeaseHolder): void {
+    if (holder.incarnation !== this.#holder?.incarnation || this.#holderCrashed) return;
+    this.#holderCrashed = true;
+    this.#watcher.lookNow();
+  }
+
+  #retry(): void {
+    this.reconnect(
+      Math.min(FIRST_REDIAL_MS * 2 ** Math.min(this.#failedDials++, 16), this.#context.timing.heartbeatMs),
+    );
+  }
+
+  #disconnect(): void {
+    this.#cancelDial?.();
+    this.#redial?.cancel();
+    const channel = this.#channel;
+    this.#channel = undefined;
+    channel?.close();
+    if (channel !== undefined) this.#handler.onClose();
+  }
+
+  #isAnswering(): boolean {
+    return this.#context.host.clock.nowMs() - this.#heardMs < 2 * this.#context.timing.heartbeatMs;
+  }
+
+  #tick(): void {
+    const silenceMs = this.#ticker.silenceMs(Math.max(this.#heardMs, this.#openedMs));
+    if (this.#channel !== undefined && silenceMs > this.#context.timing.sessionTimeoutMs) this.reconnect(0);
+    this.#handler.onTick();
+  }
+}

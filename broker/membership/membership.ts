@@ -1,0 +1,175 @@
+import type { ControllerContext } from '../controller/context.ts';
+import type { Registration, ReplicaReport, ToBroker, VolumeReport } from '../controller/session-messages.ts';
+import { within } from '../host/clock.ts';
+import type { Host } from '../host/host.ts';
+import { compareAge, positionOf } from '../metadata/chain-position.ts';
+import { applyCommit, decodeSnapshot, encodeSnapshot } from '../metadata/commits.ts';
+import type { BrokerState, ClusterImage } from '../metadata/image.ts';
+import { ControllerLink, type SessionHandler } from './controller-link.ts';
+import { ForwardedRequests } from './forwarded-requests.ts';
+import type { MetadataCopy } from './metadata-copy.ts';
+import { claimVolume } from './volume-identity.ts';
+
+const REFUSED_RETRY_MS = 5000;
+
+/** The rest of the broker, as its membership sees it. */
+export interface Member {
+  readonly registration: Registration;
+  /** The image has changed, or whether the broker may act on it. */
+  onChange(): void;
+  /** A controller listens. It has heard none of the earlier reports. */
+  onWelcome(): void;
+  logEpochs(): VolumeReport['logEpochs'];
+}
+
+export interface VolumeState {
+  readonly copy: MetadataCopy;
+  readonly clusterId: string | undefined;
+}
+
+/** This broker's place in the cluster: it registers, beats, and takes in the metadata. */
+export class Membership implements SessionHandler {
+  readonly link: ControllerLink;
+  readonly requests: ForwardedRequests;
+  /** Why the broker must not act on its copy of the metadata, if it must not. */
+  suspension: string | undefined;
+  readonly #context: ControllerContext & { readonly host: Host };
+  readonly #member: Member;
+  readonly #copy: MetadataCopy;
+  #volumeClusterId: string | undefined;
+  #claiming = false;
+  #session: 'none' | 'opened' | 'reporting' | 'welcomed' = 'none';
+  #onMayExit: (() => void) | undefined;
+
+  constructor(context: ControllerContext & { readonly host: Host }, volume: VolumeState, member: Member) {
+    this.#context = context;
+    this.#member = member;
+    this.#copy = volume.copy;
+    this.#volumeClusterId = volume.clusterId;
+    this.link = new ControllerLink(context, this);
+    this.requests = new ForwardedRequests(context.host.clock, (request) => {
+      const isHeard =
+        this.#session === 'welcomed' || (this.#session === 'reporting' && request.name === 'orderRebuild');
+      if (isHeard) this.link.send({ type: 'request', ...request });
+    });
+  }
+
+  get image(): ClusterImage {
+    return this.#copy.image;
+  }
+
+  /** The registration of this run, once it is committed and the volume is marked as this cluster's. */
+  get own(): BrokerState | undefined {
+    const { brokerId, incarnation } = this.#context.self;
+    const known = this.image.brokers.get(brokerId);
+    return known?.incarnation === incarnation && this.#volumeClusterId !== undefined ? known : undefined;
+  }
+
+  report(report: ReplicaReport): void {
+    if (this.#session === 'welcomed') this.link.send(report);
+  }
+
+  /** Resolves to whether the controller has moved all that this broker held to others. */
+  handOver(timeoutMs: number): Promise<boolean> {
+    const released = new Promise<boolean>((resolve) => {
+      this.#onMayExit = () => resolve(true);
+    });
+    this.#beat();
+    return within(this.#context.host.clock, timeoutMs, released, () => false);
+  }
+
+  async stop(): Promise<void> {
+    this.requests.close();
+    await this.link.stop();
+  }
+
+  onOpen(): void {
+    const { image } = this;
+    const clusterId = this.#volumeClusterId ?? (image.clusterId || null);
+    this.#session = 'opened';
+    this.link.send({ type: 'hello', registration: this.#member.registration, clusterId, position: positionOf(image) });
+    this.#beat();
+  }
+
+  onClose(): void {
+    this.#session = 'none';
+  }
+
+  onTick(): void {
+    this.#claimVolume();
+    this.#beat();
+  }
+
+  onMessage(message: ToBroker): void {
+    switch (message.type) {
+      case 'commit':
+        this.#advance(applyCommit(this.image, message.text), message.text);
+        return;
+      case 'snapshot':
+        this.#advance(decodeSnapshot(message.text), undefined);
+        return;
+      case 'welcome':
+        this.#session = 'welcomed';
+        this.#suspend(undefined);
+        this.#member.onWelcome();
+        this.requests.sendAgain();
+        return;
+      case 'sendReport':
+        this.#session = 'reporting';
+        this.#suspend(`${message.reason}, so it waits for every broker's report`);
+        this.link.send({ type: 'report', snapshot: encodeSnapshot(this.image), logEpochs: this.#member.logEpochs() });
+        this.requests.sendAgain();
+        return;
+      case 'refused':
+        this.#suspend(message.reason);
+        this.link.reconnect(REFUSED_RETRY_MS);
+        return;
+      case 'response':
+        this.requests.settle(message.id, message.outcomes);
+        return;
+      case 'mayExit':
+        this.#onMayExit?.();
+    }
+  }
+
+  #advance(image: ClusterImage, commit: string | undefined): void {
+    if (compareAge(image, this.image) <= 0) throw new Error(`version ${image.version} follows ${this.image.version}`);
+    this.#copy.advance(image, commit);
+    this.#claimVolume();
+    this.#member.onChange();
+    this.#beat();
+  }
+
+  #suspend(reason: string | undefined): void {
+    if (reason === this.suspension) return;
+    this.suspension = reason;
+    if (reason !== undefined && this.image.version > 0) this.#context.host.logger.error({ reason }, 'not serving');
+    this.#member.onChange();
+  }
+
+  /** A broker that cannot act yet says that it has applied nothing, and so stays fenced. */
+  #beat(): void {
+    const version = this.#volumeClusterId === undefined ? -1 : this.image.version;
+    this.link.send({ type: 'beat', version, wantsShutdown: this.#onMayExit !== undefined });
+  }
+
+  #claimVolume(): void {
+    const { host, config } = this.#context;
+    const { clusterId } = this.image;
+    if (this.#volumeClusterId !== undefined || this.#claiming || clusterId === '') return;
+    this.#claiming = true;
+    claimVolume(host.disk, config['log.dirs'], config['node.id'], clusterId).then(
+      () => {
+        this.#volumeClusterId = clusterId;
+        this.#member.onChange();
+        this.#beat();
+      },
+      (error) => {
+        host.logger.error({ cause: String(error) }, "cannot mark the volume as this cluster's");
+        host.clock.after(REFUSED_RETRY_MS, () => {
+          this.#claiming = false;
+        });
+      },
+    );
+  }
+}
