@@ -1,14 +1,6 @@
 import type { ControllerClient } from '../controller/requests.ts';
 import type { ClusterImage } from '../metadata/image.ts';
-
-export interface FollowerLag {
-  readonly topic: string;
-  readonly partition: number;
-  readonly follower: number;
-  readonly records: number;
-  readonly bytes: number;
-  readonly seconds: number;
-}
+import type { FollowerLag } from '../replication/follower-lags.ts';
 
 export type Readiness = { readonly ready: true } | { readonly ready: false; readonly reason: string };
 

@@ -47,6 +47,12 @@ export class Term {
     return this.#ended === undefined && this.#reign?.established === true;
   }
 
+  /** Whether anything outside this broker still answers it. */
+  get isInTouch(): boolean {
+    const others = [...this.#sessions].filter(({ incarnation }) => incarnation !== this.#context.self.incarnation);
+    return this.#lease.canRenew || others.some(({ incarnation }) => this.#liveness.hears(incarnation));
+  }
+
   begin(lostHolder: LeaseHolder | undefined): void {
     this.#run(lostHolder).catch((error) => {
       if (error instanceof NewerFormatError) void this.end(error.message, UNFIT_ABSTAIN_MS);

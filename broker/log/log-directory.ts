@@ -11,6 +11,7 @@ import { LogFiles } from './log-files.ts';
 import { OpenFiles } from './open-files.ts';
 import { PartitionLog } from './partition-log.ts';
 import { type RecoveryCause, recover } from './recovery.ts';
+import { Scrubber } from './scrubber.ts';
 import { NewerLogFormatError, readSealed } from './sealed-file.ts';
 import type { Volume } from './volume.ts';
 import { CacheAge } from './warm-ranges.ts';
@@ -27,6 +28,7 @@ export interface LogStoreOptions {
   readonly retentionCheckIntervalMs: number;
   readonly producerIdExpirationMs: number;
   readonly reservedBytes: number;
+  readonly scrubBytesPerSecond: number;
   /** About how much the page cache holds for this broker. */
   readonly cacheBytes: number;
 }
@@ -47,6 +49,7 @@ class LogDirectory implements LogStore {
   /** Null for a directory that names no topic id. */
   readonly #byPath = new Map<string, PartitionLog | null>();
   readonly #setAside = new Set<PartitionLog>();
+  readonly #scrubber: Scrubber;
   #timer: Timer | undefined;
   #retentionAtMs: number;
   #measuring = false;
@@ -57,6 +60,7 @@ class LogDirectory implements LogStore {
   constructor(host: Volume['host'], options: LogStoreOptions) {
     const { directory } = options;
     this.#options = options;
+    this.#scrubber = new Scrubber(host.clock, options.scrubBytesPerSecond, () => [...this.#logs.values()]);
     this.#retentionAtMs = host.clock.nowMs();
     this.#volume = {
       host,
@@ -248,6 +252,7 @@ class LogDirectory implements LogStore {
     const { host, space, cacheAge } = this.#volume;
     const nowMs = host.clock.nowMs();
     cacheAge.tick(nowMs);
+    this.#scrubber.tick();
     if (!this.#measuring) {
       this.#measuring = true;
       void space.measure().then(() => {

@@ -59,6 +59,8 @@ export interface ReadLimits {
 export interface Log {
   readonly id: LogId;
   readonly startOffset: number;
+  /** Where the segment that holds the start offset begins. A follower may copy from here. */
+  readonly firstOffset: number;
   readonly endOffset: number;
   /** The leader epoch of the last batch, or NO_EPOCH. */
   readonly lastEpoch: number;
@@ -82,6 +84,8 @@ export interface Log {
    * A promise means that the bytes must first be loaded or checked, off the loop: read again once it resolves.
    */
   read(offset: number, limits: ReadLimits): FileSlice | Promise<void> | undefined;
+  /** Has all bytes checked again before they are served. */
+  distrustCache(): void;
   /** About how many bytes lie at or after the offset. It may count up to one index interval too many. */
   bytesAfter(offset: number): number;
   /** The greatest epoch here that is at most `epoch` (else `epoch` itself), and where the next one starts or the log ends. */

@@ -57,6 +57,10 @@ export class PartitionLog implements Log {
     return this.#content.startOffset;
   }
 
+  get firstOffset(): number {
+    return this.#content.segments[this.#content.indexOf(this.startOffset)]?.baseOffset ?? this.startOffset;
+  }
+
   get endOffset(): number {
     return this.#content.endOffset;
   }
@@ -110,7 +114,7 @@ export class PartitionLog implements Log {
   read(offset: number, limits: ReadLimits): FileSlice | Promise<void> | undefined {
     const content = this.#content;
     const segment = content.segments[content.indexOf(offset)];
-    const isInside = offset >= (segment?.baseOffset ?? 0) && offset < Math.min(limits.endOffset, content.endOffset);
+    const isInside = offset >= this.firstOffset && offset < Math.min(limits.endOffset, content.endOffset);
     if (segment === undefined || !isInside || !this.#isUsable()) return undefined;
     try {
       const read = segment.read(offset, limits);
@@ -119,6 +123,19 @@ export class PartitionLog implements Log {
       this.fail(error);
       return undefined;
     }
+  }
+
+  distrustCache(): void {
+    for (const segment of this.#content.segments) segment.warm.cutTo(0);
+  }
+
+  /** Checks about `maxBytes` from the offset on. Returns where to go on, or undefined at the end. */
+  async scrub(offset: number, maxBytes: number): Promise<{ nextOffset: number; bytes: number } | undefined> {
+    const content = this.#content;
+    const from = Math.max(offset, this.firstOffset);
+    const segment = content.segments[content.indexOf(from)];
+    if (segment === undefined || from >= content.endOffset) return undefined;
+    return this.#guard(() => this.#unlessWithdrawn(segment, from, segment.check(from, maxBytes, content.epochs)));
   }
 
   bytesAfter(offset: number): number {
@@ -149,7 +166,7 @@ export class PartitionLog implements Log {
 
   advanceStartOffset(offset: number): void {
     this.#content.startOffset = Math.max(this.startOffset, Math.min(offset, this.highWatermark));
-    this.#content.epochs.forgetBefore(this.startOffset);
+    this.#content.epochs.forgetBefore(this.firstOffset);
   }
 
   truncateTo(offset: number): Promise<void> {
@@ -273,15 +290,21 @@ export class PartitionLog implements Log {
   #load(segment: Segment, offset: number, maxBytes: number): Promise<void> {
     let load = this.#loads.get(offset);
     if (load === undefined) {
-      const { cuts } = segment;
       const loading = (): Promise<void> =>
-        segment.load(offset, maxBytes, this.#content.epochs).catch((error) => {
-          if (cuts === segment.cuts && offset >= this.startOffset) throw error;
-        });
+        this.#unlessWithdrawn(segment, offset, segment.load(offset, maxBytes, this.#content.epochs));
       load = this.#guard(loading).then(() => void this.#loads.delete(offset));
       this.#loads.set(offset, load);
     }
     return load;
+  }
+
+  /** A read may fail for no fault of the disk if its bytes were truncated or expired meanwhile. */
+  #unlessWithdrawn<Result>(segment: Segment, offset: number, read: Promise<Result>): Promise<Result | undefined> {
+    const { cuts } = segment;
+    return read.catch((error) => {
+      if (cuts === segment.cuts && offset >= this.firstOffset) throw error;
+      return undefined;
+    });
   }
 
   #cut(begin: () => Cut): Promise<void> {

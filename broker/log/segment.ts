@@ -42,6 +42,13 @@ export interface Boundary {
   readonly position: number;
 }
 
+interface Checked {
+  readonly from: number;
+  readonly bytes: number;
+  readonly nextOffset: number;
+  readonly cuts: number;
+}
+
 /** One `.log` file and its indexes. Its batches cover every offset from `baseOffset` up to `nextOffset`. */
 export class Segment {
   readonly baseOffset: number;
@@ -157,18 +164,26 @@ export class Segment {
 
   /** Brings the batches from the offset on into the page cache, and checks them. */
   async load(offset: number, maxBytes: number, epochs: LeaderEpochs): Promise<void> {
+    const checked = await this.check(offset, Math.max(MIN_LOAD_BYTES, Math.min(maxBytes, MAX_LOAD_BYTES)), epochs);
+    if (checked?.cuts === this.cuts) this.warm.add(checked.from, checked.from + checked.bytes);
+  }
+
+  async check(offset: number, minBytes: number, epochs: LeaderEpochs): Promise<Checked | undefined> {
     await this.loadIndex();
+    const { cuts } = this;
     const from = this.floorOf(offset);
-    let to = Number.POSITIVE_INFINITY;
+    let [to, nextOffset] = [Number.POSITIVE_INFINITY, offset];
     const end = await this.scan(from, (bytes, at, position) => {
-      const epoch = epochs.at(baseOffsetOf(bytes, at));
-      // The CRC covers neither the epoch nor the offset. Epochs from before the log's start may be forgotten.
-      const isPassed = nextOffsetOf(bytes, at) <= offset;
-      if (!isPassed && leaderEpochOf(bytes, at) !== epoch) throw new DamageError(`byte ${position} has a wrong epoch`);
-      if (!isPassed) to = Math.min(to, position + Math.max(MIN_LOAD_BYTES, Math.min(maxBytes, MAX_LOAD_BYTES)));
-      return position < to;
+      if (position >= to) return false;
+      // The CRC does not cover the epoch.
+      if (leaderEpochOf(bytes, at) !== epochs.at(baseOffsetOf(bytes, at))) {
+        throw new DamageError(`the batch at byte ${position} of ${this.path('log')} has a wrong epoch or offset`);
+      }
+      nextOffset = nextOffsetOf(bytes, at);
+      if (nextOffset > offset) to = Math.min(to, position + minBytes);
+      return true;
     });
-    if (end !== undefined) this.warm.add(from, end);
+    return end === undefined ? undefined : { from, bytes: end - from, nextOffset, cuts };
   }
 
   /** Visits checked batches, off the loop, and returns where it stopped. Undefined if bytes were withdrawn meanwhile. */

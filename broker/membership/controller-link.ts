@@ -37,9 +37,10 @@ export class ControllerLink implements Candidate {
   #failedDials = 0;
   #openedMs = 0;
   #heardMs = Number.NEGATIVE_INFINITY;
+  #inTouchMs = Number.NEGATIVE_INFINITY;
   #holderCanRenew = true;
   #holderCrashed = false;
-  #stopped = false;
+  isStopped = false;
 
   constructor(context: ControllerContext, handler: SessionHandler) {
     const { host, objects, config, timing } = context;
@@ -54,9 +55,9 @@ export class ControllerLink implements Candidate {
     return this.#term?.isActive === true;
   }
 
-  /** For how long no other broker has answered as the controller. */
+  /** For how long this broker has not heard from a controller that is in touch with the cluster. */
   get silenceMs(): number {
-    return this.#ticker.silenceMs(this.#heardMs);
+    return this.#ticker.silenceMs(this.#inTouchMs);
   }
 
   start(): void {
@@ -80,7 +81,7 @@ export class ControllerLink implements Candidate {
   }
 
   async stop(): Promise<void> {
-    this.#stopped = true;
+    this.isStopped = true;
     this.#watcher.stop();
     this.#ticker.stop();
     this.#disconnect();
@@ -108,7 +109,7 @@ export class ControllerLink implements Candidate {
     const term = new Term(this.#context, lease, (abstainMs) => {
       this.#term = undefined;
       this.#turnTo(undefined);
-      if (!this.#stopped) this.#watcher.start(abstainMs);
+      if (!this.isStopped) this.#watcher.start(abstainMs);
     });
     this.#term = term;
     this.#turnTo(this.self);
@@ -128,7 +129,7 @@ export class ControllerLink implements Candidate {
     const { host, peers } = this.#context;
     const holder = this.#holder;
     this.#redial = undefined;
-    if (holder === undefined || this.#stopped) return;
+    if (holder === undefined || this.isStopped) return;
     if (this.#term !== undefined) {
       const [own, theirs] = localChannel<ToBroker, ToController>(host.clock);
       this.#term.accept(theirs, this.self);
@@ -162,6 +163,7 @@ export class ControllerLink implements Candidate {
 
   #onMessage(message: ToBroker): void {
     this.#heardMs = this.#context.host.clock.nowMs();
+    if (this.#term?.isInTouch ?? true) this.#inTouchMs = this.#heardMs;
     this.#failedDials = 0;
     this.#holderCrashed = false;
     if (message.type === 'ack') this.#holderCanRenew = message.canRenew;

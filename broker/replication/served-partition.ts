@@ -26,7 +26,11 @@ export interface ServedPartition {
    * longer be known. It is called at most once, perhaps before this returns.
    */
   whenAcknowledged(nextOffset: number, acks: 'leader' | 'all', done: (errorCode: number) => void): Cancel;
-  /** Calls `changed` whenever the high watermark rises, the leader epoch changes or the replica goes away. */
+  /** The least start offset among the live replicas, as the leader knows them. */
+  readonly lowWatermark: number;
+  /** For the leader. Resolves once its own new start offset is durable. */
+  deleteRecordsBefore(offset: number): Promise<void>;
+  /** Calls `changed` whenever the high or low watermark rises, the leader epoch changes or the replica goes away. */
   watch(changed: () => void): Cancel;
 }
 

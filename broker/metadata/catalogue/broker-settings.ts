@@ -115,6 +115,11 @@ export const STATIC_BROKER_SETTINGS = {
     default: '300000',
     doc: 'How often logs are checked for segments past their retention.',
   },
+  'log.scrub.bytes.per.second': {
+    type: long(0),
+    default: String(8 * MIB),
+    doc: 'How fast logs are read in the background to find damage, after a start and then weekly. 0 turns that off.',
+  },
   'max.connections': { type: int(1), default: '10000', doc: 'The most client connections that a broker holds.' },
   'max.incremental.fetch.session.cache.slots': {
     type: int(0),

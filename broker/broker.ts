@@ -1,0 +1,206 @@
+import type { BrokerView, Readiness } from './admin/broker-view.ts';
+import type { ApiContext } from './api/context.ts';
+import { KafkaApi } from './api/kafka-api.ts';
+import type { ControllerEvent } from './controller/events.ts';
+import type { ControllerClient } from './controller/requests.ts';
+import type { Host } from './host/host.ts';
+import type { Address, Link, Listener } from './host/network.ts';
+import { randomId } from './host/random.ts';
+import type { LogStore } from './log/log.ts';
+import { openLogStore } from './log/log-directory.ts';
+import { Membership } from './membership/membership.ts';
+import { MetadataCopy } from './membership/metadata-copy.ts';
+import { readVolumeCluster } from './membership/volume-identity.ts';
+import { advertisedAddress, type BrokerConfig } from './metadata/broker-config.ts';
+import { servesClients } from './metadata/catalogue/listeners.ts';
+import { type ClusterImage, EMPTY_IMAGE } from './metadata/image.ts';
+import type { PeerIdentity, Purpose } from './peer/handshake.ts';
+import { discard, Peers } from './peer/peers.ts';
+import { type FollowerLag, followerLagsOf } from './replication/follower-lags.ts';
+import { ReplicaManager } from './replication/replica-manager.ts';
+import type { ObjectStore } from './store/object-store.ts';
+
+export interface BrokerOptions {
+  readonly config: BrokerConfig;
+  readonly host: Host;
+  readonly objects: ObjectStore;
+  /** What brokers prove to each other. */
+  readonly secret: string;
+  /** About how much of its logs the page cache can hold. */
+  readonly cacheBytes: number;
+  readonly onControllerEvent: (event: ControllerEvent) => void;
+}
+
+interface Parts {
+  readonly logs: LogStore;
+  readonly copy: MetadataCopy;
+  readonly peers: Peers;
+  readonly membership: Membership;
+  readonly replicas: ReplicaManager;
+}
+
+/** Puts a broker's parts together, and starts and stops them in order. It touches nothing but through its options. */
+export class Broker implements BrokerView, ApiContext {
+  readonly brokerId: number;
+  readonly host: Host;
+  readonly config: BrokerConfig;
+  readonly #options: BrokerOptions;
+  readonly #listeners: Listener[] = [];
+  #started: Parts | undefined;
+  #api: KafkaApi | undefined;
+  #stopping: Promise<void> | undefined;
+  /** The last registration of this run. */
+  #epoch: number | undefined;
+
+  constructor(options: BrokerOptions) {
+    this.#options = options;
+    this.brokerId = options.config['node.id'];
+    this.host = options.host;
+    this.config = options.config;
+  }
+
+  get image(): ClusterImage {
+    return this.#started?.membership.image ?? EMPTY_IMAGE;
+  }
+
+  get registered(): boolean {
+    const membership = this.#started?.membership;
+    return membership?.own !== undefined && membership.suspension === undefined;
+  }
+
+  get isController(): boolean {
+    return this.#started?.membership.link.isController === true;
+  }
+
+  get controller(): ControllerClient {
+    return this.#parts.membership.requests;
+  }
+
+  get partitions(): ReplicaManager {
+    return this.#parts.replicas;
+  }
+
+  get #parts(): Parts {
+    if (this.#started === undefined) throw new Error('the broker is still recovering its logs');
+    return this.#started;
+  }
+
+  readiness(): Readiness {
+    const reason = this.#whyUnready();
+    return reason === undefined ? { ready: true } : { ready: false, reason };
+  }
+
+  followerLags(): FollowerLag[] {
+    const nowMs = this.host.clock.nowMs();
+    return this.registered ? [...this.partitions.replicas()].flatMap((replica) => followerLagsOf(replica, nowMs)) : [];
+  }
+
+  /** Resolves once it listens and has begun to look for the controller. Rejects if its volume or ports cannot be used. */
+  async start(): Promise<void> {
+    const { host, config, objects, secret, onControllerEvent: onEvent } = this.#options;
+    const timing = {
+      heartbeatMs: config['broker.heartbeat.interval.ms'],
+      sessionTimeoutMs: config['broker.session.timeout.ms'],
+    };
+    const clusterId = readVolumeCluster(host.disk, config['log.dirs'], this.brokerId);
+    const copy = new MetadataCopy(host, config['log.dirs']);
+    copy.load();
+    const identity = { brokerId: this.brokerId, incarnation: randomId(host.random) };
+    const peers = new Peers(host, identity, secret, timing.sessionTimeoutMs);
+    // Before the logs are opened, which gives up the mark of a clean shutdown.
+    const bound = await peers.listen(config.listeners.PEER, (...accepted) => this.#acceptPeer(...accepted));
+    const listeners = await this.#listenForClients();
+    const logs = await this.#openLogs();
+
+    const self = { ...identity, peerAddress: advertisedAddress(config, 'PEER', bound) };
+    const cleanEpoch = logs.cleanShutdownEpoch ?? null;
+    const membership = new Membership(
+      { host, config, timing, objects, peers, self, onEvent },
+      { copy, clusterId },
+      {
+        registration: { zone: config['broker.rack'], peerAddress: self.peerAddress, listeners, cleanEpoch },
+        onChange: () => this.#onMembershipChange(),
+        onWelcome: () => replicas.reportAgain(),
+        logEpochs: () => [...logs.logs()].map(({ id, lastEpoch }) => [id.topicId, id.partition, lastEpoch]),
+      },
+    );
+    const replicas: ReplicaManager = new ReplicaManager({
+      ...{ host, config, timing, logs, peers },
+      report: (report) => membership.report(report),
+      controllerSilenceMs: () => membership.link.silenceMs,
+    });
+    this.#started = { logs, copy, peers, membership, replicas };
+    this.#api = new KafkaApi(this);
+    membership.link.start();
+  }
+
+  /** Hands over leaderships and the Lease, then syncs and closes the logs. Call it only after `start` has resolved. */
+  stop(): Promise<void> {
+    this.#stopping ??= this.#stop(this.#parts);
+    return this.#stopping;
+  }
+
+  async #stop({ logs, copy, peers, membership, replicas }: Parts): Promise<void> {
+    if (this.registered && !(await membership.handOver(this.config['controlled.shutdown.timeout.ms']))) {
+      this.host.logger.warn({}, 'stopping without a handover: the controller did not confirm one in time');
+    }
+    await membership.stop();
+    for (const listener of this.#listeners) listener.close();
+    replicas.stop();
+    await this.#api?.close();
+    peers.close();
+    await Promise.all([logs.close(this.#epoch ?? logs.cleanShutdownEpoch), copy.close()]);
+  }
+
+  #whyUnready(): string | undefined {
+    const membership = this.#started?.membership;
+    if (membership === undefined) return 'recovering its logs';
+    if (this.#stopping !== undefined) return 'stopping';
+    if (membership.suspension !== undefined) return membership.suspension;
+    if (membership.own === undefined) return 'not yet registered with the controller';
+    return membership.own.fenced ? 'fenced by the controller' : undefined;
+  }
+
+  #onMembershipChange(): void {
+    if (this.#stopping !== undefined && this.#parts.membership.link.isStopped) return;
+    const { membership, replicas } = this.#parts;
+    this.#epoch = membership.own?.epoch ?? this.#epoch;
+    if (membership.own === undefined) replicas.resign();
+    else if (membership.suspension !== undefined) replicas.suspend();
+    else replicas.apply(membership.image);
+  }
+
+  #acceptPeer(link: Link, peer: PeerIdentity, purpose: Purpose): void {
+    if (this.#started === undefined || purpose === 'probe') discard(link);
+    else if (purpose === 'session') this.#started.membership.link.acceptSession(link, peer);
+    else this.#started.replicas.acceptFetch(link, peer);
+  }
+
+  async #listenForClients(): Promise<Record<string, Address>> {
+    const advertised: Record<string, Address> = {};
+    for (const [name, address] of Object.entries(this.config.listeners)) {
+      if (!servesClients(name)) continue;
+      const listener = await this.host.network.listen(address, (link) => {
+        // Its copy of the metadata may be old. Turned away, the client asks another broker.
+        if (this.#api === undefined || !this.registered) discard(link, 'the broker is not registered');
+        else this.#api.serve(link, name);
+      });
+      this.#listeners.push(listener);
+      advertised[name] = advertisedAddress(this.config, name, listener.address);
+    }
+    return advertised;
+  }
+
+  #openLogs(): Promise<LogStore> {
+    const { host, config, cacheBytes } = this.#options;
+    return openLogStore(host, {
+      directory: config['log.dirs'],
+      maxOpenFiles: config['log.max.open.files'],
+      retentionCheckIntervalMs: config['log.retention.check.interval.ms'],
+      producerIdExpirationMs: config['producer.id.expiration.ms'],
+      reservedBytes: config['log.reserved.bytes'],
+      scrubBytesPerSecond: config['log.scrub.bytes.per.second'],
+      cacheBytes,
+    });
+  }
+}

@@ -1,0 +1,21 @@
+import type { Host } from '../host/host.ts';
+import type { Ticker, Timing } from '../host/ticker.ts';
+import type { BrokerConfig } from '../metadata/broker-config.ts';
+import type { ClusterImage } from '../metadata/image.ts';
+import type { Outbox } from './outbox.ts';
+import type { Throttle } from './throttle.ts';
+
+/** What all replicas on a broker share. */
+export interface ReplicationContext {
+  readonly host: Pick<Host, 'clock' | 'logger'>;
+  readonly brokerId: number;
+  readonly config: BrokerConfig;
+  readonly timing: Timing;
+  readonly ticker: Ticker;
+  readonly outbox: Outbox;
+  readonly throttles: { readonly leader: Throttle; readonly follower: Throttle };
+  readonly image: ClusterImage;
+  /** When the broker last answered on its replication link to this one. */
+  followerHeardMs(brokerId: number): number;
+  controllerSilenceMs(): number;
+}

@@ -1,0 +1,57 @@
+import type { Link } from '../host/network.ts';
+import type { PartitionId } from '../metadata/image.ts';
+import type { PeerIdentity } from '../peer/handshake.ts';
+import type { ReplicationContext } from './context.ts';
+import { FollowerLink, type LinkServer } from './follower-link.ts';
+import type { Replica } from './replica.ts';
+
+/** The links on which other brokers fetch from this one. */
+export class FetchServer implements LinkServer {
+  readonly findReplica: (id: PartitionId) => Replica | undefined;
+  readonly #context: ReplicationContext;
+  readonly #links = new Map<string, FollowerLink>();
+  readonly #heardMs = new Map<number, number>();
+
+  constructor(context: ReplicationContext, findReplica: (id: PartitionId) => Replica | undefined) {
+    this.#context = context;
+    this.findReplica = findReplica;
+  }
+
+  accept(link: Link, peer: PeerIdentity): void {
+    this.#links.get(peer.incarnation)?.abort('the follower has connected again');
+    this.#links.set(peer.incarnation, new FollowerLink(this.#context, this, link, peer));
+  }
+
+  heardMs(brokerId: number): number {
+    return this.#heardMs.get(brokerId) ?? Number.NEGATIVE_INFINITY;
+  }
+
+  /** The broker has registered again. */
+  dropRun(incarnation: string): void {
+    this.#links.get(incarnation)?.abort('the follower has restarted');
+  }
+
+  bindWaitingSlots(): void {
+    for (const link of this.#links.values()) link.bindWaitingSlots();
+  }
+
+  tick(): void {
+    const { ticker, timing } = this.#context;
+    for (const link of this.#links.values()) {
+      if (ticker.silenceMs(link.heardMs) >= timing.sessionTimeoutMs) link.abort('the follower is silent');
+      else link.tick();
+    }
+  }
+
+  dropAll(reason: string): void {
+    for (const link of this.#links.values()) link.abort(reason);
+  }
+
+  onHeard(link: FollowerLink): void {
+    if (link.isRegistered) this.#heardMs.set(link.brokerId, link.heardMs);
+  }
+
+  onClosed(link: FollowerLink): void {
+    if (this.#links.get(link.incarnation) === link) this.#links.delete(link.incarnation);
+  }
+}

@@ -1,0 +1,53 @@
+import type { Logger } from '../host/logger.ts';
+import { ErrorCode } from '../protocol/error-codes.ts';
+import { BATCH_HEADER_BYTES, baseOffsetOf } from '../protocol/records/batch-header.ts';
+import type { CloseCause, SlotAnswer } from './fetch-protocol.ts';
+import type { Replica } from './replica.ts';
+
+/** What becomes of the slot: it goes on, it closes, or it closes and opens again once the cut is durable. */
+export type Followed = 'moved' | 'unmoved' | Exclude<CloseCause, 'done'> | { readonly cut: Promise<void> };
+
+/** Brings a follower's log in line with one answer of its leader. */
+export function follow(replica: Replica, answer: SlotAnswer<Buffer>, logger: Logger): Followed {
+  const { log, leaderEpoch } = replica;
+  if (answer.kind === 'behind') {
+    logger.info(
+      { ...log.id, from: log.endOffset, to: answer.firstOffset },
+      "skipping to the start of the leader's log",
+    );
+    return { cut: log.resetTo(answer.firstOffset) };
+  }
+  if (answer.kind === 'diverged') {
+    return truncate(replica, Math.min(answer.endOffset, log.endOfEpoch(answer.epoch).endOffset), logger);
+  }
+
+  const { endOffset, startOffset } = log;
+  if (answer.records !== undefined && answer.offset === endOffset) {
+    const appended = log.appendAsFollower(answer.records, leaderEpoch);
+    if (!appended.ok && appended.errorCode === ErrorCode.KAFKA_STORAGE_ERROR) return 'full';
+    if (!appended.ok) {
+      // An empty log may have been started where another leader's batch began.
+      const batchStart = answer.records.length < BATCH_HEADER_BYTES ? endOffset : baseOffsetOf(answer.records);
+      if (log.sizeBytes === 0 && batchStart < endOffset && batchStart >= 0)
+        return truncate(replica, batchStart, logger);
+      logger.error({ ...log.id, cause: appended.message }, 'the leader sent records that cannot be appended');
+      return 'corrupt';
+    }
+    replica.flushPolicy.apply();
+  }
+  // Only an answer with records, or with none to send, shows that the logs agree up to here.
+  const highWatermark = Math.min(answer.highWatermark, log.endOffset);
+  if (highWatermark > log.highWatermark) {
+    log.highWatermark = highWatermark;
+    replica.onWatermarksRaised();
+  }
+  if (answer.startOffset > startOffset) log.advanceStartOffset(answer.startOffset);
+  return answer.records !== undefined || log.startOffset !== startOffset ? 'moved' : 'unmoved';
+}
+
+function truncate({ log }: Replica, offset: number, logger: Logger): Followed {
+  const fields = { ...log.id, from: log.endOffset, to: offset };
+  if (offset < log.highWatermark) logger.warn(fields, 'truncating committed records that the leader does not hold');
+  else logger.info(fields, 'truncating records that were never committed');
+  return { cut: log.truncateTo(offset) };
+}

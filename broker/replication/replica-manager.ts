@@ -1,0 +1,234 @@
+import type { ReplicaReport } from '../controller/session-messages.ts';
+import type { Host } from '../host/host.ts';
+import type { Link } from '../host/network.ts';
+import { Ticker, type Timing } from '../host/ticker.ts';
+import type { Log, LogStore } from '../log/log.ts';
+import { type BrokerConfig, dynamicBrokerConfigOf } from '../metadata/broker-config.ts';
+import { type ClusterImage, EMPTY_IMAGE, isActive, type TopicState } from '../metadata/image.ts';
+import { topicConfigOf } from '../metadata/topic-config.ts';
+import type { PeerIdentity } from '../peer/handshake.ts';
+import { discard, type Peers } from '../peer/peers.ts';
+import type { ReplicationContext } from './context.ts';
+import { FetchServer } from './fetch-server.ts';
+import { Fetcher } from './fetcher.ts';
+import { LogUpkeep } from './log-upkeep.ts';
+import { Outbox } from './outbox.ts';
+import { Replica } from './replica.ts';
+import type { ServedPartitions } from './served-partition.ts';
+import { Throttle } from './throttle.ts';
+
+const REVIEW_EVERY_MS = 1000;
+
+export interface ReplicaManagerParts {
+  readonly host: Host;
+  readonly config: BrokerConfig;
+  readonly timing: Timing;
+  readonly logs: LogStore;
+  readonly peers: Peers;
+  report(report: ReplicaReport): void;
+  controllerSilenceMs(): number;
+}
+
+/** Gives each replica on this broker the role that the metadata says. */
+export class ReplicaManager implements ServedPartitions, ReplicationContext {
+  readonly host: Host;
+  readonly brokerId: number;
+  readonly config: BrokerConfig;
+  readonly timing: Timing;
+  readonly ticker: Ticker;
+  readonly outbox: Outbox;
+  readonly throttles: ReplicationContext['throttles'];
+  readonly controllerSilenceMs: () => number;
+  /** The last one that was acted on. */
+  image = EMPTY_IMAGE;
+  readonly #parts: ReplicaManagerParts;
+  readonly #replicas = new Map<string, Map<number, Replica>>();
+  readonly #fetchers = new Map<number, Fetcher>();
+  readonly #server: FetchServer;
+  readonly #upkeep: LogUpkeep;
+  #isActive = false;
+  #reviewedMs = 0;
+
+  constructor(parts: ReplicaManagerParts) {
+    const { clock } = parts.host;
+    this.#parts = parts;
+    this.host = parts.host;
+    this.brokerId = parts.config['node.id'];
+    this.config = parts.config;
+    this.timing = parts.timing;
+    this.controllerSilenceMs = parts.controllerSilenceMs;
+    this.ticker = new Ticker(clock, parts.timing, () => this.#tick());
+    this.outbox = new Outbox(clock, parts.report);
+    this.throttles = { leader: new Throttle(clock), follower: new Throttle(clock) };
+    this.#server = new FetchServer(this, ({ topicId, partition }) => this.find(topicId, partition));
+    this.#upkeep = new LogUpkeep(this, parts.logs, (replica, log) => this.#onLogChanged(replica, log));
+    parts.logs.onFailure = (log) => {
+      const replica = this.#replicas.get(log.id.topicId)?.get(log.id.partition);
+      if (replica?.log === log) this.#onLogChanged(replica, log);
+    };
+  }
+
+  find(topicId: string, partition: number): Replica | undefined {
+    return this.#isActive ? this.#replicas.get(topicId)?.get(partition) : undefined;
+  }
+
+  *replicas(): Iterable<Replica> {
+    for (const partitions of this.#replicas.values()) yield* partitions.values();
+  }
+
+  followerHeardMs(brokerId: number): number {
+    return this.#server.heardMs(brokerId);
+  }
+
+  acceptFetch(link: Link, peer: PeerIdentity): void {
+    if (this.#isActive) this.#server.accept(link, peer);
+    else discard(link);
+  }
+
+  /** Call only with an image in which this run of the broker is registered. */
+  apply(image: ClusterImage): void {
+    const before = this.image;
+    const wasActive = this.#isActive;
+    this.image = image;
+    this.#isActive = true;
+    if (!wasActive) this.ticker.grantFreshTimeouts();
+    const rates = dynamicBrokerConfigOf(image, this.config);
+    this.throttles.leader.bytesPerSecond = rates['leader.replication.throttled.rate'];
+    this.throttles.follower.bytesPerSecond = rates['follower.replication.throttled.rate'];
+
+    this.#updateFetchers();
+    const changed = [...image.topics.values()].filter(
+      (topic) => topic !== before.topics.get(topic.id) || image.topicDefaults !== before.topicDefaults,
+    );
+    // Deletions come first, since a new topic may have the name of one that is gone.
+    const unassigned = this.#removeUnassigned(
+      [...before.topics.keys()].filter((id) => before.topics.get(id) !== image.topics.get(id)),
+    );
+    this.#upkeep.obeyTombstones(image);
+    for (const topic of changed) this.#updateTopic(topic);
+    if (image.brokers !== before.brokers) this.#forgetEarlierRuns(before);
+    for (const log of before === EMPTY_IMAGE ? this.#parts.logs.logs() : unassigned) {
+      if (this.find(log.id.topicId, log.id.partition) === undefined) this.#parts.logs.setAside(log);
+    }
+
+    if (!wasActive || image.brokers !== before.brokers) for (const replica of this.replicas()) this.#resume(replica);
+    this.#server.bindWaitingSlots();
+  }
+
+  /** Serves and copies nothing until the next `apply`. Leaders keep their state, since a proposal may be in flight. */
+  suspend(): void {
+    this.#isActive = false;
+    for (const fetcher of this.#fetchers.values()) fetcher.stop();
+    this.#fetchers.clear();
+    this.#server.dropAll('not serving');
+  }
+
+  /** Gives up every role. */
+  resign(): void {
+    this.suspend();
+    this.image = EMPTY_IMAGE;
+    this.#removeUnassigned([...this.#replicas.keys()]);
+  }
+
+  reportAgain(): void {
+    if (!this.#isActive) return;
+    for (const replica of this.replicas()) replica.reportAgain();
+    this.#upkeep.obeyTombstones(this.image, 'confirm again');
+  }
+
+  stop(): void {
+    this.ticker.stop();
+    this.resign();
+  }
+
+  #removeUnassigned(topicIds: readonly string[]): Log[] {
+    const logs: Log[] = [];
+    for (const topicId of topicIds) {
+      const replicas = this.#replicas.get(topicId);
+      const partitions = this.image.topics.get(topicId)?.partitions;
+      for (const [partition, replica] of replicas ?? []) {
+        if (partitions?.[partition]?.replicas.includes(this.brokerId)) continue;
+        this.#fetchers.get(replica.state.leader)?.remove(replica);
+        replica.remove();
+        replicas?.delete(partition);
+        this.#upkeep.forget(replica);
+        logs.push(replica.log);
+      }
+      if (replicas?.size === 0) this.#replicas.delete(topicId);
+    }
+    return logs;
+  }
+
+  #updateTopic(topic: TopicState): void {
+    const config = topicConfigOf(this.image, topic);
+    const replicas = this.#replicas.get(topic.id) ?? new Map<number, Replica>();
+    for (const [partition, state] of topic.partitions.entries()) {
+      let replica = replicas.get(partition);
+      if ((replica?.state === state && replica.config === config) || !state.replicas.includes(this.brokerId)) continue;
+      if (replica === undefined) {
+        const log = this.#parts.logs.openOrCreate({ topicId: topic.id, topic: topic.name, partition }, config);
+        replica = new Replica(this, log, state, config);
+        replicas.set(partition, replica);
+        if (log.failed) this.#upkeep.noteFailed(replica);
+      }
+      if (replica.state.leader !== state.leader) this.#fetchers.get(replica.state.leader)?.remove(replica);
+      replica.update(state, config);
+      this.#route(replica);
+    }
+    if (replicas.size > 0) this.#replicas.set(topic.id, replicas);
+  }
+
+  /** Every unfenced broker gets a link ahead of need, so that a failover waits for no handshake. */
+  #updateFetchers(): void {
+    for (const [id, fetcher] of this.#fetchers) {
+      const broker = this.image.brokers.get(id);
+      if (broker?.incarnation === fetcher.leader.incarnation && !broker.fenced) continue;
+      fetcher.stop();
+      this.#fetchers.delete(id);
+    }
+    for (const { id, incarnation, peerAddress, fenced } of this.image.brokers.values()) {
+      if (id === this.brokerId || fenced || this.#fetchers.has(id)) continue;
+      this.#fetchers.set(id, new Fetcher(this, this.#parts, { brokerId: id, incarnation, peerAddress }));
+    }
+  }
+
+  #forgetEarlierRuns(before: ClusterImage): void {
+    for (const { id, incarnation } of before.brokers.values()) {
+      if (this.image.brokers.get(id)?.incarnation === incarnation) continue;
+      for (const { leadership } of this.replicas()) leadership?.follower(id)?.forgetPosition();
+      this.#server.dropRun(incarnation);
+    }
+  }
+
+  #resume(replica: Replica): void {
+    this.#route(replica);
+    replica.leadership?.review();
+  }
+
+  #route(replica: Replica): void {
+    const fetcher = this.#fetchers.get(replica.state.leader);
+    if (replica.leaderToFollow === undefined) fetcher?.remove(replica);
+    else fetcher?.add(replica);
+  }
+
+  #onLogChanged(replica: Replica, log: Log): void {
+    if (log.failed) this.#upkeep.noteFailed(replica);
+    replica.onLogChanged(log);
+    this.#route(replica);
+  }
+
+  #tick(): void {
+    if (!this.#isActive) return;
+    this.#server.tick();
+    for (const fetcher of this.#fetchers.values()) fetcher.tick();
+    this.#upkeep.tick();
+    const nowMs = this.host.clock.nowMs();
+    const isSilent = (id: number): boolean =>
+      id !== this.brokerId && this.ticker.silenceMs(this.followerHeardMs(id)) >= this.timing.sessionTimeoutMs;
+    const anyIsSilent = [...this.image.brokers.values()].some((broker) => isActive(broker) && isSilent(broker.id));
+    const periodMs = Math.min(REVIEW_EVERY_MS, this.config['replica.lag.time.max.ms'] / 2);
+    if (!anyIsSilent && nowMs - this.#reviewedMs < periodMs) return;
+    this.#reviewedMs = nowMs;
+    for (const { leadership } of this.replicas()) leadership?.review();
+  }
+}

@@ -1,0 +1,222 @@
+import { type Appended, type EpochEnd, type Log, NO_EPOCH } from '../log/log.ts';
+import { NO_LEADER, type PartitionState, replicationFactor } from '../metadata/image.ts';
+import { minInSyncReplicas, type TopicConfig } from '../metadata/topic-config.ts';
+import { ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import type { ReplicationContext } from './context.ts';
+import { type FlushedReplica, FlushPolicy } from './flush-policy.ts';
+import { Leadership, type LedReplica } from './leadership.ts';
+import type { Cancel, ServedPartition } from './served-partition.ts';
+
+interface Waiter {
+  readonly nextOffset: number;
+  readonly acks: 'leader' | 'all';
+  readonly done: (errorCode: number) => void;
+}
+
+const NOTHING_TO_CANCEL: Cancel = () => undefined;
+
+/** This broker's copy of one partition, in whatever role the metadata gives it. */
+export class Replica implements ServedPartition, LedReplica, FlushedReplica {
+  readonly topicId: string;
+  readonly partition: number;
+  state: PartitionState;
+  config: TopicConfig;
+  log: Log;
+  minIsr = 1;
+  leadership: Leadership | undefined;
+  /** Set by the fetcher while it follows a leader. */
+  onCountedOffsetRaised: (() => void) | undefined;
+  readonly flushPolicy: FlushPolicy;
+  readonly #context: ReplicationContext;
+  #waiters: Set<Waiter> | undefined;
+  #watchers: Set<() => void> | undefined;
+  #isRemoved = false;
+
+  /** Call `update` next. */
+  constructor(context: ReplicationContext, log: Log, state: PartitionState, config: TopicConfig) {
+    this.#context = context;
+    this.topicId = log.id.topicId;
+    this.partition = log.id.partition;
+    this.log = log;
+    this.state = state;
+    this.config = config;
+    this.flushPolicy = new FlushPolicy(context.host.clock, this);
+  }
+
+  get isLeader(): boolean {
+    return this.leadership !== undefined;
+  }
+
+  get leaderEpoch(): number {
+    return this.state.leaderEpoch;
+  }
+
+  get highWatermark(): number {
+    return this.log.highWatermark;
+  }
+
+  get highWatermarkIsCurrent(): boolean {
+    return this.log.highWatermark >= (this.leadership?.epochStartOffset ?? 0);
+  }
+
+  get lowWatermark(): number {
+    const live = this.leadership?.followers.filter(({ id }) => this.#context.image.brokers.get(id)?.fenced === false);
+    return Math.min(this.log.startOffset, ...(live ?? []).map(({ startOffset }) => startOffset));
+  }
+
+  get countedOffset(): number {
+    return this.config['flush.messages'] === 1 ? this.log.flushedOffset : this.log.endOffset;
+  }
+
+  get isOffline(): boolean {
+    return this.state.offline.includes(this.#context.brokerId);
+  }
+
+  /** The broker to fetch from, if there is one and this replica can. */
+  get leaderToFollow(): number | undefined {
+    const { leader } = this.state;
+    const follows = leader !== NO_LEADER && leader !== this.#context.brokerId && !this.#isRemoved;
+    return follows && !this.isOffline && !this.log.failed ? leader : undefined;
+  }
+
+  update(state: PartitionState, config: TopicConfig): void {
+    const isNewEpoch = state.leaderEpoch !== this.state.leaderEpoch;
+    this.state = state;
+    this.config = config;
+    this.minIsr = minInSyncReplicas(config, replicationFactor(state));
+    this.log.configure(config);
+    const leads = state.leader === this.#context.brokerId;
+    if (isNewEpoch || !leads) this.#endLeadership();
+    if (leads) this.leadership ??= new Leadership(this.#context, this);
+    this.leadership?.onStateChanged();
+    this.flushPolicy.apply();
+    this.#settleWaiters();
+    this.#notify();
+    this.#reportStanding();
+  }
+
+  /** The log has failed, or has been replaced by a recovered one. */
+  onLogChanged(log: Log): void {
+    this.log = log;
+    this.update(this.state, this.config);
+  }
+
+  remove(): void {
+    this.#isRemoved = true;
+    this.#endLeadership();
+    this.flushPolicy.stop();
+    this.#settleWaiters();
+    this.#notify();
+  }
+
+  /** Tells a new controller all that is still unanswered. */
+  reportAgain(): void {
+    const proposal = this.leadership?.proposal;
+    if (proposal !== undefined) this.#context.outbox.add('proposeIsr', proposal);
+    this.#reportStanding();
+  }
+
+  check(leaderEpoch: number, needs: 'leader' | 'replica'): number {
+    if (this.#isRemoved) return ErrorCode.NOT_LEADER_OR_FOLLOWER;
+    if (leaderEpoch >= 0 && leaderEpoch < this.leaderEpoch) return ErrorCode.FENCED_LEADER_EPOCH;
+    if (leaderEpoch > this.leaderEpoch) return ErrorCode.UNKNOWN_LEADER_EPOCH;
+    // A follower that is out of sync may hold records that its leader does not, or lack some that clients have seen.
+    const mayServe = this.isLeader || (needs === 'replica' && this.state.isr.includes(this.#context.brokerId));
+    if (!mayServe) return ErrorCode.NOT_LEADER_OR_FOLLOWER;
+    return this.log.failed ? ErrorCode.KAFKA_STORAGE_ERROR : ErrorCode.NONE;
+  }
+
+  endOfEpoch(epoch: number): EpochEnd | undefined {
+    if (this.isLeader && epoch === this.leaderEpoch) return { epoch, endOffset: this.log.endOffset };
+    const known = this.isLeader ? this.leaderEpoch : this.log.lastEpoch;
+    return epoch > known || epoch === NO_EPOCH ? undefined : this.log.endOfEpoch(epoch);
+  }
+
+  append(batch: Buffer, acks: 'leader' | 'all'): Outcome<Appended> {
+    const { leadership, log, state, minIsr } = this;
+    if (leadership === undefined) return refuse(ErrorCode.NOT_LEADER_OR_FOLLOWER, 'This broker is not the leader.');
+    if (leadership.isCutOff)
+      return refuse(ErrorCode.NOT_LEADER_OR_FOLLOWER, 'This broker is cut off from its cluster.');
+    if (acks === 'all' && state.isr.length < minIsr) {
+      const message = `${state.isr.length} replicas are in sync, and min.insync.replicas is ${minIsr}.`;
+      return refuse(ErrorCode.NOT_ENOUGH_REPLICAS, message);
+    }
+    const { endOffset } = log;
+    const appended = log.appendAsLeader(batch, state.leaderEpoch);
+    if (log.endOffset === endOffset) return appended;
+    this.flushPolicy.apply();
+    leadership.onAppended(endOffset);
+    return appended;
+  }
+
+  whenAcknowledged(nextOffset: number, acks: 'leader' | 'all', done: (errorCode: number) => void): Cancel {
+    const waiter = { nextOffset, acks, done };
+    const errorCode = this.#verdictOn(waiter);
+    if (errorCode !== undefined) {
+      done(errorCode);
+      return NOTHING_TO_CANCEL;
+    }
+    this.#waiters ??= new Set();
+    this.#waiters.add(waiter);
+    return () => void this.#waiters?.delete(waiter);
+  }
+
+  deleteRecordsBefore(offset: number): Promise<void> {
+    this.log.advanceStartOffset(offset);
+    for (const { feed } of this.leadership?.followers ?? []) feed?.onWatermarks();
+    return this.log.checkpoint();
+  }
+
+  watch(changed: () => void): Cancel {
+    this.#watchers ??= new Set();
+    this.#watchers.add(changed);
+    return () => void this.#watchers?.delete(changed);
+  }
+
+  onWatermarksRaised(): void {
+    this.#settleWaiters();
+    this.#notify();
+  }
+
+  onFlushed(): void {
+    this.leadership?.raiseHighWatermark();
+    this.onCountedOffsetRaised?.();
+    this.#settleWaiters();
+  }
+
+  #endLeadership(): void {
+    this.leadership?.end();
+    this.leadership = undefined;
+  }
+
+  #verdictOn({ nextOffset, acks }: Waiter): number | undefined {
+    // As a follower it may truncate the write, and then reach the same offset with other records.
+    if (!this.isLeader) return ErrorCode.NOT_LEADER_OR_FOLLOWER;
+    if (this.log.failed) return ErrorCode.KAFKA_STORAGE_ERROR;
+    if (nextOffset <= (acks === 'all' ? this.log.highWatermark : this.countedOffset)) return ErrorCode.NONE;
+    const isStuck = acks === 'all' && this.state.isr.length < this.minIsr;
+    return isStuck ? ErrorCode.NOT_ENOUGH_REPLICAS_AFTER_APPEND : undefined;
+  }
+
+  #settleWaiters(): void {
+    for (const waiter of this.#waiters ?? []) {
+      const errorCode = this.#verdictOn(waiter);
+      if (errorCode === undefined) continue;
+      this.#waiters?.delete(waiter);
+      waiter.done(errorCode);
+    }
+  }
+
+  #notify(): void {
+    for (const changed of this.#watchers ?? []) changed();
+  }
+
+  #reportStanding(): void {
+    const { topicId, partition, log, state, isOffline } = this;
+    const { outbox } = this.#context;
+    if (log.failed !== isOffline) outbox.add('replicaHealth', { topicId, partition, failed: log.failed });
+    if (state.leader !== NO_LEADER || log.failed || isOffline) return;
+    const { lastEpoch, endOffset } = log;
+    outbox.add('logEnds', { topicId, partition, partitionEpoch: state.partitionEpoch, lastEpoch, endOffset });
+  }
+}

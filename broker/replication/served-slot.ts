@@ -1,0 +1,134 @@
+import type { FileSlice } from '../host/disk.ts';
+import { NO_EPOCH } from '../log/log.ts';
+import type { ReplicationContext } from './context.ts';
+import type { CloseCause, Position, SlotAnswer, SlotOpening } from './fetch-protocol.ts';
+import type { FollowerFeed, FollowerProgress } from './follower-progress.ts';
+import type { Leadership } from './leadership.ts';
+import type { Replica } from './replica.ts';
+import { namesReplica } from './throttle.ts';
+
+export interface SlotOwner {
+  readonly brokerId: number;
+  readonly incarnation: string;
+  /** The slot has records to send, or an answer that ends it. */
+  onReady(slot: ServedSlot): void;
+  onWatermarks(slot: ServedSlot): void;
+  onEnded(slot: ServedSlot): void;
+}
+
+/** A follower's fetch of one partition in one leader epoch, on the leader. */
+export class ServedSlot implements FollowerFeed {
+  readonly id: number;
+  readonly opening: SlotOpening;
+  readonly #context: ReplicationContext;
+  readonly #owner: SlotOwner;
+  #position: Position;
+  #bound: { replica: Replica; leadership: Leadership; progress: FollowerProgress } | undefined;
+  #verdict: SlotAnswer<FileSlice> | undefined;
+  #isLoading = false;
+
+  constructor(context: ReplicationContext, owner: SlotOwner, id: number, opening: SlotOpening) {
+    this.#context = context;
+    this.#owner = owner;
+    this.id = id;
+    this.opening = opening;
+    this.#position = opening;
+  }
+
+  get incarnation(): string {
+    return this.#owner.incarnation;
+  }
+
+  get isThrottled(): boolean {
+    const replica = this.#bound?.replica;
+    if (replica === undefined || replica.state.isr.includes(this.#owner.brokerId)) return false;
+    return namesReplica(
+      replica.config['leader.replication.throttled.replicas'],
+      replica.partition,
+      this.#context.brokerId,
+    );
+  }
+
+  /** False while this broker does not lead in the slot's epoch. The follower may just have heard of it first. */
+  bind(replica: Replica | undefined): boolean {
+    const leadership = replica?.leadership;
+    const progress = leadership?.follower(this.#owner.brokerId);
+    if (replica?.leaderEpoch !== this.opening.leaderEpoch || !leadership || !progress || replica.log.failed)
+      return false;
+    const { log } = replica;
+    const { lastEpoch, offset } = this.opening;
+    const end = lastEpoch === NO_EPOCH ? { epoch: NO_EPOCH, endOffset: log.endOffset } : log.endOfEpoch(lastEpoch);
+    if (end.epoch < lastEpoch || end.endOffset < offset) this.#verdict = { kind: 'diverged', slot: this.id, ...end };
+    else {
+      progress.feed?.onEnded();
+      progress.feed = this;
+      this.#bound = { replica, leadership, progress };
+      leadership.onPosition(progress, this.#position);
+      this.#owner.onWatermarks(this);
+    }
+    this.onRecords();
+    return true;
+  }
+
+  move(position: Position): void {
+    this.#position = position;
+    this.#bound?.leadership.onPosition(this.#bound.progress, position);
+    this.onRecords();
+  }
+
+  close(cause: CloseCause): void {
+    if (this.#bound === undefined) return;
+    const { replica, leadership, progress } = this.#bound;
+    this.#bound = undefined;
+    progress.feed = undefined;
+    progress.isFull = cause === 'full';
+    if (cause === 'corrupt') replica.log.distrustCache();
+    leadership.review();
+  }
+
+  /** Undefined if there is nothing to send now. The slot says when there is. */
+  read(maxBytes: number, atLeastOneBatch: boolean): SlotAnswer<FileSlice> | 'too large' | undefined {
+    if (this.#bound === undefined) return this.#verdict;
+    const { log } = this.#bound.replica;
+    const { offset, paused } = this.#position;
+    if (paused || offset >= log.endOffset || log.failed) return undefined;
+    if (offset < log.firstOffset) return { kind: 'behind', slot: this.id, firstOffset: log.firstOffset };
+    const records = log.read(offset, { endOffset: log.endOffset, maxBytes, atLeastOneBatch });
+    if (records === undefined) return log.failed ? undefined : 'too large';
+    if (records instanceof Promise) {
+      this.#awaitLoad(records);
+      return undefined;
+    }
+    this.#bound.progress.noteSent(log.endOffset, this.#context.host.clock.nowMs());
+    return this.answer(records);
+  }
+
+  answer(records?: FileSlice): SlotAnswer<FileSlice> | undefined {
+    const log = this.#bound?.replica.log;
+    if (log === undefined) return undefined;
+    const { highWatermark, startOffset } = log;
+    return { kind: 'records', slot: this.id, offset: this.#position.offset, highWatermark, startOffset, records };
+  }
+
+  onRecords(): void {
+    const isBehind = this.#position.offset < (this.#bound?.replica.log.endOffset ?? 0);
+    if (this.#verdict !== undefined || (isBehind && !this.#isLoading)) this.#owner.onReady(this);
+  }
+
+  onWatermarks(): void {
+    this.#owner.onWatermarks(this);
+  }
+
+  onEnded(): void {
+    this.#bound = undefined;
+    this.#owner.onEnded(this);
+  }
+
+  #awaitLoad(load: Promise<void>): void {
+    this.#isLoading = true;
+    void load.then(() => {
+      this.#isLoading = false;
+      this.onRecords();
+    });
+  }
+}
