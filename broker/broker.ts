@@ -16,6 +16,7 @@ import { servesClients } from './metadata/catalogue/listeners.ts';
 import { type ClusterImage, EMPTY_IMAGE } from './metadata/image.ts';
 import type { PeerIdentity, Purpose } from './peer/handshake.ts';
 import { discard, Peers } from './peer/peers.ts';
+import { ErrorCode, refuse } from './protocol/error-codes.ts';
 import { type FollowerLag, followerLagsOf } from './replication/follower-lags.ts';
 import { ReplicaManager } from './replication/replica-manager.ts';
 import type { ObjectStore } from './store/object-store.ts';
@@ -38,6 +39,10 @@ interface Parts {
   readonly membership: Membership;
   readonly replicas: ReplicaManager;
 }
+
+const NOT_STARTED: ControllerClient = {
+  request: async (_, items) => items.map(() => refuse(ErrorCode.BROKER_NOT_AVAILABLE, 'The broker is still starting.')),
+};
 
 /** Puts a broker's parts together, and starts and stops them in order. It touches nothing but through its options. */
 export class Broker implements BrokerView, ApiContext {
@@ -73,7 +78,7 @@ export class Broker implements BrokerView, ApiContext {
   }
 
   get controller(): ControllerClient {
-    return this.#parts.membership.requests;
+    return this.#started?.membership.requests ?? NOT_STARTED;
   }
 
   get partitions(): ReplicaManager {

@@ -2,6 +2,7 @@ import { parseBrokerConfig } from '../../broker/metadata/broker-config.ts';
 import { ALL_BROKER_SETTINGS } from '../../broker/metadata/catalogue/broker-settings.ts';
 import { canonicalValues, invalidConfig } from '../../broker/metadata/catalogue/setting.ts';
 import type { ConfigValues } from '../../broker/metadata/image.ts';
+import { formatProperties } from '../../broker/process/properties.ts';
 import type { Outcome } from '../../broker/protocol/error-codes.ts';
 import type { ClusterSpec } from '../../crds/cluster.ts';
 import type { Checked } from '../../crds/problems.ts';
@@ -48,7 +49,5 @@ export function brokerProperties({ name, namespace }: ObjectName, brokers: numbe
     'log.dirs': `${MOUNTS.data}/logs`,
     ...settings,
   };
-  return Object.entries(values)
-    .map(([key, value]) => `${key}=${value}\n`)
-    .join('');
+  return formatProperties(values);
 }

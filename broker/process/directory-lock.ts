@@ -1,0 +1,14 @@
+import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+
+const { tryLock } = createRequire(import.meta.url)('fs-native-extensions') as { tryLock(descriptor: number): boolean };
+
+/** Holds the directory for this process. The kernel lets go when the process ends, however it ends. */
+export function lockDirectory(directory: string): void {
+  mkdirSync(directory, { recursive: true });
+  const descriptor = openSync(join(directory, '.lock'), 'a');
+  if (tryLock(descriptor)) return;
+  closeSync(descriptor);
+  throw new Error(`${directory} is in use by another Tidemark process`);
+}

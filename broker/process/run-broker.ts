@@ -1,0 +1,77 @@
+import { totalmem } from 'node:os';
+import { join } from 'node:path';
+import { pino } from 'pino';
+import { BrokerMetrics } from '../admin/metrics.ts';
+import { createAdminServer } from '../admin/server.ts';
+import { Broker } from '../broker.ts';
+import { systemClock } from '../host/clock.ts';
+import { nodeDisk } from '../host/node-disk.ts';
+import { systemRandom } from '../host/random.ts';
+import type { BrokerConfig } from '../metadata/broker-config.ts';
+import { createNodeNetwork } from '../net/node-network.ts';
+import { FileStore, replaceFile } from '../store/adapters/file-store.ts';
+import { HttpStore } from '../store/adapters/http-store.ts';
+import { KubernetesStore, podAccess } from '../store/adapters/kubernetes-store.ts';
+import type { ObjectStore } from '../store/object-store.ts';
+import { lockDirectory } from './directory-lock.ts';
+import { newSecret, readOrCreateSecret, readSecret } from './secret-file.ts';
+
+export interface RunningBroker {
+  stop(): Promise<void>;
+}
+
+/** Starts a broker on this machine's clock, disk and network, with its admin port. */
+export async function runBroker(config: BrokerConfig): Promise<RunningBroker> {
+  const directory = config['log.dirs'];
+  lockDirectory(directory);
+  if (config['pid.file'] !== null) await replaceFile(config['pid.file'], `${process.pid}\n`, false);
+  const logger = pino({ level: config['log.level'], base: { node: config['node.id'] } });
+  const secret = clusterSecret(config);
+  const tokenFile = config['admin.token.file'];
+  const token = tokenFile === null ? await readOrCreateSecret(join(directory, 'admin.token')) : readSecret(tokenFile);
+  const network = createNodeNetwork({ maxBufferedBytes: config['queued.max.request.bytes'], logger });
+  const metrics = new BrokerMetrics();
+  const broker = new Broker({
+    config,
+    host: { clock: systemClock, random: systemRandom, disk: nodeDisk, network, logger },
+    objects: await openObjectStore(config, secret),
+    secret,
+    cacheBytes: Math.min(totalmem(), process.constrainedMemory() || totalmem()) / 4,
+    onControllerEvent: (event) => metrics.count(event),
+  });
+
+  // First, so that probes are answered during a long recovery.
+  const admin = createAdminServer({ broker, metrics, token, logger });
+  await admin.listen({ ...config.listeners.ADMIN });
+  await broker.start();
+  logger.info({ directory }, 'started');
+  return {
+    async stop(): Promise<void> {
+      await broker.stop();
+      await admin.close();
+      logger.info({}, 'stopped');
+      await new Promise((resolve) => logger.flush(resolve));
+    },
+  };
+}
+
+function clusterSecret(config: BrokerConfig): string {
+  const path = config['cluster.secret.file'];
+  if (path !== null) return readSecret(path);
+  if (config['store.type'] === 'file') return newSecret();
+  throw new Error(`store.type is ${config['store.type']}, so cluster.secret.file must be set`);
+}
+
+async function openObjectStore(config: BrokerConfig, secret: string): Promise<ObjectStore> {
+  const url = config['store.url'];
+  switch (config['store.type']) {
+    case 'kubernetes':
+      return new KubernetesStore(config['cluster.name'], podAccess(url, config['store.namespace']));
+    case 'http':
+      if (url === null) throw new Error('store.type is http, so store.url must be set');
+      return new HttpStore(url, secret);
+    case 'file':
+      if (config['cluster.brokers'] > 1) throw new Error('store.type is file, which serves one broker only');
+      return FileStore.open(join(config['log.dirs'], '.store'));
+  }
+}

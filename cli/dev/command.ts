@@ -1,0 +1,79 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { AdminClient } from '../../broker/admin/client.ts';
+import type { ClusterInfo } from '../../broker/admin/contract.ts';
+import { lockDirectory } from '../../broker/process/directory-lock.ts';
+import { formatProperties } from '../../broker/process/properties.ts';
+import { readOrCreateSecret } from '../../broker/process/secret-file.ts';
+import { FileStore } from '../../broker/store/adapters/file-store.ts';
+import { serveStore } from '../../broker/store/adapters/store-server.ts';
+import { describeProblems } from '../../crds/problems.ts';
+import { applyTopic } from '../../operator/topic/apply.ts';
+import { whenAskedToStop } from '../signals.ts';
+import { type DevOptions, Layout } from './layout.ts';
+import { readTopics, type TopicResource } from './resource-files.ts';
+import { SupervisedBroker } from './supervised-broker.ts';
+
+const POLL_MS = 25;
+/** Partitions that stay offline or out of sync for longer need attention, which needs a running cluster. */
+const HEALTH_WAIT_MS = 10_000;
+
+export async function dev(options: DevOptions): Promise<void> {
+  const layout = new Layout(options);
+  const topics = readTopics(options.filename ?? []);
+  lockDirectory(layout.directory);
+  const askedToStop = whenAskedToStop();
+  const token = await readOrCreateSecret(layout.tokenFile);
+  const secret = await readOrCreateSecret(layout.secretFile);
+  const store = await serveStore(await FileStore.open(join(layout.directory, 'store')), secret);
+
+  let failStart: ((error: Error) => void) | undefined;
+  const startFailed = new Promise<never>((_, reject) => {
+    failStart = reject;
+  });
+  const brokers = layout.ids.map((id) => {
+    const configFile = join(layout.folder(id), 'broker.properties');
+    mkdirSync(layout.folder(id), { recursive: true });
+    writeFileSync(configFile, formatProperties(layout.settings(id, store.url)));
+    const broker = new SupervisedBroker(configFile, (how) => {
+      if (failStart !== undefined) return failStart(new Error(`broker ${id} ${how} while the cluster was starting`));
+      console.log(`Broker ${id} ${how}. ${options.restart ? 'Restarting it.' : 'It stays down.'}`);
+      if (options.restart) broker.restartSoon();
+    });
+    return broker;
+  });
+
+  const admins = layout.ids.map((id) => new AdminClient({ url: layout.adminUrl(id), token }));
+  const serve = async (): Promise<void> => {
+    for (const broker of brokers) broker.start();
+    await prepare(admins, topics);
+    failStart = undefined;
+    console.log(`Tidemark is ready: bootstrap ${layout.bootstrap}, admin ${layout.adminUrl(0)}`);
+    await askedToStop;
+  };
+  await Promise.race([serve(), startFailed, askedToStop]).finally(() =>
+    Promise.all(brokers.map((each) => each.stop())),
+  );
+  process.exit(0);
+}
+
+async function prepare(admins: readonly AdminClient[], topics: readonly TopicResource[]): Promise<void> {
+  const [first] = admins;
+  if (first === undefined) return;
+  await untilAll(admins, ({ servedBy, brokers }) => servedBy.ready && brokers.active >= admins.length);
+  for (const { topic, source } of topics) {
+    const result = await applyTopic(first, topic);
+    if (result.action === 'refuse') throw new Error(`${source}: ${describeProblems(result.problems)}`);
+  }
+  const { metadataVersion } = await first.cluster();
+  const deadlineMs = performance.now() + HEALTH_WAIT_MS;
+  await untilAll(admins, (cluster) => {
+    const isHealthy = cluster.partitions.offline + cluster.partitions.underReplicated === 0;
+    return cluster.metadataVersion >= metadataVersion && (isHealthy || performance.now() > deadlineMs);
+  });
+}
+
+async function untilAll(admins: readonly AdminClient[], holds: (cluster: ClusterInfo) => boolean): Promise<void> {
+  for (const admin of admins) while (!(await admin.cluster().then(holds, () => false))) await sleep(POLL_MS);
+}

@@ -1,0 +1,54 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+
+const MAIN = fileURLToPath(new URL('../main.js', import.meta.url));
+const FIRST_RESTART_MS = 250;
+const MAX_RESTART_MS = 10_000;
+const KILL_AFTER_MS = 30_000;
+
+/** One broker's process, and its restarts. */
+export class SupervisedBroker {
+  readonly #configFile: string;
+  readonly #onExit: (how: string) => void;
+  #child: ChildProcess | undefined;
+  #exited: Promise<void> = Promise.resolve();
+  #restart: NodeJS.Timeout | undefined;
+  #startedMs = 0;
+  #quickExits = 0;
+  #stopping = false;
+
+  constructor(configFile: string, onExit: (how: string) => void) {
+    this.#configFile = configFile;
+    this.#onExit = onExit;
+  }
+
+  start(): void {
+    const command = [...process.execArgv, MAIN, 'broker', '--config', this.#configFile];
+    // The channel carries nothing. It closes if this process is killed, and that stops the broker.
+    const child = spawn(process.execPath, command, { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+    this.#child = child;
+    this.#startedMs = performance.now();
+    this.#exited = new Promise<string>((resolve) => {
+      child.once('error', (error) => resolve(`could not be run: ${error.message}`));
+      child.once('exit', (code, signal) => resolve(signal === null ? `exited with code ${code}` : `died of ${signal}`));
+    }).then((how) => {
+      this.#child = undefined;
+      if (!this.#stopping) this.#onExit(how);
+    });
+  }
+
+  restartSoon(): void {
+    this.#quickExits = performance.now() - this.#startedMs < 1000 ? this.#quickExits + 1 : 0;
+    this.#restart = setTimeout(() => this.start(), Math.min(FIRST_RESTART_MS * 2 ** this.#quickExits, MAX_RESTART_MS));
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping = true;
+    clearTimeout(this.#restart);
+    this.#child?.kill('SIGTERM');
+    this.#child?.kill('SIGCONT');
+    const timer = setTimeout(() => this.#child?.kill('SIGKILL'), KILL_AFTER_MS);
+    await this.#exited;
+    clearTimeout(timer);
+  }
+}
