@@ -1,0 +1,95 @@
+import { readFileSync } from 'node:fs';
+import { registerHooks } from 'node:module';
+
+interface Breakage {
+  readonly file: string;
+  readonly sound: string;
+  readonly broken: string;
+}
+
+/** Each takes one safety rule out of the source as it is loaded, to show that the simulator notices. */
+export const BROKEN_RULES: Record<string, Breakage> = {
+  'watermark-stands-below-min-isr': {
+    file: 'replication/leadership.ts',
+    sound: 'state.isr.length < minIsr || log.failed',
+    broken: 'log.failed',
+  },
+  'proposed-addition-counts': {
+    file: 'replication/leadership.ts',
+    sound: 'if (this.proposal?.add.some(({ id }) => id === follower.id)) return true;',
+    broken: 'if (this.proposal?.add.some(({ id }) => id === follower.id)) return false;',
+  },
+  'proposed-removal-still-counts': {
+    file: 'replication/leadership.ts',
+    sound: 'if (this.#replica.state.isr.includes(follower.id)) return true;',
+    broken:
+      'if (this.#replica.state.isr.includes(follower.id)) return !this.proposal?.remove.some(({ id }) => id === follower.id);',
+  },
+  'joiner-reaches-watermark-and-epoch': {
+    file: 'replication/leadership.ts',
+    sound: 'return follower.countedOffset >= log.highWatermark && follower.countedOffset >= this.epochStartOffset;',
+    broken: 'return true;',
+  },
+  'joiner-is-the-run-that-fetched': {
+    file: 'controller/decisions/replica-reports.ts',
+    sound: 'plan.image.brokers.get(id)?.incarnation === incarnation',
+    broken: 'true',
+  },
+  'divergence-by-epoch': {
+    file: 'replication/served-slot.ts',
+    sound: 'end.epoch < lastEpoch || end.endOffset < offset',
+    broken: 'log.endOffset < offset',
+  },
+  'no-watermark-from-divergence': {
+    file: 'replication/follow.ts',
+    sound: 'return { cut: log.truncateTo(offset) };',
+    // The leader's watermark is at most where its epoch ends.
+    broken: 'const cut = log.truncateTo(offset); log.highWatermark = log.endOffset; return { cut };',
+  },
+  'unclean-restart-is-distrusted': {
+    file: 'controller/decisions/brokers.ts',
+    sound: 'known !== undefined && cleanEpoch === known.epoch',
+    broken: 'true',
+  },
+  'remembered-set-is-awaited': {
+    file: 'controller/decisions/elect-leader.ts',
+    sound: 'if (end === undefined) return undefined;',
+    broken: 'if (end === undefined) continue;',
+  },
+  'longest-remembered-log-wins': {
+    file: 'controller/decisions/elect-leader.ts',
+    sound: 'end.lastEpoch - furthest.lastEpoch || end.endOffset - furthest.endOffset',
+    broken: '0',
+  },
+  'controller-epoch-fence': {
+    file: 'store/metadata-store.ts',
+    sound: "if (standing !== 'current') return standing;",
+    broken: 'this.#head = found;',
+  },
+  'flush-before-counting': {
+    file: 'replication/replica.ts',
+    sound: "this.config['flush.messages'] === 1",
+    broken: 'false',
+  },
+  'retries-are-recognised': {
+    file: 'log/partition-log.ts',
+    sound: 'this.#refusal() ?? this.#content.producers.check(batch)',
+    broken: 'this.#refusal()',
+  },
+};
+
+/** Call it before the broker is imported. */
+export function breakRule(name: string): void {
+  const rule = BROKEN_RULES[name];
+  if (rule === undefined)
+    throw new Error(`there is no rule ${name}; there are ${Object.keys(BROKEN_RULES).join(', ')}`);
+  const target = new URL(`../../broker/${rule.file}`, import.meta.url);
+  const source = readFileSync(target, 'utf8');
+  if (source.split(rule.sound).length !== 2) throw new Error(`${rule.file} does not hold this once: ${rule.sound}`);
+  registerHooks({
+    load: (url, context, next) => {
+      const loaded = next(url, context);
+      return url === target.href ? { ...loaded, source: source.replace(rule.sound, rule.broken) } : loaded;
+    },
+  });
+}

@@ -1,0 +1,31 @@
+import { isActive } from '../../broker/metadata/image.ts';
+import type { Machine } from './world/machine.ts';
+import type { World } from './world/world.ts';
+
+/** Keeps faults within the promise for a min ISR of 2: no second replica loses data before the first has rejoined. */
+export class LossBudget {
+  readonly #world: World;
+  readonly #allowsAny: boolean;
+  #loser: { machine: Machine; run: number; isLatent: boolean } | undefined;
+
+  constructor(world: World, allowsAny: boolean) {
+    this.#world = world;
+    this.#allowsAny = allowsAny;
+  }
+
+  /** Whether the machine may lose data now. A latent loss may go unnoticed for long, so it is the last of its run. */
+  take(machine: Machine, kind: 'evident' | 'latent' = 'evident'): boolean {
+    if (!this.#allowsAny || (this.#loser?.machine !== machine && !this.#hasRejoined())) return false;
+    this.#loser = { machine, run: machine.run, isLatent: kind === 'latent' || this.#loser?.isLatent === true };
+    return true;
+  }
+
+  #hasRejoined(): boolean {
+    if (this.#loser === undefined) return true;
+    const { machine, run, isLatent } = this.#loser;
+    const { broker, id } = machine;
+    if (isLatent || machine.run === run || !broker?.registered || !isActive(broker.image.brokers.get(id))) return false;
+    const states = [...broker.image.topics.values()].flatMap(({ partitions }) => partitions);
+    return states.every(({ isr, replicas }) => isr.length >= 2 && (isr.includes(id) || !replicas.includes(id)));
+  }
+}
