@@ -70,6 +70,7 @@ export class History {
     for (const machine of this.#world.machines) {
       const { broker, id, process } = machine;
       if (broker === undefined || !process?.isRunning) continue;
+      this.#world.remember(broker.image);
       const { rebuilds, version, hash } = broker.image;
       if ((this.#hashes.get(`${rebuilds}/${version}`) ?? hash) !== hash)
         throw new Error(`two histories: version ${version}`);
@@ -88,7 +89,8 @@ export class History {
         const history = this.#of({ topicId, partition });
         for (const machine of replicas.map((id) => this.#world.machines[id])) {
           const witness = `the file of ${name}-${partition} on broker ${machine.id}`;
-          const { log } = machine.broker?.partitions.find(topicId, partition) as Replica;
+          const log = machine.broker?.partitions.find(topicId, partition)?.log;
+          if (log === undefined) throw new Error(`${witness} is not in use`);
           const records = storedRecords(machine, `${name}-${partition}`).filter(
             ({ offset }) => offset >= log.startOffset,
           );

@@ -1,15 +1,12 @@
 import { isActive } from '../../broker/metadata/image.ts';
 import type { Machine } from './world/machine.ts';
-import type { World } from './world/world.ts';
 
 /** Keeps faults within the promise for a min ISR of 2: no second replica loses data before the first has rejoined. */
 export class LossBudget {
-  readonly #world: World;
   readonly #allowsAny: boolean;
   #loser: { machine: Machine; run: number; isLatent: boolean } | undefined;
 
-  constructor(world: World, allowsAny: boolean) {
-    this.#world = world;
+  constructor(allowsAny: boolean) {
     this.#allowsAny = allowsAny;
   }
 

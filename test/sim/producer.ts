@@ -79,7 +79,10 @@ export class Producer {
     const fail = () => {
       if (this.#connection === connection) this.#connection = undefined;
     };
-    if (connection === undefined || process === undefined) return fail();
+    if (connection === undefined || process === undefined) {
+      fail();
+      return;
+    }
     process.later(0.2, () => {
       const replica = broker?.partitions.find(this.#target.topicId, this.#target.partition);
       if (replica === undefined || replica.check(-1, 'leader') !== ErrorCode.NONE) return fail();

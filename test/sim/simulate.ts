@@ -37,7 +37,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   };
   watch();
 
-  const faults = new Faults(world, { ...rules, budget: new LossBudget(world, rules.losesData) });
+  const faults = new Faults(world, { ...rules, budget: new LossBudget(rules.losesData) });
   // Each run has only some kinds, so that rare combinations come up often.
   const kinds = shape.shuffled(Object.keys(faults.kinds)).slice(0, shape.int(3, 12));
   const maxGapMs = shape.pick([700, 2000, 4000]);

@@ -101,6 +101,7 @@ export class Machine {
   #end(how: string, machine: 'stays up' | 'goes dark'): void {
     this.#trace(how);
     if (this.process === undefined) return;
+    this.#world.remember(this.#broker?.image);
     this.process.alive = false;
     this.#world.network.endProcess(this.process, machine);
     this.disk.crashProcess();

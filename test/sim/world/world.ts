@@ -26,6 +26,7 @@ export class World {
   readonly settings: Record<string, string>;
   readonly events: ControllerEvent[] = [];
   readonly #print: WorldOptions['print'];
+  readonly #traced = new Map<string, string>();
   #newest = EMPTY_IMAGE;
 
   constructor({ seed, brokers, settings, print }: WorldOptions) {
@@ -39,10 +40,27 @@ export class World {
 
   /** The newest metadata that any broker has had. */
   get image(): ClusterImage {
-    for (const { broker } of this.machines) {
-      if (broker !== undefined && compareAge(broker.image, this.#newest) > 0) this.#newest = broker.image;
-    }
+    for (const { broker } of this.machines) this.remember(broker?.image);
     return this.#newest;
+  }
+
+  remember(image: ClusterImage | undefined): void {
+    if (image === undefined || compareAge(image, this.#newest) <= 0) return;
+    this.#newest = image;
+    if (this.#print !== undefined) this.#tracePartitions();
+  }
+
+  /** Prints each partition's state when it has changed. */
+  #tracePartitions(): void {
+    for (const { name, partitions } of this.#newest.topics.values()) {
+      for (const [index, state] of partitions.entries()) {
+        const text = JSON.stringify(state, (_, value) =>
+          Array.isArray(value) && value.length === 0 ? undefined : value,
+        );
+        if (this.#traced.get(`${name}-${index}`) !== text) this.trace(`${name}-${index} is ${text}`);
+        this.#traced.set(`${name}-${index}`, text);
+      }
+    }
   }
 
   get controller(): Machine | undefined {
