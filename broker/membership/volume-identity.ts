@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import type { Disk } from '../host/disk.ts';
 
 const FORMAT = 1;
@@ -25,6 +26,7 @@ export function readVolumeCluster(disk: Disk, directory: string, brokerId: numbe
 
 export async function claimVolume(disk: Disk, directory: string, brokerId: number, clusterId: string): Promise<void> {
   const temporary = `${directory}/.${FILE_NAME}`;
+  await syncAncestors(disk, directory);
   await disk.remove(temporary);
   const file = disk.open(temporary);
   try {
@@ -35,4 +37,14 @@ export async function claimVolume(disk: Disk, directory: string, brokerId: numbe
   }
   disk.rename(temporary, `${directory}/${FILE_NAME}`);
   await disk.syncDirectory(directory);
+}
+
+/** The broker may have just made the directory, and a power cut would take all that is in it along. */
+async function syncAncestors(disk: Disk, directory: string): Promise<void> {
+  for (let child = directory; dirname(child) !== child; child = dirname(child)) {
+    await disk.syncDirectory(dirname(child)).catch((error: NodeJS.ErrnoException) => {
+      // Then the broker made nothing there.
+      if (!['EACCES', 'EPERM', 'EROFS', 'EINVAL'].includes(error.code ?? '')) throw error;
+    });
+  }
 }
