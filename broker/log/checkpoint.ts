@@ -9,6 +9,8 @@ import type { SegmentSummary } from './segment.ts';
  */
 export interface Checkpoint {
   readonly topicId: string;
+  /** Where the first segment must begin. */
+  readonly firstOffset: number;
   readonly startOffset: number;
   readonly highWatermark: number;
   readonly segments: readonly SegmentSummary[];
@@ -17,7 +19,12 @@ export interface Checkpoint {
 }
 
 export function endOfCheckpoint(checkpoint: Checkpoint): number {
-  return checkpoint.segments.at(-1)?.nextOffset ?? checkpoint.startOffset;
+  return checkpoint.segments.at(-1)?.nextOffset ?? checkpoint.firstOffset;
+}
+
+/** Says where the log begins, and vouches for nothing in it. */
+export function bareCheckpoint(topicId: string, firstOffset: number, startOffset: number): Checkpoint {
+  return { topicId, firstOffset, startOffset, highWatermark: startOffset, segments: [], epochs: [], producers: [] };
 }
 
 /** Describes the content as it is at the call. Segments wholly before its start are left out. */
@@ -26,7 +33,8 @@ export async function takeCheckpoint(topicId: string, content: LogContent): Prom
   const covered = content.segments.slice(content.indexOf(startOffset), content.indexOf(producers.settledOffset) + 1);
   const parts = covered.map((segment) => ({ segment, end: segment.boundaryAt(producers.settledOffset) }));
   const epochs = content.epochs.before(parts.at(-1)?.end.offset ?? startOffset);
-  const state = { topicId, startOffset, highWatermark, epochs, producers: producers.settled() };
+  const firstOffset = covered[0]?.baseOffset ?? startOffset;
+  const state = { topicId, firstOffset, startOffset, highWatermark, epochs, producers: producers.settled() };
   const segments = [];
   // In turn, since each may open two files. A later append or truncation at worst makes recovery rebuild an index.
   for (const { segment, end } of parts) segments.push(await segment.summarize(end));

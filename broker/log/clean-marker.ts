@@ -35,6 +35,8 @@ export function holdsAllOf(
 ): boolean {
   return marker.logs.every(([topicId, partition, startOffset, endOffset]) => {
     const log = find(topicId, partition);
-    return log !== undefined && !log.failed && log.startOffset <= startOffset && log.endOffset === endOffset;
+    return (
+      log !== undefined && !log.failed && !log.lostHead && log.startOffset <= startOffset && log.endOffset === endOffset
+    );
   });
 }

@@ -11,6 +11,7 @@ export class LogContent {
   producers = new ProducerStates(0);
   startOffset = 0;
   highWatermark = 0;
+  lostHead = false;
 
   get endOffset(): number {
     return this.segments.at(-1)?.nextOffset ?? this.startOffset;

@@ -1,4 +1,4 @@
-import { type Checkpoint, endOfCheckpoint } from './checkpoint.ts';
+import { bareCheckpoint, type Checkpoint, endOfCheckpoint } from './checkpoint.ts';
 import { CHECKPOINT_FILE, formatIdentity, IDENTITY_FILE, SEGMENT_SUFFIXES } from './file-names.ts';
 import { writeSealed } from './sealed-file.ts';
 import { Segment } from './segment.ts';
@@ -84,9 +84,10 @@ export class LogFiles {
     await disk.syncDirectory(this.home.path);
   }
 
-  async removeCheckpoint(): Promise<void> {
-    await this.unlink([CHECKPOINT_FILE]);
-    this.checkpointOffset = undefined;
+  /** Call it before anything that the checkpoint vouches for is changed. */
+  async voidCheckpoint(firstOffset: number, startOffset: number): Promise<void> {
+    if (!this.#exists) this.writeIdentity();
+    await this.writeCheckpoint(bareCheckpoint(this.#topicId, firstOffset, startOffset));
   }
 
   forget(segments: readonly Segment[]): void {

@@ -71,6 +71,8 @@ export interface Log {
   highWatermark: number;
   /** A failed log reads nothing and refuses appends, until it is reopened. */
   readonly failed: boolean;
+  /** Its first segments are missing, so another replica's log is better. Cleared by a reset, or by leading all the same. */
+  lostHead: boolean;
   /** A truncation or reset is not yet durable. Appends are refused meanwhile. */
   readonly truncating: boolean;
 

@@ -86,6 +86,14 @@ export class PartitionLog implements Log {
     this.#content.producers.settle(offset);
   }
 
+  get lostHead(): boolean {
+    return this.#content.lostHead;
+  }
+
+  set lostHead(isLost: boolean) {
+    this.#content.lostHead = isLost;
+  }
+
   get failed(): boolean {
     return this.failure !== undefined;
   }
@@ -220,8 +228,8 @@ export class PartitionLog implements Log {
       const checkpoint = await takeCheckpoint(this.id.topicId, content).catch(unlessOutOfSpace);
       await this.files.sync();
       // On a full volume there may be no room for it, and the segments must go all the same.
-      if (checkpoint !== undefined) await this.files.writeCheckpoint(checkpoint).catch(unlessOutOfSpace);
-      this.#checkpointed = { startOffset, highWatermark, atMs: this.#nowMs(), bytesSince: 0 };
+      const written = checkpoint && (await this.files.writeCheckpoint(checkpoint).then(() => true, unlessOutOfSpace));
+      if (written) this.#checkpointed = { startOffset, highWatermark, atMs: this.#nowMs(), bytesSince: 0 };
       if (this.truncating) return;
       content.segments.splice(0, expired.length);
       await this.files.removeSegments(expired);
@@ -238,6 +246,8 @@ export class PartitionLog implements Log {
 
   #hasNewsForCheckpoint(): boolean {
     const { startOffset, highWatermark } = this.#checkpointed;
+    // A checkpoint would make the loss look like retention.
+    if (this.lostHead) return false;
     return this.files.exists && (startOffset !== this.startOffset || highWatermark !== this.highWatermark);
   }
 

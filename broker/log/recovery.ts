@@ -49,7 +49,12 @@ class Recovery {
     const bases = await this.#listSegments();
     const trusted = this.#cause !== 'damage' && (await this.#restoreCheckpoint(bases));
     if (!trusted) {
-      content.startOffset = bases[0] ?? 0;
+      const firstOffset = this.#checkpoint?.firstOffset ?? 0;
+      content.startOffset = bases[0] ?? firstOffset;
+      // A power cut can keep a new file and drop an older one.
+      content.lostHead = content.startOffset > firstOffset;
+      if (content.lostHead)
+        this.#warn({ from: firstOffset, to: content.startOffset }, 'a log lacks its first segments');
       content.producers = new ProducerStates(content.startOffset);
     }
     const restored = content.segments.at(-1);
@@ -77,7 +82,7 @@ class Recovery {
     const { path, volume } = this.#files.home;
     const names = volume.host.disk.list(path).map(({ name }) => name);
     for (const name of names) if (name.endsWith(DELETED_SUFFIX)) await volume.host.disk.remove(`${path}/${name}`);
-    const firstKept = this.#checkpoint?.segments[0]?.baseOffset ?? 0;
+    const firstKept = this.#checkpoint?.firstOffset ?? 0;
     await this.#files.unlink(names.filter((name) => (parseSegmentFileName(name)?.baseOffset ?? firstKept) < firstKept));
     const logs = names.flatMap((name) => parseSegmentFileName(name) ?? []).filter(({ suffix }) => suffix === 'log');
     return logs.flatMap(({ baseOffset }) => (baseOffset < firstKept ? [] : [baseOffset])).sort((a, b) => a - b);
@@ -86,7 +91,7 @@ class Recovery {
   /** False if the files are not as the checkpoint says. */
   async #restoreCheckpoint(bases: readonly number[]): Promise<boolean> {
     const checkpoint = this.#checkpoint;
-    if (checkpoint === undefined) return false;
+    if (checkpoint === undefined || checkpoint.segments.length === 0) return false;
     const segments = checkpoint.segments.map((summary) => new Segment(this.#files.home, summary));
     const matches = (segment: Segment, index: number): boolean =>
       segment.baseOffset === bases[index] && segment.file.use().size() >= segment.sizeBytes;
@@ -153,7 +158,8 @@ class Recovery {
         volume.host.disk.rename(name, `${name}.${suffix}`);
       }
     }
-    if (!trusted && this.#checkpoint !== undefined) await this.#files.removeCheckpoint();
+    const { firstOffset = 0, startOffset = 0, segments = [] } = this.#checkpoint ?? {};
+    if (!trusted && segments.length > 0) await this.#files.voidCheckpoint(firstOffset, startOffset);
     await this.#files.unlink(laterBases.flatMap((base) => SEGMENT_SUFFIXES.map((each) => segmentFileName(base, each))));
     for (const segment of untrimmed) await this.#files.trim(segment);
   }

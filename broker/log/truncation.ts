@@ -18,11 +18,13 @@ export function truncateLog(content: LogContent, files: LogFiles, offset: number
   content.epochs.cutTo(end.offset);
   content.startOffset = Math.min(content.startOffset, end.offset);
   content.highWatermark = Math.min(content.highWatermark, end.offset);
+  const { startOffset } = content;
+  const firstOffset = content.segments[0]?.baseOffset ?? startOffset;
   const canStepBack = end.offset >= content.producers.settledOffset;
   if (canStepBack) content.producers.cutTo(end.offset);
 
   return async () => {
-    if (end.offset < (files.checkpointOffset ?? 0)) await files.removeCheckpoint();
+    if (end.offset < (files.checkpointOffset ?? 0)) await files.voidCheckpoint(firstOffset, startOffset);
     // The last goes first, so that a crash leaves a beginning of the log.
     await files.removeSegments(dropped.toReversed());
     if (content.segments.includes(segment)) await files.trim(segment);
@@ -32,6 +34,8 @@ export function truncateLog(content: LogContent, files: LogFiles, offset: number
 
 export function resetLog(content: LogContent, files: LogFiles, offset: number): Cut {
   const dropped = content.segments.splice(0);
+  const headOffset = content.lostHead ? 0 : content.startOffset;
+  content.lostHead = false;
   for (const segment of dropped) segment.revokeSlices(0);
   files.forget(dropped);
   content.epochs = new LeaderEpochs();
@@ -40,8 +44,10 @@ export function resetLog(content: LogContent, files: LogFiles, offset: number): 
   content.highWatermark = offset;
 
   return async () => {
-    await files.removeCheckpoint();
+    // Until the new start is durable, a crash leaves a log that is taken for what is left of the old one.
+    if (dropped[0] !== undefined) await files.voidCheckpoint(Math.min(dropped[0].baseOffset, headOffset), headOffset);
     await files.removeSegments(dropped);
+    await files.voidCheckpoint(offset, offset);
     if (content.segments.length > 0 || content.startOffset !== offset) return;
     content.segments.push(files.createSegment(offset));
     await files.sync();

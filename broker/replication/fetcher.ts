@@ -137,6 +137,10 @@ export class Fetcher implements LinkHandler {
     // A fetch tells the leader where this log ends, so a truncation must be durable first.
     if (this.#link === undefined || !this.#unopened.has(followed) || log.truncating || log.failed) return;
     if (this.#context.host.clock.nowMs() < notBeforeMs || (notBeforeMs > 0 && !this.#logs.hasSpace)) return;
+    if (log.lostHead) {
+      void log.resetTo(0).then(() => this.#open(followed));
+      return;
+    }
     const slot = ++this.#lastSlot;
     followed.slot = slot;
     this.#unopened.delete(followed);

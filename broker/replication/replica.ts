@@ -87,6 +87,7 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     this.log.configure(config);
     const leads = state.leader === this.#context.brokerId;
     if (isNewEpoch || !leads) this.#endLeadership();
+    if (leads) this.log.lostHead = false;
     if (leads) this.leadership ??= new Leadership(this.#context, this);
     this.leadership?.onStateChanged();
     this.flushPolicy.apply();
@@ -216,7 +217,8 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     const { outbox } = this.#context;
     if (log.failed !== isOffline) outbox.add('replicaHealth', { topicId, partition, failed: log.failed });
     if (state.leader !== NO_LEADER || log.failed || isOffline) return;
-    const { lastEpoch, endOffset } = log;
+    // A log without its head ranks below every whole one.
+    const [lastEpoch, endOffset] = [log.lastEpoch - (log.lostHead ? 2 ** 32 : 0), log.endOffset];
     outbox.add('logEnds', { topicId, partition, partitionEpoch: state.partitionEpoch, lastEpoch, endOffset });
   }
 }

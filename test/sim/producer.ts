@@ -8,13 +8,15 @@ import type { World } from './world/world.ts';
 const MAX_IN_FLIGHT = 5;
 const REQUEST_TIMEOUT_MS = 1500;
 
+export type ProducerMode = 'idempotent' | 'acks=all' | 'acks=1';
+
 interface Batch {
   readonly values: string[];
   readonly bytes: Buffer;
 }
 
 /**
- * Writes to one partition. With acks=all it is idempotent and retries for ever; with acks=1 it sends each batch once.
+ * Writes to one partition. An idempotent one retries for ever, and the others send each batch once.
  * It asks any broker for the leader, so it also finds those who only believe that they lead.
  */
 export class Producer {
@@ -26,16 +28,18 @@ export class Producer {
   readonly #target: PartitionId;
   readonly #id: number;
   readonly acks: 'leader' | 'all';
+  readonly #retries: boolean;
   #unacknowledged: Batch[] = [];
   #sequence = 0;
   #connection: { machine: Machine; activeMs: number } | undefined;
 
-  constructor(world: World, history: History, target: PartitionId, id: number, acks: 'leader' | 'all') {
+  constructor(world: World, history: History, target: PartitionId, id: number, mode: ProducerMode) {
     this.#world = world;
     this.#history = history;
     this.#target = target;
     this.#id = id;
-    this.acks = acks;
+    this.acks = mode === 'acks=1' ? 'leader' : 'all';
+    this.#retries = mode === 'idempotent';
   }
 
   get isIdle(): boolean {
@@ -66,10 +70,10 @@ export class Producer {
     const room = this.acknowledged === 0 ? 1 : MAX_IN_FLIGHT;
     if (this.pauseMs === undefined || this.#unacknowledged.length >= room) return;
     const values = Array.from({ length: dice.int(1, 3) }, (_, index) => `p${this.#id}:${this.#sequence + index}`);
-    const identity = this.acks === 'all' ? { producerId: this.#id, baseSequence: this.#sequence } : {};
+    const identity = this.#retries ? { producerId: this.#id, baseSequence: this.#sequence } : {};
     const batch = { values, bytes: batchOf(values, { ...identity, timestampMs: scheduler.wallMs }) };
     this.#sequence += values.length;
-    if (this.acks === 'all') this.#unacknowledged.push(batch);
+    if (this.#retries) this.#unacknowledged.push(batch);
     this.#send(batch);
   }
 

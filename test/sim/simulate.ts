@@ -71,13 +71,15 @@ async function startTraffic(world: World, history: History, flushes: boolean): P
     const created = await world.request('createTopics', { name, partitions: dice.int(1, 2), replicas: 3, config });
     if (!created.ok) throw new Error(created.message);
     for (let partition = 0; partition < created.value.partitions; partition++) {
-      for (const acks of dice.chance(0.6) ? (['all', 'leader'] as const) : (['all'] as const)) {
+      // Retention also removes what a new replica would recognise a retry by.
+      const safe = 'retention.ms' in config ? 'acks=all' : 'idempotent';
+      for (const mode of dice.chance(0.6) ? ([safe, 'acks=1'] as const) : ([safe] as const)) {
         const producer = new Producer(
           world,
           history,
           { topicId: created.value.topicId, partition },
           producers.length,
-          acks,
+          mode,
         );
         producer.start(dice.pick([40, 150, 400]));
         producers.push(producer);
