@@ -3,6 +3,7 @@ import type { ApiContext } from './api/context.ts';
 import { KafkaApi } from './api/kafka-api.ts';
 import type { ControllerEvent } from './controller/events.ts';
 import type { ControllerClient } from './controller/requests.ts';
+import { GroupCoordinator } from './groups/coordinator.ts';
 import type { Host } from './host/host.ts';
 import type { Address, Link, Listener } from './host/network.ts';
 import { randomId } from './host/random.ts';
@@ -49,6 +50,7 @@ export class Broker implements BrokerView, ApiContext {
   readonly brokerId: number;
   readonly host: Host;
   readonly config: BrokerConfig;
+  readonly groups: GroupCoordinator;
   readonly #options: BrokerOptions;
   readonly #listeners: Listener[] = [];
   #started: Parts | undefined;
@@ -62,6 +64,7 @@ export class Broker implements BrokerView, ApiContext {
     this.brokerId = options.config['node.id'];
     this.host = options.host;
     this.config = options.config;
+    this.groups = new GroupCoordinator(this);
   }
 
   get image(): ClusterImage {
@@ -151,6 +154,7 @@ export class Broker implements BrokerView, ApiContext {
     }
     await membership.stop();
     for (const listener of this.#listeners) listener.close();
+    this.groups.stop();
     replicas.stop();
     await this.#api?.close();
     peers.close();
@@ -173,6 +177,7 @@ export class Broker implements BrokerView, ApiContext {
     if (membership.own === undefined) replicas.resign();
     else if (membership.suspension !== undefined) replicas.suspend();
     else replicas.apply(membership.image);
+    this.groups.followLeadership();
   }
 
   #acceptPeer(link: Link, peer: PeerIdentity, purpose: Purpose): void {

@@ -12,6 +12,7 @@ export interface Endpoint {
 
 /** Kafka's ACL operations as bits. Every client may do all that applies to the resource. */
 export const TOPIC_OPERATIONS = 0b1101_1111_1000;
+export const GROUP_OPERATIONS = 0b1101_0100_1000;
 export const CLUSTER_OPERATIONS = 0b1_1111_1010_0000;
 
 export function endpointOf(broker: BrokerState, listenerName: string): Endpoint | undefined {

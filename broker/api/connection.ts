@@ -204,6 +204,7 @@ export class Connection implements LinkHandler {
       listenerName: this.#listenerName,
       version,
       clientId,
+      clientAddress: this.#link.remoteAddress,
       onInterrupt: undefined,
       holdLaterRequests: this.#holdLaterRequests,
     };

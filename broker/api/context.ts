@@ -1,4 +1,5 @@
 import type { ControllerClient } from '../controller/requests.ts';
+import type { GroupCoordinator } from '../groups/coordinator.ts';
 import type { Host } from '../host/host.ts';
 import type { BrokerConfig } from '../metadata/broker-config.ts';
 import type { ClusterImage } from '../metadata/image.ts';
@@ -14,4 +15,5 @@ export interface ApiContext {
   readonly registered: boolean;
   readonly partitions: ServedPartitions;
   readonly controller: ControllerClient;
+  readonly groups: GroupCoordinator;
 }

@@ -4,20 +4,30 @@ import { alterPartitionReassignments } from './handlers/alter-partition-reassign
 import { apiVersions } from './handlers/api-versions.ts';
 import { createPartitions } from './handlers/create-partitions.ts';
 import { createTopics } from './handlers/create-topics.ts';
+import { deleteGroups } from './handlers/delete-groups.ts';
 import { deleteTopics } from './handlers/delete-topics.ts';
 import { describeCluster } from './handlers/describe-cluster.ts';
 import { describeConfigs } from './handlers/describe-configs.ts';
+import { describeGroups } from './handlers/describe-groups.ts';
 import { describeTopicPartitions } from './handlers/describe-topic-partitions.ts';
 import { electLeaders } from './handlers/elect-leaders.ts';
 import { fetch } from './handlers/fetch.ts';
 import { findCoordinator } from './handlers/find-coordinator.ts';
+import { heartbeat } from './handlers/heartbeat.ts';
 import { incrementalAlterConfigs } from './handlers/incremental-alter-configs.ts';
 import { initProducerId } from './handlers/init-producer-id.ts';
+import { joinGroup } from './handlers/join-group.ts';
+import { leaveGroup } from './handlers/leave-group.ts';
+import { listGroups } from './handlers/list-groups.ts';
 import { listOffsets } from './handlers/list-offsets.ts';
 import { listPartitionReassignments } from './handlers/list-partition-reassignments.ts';
 import { metadata } from './handlers/metadata.ts';
+import { offsetCommit } from './handlers/offset-commit.ts';
+import { offsetDelete } from './handlers/offset-delete.ts';
+import { offsetFetch } from './handlers/offset-fetch.ts';
 import { offsetForLeaderEpoch } from './handlers/offset-for-leader-epoch.ts';
 import { produce } from './handlers/produce.ts';
+import { syncGroup } from './handlers/sync-group.ts';
 
 /** Every API that the broker serves and advertises, in the order of their keys. */
 export const HANDLERS: readonly Handler[] = [
@@ -25,7 +35,15 @@ export const HANDLERS: readonly Handler[] = [
   fetch,
   listOffsets,
   metadata,
+  offsetCommit,
+  offsetFetch,
   findCoordinator,
+  joinGroup,
+  heartbeat,
+  leaveGroup,
+  syncGroup,
+  describeGroups,
+  listGroups,
   apiVersions,
   createTopics,
   deleteTopics,
@@ -34,10 +52,12 @@ export const HANDLERS: readonly Handler[] = [
   describeConfigs,
   alterConfigs,
   createPartitions,
+  deleteGroups,
   electLeaders,
   incrementalAlterConfigs,
   alterPartitionReassignments,
   listPartitionReassignments,
+  offsetDelete,
   describeCluster,
   describeTopicPartitions,
 ];

@@ -18,6 +18,7 @@ export interface Call {
   readonly listenerName: string;
   readonly version: number;
   readonly clientId: string | null;
+  readonly clientAddress: string;
   /** A handler that waits sets this. It is called when the broker is stopping, or the client is gone. */
   onInterrupt: ((cause: 'stopping' | 'disconnected') => void) | undefined;
   /** Keeps a pipelined handler's successors on the connection from starting until the work has settled. */

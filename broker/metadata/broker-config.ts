@@ -7,6 +7,7 @@ import {
   STATIC_BROKER_SETTINGS,
   TOPIC_DEFAULT_SETTINGS,
 } from './catalogue/broker-settings.ts';
+import { groupSettingsProblem } from './catalogue/group-settings.ts';
 import { formatListeners, isWildcard, type Listeners, servesClients } from './catalogue/listeners.ts';
 import { canonicalValues, invalidConfig, quoted, typedValues, type ValuesOf } from './catalogue/setting.ts';
 import { ALL_BROKERS, type ClusterImage, type ConfigValues } from './image.ts';
@@ -31,7 +32,8 @@ export function parseBrokerConfig(values: ConfigValues): Outcome<BrokerConfig> {
   const typed = typedValues({ ...STATIC_BROKER_SETTINGS, ...DYNAMIC_BROKER_SETTINGS }, explicit.value);
   const { PEER = loopback(DEFAULT_PORTS.PEER), ADMIN = loopback(DEFAULT_PORTS.ADMIN) } = typed.listeners;
   const config = { ...typed, listeners: { ...typed.listeners, PEER, ADMIN }, explicit: explicit.value };
-  const problem = listenerProblem(config) ?? advertisingProblem(config) ?? timingProblem(config);
+  const problem =
+    listenerProblem(config) ?? advertisingProblem(config) ?? timingProblem(config) ?? groupSettingsProblem(config);
   return problem === undefined ? accept(config) : invalidConfig(problem);
 }
 

@@ -1,3 +1,4 @@
+import { GROUP_SETTINGS } from './group-settings.ts';
 import { listenerList } from './listeners.ts';
 import type { Setting, Settings } from './setting.ts';
 import { ALL_TOPIC_SETTINGS } from './topic-settings.ts';
@@ -9,6 +10,7 @@ const dnsLabel = matching(DNS_LABEL, 'up to 63 lower-case letters, digits and in
 
 /** Read at start. */
 export const STATIC_BROKER_SETTINGS = {
+  ...GROUP_SETTINGS,
   'admin.token.file': {
     type: plainText,
     default: null,

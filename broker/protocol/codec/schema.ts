@@ -86,6 +86,8 @@ export const uuid = field<string>({ kind: 'uuid' }, ZERO_UUID);
 export const string = field<string>({ kind: 'string' }, '');
 /** Decoded as a view into the frame. */
 export const records = field<Buffer, FramePart>({ kind: 'records' }, Buffer.alloc(0));
+/** Opaque to the broker. On the wire it is like records, and it too is decoded as a view. */
+export const bytes = field<Buffer>({ kind: 'records' }, Buffer.alloc(0));
 
 const NO_ELEMENTS = Object.freeze([]);
 

@@ -1,0 +1,10 @@
+import { DeleteGroups } from '../../protocol/messages/delete-groups.ts';
+import { defineHandler } from '../handler.ts';
+
+export const deleteGroups = defineHandler(DeleteGroups, async ({ groupsNames }, { context }) => {
+  const results = [...new Set(groupsNames)].map(async (groupId) => {
+    const outcome = await context.groups.durably(groupId, (table) => table.deleteGroup(groupId));
+    return { groupId, errorCode: outcome.ok ? outcome.value : outcome.errorCode };
+  });
+  return { results: await Promise.all(results) };
+});

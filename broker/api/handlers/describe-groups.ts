@@ -1,0 +1,43 @@
+import type { Group } from '../../groups/group-table.ts';
+import { quoted } from '../../metadata/catalogue/setting.ts';
+import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
+import { ErrorCode } from '../../protocol/error-codes.ts';
+import { DescribeGroups } from '../../protocol/messages/describe-groups.ts';
+import { GROUP_OPERATIONS } from '../cluster-view.ts';
+import { errorFields } from '../forwarding.ts';
+import { defineHandler } from '../handler.ts';
+
+type Description = ElementOf<ResponseOf<typeof DescribeGroups>, 'groups'>;
+
+export const describeGroups = defineHandler(DescribeGroups, async (request, { context, version }) => {
+  const authorizedOperations = request.includeAuthorizedOperations ? GROUP_OPERATIONS : undefined;
+  const describeOne = async (groupId: string): Promise<Description> => {
+    const found = await context.groups.durably(groupId, (table) => describe(table.groups.get(groupId)));
+    if (!found.ok) return { groupId, ...errorFields(found) };
+    if (found.value !== undefined) return { groupId, ...found.value, authorizedOperations };
+    if (version < 6) return { groupId, groupState: 'Dead', authorizedOperations };
+    const errorMessage = `There is no group ${quoted(groupId)}.`;
+    return { groupId, groupState: 'Dead', errorCode: ErrorCode.GROUP_ID_NOT_FOUND, errorMessage };
+  };
+  return { groups: await Promise.all([...new Set(request.groups)].map(describeOne)) };
+});
+
+function describe(group: Group | undefined): Description | undefined {
+  if (group === undefined) return undefined;
+  const { state, protocolType, protocolName, members } = group.membership;
+  // During a rebalance, subscriptions and assignments are of different generations.
+  const isStable = state === 'Stable';
+  return {
+    groupState: state,
+    protocolType,
+    protocolData: isStable ? (protocolName ?? '') : '',
+    members: members.map((member) => ({
+      memberId: member.id,
+      groupInstanceId: member.instanceId,
+      clientId: member.profile.clientId,
+      clientHost: member.profile.clientHost,
+      memberMetadata: isStable ? member.metadataFor(protocolName) : undefined,
+      memberAssignment: isStable ? member.assignment : undefined,
+    })),
+  };
+}

@@ -1,0 +1,14 @@
+import { ErrorCode } from '../../protocol/error-codes.ts';
+import { Heartbeat } from '../../protocol/messages/heartbeat.ts';
+import { defineHandler } from '../handler.ts';
+
+export const heartbeat = defineHandler(Heartbeat, async (request, { context }) => {
+  const { groupId, memberId, groupInstanceId: instanceId, generationId: generation } = request;
+  if (groupId === '') return { errorCode: ErrorCode.INVALID_GROUP_ID };
+  const answer = await context.groups.withTable(groupId, (table) =>
+    table.groups.get(groupId)?.membership.heartbeat({ memberId, instanceId, generation }),
+  );
+  if (answer.ok) return { errorCode: answer.value ?? ErrorCode.UNKNOWN_MEMBER_ID };
+  // Sessions start anew once the group is loaded, so the member need do nothing.
+  return { errorCode: answer.errorCode === ErrorCode.COORDINATOR_LOAD_IN_PROGRESS ? ErrorCode.NONE : answer.errorCode };
+});

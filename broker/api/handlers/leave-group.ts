@@ -1,0 +1,15 @@
+import { ErrorCode } from '../../protocol/error-codes.ts';
+import { LeaveGroup } from '../../protocol/messages/leave-group.ts';
+import { defineHandler } from '../handler.ts';
+
+export const leaveGroup = defineHandler(LeaveGroup, async (request, { context, version }) => {
+  const { groupId } = request;
+  if (groupId === '') return { errorCode: ErrorCode.INVALID_GROUP_ID };
+  const members = version >= 3 ? request.members : [{ memberId: request.memberId, groupInstanceId: null }];
+  const leaving = members.map(({ memberId, groupInstanceId }) => ({ memberId, instanceId: groupInstanceId }));
+  const left = await context.groups.durably(groupId, (table) => table.groups.get(groupId)?.membership.leave(leaving));
+  if (!left.ok) return { errorCode: left.errorCode };
+  const errorCodeAt = (index: number): number => left.value?.[index] ?? ErrorCode.UNKNOWN_MEMBER_ID;
+  if (version < 3) return { errorCode: errorCodeAt(0) };
+  return { members: members.map((member, index) => ({ ...member, errorCode: errorCodeAt(index) })) };
+});

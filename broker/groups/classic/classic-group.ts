@@ -1,0 +1,248 @@
+import { ErrorCode } from '../../protocol/error-codes.ts';
+import type { StoredGroup } from '../records.ts';
+import {
+  failedJoin,
+  type GroupServices,
+  type GroupState,
+  type JoinAnswer,
+  type Joining,
+  type MemberClaim,
+  type MemberName,
+  type Profile,
+  type SyncAnswer,
+  type Syncing,
+} from './contract.ts';
+import { Member, profileBytes } from './member.ts';
+import { electProtocol, sharedProtocols, subscribedTopics } from './protocols.ts';
+import { Rebalancer } from './rebalancer.ts';
+import type { Roster } from './roster.ts';
+
+/** Answers the members of a group whose leader assigns. Eager and cooperative rebalancing differ only in the clients. */
+export class ClassicGroup {
+  /** Whether the log holds a record of it. Meaningful only while loading. */
+  wasRestored = false;
+  readonly #services: GroupServices;
+  readonly #rebalancer: Rebalancer;
+  readonly #roster: Roster;
+  #subscribed: { generation: number; topics: Set<string> | undefined } | undefined;
+
+  constructor(groupId: string, services: GroupServices) {
+    this.#services = services;
+    this.#rebalancer = new Rebalancer(groupId, services);
+    this.#roster = this.#rebalancer.roster;
+  }
+
+  get state(): GroupState {
+    return this.#rebalancer.state;
+  }
+
+  get stateChangedAtMs(): number {
+    return this.#rebalancer.stateChangedAtMs;
+  }
+
+  /** Empty if the group only keeps offsets. */
+  get protocolType(): string {
+    return this.#rebalancer.protocolType;
+  }
+
+  get protocolName(): string | null {
+    return this.#rebalancer.protocolName;
+  }
+
+  get members(): readonly Member[] {
+    return this.#roster.members;
+  }
+
+  get isAbandoned(): boolean {
+    return this.state === 'Empty' && !this.#roster.hasPromises;
+  }
+
+  /** True unless the members are known to leave the topic alone. */
+  mayConsume(topic: string): boolean {
+    const { state, generation, protocolType, protocolName } = this.#rebalancer;
+    if (state === 'Empty') return false;
+    if (protocolType !== 'consumer' || protocolName === null) return true;
+    if (this.#subscribed?.generation !== generation || state !== 'Stable') {
+      const topics = subscribedTopics(this.members.map((member) => member.metadataFor(protocolName)));
+      this.#subscribed = { generation, topics };
+    }
+    return this.#subscribed.topics?.has(topic) ?? true;
+  }
+
+  /** Takes on a state from the log. No session runs until `start`. */
+  restore(stored: StoredGroup | null): void {
+    const rebalancer = this.#rebalancer;
+    this.wasRestored = stored !== null;
+    this.#roster.clear(ErrorCode.NOT_COORDINATOR);
+    for (const { id, instanceId, subscription, assignment, ...rest } of stored?.members ?? []) {
+      const protocols = new Map([[stored?.protocolName ?? '', Buffer.from(subscription)]]);
+      const member = this.#add(id, instanceId, { ...rest, protocols });
+      this.#roster.update(member, { assignment: Buffer.from(assignment) });
+    }
+    rebalancer.state = this.#roster.size === 0 ? 'Empty' : 'Stable';
+    rebalancer.stateChangedAtMs = stored?.stateChangedAtMs ?? -1;
+    rebalancer.generation = stored?.generation ?? 0;
+    rebalancer.protocolType = stored?.protocolType ?? '';
+    rebalancer.protocolName = stored?.protocolName ?? null;
+    rebalancer.leader = this.members.find(({ id }) => id === stored?.leaderId);
+  }
+
+  start(): void {
+    for (const member of this.members) member.renewSession();
+    if (this.#roster.size > this.#services.config['group.max.size']) this.#rebalancer.rebalance('group.max.size');
+  }
+
+  stop(): void {
+    this.#rebalancer.stop();
+  }
+
+  join(joining: Joining): JoinAnswer | Promise<JoinAnswer> {
+    const { memberId, instanceId, profile } = joining;
+    const found = memberId === '' ? this.#roster.instance(instanceId) : this.#roster.identify(joining);
+    const member = typeof found === 'number' ? undefined : found;
+    if (!this.#hasRoomFor(member, profile)) {
+      if (memberId !== '') this.leave([joining]);
+      return failedJoin(ErrorCode.GROUP_MAX_SIZE_REACHED, '');
+    }
+    if (!this.#sharesProtocol(joining)) return failedJoin(ErrorCode.INCONSISTENT_GROUP_PROTOCOL, memberId);
+    if (member !== undefined) return memberId === '' ? this.#replace(member, joining) : this.#rejoin(member, profile);
+    if (typeof found === 'number') {
+      const wasPromised = instanceId === null && this.#roster.withdrawPromise(memberId);
+      return wasPromised ? this.#admit(memberId, joining) : failedJoin(found, memberId);
+    }
+    const newId = this.#roster.newId(instanceId ?? profile.clientId);
+    if (instanceId !== null || !joining.takesIdFirst) return this.#admit(newId, joining);
+    this.#roster.promise(newId, profile.sessionTimeoutMs, () => this.#rebalancer.completeJoinIfAllAreIn());
+    return failedJoin(ErrorCode.MEMBER_ID_REQUIRED, newId);
+  }
+
+  sync(syncing: Syncing): SyncAnswer | Promise<SyncAnswer> {
+    const member = this.#current(syncing);
+    if (typeof member === 'number') return { errorCode: member };
+    const { protocolType, protocolName } = this;
+    if (
+      (syncing.protocolType ?? protocolType) !== protocolType ||
+      (syncing.protocolName ?? protocolName) !== protocolName
+    ) {
+      return { errorCode: ErrorCode.INCONSISTENT_GROUP_PROTOCOL };
+    }
+    if (this.state === 'PreparingRebalance') return { errorCode: ErrorCode.REBALANCE_IN_PROGRESS };
+    member.hasSynced = true;
+    member.renewSession();
+    if (this.state === 'Stable') return this.#rebalancer.syncAnswer(member);
+    const answer = member.awaitSync();
+    if (member === this.#rebalancer.leader) this.#rebalancer.assign(syncing.assignments);
+    return answer;
+  }
+
+  heartbeat(claim: MemberClaim): number {
+    const member = this.#current(claim);
+    if (typeof member === 'number') return member;
+    member.renewSession();
+    return this.state === 'PreparingRebalance' ? ErrorCode.REBALANCE_IN_PROGRESS : ErrorCode.NONE;
+  }
+
+  /** Gives an error code for each. An administrator may name a static member by its instance id alone. */
+  leave(leaving: readonly MemberName[]): number[] {
+    const sizeBefore = this.#roster.size;
+    const errorCodes = leaving.map(({ memberId, instanceId }) => {
+      if (this.#roster.withdrawPromise(memberId)) return ErrorCode.NONE;
+      const member = this.#roster.identify({
+        memberId: memberId || (this.#roster.instance(instanceId)?.id ?? ''),
+        instanceId,
+      });
+      if (typeof member === 'number') return member;
+      this.#roster.remove(member);
+      return ErrorCode.NONE;
+    });
+    if (this.#roster.size < sizeBefore) this.#rebalancer.rebalance('a member left');
+    else this.#rebalancer.completeJoinIfAllAreIn();
+    return errorCodes;
+  }
+
+  /** NONE if the claimant may commit offsets now. A member's commit counts as a heartbeat. */
+  admitCommit(claim: MemberClaim): number {
+    if (claim.generation < 0 && this.state === 'Empty') return ErrorCode.NONE;
+    const member = this.#current(claim);
+    if (typeof member === 'number') return member;
+    if (this.state === 'CompletingRebalance') return ErrorCode.REBALANCE_IN_PROGRESS;
+    member.renewSession();
+    return ErrorCode.NONE;
+  }
+
+  /** The member if it is of this generation, or else an error code. */
+  #current(claim: MemberClaim): Member | number {
+    const member = this.#roster.identify(claim);
+    const isStale = typeof member !== 'number' && claim.generation !== this.#rebalancer.generation;
+    return isStale ? ErrorCode.ILLEGAL_GENERATION : member;
+  }
+
+  #hasRoomFor(member: Member | undefined, profile: Profile): boolean {
+    const { budget, config } = this.#services;
+    if (!budget.admits(profileBytes(profile) - (member ? profileBytes(member.profile) : 0))) return false;
+    if (this.#roster.size < config['group.max.size']) return true;
+    if (this.state !== 'PreparingRebalance') return member !== undefined;
+    // The places go to those who come first, which also shrinks a group that is too large.
+    return (
+      member?.isJoining === true || this.members.filter((each) => each.isJoining).length < config['group.max.size']
+    );
+  }
+
+  #sharesProtocol({ protocolType, profile }: Joining): boolean {
+    const fitsType = this.state === 'Empty' ? protocolType !== '' : protocolType === this.protocolType;
+    return fitsType && sharedProtocols(profile, this.members).length > 0;
+  }
+
+  #add(id: string, instanceId: string | null, profile: Profile): Member {
+    const member = new Member(id, instanceId, profile, this.#services.host.clock, (silent) => {
+      this.#roster.remove(silent);
+      this.#rebalancer.rebalance("a member's session timed out");
+    });
+    this.#roster.add(member);
+    return member;
+  }
+
+  #admit(id: string, { instanceId, protocolType, profile }: Joining): Promise<JoinAnswer> {
+    this.#rebalancer.protocolType = protocolType;
+    const answer = this.#add(id, instanceId, profile).awaitJoin();
+    this.#rebalancer.rebalance('a member joined');
+    return answer;
+  }
+
+  #rejoin(member: Member, profile: Profile): JoinAnswer | Promise<JoinAnswer> {
+    // The leader of a stable group joins to have it assigned anew. Anyone else with nothing new has missed an answer.
+    const wantsRebalance = this.state === 'Stable' && member === this.#rebalancer.leader;
+    if (this.state !== 'PreparingRebalance' && !wantsRebalance && member.offersSame(profile)) {
+      member.renewSession();
+      return this.#rebalancer.joinAnswer(member);
+    }
+    this.#roster.update(member, { profile });
+    const answer = member.awaitJoin();
+    this.#rebalancer.rebalance('a member joined again');
+    return answer;
+  }
+
+  /** A static member has restarted. It gets a new id, which fences its earlier self, and keeps its assignment. */
+  #replace(member: Member, { profile, canSkipAssignment }: Joining): Promise<JoinAnswer> {
+    const rebalancer = this.#rebalancer;
+    const formerLeaderId = rebalancer.leader?.id;
+    this.#roster.remove(member, ErrorCode.FENCED_INSTANCE_ID);
+    const id = this.#roster.newId(member.instanceId ?? '');
+    this.#roster.add(Object.assign(member, { id, profile }));
+    this.#subscribed = undefined;
+    const answer = member.awaitJoin();
+    if (this.state !== 'Stable' || electProtocol(this.members) !== this.protocolName) {
+      rebalancer.rebalance('a static member restarted');
+      return answer;
+    }
+    rebalancer.store((errorCode) => {
+      if (member.id !== id) return;
+      const joined = rebalancer.joinAnswer(member);
+      if (errorCode !== ErrorCode.NONE) member.answerJoin(failedJoin(errorCode, ''));
+      else if (canSkipAssignment) member.answerJoin({ ...joined, skipAssignment: member === rebalancer.leader });
+      // Told that it leads, an older client would compute an assignment that a stable group ignores.
+      else member.answerJoin({ ...joined, leader: formerLeaderId, members: [] });
+    });
+    return answer;
+  }
+}

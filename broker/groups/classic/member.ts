@@ -1,0 +1,104 @@
+import type { Clock, Timer } from '../../host/clock.ts';
+import { ErrorCode } from '../../protocol/error-codes.ts';
+import { ENTRY_BYTES } from '../state-budget.ts';
+import { failedJoin, type JoinAnswer, type Profile, type SyncAnswer } from './contract.ts';
+
+export const NO_BYTES: Buffer = Buffer.alloc(0);
+
+export function profileBytes({ clientId, protocols }: Profile): number {
+  let total = 8 * ENTRY_BYTES + clientId.length;
+  for (const [name, metadata] of protocols) total += ENTRY_BYTES + name.length + metadata.length;
+  return total;
+}
+
+/** One member, its session, and the requests that it has waiting. */
+export class Member {
+  id: string;
+  readonly instanceId: string | null;
+  profile: Profile;
+  assignment = NO_BYTES;
+  /** Whether it has asked for its assignment in this generation. */
+  hasSynced = true;
+  readonly #clock: Clock;
+  readonly #onSilent: (member: Member) => void;
+  #session: Timer | undefined;
+  #join: ((answer: JoinAnswer) => void) | undefined;
+  #sync: ((answer: SyncAnswer) => void) | undefined;
+
+  constructor(
+    id: string,
+    instanceId: string | null,
+    profile: Profile,
+    clock: Clock,
+    onSilent: (member: Member) => void,
+  ) {
+    this.id = id;
+    this.instanceId = instanceId;
+    this.profile = profile;
+    this.#clock = clock;
+    this.#onSilent = onSilent;
+  }
+
+  get isJoining(): boolean {
+    return this.#join !== undefined;
+  }
+
+  get bytes(): number {
+    return profileBytes(this.profile) + (this.instanceId?.length ?? 0) + this.assignment.length;
+  }
+
+  metadataFor(protocolName: string | null): Buffer {
+    return this.profile.protocols.get(protocolName ?? '') ?? NO_BYTES;
+  }
+
+  offersSame({ protocols }: Profile): boolean {
+    const own = [...this.profile.protocols];
+    const isOwn = ([name, metadata]: [string, Buffer], index: number): boolean =>
+      own[index]?.[0] === name && own[index][1].equals(metadata);
+    return own.length === protocols.size && [...protocols].every(isOwn);
+  }
+
+  /** A member that waits for an answer cannot send heartbeats, so its session starts anew with the answer. */
+  renewSession(): void {
+    this.#session?.cancel();
+    if (this.#join !== undefined || this.#sync !== undefined) return;
+    this.#session = this.#clock.after(this.profile.sessionTimeoutMs, () => this.#onSilent(this));
+  }
+
+  awaitJoin(): Promise<JoinAnswer> {
+    this.answerJoin(failedJoin(ErrorCode.REBALANCE_IN_PROGRESS, this.id));
+    this.#session?.cancel();
+    return new Promise((resolve) => {
+      this.#join = resolve;
+    });
+  }
+
+  awaitSync(): Promise<SyncAnswer> {
+    this.answerSync({ errorCode: ErrorCode.REBALANCE_IN_PROGRESS });
+    this.#session?.cancel();
+    return new Promise((resolve) => {
+      this.#sync = resolve;
+    });
+  }
+
+  answerJoin(answer: JoinAnswer): void {
+    if (this.#join === undefined) return;
+    this.#join(answer);
+    this.#join = undefined;
+    this.renewSession();
+  }
+
+  answerSync(answer: SyncAnswer): void {
+    if (this.#sync === undefined) return;
+    this.#sync(answer);
+    this.#sync = undefined;
+    this.renewSession();
+  }
+
+  /** Fails what it has waiting, and ends its session. */
+  dismiss(errorCode: number): void {
+    this.answerJoin(failedJoin(errorCode, errorCode === ErrorCode.UNKNOWN_MEMBER_ID ? '' : this.id));
+    this.answerSync({ errorCode });
+    this.#session?.cancel();
+  }
+}

@@ -1,0 +1,171 @@
+import type { Timer } from '../../host/clock.ts';
+import { ErrorCode } from '../../protocol/error-codes.ts';
+import type { StoredGroup } from '../records.ts';
+import type { GroupServices, GroupState, JoinAnswer, SyncAnswer } from './contract.ts';
+import { type Member, NO_BYTES } from './member.ts';
+import { electProtocol } from './protocols.ts';
+import { Roster } from './roster.ts';
+
+const MIN_JOIN_WAIT_MS = 100;
+
+/** Takes a group from one generation to the next: gathers the joins, stores the leader's assignment, hands it out. */
+export class Rebalancer {
+  state: GroupState = 'Empty';
+  /** By the wall clock. */
+  stateChangedAtMs = -1;
+  generation = 0;
+  protocolType = '';
+  protocolName: string | null = null;
+  leader: Member | undefined;
+  readonly roster: Roster;
+  readonly #groupId: string;
+  readonly #services: GroupServices;
+  /** For the joins, or for the syncs that follow them. */
+  #deadline: Timer | undefined;
+  #isGatheringFirstMembers = false;
+  #isStoringAssignment = false;
+  /** Rises with each change of state, so that the outcome of a write can tell that it comes too late. */
+  #phase = 0;
+
+  constructor(groupId: string, services: GroupServices) {
+    this.#groupId = groupId;
+    this.#services = services;
+    this.roster = new Roster(services);
+  }
+
+  /** Starts a rebalance, or sees whether the one under way was waiting only for this change. */
+  rebalance(reason: string): void {
+    if (this.state === 'PreparingRebalance') {
+      this.completeJoinIfAllAreIn();
+      return;
+    }
+    this.#services.host.logger.info({ group: this.#groupId, generation: this.generation, reason }, 'rebalancing');
+    for (const member of this.roster.members) member.answerSync({ errorCode: ErrorCode.REBALANCE_IN_PROGRESS });
+    this.#isGatheringFirstMembers = this.state === 'Empty';
+    this.#enter('PreparingRebalance');
+    if (this.#isGatheringFirstMembers) this.#gatherFirstMembers(this.roster.rebalanceTimeoutMs);
+    else this.#setDeadline(this.roster.rebalanceTimeoutMs, () => this.#completeJoin());
+    this.completeJoinIfAllAreIn();
+  }
+
+  completeJoinIfAllAreIn(): void {
+    if (this.state !== 'PreparingRebalance' || this.#isGatheringFirstMembers || this.roster.hasPromises) return;
+    if (this.roster.members.every((member) => member.isJoining)) this.#completeJoin();
+  }
+
+  /** Nobody learns of an assignment that a new coordinator might not know. */
+  assign(assignments: ReadonlyMap<string, Buffer>): void {
+    if (this.#isStoringAssignment) return;
+    const { members } = this.roster;
+    const assignmentOf = (member: Member): Buffer => assignments.get(member.id) ?? NO_BYTES;
+    const growthBytes = members.reduce((sum, each) => sum + assignmentOf(each).length - each.assignment.length, 0);
+    const finish = (errorCode: number): void => {
+      const isStored = errorCode === ErrorCode.NONE;
+      if (isStored) this.#enter('Stable');
+      for (const member of members) member.answerSync(isStored ? this.syncAnswer(member) : { errorCode });
+      if (!isStored) this.rebalance('the assignment could not be stored');
+    };
+    if (!this.#services.budget.admits(growthBytes)) {
+      finish(ErrorCode.UNKNOWN_SERVER_ERROR);
+      return;
+    }
+    for (const member of members) this.roster.update(member, { assignment: assignmentOf(member) });
+    this.#isStoringAssignment = true;
+    this.store(finish);
+  }
+
+  /** Writes the group as it is. `done` gets the error code, unless the group has changed its state by then. */
+  store(done: (errorCode: number) => void): void {
+    const phase = this.#phase;
+    void this.#services.store(this.#groupId, this.#stored()).then((errorCode) => {
+      if (this.#phase === phase) done(errorCode);
+    });
+  }
+
+  joinAnswer(member: Member): JoinAnswer {
+    const { generation: generationId, protocolType, protocolName, leader } = this;
+    const members = (member === leader ? this.roster.members : []).map((each) => ({
+      memberId: each.id,
+      groupInstanceId: each.instanceId,
+      metadata: each.metadataFor(protocolName),
+    }));
+    return { generationId, protocolType, protocolName, leader: leader?.id, memberId: member.id, members };
+  }
+
+  syncAnswer({ assignment }: Member): SyncAnswer {
+    return { protocolType: this.protocolType, protocolName: this.protocolName, assignment };
+  }
+
+  stop(): void {
+    this.#phase++;
+    this.#deadline?.cancel();
+    this.roster.clear(ErrorCode.NOT_COORDINATOR);
+  }
+
+  /** Members tend to start together, so the first rebalance waits for as long as more keep coming. */
+  #gatherFirstMembers(remainingMs: number): void {
+    const delayMs = Math.min(this.#services.config['group.initial.rebalance.delay.ms'], remainingMs);
+    const sizeBefore = this.roster.size;
+    this.#setDeadline(delayMs, () => {
+      if (this.roster.size > sizeBefore && remainingMs > delayMs) this.#gatherFirstMembers(remainingMs - delayMs);
+      else this.#completeJoin();
+    });
+  }
+
+  #completeJoin(): void {
+    this.#isGatheringFirstMembers = false;
+    // A static member keeps its place until its session ends.
+    for (const member of this.roster.members)
+      if (!member.isJoining && member.instanceId === null) this.roster.remove(member);
+    const { members } = this.roster;
+    if (this.leader?.isJoining !== true) this.leader = members.find((member) => member.isJoining);
+    if (this.leader === undefined && members.length > 0) {
+      this.#setDeadline(Math.max(MIN_JOIN_WAIT_MS, this.roster.rebalanceTimeoutMs), () => this.#completeJoin());
+      return;
+    }
+    this.generation++;
+    this.protocolName = electProtocol(members);
+    this.#enter(members.length === 0 ? 'Empty' : 'CompletingRebalance');
+    if (members.length === 0) {
+      // Should this fail, a later coordinator finds the former members silent and comes to the same end.
+      this.#deadline?.cancel();
+      this.store(() => undefined);
+      return;
+    }
+    for (const member of members) {
+      member.hasSynced = false;
+      member.answerJoin(this.joinAnswer(member));
+    }
+    this.#setDeadline(this.roster.rebalanceTimeoutMs, () => this.#removeUnsynced());
+  }
+
+  #removeUnsynced(): void {
+    const unsynced = this.roster.members.filter((member) => !member.hasSynced);
+    for (const member of unsynced) this.roster.remove(member);
+    if (unsynced.length > 0) this.rebalance('a member did not ask for its assignment');
+  }
+
+  #enter(state: GroupState): void {
+    this.state = state;
+    this.stateChangedAtMs = this.#services.host.clock.wallMs();
+    this.#isStoringAssignment = false;
+    this.#phase++;
+  }
+
+  #setDeadline(delayMs: number, action: () => void): void {
+    this.#deadline?.cancel();
+    this.#deadline = this.#services.host.clock.after(delayMs, action);
+  }
+
+  #stored(): StoredGroup {
+    const { protocolType, generation, protocolName, stateChangedAtMs } = this;
+    const members = this.roster.members.map((member) => ({
+      ...member.profile,
+      id: member.id,
+      instanceId: member.instanceId,
+      subscription: member.metadataFor(protocolName),
+      assignment: member.assignment,
+    }));
+    return { protocolType, generation, protocolName, leaderId: this.leader?.id ?? null, stateChangedAtMs, members };
+  }
+}

@@ -1,0 +1,169 @@
+import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { ClassicGroup } from './classic/classic-group.ts';
+import { failedJoin, type GroupServices, type JoinAnswer, type Joining, type MemberClaim } from './classic/contract.ts';
+import { CommittedOffsets, offsetBytes } from './committed-offsets.ts';
+import type { CoordinatorContext } from './context.ts';
+import { expiryTimeMs, topicOfOffset } from './expiry.ts';
+import type { Journal } from './journal.ts';
+import type { OffsetRecord, StateRecord, StoredGroup } from './records.ts';
+import { ENTRY_BYTES, type StateBudget } from './state-budget.ts';
+
+export interface Group {
+  /** Who is in the group, by the protocol that its members speak. */
+  readonly membership: ClassicGroup;
+  readonly offsets: CommittedOffsets;
+}
+
+type TableContext = Pick<CoordinatorContext, 'host' | 'config' | 'image'>;
+export type TableJournal = Pick<Journal, 'append' | 'acknowledged' | 'maxBatchBytes'>;
+
+const TOMBSTONES_PER_BATCH = 500;
+
+function groupBytes(groupId: string): number {
+  return 8 * ENTRY_BYTES + groupId.length;
+}
+
+/**
+ * The groups of one partition of __consumer_offsets. Offsets and deletions change here as soon as they are appended,
+ * so whoever learns of them must first wait for the journal's acknowledgement.
+ */
+export class GroupTable {
+  readonly #context: TableContext;
+  readonly #journal: TableJournal;
+  readonly #services: GroupServices;
+  readonly #groups = new Map<string, Group>();
+
+  constructor(context: TableContext, journal: TableJournal, budget: StateBudget) {
+    this.#context = context;
+    this.#journal = journal;
+    const store = (groupId: string, value: StoredGroup): Promise<number> => {
+      const errorCode = journal.append([{ kind: 'group', groupId, value }]);
+      return errorCode === ErrorCode.NONE ? journal.acknowledged() : Promise.resolve(errorCode);
+    };
+    this.#services = { host: context.host, config: context.config, budget, store };
+  }
+
+  get groups(): ReadonlyMap<string, Group> {
+    return this.#groups;
+  }
+
+  /** For records from the log, in any order of their keys. Call `start` after the last. */
+  replay(record: StateRecord): void {
+    const group = this.#groups.get(record.groupId) ?? this.#create(record.groupId);
+    if (record.kind === 'offset') group.offsets.apply(record);
+    else group.membership.restore(record.value);
+    if (!group.membership.wasRestored && group.offsets.byTopic.size === 0) this.#forget(record.groupId);
+  }
+
+  start(): void {
+    for (const { membership } of this.#groups.values()) membership.start();
+    this.removeOffsetsOfDeletedTopics();
+  }
+
+  stop(): void {
+    for (const { membership } of this.#groups.values()) membership.stop();
+  }
+
+  async join(groupId: string, joining: Joining): Promise<JoinAnswer> {
+    const known = this.#groups.get(groupId);
+    if (known !== undefined) return known.membership.join(joining);
+    if (joining.memberId !== '') return failedJoin(ErrorCode.UNKNOWN_MEMBER_ID, joining.memberId);
+    if (!this.#services.budget.admits(groupBytes(groupId))) return failedJoin(ErrorCode.GROUP_MAX_SIZE_REACHED, '');
+    return this.#create(groupId).membership.join(joining);
+  }
+
+  /** Commits all of the offsets or none. A claim with no generation needs no group, and makes one. */
+  commit(groupId: string, claim: MemberClaim, records: readonly OffsetRecord[]): number {
+    const known = this.#groups.get(groupId);
+    if (known === undefined && claim.generation >= 0) return ErrorCode.GROUP_ID_NOT_FOUND;
+    const errorCode = known?.membership.admitCommit(claim) ?? ErrorCode.NONE;
+    if (errorCode !== ErrorCode.NONE || records.length === 0) return errorCode;
+
+    let growthBytes = known === undefined ? groupBytes(groupId) : 0;
+    let batchBytes = 0;
+    for (const record of records) {
+      // A request may name a partition twice, so what one record frees must not pay for another.
+      growthBytes += Math.max(0, known?.offsets.growthBytes(record) ?? offsetBytes(record));
+      batchBytes += offsetBytes(record) - ENTRY_BYTES / 2;
+    }
+    const fits = batchBytes <= this.#journal.maxBatchBytes && this.#services.budget.admits(growthBytes);
+    return fits ? this.#write(records) : ErrorCode.INVALID_COMMIT_OFFSET_SIZE;
+  }
+
+  /** Gives the topics whose offsets stay, because members consume them. */
+  deleteOffsets(groupId: string, partitions: ReadonlyMap<string, ReadonlySet<number>>): Outcome<Set<string>> {
+    const group = this.#groups.get(groupId);
+    if (group === undefined) return refuse(ErrorCode.GROUP_ID_NOT_FOUND, 'There is no such group.');
+    const { membership, offsets } = group;
+    if (membership.state !== 'Empty' && membership.protocolType !== 'consumer') {
+      return refuse(ErrorCode.NON_EMPTY_GROUP, 'The group has members, and they are no consumers.');
+    }
+    const kept = new Set([...partitions.keys()].filter((topic) => membership.mayConsume(topic)));
+    const errorCode = this.#writeTombstones(
+      offsets.tombstones((topic, _, partition) => !kept.has(topic) && partitions.get(topic)?.has(partition) === true),
+    );
+    return errorCode === ErrorCode.NONE ? accept(kept) : refuse(errorCode, 'The deletion could not be written.');
+  }
+
+  deleteGroup(groupId: string): number {
+    const group = this.#groups.get(groupId);
+    if (group === undefined) return ErrorCode.GROUP_ID_NOT_FOUND;
+    if (group.membership.state !== 'Empty') return ErrorCode.NON_EMPTY_GROUP;
+    let errorCode = this.#writeTombstones(group.offsets.tombstones(() => true));
+    if (errorCode === ErrorCode.NONE) errorCode = this.#journal.append([{ kind: 'group', groupId, value: null }]);
+    if (errorCode === ErrorCode.NONE) this.#forget(groupId);
+    return errorCode;
+  }
+
+  /** What cannot be written now is found again the next time. */
+  removeExpired(): void {
+    const { host, config } = this.#context;
+    const retentionMs = config['offsets.retention.minutes'] * 60_000;
+    const wallMs = host.clock.wallMs();
+    this.removeOffsetsOfDeletedTopics();
+    for (const [groupId, { membership, offsets }] of this.#groups) {
+      this.#writeTombstones(
+        offsets.tombstones((topic, committed) => expiryTimeMs(membership, topic, committed, retentionMs) <= wallMs),
+      );
+      if (offsets.byTopic.size === 0 && membership.isAbandoned) this.deleteGroup(groupId);
+    }
+  }
+
+  removeOffsetsOfDeletedTopics(): void {
+    const { image } = this.#context;
+    for (const { offsets } of this.#groups.values()) {
+      this.#writeTombstones(offsets.tombstones((topic, committed) => !topicOfOffset(image, topic, committed)));
+    }
+  }
+
+  #writeTombstones(records: readonly OffsetRecord[]): number {
+    for (let start = 0; start < records.length; start += TOMBSTONES_PER_BATCH) {
+      const errorCode = this.#write(records.slice(start, start + TOMBSTONES_PER_BATCH));
+      if (errorCode !== ErrorCode.NONE) return errorCode;
+    }
+    return ErrorCode.NONE;
+  }
+
+  #write(records: readonly OffsetRecord[]): number {
+    const errorCode = this.#journal.append(records);
+    if (errorCode !== ErrorCode.NONE) return errorCode;
+    for (const record of records)
+      (this.#groups.get(record.groupId) ?? this.#create(record.groupId)).offsets.apply(record);
+    return ErrorCode.NONE;
+  }
+
+  #create(groupId: string): Group {
+    const { budget } = this.#services;
+    const membership = new ClassicGroup(groupId, this.#services);
+    const group = { membership, offsets: new CommittedOffsets(groupId, budget) };
+    budget.usedBytes += groupBytes(groupId);
+    this.#groups.set(groupId, group);
+    return group;
+  }
+
+  #forget(groupId: string): void {
+    this.#groups.get(groupId)?.membership.stop();
+    this.#groups.delete(groupId);
+    this.#services.budget.usedBytes -= groupBytes(groupId);
+  }
+}

@@ -1,0 +1,25 @@
+import type { NewTopic } from '../controller/requests.ts';
+import type { CoordinatorContext } from './context.ts';
+
+export const OFFSETS_TOPIC = '__consumer_offsets';
+
+/** Kafka's choice: Java's hash of the string, without its sign. */
+export function partitionOfGroup(groupId: string, partitionCount: number): number {
+  let hash = 0;
+  for (let index = 0; index < groupId.length; index++) hash = (Math.imul(hash, 31) + groupId.charCodeAt(index)) | 0;
+  return (hash === -0x8000_0000 ? 0 : Math.abs(hash)) % partitionCount;
+}
+
+export function newOffsetsTopic({ config, image }: CoordinatorContext): NewTopic {
+  const brokers = Math.max(image.brokers.size, config['cluster.brokers']);
+  return {
+    name: OFFSETS_TOPIC,
+    partitions: config['offsets.topic.num.partitions'],
+    replicas: config['offsets.topic.replication.factor'] ?? Math.min(3, brokers),
+    config: {
+      'retention.ms': '-1',
+      'compression.type': 'producer',
+      'segment.bytes': String(config['offsets.topic.segment.bytes']),
+    },
+  };
+}

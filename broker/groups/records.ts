@@ -1,0 +1,107 @@
+// The records of __consumer_offsets, in Kafka's formats. A key starts with its type, and a value with its version.
+import { compileDecoder, type Decoder } from '../protocol/codec/compile-decoder.ts';
+import { compileEncoder, type Encoder } from '../protocol/codec/compile-encoder.ts';
+import { Reader, WireError } from '../protocol/codec/reader.ts';
+import { bytes, type Decoded, type Fields, int32, int64, string, structs, uuid } from '../protocol/codec/schema.ts';
+import { Writer } from '../protocol/codec/writer.ts';
+
+const NEWEST_VERSION = 4;
+const FLEXIBLE_FROM = 4;
+const OFFSET_KEY_TYPE = 1;
+const GROUP_KEY_TYPE = 2;
+
+class Format<Of extends Fields> {
+  readonly #fields: Of;
+  readonly #encoders: Encoder[] = [];
+  readonly #decoders: Decoder[] = [];
+
+  constructor(fields: Of) {
+    this.#fields = fields;
+  }
+
+  encode(version: number, value: Decoded<Of>): Buffer {
+    this.#encoders[version] ??= compileEncoder(this.#fields, version, version >= FLEXIBLE_FROM);
+    const writer = new Writer();
+    writer.int16(version);
+    this.#encoders[version](writer, value);
+    return Buffer.concat(writer.finish() as Buffer[]);
+  }
+
+  decode(encoded: Buffer): Decoded<Of> {
+    const reader = new Reader(encoded);
+    const version = reader.int16();
+    if (version < 0 || version > NEWEST_VERSION) throw new WireError(`a record has the unknown version ${version}`);
+    this.#decoders[version] ??= compileDecoder(this.#fields, version, version >= FLEXIBLE_FROM);
+    return this.#decoders[version](reader) as Decoded<Of>;
+  }
+}
+
+const OFFSET_KEY = new Format({ groupId: string, topic: string, partition: int32 });
+const OFFSET_VALUE = new Format({
+  offset: int64,
+  leaderEpoch: int32.since(3).default(-1),
+  metadata: string,
+  committedAtMs: int64,
+  expiresAtMs: int64.since(1).until(1).default(-1),
+  topicId: uuid.since(4).tagged(0),
+});
+const GROUP_KEY = new Format({ groupId: string });
+const GROUP_VALUE = new Format({
+  protocolType: string,
+  generation: int32,
+  protocolName: string.nullable(),
+  leaderId: string.nullable(),
+  stateChangedAtMs: int64.since(2).default(-1),
+  members: structs({
+    id: string,
+    instanceId: string.since(3).optional(),
+    clientId: string,
+    clientHost: string,
+    rebalanceTimeoutMs: int32.since(1).default(-1),
+    sessionTimeoutMs: int32,
+    subscription: bytes,
+    assignment: bytes,
+  }),
+});
+
+export type CommittedOffset = ReturnType<typeof OFFSET_VALUE.decode>;
+export type StoredGroup = ReturnType<typeof GROUP_VALUE.decode>;
+
+/** A null value deletes. */
+export interface OffsetRecord {
+  readonly kind: 'offset';
+  readonly groupId: string;
+  readonly topic: string;
+  readonly partition: number;
+  readonly value: CommittedOffset | null;
+}
+
+export type StateRecord =
+  OffsetRecord | { readonly kind: 'group'; readonly groupId: string; readonly value: StoredGroup | null };
+
+export function encodeRecord(record: StateRecord): { key: Buffer; value: Buffer | null } {
+  if (record.kind === 'group') {
+    return {
+      key: GROUP_KEY.encode(GROUP_KEY_TYPE, record),
+      value: record.value && GROUP_VALUE.encode(3, record.value),
+    };
+  }
+  // Only version 1 has room for the retention time that old clients may ask for.
+  const version = record.value?.expiresAtMs === -1 ? NEWEST_VERSION : 1;
+  return {
+    key: OFFSET_KEY.encode(OFFSET_KEY_TYPE, record),
+    value: record.value && OFFSET_VALUE.encode(version, record.value),
+  };
+}
+
+/** Undefined for a type of record that a later version wrote. Throws a WireError if the record is malformed. */
+export function decodeRecord(key: Buffer, value: Buffer | null): StateRecord | undefined {
+  switch (new Reader(key).int16()) {
+    case OFFSET_KEY_TYPE:
+      return { kind: 'offset', ...OFFSET_KEY.decode(key), value: value && OFFSET_VALUE.decode(value) };
+    case GROUP_KEY_TYPE:
+      return { kind: 'group', ...GROUP_KEY.decode(key), value: value && GROUP_VALUE.decode(value) };
+    default:
+      return undefined;
+  }
+}
