@@ -40,10 +40,20 @@ _control_plane() {
   spawn etcd etcd --data-dir "$STATE/etcd" --logger zap \
     --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379 \
     --listen-peer-urls http://127.0.0.1:2380
+  # Records what Pods ask of the API server. Kubernetes' own controllers are left out.
+  cat >"$STATE/audit.yaml" <<END
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+  - {level: None, userGroups: ["system:serviceaccounts:kube-system"]}
+  - {level: Metadata, userGroups: ["system:serviceaccounts"]}
+END
   # etcd 3.4.16 cannot report watch progress. With WatchList on, a watch that gives no
   # resourceVersion then fails with "Too large resource version".
   spawn apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 \
     --feature-gates WatchList=false \
+    --audit-policy-file "$STATE/audit.yaml" --audit-log-path "$LOG/audit.log" \
     --advertise-address $HUB --service-cluster-ip-range 10.96.0.0/16 \
     --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction \
     --client-ca-file "$PKI/ca.crt" \

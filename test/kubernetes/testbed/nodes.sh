@@ -8,7 +8,8 @@ _node_run() {
   nsenter -t "$pid" -m -n -p -u -i --wdns="$PWD" "$@"
 }
 
-_node_stop() { stop "node$1"; ip link del "node$1" 2>/dev/null || true; }
+# The link goes first, so that nobody hears the node's connections close.
+_node_stop() { ip link del "node$1" 2>/dev/null || true; stop "node$1"; }
 
 _node_start() {
   local n=$1 name=node$1 parent

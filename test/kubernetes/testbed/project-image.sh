@@ -15,7 +15,10 @@ node_base_image() {
   cp "$DEB/bin/busybox" "$root/usr/bin"
   chroot "$root" /usr/bin/busybox --install -s /usr/bin
   cp "$NODE_BINARY" "$root/opt/node/bin"
-  for library in $(ldd "$NODE_BINARY" | grep -o '/[^ ]*'); do install -D "$library" "$root$library"; done
+  # Node itself does without librt, but the prebuilt codecs ask for it.
+  for library in $(ldd "$NODE_BINARY" | grep -o '/[^ ]*') "/lib/$(uname -m)-linux-gnu/librt.so.1"; do
+    install -D "$library" "$root$library"
+  done
   cp -r "$TOOLS/conda/lib/node_modules/npm" "$root/opt/node"
   ln -s ../npm/bin/npm-cli.js "$root/opt/node/bin/npm"
   echo 'root:x:0:0::/root:/bin/sh' >"$root/etc/passwd"
@@ -31,7 +34,7 @@ node_base_image() {
 # _image NPM_CACHE NPM_REGISTRY
 _image() {
   local base
-  base=localhost/node:$("$NODE_BINARY" --version)-$(md5sum <<<"$2" | cut -c1-8)
+  base=localhost/node:$("$NODE_BINARY" --version)-$(md5sum <<<"$2 $(declare -f node_base_image)" | cut -c1-8)
   _buildah inspect --type image "$base" >/dev/null 2>&1 || node_base_image "$base" "$2"
   _buildah bud --layers --build-arg "BASE=$base" --tag localhost/tidemark:dev \
     -v /usr:/usr:ro -v /etc/alternatives:/etc/alternatives:ro -v "$1:/root/.npm" -v "$PREBUILDS:/prebuilds:ro" \

@@ -13,7 +13,7 @@
 #   buildah ARGS...      run buildah on the bed's own image store
 #   load IMAGE           copy localhost/IMAGE from that store to every node
 #   node-run N CMD...    run CMD on node N (ctr, nft, ip)
-#   node-stop N          kill node N and its Pods at once; its disk stays
+#   node-stop N          cut node N off, then kill it and its Pods; its disk stays
 #   node-start N         start it again
 #   api-freeze           suspend the API server's process
 #   api-thaw             let it go on
@@ -39,7 +39,7 @@ DIR=$(readlink -m "${TESTBED_DIR:-$PROJECT/.cache/testbed}")
 NODES=${TESTBED_NODES:-3}
 TOOLS=$DIR/tools DEB=$DIR/tools/deb STATE=$DIR/cluster LOG=$DIR/log
 PKI=$STATE/pki HUB=10.200.0.1
-VOLUMES_PER_NODE=6
+VOLUMES_PER_NODE=16
 BED_PATH=$TOOLS/bin:$TOOLS/conda/bin:$DEB/usr/bin:$DEB/usr/sbin:/usr/sbin:/usr/bin:/sbin:/bin
 
 for part in processes install namespaces control-plane nodes images project-image; do
