@@ -1,0 +1,75 @@
+import { expect, test } from 'vitest';
+import { describeProblems } from '../../../crds/problems.ts';
+import { topicSchema } from '../../../crds/topic.ts';
+import type { TopicObject } from '../../../operator/caches.ts';
+import { ownerOf } from '../../../operator/topic/ownership.ts';
+import { planTopic, type TopicPlan } from '../../../operator/topic/plan.ts';
+
+const EXISTING = { partitions: 6, replicas: 3, config: { 'retention.ms': '1000' } };
+const MATCHING = { partitions: 6, replicas: 3, config: { 'retention.ms': 1000 } };
+
+function topic(spec: object, name = 'orders') {
+  const metadata = { name };
+  return topicSchema.parse({ apiVersion: 'tidemark.dev/v1', kind: 'Topic', metadata, spec: { cluster: 'a', ...spec } });
+}
+
+function refusal(plan: TopicPlan): string {
+  return plan.action === 'refuse' ? `${plan.reason}: ${describeProblems(plan.problems)}` : plan.action;
+}
+
+test('a missing topic is created under its topicName, with its settings as text', () => {
+  expect(planTopic(topic({ ...MATCHING, topicName: 'Orders_EU' }), undefined)).toEqual({
+    action: 'create',
+    request: { name: 'Orders_EU', ...EXISTING },
+  });
+});
+
+test.each([
+  ['matches', MATCHING],
+  ['spells a number as text', { ...MATCHING, config: { 'retention.ms': '1000' } }],
+  ['leaves the counts open', { config: MATCHING.config }],
+])('a resource that %s changes nothing', (_, spec) => {
+  expect(planTopic(topic(spec), EXISTING)).toEqual({ action: 'none' });
+});
+
+test.each([
+  ['more partitions', { partitions: 7 }, { partitions: 7 }],
+  ['another value', { config: { 'retention.ms': 5 } }, { config: { 'retention.ms': '5' } }],
+  ['a setting that is no longer listed', { config: {} }, { config: {} }],
+  ['"no limit"', { config: { 'retention.ms': 2 ** 63 } }, { config: { 'retention.ms': '9223372036854775807' } }],
+])('an update asks only for what differs: %s', (_, change, request) => {
+  expect(planTopic(topic({ ...MATCHING, ...change }), EXISTING)).toEqual({ action: 'update', request });
+});
+
+test('fewer partitions and other replicas are both refused, and the rest is held back too', () => {
+  expect(refusal(planTopic(topic({ partitions: 5, replicas: 2 }), EXISTING))).toMatch(
+    /^UnsupportedChange: spec.partitions is 5: .*set it to 6 or more. spec.replicas is 2: .*set it to 3/,
+  );
+});
+
+test('every wrong setting is named', () => {
+  const config = { 'retention.ms': 'week', 'segment.ms': 1000, colour: 'red' };
+  expect(refusal(planTopic(topic({ config }), undefined))).toMatch(
+    /^InvalidSpec: spec.config\["retention.ms"\] is "week": .* spec.config.colour is "red": /,
+  );
+});
+
+function stored(name: string, second: number, { cluster = 'a', topicId }: { cluster?: string; topicId?: string } = {}) {
+  const metadata = { name, namespace: 'ns', uid: name, creationTimestamp: `2026-01-01T00:00:0${second}Z` };
+  const { spec } = topic({ topicName: 'orders', cluster });
+  return { metadata, spec, status: { topicId } } as unknown as TopicObject;
+}
+
+test.each([
+  ['the older', stored('z', 1), stored('a', 2)],
+  ['at the same age, the one that has it', stored('z', 1, { topicId: 'id' }), stored('a', 1)],
+  ['failing that, the first by name', stored('a', 1), stored('z', 1)],
+])('two resources for one topic agree on its owner: %s', (_, owner, other) => {
+  expect(ownerOf(owner, [other, owner])).toBe(owner);
+  expect(ownerOf(other, [other, owner])).toBe(owner);
+});
+
+test('the same name in another cluster is another topic', () => {
+  const younger = stored('b', 2);
+  expect(ownerOf(younger, [stored('a', 1, { cluster: 'other' }), younger])).toBe(younger);
+});
