@@ -1,0 +1,159 @@
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
+import type { ClusterObject } from '../../operator/caches.ts';
+import { testbed, until } from './support/bed.ts';
+import { Brokers, nodeNumber } from './support/brokers.ts';
+import { Reader, readAll, Writer, write } from './support/kcat.ts';
+import { useNamespace } from './support/operator.ts';
+
+const ALL = [0, 1, 2];
+const URP = 'tidemark_under_replicated_partitions';
+const FREEZE_MS = 60_000;
+
+const namespace = useNamespace('faults');
+const brokers = new Brokers(namespace, 'events');
+const orders = { bootstrap: brokers.bootstrap, topic: 'orders' };
+
+beforeAll(async () => {
+  await namespace.apply(readFileSync(new URL('events.yaml', import.meta.url), 'utf8'));
+  await namespace.condition('tmt/orders', 'InSync');
+});
+beforeEach(() => brokers.untilHealthy(ALL));
+
+function without(id: number): number[] {
+  return ALL.filter((other) => other !== id);
+}
+
+async function leaders(): Promise<{ leader: number | null; leaderEpoch: number }[]> {
+  const partitions = await brokers.partitions(await brokers.controller(), 'orders');
+  return partitions.map(({ leader, leaderEpoch }) => ({ leader, leaderEpoch }));
+}
+
+/** So that the broker that a test strikes is a leader, whatever the tests before it did. */
+async function balanceLeaders(): Promise<void> {
+  await brokers.ask(await brokers.controller(), (admin) => admin.electLeaders({ kind: 'preferred' }));
+  await until(async () => expect((await leaders()).map(({ leader }) => leader).sort()).toEqual([0, 0, 1, 1, 2, 2]));
+}
+
+async function expectWritesWithout(id: number, writer: Writer): Promise<void> {
+  await until(async () => expect(await brokers.metric(without(id), URP)).toBe(6));
+  await writer.progress();
+  expect(await brokers.controller()).not.toBe(id);
+  await until(async () => {
+    expect((await namespace.get<ClusterObject>('tmc/events')).status?.underReplicatedPartitions).toBe(6);
+  });
+}
+
+/** Its volume ties the Pod to its node, so the cordon keeps it away until the outage has been seen. */
+async function killAndReturn(id: number, writer: Writer): Promise<void> {
+  await balanceLeaders();
+  await writer.progress();
+  const node = await brokers.nodeOf(id);
+  await namespace.kubectl('cordon', node);
+  try {
+    await brokers.kill(id);
+    await expectWritesWithout(id, writer);
+  } finally {
+    await namespace.kubectl('uncordon', node);
+  }
+  await brokers.untilHealthy(ALL);
+}
+
+test("nothing acknowledged is lost when a leader's Pod is killed, and then the controller's", async () => {
+  const writer = new Writer(orders, 'kills');
+  const controller = await brokers.controller();
+  await killAndReturn((controller + 1) % 3, writer);
+  expect(await brokers.controller()).toBe(controller);
+  await killAndReturn(controller, writer);
+  await writer.finishAndVerify();
+});
+
+test('a broker whose volume claim is deleted comes back empty and copies every record', async () => {
+  await balanceLeaders();
+  const writer = new Writer(orders, 'claim');
+  await writer.progress();
+  const { metadata: lost } = await namespace.get('pvc/data-events-1');
+  await namespace.kubectl('delete', 'pvc', lost.name, '--wait=false');
+  await namespace.kubectl('delete', 'pod', 'events-1');
+  await until(async () => (await namespace.get('pvc/data-events-1')).metadata.uid !== lost.uid);
+  await brokers.untilHealthy(ALL);
+  // Two partitions are now read from the new volume.
+  await balanceLeaders();
+  await writer.progress();
+  await writer.finishAndVerify();
+});
+
+test("deleted ClusterState objects are rebuilt from the brokers' copies, with every record", async () => {
+  // No resource describes this topic, so the operator cannot be what brings it back.
+  const audit = { bootstrap: brokers.bootstrap, topic: 'audit' };
+  const request = { name: 'audit', partitions: 1, config: { 'retention.ms': '86400000' } };
+  const { id, config } = await brokers.ask(0, (admin) => admin.createTopic(request));
+  await write(audit, ['before']);
+  const { clusterId } = await brokers.ask(0, (admin) => admin.cluster());
+  const before = await leaders();
+  const writer = new Writer(orders, 'rebuild');
+  await writer.progress();
+
+  await namespace.kubectl('delete', 'clusterstates', '--all');
+  await until(() => namespace.get('clusterstate/events'));
+  await until(async () => {
+    for (const [index, { leaderEpoch }] of (await leaders()).entries()) {
+      expect(leaderEpoch).toBeGreaterThan(Number(before[index]?.leaderEpoch));
+    }
+  });
+  await brokers.untilHealthy(ALL);
+  await writer.progress();
+  await writer.finishAndVerify();
+  expect(await brokers.ask(0, (admin) => admin.cluster())).toMatchObject({ clusterId });
+  expect(await brokers.ask(0, (admin) => admin.topic('audit'))).toMatchObject({ id, config });
+  await write(audit, ['after']);
+  expect(await readAll(audit)).toEqual(['before', 'after']);
+
+  await brokers.ask(0, (admin) => admin.deleteTopic('audit'));
+});
+
+test('with the API server frozen for 60 s, clients see no error, and nothing changes when it returns', async () => {
+  const controller = await brokers.controller();
+  const before = await brokers.partitions(controller, 'orders');
+  // Without retries, any error from a broker fails a record.
+  const writer = new Writer(orders, 'freeze', ['retries=0']);
+  const reader = new Reader(orders, 'freeze');
+  const traffic = (): Promise<void> => writer.progress().then(() => reader.reach(writer.sent));
+  await traffic();
+
+  await testbed('api-freeze');
+  try {
+    for (const endMs = performance.now() + FREEZE_MS; performance.now() < endMs; await sleep(1000)) await traffic();
+    // A client that is new needs DNS, the Service and a producer id.
+    await write(orders, ['newcomer']);
+  } finally {
+    await testbed('api-thaw');
+  }
+
+  const renewals = new Set<string | undefined>();
+  await until(async () => renewals.add((await namespace.get(brokers.lease)).metadata.resourceVersion).size > 5);
+  await brokers.untilHealthy(ALL);
+  await traffic();
+  expect(await brokers.controller()).toBe(controller);
+  expect(await brokers.partitions(controller, 'orders')).toEqual(before);
+  await writer.finishAndVerify();
+  expect([...writer.complaints, ...reader.complaints]).toEqual([]);
+});
+
+test("writes go on when the controller's node is lost, and its broker rejoins when it returns", async () => {
+  await balanceLeaders();
+  const writer = new Writer(orders, 'node');
+  await writer.progress();
+  const controller = await brokers.controller();
+  const node = nodeNumber(await brokers.nodeOf(controller));
+  let restarted: Promise<void> | undefined;
+  const restart = (): Promise<void> => (restarted ??= testbed('node-start', node));
+  await testbed('node-stop', node);
+  onTestFinished(restart);
+  await expectWritesWithout(controller, writer);
+  await restart();
+  await brokers.untilHealthy(ALL);
+  await writer.progress();
+  await writer.finishAndVerify();
+});

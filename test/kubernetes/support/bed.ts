@@ -1,0 +1,49 @@
+import { spawn } from 'node:child_process';
+import { readFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { eventually } from '../../support/eventually.ts';
+import { type Finished, finished } from '../../support/finished.ts';
+
+const TESTBED = fileURLToPath(new URL('../testbed/testbed.sh', import.meta.url));
+const POLL_MS = 300;
+
+/** Outside the bed, kubectl would act on whatever cluster the developer's kubeconfig names. */
+function bedDirectory(): string {
+  const directory = process.env.TESTBED_INSIDE;
+  if (!directory) throw new Error('These tests run inside the test bed: npm run test:kubernetes');
+  return directory;
+}
+
+export function run(program: string, args: string[], options?: Parameters<typeof finished>[1]): Promise<Finished> {
+  bedDirectory();
+  return finished(spawn(program, args), options);
+}
+
+export async function testbed(...args: string[]): Promise<void> {
+  await run(TESTBED, args);
+}
+
+/** As `eventually`, at a pace that suits checks which start a program. */
+export function until<Value>(check: () => Value | Promise<Value>, timeoutMs = 90_000): Promise<Value> {
+  let attempts = 0;
+  return eventually(async () => {
+    if (attempts++ > 0) await sleep(POLL_MS);
+    const value = await check();
+    if (value === false) throw new Error(`this never held: ${check}`);
+    return value;
+  }, timeoutMs);
+}
+
+export interface AuditEvent {
+  readonly verb: string;
+  readonly user: { readonly username: string };
+  readonly objectRef?: { readonly resource: string; readonly namespace?: string; readonly name?: string };
+  readonly annotations?: Readonly<Record<string, string>>;
+}
+
+/** Every call that the operator and the brokers have made to the API server, in order. */
+export async function auditLog(): Promise<AuditEvent[]> {
+  const lines = (await readFile(`${bedDirectory()}/log/audit.log`, 'utf8')).split('\n');
+  return lines.slice(0, -1).map((line) => JSON.parse(line));
+}

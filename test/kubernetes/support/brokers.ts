@@ -1,0 +1,99 @@
+import type { V1Lease, V1Pod, V1Secret } from '@kubernetes/client-node';
+import { expect } from 'vitest';
+import { AdminClient } from '../../../broker/admin/client.ts';
+import type { PartitionInfo } from '../../../broker/admin/contract.ts';
+import { leaseName } from '../../../broker/store/object-store.ts';
+import { testbed, until } from './bed.ts';
+import type { Namespace } from './namespace.ts';
+
+/** The brokers of one Cluster, reached as its users and its monitoring reach them. */
+export class Brokers {
+  readonly bootstrap: string;
+  readonly lease: string;
+  readonly #namespace: Namespace;
+  readonly #cluster: string;
+  #token: string | undefined;
+
+  constructor(namespace: Namespace, cluster: string) {
+    this.#namespace = namespace;
+    this.#cluster = cluster;
+    this.bootstrap = `${cluster}-bootstrap.${namespace.name}:9092`;
+    this.lease = `lease/${leaseName(cluster)}`;
+  }
+
+  async nodeOf(id: number): Promise<string> {
+    return String((await this.#pod(id)).spec?.nodeName);
+  }
+
+  /** The broker that the Lease names. */
+  async controller(): Promise<number> {
+    const holder = (await this.#namespace.get<V1Lease>(this.lease)).spec?.holderIdentity;
+    if (holder === undefined) throw new Error('nobody holds the Lease');
+    return Number(holder.split('-').at(-1));
+  }
+
+  /** SIGKILL, and then the Pod's deletion. Deleting alone, even by force, would let the broker hand over. */
+  async kill(id: number): Promise<void> {
+    const { metadata, spec, status } = await this.#pod(id);
+    const container = String(status?.containerStatuses?.[0]?.containerID).replace('containerd://', '');
+    const kill = ['ctr', '-n', 'k8s.io', 'tasks', 'kill', '--signal', 'SIGKILL', container];
+    await testbed('node-run', nodeNumber(String(spec?.nodeName)), ...kill);
+    await this.#namespace.kubectl('delete', 'pod', String(metadata?.name));
+  }
+
+  async ask<Answer>(id: number, question: (admin: AdminClient) => Promise<Answer>): Promise<Answer> {
+    this.#token ??= await this.#readToken();
+    const admin = new AdminClient({ url: await this.#adminUrl(id), token: this.#token });
+    return question(admin).finally(() => admin.close());
+  }
+
+  async partitions(id: number, topic: string): Promise<PartitionInfo[]> {
+    const found = await this.ask(id, (admin) => admin.topic(topic));
+    if (found === undefined) throw new Error(`broker ${id} knows no topic ${topic}`);
+    return found.partitionStates;
+  }
+
+  /** A metric without labels, summed over these brokers. */
+  async metric(ids: readonly number[], name: string): Promise<number> {
+    const values = ids.map(async (id) => {
+      const response = await fetch(`${await this.#adminUrl(id)}/metrics`, { signal: AbortSignal.timeout(5000) });
+      return Number(new RegExp(`^${name} (.+)$`, 'm').exec(await response.text())?.[1]);
+    });
+    return (await Promise.all(values)).reduce((sum, value) => sum + value);
+  }
+
+  /** Waits until all of these brokers serve, and by their own account every replica is in sync. */
+  async untilHealthy(ids: readonly number[]): Promise<void> {
+    await until(async () => {
+      for (const id of ids) {
+        expect(await this.ask(id, (admin) => admin.cluster())).toMatchObject({
+          servedBy: { ready: true },
+          brokers: { active: ids.length },
+          partitions: { underReplicated: 0 },
+        });
+      }
+      expect(await this.metric(ids, 'tidemark_under_replicated_partitions')).toBe(0);
+    });
+    await this.#namespace.condition(`tmc/${this.#cluster}`, 'Running');
+  }
+
+  async #readToken(): Promise<string> {
+    const secret = await this.#namespace.get<V1Secret>(`secret/${this.#cluster}-admin-token`);
+    return Buffer.from(String(secret.data?.token), 'base64').toString();
+  }
+
+  #pod(id: number): Promise<V1Pod> {
+    return this.#namespace.get<V1Pod>(`pod/${this.#cluster}-${id}`);
+  }
+
+  async #adminUrl(id: number): Promise<string> {
+    const address = (await this.#pod(id)).status?.podIP;
+    if (address === undefined) throw new Error(`broker ${id} has no address`);
+    return `http://${address}:9644`;
+  }
+}
+
+/** The bed's commands take `2` for `node2`. */
+export function nodeNumber(node: string): string {
+  return node.replace('node', '');
+}

@@ -1,0 +1,129 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { expect, onTestFinished } from 'vitest';
+import { run, until } from './bed.ts';
+
+const PERIOD_MS = 50;
+const RECORDS_PER_PERIOD = 12;
+const PADDING = '.'.repeat(100);
+
+export interface TopicAddress {
+  readonly bootstrap: string;
+  readonly topic: string;
+}
+
+function target({ bootstrap, topic }: TopicAddress): string[] {
+  return ['-b', bootstrap, '-t', topic];
+}
+
+/** Rejects unless every record is acknowledged. */
+export async function write(address: TopicAddress, values: readonly string[]): Promise<void> {
+  const settings = ['-X', 'acks=all', '-X', 'enable.idempotence=true', '-X', 'message.timeout.ms=30000'];
+  await run('kcat', ['-P', ...target(address), ...settings], { input: `${values.join('\n')}\n` });
+}
+
+/** Each partition's records are in their order. */
+export async function readAll(address: TopicAddress, format = '%s'): Promise<string[]> {
+  const { stdout } = await run('kcat', ['-C', ...target(address), '-o', 'beginning', '-e', '-f', `${format}\n`]);
+  return stdout.split('\n').slice(0, -1);
+}
+
+function start(args: string[]): ChildProcessWithoutNullStreams {
+  const child = spawn('kcat', args);
+  onTestFinished(() => void child.kill('SIGKILL'));
+  return child;
+}
+
+/** Writes numbered records with acks=all, until it is finished or the test ends. */
+export class Writer {
+  /** All that kcat printed beside its acknowledgements. */
+  readonly complaints: string[] = [];
+  readonly #address: TopicAddress;
+  readonly #name: string;
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #closed: Promise<unknown>;
+  readonly #timer: NodeJS.Timeout;
+  readonly #acknowledged: { partition: number; offset: number }[] = [];
+  #sent = 0;
+
+  /** `name` tells its records from those of other writers. */
+  constructor(address: TopicAddress, name: string, settings: readonly string[] = ['enable.idempotence=true']) {
+    this.#address = address;
+    this.#name = name;
+    const flags = ['acks=all', ...settings].flatMap((setting) => ['-X', setting]);
+    this.#child = start(['-P', ...target(address), '-K', ':', '-E', '-vv', ...flags]);
+    this.#closed = once(this.#child, 'close');
+    // If it dies, its exit status says so.
+    this.#child.stdin.on('error', () => {});
+    createInterface(this.#child.stderr).on('line', (line) => this.#note(line));
+    this.#timer = setInterval(() => this.#send(), PERIOD_MS);
+    onTestFinished(() => clearInterval(this.#timer));
+  }
+
+  get sent(): number {
+    return this.#sent;
+  }
+
+  /** Waits until it has caught up with what has been sent so far, and has gone on. */
+  async progress(): Promise<void> {
+    const wanted = this.#sent + 10 * RECORDS_PER_PERIOD;
+    await until(() => expect(this.#acknowledged.length, this.complaints.join('\n')).toBeGreaterThan(wanted));
+  }
+
+  /** Ends the writing, and demands every record: once, in order, and at the offset that was acknowledged. */
+  async finishAndVerify(): Promise<void> {
+    clearInterval(this.#timer);
+    this.#child.stdin.end();
+    await this.#closed;
+    expect(this.#child.exitCode, this.complaints.join('\n')).toBe(0);
+    expect(this.#acknowledged.length).toBe(this.#sent);
+
+    const found = (await readAll(this.#address, '%p %o %s'))
+      .map((line) => line.split(' '))
+      .filter(([, , name]) => name === this.#name)
+      .map(([partition, offset, , number]) => ({ place: `${partition} ${offset}`, partition, number: Number(number) }));
+    const places = this.#acknowledged.map(({ partition, offset }) => `${partition} ${offset}`);
+    expect(found.map(({ place }) => place).sort()).toEqual(places.sort());
+    const numbers = (records: typeof found): number[] => records.map(({ number }) => number);
+    const ascending = (a: number, b: number): number => a - b;
+    expect(numbers(found).sort(ascending)).toEqual([...Array(this.#sent).keys()]);
+    for (const partition of new Set(found.map((record) => record.partition))) {
+      const inPartition = numbers(found.filter((record) => record.partition === partition));
+      expect(inPartition).toEqual(inPartition.toSorted(ascending));
+    }
+  }
+
+  #send(): void {
+    for (let count = 0; count < RECORDS_PER_PERIOD; count++, this.#sent++) {
+      this.#child.stdin.write(`${this.#sent}:${this.#name} ${this.#sent} ${PADDING}\n`);
+    }
+  }
+
+  #note(line: string): void {
+    if (line.startsWith('% Setting producer input buffer')) return;
+    const [, partition, offset] = /^% Message delivered to partition (\d+) \(offset (\d+)\)/.exec(line) ?? [];
+    if (partition === undefined) this.complaints.push(line);
+    else this.#acknowledged.push({ partition: Number(partition), offset: Number(offset) });
+  }
+}
+
+/** Follows all partitions, and counts one writer's records, until the test ends. */
+export class Reader {
+  readonly complaints: string[] = [];
+  #count = 0;
+
+  constructor(address: TopicAddress, writer: string) {
+    const child = start(['-C', ...target(address), '-o', 'beginning', '-u']);
+    createInterface(child.stdout).on('line', (line) => {
+      if (line.startsWith(`${writer} `)) this.#count++;
+    });
+    createInterface(child.stderr).on('line', (line) => {
+      if (!line.startsWith('% Reached end of topic')) this.complaints.push(line);
+    });
+  }
+
+  async reach(count: number): Promise<void> {
+    await until(() => expect(this.#count, this.complaints.join('\n')).toBeGreaterThanOrEqual(count));
+  }
+}

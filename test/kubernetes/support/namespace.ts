@@ -1,0 +1,74 @@
+import { stringify } from 'yaml';
+import type { Condition } from '../../../crds/kind.ts';
+import type { KubeObject, Stored } from '../../../operator/kube/objects.ts';
+import type { Finished } from '../../support/finished.ts';
+import { run, until } from './bed.ts';
+
+type Reporting = KubeObject & { status?: { conditions?: Condition[] } };
+
+/** kubectl, in one namespace. Objects are named as kubectl names them: `tmc/events`. */
+export class Namespace {
+  readonly name: string;
+
+  constructor(name: string) {
+    this.name = name;
+  }
+
+  /** The API server refuses any Pod in it that breaks the restricted Pod Security Standard. */
+  async create(): Promise<void> {
+    const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
+    await this.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: this.name, labels } });
+  }
+
+  async delete(): Promise<void> {
+    await this.kubectl('delete', 'namespace', this.name, '--wait=false');
+  }
+
+  /** What a reader of a failed run needs, since the Pods go with the namespace. */
+  async printState(): Promise<void> {
+    const tail = ['logs', '-l', 'app.kubernetes.io/name=tidemark', '--prefix', '--tail=60', '--ignore-errors'];
+    for (const args of [['get', 'tidemark,pods,pvc', '-o', 'wide'], tail]) {
+      console.error(await this.kubectl(...args).catch(String));
+    }
+  }
+
+  async kubectl(...args: string[]): Promise<string> {
+    return (await run('kubectl', ['-n', this.name, ...args])).stdout;
+  }
+
+  async apply(resource: string | object): Promise<void> {
+    const { status, stderr } = await this.tryApply(resource);
+    if (status !== 0) throw new Error(stderr);
+  }
+
+  tryApply(resource: string | object): Promise<Finished> {
+    const input = typeof resource === 'string' ? resource : stringify(resource);
+    return run('kubectl', ['-n', this.name, 'apply', '-f', '-'], { input, mayFail: true });
+  }
+
+  async patchSpec(object: string, spec: object): Promise<void> {
+    await this.kubectl('patch', object, '--type=merge', '-p', JSON.stringify({ spec }));
+  }
+
+  async get<Body = KubeObject>(object: string): Promise<Stored<Body>> {
+    return JSON.parse(await this.kubectl('get', object, '-o', 'json'));
+  }
+
+  async list<Body = KubeObject>(kinds: string, ...flags: string[]): Promise<Stored<Body>[]> {
+    return JSON.parse(await this.kubectl('get', kinds, ...flags, '-o', 'json')).items;
+  }
+
+  async names(kinds: string, ...flags: string[]): Promise<string[]> {
+    return (await this.list(kinds, ...flags)).map(({ kind, metadata }) => `${kind}/${metadata.name}`).sort();
+  }
+
+  /** Waits until the condition describes the present spec and gives this reason. */
+  condition(object: string, reason: string, type = 'Ready'): Promise<Condition> {
+    return until(async () => {
+      const { metadata, status } = await this.get<Reporting>(object);
+      const found = status?.conditions?.find((condition) => condition.type === type);
+      if (found?.reason === reason && found.observedGeneration === metadata.generation) return found;
+      throw new Error(`${object} should be ${reason}, but its status is ${JSON.stringify(status)}`);
+    });
+  }
+}
