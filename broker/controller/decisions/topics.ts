@@ -3,7 +3,7 @@ import type { BrokerConfig } from '../../metadata/broker-config.ts';
 import { quoted } from '../../metadata/catalogue/setting.ts';
 import { type ClusterImage, isActive, replicationFactor, topicNamed } from '../../metadata/image.ts';
 import { validateTopicConfig } from '../../metadata/topic-config.ts';
-import { isLegalTopicName } from '../../metadata/topic-names.ts';
+import { isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import type { CreatedTopic, NewPartitions, NewTopic, TopicIdentity, TopicReference } from '../requests.ts';
 import type { Ids } from './isr-changes.ts';
@@ -50,6 +50,10 @@ export class TopicCreation {
     const topic = topicNamed(this.#plan.image, name);
     const first = topic?.partitions[0];
     if (topic === undefined || first === undefined) return unknownTopic(name);
+    if (isInternalTopic(name)) {
+      const message = `Topic ${quoted(name)} keeps its partitions: with more, coordinators would not find their state.`;
+      return refuse(ErrorCode.INVALID_PARTITIONS, message);
+    }
     const present = topic.partitions.length;
     if (count <= present) {
       const message = `Topic ${quoted(name)} has ${present} partitions, and ${count} would not be an increase.`;

@@ -107,7 +107,8 @@ export class Rebalancer {
     const delayMs = Math.min(this.#services.config['group.initial.rebalance.delay.ms'], remainingMs);
     const sizeBefore = this.roster.size;
     this.#setDeadline(delayMs, () => {
-      if (this.roster.size > sizeBefore && remainingMs > delayMs) this.#gatherFirstMembers(remainingMs - delayMs);
+      const mayGetMore = this.roster.size > sizeBefore && delayMs > 0 && remainingMs > delayMs;
+      if (mayGetMore) this.#gatherFirstMembers(remainingMs - delayMs);
       else this.#completeJoin();
     });
   }

@@ -1,0 +1,117 @@
+import { beforeEach, expect, test } from 'vitest';
+import { OFFSETS_TOPIC } from '../../../broker/groups/offsets-topic.ts';
+import { type TopicState, topicNamed } from '../../../broker/metadata/image.ts';
+import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
+import { OffsetCommit } from '../../../broker/protocol/messages/offset-commit.ts';
+import { OffsetFetch } from '../../../broker/protocol/messages/offset-fetch.ts';
+import type { Machine } from '../world/machine.ts';
+import { World } from '../world/world.ts';
+import { SimulatedClient } from './client.ts';
+
+const groupId = 'group';
+let world: World;
+let client: SimulatedClient;
+
+async function settled<Value>(work: Promise<Value>): Promise<Value> {
+  let isDone = false;
+  const done = () => {
+    isDone = true;
+  };
+  work.then(done, done);
+  await world.until('there is no answer', () => isDone);
+  return work;
+}
+
+const offsetsTopic = () => topicNamed(world.image, OFFSETS_TOPIC) as TopicState;
+const coordinator = () => world.machines[offsetsTopic().partitions[0].leader];
+const createTopic = () => world.request('createTopics', { name: 'topic', partitions: 1, config: {} });
+
+async function commit(committedOffset: number, committedMetadata = ''): Promise<number> {
+  const topicId = world.image.topicIdsByName.get('topic');
+  const topics = [{ topicId, partitions: [{ partitionIndex: 0, committedOffset, committedMetadata }] }];
+  return (await client.send(OffsetCommit, { groupId, topics }, 10_000)).topics[0].partitions[0].errorCode;
+}
+
+async function fetchFrom(machine: Machine) {
+  const reader = new SimulatedClient(world, 'reader');
+  await reader.connect(machine);
+  const [{ errorCode, topics }] = (await reader.send(OffsetFetch, { groups: [{ groupId, topics: null }] }, 10_000))
+    .groups;
+  return { errorCode, offset: topics[0]?.partitions[0].committedOffset };
+}
+
+beforeEach(async () => {
+  const settings = {
+    'offsets.topic.num.partitions': '1',
+    'offsets.topic.segment.bytes': '1048576',
+    'broker.session.timeout.ms': '8000',
+  };
+  world = new World({ seed: 1, brokers: 3, settings });
+  await world.startAll();
+  await createTopic();
+  client = new SimulatedClient(world, 'client');
+  await settled(client.connectToCoordinator(groupId));
+  await world.run(100);
+  expect(await settled(commit(1))).toBe(ErrorCode.NONE);
+});
+
+test('a commit is neither confirmed nor shown until it is replicated', async () => {
+  const heal = world.isolate(
+    coordinator(),
+    world.machines.map(({ name }) => name).filter((name) => name !== coordinator().name),
+  );
+  const committing = commit(2);
+  await world.run(100);
+  expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.COORDINATOR_NOT_AVAILABLE });
+  expect(await committing).toBe(ErrorCode.COORDINATOR_NOT_AVAILABLE);
+  heal();
+  await world.run(1000);
+  expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE, offset: 2 });
+});
+
+test('a new coordinator reads several segments, and answers only once its high watermark is current', async () => {
+  for (let offset = 2; offset <= 800; offset++) await settled(commit(offset, 'm'.repeat(4000)));
+  const first = coordinator();
+  const [a, b] = world.machines.filter((machine) => machine !== first);
+  // The last commit reaches both followers, and the news that it is acknowledged does not.
+  const replicas = [a, b].map(({ broker }) => broker?.partitions.find(offsetsTopic().id, 0));
+  const endOffset = first.broker?.partitions.find(offsetsTopic().id, 0)?.log.endOffset ?? 0;
+  void commit(801).catch(() => {});
+  await world.until('the commit is not copied', () => replicas.every((each) => each?.log.endOffset === endOffset + 1));
+  first.crash();
+  await world.until(
+    'no coordinator takes over',
+    () => [a, b].includes(coordinator()) && replicas.some((each) => each?.isLeader),
+  );
+  const heal = world.isolate(a, [b.name]);
+  expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.COORDINATOR_LOAD_IN_PROGRESS });
+  heal();
+  await world.run(1000);
+  expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE, offset: 801 });
+});
+
+test('any other broker sends the client away', async () => {
+  const other = world.machines.find((machine) => machine !== coordinator()) as Machine;
+  expect(await settled(fetchFrom(other))).toEqual({ errorCode: ErrorCode.NOT_COORDINATOR });
+});
+
+test('a topic that is made anew has no offsets', async () => {
+  await world.request('deleteTopics', { name: 'topic' });
+  await createTopic();
+  await world.run(100);
+  expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE });
+});
+
+test('the partitions of __consumer_offsets cannot be added to, which would move groups away from their state', async () => {
+  const outcome = await world.request('createPartitions', { name: OFFSETS_TOPIC, count: 2 });
+  expect(outcome).toMatchObject({ errorCode: ErrorCode.INVALID_PARTITIONS });
+});
+
+test('__consumer_offsets is made again if it is deleted', async () => {
+  await world.request('deleteTopics', { name: OFFSETS_TOPIC });
+  await world.run(100);
+  await settled(client.connectToCoordinator(groupId));
+  await world.run(100);
+  expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE });
+  expect(await settled(commit(2))).toBe(ErrorCode.NONE);
+});
