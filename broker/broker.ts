@@ -209,6 +209,8 @@ export class Broker implements BrokerView, ApiContext {
       retentionCheckIntervalMs: config['log.retention.check.interval.ms'],
       producerIdExpirationMs: config['producer.id.expiration.ms'],
       reservedBytes: config['log.reserved.bytes'],
+      cleanerBackoffMs: config['log.cleaner.backoff.ms'],
+      cleanerMapBytes: config['log.cleaner.dedupe.buffer.size'],
       scrubBytesPerSecond: config['log.scrub.bytes.per.second'],
       cacheBytes,
     });

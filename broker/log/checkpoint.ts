@@ -1,3 +1,4 @@
+import type { CleaningState } from './compaction/cleaning-state.ts';
 import type { EpochEntry } from './leader-epochs.ts';
 import type { ProducerState } from './log.ts';
 import type { LogContent } from './log-content.ts';
@@ -16,6 +17,7 @@ export interface Checkpoint {
   readonly segments: readonly SegmentSummary[];
   readonly epochs: readonly EpochEntry[];
   readonly producers: readonly ProducerState[];
+  readonly cleaning?: CleaningState;
 }
 
 export function endOfCheckpoint(checkpoint: Checkpoint): number {
@@ -29,12 +31,12 @@ export function bareCheckpoint(topicId: string, firstOffset: number, startOffset
 
 /** Describes the content as it is at the call. Segments wholly before its start are left out. */
 export async function takeCheckpoint(topicId: string, content: LogContent): Promise<Checkpoint> {
-  const { startOffset, highWatermark, producers } = content;
+  const { startOffset, highWatermark, producers, cleaning } = content;
   const covered = content.segments.slice(content.indexOf(startOffset), content.indexOf(producers.settledOffset) + 1);
   const parts = covered.map((segment) => ({ segment, end: segment.boundaryAt(producers.settledOffset) }));
   const epochs = content.epochs.before(parts.at(-1)?.end.offset ?? startOffset);
   const firstOffset = covered[0]?.baseOffset ?? startOffset;
-  const state = { topicId, firstOffset, startOffset, highWatermark, epochs, producers: producers.settled() };
+  const state = { topicId, firstOffset, startOffset, highWatermark, epochs, producers: producers.settled(), cleaning };
   const segments = [];
   // In turn, since each may open two files. A later append or truncation at worst makes recovery rebuild an index.
   for (const { segment, end } of parts) segments.push(await segment.summarize(end));

@@ -7,6 +7,7 @@ import {
   leaderEpochOf,
   nextOffsetOf,
 } from '../protocol/records/batch-header.ts';
+import { isFiller, spanFiller } from '../protocol/records/filler.ts';
 import { isPlausibleHeader } from './batch-scan.ts';
 
 /** The batches that a follower may append: those before the first whose epoch exceeds `maxEpoch`. */
@@ -24,6 +25,10 @@ export function checkFetchedBatches(
       return refuse(ErrorCode.CORRUPT_MESSAGE, `The batch at offset ${offset} is damaged.`);
     }
     if (leaderEpochOf(batches, at) > maxEpoch) break;
+    // The leader has compacted away a stretch of which this log has the beginning.
+    if (isFiller(batches, at) && baseOffsetOf(batches, at) < offset && offset < nextOffsetOf(batches, at)) {
+      spanFiller(batches.subarray(at), offset, nextOffsetOf(batches, at), leaderEpochOf(batches, at));
+    }
     if (baseOffsetOf(batches, at) !== offset || leaderEpochOf(batches, at) < epoch) {
       const found = `offset ${baseOffsetOf(batches, at)} of epoch ${leaderEpochOf(batches, at)}`;
       return refuse(

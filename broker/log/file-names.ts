@@ -1,4 +1,6 @@
 export const CHECKPOINT_FILE = 'log.checkpoint';
+/** What compaction is writing. */
+export const DRAFT_FILE = 'compaction.draft';
 export const IDENTITY_FILE = 'partition.metadata';
 export const SEGMENT_SUFFIXES = ['log', 'index', 'timeindex'] as const;
 export type SegmentSuffix = (typeof SEGMENT_SUFFIXES)[number];

@@ -1,4 +1,5 @@
 import { baseOffsetOf, leaderEpochOf } from '../protocol/records/batch-header.ts';
+import { NEVER_CLEANED } from './compaction/cleaning-state.ts';
 import { LeaderEpochs } from './leader-epochs.ts';
 import { ProducerStates } from './producer-states.ts';
 import type { Segment } from './segment.ts';
@@ -12,6 +13,9 @@ export class LogContent {
   startOffset = 0;
   highWatermark = 0;
   lostHead = false;
+  cleaning = NEVER_CLEANED;
+  /** How often committed records were withdrawn. */
+  rewinds = 0;
 
   get endOffset(): number {
     return this.segments.at(-1)?.nextOffset ?? this.startOffset;

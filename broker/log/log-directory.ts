@@ -28,6 +28,8 @@ export interface LogStoreOptions {
   readonly retentionCheckIntervalMs: number;
   readonly producerIdExpirationMs: number;
   readonly reservedBytes: number;
+  readonly cleanerBackoffMs: number;
+  readonly cleanerMapBytes: number;
   readonly scrubBytesPerSecond: number;
   /** About how much the page cache holds for this broker. */
   readonly cacheBytes: number;
@@ -52,6 +54,7 @@ class LogDirectory implements LogStore {
   readonly #scrubber: Scrubber;
   #timer: Timer | undefined;
   #retentionAtMs: number;
+  #compactedAtMs: number;
   #measuring = false;
   #checkpointing: Promise<void> | undefined;
   #removals: Promise<void> = Promise.resolve();
@@ -61,7 +64,7 @@ class LogDirectory implements LogStore {
     const { directory } = options;
     this.#options = options;
     this.#scrubber = new Scrubber(host.clock, options.scrubBytesPerSecond, () => [...this.#logs.values()]);
-    this.#retentionAtMs = host.clock.nowMs();
+    this.#retentionAtMs = this.#compactedAtMs = host.clock.nowMs();
     this.#volume = {
       host,
       directory,
@@ -88,7 +91,8 @@ class LogDirectory implements LogStore {
     const isClean = marker !== undefined && holdsAllOf(marker, (topicId, partition) => this.get(topicId, partition));
     this.cleanShutdownEpoch = isClean ? marker.brokerEpoch : undefined;
     await space.measure();
-    this.#timer = host.clock.every(Math.min(TICK_MS, this.#options.retentionCheckIntervalMs), () => this.#tick());
+    const periodMs = Math.min(TICK_MS, this.#options.retentionCheckIntervalMs, this.#options.cleanerBackoffMs);
+    this.#timer = host.clock.every(periodMs, () => this.#tick());
   }
 
   logs(): Iterable<Log> {
@@ -263,9 +267,17 @@ class LogDirectory implements LogStore {
       this.#retentionAtMs = nowMs;
       for (const log of this.#logs.values()) log.applyRetention(this.#options.producerIdExpirationMs);
     }
+    if (nowMs - this.#compactedAtMs >= this.#options.cleanerBackoffMs) void this.#compactDueLogs();
     this.#checkpointing ??= this.#checkpointDueLogs().then(() => {
       this.#checkpointing = undefined;
     });
+  }
+
+  /** One at a time, so that there is one map of keys. */
+  async #compactDueLogs(): Promise<void> {
+    this.#compactedAtMs = Number.POSITIVE_INFINITY;
+    for (const log of this.#logs.values()) await log.compactIfDue(this.#options.cleanerMapBytes);
+    this.#compactedAtMs = this.#volume.host.clock.nowMs();
   }
 
   /** One at a time, to leave the disk and the thread pool to the traffic. */

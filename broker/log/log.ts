@@ -16,6 +16,11 @@ export interface LogConfig {
   readonly 'index.interval.bytes': number;
   readonly 'retention.ms': number;
   readonly 'retention.bytes': number;
+  readonly 'cleanup.policy': readonly string[];
+  readonly 'delete.retention.ms': number;
+  readonly 'min.cleanable.dirty.ratio': number;
+  readonly 'min.compaction.lag.ms': number;
+  readonly 'max.compaction.lag.ms': number;
 }
 
 export interface Appended {
@@ -50,6 +55,8 @@ export interface ReadLimits {
   readonly maxBytes: number;
   /** Returns the first batch even if it exceeds `maxBytes`. */
   readonly atLeastOneBatch: boolean;
+  /** For a follower. Others are spared an answer that is only an empty batch, on which some clients stall. */
+  readonly everyBatch?: boolean;
 }
 
 /**

@@ -1,8 +1,10 @@
 import type { FileSlice } from '../host/disk.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../protocol/error-codes.ts';
-import { batchBytesOf, maxTimestampOf, stampBatch } from '../protocol/records/batch-header.ts';
+import { BATCH_HEADER_BYTES, batchBytesOf, maxTimestampOf, stampBatch } from '../protocol/records/batch-header.ts';
 import { DamageError } from './batch-scan.ts';
 import { takeCheckpoint } from './checkpoint.ts';
+import { isPastMaxLag, segmentsToCompact } from './compaction/due.ts';
+import { CompactionPass } from './compaction/pass.ts';
 import { isOutOfSpace, unlessOutOfSpace } from './disk-space.ts';
 import { checkFetchedBatches } from './fetched-batches.ts';
 import type { Appended, EpochEnd, Log, LogConfig, LogId, ProducerState, ReadLimits, TimestampedOffset } from './log.ts';
@@ -24,6 +26,11 @@ const KEEP_ALL: LogConfig = {
   'index.interval.bytes': 4096,
   'retention.ms': -1,
   'retention.bytes': -1,
+  'cleanup.policy': [],
+  'delete.retention.ms': Number.POSITIVE_INFINITY,
+  'min.cleanable.dirty.ratio': 1,
+  'min.compaction.lag.ms': 0,
+  'max.compaction.lag.ms': Number.POSITIVE_INFINITY,
 };
 
 export class PartitionLog implements Log {
@@ -126,7 +133,12 @@ export class PartitionLog implements Log {
     if (segment === undefined || !isInside || !this.#isUsable()) return undefined;
     try {
       const read = segment.read(offset, limits);
-      return read === 'cold' ? this.#load(segment, offset, limits.maxBytes) : read;
+      if (read === 'cold') return this.#load(segment, offset, limits.maxBytes);
+      if (read?.length !== BATCH_HEADER_BYTES || limits.everyBatch) return read;
+      const isLast = read.position + read.length === segment.sizeBytes;
+      if (!isLast || segment.nextOffset >= Math.min(limits.endOffset, content.endOffset)) return read;
+      read.release();
+      return this.read(segment.nextOffset, limits);
     } catch (error) {
       this.fail(error);
       return undefined;
@@ -206,6 +218,25 @@ export class PartitionLog implements Log {
     for (const segment of this.#content.segments.slice(0, -1)) segment.releaseIdleMemory();
   }
 
+  async compactIfDue(maxMapBytes: number): Promise<void> {
+    const [content, config, { files }] = [this.#content, this.#config, this];
+    if (!config['cleanup.policy'].includes('compact') || this.truncating || this.lostHead) return;
+    await this.#guard(async () => {
+      const wallMs = files.home.volume.host.clock.wallMs();
+      const active = content.segments.at(-1);
+      if (active !== undefined && isPastMaxLag(active, config, wallMs)) this.#rollIfThereIsSpace();
+      const segments = segmentsToCompact(content, config, wallMs);
+      if (segments.length === 0) return;
+      const exclusively = async (change: () => Promise<void>): Promise<void> => {
+        await this.#enqueue(() => change().catch(unlessOutOfSpace));
+        this.#checkpointed.highWatermark = -1;
+        await this.checkpoint();
+      };
+      const log = { content, files, config, exclusively, isUsable: () => this.#isUsable() };
+      await new CompactionPass(log, segments, maxMapBytes).run();
+    });
+  }
+
   get isDueForCheckpoint(): boolean {
     const { startOffset, atMs, bytesSince } = this.#checkpointed;
     if (!this.#hasNewsForCheckpoint()) return false;
@@ -219,11 +250,7 @@ export class PartitionLog implements Log {
       if (this.truncating || !this.#hasNewsForCheckpoint()) return;
       const content = this.#content;
       const { startOffset, highWatermark, endOffset } = content;
-      try {
-        if (startOffset === endOffset && content.segments.at(-1)?.sizeBytes) this.#roll();
-      } catch (error) {
-        unlessOutOfSpace(error);
-      }
+      if (startOffset === endOffset && content.segments.at(-1)?.sizeBytes) this.#rollIfThereIsSpace();
       const expired = content.segments.slice(0, content.indexOf(startOffset));
       const checkpoint = await takeCheckpoint(this.id.topicId, content).catch(unlessOutOfSpace);
       await this.files.sync();
@@ -295,6 +322,14 @@ export class PartitionLog implements Log {
     const segment = this.files.createSegment(this.endOffset);
     this.#content.segments.push(segment);
     return segment;
+  }
+
+  #rollIfThereIsSpace(): void {
+    try {
+      this.#roll();
+    } catch (error) {
+      unlessOutOfSpace(error);
+    }
   }
 
   #load(segment: Segment, offset: number, maxBytes: number): Promise<void> {

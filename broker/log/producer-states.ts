@@ -42,6 +42,11 @@ export class ProducerStates {
     return this.#states.values();
   }
 
+  /** Where the producer's last batch ends. */
+  endOf(producerId: number): number | undefined {
+    return this.#states.get(producerId)?.batches.at(-1)?.nextOffset;
+  }
+
   /** Undefined if the batch is the producer's next, and the first copy if it is a retry. */
   check(batch: Buffer): Refusal | Appended | undefined {
     const state = this.#states.get(producerIdOf(batch));

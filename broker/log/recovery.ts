@@ -1,6 +1,6 @@
 import { leaderEpochOf } from '../protocol/records/batch-header.ts';
 import { type Checkpoint, endOfCheckpoint } from './checkpoint.ts';
-import { parseSegmentFileName, SEGMENT_SUFFIXES, segmentFileName } from './file-names.ts';
+import { DRAFT_FILE, parseSegmentFileName, SEGMENT_SUFFIXES, segmentFileName } from './file-names.ts';
 import { LeaderEpochs } from './leader-epochs.ts';
 import { LogContent } from './log-content.ts';
 import { DELETED_SUFFIX, type LogFiles } from './log-files.ts';
@@ -59,11 +59,16 @@ class Recovery {
     }
     const restored = content.segments.at(-1);
     if (restored !== undefined) await this.#readOn(restored);
-    let rest = bases.filter((base) => base > (restored?.baseOffset ?? -1));
-    for (; rest[0] === content.endOffset; rest = rest.slice(1)) {
-      const segment = new Segment(home, content.endOffset);
-      content.segments.push(segment);
-      await this.#readOn(segment);
+    const rest: number[] = [];
+    for (const base of bases.filter((each) => each > (restored?.baseOffset ?? -1))) {
+      if (base > content.endOffset) rest.push(base);
+      // Compaction has merged it into the one before.
+      else if (base < content.endOffset) await this.#files.removeSegments([new Segment(home, base)]);
+      else {
+        const segment = new Segment(home, base);
+        content.segments.push(segment);
+        await this.#readOn(segment);
+      }
     }
     await this.#cutOff(rest, trusted);
 
@@ -81,7 +86,8 @@ class Recovery {
   async #listSegments(): Promise<number[]> {
     const { path, volume } = this.#files.home;
     const names = volume.host.disk.list(path).map(({ name }) => name);
-    for (const name of names) if (name.endsWith(DELETED_SUFFIX)) await volume.host.disk.remove(`${path}/${name}`);
+    const leftovers = names.filter((name) => name.endsWith(DELETED_SUFFIX) || name === DRAFT_FILE);
+    for (const name of leftovers) await volume.host.disk.remove(`${path}/${name}`);
     const firstKept = this.#checkpoint?.firstOffset ?? 0;
     await this.#files.unlink(names.filter((name) => (parseSegmentFileName(name)?.baseOffset ?? firstKept) < firstKept));
     const logs = names.flatMap((name) => parseSegmentFileName(name) ?? []).filter(({ suffix }) => suffix === 'log');
@@ -107,6 +113,7 @@ class Recovery {
     this.content.startOffset = checkpoint.startOffset;
     this.content.epochs = new LeaderEpochs(checkpoint.epochs);
     this.content.producers = new ProducerStates(endOfCheckpoint(checkpoint), checkpoint.producers);
+    this.content.cleaning = checkpoint.cleaning ?? this.content.cleaning;
     this.#files.checkpointOffset = endOfCheckpoint(checkpoint);
     return true;
   }

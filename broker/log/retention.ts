@@ -4,6 +4,7 @@ import type { LogContent } from './log-content.ts';
 /** Where the log starts once retention has had its due. Only segments wholly below the high watermark go. */
 export function retainedFrom(content: LogContent, config: LogConfig, wallMs: number): number {
   const { 'retention.ms': retentionMs, 'retention.bytes': retentionBytes } = config;
+  if (!config['cleanup.policy'].includes('delete')) return content.startOffset;
   let { startOffset, sizeBytes: bytesLeft } = content;
   for (const segment of content.segments) {
     if (segment.sizeBytes === 0 || segment.nextOffset > content.highWatermark) break;

@@ -2,7 +2,7 @@ import { batchBytesOf, maxTimestampOf, nextOffsetOf } from '../protocol/records/
 import type { LogConfig } from './log.ts';
 import type { Segment } from './segment.ts';
 
-const MAX_SEGMENT_OFFSETS = 2 ** 31 - 1;
+export const MAX_SEGMENT_OFFSETS = 2 ** 31 - 1;
 
 /**
  * Where the batches from `from` on stop fitting the segment. Where they have timestamps, that depends on them alone,

@@ -62,6 +62,8 @@ export class Segment {
   appendedAtMs: number;
   /** Rises whenever bytes are withdrawn, which voids what a read in flight finds. */
   cuts = 0;
+  /** The name of its file until it takes its place in the log. */
+  draftName: string | undefined;
   readonly #home: LogHome;
   #index: SegmentIndex | undefined;
   /** Set while the index files hold the index. */
@@ -100,7 +102,7 @@ export class Segment {
   }
 
   path(suffix: SegmentSuffix): string {
-    return `${this.#home.path}/${segmentFileName(this.baseOffset, suffix)}`;
+    return `${this.#home.path}/${this.draftName ?? segmentFileName(this.baseOffset, suffix)}`;
   }
 
   async loadIndex(): Promise<void> {

@@ -1,3 +1,4 @@
+import { cleaningCutTo, NEVER_CLEANED } from './compaction/cleaning-state.ts';
 import { LeaderEpochs } from './leader-epochs.ts';
 import type { LogContent } from './log-content.ts';
 import type { LogFiles } from './log-files.ts';
@@ -17,6 +18,8 @@ export function truncateLog(content: LogContent, files: LogFiles, offset: number
   segment.cutTo(end);
   content.epochs.cutTo(end.offset);
   content.startOffset = Math.min(content.startOffset, end.offset);
+  if (end.offset < content.highWatermark) content.rewinds++;
+  content.cleaning = cleaningCutTo(content.cleaning, end.offset);
   content.highWatermark = Math.min(content.highWatermark, end.offset);
   const { startOffset } = content;
   const firstOffset = content.segments[0]?.baseOffset ?? startOffset;
@@ -38,6 +41,8 @@ export function resetLog(content: LogContent, files: LogFiles, offset: number): 
   content.lostHead = false;
   for (const segment of dropped) segment.revokeSlices(0);
   files.forget(dropped);
+  content.rewinds++;
+  content.cleaning = NEVER_CLEANED;
   content.epochs = new LeaderEpochs();
   content.producers = new ProducerStates(offset);
   content.startOffset = offset;

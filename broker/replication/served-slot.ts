@@ -93,7 +93,7 @@ export class ServedSlot implements FollowerFeed {
     const { offset, paused } = this.#position;
     if (paused || offset >= log.endOffset || log.failed) return undefined;
     if (offset < log.firstOffset) return { kind: 'behind', slot: this.id, firstOffset: log.firstOffset };
-    const records = log.read(offset, { endOffset: log.endOffset, maxBytes, atLeastOneBatch });
+    const records = log.read(offset, { endOffset: log.endOffset, maxBytes, atLeastOneBatch, everyBatch: true });
     if (records === undefined) return log.failed ? undefined : 'too large';
     if (records instanceof Promise) {
       this.#awaitLoad(records);

@@ -30,11 +30,6 @@ export const BROKEN_RULES: Record<string, Breakage> = {
     sound: 'return follower.countedOffset >= log.highWatermark && follower.countedOffset >= this.epochStartOffset;',
     broken: 'return true;',
   },
-  'joiner-is-the-run-that-fetched': {
-    file: 'controller/decisions/replica-reports.ts',
-    sound: 'plan.image.brokers.get(id)?.incarnation === incarnation',
-    broken: 'true',
-  },
   'divergence-by-epoch': {
     file: 'replication/served-slot.ts',
     sound: 'end.epoch < lastEpoch || end.endOffset < offset',

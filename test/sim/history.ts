@@ -1,4 +1,4 @@
-import { type PartitionId, partitionKey } from '../../broker/metadata/image.ts';
+import { type PartitionId, partitionKey, partitionOf } from '../../broker/metadata/image.ts';
 import type { Replica } from '../../broker/replication/replica.ts';
 import { type ReadRecord, recordsOf } from '../support/batches.ts';
 import { LOG_DIRECTORY, type Machine } from './world/machine.ts';
@@ -64,6 +64,24 @@ export class History {
       throw new Error(`offsets went back: ${who()} shows ${highWatermark} after ${Math.max(committed, seen)}`);
     }
     history.watermarks.set(leaderEpoch, highWatermark);
+    this.#checkCandidates(replica, Math.max(committed, highWatermark));
+  }
+
+  /** Whoever could be elected at this moment holds all that is committed, whether or not it comes to that. */
+  #checkCandidates({ topicId, partition, config }: Replica, committed: number): void {
+    const { image, machines } = this.#world;
+    const state = partitionOf(image, { topicId, partition });
+    for (const id of state === undefined ? [] : [...state.isr, ...state.elr]) {
+      const { broker } = machines[id];
+      // An unregistered run has yet to be struck off.
+      const isRegistered = broker?.registered && broker.image.brokers.get(id)?.epoch === image.brokers.get(id)?.epoch;
+      const log = isRegistered ? broker.partitions.find(topicId, partition)?.log : undefined;
+      const held = config['flush.messages'] === 1 ? log?.flushedOffset : log?.endOffset;
+      if (held === undefined || log?.failed || held >= committed) continue;
+      throw new Error(
+        `lost write: broker ${id} may be elected for ${log?.id.topic}-${partition} with ${held} of ${committed}`,
+      );
+    }
   }
 
   checkAll(): void {

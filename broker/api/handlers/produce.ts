@@ -150,6 +150,7 @@ function rulesOf({ config }: ServedPartition, { context, version }: Call): Batch
     timestampType: config['message.timestamp.type'],
     timestampBeforeMaxMs: config['message.timestamp.before.max.ms'],
     timestampAfterMaxMs: config['message.timestamp.after.max.ms'],
+    requiresKeys: config['cleanup.policy'].includes('compact'),
     refusesZstd: version < 7,
   };
 }

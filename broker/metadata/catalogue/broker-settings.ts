@@ -92,6 +92,16 @@ export const STATIC_BROKER_SETTINGS = {
     default: 'CLIENT://127.0.0.1:9092,PEER://127.0.0.1:9091,ADMIN://127.0.0.1:9644',
     doc: 'Where the broker listens. PEER serves other brokers and ADMIN serves HTTP; each keeps its default if left out. Every other name serves Kafka clients. Port 0 picks a free port.',
   },
+  'log.cleaner.backoff.ms': {
+    type: period(),
+    default: '15000',
+    doc: 'How long compaction rests between looks at the logs.',
+  },
+  'log.cleaner.dedupe.buffer.size': {
+    type: int(1024),
+    default: String(32 * MIB),
+    doc: 'The most memory for the keys of one compaction pass, at 27 bytes a key. More keys take more passes.',
+  },
   'log.dirs': {
     type: matching(/^[^,\p{Cc}]+$/u, 'one directory, with no comma in its path'),
     default: 'tidemark-logs',

@@ -30,16 +30,22 @@ const throttledReplicas: ValueType<readonly string[]> = {
 
 export const TOPIC_SETTINGS = {
   'cleanup.policy': {
-    type: listOf(oneOf('delete'), 'delete, the only policy supported', 1),
+    type: listOf(oneOf('delete', 'compact'), 'delete, compact or both, separated by a comma'),
     default: 'delete',
     brokerKey: 'log.cleanup.policy',
-    doc: 'What happens to old records. With delete, whole segments go once retention has passed.',
+    doc: 'What happens to old records. With delete, whole segments go once retention has passed. With compact, only the latest record of each key stays.',
   },
   'compression.type': {
     type: oneOf('producer'),
     default: 'producer',
     brokerKey: 'compression.type',
     doc: 'How batches are stored. With producer, they keep the codec that they arrived in.',
+  },
+  'delete.retention.ms': {
+    type: long(0),
+    default: '86400000',
+    brokerKey: 'log.cleaner.delete.retention.ms',
+    doc: 'How long a tombstone stays after compaction has removed the earlier records of its key.',
   },
   'flush.messages': {
     type: long(1),
@@ -69,6 +75,12 @@ export const TOPIC_SETTINGS = {
     default: '',
     doc: 'The replicas that, as leaders, serve out-of-sync followers at leader.replication.throttled.rate.',
   },
+  'max.compaction.lag.ms': {
+    type: long(1),
+    default: LONG_MAX,
+    brokerKey: 'log.cleaner.max.compaction.lag.ms',
+    doc: 'A log with an uncompacted record this old is compacted, however little of it is new.',
+  },
   'max.message.bytes': {
     type: int(0),
     default: '1048588',
@@ -92,6 +104,18 @@ export const TOPIC_SETTINGS = {
     default: 'CreateTime',
     brokerKey: 'log.message.timestamp.type',
     doc: "Whether a record carries the producer's time or the leader's.",
+  },
+  'min.cleanable.dirty.ratio': {
+    type: ratio,
+    default: '0.5',
+    brokerKey: 'log.cleaner.min.cleanable.ratio',
+    doc: 'The share of a log that must be new since the last compaction for the next to start.',
+  },
+  'min.compaction.lag.ms': {
+    type: long(0),
+    default: '0',
+    brokerKey: 'log.cleaner.min.compaction.lag.ms',
+    doc: 'A segment is not compacted until its newest record is this old.',
   },
   'min.insync.replicas': {
     type: int(1),
@@ -131,7 +155,6 @@ export const TOPIC_SETTINGS = {
   },
 } satisfies Record<string, TopicSetting>;
 
-const NO_COMPACTION = 'Logs are not compacted.';
 const NO_RECOMPRESSION = 'Batches are not recompressed.';
 const NO_REMOTE_STORAGE = 'There is no remote storage.';
 
@@ -144,13 +167,9 @@ export const INERT_TOPIC_SETTINGS: Readonly<Record<string, TopicSetting>> = {
   'compression.gzip.level': inert(int(-1, 9), '-1', NO_RECOMPRESSION, 'compression.gzip.level'),
   'compression.lz4.level': inert(int(1, 17), '9', NO_RECOMPRESSION, 'compression.lz4.level'),
   'compression.zstd.level': inert(int(-131072, 22), '3', NO_RECOMPRESSION, 'compression.zstd.level'),
-  'delete.retention.ms': inert(long(0), '86400000', NO_COMPACTION, 'log.cleaner.delete.retention.ms'),
   'file.delete.delay.ms': inert(long(0), '60000', 'A file goes once nothing reads it.', 'log.segment.delete.delay.ms'),
   'local.retention.bytes': inert(long(-2), '-2', NO_REMOTE_STORAGE, 'log.local.retention.bytes'),
   'local.retention.ms': inert(long(-2), '-2', NO_REMOTE_STORAGE, 'log.local.retention.ms'),
-  'max.compaction.lag.ms': inert(long(1), LONG_MAX, NO_COMPACTION, 'log.cleaner.max.compaction.lag.ms'),
-  'min.cleanable.dirty.ratio': inert(ratio, '0.5', NO_COMPACTION, 'log.cleaner.min.cleanable.ratio'),
-  'min.compaction.lag.ms': inert(long(0), '0', NO_COMPACTION, 'log.cleaner.min.compaction.lag.ms'),
   preallocate: inert(flag, 'false', 'Segments grow as they are written.', 'log.preallocate'),
   'remote.log.copy.disable': inert(flag, 'false', NO_REMOTE_STORAGE),
   'remote.log.delete.on.disable': inert(flag, 'false', NO_REMOTE_STORAGE),

@@ -18,6 +18,11 @@ export class RecordCursor {
     this.#position = start;
   }
 
+  /** Where the current record ends. */
+  get position(): number {
+    return this.#position;
+  }
+
   get atEnd(): boolean {
     return this.#position === this.#bytes.length;
   }

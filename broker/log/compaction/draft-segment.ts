@@ -1,0 +1,68 @@
+import { baseOffsetOf, batchBytesOf, leaderEpochOf, nextOffsetOf } from '../../protocol/records/batch-header.ts';
+import { buildFiller } from '../../protocol/records/filler.ts';
+import { DRAFT_FILE } from '../file-names.ts';
+import { Segment } from '../segment.ts';
+import type { LogHome } from '../volume.ts';
+
+const WRITE_BYTES = 256 * 1024;
+
+/** The segment that is to replace a run of others, while it is being written. */
+export class DraftSegment {
+  readonly segment: Segment;
+  readonly #home: LogHome;
+  readonly #intervalBytes: number;
+  readonly #appendedAtMs: number;
+  #unwritten: Buffer[] = [];
+  #unwrittenBytes = 0;
+  #gap: { baseOffset: number; nextOffset: number; epoch: number } | undefined;
+
+  constructor(home: LogHome, replaced: readonly Segment[], intervalBytes: number) {
+    this.segment = new Segment(home, replaced[0]?.baseOffset ?? 0);
+    this.segment.draftName = DRAFT_FILE;
+    this.#home = home;
+    this.#intervalBytes = intervalBytes;
+    this.#appendedAtMs = replaced.at(-1)?.appendedAtMs ?? 0;
+  }
+
+  keep(batch: Buffer): void {
+    this.#closeGap();
+    this.#add(batch);
+  }
+
+  /** A filler never spans two leader epochs, so that they can still be told from the log alone. */
+  drop(batch: Buffer): void {
+    const epoch = leaderEpochOf(batch);
+    if (this.#gap?.epoch !== epoch) this.#closeGap();
+    this.#gap = { baseOffset: this.#gap?.baseOffset ?? baseOffsetOf(batch), nextOffset: nextOffsetOf(batch), epoch };
+  }
+
+  async finish(): Promise<void> {
+    this.#closeGap();
+    this.#write();
+    await this.segment.file.use().truncate(this.segment.sizeBytes);
+    await this.segment.file.use().sync();
+  }
+
+  #closeGap(): void {
+    if (this.#gap !== undefined) this.#add(buildFiller(this.#gap.baseOffset, this.#gap.nextOffset, this.#gap.epoch));
+    this.#gap = undefined;
+  }
+
+  #add(batch: Buffer): void {
+    this.#unwritten.push(batch);
+    this.#unwrittenBytes += batch.length;
+    if (this.#unwrittenBytes >= WRITE_BYTES) this.#write();
+  }
+
+  #write(): void {
+    const { segment } = this;
+    const bytes = Buffer.concat(this.#unwritten);
+    this.#unwritten = [];
+    this.#unwrittenBytes = 0;
+    segment.file.use().write(bytes, segment.sizeBytes);
+    this.#home.volume.space.count(bytes.length);
+    for (let at = 0; at < bytes.length; at += batchBytesOf(bytes, at)) {
+      segment.note(bytes, at, this.#intervalBytes, this.#appendedAtMs);
+    }
+  }
+}

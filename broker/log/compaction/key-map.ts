@@ -1,0 +1,48 @@
+import { hash } from 'node:crypto';
+
+const WORDS = 4;
+const ENTRY_BYTES = WORDS * 4 + 8;
+const MAX_LOAD = 0.9;
+
+/** The latest offset of each key, in fixed memory. Keys are told apart by 128 bits of their SHA-256. */
+export class KeyMap {
+  readonly #digests: Uint32Array;
+  /** One more than the offset, so that zero is a free slot. */
+  readonly #offsets: Float64Array;
+  #room: number;
+
+  constructor(maxKeys: number, maxBytes: number) {
+    const slots = Math.max(2, Math.min(Math.ceil(maxKeys / MAX_LOAD) + 1, Math.floor(maxBytes / ENTRY_BYTES)));
+    this.#digests = new Uint32Array(slots * WORDS);
+    this.#offsets = new Float64Array(slots);
+    this.#room = Math.floor(slots * MAX_LOAD);
+  }
+
+  /** False if the key is new and there is no room for it. */
+  put(key: Buffer, offset: number): boolean {
+    const digest = hash('sha256', key, 'buffer');
+    const slot = this.#find(digest);
+    if (this.#offsets[slot] === 0) {
+      if (this.#room === 0) return false;
+      this.#room--;
+      for (let word = 0; word < WORDS; word++) this.#digests[slot * WORDS + word] = digest.readUInt32LE(word * 4);
+    }
+    this.#offsets[slot] = offset + 1;
+    return true;
+  }
+
+  /** -1 for an unknown key. */
+  latest(key: Buffer): number {
+    return (this.#offsets[this.#find(hash('sha256', key, 'buffer'))] ?? 0) - 1;
+  }
+
+  #find(digest: Buffer): number {
+    const slots = this.#offsets.length;
+    for (let slot = digest.readUInt32LE(WORDS * 4) % slots; ; slot = (slot + 1) % slots) {
+      if (this.#offsets[slot] === 0) return slot;
+      let word = 0;
+      while (word < WORDS && this.#digests[slot * WORDS + word] === digest.readUInt32LE(word * 4)) word++;
+      if (word === WORDS) return slot;
+    }
+  }
+}
