@@ -119,6 +119,8 @@ export class CompactionPass {
   async #swap(run: readonly Segment[], replacement: Segment): Promise<void> {
     const { content, files } = this.#log;
     if (!this.#isCurrent(run)) return;
+    // The records that supersede others must be as durable as those were.
+    await files.sync();
     await files.voidCheckpoint(content.segments[0]?.baseOffset ?? 0, content.startOffset);
     if (!this.#isCurrent(run)) return;
     const { disk } = files.home.volume.host;

@@ -1,0 +1,122 @@
+import type { Log, LogConfig, LogStore } from '../../../broker/log/log.ts';
+import { openLogStore } from '../../../broker/log/log-directory.ts';
+import { nextOffsetOf } from '../../../broker/protocol/records/batch-header.ts';
+import { Dice } from '../../sim/world/dice.ts';
+import { Scheduler, SimulatedProcess } from '../../sim/world/scheduler.ts';
+import { SimulatedDisk } from '../../sim/world/simulated-disk.ts';
+import { batchOf, type ReadRecord, recordsOf, splitBatches } from '../../support/batches.ts';
+
+export const ID = { topicId: 'AAAAAAAAAAAAAAAAAAAAAQ', topic: 'orders', partition: 0 };
+export const FOLDER = '/logs/orders-0';
+export const CONFIG: LogConfig = {
+  'segment.bytes': 1000,
+  'segment.ms': Infinity,
+  'index.interval.bytes': 150,
+  'retention.ms': -1,
+  'retention.bytes': -1,
+  'cleanup.policy': ['delete'],
+  'delete.retention.ms': 60_000,
+  'min.cleanable.dirty.ratio': 0,
+  'min.compaction.lag.ms': 0,
+  'max.compaction.lag.ms': Infinity,
+};
+
+/** A log store on a simulated disk, with small segments. */
+export class Bench {
+  readonly scheduler = new Scheduler();
+  readonly dice: Dice;
+  readonly disk: SimulatedDisk;
+  readonly messages: string[] = [];
+  readonly failures: string[] = [];
+  readonly options = { maxOpenFiles: 8, reservedBytes: 0, scrubBytesPerSecond: 0, cleanerMapBytes: 1 << 20 };
+  config: LogConfig;
+  store!: LogStore;
+  log!: Log;
+  #process = new SimulatedProcess(this.scheduler, 'machine');
+
+  constructor(seed = 0, config: Partial<LogConfig> = {}) {
+    this.dice = new Dice(seed);
+    this.config = { ...CONFIG, ...config };
+    this.disk = new SimulatedDisk({
+      later: (action) => this.#process.later(this.dice.spread(0.1, 3), action),
+      random: () => this.dice.random(),
+    });
+    this.disk.makeDirectory('/logs');
+  }
+
+  async open(): Promise<this> {
+    this.#process.alive = false;
+    this.#process = new SimulatedProcess(this.scheduler, 'machine');
+    const note = (_: object, message: string) => void this.messages.push(message);
+    const logger = { debug: note, info: note, warn: note, error: note };
+    const periods = { retentionCheckIntervalMs: 1000, cleanerBackoffMs: 1000, producerIdExpirationMs: 3_600_000 };
+    const options = { directory: '/logs', cacheBytes: 4096, ...periods, ...this.options };
+    await this.done(this.disk.syncDirectory('/'));
+    this.store = await this.done(
+      openLogStore({ clock: this.#process, disk: this.disk, logger, random: this.dice }, options),
+    );
+    this.store.onFailure = (_, cause) => this.failures.push(cause);
+    this.log = this.store.openOrCreate(ID, this.config);
+    return this;
+  }
+
+  async restart(how: 'clean' | 'crash' | 'power cut', meanwhile?: () => unknown): Promise<void> {
+    if (how === 'clean') await this.done(this.store.close(7));
+    if (how === 'power cut') this.disk.cutPower();
+    else this.disk.crashProcess();
+    await meanwhile?.();
+    await this.open();
+  }
+
+  /** Lets time pass until the work is done. */
+  async done<Value>(work: Promise<Value>): Promise<Value> {
+    let settled = false;
+    const settle = () => {
+      settled = true;
+    };
+    work.then(settle, settle);
+    if (!(await this.scheduler.run(60_000, () => settled))) throw new Error('the work never ends');
+    return work;
+  }
+
+  /** Appends and commits one record for each value. */
+  fill(count: number, epoch = 0): void {
+    for (let index = 0; index < count; index++) {
+      const batch = batchOf([`value ${this.log.endOffset}`], { timestampMs: this.scheduler.wallMs });
+      const appended = this.log.appendAsLeader(batch, epoch);
+      if (!appended.ok) throw new Error(appended.message);
+    }
+    this.log.highWatermark = this.log.endOffset;
+  }
+
+  async read(offset: number, limits: object = {}, log = this.log): Promise<Buffer | undefined> {
+    for (;;) {
+      const slice = log.read(offset, { endOffset: Infinity, maxBytes: 1 << 20, atLeastOneBatch: true, ...limits });
+      if (slice === undefined) return undefined;
+      if (slice instanceof Promise) await this.done(slice);
+      else {
+        const bytes = Buffer.alloc(slice.length);
+        slice.file.read(bytes, slice.position);
+        slice.release();
+        return bytes;
+      }
+    }
+  }
+
+  async records(log = this.log): Promise<ReadRecord[]> {
+    const records: ReadRecord[] = [];
+    for (let offset = log.startOffset; ; ) {
+      const bytes = await this.read(offset, {}, log);
+      if (bytes === undefined) return records;
+      records.push(...recordsOf(bytes).filter((record) => record.offset >= offset));
+      offset = nextOffsetOf(splitBatches(bytes).at(-1) as Buffer);
+    }
+  }
+
+  files(suffix: string, folder = FOLDER): string[] {
+    return this.disk
+      .list(folder)
+      .flatMap(({ name }) => (name.endsWith(suffix) ? `${folder}/${name}` : []))
+      .sort();
+  }
+}

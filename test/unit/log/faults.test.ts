@@ -1,0 +1,167 @@
+import { crc32c } from '@node-rs/crc32';
+import { expect, test } from 'vitest';
+import type { FileSlice } from '../../../broker/host/disk.ts';
+import type { Log } from '../../../broker/log/log.ts';
+import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
+import { batchOf } from '../../support/batches.ts';
+import { Bench, FOLDER, ID } from './bench.ts';
+
+const LIMITS = { endOffset: Infinity, maxBytes: 1 << 20, atLeastOneBatch: true };
+const offsetsOf = async (bench: Bench) => (await bench.records()).map(({ offset }) => offset);
+const upTo = (end: number, from = 0) => [...Array(end).keys()].slice(from);
+
+async function filled(count = 40): Promise<Bench> {
+  const bench = await new Bench().open();
+  bench.fill(count);
+  return bench;
+}
+
+test('a stop is clean once, and only while every log is as it was left', async () => {
+  const bench = await filled();
+  await bench.restart('clean');
+  expect(bench.store.cleanShutdownEpoch).toBe(7);
+  await bench.restart('power cut');
+  expect(bench.store.cleanShutdownEpoch).toBeUndefined();
+  for (const lose of [() => bench.files('.log')[0], () => bench.files('.log').at(-1), () => FOLDER]) {
+    bench.log.lostHead = false;
+    await bench.restart('clean', () => bench.done(bench.disk.remove(lose() as string)));
+    expect(bench.store.cleanShutdownEpoch).toBeUndefined();
+  }
+});
+
+test.each([...Array(75).keys()])(
+  'damage at byte %i of a batch is never served, and nothing is thrown away',
+  async (byte) => {
+    const bench = await filled();
+    const sound = await bench.records();
+    const totalBytes = bench.log.sizeBytes;
+    await bench.restart('clean', () => bench.disk.corrupt(bench.files('.log')[0], 3 * 75 + byte));
+    const served = await bench.records();
+    expect(served).toEqual(sound.slice(0, served.length));
+    expect(bench.log.failed).toBe(true);
+    expect(bench.log.appendAsLeader(batchOf(['x']), 0)).toMatchObject({ errorCode: ErrorCode.KAFKA_STORAGE_ERROR });
+    bench.log = (await bench.done(bench.store.reopen(bench.log))) as Log;
+    expect(await bench.records()).toEqual(sound.slice(0, 3));
+    const kept = [...bench.files('.log'), ...bench.files('.damaged')].map(
+      (path) => bench.disk.readFile(path) as Buffer,
+    );
+    expect(Buffer.concat(kept).length).toBe(totalBytes);
+  },
+);
+
+test('the scrubber finds damage that nobody reads', async () => {
+  const bench = await filled();
+  bench.options.scrubBytesPerSecond = 1 << 20;
+  await bench.restart('clean', () => bench.disk.corrupt(bench.files('.log')[1], 100));
+  await bench.scheduler.run(3000);
+  expect(bench.failures).toEqual([expect.stringContaining('is damaged')]);
+});
+
+test.each(['.index', '.timeindex'])('a missing or damaged %s is rebuilt', async (suffix) => {
+  const bench = await filled();
+  await bench.restart('clean', async () => {
+    const [first, second] = bench.files(suffix);
+    bench.disk.corrupt(first, 3);
+    await bench.done(bench.disk.remove(second));
+  });
+  expect(bench.store.cleanShutdownEpoch).toBe(7);
+  for (const offset of upTo(40)) expect((await bench.read(offset))?.readInt32BE(4)).toBe(offset);
+});
+
+test('a full volume refuses appends, goes on with retention, and recovers alone', async () => {
+  const bench = await filled();
+  bench.disk.capacityBytes = bench.disk.usedBytes + 30;
+  expect(bench.log.appendAsLeader(batchOf(['x']), 0)).toMatchObject({ errorCode: ErrorCode.KAFKA_STORAGE_ERROR });
+  expect(bench.store.hasSpace).toBe(false);
+  bench.log.configure({ ...bench.config, 'retention.bytes': 100 });
+  await bench.scheduler.run(5000);
+  bench.fill(1);
+  const { startOffset } = bench.log;
+  expect(startOffset).toBeGreaterThan(0);
+  await bench.restart('crash');
+  expect([bench.log.lostHead, bench.failures]).toEqual([false, []]);
+  expect(await offsetsOf(bench)).toEqual(upTo(41, startOffset));
+});
+
+test('after a failed sync, reopening writes the pages again', async () => {
+  const bench = await filled(5);
+  bench.disk.failing.sync = true;
+  await bench.done(bench.log.flush());
+  expect([bench.log.failed, bench.log.flushedOffset]).toEqual([true, 0]);
+  expect(await bench.done(bench.store.reopen(bench.log))).toBeUndefined();
+  bench.disk.failing.sync = false;
+  expect((await bench.done(bench.store.reopen(bench.log)))?.flushedOffset).toBe(5);
+  await bench.restart('power cut');
+  expect(await offsetsOf(bench)).toEqual(upTo(5));
+});
+
+test('a truncation revokes the slices that it would change, and no others', async () => {
+  const { log } = await filled(10);
+  const [kept, cut] = [log.read(0, { ...LIMITS, endOffset: 5 }), log.read(4, LIMITS)] as FileSlice[];
+  void log.truncateTo(5);
+  expect([kept.revoked, cut.revoked]).toEqual([false, true]);
+  expect(log.appendAsLeader(batchOf(['x']), 1).ok).toBe(false);
+});
+
+test('retention stays below the high watermark, and an emptied log keeps its place', async () => {
+  const bench = await new Bench(0, { 'retention.ms': 5000 }).open();
+  bench.fill(20, 3);
+  for (const _ of upTo(20)) bench.log.appendAsLeader(batchOf(['late'], { timestampMs: 1 }), 3);
+  await bench.scheduler.run(10_000);
+  expect(bench.log.startOffset).toBe(13);
+  bench.log.highWatermark = 40;
+  await bench.scheduler.run(10_000);
+  await bench.restart('power cut');
+  expect(bench.log).toMatchObject({ startOffset: 40, endOffset: 40, lastEpoch: 3, sizeBytes: 0, lostHead: false });
+  expect(bench.files('.log')).toEqual([`${FOLDER}/00000000000000000040.log`]);
+});
+
+test("another topic's log under the same name is kept, and taken back", async () => {
+  const bench = await filled(3);
+  const other = { ...ID, topicId: 'BBBBBBBBBBBBBBBBBBBBBQ' };
+  bench.log = bench.store.openOrCreate(other, bench.config);
+  bench.fill(1);
+  await bench.restart('clean');
+  expect(await offsetsOf(bench)).toEqual(upTo(3));
+  expect(await bench.done(bench.store.delete(other.topicId, 0))).toBe(true);
+  await bench.scheduler.run(100);
+  expect(bench.disk.list('/logs').map(({ name }) => name)).toEqual(['orders-0']);
+});
+
+test('files that are not logs are left alone, and open files stay bounded', async () => {
+  const bench = await filled(1);
+  bench.disk.makeDirectory('/logs/lost+found');
+  bench.disk.makeDirectory('/logs/backup-1');
+  for (const partition of upTo(50, 1)) {
+    bench.store.openOrCreate({ ...ID, partition }, bench.config).appendAsLeader(batchOf(['x']), 0);
+  }
+  expect(bench.disk.openFiles).toBe(8);
+  await bench.restart('clean');
+  expect([[...bench.store.logs()].length, bench.store.cleanShutdownEpoch]).toEqual([50, 7]);
+  expect(bench.disk.list('/logs').map(({ name }) => name)).toEqual(expect.arrayContaining(['lost+found', 'backup-1']));
+});
+
+test('a log of a later release is refused, untouched', async () => {
+  const bench = await filled();
+  const line = '{"format":2}';
+  const rewrite = () => bench.disk.open(`${FOLDER}/log.checkpoint`).write(Buffer.from(`${line}\n${crc32c(line)}\n`), 0);
+  await expect(bench.restart('clean', rewrite)).rejects.toThrow('has format 2, but this release reads only up to 1');
+  expect(bench.files('.log')).toHaveLength(4);
+});
+
+test('sequences are checked as Kafka checks them', async () => {
+  const { log } = await new Bench().open();
+  const codeOf = (producerEpoch: number, baseSequence: number, values = ['x']) => {
+    const appended = log.appendAsLeader(batchOf(values, { producerId: 1, producerEpoch, baseSequence }), 0);
+    return appended.ok ? appended.value.baseOffset : -appended.errorCode;
+  };
+  const [outOfOrder, oldEpoch] = [-ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER, -ErrorCode.INVALID_PRODUCER_EPOCH];
+  expect(upTo(6).map((sequence) => codeOf(1, sequence))).toEqual(upTo(6));
+  expect([codeOf(1, 1), codeOf(1, 0), codeOf(1, 7), codeOf(1, 5, ['x', 'y'])]).toEqual([
+    1,
+    outOfOrder,
+    outOfOrder,
+    outOfOrder,
+  ]);
+  expect([codeOf(0, 6), codeOf(2, 6), codeOf(2, 0)]).toEqual([oldEpoch, outOfOrder, 6]);
+});
