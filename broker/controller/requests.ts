@@ -36,15 +36,18 @@ export interface TopicIdentity {
 
 export interface TopicConfigChange {
   readonly name: string;
-  /** Replaces all of the topic's own settings. */
+  /** Replaces all of the topic's own settings, unless `unset` is given. */
   readonly config: ConfigValues;
+  /** With it, the settings that neither it nor `config` names are kept. */
+  readonly unset?: readonly string[];
 }
 
 export interface BrokerConfigChange {
   /** ALL_BROKERS for the settings that hold wherever a broker has none of its own. */
   readonly brokerId: number;
-  /** Replaces all of the broker's dynamic settings. */
+  /** Replaces all of the broker's dynamic settings, unless `unset` is given, as for a topic. */
   readonly config: ConfigValues;
+  readonly unset?: readonly string[];
 }
 
 export interface Election extends PartitionId {

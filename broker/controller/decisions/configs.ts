@@ -7,10 +7,10 @@ import { afterMinIsrChange } from './isr-changes.ts';
 import type { Plan } from './plan.ts';
 import { unknownTopic } from './topics.ts';
 
-export function configureTopic(plan: Plan, { name, config: values }: TopicConfigChange): Outcome<null> {
+export function configureTopic(plan: Plan, { name, ...change }: TopicConfigChange): Outcome<null> {
   const topic = topicNamed(plan.image, name);
   if (topic === undefined) return unknownTopic(name);
-  const config = validateTopicConfig(values);
+  const config = validateTopicConfig(changed(topic.config, change));
   if (!config.ok) return config;
   if (!sameValues(config.value, topic.config)) {
     reconfigure(plan, [topic.id], () => plan.draft.add({ type: 'topic', id: topic.id, name, config: config.value }));
@@ -23,16 +23,22 @@ export function publishTopicDefaults(plan: Plan, config: ConfigValues): void {
   reconfigure(plan, [...plan.image.topics.keys()], () => plan.draft.add({ type: 'topicDefaults', config }));
 }
 
-export function configureBroker(plan: Plan, { brokerId, config: values }: BrokerConfigChange): Outcome<null> {
+export function configureBroker(plan: Plan, { brokerId, ...change }: BrokerConfigChange): Outcome<null> {
   if (brokerId !== ALL_BROKERS && !plan.image.brokers.has(brokerId)) {
     return refuse(ErrorCode.INVALID_REQUEST, `There is no broker ${brokerId}.`);
   }
-  const config = validateDynamicBrokerConfig(values);
+  const present = plan.image.brokerConfigs.get(brokerId) ?? {};
+  const config = validateDynamicBrokerConfig(changed(present, change));
   if (!config.ok) return config;
-  if (!sameValues(config.value, plan.image.brokerConfigs.get(brokerId) ?? {})) {
+  if (!sameValues(config.value, present)) {
     plan.draft.add({ type: 'brokerConfig', brokerId, config: config.value });
   }
   return accept(null);
+}
+
+function changed(present: ConfigValues, { config, unset }: Omit<TopicConfigChange, 'name'>): ConfigValues {
+  if (unset === undefined) return config;
+  return { ...Object.fromEntries(Object.entries(present).filter(([key]) => !unset.includes(key))), ...config };
 }
 
 /** The partitions change in the same commit, so no leader ever sees a min ISR that its ELR does not go with. */
