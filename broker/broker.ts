@@ -51,6 +51,7 @@ export class Broker implements BrokerView, ApiContext {
   readonly host: Host;
   readonly config: BrokerConfig;
   readonly groups: GroupCoordinator;
+  readonly convertedRecords = { produce: 0, fetch: 0 };
   readonly #options: BrokerOptions;
   readonly #listeners: Listener[] = [];
   #started: Parts | undefined;

@@ -12,6 +12,7 @@ export interface BrokerView {
   readonly registered: boolean;
   readonly isController: boolean;
   readonly controller: ControllerClient;
+  readonly convertedRecords: Readonly<Record<'produce' | 'fetch', number>>;
   readiness(): Readiness;
   /** One entry for each follower of each partition that this broker leads. */
   followerLags(): Iterable<FollowerLag>;

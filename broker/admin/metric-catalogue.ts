@@ -43,6 +43,11 @@ export const METRICS = {
   },
   tidemark_isr_expands_total: { type: 'counter', labels: ['follower'], help: 'Times that a replica joined an ISR.' },
   tidemark_leader_elections_total: { type: 'counter', labels: ['kind'], help: 'Partition leaders elected.' },
+  tidemark_converted_records_total: {
+    type: 'counter',
+    labels: ['request'],
+    help: 'Records converted for clients of message format v1: up for a produce request, down for a fetch.',
+  },
   tidemark_replica_lag_records: {
     type: 'gauge',
     labels: REPLICA_LABELS,

@@ -42,6 +42,7 @@ export class BrokerMetrics {
 
   render(broker: BrokerView): Promise<string> {
     this.#startCountersAtZero(broker);
+    this.#countConversions(broker);
     this.#measureHealth(broker);
     this.#measureLag(broker);
     return this.#registry.metrics();
@@ -56,6 +57,12 @@ export class BrokerMetrics {
         this.#metrics.tidemark_isr_shrinks_total.inc({ follower, reason }, 0);
       }
     }
+  }
+
+  #countConversions({ convertedRecords }: BrokerView): void {
+    const counter = this.#metrics.tidemark_converted_records_total;
+    counter.reset();
+    for (const [request, count] of Object.entries(convertedRecords)) counter.inc({ request }, count);
   }
 
   #measureHealth({ image, brokerId, registered, isController }: BrokerView): void {

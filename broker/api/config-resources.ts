@@ -67,11 +67,17 @@ export async function alterResources<Edit extends { readonly name: string }>(
   const brokerChanges = brokers.map(({ brokerId = ALL_BROKERS, alteration }) =>
     alteration.ok ? accept({ brokerId, ...alteration.value }) : alteration,
   );
-  const outcomes = await Promise.all([
+  const [topicOutcomes, brokerOutcomes] = await Promise.all([
     forward(call, 'configureTopics', topicChanges, request),
     forward(call, 'configureBrokers', brokerChanges, request),
   ]);
-  const errors = outcomes.flat().map(errorFields);
+  // Kafka keeps INVALID_CONFIG for topics.
+  const brokerErrors = brokerOutcomes.map((outcome) =>
+    !outcome.ok && outcome.errorCode === ErrorCode.INVALID_CONFIG
+      ? refuse(ErrorCode.INVALID_REQUEST, outcome.message)
+      : outcome,
+  );
+  const errors = [...topicOutcomes, ...brokerErrors].map(errorFields);
   const errorsByPlan = new Map([...topics, ...brokers].map((plan, index) => [plan, errors[index]]));
   return { responses: plans.map((plan) => ({ ...plan.named, ...errorsByPlan.get(plan) })) };
 }

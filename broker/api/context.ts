@@ -16,4 +16,6 @@ export interface ApiContext {
   readonly partitions: ServedPartitions;
   readonly controller: ControllerClient;
   readonly groups: GroupCoordinator;
+  /** Counts the records converted from and to message format v1. */
+  readonly convertedRecords: { produce: number; fetch: number };
 }

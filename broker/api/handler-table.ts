@@ -1,14 +1,18 @@
 import type { Handler } from './handler.ts';
 import { alterConfigs } from './handlers/alter-configs.ts';
 import { alterPartitionReassignments } from './handlers/alter-partition-reassignments.ts';
+import { alterReplicaLogDirs } from './handlers/alter-replica-log-dirs.ts';
 import { apiVersions } from './handlers/api-versions.ts';
 import { createPartitions } from './handlers/create-partitions.ts';
 import { createTopics } from './handlers/create-topics.ts';
 import { deleteGroups } from './handlers/delete-groups.ts';
+import { deleteRecords } from './handlers/delete-records.ts';
 import { deleteTopics } from './handlers/delete-topics.ts';
 import { describeCluster } from './handlers/describe-cluster.ts';
 import { describeConfigs } from './handlers/describe-configs.ts';
 import { describeGroups } from './handlers/describe-groups.ts';
+import { describeLogDirs } from './handlers/describe-log-dirs.ts';
+import { describeProducers } from './handlers/describe-producers.ts';
 import { describeTopicPartitions } from './handlers/describe-topic-partitions.ts';
 import { electLeaders } from './handlers/elect-leaders.ts';
 import { fetch } from './handlers/fetch.ts';
@@ -47,10 +51,13 @@ export const HANDLERS: readonly Handler[] = [
   apiVersions,
   createTopics,
   deleteTopics,
+  deleteRecords,
   initProducerId,
   offsetForLeaderEpoch,
   describeConfigs,
   alterConfigs,
+  alterReplicaLogDirs,
+  describeLogDirs,
   createPartitions,
   deleteGroups,
   electLeaders,
@@ -59,5 +66,6 @@ export const HANDLERS: readonly Handler[] = [
   listPartitionReassignments,
   offsetDelete,
   describeCluster,
+  describeProducers,
   describeTopicPartitions,
 ];

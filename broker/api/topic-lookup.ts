@@ -37,3 +37,18 @@ export function identifyPartition(image: ClusterImage, name: string, partition: 
   if (topic?.partitions[partition] !== undefined) return accept({ topicId: topic.id, partition });
   return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `There is no partition ${partition} of a topic ${quoted(name)}.`);
 }
+
+/** Each topic and partition once, by its last mention. A request that repeats them cannot multiply the work. */
+export function partitionsByTopic<Entry, Partition>(
+  entries: readonly Entry[],
+  split: (entry: Entry) => readonly [name: string, partitions: readonly Partition[]],
+  indexOf: (partition: Partition) => number,
+): [name: string, partitions: Partition[]][] {
+  const topics = new Map<string, Map<number, Partition>>();
+  for (const [name, partitions] of entries.map(split)) {
+    const known = topics.get(name) ?? new Map<number, Partition>();
+    for (const partition of partitions) known.set(indexOf(partition), partition);
+    topics.set(name, known);
+  }
+  return [...topics].map(([name, partitions]) => [name, [...partitions.values()]]);
+}

@@ -16,6 +16,7 @@ export interface Disk {
   /** Makes the directory's creations, renames and removals durable. */
   syncDirectory(path: string): Promise<void>;
   freeBytes(path: string): Promise<number>;
+  totalBytes(path: string): Promise<number>;
 }
 
 export interface DirectoryEntry {

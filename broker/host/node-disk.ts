@@ -115,4 +115,8 @@ export const nodeDisk: Disk = {
     const { bavail, bsize } = await statfs(path);
     return bavail * bsize;
   },
+  async totalBytes(path): Promise<number> {
+    const { blocks, bsize } = await statfs(path);
+    return blocks * bsize;
+  },
 };

@@ -36,11 +36,13 @@ export const ErrorCode = {
   INVALID_CONFIG: 40,
   NOT_CONTROLLER: 41,
   INVALID_REQUEST: 42,
+  UNSUPPORTED_FOR_MESSAGE_FORMAT: 43,
   POLICY_VIOLATION: 44,
   OUT_OF_ORDER_SEQUENCE_NUMBER: 45,
   DUPLICATE_SEQUENCE_NUMBER: 46,
   INVALID_PRODUCER_EPOCH: 47,
   KAFKA_STORAGE_ERROR: 56,
+  LOG_DIR_NOT_FOUND: 57,
   UNKNOWN_PRODUCER_ID: 59,
   REASSIGNMENT_IN_PROGRESS: 60,
   NON_EMPTY_GROUP: 68,
@@ -75,6 +77,8 @@ export interface Refusal {
   readonly errorCode: number;
   /** Names the cause, for the client to show. */
   readonly message: string;
+  /** The records at fault, if a batch is refused for some of them. */
+  readonly recordErrors?: readonly { readonly batchIndex: number; readonly batchIndexErrorMessage: string }[];
 }
 
 /** A value, or why there is none. Bad input yields a refusal; only a broken invariant throws. */

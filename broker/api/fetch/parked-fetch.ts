@@ -68,7 +68,7 @@ function park(
   });
 }
 
-function isMissing(position: FetchPosition): boolean {
+export function isMissing(position: FetchPosition): boolean {
   if (position.kind !== 'refused') return false;
   return (
     position.errorCode === ErrorCode.UNKNOWN_TOPIC_ID || position.errorCode === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION

@@ -10,6 +10,8 @@ import { defineHandler } from '../handler.ts';
 type Creatable = ElementOf<RequestOf<typeof CreateTopics>, 'topics'>;
 
 const UNSET = -1;
+/** Kafka's tools take a log of this name for Kafka's own metadata. */
+const KAFKA_METADATA_TOPIC = '__cluster_metadata';
 
 export const createTopics = defineHandler(CreateTopics, async (request, call) => {
   const topics = distinct(request.topics, ({ name }) => name);
@@ -30,6 +32,7 @@ export const createTopics = defineHandler(CreateTopics, async (request, call) =>
 });
 
 function newTopic({ name, numPartitions, replicationFactor, assignments, configs }: Creatable): Outcome<NewTopic> {
+  if (name === KAFKA_METADATA_TOPIC) return refuse(ErrorCode.INVALID_REQUEST, `The name ${name} is reserved.`);
   const unset = configs.find(({ value }) => value === null);
   if (unset !== undefined) return invalidConfig(`The topic setting ${quoted(unset.name)} has no value.`);
   const config = Object.fromEntries(configs.map((setting) => [setting.name, setting.value ?? '']));

@@ -1,11 +1,12 @@
-import type { FileSlice } from '../../host/disk.ts';
+import type { FramePart } from '../../host/network.ts';
 import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { Fetch } from '../../protocol/messages/fetch.ts';
 import { LeaderHints } from '../cluster-view.ts';
+import { readMessageSets } from '../fetch/down-convert.ts';
 import { type Fetcher, type FetchPosition, fetcherOf, positionOf } from '../fetch/fetch-position.ts';
 import type { FetchPlan, FetchRequest } from '../fetch/fetch-sessions.ts';
-import { whenWorthAnswering } from '../fetch/parked-fetch.ts';
+import { isMissing, whenWorthAnswering } from '../fetch/parked-fetch.ts';
 import { readRecords } from '../fetch/read-records.ts';
 import { defineHandler } from '../handler.ts';
 
@@ -13,6 +14,7 @@ type Response = ResponseOf<typeof Fetch>;
 type PartitionResponse = ElementOf<ElementOf<Response, 'responses'>, 'partitions'>;
 
 const READ_COMMITTED = 1;
+const FIRST_VERSION_WITH_BATCHES = 4;
 /** After that many waits for the disk, the response goes with what is at hand. */
 const MAX_LOAD_ROUNDS = 4;
 
@@ -30,6 +32,9 @@ export const fetch = defineHandler(Fetch, async (request, call) => {
     await parked;
     positions = locate();
   }
+  if (call.version < FIRST_VERSION_WITH_BATCHES) {
+    return respond(fetcher, request, plan, positions, await readMessageSets(call.context, positions, maxBytes));
+  }
   for (let round = 0; ; round++) {
     const { slices, loads } = readRecords(positions, maxBytes);
     if (loads.length === 0 || round === MAX_LOAD_ROUNDS) return respond(fetcher, request, plan, positions, slices);
@@ -45,7 +50,7 @@ function respond(
   request: FetchRequest,
   plan: FetchPlan,
   positions: readonly FetchPosition[],
-  slices: readonly (FileSlice | undefined)[],
+  slices: readonly (FramePart | undefined)[],
 ): Response {
   const hints = new LeaderHints(call);
   const responses: { topic: string; topicId: string; partitions: PartitionResponse[] }[] = [];
@@ -78,7 +83,7 @@ function noteTold(position: FetchPosition): boolean {
 function result(
   position: Exclude<FetchPosition, { kind: 'refused' }>,
   request: FetchRequest,
-  records: FileSlice | undefined,
+  records: FramePart | undefined,
 ): PartitionResponse {
   const { highWatermark, log } = position.replica;
   return {
@@ -94,10 +99,11 @@ function result(
 }
 
 function refusal(
-  { target, topicId, errorCode }: Extract<FetchPosition, { kind: 'refused' }>,
+  position: Extract<FetchPosition, { kind: 'refused' }>,
   version: number,
   hints: LeaderHints,
 ): PartitionResponse {
+  const { target, topicId, errorCode } = position;
   const { partition } = target.request;
   const hasMoved = errorCode === ErrorCode.NOT_LEADER_OR_FOLLOWER || errorCode === ErrorCode.FENCED_LEADER_EPOCH;
   const isUnknownToClient = errorCode === ErrorCode.KAFKA_STORAGE_ERROR && version <= 5;
@@ -105,6 +111,7 @@ function refusal(
     partitionIndex: partition,
     errorCode: isUnknownToClient ? ErrorCode.NOT_LEADER_OR_FOLLOWER : errorCode,
     highWatermark: -1,
+    abortedTransactions: isMissing(position) ? [] : null,
     currentLeader: hasMoved && version >= 16 ? hints.leaderOf(topicId, partition) : undefined,
   };
 }

@@ -4,7 +4,7 @@ import { ErrorCode } from '../../protocol/error-codes.ts';
 import { ListOffsets } from '../../protocol/messages/list-offsets.ts';
 import type { ServedPartition } from '../../replication/served-partition.ts';
 import { type Call, defineHandler } from '../handler.ts';
-import { findReplica, findTopic } from '../topic-lookup.ts';
+import { findReplica, findTopic, partitionsByTopic } from '../topic-lookup.ts';
 
 type Query = ElementOf<ElementOf<RequestOf<typeof ListOffsets>, 'topics'>, 'partitions'>;
 type Answer = ElementOf<ElementOf<ResponseOf<typeof ListOffsets>, 'topics'>, 'partitions'>;
@@ -17,8 +17,8 @@ const EARLIEST_LOCAL = -4;
 const LATEST_TIERED = -5;
 const EARLIEST_PENDING_UPLOAD = -6;
 const FIRST_VERSION_WITH = new Map([
-  [LATEST, 1],
-  [EARLIEST, 1],
+  [LATEST, 0],
+  [EARLIEST, 0],
   [MAX_TIMESTAMP, 7],
   [EARLIEST_LOCAL, 8],
   [LATEST_TIERED, 9],
@@ -33,16 +33,21 @@ export const listOffsets = defineHandler(ListOffsets, async (request, call) => {
     timesAsked.set(name, counts);
   }
   const topics = [];
-  for (const { name, partitions: queries } of request.topics) {
+  for (const [name, queries] of partitionsByTopic(
+    request.topics,
+    ({ name, partitions }) => [name, partitions],
+    (query) => query.partitionIndex,
+  )) {
     const partitions: Answer[] = [];
     // One at a time, since a lookup by time reads the disk.
     for (const query of queries) {
       const { partitionIndex } = query;
-      const answer =
+      const answer: Answer =
         timesAsked.get(name)?.get(partitionIndex) === 1
           ? await lookUp(name, query, request.replicaId === DEBUGGING_REPLICA_ID, call)
           : { errorCode: ErrorCode.INVALID_REQUEST };
-      partitions.push({ partitionIndex, ...answer });
+      const oldStyleOffsets = answer.offset === undefined || query.maxNumOffsets < 1 ? [] : [answer.offset];
+      partitions.push({ partitionIndex, oldStyleOffsets, ...answer });
     }
     topics.push({ name, partitions });
   }

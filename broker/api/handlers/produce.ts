@@ -3,8 +3,10 @@ import type { Appended } from '../../log/log.ts';
 import type { TopicState } from '../../metadata/image.ts';
 import { isInternalTopic } from '../../metadata/topic-names.ts';
 import type { ElementOf, RequestOf, ResponseOf } from '../../protocol/codec/schema.ts';
-import { ErrorCode, type Outcome } from '../../protocol/error-codes.ts';
+import { ErrorCode, type Outcome, type Refusal } from '../../protocol/error-codes.ts';
 import { Produce } from '../../protocol/messages/produce.ts';
+import { recordCountOf } from '../../protocol/records/batch-header.ts';
+import { convertMessageSet } from '../../protocol/records/up-convert.ts';
 import { type BatchRules, validateBatch } from '../../protocol/records/validate-batch.ts';
 import type { Cancel, ServedPartition } from '../../replication/served-partition.ts';
 import { LeaderHints } from '../cluster-view.ts';
@@ -20,11 +22,12 @@ interface Write {
   readonly index: number;
   /** Until the write is acknowledged or fails, this is the error with which a timeout would answer. */
   errorCode: number;
-  errorMessage: string | null;
+  refusal: Refusal | undefined;
   replica: ServedPartition | undefined;
   appended: Appended | undefined;
 }
 
+const FIRST_VERSION_WITH_BATCHES = 3;
 const NO_RECORDS = Buffer.alloc(0);
 /** A leader that syncs each write may take a while, also for a client that sent no timeout. */
 const MIN_LEADER_ACK_TIMEOUT_MS = 30_000;
@@ -74,22 +77,31 @@ class Production {
 
   #write(topic: TopicState | number, index: number, records: Buffer): Write {
     const topicId = typeof topic === 'number' ? '' : topic.id;
-    const write: Write = { topicId, index, errorCode: 0, errorMessage: null, replica: undefined, appended: undefined };
+    const write: Write = { topicId, index, errorCode: 0, refusal: undefined, replica: undefined, appended: undefined };
     const replica = this.#refusalOf(topic) ?? findReplica(this.#call.context, topic, index, -1, 'leader');
     if (typeof replica === 'number') {
       write.errorCode = replica;
       return write;
     }
     write.replica = replica;
-    const batch = validateBatch(records, rulesOf(replica, this.#call));
+    const rules = rulesOf(replica, this.#call);
+    const batch =
+      this.#call.version < FIRST_VERSION_WITH_BATCHES ? this.#convert(records, rules) : validateBatch(records, rules);
     if (batch instanceof Promise) this.#validations.push(batch.then((valid) => this.#append(write, replica, valid)));
     else this.#append(write, replica, batch);
     return write;
   }
 
+  async #convert(messageSet: Buffer, rules: BatchRules): Promise<Outcome<Buffer>> {
+    const batch = await convertMessageSet(messageSet, rules);
+    if (batch.ok) this.#call.context.convertedRecords.produce += recordCountOf(batch.value);
+    // These clients do not know the code.
+    return !batch.ok && batch.errorCode === ErrorCode.INVALID_RECORD
+      ? { ...batch, errorCode: ErrorCode.CORRUPT_MESSAGE }
+      : batch;
+  }
+
   #refusalOf(topic: TopicState | number): number | undefined {
-    // Versions 0 to 2 carry the message formats that came before record batches.
-    if (this.#call.version < 3) return ErrorCode.UNSUPPORTED_VERSION;
     if (typeof topic === 'number') return topic;
     if (this.#acks < -1 || this.#acks > 1) return ErrorCode.INVALID_REQUIRED_ACKS;
     return isInternalTopic(topic.name) ? ErrorCode.INVALID_TOPIC_EXCEPTION : undefined;
@@ -100,7 +112,7 @@ class Production {
     const appended = batch.ok ? replica.append(batch.value, acks) : batch;
     if (!appended.ok) {
       write.errorCode = appended.errorCode;
-      write.errorMessage = appended.message;
+      write.refusal = appended;
       return;
     }
     write.appended = appended.value;
@@ -144,26 +156,33 @@ class Production {
 }
 
 function rulesOf({ config }: ServedPartition, { context, version }: Call): BatchRules {
+  const codec = config['compression.type'];
   return {
     nowMs: context.host.clock.wallMs(),
     maxBatchBytes: config['max.message.bytes'],
+    maxRecordBytes: config['max.decompressed.message.bytes'],
     timestampType: config['message.timestamp.type'],
     timestampBeforeMaxMs: config['message.timestamp.before.max.ms'],
     timestampAfterMaxMs: config['message.timestamp.after.max.ms'],
     requiresKeys: config['cleanup.policy'].includes('compact'),
+    ...(codec !== 'producer' && {
+      compression: codec === 'uncompressed' ? 'none' : codec,
+      compressionLevels: { gzip: config['compression.gzip.level'], zstd: config['compression.zstd.level'] },
+    }),
     refusesZstd: version < 7,
   };
 }
 
 function partitionResponse(write: Write, version: number, hints: LeaderHints): PartitionResponse {
-  const { topicId, index, errorCode, errorMessage, replica } = write;
+  const { topicId, index, errorCode, refusal, replica } = write;
   const appended = errorCode === ErrorCode.NONE ? write.appended : undefined;
   const usesAppendTime = replica?.config['message.timestamp.type'] === 'LogAppendTime';
   const isUnknownToClient = errorCode === ErrorCode.KAFKA_STORAGE_ERROR && version <= 3;
   return {
     index,
     errorCode: isUnknownToClient ? ErrorCode.NOT_LEADER_OR_FOLLOWER : errorCode,
-    errorMessage,
+    errorMessage: refusal?.message,
+    recordErrors: refusal?.recordErrors,
     baseOffset: appended?.baseOffset ?? -1,
     logAppendTimeMs: usesAppendTime ? appended?.timestampMs : -1,
     logStartOffset: replica?.log.startOffset,

@@ -28,6 +28,12 @@ const throttledReplicas: ValueType<readonly string[]> = {
   },
 };
 
+const gzipLevel: ValueType<number> = {
+  name: 'int',
+  expected: '-1, or a whole number from 1 to 9',
+  parse: (text) => int(-1, -1).parse(text) ?? int(1, 9).parse(text),
+};
+
 export const TOPIC_SETTINGS = {
   'cleanup.policy': {
     type: listOf(oneOf('delete', 'compact'), 'delete, compact or both, separated by a comma'),
@@ -35,11 +41,23 @@ export const TOPIC_SETTINGS = {
     brokerKey: 'log.cleanup.policy',
     doc: 'What happens to old records. With delete, whole segments go once retention has passed. With compact, only the latest record of each key stays.',
   },
+  'compression.gzip.level': {
+    type: gzipLevel,
+    default: '-1',
+    brokerKey: 'compression.gzip.level',
+    doc: "The level at which compression.type=gzip compresses. -1 is zlib's default.",
+  },
   'compression.type': {
-    type: oneOf('producer'),
+    type: oneOf('producer', 'uncompressed', 'gzip', 'snappy', 'lz4', 'zstd'),
     default: 'producer',
     brokerKey: 'compression.type',
-    doc: 'How batches are stored. With producer, they keep the codec that they arrived in.',
+    doc: 'How batches are stored. With producer, they keep their bytes. Otherwise the leader recompresses those that arrive in another codec.',
+  },
+  'compression.zstd.level': {
+    type: int(-131072, 22),
+    default: '3',
+    brokerKey: 'compression.zstd.level',
+    doc: 'The level at which compression.type=zstd compresses.',
   },
   'delete.retention.ms': {
     type: long(0),
@@ -80,6 +98,12 @@ export const TOPIC_SETTINGS = {
     default: LONG_MAX,
     brokerKey: 'log.cleaner.max.compaction.lag.ms',
     doc: 'A log with an uncompacted record this old is compacted, however little of it is new.',
+  },
+  'max.decompressed.message.bytes': {
+    type: int(1),
+    default: '2147483639',
+    brokerKey: 'max.decompressed.message.bytes',
+    doc: 'The largest record that a compressed batch may hold. The whole batch may never decompress to more than 64 MiB.',
   },
   'max.message.bytes': {
     type: int(0),
@@ -124,10 +148,10 @@ export const TOPIC_SETTINGS = {
     doc: 'The in-sync replicas that an acks=all write needs, capped at the replication factor. Unset, it is 2 where the factor is 3 or more, and otherwise 1.',
   },
   'retention.bytes': {
-    type: long(-1),
+    type: long(),
     default: '-1',
     brokerKey: 'log.retention.bytes',
-    doc: 'The size past which a partition drops its oldest segments. -1 is no limit.',
+    doc: 'The size past which a partition drops its oldest segments. A negative one is no limit.',
   },
   'retention.ms': {
     type: long(-1),
@@ -155,7 +179,6 @@ export const TOPIC_SETTINGS = {
   },
 } satisfies Record<string, TopicSetting>;
 
-const NO_RECOMPRESSION = 'Batches are not recompressed.';
 const NO_REMOTE_STORAGE = 'There is no remote storage.';
 
 function inert(type: ValueType<unknown>, fallback: string, doc: string, brokerKey?: string): TopicSetting {
@@ -164,13 +187,14 @@ function inert(type: ValueType<unknown>, fallback: string, doc: string, brokerKe
 
 /** Accepted without effect, so that Kafka's tools and frameworks run. Each doc says why there is none. */
 export const INERT_TOPIC_SETTINGS: Readonly<Record<string, TopicSetting>> = {
-  'compression.gzip.level': inert(int(-1, 9), '-1', NO_RECOMPRESSION, 'compression.gzip.level'),
-  'compression.lz4.level': inert(int(1, 17), '9', NO_RECOMPRESSION, 'compression.lz4.level'),
-  'compression.zstd.level': inert(int(-131072, 22), '3', NO_RECOMPRESSION, 'compression.zstd.level'),
+  'compression.lz4.level': inert(int(1, 17), '9', 'LZ4 compresses at its one fast level.', 'compression.lz4.level'),
+  'errors.deadletterqueue.group.enable': inert(flag, 'false', 'There are no share groups.'),
   'file.delete.delay.ms': inert(long(0), '60000', 'A file goes once nothing reads it.', 'log.segment.delete.delay.ms'),
   'local.retention.bytes': inert(long(-2), '-2', NO_REMOTE_STORAGE, 'log.local.retention.bytes'),
   'local.retention.ms': inert(long(-2), '-2', NO_REMOTE_STORAGE, 'log.local.retention.ms'),
   preallocate: inert(flag, 'false', 'Segments grow as they are written.', 'log.preallocate'),
+  'remote.copy.lag.bytes': inert(long(-1), '-1', NO_REMOTE_STORAGE, 'log.remote.copy.lag.bytes'),
+  'remote.copy.lag.ms': inert(long(-1), '0', NO_REMOTE_STORAGE, 'log.remote.copy.lag.ms'),
   'remote.log.copy.disable': inert(flag, 'false', NO_REMOTE_STORAGE),
   'remote.log.delete.on.disable': inert(flag, 'false', NO_REMOTE_STORAGE),
   'remote.storage.enable': inert({ ...oneOf('false'), name: 'boolean' }, 'false', NO_REMOTE_STORAGE),

@@ -33,7 +33,8 @@ export function int(min: number, max: number = INT_MAX): ValueType<number> {
 }
 
 /** Past 2^53 the value is rounded, which no limit notices. The text stays exact. */
-export function long(min: number): ValueType<number> {
+export function long(min?: number): ValueType<number> {
+  if (min === undefined) return wholeNumber('long', 'a 64-bit whole number', -(2n ** 63n), BigInt(LONG_MAX));
   return wholeNumber('long', `a 64-bit whole number of at least ${min}`, BigInt(min), BigInt(LONG_MAX));
 }
 

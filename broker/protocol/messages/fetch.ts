@@ -17,7 +17,8 @@ import { currentLeader, nodeEndpoints } from '../shared-fields.ts';
 export const Fetch = defineApi({
   name: 'Fetch',
   key: 1,
-  minVersion: 4,
+  // Kafka dropped versions 2 and 3, which carry message format v1.
+  minVersion: 2,
   maxVersion: 18,
   flexibleFrom: 12,
   request: {
@@ -28,8 +29,8 @@ export const Fetch = defineApi({
       .tagged(1),
     maxWaitMs: int32,
     minBytes: int32,
-    maxBytes: int32.default(0x7fff_ffff),
-    isolationLevel: int8,
+    maxBytes: int32.since(3).default(0x7fff_ffff),
+    isolationLevel: int8.since(4),
     sessionId: int32.since(7),
     sessionEpoch: int32.since(7).default(-1),
     topics: structs({
@@ -64,7 +65,7 @@ export const Fetch = defineApi({
         partitionIndex: int32,
         errorCode: int16,
         highWatermark: int64,
-        lastStableOffset: int64.default(-1),
+        lastStableOffset: int64.since(4).default(-1),
         logStartOffset: int64.since(5).default(-1),
         divergingEpoch: struct({ epoch: int32.default(-1), endOffset: int64.default(-1) })
           .since(12)
@@ -73,7 +74,7 @@ export const Fetch = defineApi({
         snapshotId: struct({ endOffset: int64.default(-1), epoch: int32.default(-1) })
           .since(12)
           .tagged(2),
-        abortedTransactions: structs({ producerId: int64, firstOffset: int64 }).nullable(),
+        abortedTransactions: structs({ producerId: int64, firstOffset: int64 }).since(4).nullable(),
         preferredReadReplica: int32.since(11).default(-1),
         records: records.nullable(),
       }),

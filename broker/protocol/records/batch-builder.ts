@@ -2,6 +2,7 @@ import {
   BATCH_HEADER_BYTES,
   BATCH_PREFIX_BYTES,
   BatchField,
+  codecIdOf,
   MAGIC,
   NO_PRODUCER_ID,
   NO_TIMESTAMP,
@@ -30,62 +31,110 @@ export interface NewBatch {
   readonly compression?: Compression;
 }
 
+/** The length, attributes, two deltas, the lengths of key and value, and the count of headers, at their longest. */
+const MAX_RECORD_OVERHEAD_BYTES = 32;
+
 /** A batch as a producer would send it: at offset 0, with no leader epoch. */
 export function buildBatch(spec: NewBatch): Buffer {
-  const { records, producerId = NO_PRODUCER_ID, compression = 'none' } = spec;
-  const timestampsMs = records.map((record) => record.timestampMs ?? NO_TIMESTAMP);
-  const baseTimestampMs = timestampsMs[0] ?? NO_TIMESTAMP;
-  const maxTimestampMs = timestampsMs.reduce((max, each) => Math.max(max, each), NO_TIMESTAMP);
-  const plain = Buffer.concat(records.flatMap((record, index) => encodeRecord(record, index, baseTimestampMs)));
-  const body = compress(compression, plain);
-  const unset = producerId === NO_PRODUCER_ID ? -1 : 0;
-
-  const batch = Buffer.allocUnsafe(BATCH_HEADER_BYTES + body.length);
-  stampBatch(batch, 0, -1);
-  batch.writeInt32BE(batch.length - BATCH_PREFIX_BYTES, BatchField.length);
-  batch.writeInt8(MAGIC, BatchField.magic);
-  batch.writeInt16BE(COMPRESSIONS.indexOf(compression), BatchField.attributes);
-  batch.writeInt32BE(records.length - 1, BatchField.lastOffsetDelta);
-  writeInt64(batch, BatchField.baseTimestamp, baseTimestampMs);
-  writeInt64(batch, BatchField.maxTimestamp, maxTimestampMs);
-  writeInt64(batch, BatchField.producerId, producerId);
-  batch.writeInt16BE(spec.producerEpoch ?? unset, BatchField.producerEpoch);
-  batch.writeInt32BE(spec.baseSequence ?? unset, BatchField.baseSequence);
-  batch.writeInt32BE(records.length, BatchField.recordCount);
-  body.copy(batch, BATCH_HEADER_BYTES);
-  updateCrc(batch);
-  return batch;
+  const { records, compression = 'none' } = spec;
+  const writer = new BatchWriter(records.reduce((sum, record) => sum + maxBytesOf(record), 0));
+  for (const record of records) writer.add(record);
+  const batch = writer.finish(spec);
+  if (compression === 'none') return batch;
+  return withBody(batch, compression, compress(compression, batch.subarray(BATCH_HEADER_BYTES)));
 }
 
-function encodeRecord(record: NewRecord, offsetDelta: number, baseTimestampMs: number): Buffer[] {
-  const { key = null, value, timestampMs = NO_TIMESTAMP, headers = [] } = record;
-  const noAttributes = varint(0);
-  const parts = [
-    noAttributes,
-    varint(timestampMs - baseTimestampMs),
-    varint(offsetDelta),
-    ...field(key),
-    ...field(value),
-    varint(headers.length),
-    ...headers.flatMap((header) => [...field(header.key), ...field(header.value)]),
-  ];
-  return [varint(parts.reduce((sum, part) => sum + part.length, 0)), ...parts];
+/** A new batch with the header of `batch`, and `body` as its records. */
+export function withBody(batch: Buffer, compression: Compression, body: Buffer): Buffer {
+  const result = Buffer.concat([batch.subarray(0, BATCH_HEADER_BYTES), body]);
+  const flags = batch.readUInt16BE(BatchField.attributes) - codecIdOf(batch);
+  result.writeInt32BE(result.length - BATCH_PREFIX_BYTES, BatchField.length);
+  result.writeUInt16BE(flags | COMPRESSIONS.indexOf(compression), BatchField.attributes);
+  updateCrc(result);
+  return result;
 }
 
-function field(content: RecordField): Buffer[] {
-  if (content === null) return [varint(-1)];
-  const bytes = typeof content === 'string' ? Buffer.from(content) : content;
-  return [varint(bytes.length), bytes];
-}
+/** Writes one uncompressed batch, a record at a time. */
+export class BatchWriter {
+  readonly #bytes: Buffer;
+  #end = BATCH_HEADER_BYTES;
+  #count = 0;
+  #baseTimestampMs = NO_TIMESTAMP;
+  #maxTimestampMs = NO_TIMESTAMP;
 
-function varint(value: number): Buffer {
-  const magnitude = value < 0 ? -value - 1 : value;
-  const bytes: number[] = [];
-  let byte = (magnitude % 64) * 2 + (value < 0 ? 1 : 0);
-  for (let rest = Math.floor(magnitude / 64); rest > 0; rest = Math.floor(rest / 128)) {
-    bytes.push(byte | 0x80);
-    byte = rest % 128;
+  constructor(maxRecordsBytes: number) {
+    this.#bytes = Buffer.allocUnsafe(BATCH_HEADER_BYTES + maxRecordsBytes);
   }
-  bytes.push(byte);
-  return Buffer.from(bytes);
+
+  add({ key = null, value, timestampMs = NO_TIMESTAMP, headers = [] }: NewRecord): void {
+    if (this.#count === 0) this.#baseTimestampMs = timestampMs;
+    this.#maxTimestampMs = Math.max(this.#maxTimestampMs, timestampMs);
+    const timestampDeltaMs = timestampMs - this.#baseTimestampMs;
+    let length = 1 + varintBytes(timestampDeltaMs) + varintBytes(this.#count) + varintBytes(headers.length);
+    length += fieldBytes(key) + fieldBytes(value);
+    for (const header of headers) length += fieldBytes(header.key) + fieldBytes(header.value);
+
+    const noAttributes = 0;
+    for (const number of [length, noAttributes, timestampDeltaMs, this.#count++]) this.#varint(number);
+    this.#field(key);
+    this.#field(value);
+    this.#varint(headers.length);
+    for (const header of headers) {
+      this.#field(header.key);
+      this.#field(header.value);
+    }
+  }
+
+  finish(producer: Omit<NewBatch, 'records' | 'compression'> = {}): Buffer {
+    const { producerId = NO_PRODUCER_ID } = producer;
+    const unset = producerId === NO_PRODUCER_ID ? -1 : 0;
+    const batch = this.#bytes.subarray(0, this.#end);
+    stampBatch(batch, 0, -1);
+    batch.writeInt32BE(batch.length - BATCH_PREFIX_BYTES, BatchField.length);
+    batch.writeInt8(MAGIC, BatchField.magic);
+    batch.writeInt16BE(0, BatchField.attributes);
+    batch.writeInt32BE(this.#count - 1, BatchField.lastOffsetDelta);
+    writeInt64(batch, BatchField.baseTimestamp, this.#baseTimestampMs);
+    writeInt64(batch, BatchField.maxTimestamp, this.#maxTimestampMs);
+    writeInt64(batch, BatchField.producerId, producerId);
+    batch.writeInt16BE(producer.producerEpoch ?? unset, BatchField.producerEpoch);
+    batch.writeInt32BE(producer.baseSequence ?? unset, BatchField.baseSequence);
+    batch.writeInt32BE(this.#count, BatchField.recordCount);
+    updateCrc(batch);
+    return batch;
+  }
+
+  #field(content: RecordField): void {
+    this.#varint(content === null ? -1 : Buffer.byteLength(content));
+    if (content === null) return;
+    const bytes = typeof content === 'string' ? Buffer.from(content) : content;
+    this.#bytes.set(bytes, this.#end);
+    this.#end += bytes.length;
+  }
+
+  #varint(value: number): void {
+    const magnitude = value < 0 ? -value - 1 : value;
+    let byte = (magnitude % 64) * 2 + (value < 0 ? 1 : 0);
+    for (let rest = Math.floor(magnitude / 64); rest > 0; rest = Math.floor(rest / 128)) {
+      this.#end = this.#bytes.writeUInt8(byte | 0x80, this.#end);
+      byte = rest % 128;
+    }
+    this.#end = this.#bytes.writeUInt8(byte, this.#end);
+  }
+}
+
+function maxBytesOf({ key = null, value, headers = [] }: NewRecord): number {
+  const own = MAX_RECORD_OVERHEAD_BYTES + Buffer.byteLength(key ?? '') + Buffer.byteLength(value ?? '');
+  return headers.reduce((sum, header) => sum + fieldBytes(header.key) + fieldBytes(header.value), own);
+}
+
+function fieldBytes(content: RecordField): number {
+  const length = content === null ? 0 : Buffer.byteLength(content);
+  return varintBytes(length) + length;
+}
+
+function varintBytes(value: number): number {
+  let bytes = 1;
+  for (let rest = Math.floor((value < 0 ? -value - 1 : value) / 64); rest > 0; rest = Math.floor(rest / 128)) bytes++;
+  return bytes;
 }

@@ -3,6 +3,8 @@ import { createRequire } from 'node:module';
 /** One compression format. Malformed input throws or rejects; output beyond `maxBytes` gives undefined. */
 export interface Codec {
   compress(plain: Buffer): Buffer;
+  /** Without a level, or in a codec that has none, the default applies. */
+  compressOffLoop(plain: Buffer, level?: number): Promise<Buffer>;
   /** The result may be overwritten by the next call. */
   decompress(packed: Buffer, maxBytes: number): Buffer | undefined;
   decompressOffLoop(packed: Buffer, maxBytes: number): Promise<Buffer | undefined>;

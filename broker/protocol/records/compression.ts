@@ -3,6 +3,7 @@ import { BATCH_HEADER_BYTES, codecIdOf } from './batch-header.ts';
 import type { Codec } from './codec.ts';
 import { gzip } from './gzip.ts';
 import { lz4 } from './lz4.ts';
+import { inTurn } from './off-loop.ts';
 import { snappy } from './snappy.ts';
 import { zstd } from './zstd.ts';
 
@@ -41,13 +42,29 @@ export function withRecords<Value>(
     if (records.value) return use(batch, records.value);
   }
   const copy = Buffer.from(batch);
-  return CODECS[compression].decompressOffLoop(copy.subarray(BATCH_HEADER_BYTES), maxBytes).then(
-    (records) =>
-      records
-        ? use(copy, records)
-        : refuse(ErrorCode.MESSAGE_TOO_LARGE, `The batch decompresses to more than ${maxBytes} bytes.`),
-    (error) => malformed(compression, error),
-  );
+  return inTurn(async () => {
+    const records = await decompressOffLoop(compression, copy.subarray(BATCH_HEADER_BYTES), maxBytes);
+    return records.ok ? use(copy, records.value) : records;
+  });
+}
+
+/** Call it `inTurn`, like `compressOffLoop`. */
+export async function decompressOffLoop(
+  compression: Compression,
+  packed: Buffer,
+  maxBytes: number,
+): Promise<Outcome<Buffer>> {
+  try {
+    const plain = compression === 'none' ? packed : await CODECS[compression].decompressOffLoop(packed, maxBytes);
+    if (plain !== undefined) return accept(plain);
+    return refuse(ErrorCode.MESSAGE_TOO_LARGE, `The batch decompresses to more than ${maxBytes} bytes.`);
+  } catch (error) {
+    return malformed(compression, error);
+  }
+}
+
+export async function compressOffLoop(compression: Compression, plain: Buffer, level?: number): Promise<Buffer> {
+  return compression === 'none' ? plain : CODECS[compression].compressOffLoop(plain, level);
 }
 
 function decompressInline(batch: Buffer, name: keyof typeof CODECS, maxBytes: number): Outcome<Buffer | undefined> {

@@ -63,6 +63,7 @@ function fits(frame: Buffer, maxBytes: number): boolean {
 
 export const lz4: Codec = {
   compress: (plain) => library().compressFrameSync(plain),
+  compressOffLoop: (plain) => library().compressFrame(plain),
   decompress: (packed, maxBytes) => (fits(packed, maxBytes) ? library().decompressFrameSync(packed) : undefined),
   decompressOffLoop: async (packed, maxBytes) =>
     fits(packed, maxBytes) ? library().decompressFrame(packed) : undefined,

@@ -1,5 +1,7 @@
 /** Walks the uncompressed records of one batch, checking their framing, and allocates nothing on the way. */
 export class RecordCursor {
+  /** Of the record, without its own length field. */
+  length = 0;
   offsetDelta = 0;
   timestampDeltaMs = 0;
   keyStart = 0;
@@ -29,9 +31,9 @@ export class RecordCursor {
 
   /** Moves to the next record. False if there is none or it is malformed, after which the cursor is of no use. */
   next(): boolean {
-    const length = this.#varint(5);
-    const end = this.#position + length;
-    if (!(length > 0 && end <= this.#bytes.length)) return false;
+    this.length = this.#varint(5);
+    const end = this.#position + this.length;
+    if (!(this.length > 0 && end <= this.#bytes.length)) return false;
     this.#position++;
     this.timestampDeltaMs = this.#varint(10);
     this.offsetDelta = this.#varint(5);

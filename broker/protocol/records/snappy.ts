@@ -41,6 +41,7 @@ function join(parts: Buffer[]): Buffer {
 
 export const snappy: Codec = {
   compress: (plain) => library().compressSync(plain),
+  compressOffLoop: (plain) => library().compress(plain),
   decompress(packed, maxBytes): Buffer | undefined {
     const blocks = blocksWithin(packed, maxBytes);
     return blocks && join(blocks.map((block) => library().uncompressSync(block) as Buffer));

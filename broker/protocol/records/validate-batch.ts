@@ -1,4 +1,5 @@
 import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../error-codes.ts';
+import { withBody } from './batch-builder.ts';
 import {
   BATCH_HEADER_BYTES,
   BatchField,
@@ -20,8 +21,20 @@ import {
   updateCrc,
   writeInt64,
 } from './batch-header.ts';
-import { COMPRESSIONS, MAX_DECOMPRESSED_BYTES, withRecords } from './compression.ts';
+import {
+  COMPRESSIONS,
+  type Compression,
+  compressOffLoop,
+  decompressOffLoop,
+  MAX_DECOMPRESSED_BYTES,
+  withRecords,
+} from './compression.ts';
+import { inTurn } from './off-loop.ts';
 import { RecordCursor } from './record-cursor.ts';
+
+const MAX_RECORD_ERRORS = 100;
+
+type RecordsRefusal = Refusal & { readonly recordErrors: { batchIndex: number; batchIndexErrorMessage: string }[] };
 
 /** What the topic and the request allow. A limit that is left out does not apply. */
 export interface BatchRules {
@@ -29,12 +42,17 @@ export interface BatchRules {
   readonly nowMs: number;
   /** `max.message.bytes` */
   readonly maxBatchBytes?: number;
+  /** `max.decompressed.message.bytes`, for each record of a compressed batch. */
+  readonly maxRecordBytes?: number;
   /** `message.timestamp.type` */
   readonly timestampType?: 'CreateTime' | 'LogAppendTime';
   /** `message.timestamp.before.max.ms` */
   readonly timestampBeforeMaxMs?: number;
   /** `message.timestamp.after.max.ms` */
   readonly timestampAfterMaxMs?: number;
+  /** `compression.type`, unless that is `producer`. */
+  readonly compression?: Compression;
+  readonly compressionLevels?: Readonly<Partial<Record<Compression, number>>>;
   /** For compacted topics. */
   readonly requiresKeys?: boolean;
   /** For Produce before version 7. */
@@ -45,17 +63,40 @@ export interface BatchRules {
 }
 
 /**
- * Checks the records that a producer sent for one partition, and yields the batch to append. Only its greatest timestamp
- * and timestamp type, and with them its CRC, may have changed. It is `records` itself, or a copy if a promise is returned.
+ * Checks the records that a producer sent for one partition, and yields the batch to append. Only its codec, greatest
+ * timestamp and timestamp type may have changed. It is `records` itself, or a copy if a promise is returned.
  */
 export function validateBatch(records: Buffer, rules: BatchRules): Outcome<Buffer> | Promise<Outcome<Buffer>> {
-  return (
-    checkFraming(records, rules) ??
-    checkHeader(records, rules) ??
-    withRecords(records, rules.maxDecompressedBytes ?? MAX_DECOMPRESSED_BYTES, (batch, plain) =>
-      checkRecords(batch, plain, rules),
-    )
-  );
+  const refusal = checkFraming(records, rules) ?? checkHeader(records, rules);
+  if (refusal !== undefined) return refusal;
+  const { maxDecompressedBytes = MAX_DECOMPRESSED_BYTES, compression: wanted } = rules;
+  const sent = COMPRESSIONS[codecIdOf(records)];
+  if (sent === undefined || wanted === undefined || wanted === sent) {
+    return withRecords(records, maxDecompressedBytes, (batch, plain) => checkRecords(batch, plain, rules));
+  }
+  const copy = Buffer.from(records);
+  return inTurn(async () => {
+    const plain = await decompressOffLoop(sent, copy.subarray(BATCH_HEADER_BYTES), maxDecompressedBytes);
+    return plain.ok ? checkAndCompress(copy, plain.value, wanted, rules) : plain;
+  });
+}
+
+/** Checks a batch's uncompressed records, and yields a new batch that holds them in the codec. Call it `inTurn`. */
+export async function checkAndCompress(
+  batch: Buffer,
+  plain: Buffer,
+  compression: Compression,
+  rules: BatchRules,
+): Promise<Outcome<Buffer>> {
+  const checked = checkRecords(batch, plain, rules);
+  if (!checked.ok) return checked;
+  const body = await compressOffLoop(compression, plain, rules.compressionLevels?.[compression]);
+  return checkSize(BATCH_HEADER_BYTES + body.length, rules) ?? accept(withBody(batch, compression, body));
+}
+
+function checkSize(bytes: number, { maxBatchBytes = Infinity }: BatchRules): Refusal | undefined {
+  if (bytes <= maxBatchBytes) return undefined;
+  return refuse(ErrorCode.MESSAGE_TOO_LARGE, `The batch has ${bytes} bytes; max.message.bytes is ${maxBatchBytes}.`);
 }
 
 function invalid(message: string): Refusal {
@@ -66,7 +107,7 @@ function corrupt(message: string): Refusal {
   return refuse(ErrorCode.CORRUPT_MESSAGE, message);
 }
 
-function checkFraming(batch: Buffer, { maxBatchBytes = Infinity }: BatchRules): Refusal | undefined {
+function checkFraming(batch: Buffer, rules: BatchRules): Refusal | undefined {
   if (batch.length <= BatchField.magic) return invalid('The request holds no whole record batch for the partition.');
   const bytes = batchBytesOf(batch);
   const magic = magicOf(batch);
@@ -75,10 +116,7 @@ function checkFraming(batch: Buffer, { maxBatchBytes = Infinity }: BatchRules): 
   if (bytes < BATCH_HEADER_BYTES) return corrupt(`The batch declares ${bytes} bytes, fewer than its header takes.`);
   if (bytes > batch.length) return invalid(`The batch declares ${bytes} bytes, and only ${batch.length} were sent.`);
   if (bytes < batch.length) return invalid('The request must hold exactly one record batch for each partition.');
-  if (bytes > maxBatchBytes) {
-    return refuse(ErrorCode.MESSAGE_TOO_LARGE, `The batch has ${bytes} bytes; max.message.bytes is ${maxBatchBytes}.`);
-  }
-  return hasValidCrc(batch) ? undefined : corrupt('The batch does not match its CRC.');
+  return checkSize(bytes, rules) ?? (hasValidCrc(batch) ? undefined : corrupt('The batch does not match its CRC.'));
 }
 
 function checkHeader(batch: Buffer, rules: BatchRules): Refusal | undefined {
@@ -100,7 +138,7 @@ function checkHeader(batch: Buffer, rules: BatchRules): Refusal | undefined {
   if (producerId >= 0 && baseSequenceOf(batch) < 0) {
     return invalid(`The batch of producer ${producerId} has the negative sequence ${baseSequenceOf(batch)}.`);
   }
-  if (hasFlag(batch, BatchFlag.logAppendTime)) {
+  if (hasFlag(batch, BatchFlag.logAppendTime) && rules.timestampType === 'LogAppendTime') {
     return refuse(ErrorCode.INVALID_TIMESTAMP, 'Only the broker may set the timestamp type LogAppendTime.');
   }
   return undefined;
@@ -113,32 +151,49 @@ function checkRecords(batch: Buffer, plain: Buffer, rules: BatchRules): Outcome<
   const baseTimestampMs = baseTimestampOf(batch);
   const count = recordCountOf(batch);
   const cursor = new RecordCursor(plain);
+  const maxRecordBytes = (codecIdOf(batch) === 0 ? undefined : rules.maxRecordBytes) ?? Infinity;
+  let refusal: RecordsRefusal | undefined;
   let maxTimestampMs = NO_TIMESTAMP;
   for (let index = 0; index < count; index++) {
     if (!cursor.next()) return invalid(`Record ${index} of ${count} is malformed or missing.`);
     if (cursor.offsetDelta !== index) return invalid(`Record ${index} has the offset delta ${cursor.offsetDelta}.`);
-    if (rules.requiresKeys && cursor.keyLength < 0) {
-      return invalid(`Record ${index} has no key, which a compacted topic needs.`);
+    if (cursor.length > maxRecordBytes) {
+      return invalid(
+        `Record ${index} has ${cursor.length} bytes; max.decompressed.message.bytes is ${maxRecordBytes}.`,
+      );
     }
     const timestampMs = baseTimestampMs + cursor.timestampDeltaMs;
-    if ((timestampMs < earliestMs || timestampMs > latestMs) && timestampMs !== NO_TIMESTAMP && !usesAppendTime) {
+    if (rules.requiresKeys && cursor.keyLength < 0) {
+      refusal = blame(refusal, index, invalid(`Record ${index} has no key, which a compacted topic needs.`));
+    } else if (
+      (timestampMs < earliestMs || timestampMs > latestMs) &&
+      timestampMs !== NO_TIMESTAMP &&
+      !usesAppendTime
+    ) {
       const message = `Record ${index} has the timestamp ${timestampMs}, outside [${earliestMs}, ${latestMs}].`;
-      return refuse(ErrorCode.INVALID_TIMESTAMP, message);
+      refusal = blame(refusal, index, refuse(ErrorCode.INVALID_TIMESTAMP, message));
     }
+    if (refusal?.recordErrors.length === MAX_RECORD_ERRORS) break;
     if (timestampMs > maxTimestampMs) maxTimestampMs = timestampMs;
   }
+  if (refusal !== undefined) return refusal;
   if (!cursor.atEnd) return invalid(`Bytes follow the ${count} records that the batch declares.`);
 
-  if (usesAppendTime) {
-    batch.writeUInt16BE(batch.readUInt16BE(BatchField.attributes) | BatchFlag.logAppendTime, BatchField.attributes);
-    setMaxTimestamp(batch, rules.nowMs);
-  } else if (maxTimestampMs !== maxTimestampOf(batch)) {
-    setMaxTimestamp(batch, maxTimestampMs);
-  }
+  setTimestamp(batch, usesAppendTime ? Math.floor(rules.nowMs) : maxTimestampMs, usesAppendTime);
   return accept(batch);
 }
 
-function setMaxTimestamp(batch: Buffer, timestampMs: number): void {
-  writeInt64(batch, BatchField.maxTimestamp, Math.floor(timestampMs));
+/** Adds a record's fault to those of its batch. The first gives the batch its code. */
+function blame(sofar: RecordsRefusal | undefined, batchIndex: number, fault: Refusal): RecordsRefusal {
+  const refusal = sofar ?? { ...fault, recordErrors: [] };
+  refusal.recordErrors.push({ batchIndex, batchIndexErrorMessage: fault.message });
+  return refusal;
+}
+
+function setTimestamp(batch: Buffer, maxTimestampMs: number, isAppendTime: boolean): void {
+  if (maxTimestampMs === maxTimestampOf(batch) && isAppendTime === hasFlag(batch, BatchFlag.logAppendTime)) return;
+  const others = batch.readUInt16BE(BatchField.attributes) & ~BatchFlag.logAppendTime;
+  batch.writeUInt16BE(others | (isAppendTime ? BatchFlag.logAppendTime : 0), BatchField.attributes);
+  writeInt64(batch, BatchField.maxTimestamp, maxTimestampMs);
   updateCrc(batch);
 }

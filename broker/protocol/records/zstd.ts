@@ -7,7 +7,11 @@ type Binding = typeof import('zstd-napi/binding.js');
 const library = lazyLibrary<typeof import('zstd-napi')>('zstd-napi');
 const binding = lazyLibrary<Binding>('zstd-napi/binding.js');
 /** Node has zstd from 22.15 on. Unlike the library it works off the loop, but it accepts a frame that is cut off. */
-const nodeDecompress = (zlib as { zstdDecompress?: typeof zlib.gunzip }).zstdDecompress;
+const { zstdCompress: nodeCompress, zstdDecompress: nodeDecompress } = zlib as {
+  zstdCompress?: (plain: Buffer, options: object, done: zlib.CompressCallback) => void;
+  zstdDecompress?: typeof zlib.gunzip;
+};
+const LEVEL_PARAMETER = 100;
 
 let context: InstanceType<Binding['DCtx']> | undefined;
 let scratch = Buffer.alloc(0);
@@ -24,6 +28,11 @@ function decompressInto(target: Buffer, packed: Buffer): Buffer | undefined {
 
 export const zstd: Codec = {
   compress: (plain) => library().compress(plain),
+  async compressOffLoop(plain, level = 3): Promise<Buffer> {
+    if (!nodeCompress) return library().compress(plain, { compressionLevel: level });
+    // With its size known, a small input does not cost the whole window of a high level.
+    return promisify(nodeCompress)(plain, { params: { [LEVEL_PARAMETER]: level }, pledgedSrcSize: plain.length });
+  },
   decompress(packed, maxBytes): Buffer | undefined {
     if (scratch.length < maxBytes) scratch = Buffer.allocUnsafeSlow(maxBytes);
     return decompressInto(scratch.subarray(0, maxBytes), packed);

@@ -201,6 +201,10 @@ export class SimulatedDisk implements Disk {
     return this.#later(() => Math.min(this.#freeBytes(), Number.MAX_SAFE_INTEGER));
   }
 
+  totalBytes(_path: string): Promise<number> {
+    return this.#later(() => Math.min(this.capacityBytes, Number.MAX_SAFE_INTEGER));
+  }
+
   #freeBytes(): number {
     return this.capacityBytes === Infinity ? Infinity : Math.max(0, this.capacityBytes - this.usedBytes);
   }

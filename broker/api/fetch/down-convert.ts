@@ -1,0 +1,88 @@
+import type { FileSlice } from '../../host/disk.ts';
+import type { Log } from '../../log/log.ts';
+import { accept } from '../../protocol/error-codes.ts';
+import { BatchFlag, batchBytesOf, hasFlag, nextOffsetOf } from '../../protocol/records/batch-header.ts';
+import { MAX_DECOMPRESSED_BYTES, withRecords } from '../../protocol/records/compression.ts';
+import { toMessageSet } from '../../protocol/records/message-set.ts';
+import type { ApiContext } from '../context.ts';
+import type { FetchPosition } from './fetch-position.ts';
+
+/** Converted records are sent from memory, so a response holds no more than this, or else one message. */
+export const MAX_CONVERTED_BYTES = 1024 * 1024;
+const READ_BYTES = 128 * 1024;
+/** For one partition. More than one is needed only to wait for the disk, or to pass batches that yield no message. */
+const MAX_READS = 32;
+
+/** Like `readRecords`, for a consumer that knows only message format v1. */
+export async function readMessageSets(
+  context: ApiContext,
+  positions: readonly FetchPosition[],
+  maxBytes: number,
+): Promise<(Buffer | undefined)[]> {
+  const sets = new Array<Buffer | undefined>(positions.length).fill(undefined);
+  let bytesLeft = Math.min(maxBytes, MAX_CONVERTED_BYTES);
+  let atLeastOne = true;
+  // These consumers may list their partitions in a fixed order, in which a busy one would starve the rest.
+  const first = context.host.random.bytes(4).readUInt32BE();
+  for (let turn = 0; turn < positions.length && (bytesLeft > 0 || atLeastOne); turn++) {
+    const index = (first + turn) % positions.length;
+    const position = positions[index];
+    if (position?.kind !== 'readable') continue;
+    const { fetchOffset, partitionMaxBytes } = position.target.request;
+    const limits = { fromOffset: fetchOffset, maxBytes: Math.min(partitionMaxBytes, bytesLeft), atLeastOne };
+    const set = await convert(context, position.replica.log, limits);
+    if (set.length === 0) continue;
+    sets[index] = set;
+    bytesLeft -= set.length;
+    atLeastOne = false;
+  }
+  return sets;
+}
+
+async function convert(context: ApiContext, log: Log, limits: Parameters<typeof toMessageSet>[2]): Promise<Buffer> {
+  const parts: Buffer[] = [];
+  let left = limits;
+  for (let reads = 0; reads < MAX_READS; reads++) {
+    const read = log.read(left.fromOffset, {
+      endOffset: log.highWatermark,
+      maxBytes: READ_BYTES,
+      atLeastOneBatch: true,
+    });
+    if (read instanceof Promise) {
+      await read;
+      continue;
+    }
+    const batches = read && copyOf(read, log);
+    if (batches === undefined) break;
+    for (let at = 0; at < batches.length; at += batchBytesOf(batches, at)) {
+      const batch = batches.subarray(at, at + batchBytesOf(batches, at));
+      if (!hasFlag(batch, BatchFlag.control)) {
+        const set = await withRecords(batch, MAX_DECOMPRESSED_BYTES, (_, plain) =>
+          accept(toMessageSet(batch, plain, left)),
+        );
+        if (!set.ok) return Buffer.concat(parts);
+        const { bytes, count, isCut } = set.value;
+        context.convertedRecords.fetch += count;
+        parts.push(bytes);
+        if (isCut) return Buffer.concat(parts);
+        left = { ...left, maxBytes: left.maxBytes - bytes.length, atLeastOne: left.atLeastOne && count === 0 };
+      }
+      left = { ...left, fromOffset: nextOffsetOf(batch) };
+    }
+  }
+  return Buffer.concat(parts);
+}
+
+/** If the file cannot be read, the log is made to check it, and so finds and reports the fault itself. */
+function copyOf(slice: FileSlice, log: Log): Buffer | undefined {
+  try {
+    const bytes = Buffer.allocUnsafe(slice.length);
+    if (slice.file.read(bytes, slice.position) < slice.length) throw new Error('the file is too short');
+    return bytes;
+  } catch {
+    log.distrustCache();
+    return undefined;
+  } finally {
+    slice.release();
+  }
+}

@@ -1,0 +1,63 @@
+import { accept, ErrorCode, type Outcome, refuse } from '../error-codes.ts';
+import { BatchWriter } from './batch-builder.ts';
+import { BATCH_HEADER_BYTES } from './batch-header.ts';
+import { COMPRESSIONS, type Compression, decompressOffLoop, MAX_DECOMPRESSED_BYTES } from './compression.ts';
+import { messagesOf } from './message-set.ts';
+import { inTurn } from './off-loop.ts';
+import { type BatchRules, checkAndCompress } from './validate-batch.ts';
+
+/** Like `validateBatch`, for a message set of format v1. It becomes one batch, in its own codec or the topic's. */
+export function convertMessageSet(set: Buffer, rules: BatchRules): Promise<Outcome<Buffer>> {
+  const copy = Buffer.from(set);
+  return inTurn(async () => {
+    const unwrapped = await unwrap(copy, rules.maxDecompressedBytes ?? MAX_DECOMPRESSED_BYTES);
+    if (!unwrapped.ok) return unwrapped;
+    const batch = toBatch(unwrapped.value.plain);
+    if (!batch.ok) return batch;
+    const compression = rules.compression ?? unwrapped.value.compression;
+    return checkAndCompress(batch.value, batch.value.subarray(BATCH_HEADER_BYTES), compression, rules);
+  });
+}
+
+/** A set is either plain messages, or wrappers whose values are compressed sets of plain messages. */
+async function unwrap(set: Buffer, maxBytes: number): Promise<Outcome<{ plain: Buffer; compression: Compression }>> {
+  const parts: Buffer[] = [];
+  let compression: Compression = 'none';
+  let bytesLeft = maxBytes;
+  for (const message of messagesOf(set)) {
+    if (!message.ok) return message;
+    const { codecId, value } = message.value;
+    if (codecId === 0 && parts.length === 0) return accept({ plain: set, compression });
+    const codec = COMPRESSIONS[codecId];
+    if (codec === undefined || codec === 'zstd') {
+      return refuse(ErrorCode.UNSUPPORTED_COMPRESSION_TYPE, `Message format v1 has no codec ${codecId}.`);
+    }
+    if (codec === 'none' || value === null) return misplacedWrapper();
+    const part = await decompressOffLoop(codec, value, Math.max(1, bytesLeft));
+    if (!part.ok) return part;
+    // A copy, because a small part would pin a whole chunk of its decompressor.
+    parts.push(Buffer.from(part.value));
+    bytesLeft -= part.value.length;
+    compression = codec;
+  }
+  return accept({ plain: Buffer.concat(parts), compression });
+}
+
+function toBatch(plain: Buffer): Outcome<Buffer> {
+  // No record takes more bytes than its message did.
+  const writer = new BatchWriter(plain.length);
+  for (const message of messagesOf(plain)) {
+    if (!message.ok) return message;
+    if (message.value.codecId !== 0) return misplacedWrapper();
+    // Any two that are within this bound are a safe integer apart.
+    if (Math.abs(message.value.timestampMs) >= 2 ** 52) {
+      return refuse(ErrorCode.INVALID_TIMESTAMP, `A message has the timestamp ${message.value.timestampMs}.`);
+    }
+    writer.add(message.value);
+  }
+  return plain.length > 0 ? accept(writer.finish()) : refuse(ErrorCode.CORRUPT_MESSAGE, 'The set holds no message.');
+}
+
+function misplacedWrapper(): Outcome<never> {
+  return refuse(ErrorCode.CORRUPT_MESSAGE, 'A compressed message is empty, nested, or mixed with plain ones.');
+}
