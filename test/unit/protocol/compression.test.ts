@@ -1,0 +1,100 @@
+import { randomBytes } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
+import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
+import { MAX_DECOMPRESSED_BYTES } from '../../../broker/protocol/records/compression.ts';
+import { gzip } from '../../../broker/protocol/records/gzip.ts';
+import { lz4 } from '../../../broker/protocol/records/lz4.ts';
+import { inTurn, MAX_RUNNING_JOBS } from '../../../broker/protocol/records/off-loop.ts';
+import { snappy } from '../../../broker/protocol/records/snappy.ts';
+import { convertMessageSet } from '../../../broker/protocol/records/up-convert.ts';
+import { validateBatch } from '../../../broker/protocol/records/validate-batch.ts';
+import { zstd } from '../../../broker/protocol/records/zstd.ts';
+import { bytes, damage } from '../../support/arbitrary-messages.ts';
+import { messageSet } from '../../support/message-sets.ts';
+
+const TOO_LARGE = { ok: false, errorCode: ErrorCode.MESSAGE_TOO_LARGE };
+const repetitive = fc
+  .tuple(bytes(2, 500), fc.integer({ min: 1, max: 300 }))
+  .map(([part, times]) => Buffer.alloc(part.length * times, part));
+
+describe.each([
+  ['gzip', gzip],
+  ['snappy', snappy],
+  ['lz4', lz4],
+  ['zstd', zstd],
+] as const)('%s', (compression, codec) => {
+  test('gives back its input if that fits the bound to the byte, on and off the loop', () =>
+    fc.assert(
+      fc.asyncProperty(repetitive, async (plain) => {
+        for (const packed of [codec.compress(plain), await codec.compressOffLoop(plain)]) {
+          expect(codec.decompress(packed, plain.length)?.equals(plain)).toBe(true);
+          expect((await codec.decompressOffLoop(packed, plain.length))?.equals(plain)).toBe(true);
+          expect(codec.decompress(packed, plain.length - 1)).toBeUndefined();
+          expect(await codec.decompressOffLoop(packed, plain.length - 1)).toBeUndefined();
+        }
+      }),
+      { numRuns: 30 },
+    ));
+
+  test('refuses input that is cut off anywhere', async () => {
+    const packed = codec.compress(Buffer.alloc(1000, 'some text'));
+    for (let length = 1; length < packed.length; length++) {
+      expect(() => codec.decompress(packed.subarray(0, length), 2000)).toThrow();
+      await expect(codec.decompressOffLoop(packed.subarray(0, length), 2000)).rejects.toThrow();
+    }
+  });
+
+  test('keeps to its bound on damaged input', () =>
+    fc.assert(
+      fc.asyncProperty(repetitive, damage, async (plain, spoil) => {
+        const output = await codec.decompressOffLoop(spoil(codec.compress(plain)), plain.length).catch(() => undefined);
+        expect(output?.length ?? 0).toBeLessThanOrEqual(plain.length);
+      }),
+      { numRuns: 300 },
+    ));
+
+  test('a bomb is refused, and a large batch is checked off the loop', async () => {
+    const bomb = buildBatch({ records: [{ value: Buffer.alloc(MAX_DECOMPRESSED_BYTES) }], compression });
+    expect(await validateBatch(bomb, { nowMs: 0 })).toMatchObject(TOO_LARGE);
+    expect(await validateBatch(bomb, { nowMs: 0, compression: 'none' })).toMatchObject(TOO_LARGE);
+    const large = validateBatch(buildBatch({ records: [{ value: randomBytes(600_000) }], compression }), { nowMs: 0 });
+    expect(large).toBeInstanceOf(Promise);
+    expect((await large).ok).toBe(true);
+  });
+});
+
+test("snappy reads the blocks of Java's framing, and bounds their sum", () => {
+  const framed = (text: string) => {
+    const block = snappy.compress(Buffer.from(text));
+    return Buffer.concat([Buffer.of(0, 0, 0, block.length), block]);
+  };
+  const packed = Buffer.concat([Buffer.from('82534e41505059000000000100000001', 'hex'), framed('one '), framed('two')]);
+  expect(String(snappy.decompress(packed, 7))).toBe('one two');
+  expect(snappy.decompress(packed, 6)).toBeUndefined();
+});
+
+test('the wrappers of a message set share one bound', async () => {
+  const wrapper = messageSet([{ value: Buffer.alloc(600) }], 'gzip');
+  const rules = { nowMs: 0, maxDecompressedBytes: 1500 };
+  expect((await convertMessageSet(Buffer.concat([wrapper, wrapper]), rules)).ok).toBe(true);
+  expect(await convertMessageSet(Buffer.concat([wrapper, wrapper, wrapper]), rules)).toMatchObject(TOO_LARGE);
+});
+
+test('few jobs run at a time, in order, and a failed one frees its place', async () => {
+  const started: number[] = [];
+  let [running, most] = [0, 0];
+  const jobs = Array.from({ length: 20 }, (_, index) =>
+    inTurn(async () => {
+      started.push(index);
+      most = Math.max(most, ++running);
+      await setImmediate();
+      running--;
+      if (index % 2 === 0) throw new Error('failed');
+    }),
+  );
+  await Promise.allSettled(jobs);
+  expect([most, started]).toEqual([MAX_RUNNING_JOBS, [...jobs.keys()]]);
+});
