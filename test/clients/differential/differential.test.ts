@@ -1,0 +1,34 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { type ApacheKafka, startApacheKafka } from '../../support/apache-kafka.ts';
+import { DevCluster } from '../../support/dev-cluster.ts';
+import { ADMIN_SCENARIOS } from './admin-scenarios.ts';
+import { DATA_SCENARIOS } from './data-scenarios.ts';
+import { INTENDED } from './intended.ts';
+import { differences, Side } from './scenario.ts';
+
+let kafka: ApacheKafka;
+let tidemark: DevCluster;
+
+beforeAll(async () => {
+  tidemark = await DevCluster.start({ brokers: 1 });
+  kafka = await startApacheKafka({ brokers: 1 });
+});
+
+afterAll(() => Promise.all([kafka?.stop(), tidemark?.stop()]));
+
+test.each(Object.entries({ ...DATA_SCENARIOS, ...ADMIN_SCENARIOS }))(
+  'we answer as Kafka does: %s',
+  async (name, scenario) => {
+    const [theirs, ours] = [kafka, tidemark].map((each) => new Side(each.ports[0] as number, each.logDirectory(0))) as [
+      Side,
+      Side,
+    ];
+    await scenario(theirs);
+    await scenario(ours);
+    const found = [...new Set([...theirs.notes.keys(), ...ours.notes.keys()])]
+      .map((label) => [label, differences(theirs.notes.get(label), ours.notes.get(label)).join('; ')])
+      .filter(([, difference]) => difference !== '');
+    expect(theirs.notes.size).toBeGreaterThan(0);
+    expect(Object.fromEntries(found)).toEqual(INTENDED[name] ?? {});
+  },
+);
