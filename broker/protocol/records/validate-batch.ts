@@ -138,14 +138,12 @@ function checkHeader(batch: Buffer, rules: BatchRules): Refusal | undefined {
   if (producerId >= 0 && baseSequenceOf(batch) < 0) {
     return invalid(`The batch of producer ${producerId} has the negative sequence ${baseSequenceOf(batch)}.`);
   }
-  if (hasFlag(batch, BatchFlag.logAppendTime) && rules.timestampType === 'LogAppendTime') {
-    return refuse(ErrorCode.INVALID_TIMESTAMP, 'Only the broker may set the timestamp type LogAppendTime.');
-  }
   return undefined;
 }
 
 function checkRecords(batch: Buffer, plain: Buffer, rules: BatchRules): Outcome<Buffer> {
   const usesAppendTime = rules.timestampType === 'LogAppendTime';
+  const claimsAppendTime = usesAppendTime && hasFlag(batch, BatchFlag.logAppendTime);
   const earliestMs = Math.max(rules.nowMs - (rules.timestampBeforeMaxMs ?? Infinity), Number.MIN_SAFE_INTEGER);
   const latestMs = Math.min(rules.nowMs + (rules.timestampAfterMaxMs ?? Infinity), Number.MAX_SAFE_INTEGER);
   const baseTimestampMs = baseTimestampOf(batch);
@@ -172,6 +170,8 @@ function checkRecords(batch: Buffer, plain: Buffer, rules: BatchRules): Outcome<
     ) {
       const message = `Record ${index} has the timestamp ${timestampMs}, outside [${earliestMs}, ${latestMs}].`;
       refusal = blame(refusal, index, refuse(ErrorCode.INVALID_TIMESTAMP, message));
+    } else if (claimsAppendTime) {
+      refusal = blame(refusal, index, refuse(ErrorCode.INVALID_TIMESTAMP, 'Only the broker may set the append time.'));
     }
     if (refusal?.recordErrors.length === MAX_RECORD_ERRORS) break;
     if (timestampMs > maxTimestampMs) maxTimestampMs = timestampMs;

@@ -87,6 +87,10 @@ export const DATA_SCENARIOS: Record<string, Scenario> = {
           (await capped.produce(batchOf(['a'.repeat(size)], { compression }))).errorCode,
         );
     }
+    const compacted = await side.topic('compacted', { 'cleanup.policy': 'compact' });
+    await side.note('no key', compacted.produce(buildBatch({ records: [{ key: 'a', value: null }, { value: 'b' }] })));
+    const trimming = { topics: [{ name: compacted.name, partitions: [{ offset: 0 }] }], timeoutMs: 10_000 };
+    await side.ask('deleting compacted records', DeleteRecords, trimming);
     const recent = await side.topic('recent', { 'message.timestamp.before.max.ms': 1000 });
     const times = [-1, 5, -1, 6].map((timestampMs) => ({ value: 'a', timestampMs }));
     await side.note('too old', recent.produce(buildBatch({ records: times })));

@@ -16,7 +16,6 @@ export const INTENDED: Record<string, Record<string, string>> = {
   idempotence: { retry: 'logAppendTimeMs: "set" -> -1', 'oldest remembered retry': 'logAppendTimeMs: "set" -> -1' },
   fetch: { 'bytes with room for one batch and a half': ': 220 -> 144' },
   'deleting records': { 'emptied, time -3': 'timestamp: 9000 -> -1; offset: 4 -> -1; leaderEpoch: 0 -> -1' },
-  'creating topics': { 'cleanup.policy=': ': 0 -> 40' },
   'describing settings': { 'min.insync.replicas': 'configSource: 3 -> 5' },
   'changing settings': { 'an unknown operation': 'errorCode: -1 -> 42' },
 };
