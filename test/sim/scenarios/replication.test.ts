@@ -1,0 +1,202 @@
+import { expect, test } from 'vitest';
+import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
+import { segmentPaths } from '../history.ts';
+import { Scene } from './scene.ts';
+
+test('below min ISR, acks=all is refused and the high watermark stands still', async () => {
+  const scene = await Scene.start();
+  const [a, b, c] = scene.replicas;
+  await scene.write('safe');
+  b.crash();
+  await scene.untilState({ isr: [a.id, c.id] });
+  c.crash();
+  const caught = scene.send('caught');
+  await scene.untilState({ isr: [a.id], elr: [c.id] });
+  await scene.world.run(100);
+  expect(caught.errorCode).toBe(ErrorCode.NOT_ENOUGH_REPLICAS_AFTER_APPEND);
+  expect(scene.send('refused').errorCode).toBe(ErrorCode.NOT_ENOUGH_REPLICAS);
+  expect(scene.send('hidden', 'leader').errorCode).toBe(ErrorCode.NONE);
+  expect(scene.replicaOn(a)?.highWatermark).toBe(1);
+});
+
+test('a former leader drops what it alone had', async () => {
+  const scene = await Scene.start();
+  const [a, b] = scene.replicas;
+  await scene.write('both');
+  const heal = scene.cutOff(a);
+  const orphan = scene.send('orphan');
+  a.crash();
+  await scene.untilState({ leader: b.id });
+  await scene.write('later');
+  heal();
+  a.start();
+  await scene.untilHealthy();
+  expect([orphan.errorCode, scene.valuesOn(a)]).toEqual([undefined, ['both', 'later']]);
+});
+
+test('a replica that stopped cleanly below min ISR is elected, and one that left earlier is not', async () => {
+  const scene = await Scene.start();
+  const [a, b, c] = scene.replicas;
+  c.stop();
+  await scene.write('without c');
+  b.stop();
+  await scene.untilState({ isr: [a.id], elr: [b.id] });
+  await scene.world.until('they do not stop', () => b.isDown && c.isDown);
+  a.wipe();
+  c.start();
+  await scene.world.run(20_000);
+  expect(scene.state.leader).toBe(-1);
+  b.start();
+  await scene.write('again');
+  expect(scene.valuesOn(c).slice(-2)).toEqual(['without c', 'again']);
+});
+
+test('after all crash, the last leader is not elected with an empty disk', async () => {
+  const scene = await Scene.start();
+  const [a, b, c] = scene.replicas;
+  await scene.write('precious');
+  c.crash();
+  await scene.untilState({ isr: [a.id, b.id] });
+  b.crash();
+  await scene.untilState({ isr: [a.id] });
+  a.wipe();
+  for (const machine of [a, c]) machine.start();
+  await scene.world.run(20_000);
+  expect(scene.state).toMatchObject({ leader: -1, remembered: [a.id], elr: [b.id] });
+  b.start();
+  await scene.untilHealthy();
+  expect([scene.state.leader, scene.valuesOn(a)]).toEqual([b.id, ['precious']]);
+});
+
+test.each([1, 2, 3, 4])('with flush.messages=1, cutting all power loses nothing, seed %i', async (seed) => {
+  const scene = await Scene.start({ seed, controllerHolds: 'leader', config: { 'flush.messages': '1' } });
+  await scene.write('precious');
+  for (const machine of scene.replicas) machine.cutPower();
+  await scene.world.startAll();
+  for (const machine of scene.replicas) expect(scene.valuesOn(machine)).toEqual(['precious']);
+});
+
+test('flush.ms syncs a record that has waited that long', async () => {
+  const scene = await Scene.start({ config: { 'flush.ms': '500' } });
+  await scene.write('x');
+  const flushed = () => scene.replicas.slice(0, 3).map((machine) => scene.replicaOn(machine)?.log.flushedOffset);
+  expect(flushed()).toEqual([0, 0, 0]);
+  await scene.world.run(600);
+  expect(flushed()).toEqual([1, 1, 1]);
+});
+
+test.each(['order', 'topic setting'])(
+  'an unclean election by %s takes the longest live log, and is counted',
+  async (by) => {
+    const scene = await Scene.start({ config: { 'min.insync.replicas': '1' } });
+    const [a, b, c] = scene.replicas;
+    for (const [machine, value] of [
+      [b, 'one'],
+      [c, 'two'],
+      [a, 'three'],
+    ] as const) {
+      await scene.write(value);
+      machine.crash();
+      await scene.world.run(1000);
+    }
+    for (const machine of [b, c]) machine.start();
+    await scene.world.run(5000);
+    expect(scene.state.leader).toBe(-1);
+    const config = { 'min.insync.replicas': '1', 'unclean.leader.election.enable': 'true' };
+    if (by === 'order') await scene.world.request('electLeaders', { ...scene.id, kind: 'unclean' });
+    else await scene.world.request('configureTopics', { name: 'orders', config });
+    await scene.write('four');
+    a.start();
+    await scene.untilHealthy();
+    expect([scene.state.leader, scene.valuesOn(a)]).toEqual([c.id, ['one', 'two', 'four']]);
+    expect(scene.world.events).toContainEqual({ type: 'election', kind: 'unclean' });
+  },
+);
+
+test('leadership returns to the first replica by itself', async () => {
+  const scene = await Scene.start({ settings: { 'leader.imbalance.check.interval.seconds': '10' } });
+  const [a, b] = scene.replicas;
+  a.stop();
+  await scene.world.run(15_000);
+  expect(scene.state.leader).toBe(b.id);
+  a.start();
+  await scene.untilState({ leader: a.id });
+});
+
+test.each(['leader', 'follower'])(
+  'a reassignment keeps to the %s throttle, and the old copy is deleted',
+  async (side) => {
+    const scene = await Scene.start({
+      config: { [`${side}.replication.throttled.replicas`]: '*' },
+      settings: { [`${side}.replication.throttled.rate`]: '10000', 'replica.fetch.max.bytes': '2000' },
+    });
+    const [a, b, c] = scene.replicas;
+    for (let count = 0; count < 100; count++) expect(await scene.write('x'.repeat(930))).toBeLessThan(20);
+    const target = [scene.controller.id, b.id, c.id];
+    await scene.world.request('reassignPartitions', { ...scene.id, replicas: target });
+    const tookMs = await scene.world.until('it does not complete', () => scene.state.adding.length === 0);
+    expect(tookMs).toBeGreaterThan(8000);
+    expect(tookMs).toBeLessThan(11_000);
+    await scene.world.run(1000);
+    expect(scene.state).toMatchObject({ replicas: target, leader: target[0] });
+    expect([scene.valuesOn(scene.controller).length, scene.valuesOn(a), scene.world.image.tombstones.size]).toEqual([
+      100,
+      [],
+      0,
+    ]);
+  },
+);
+
+test('cancelling a reassignment restores the earlier replicas', async () => {
+  const scene = await Scene.start();
+  const { replicas } = scene.state;
+  const spare = scene.world.machines.find((machine) => !replicas.includes(machine.id) && machine !== scene.controller);
+  spare?.crash();
+  await scene.world.request('reassignPartitions', { ...scene.id, replicas: [...replicas.slice(0, 2), spare?.id ?? 0] });
+  expect(scene.state).toMatchObject({ adding: [spare?.id], removing: [replicas[2]] });
+  const cancel = () => scene.world.request('reassignPartitions', { ...scene.id, replicas: null });
+  expect((await cancel()).ok).toBe(true);
+  expect(scene.state).toMatchObject({ replicas, adding: [], removing: [] });
+  expect(await cancel()).toMatchObject({ errorCode: ErrorCode.NO_REASSIGNMENT_IN_PROGRESS });
+});
+
+test.each(['write', 'sync'] as const)(
+  'a failing %s moves leadership, and the replica comes back alone',
+  async (call) => {
+    const scene = await Scene.start({ config: { 'flush.messages': '1' } });
+    const [a, b] = scene.replicas;
+    await scene.write('before');
+    a.disk.failing[call] = true;
+    expect(await scene.write('during')).toBeLessThan(200);
+    expect(scene.state).toMatchObject({ leader: b.id, offline: [a.id] });
+    a.disk.failing[call] = false;
+    await scene.untilHealthy();
+    expect(scene.valuesOn(a)).toEqual(scene.valuesOn(b));
+  },
+);
+
+test('a full follower leaves the ISR at once, and a full leader refuses writes', async () => {
+  const scene = await Scene.start();
+  const [a, b] = scene.replicas;
+  await scene.write('before');
+  b.disk.capacityBytes = b.disk.usedBytes;
+  expect(await scene.write('without b')).toBeLessThan(200);
+  a.disk.capacityBytes = a.disk.usedBytes;
+  expect(scene.send('refused').errorCode).toBe(ErrorCode.KAFKA_STORAGE_ERROR);
+  for (const { disk } of [a, b]) disk.capacityBytes = Infinity;
+  await scene.write('after');
+  await scene.untilHealthy();
+  expect([scene.state.leaderEpoch, scene.valuesOn(b)]).toEqual([0, ['before', 'without b', 'after']]);
+});
+
+test('damage in what a leader has just written is not copied, and is repaired from a follower', async () => {
+  const scene = await Scene.start();
+  const [a, , c] = scene.replicas;
+  c.crash();
+  await scene.write('precious');
+  a.disk.corrupt(segmentPaths(a, 'orders-0')[0], 70);
+  c.start();
+  await scene.untilState({ offline: [a.id] });
+  await scene.untilHealthy();
+  expect([scene.valuesOn(a), scene.valuesOn(c)]).toEqual([['precious'], ['precious']]);
+});
