@@ -1,0 +1,41 @@
+// npm run bench -- [throughput] [failover] [wide] [soak] [--only tidemark|kafka] [--minutes N]
+import { parseArgs } from 'node:util';
+import { failover, wideFailover } from './failover.ts';
+import { soak } from './soak.ts';
+import { SYSTEMS, type System } from './systems.ts';
+import { throughput } from './throughput.ts';
+
+const { values: flags, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { only: { type: 'string' }, minutes: { type: 'string', default: '10' } },
+});
+const BOTH = ['kafka', 'tidemark'];
+const SECTIONS: Record<string, { systems: string[]; measure(system: System): Promise<Record<string, number>> }> = {
+  throughput: { systems: BOTH, measure: throughput },
+  failover: { systems: BOTH, measure: failover },
+  wide: { systems: ['tidemark'], measure: wideFailover },
+  soak: { systems: ['tidemark'], measure: (system) => soak(system, Number(flags.minutes)) },
+};
+
+function format(value: number | undefined): string {
+  if (value === undefined || !Number.isFinite(value)) return '';
+  return value >= 100 ? Math.round(value).toLocaleString('en') : String(Number(value.toPrecision(value >= 1 ? 3 : 2)));
+}
+
+const sections = positionals.length > 0 ? positionals : ['throughput', 'failover', 'wide'];
+const unknown = sections.find((name) => !(name in SECTIONS));
+if (unknown !== undefined)
+  throw new Error(`there is no section ${unknown}; there are ${Object.keys(SECTIONS).join(', ')}`);
+
+console.log('| | Kafka | Tidemark | Tidemark ÷ Kafka |\n|---|--:|--:|--:|');
+for (const { systems, measure } of sections.map((name) => SECTIONS[name])) {
+  const figures: Record<string, Record<string, number>> = {};
+  for (const name of systems.filter((each) => each === (flags.only ?? each))) {
+    const system = await SYSTEMS[name]();
+    figures[name] = await measure(system).finally(() => system.stop());
+  }
+  const { kafka = {}, tidemark = {} } = figures;
+  for (const row of Object.keys({ ...kafka, ...tidemark })) {
+    console.log(`| ${row} | ${[kafka[row], tidemark[row], tidemark[row] / kafka[row]].map(format).join(' | ')} |`);
+  }
+}

@@ -1,0 +1,153 @@
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Dice } from '../sim/world/dice.ts';
+import { DevCluster } from '../support/dev-cluster.ts';
+import { eventually } from '../support/eventually.ts';
+import { freePortRange } from '../support/free-ports.ts';
+import { compiledJava, spawnJava } from '../support/kafka-tools.ts';
+import { PeerProxy } from './peer-proxy.ts';
+import { Observations } from './verdict.ts';
+
+const TOPIC = 'chaos';
+const PARTITIONS = 6;
+
+export interface ChaosReport {
+  readonly acknowledged: number;
+  readonly faults: Record<string, number>;
+  readonly problems: string[];
+}
+
+/** Three real brokers whose peer links go through proxies. */
+class ProxiedCluster {
+  readonly cluster: DevCluster;
+  readonly proxies: PeerProxy[];
+
+  constructor(cluster: DevCluster, firstPort: number) {
+    this.cluster = cluster;
+    this.proxies = cluster.ids.map((id) => new PeerProxy(firstPort + 2 * id, firstPort + 2 * id + 1));
+  }
+
+  async takeDown(ids: readonly number[], signal: 'SIGKILL' | 'SIGTERM', forMs: number): Promise<void> {
+    await Promise.all(ids.map((id) => this.cluster.kill(id, signal).then(() => this.proxies[id].close())));
+    await sleep(forMs);
+    await Promise.all(ids.map((id) => this.#start(id)));
+  }
+
+  async freeze(pid: number, forMs: number): Promise<void> {
+    process.kill(pid, 'SIGSTOP');
+    await sleep(forMs).finally(() => process.kill(pid, 'SIGCONT'));
+  }
+
+  async cut(id: number, others: readonly number[], forMs: number): Promise<void> {
+    for (const isCut of [true, false]) {
+      for (const other of others) {
+        this.proxies[id].setCut(other, isCut);
+        this.proxies[other].setCut(id, isCut);
+      }
+      if (isCut) await sleep(forMs);
+    }
+  }
+
+  async #start(id: number): Promise<void> {
+    const { cluster, proxies } = this;
+    const admin = new URL(cluster.adminUrl(id)).host;
+    const listeners = `CLIENT://127.0.0.1:${cluster.ports[id]},PEER://127.0.0.1:${proxies[id].targetPort},ADMIN://${admin}`;
+    await proxies[id].open();
+    await cluster.restart(id, [
+      '--set',
+      `listeners=${listeners}`,
+      '--set',
+      `advertised.listeners=PEER://127.0.0.1:${proxies[id].port}`,
+    ]);
+  }
+}
+
+function faultsOf(
+  target: ProxiedCluster,
+  dice: Dice,
+): Record<string, (ids: number[], forMs: number) => Promise<unknown>> {
+  const { cluster } = target;
+  return {
+    kill: ([id], forMs) => target.takeDown([id], 'SIGKILL', forMs),
+    freeze: ([id], forMs) => target.freeze(cluster.pid(id), forMs),
+    isolate: ([id, ...others], forMs) => target.cut(id, others, forMs),
+    'kill all': (ids, forMs) => target.takeDown(ids, 'SIGKILL', forMs / 4),
+    stop: ([id], forMs) => target.takeDown([id], 'SIGTERM', forMs / 2),
+    'cut one link': ([id, other], forMs) => target.cut(id, [other], forMs),
+    'freeze one, kill another': ([id, other], forMs) =>
+      Promise.all([
+        target.freeze(cluster.pid(id), forMs),
+        sleep(dice.int(0, 2500)).then(() => target.takeDown([other], 'SIGKILL', 0)),
+      ]),
+    'freeze the store, kill one': ([id], forMs) =>
+      Promise.all([target.freeze(cluster.supervisor?.pid as number, forMs), target.takeDown([id], 'SIGKILL', 0)]),
+  };
+}
+
+/** Java's producer and consumer against real brokers under faults, until the time is up and each kind has struck. */
+export async function chaos(seed: number, seconds: number, print: (line: string) => void): Promise<ChaosReport> {
+  const dice = new Dice(seed);
+  const cluster = await DevCluster.start({ settings: { 'leader.imbalance.check.interval.seconds': 5 } });
+  const target = new ProxiedCluster(cluster, await freePortRange(6));
+  const classPath = compiledJava(join(import.meta.dirname, 'java'));
+  let client: ReturnType<typeof spawnJava> | undefined;
+  try {
+    await target.takeDown(cluster.ids, 'SIGTERM', 0);
+    await cluster.admin().createTopic({ name: TOPIC, partitions: PARTITIONS, config: { 'segment.bytes': '1048576' } });
+    client = spawnJava('ChaosClient', [cluster.bootstrap, TOPIC, String(PARTITIONS), String(seed)], { classPath });
+    const ended = once(client, 'close');
+    const seen = new Observations();
+    createInterface({ input: client.stdout }).on('line', (line) => seen.note(line));
+    let errors = '';
+    client.stderr.on('data', (chunk) => {
+      errors = (errors + chunk).slice(-3000);
+    });
+
+    const kinds = Object.entries(faultsOf(target, dice));
+    const faults: Record<string, number> = {};
+    const endMs = performance.now() + seconds * 1000;
+    for (let round = 0; round < kinds.length || performance.now() < endMs; round++) {
+      const before = seen.acknowledged;
+      await eventually(() => seen.acknowledged > before + 200);
+      const [kind, strike] = kinds[round] ?? dice.pick(kinds);
+      const [ids, forMs] = [dice.shuffled(cluster.ids), dice.int(200, 4500)];
+      print(`${kind}: brokers in the order ${ids}, ${forMs} ms; ${seen.acknowledged} acknowledged so far`);
+      faults[kind] = (faults[kind] ?? 0) + 1;
+      await strike(ids, forMs);
+    }
+    await cluster.untilHealthy();
+    client.stdin.end();
+    const [status] = await ended;
+    await cluster.untilHealthy();
+    const problems = [
+      ...(status === 0 ? [] : [`the client failed: ${errors}`]),
+      ...seen.problems(),
+      ...unequalLogs(cluster),
+    ];
+    return { acknowledged: seen.acknowledged, faults, problems };
+  } catch (error) {
+    print(cluster.output.slice(-6000));
+    throw error;
+  } finally {
+    client?.kill('SIGKILL');
+    await cluster.stop();
+    for (const proxy of target.proxies) proxy.close();
+  }
+}
+
+function unequalLogs(cluster: DevCluster): string[] {
+  return [...Array(PARTITIONS).keys()].flatMap((partition) => {
+    const digests = cluster.ids.map((id) => {
+      const folder = join(cluster.logDirectory(id), `${TOPIC}-${partition}`);
+      const hash = createHash('sha256');
+      for (const name of readdirSync(folder).sort())
+        if (name.endsWith('.log')) hash.update(readFileSync(join(folder, name)));
+      return hash.digest('hex');
+    });
+    return new Set(digests).size === 1 ? [] : `the replicas of partition ${partition} differ`;
+  });
+}
