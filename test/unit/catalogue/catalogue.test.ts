@@ -1,0 +1,108 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import {
+  parseBrokerConfig,
+  topicDefaultsOf,
+  validateDynamicBrokerConfig,
+} from '../../../broker/metadata/broker-config.ts';
+import {
+  ALL_BROKER_SETTINGS,
+  DYNAMIC_BROKER_SETTINGS,
+  INERT_BROKER_SETTINGS,
+  STATIC_BROKER_SETTINGS,
+} from '../../../broker/metadata/catalogue/broker-settings.ts';
+import { referencePage } from '../../../broker/metadata/catalogue/reference.ts';
+import {
+  ALL_TOPIC_SETTINGS,
+  INERT_TOPIC_SETTINGS,
+  TOPIC_SETTINGS,
+} from '../../../broker/metadata/catalogue/topic-settings.ts';
+import { validateTopicConfig } from '../../../broker/metadata/topic-config.ts';
+
+const ALL = [...Object.entries(ALL_TOPIC_SETTINGS), ...Object.entries(ALL_BROKER_SETTINGS)];
+
+// After changing a setting: npx vitest run test/unit/catalogue --update
+test('the reference page matches the catalogue, and has every key', async () => {
+  await expect(referencePage()).toMatchFileSnapshot('../../../docs/configuration.md');
+  expect(ALL.map(([key]) => key).filter((key) => !referencePage().includes(`\`${key}\``))).toEqual([]);
+});
+
+test('the broker reads every setting but those listed as without effect', () => {
+  const root = join(import.meta.dirname, '../../../broker');
+  const files = readdirSync(root, { recursive: true, encoding: 'utf8' }).filter(
+    (name) => name.endsWith('.ts') && !name.includes('catalogue/'),
+  );
+  const source = files.map((name) => readFileSync(join(root, name), 'utf8')).join('');
+  const isRead = (key: string) => source.includes(`'${key}'`) || source.includes(`config.${key}`);
+  expect(
+    Object.keys({ ...TOPIC_SETTINGS, ...STATIC_BROKER_SETTINGS, ...DYNAMIC_BROKER_SETTINGS }).filter(
+      (key) => !isRead(key),
+    ),
+  ).toEqual([]);
+  expect(Object.keys({ ...INERT_TOPIC_SETTINGS, ...INERT_BROKER_SETTINGS }).filter(isRead)).toEqual([]);
+});
+
+test('every default is valid and canonical', () => {
+  for (const [key, setting] of ALL) {
+    if (setting.default !== null) expect(setting.type.parse(setting.default)?.canonical, key).toBe(setting.default);
+  }
+});
+
+test('any text is refused, or has a canonical form that means the same', () => {
+  const text = fc.oneof(
+    fc.string(),
+    fc.bigInt().map(String),
+    fc.integer().map((value) => `+0${value}`),
+    fc.double({ min: 0, max: 1 }).map(String),
+    fc.constantFrom('TRUE', 'compact, delete', '0:1, 2:3', 'a://[::1]:5'),
+  );
+  const isStable = fc.property(text, (written) => {
+    for (const [key, { type }] of ALL) {
+      const parsed = type.parse(written.trim());
+      if (parsed !== undefined) expect(type.parse(parsed.canonical), key).toEqual(parsed);
+    }
+  });
+  fc.assert(isStable);
+});
+
+test.each([
+  [{ 'retention.m': '1' }, 'Unknown topic setting "retention.m". The nearest valid name is retention.ms.'],
+  [{ constructor: '1' }, 'Unknown topic setting "constructor".'],
+  [{ 'retention.ms': '7d' }, 'Invalid value "7d" for retention.ms: expected a 64-bit whole number of at least -1.'],
+  [{ 'retention.ms': '9223372036854775808' }, 'Invalid value "9223372036854775808"'],
+  [{ 'leader.replication.throttled.replicas': '*,0:1' }, 'Invalid value "*,0:1"'],
+])('the topic settings %j are refused with the cause', (values, message) => {
+  expect(validateTopicConfig(values as Record<string, string>)).toMatchObject({
+    ok: false,
+    message: expect.stringContaining(message),
+  });
+});
+
+test.each([
+  [{ listeners: 'PEER://:9091' }, 'none serves clients'],
+  [{ listeners: 'SSL://localhost:9093' }, 'none may be named SSL'],
+  [{ listeners: 'CLIENT://localhost:9091' }, 'two listeners share port 9091'],
+  [{ listeners: 'CLIENT://:9092' }, 'CLIENT would be advertised as 0.0.0.0'],
+  [{ 'advertised.listeners': 'OTHER://a:1' }, 'listeners has no OTHER'],
+  [{ 'broker.session.timeout.ms': '300' }, 'at least twice broker.heartbeat.interval.ms'],
+])('the broker settings %j are refused with the cause', (values, message) => {
+  expect(parseBrokerConfig(values)).toMatchObject({ ok: false, message: expect.stringContaining(message) });
+});
+
+test('a setting that is read at start cannot be changed later', () => {
+  expect(validateDynamicBrokerConfig({ 'num.partitions': '2' })).toMatchObject({
+    message: expect.stringContaining('restart'),
+  });
+});
+
+test.each([
+  [{ 'log.retention.hours': '2' }, '7200000'],
+  [{ 'log.retention.hours': '-1' }, '-1'],
+  [{ 'log.retention.hours': '2', 'log.retention.minutes': '3' }, '180000'],
+  [{ 'log.retention.minutes': '3', 'log.retention.ms': '4' }, '4'],
+])('%j gives topics a retention.ms of %s', (values, retentionMs) => {
+  const config = parseBrokerConfig(values);
+  expect(config.ok && topicDefaultsOf(config.value)).toEqual({ 'retention.ms': retentionMs });
+});
