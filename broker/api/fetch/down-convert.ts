@@ -29,8 +29,11 @@ export async function readMessageSets(
     const position = positions[index];
     if (position?.kind !== 'readable') continue;
     const { fetchOffset, partitionMaxBytes } = position.target.request;
+    if (fetchOffset >= position.replica.highWatermark) continue;
     const limits = { fromOffset: fetchOffset, maxBytes: Math.min(partitionMaxBytes, bytesLeft), atLeastOne };
     const set = await convert(context, position.replica.log, limits);
+    // The response is about full, and each further try would decompress a batch for nothing.
+    if (set.length === 0 && !atLeastOne) break;
     if (set.length === 0) continue;
     sets[index] = set;
     bytesLeft -= set.length;
