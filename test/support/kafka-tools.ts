@@ -17,7 +17,6 @@ import { type Finished, finished } from './finished.ts';
 export const KAFKA_VERSION = '4.4.0';
 
 const CACHE = join(import.meta.dirname, '../../.cache');
-const HOME = join(CACHE, `kafka-${KAFKA_VERSION}`);
 
 /** A short-lived JVM starts sooner with these. */
 const QUICK_JVM = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx512m'];
@@ -30,13 +29,15 @@ const ARTIFACTS = [
   ['org.slf4j', 'slf4j-simple', '1.7.36'],
 ];
 
-const POM = `<project>
+const pom = (artifacts: readonly string[][]) => `<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>dev.tidemark</groupId><artifactId>kafka</artifactId><version>0</version><packaging>pom</packaging>
-  <dependencies>${ARTIFACTS.map(
-    ([group, name, version]) =>
-      `<dependency><groupId>${group}</groupId><artifactId>${name}</artifactId><version>${version}</version></dependency>`,
-  ).join('')}</dependencies>
+  <dependencies>${artifacts
+    .map(
+      ([group, name, version]) =>
+        `<dependency><groupId>${group}</groupId><artifactId>${name}</artifactId><version>${version}</version></dependency>`,
+    )
+    .join('')}</dependencies>
 </project>`;
 
 /** Fills `folder` by `build` unless it exists. It appears whole or not at all, so callers may race. */
@@ -53,14 +54,14 @@ function cachedFolder(folder: string, build: (unfinished: string) => void): stri
   return folder;
 }
 
-function libraries(): string {
-  const home = cachedFolder(HOME, (folder) => {
-    writeFileSync(join(folder, 'pom.xml'), POM);
+function libraries(name = `kafka-${KAFKA_VERSION}`, artifacts = ARTIFACTS): string {
+  const home = cachedFolder(join(CACHE, name), (folder) => {
+    writeFileSync(join(folder, 'pom.xml'), pom(artifacts));
     const goal = 'org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies';
     try {
       execFileSync('mvn', ['-B', '-q', goal, '-DoutputDirectory=libs'], { cwd: folder, stdio: ['ignore', 2, 2] });
     } catch (cause) {
-      throw new Error(`Cannot install Apache Kafka ${KAFKA_VERSION}. It needs Maven and Java 17 or later.`, { cause });
+      throw new Error(`Cannot install ${name}. It needs Maven and Java 17 or later.`, { cause });
     }
   });
   return join(home, 'libs');
@@ -68,6 +69,11 @@ function libraries(): string {
 
 export function kafkaClassPath(): string {
   return join(libraries(), '*');
+}
+
+/** The class path of another release's Java client, to be used apart from Kafka's own. */
+export function oldClientClassPath(version: string): string {
+  return join(libraries(`kafka-clients-${version}`, [['org.apache.kafka', 'kafka-clients', version]]), '*');
 }
 
 export function kafkaClientsJar(): string {
