@@ -17,7 +17,7 @@ export function newOffsetsTopic({ config, image }: CoordinatorContext): NewTopic
     partitions: config['offsets.topic.num.partitions'],
     replicas: config['offsets.topic.replication.factor'] ?? Math.min(3, brokers),
     config: {
-      'retention.ms': '-1',
+      'cleanup.policy': 'compact',
       'compression.type': 'producer',
       'segment.bytes': String(config['offsets.topic.segment.bytes']),
     },

@@ -25,7 +25,7 @@ export const describeGroups = defineHandler(DescribeGroups, async (request, { co
 function describe(group: Group | undefined): Description | undefined {
   if (group === undefined) return undefined;
   const { state, protocolType, protocolName, members } = group.membership;
-  // During a rebalance, subscriptions and assignments are of different generations.
+  // During a rebalance no protocol is chosen, so there is no telling which metadata holds.
   const isStable = state === 'Stable';
   return {
     groupState: state,
@@ -37,7 +37,7 @@ function describe(group: Group | undefined): Description | undefined {
       clientId: member.profile.clientId,
       clientHost: member.profile.clientHost,
       memberMetadata: isStable ? member.metadataFor(protocolName) : undefined,
-      memberAssignment: isStable ? member.assignment : undefined,
+      memberAssignment: member.assignment,
     })),
   };
 }

@@ -3,6 +3,7 @@ import { type ApacheKafka, startApacheKafka } from '../../support/apache-kafka.t
 import { DevCluster } from '../../support/dev-cluster.ts';
 import { ADMIN_SCENARIOS } from './admin-scenarios.ts';
 import { DATA_SCENARIOS } from './data-scenarios.ts';
+import { GROUP_SCENARIOS, GROUP_SETTINGS } from './group-scenarios.ts';
 import { INTENDED } from './intended.ts';
 import { differences, Side } from './scenario.ts';
 
@@ -10,13 +11,13 @@ let kafka: ApacheKafka;
 let tidemark: DevCluster;
 
 beforeAll(async () => {
-  tidemark = await DevCluster.start({ brokers: 1 });
-  kafka = await startApacheKafka({ brokers: 1 });
+  tidemark = await DevCluster.start({ brokers: 1, settings: GROUP_SETTINGS });
+  kafka = await startApacheKafka({ brokers: 1, settings: GROUP_SETTINGS });
 });
 
 afterAll(() => Promise.all([kafka?.stop(), tidemark?.stop()]));
 
-test.each(Object.entries({ ...DATA_SCENARIOS, ...ADMIN_SCENARIOS }))(
+test.each(Object.entries({ ...DATA_SCENARIOS, ...ADMIN_SCENARIOS, ...GROUP_SCENARIOS }))(
   'we answer as Kafka does: %s',
   async (name, scenario) => {
     const [theirs, ours] = [kafka, tidemark].map((each) => new Side(each.ports[0] as number, each.logDirectory(0))) as [
