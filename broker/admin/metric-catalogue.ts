@@ -71,7 +71,7 @@ export const SHRINK_REASONS: Readonly<Record<ShrinkReason, string>> = {
   fenced: 'The controller lost its broker.',
   shutdown: 'Its broker stopped in good order.',
   unclean_restart: 'Its broker came back after a crash, or with another volume.',
-  storage: 'Its log failed.',
+  storage: 'Its log failed, or its volume is full.',
   reassigned: 'A reassignment moved it away.',
 };
 

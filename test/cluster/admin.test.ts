@@ -1,0 +1,82 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { METRICS } from '../../broker/admin/metric-catalogue.ts';
+import { batchOf } from '../support/batches.ts';
+import { DevCluster } from '../support/dev-cluster.ts';
+import { eventually } from '../support/eventually.ts';
+import { WireClient, withLength } from '../support/wire-client.ts';
+import { WireTopic } from '../support/wire-topic.ts';
+
+let cluster: DevCluster;
+beforeAll(async () => {
+  cluster = await DevCluster.start();
+});
+afterAll(() => cluster.stop());
+
+test('probes and metrics are open, and /v1 needs the token', async () => {
+  const statusOf = async (path: string, token?: string) =>
+    (await fetch(cluster.adminUrl(0) + path, { headers: token ? { authorization: `Bearer ${token}` } : {} })).status;
+  for (const path of ['/healthz', '/readyz', '/metrics']) expect(await statusOf(path)).toBe(200);
+  const answers = [undefined, 'wrong', cluster.token].map((token) => statusOf('/v1/brokers', token));
+  expect(await Promise.all(answers)).toEqual([401, 401, 200]);
+});
+
+test('the peer port serves nobody who lacks the secret', async () => {
+  const [{ peerAddress }] = await cluster.admin().brokers();
+  const stranger = await WireClient.connect(peerAddress.port);
+  await stranger.nextFrame();
+  const introduction = { protocol: 1, brokerId: 1, incarnation: 'x', nonce: 'x', purpose: 'fetch' };
+  stranger.write(Buffer.concat([Buffer.from(JSON.stringify(introduction)), Buffer.alloc(32)].map(withLength)));
+  await expect(stranger.nextFrame()).rejects.toThrow('closed');
+  await eventually(() => cluster.output.includes('does not know the cluster secret'));
+});
+
+test('a topic is created, changed, moved and deleted through any broker', async () => {
+  const [first, second, third] = cluster.ids.map((id) => cluster.admin(id));
+  await first.createTopic({ name: 'moved', assignment: [[0, 1]] });
+  await eventually(
+    async () => (await second.topic('moved')) !== undefined && (await third.topic('moved')) !== undefined,
+  );
+  const update = { partitions: 2, config: { 'retention.ms': '1000' } };
+  expect(await second.updateTopic('moved', update)).toMatchObject(update);
+  await expect(second.updateTopic('moved', { partitions: 1 })).rejects.toMatchObject({ code: 'INVALID_PARTITIONS' });
+  const move = { topic: 'moved', partition: 0, replicas: [2, 1] };
+  await third.reassign({ reassignments: [move], throttleBytesPerSecond: 1_000_000 });
+  await eventually(async () =>
+    expect((await third.topic('moved'))?.partitionStates[0]).toMatchObject({ replicas: [2, 1], leader: 2 }),
+  );
+  await third.liftThrottle();
+  expect(await third.reassignments()).toEqual({ reassignments: [], throttleBytesPerSecond: null });
+  await first.deleteTopic('moved');
+  expect(await first.topics()).toEqual([]);
+});
+
+test('the metrics show a lost follower once, and its lag growing', async () => {
+  const controller = (await cluster.admin().cluster()).controllerId as number;
+  const [lost, leader] = cluster.ids.filter((id) => id !== controller);
+  const topic = await WireTopic.create(cluster.ports, 'watched', { replicas: [[leader, lost, controller]] });
+  const expands = await cluster.metric(`tidemark_isr_expands_total{follower="${lost}"`);
+  await cluster.kill(lost);
+  for (let count = 0; count < 3; count++) expect((await topic.produce(batchOf(['a', 'b']))).errorCode).toBe(0);
+
+  const sum = (prefix: string) => cluster.metric(`tidemark_${prefix}`, [controller, leader]);
+  const series = `{topic="watched",partition="0",follower="${lost}"}`;
+  expect(await sum('under_replicated_partitions')).toBe(1);
+  expect(await sum('at_min_isr_partitions')).toBe(1);
+  expect(await sum('active_controller')).toBe(1);
+  expect(await sum(`isr_shrinks_total{follower="${lost}",reason="fenced"`)).toBe(1);
+  expect(await sum(`replica_lag_records${series}`)).toBe(6);
+  expect(await sum(`replica_lag_bytes${series}`)).toBe(3 * batchOf(['a', 'b']).length);
+  expect(await sum(`replica_lag_seconds${series}`)).toBeLessThan(await sum(`replica_lag_seconds${series}`));
+
+  await cluster.restart(lost);
+  await cluster.untilHealthy();
+  expect(await cluster.metric(`tidemark_isr_expands_total{follower="${lost}"`)).toBe(expands + 1);
+  expect(await cluster.metric('tidemark_replica_lag_records')).toBe(0);
+});
+
+test('the docs list every metric', () => {
+  const page = readFileSync(join(import.meta.dirname, '../../docs/metrics.md'), 'utf8');
+  expect(new Set(page.match(/(?<=^\| `)tidemark_\w+/gm))).toEqual(new Set(Object.keys(METRICS)));
+});

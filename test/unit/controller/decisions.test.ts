@@ -1,0 +1,220 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { answerRequest } from '../../../broker/controller/decisions/answer-request.ts';
+import { type BrokerChange, changeBrokers } from '../../../broker/controller/decisions/brokers.ts';
+import { LogEnds } from '../../../broker/controller/decisions/log-ends.ts';
+import { Plan } from '../../../broker/controller/decisions/plan.ts';
+import { judgeProposal, retryElection } from '../../../broker/controller/decisions/replica-reports.ts';
+import type { ItemOf, RequestName } from '../../../broker/controller/requests.ts';
+import { type BrokerConfig, parseBrokerConfig } from '../../../broker/metadata/broker-config.ts';
+import { applyCommit, decodeSnapshot, encodeCommit, encodeSnapshot } from '../../../broker/metadata/commits.ts';
+import { EMPTY_IMAGE, type PartitionState, topicNamed } from '../../../broker/metadata/image.ts';
+import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
+import { Dice } from '../../sim/world/dice.ts';
+
+const CONFIG = (parseBrokerConfig({ 'max.partitions': '1000' }) as { value: BrokerConfig }).value;
+
+/** Decisions, each committed through its text. */
+class Decisions {
+  image = EMPTY_IMAGE;
+  readonly #logEnds = new LogEnds();
+  readonly #dice = new Dice(0);
+  readonly #zones: (string | null)[];
+
+  constructor(zones: (string | null)[] = [null, null, null, null]) {
+    this.#zones = zones;
+    for (const id of zones.keys()) this.restart(id);
+  }
+
+  static withTopic(config = {}): Decisions {
+    const decisions = new Decisions();
+    decisions.ask('createTopics', { name: 't', assignment: [[0, 1, 2]], config });
+    return decisions;
+  }
+
+  get id() {
+    return { topicId: topicNamed(this.image, 't')?.id as string, partition: 0 };
+  }
+
+  get state(): PartitionState {
+    return topicNamed(this.image, 't')?.partitions[0] as PartitionState;
+  }
+
+  commit<Result>(decide: (plan: Plan) => Result): Result {
+    const plan = new Plan(this.image, this.#logEnds);
+    const result = decide(plan);
+    const commit = { version: plan.version, controllerEpoch: 1, id: '', records: plan.draft.records };
+    this.image = applyCommit(this.image, encodeCommit(this.image, commit));
+    expect(this.image.topics).toEqual(plan.image.topics);
+    return result;
+  }
+
+  ask<Name extends RequestName>(name: Name, item: ItemOf<Name>, validateOnly = false) {
+    return this.commit((plan) =>
+      answerRequest(plan, { id: 0, name, items: [item], validateOnly }, CONFIG, this.#dice),
+    )[0];
+  }
+
+  change(type: Exclude<BrokerChange['type'], 'register'>, ...ids: number[]): void {
+    for (const id of ids) this.commit((plan) => changeBrokers(plan, [{ type, id }]));
+  }
+
+  restart(id: number, how: 'clean' | 'unclean' = 'unclean'): void {
+    const cleanEpoch = how === 'clean' ? (this.image.brokers.get(id)?.epoch ?? null) : null;
+    const registration = { cleanEpoch, zone: this.#zones[id], peerAddress: { host: 'h', port: 1 }, listeners: {} };
+    this.commit((plan) =>
+      changeBrokers(plan, [{ type: 'register', id, incarnation: `run ${plan.version}`, with: registration }]),
+    );
+    this.change('unfence', id);
+  }
+
+  incarnation(id: number): string {
+    return this.image.brokers.get(id)?.incarnation as string;
+  }
+
+  add(id: number, { incarnation = this.incarnation(id), partitionEpoch = this.state.partitionEpoch } = {}): void {
+    const proposal = { ...this.id, partitionEpoch, add: [{ id, incarnation }], remove: [] };
+    this.commit((plan) => judgeProposal(plan, this.state.leader, proposal, { hears: () => true, moved: new Set() }));
+  }
+
+  answer(id: number, lastEpoch: number, endOffset: number): void {
+    this.#logEnds.note(id, this.incarnation(id), {
+      ...this.id,
+      partitionEpoch: this.state.partitionEpoch,
+      lastEpoch,
+      endOffset,
+    });
+    this.commit((plan) => retryElection(plan, this.id));
+  }
+}
+
+describe('the ISR', () => {
+  test('takes no run of a broker but the one that fetched, and says so by a new partition epoch', () => {
+    const cluster = Decisions.withTopic();
+    cluster.change('fence', 2);
+    const incarnation = cluster.incarnation(2);
+    cluster.restart(2);
+    const { partitionEpoch } = cluster.state;
+    cluster.add(2, { incarnation });
+    expect(cluster.state).toMatchObject({ isr: [0, 1], partitionEpoch: partitionEpoch + 1 });
+    cluster.add(2, { partitionEpoch });
+    expect(cluster.state).toMatchObject({ isr: [0, 1], partitionEpoch: partitionEpoch + 1 });
+    cluster.add(2);
+    expect(cluster.state).toMatchObject({ isr: [0, 1, 2], leaderEpoch: 0 });
+  });
+
+  test('leaves eligible those who left it below min ISR, until min ISR changes', () => {
+    const cluster = Decisions.withTopic({ 'min.insync.replicas': '3' });
+    cluster.change('fence', 2, 1);
+    cluster.restart(1, 'clean');
+    expect(cluster.state).toMatchObject({ isr: [0], elr: [2, 1], remembered: [] });
+    cluster.ask('configureTopics', { name: 't', config: {} });
+    expect(cluster.state).toMatchObject({ elr: [], remembered: [2, 1] });
+    cluster.add(1);
+    expect(cluster.state).toMatchObject({ isr: [0, 1], remembered: [] });
+  });
+});
+
+describe('the remembered set', () => {
+  function allCrashed(): Decisions {
+    const cluster = Decisions.withTopic();
+    for (const id of [2, 1, 0]) cluster.restart(id);
+    expect(cluster.state).toMatchObject({ leader: -1, remembered: [1, 0] });
+    return cluster;
+  }
+
+  test('compares only its members, by epoch before length, and outlives the election', () => {
+    const cluster = allCrashed();
+    cluster.answer(2, 9, 900);
+    cluster.answer(0, 1, 50);
+    expect(cluster.state.leader).toBe(-1);
+    cluster.answer(1, 2, 10);
+    expect(cluster.state).toMatchObject({ leader: 1, isr: [1], remembered: [0] });
+  });
+
+  test('voids an answer when its broker registers again', () => {
+    const cluster = allCrashed();
+    cluster.answer(0, 1, 50);
+    cluster.restart(0);
+    cluster.answer(1, 1, 10);
+    expect(cluster.state.leader).toBe(-1);
+    cluster.answer(0, -1, 0);
+    expect(cluster.state.leader).toBe(1);
+  });
+});
+
+describe('a reassignment', () => {
+  test('to fewer replicas waits for all of them', () => {
+    const cluster = Decisions.withTopic();
+    cluster.restart(2);
+    cluster.ask('reassignPartitions', { ...cluster.id, replicas: [1, 2] });
+    expect(cluster.state).toMatchObject({ replicas: [1, 2, 0], removing: [0], leader: 0 });
+    cluster.add(2);
+    expect(cluster.state).toMatchObject({ replicas: [1, 2], removing: [], leader: 1, leaderEpoch: 1 });
+    expect([...cluster.image.tombstones.values()]).toMatchObject([{ brokerId: 0, partitions: [0] }]);
+    cluster.ask('reassignPartitions', { ...cluster.id, replicas: [1, 2, 0] });
+    expect(cluster.image.tombstones.size).toBe(0);
+  });
+
+  test('is not cancelled while a new replica holds one of too few copies', () => {
+    const cluster = Decisions.withTopic();
+    cluster.change('fence', 1);
+    cluster.ask('reassignPartitions', { ...cluster.id, replicas: [3, 1] });
+    cluster.add(3);
+    cluster.change('fence', 2);
+    const cancelled = cluster.ask('reassignPartitions', { ...cluster.id, replicas: null });
+    expect(cancelled).toMatchObject({ errorCode: ErrorCode.INVALID_REPLICA_ASSIGNMENT });
+  });
+});
+
+describe('a new topic', () => {
+  const spread = (counts: number[]) => Math.max(...counts) - Math.min(...counts);
+
+  test('has each replica in a zone of its own, and loads all brokers alike', () => {
+    const shapes = [
+      fc.integer({ min: 1, max: 3 }),
+      fc.array(fc.integer({ min: 1, max: 20 }), { minLength: 1, maxLength: 6 }),
+    ] as const;
+    fc.assert(
+      fc.property(...shapes, (perZone, sizes) => {
+        const ids = [...Array(3 * perZone).keys()];
+        const cluster = new Decisions(ids.map((id) => `zone ${id % 3}`));
+        for (const [index, partitions] of sizes.entries())
+          cluster.ask('createTopics', { name: `t${index}`, partitions, config: {} });
+        const rows = [...cluster.image.topics.values()].flatMap(({ partitions }) =>
+          partitions.map(({ replicas }) => replicas),
+        );
+        for (const row of rows) expect(new Set(row.map((id) => id % 3)).size).toBe(3);
+        expect(spread(ids.map((id) => rows.filter((row) => row[0] === id).length))).toBeLessThanOrEqual(1);
+        expect(spread(ids.map((id) => rows.filter((row) => row.includes(id)).length))).toBeLessThanOrEqual(2);
+        expect(decodeSnapshot(encodeSnapshot(cluster.image))).toEqual(cluster.image);
+      }),
+      { seed: 1, numRuns: 300 },
+    );
+  });
+
+  test("spreads a lost broker's leaderships over the others", () => {
+    const cluster = new Decisions([null, null, null]);
+    cluster.ask('createTopics', { name: 't', partitions: 12, config: {} });
+    cluster.change('fence', 0);
+    const leaders = topicNamed(cluster.image, 't')?.partitions.map(({ leader }) => leader);
+    expect([1, 2].map((id) => leaders?.filter((leader) => leader === id).length)).toEqual([6, 6]);
+  });
+
+  test.each([
+    [{ name: 'a b' }, 'INVALID_TOPIC_EXCEPTION'],
+    [{ name: 't' }, 'TOPIC_ALREADY_EXISTS'],
+    [{ partitions: 0 }, 'INVALID_PARTITIONS'],
+    [{ partitions: 1000 }, 'POLICY_VIOLATION'],
+    [{ replicas: 5 }, 'INVALID_REPLICATION_FACTOR'],
+    [{ assignment: [[0, 0]] }, 'INVALID_REPLICA_ASSIGNMENT'],
+    [{ config: { 'retention.m': '1' } }, 'INVALID_CONFIG'],
+  ] as const)('%j is refused with %s', (fields, code) => {
+    const cluster = Decisions.withTopic();
+    expect(cluster.ask('createTopics', { name: 'new', config: {}, ...fields })).toMatchObject({
+      errorCode: ErrorCode[code],
+    });
+    expect(cluster.ask('createTopics', { name: 'new', config: {} }, true).ok).toBe(true);
+    expect(cluster.image.topics.size).toBe(1);
+  });
+});
