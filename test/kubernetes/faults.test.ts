@@ -13,7 +13,7 @@ const FREEZE_MS = 60_000;
 
 const namespace = useNamespace('faults');
 const brokers = new Brokers(namespace, 'events');
-const orders = { bootstrap: brokers.bootstrap, topic: 'orders' };
+const orders = { bootstrap: brokers.bootstrap, topic: 'orders', partitions: 6 };
 
 beforeAll(async () => {
   await namespace.apply(readFileSync(new URL('events.yaml', import.meta.url), 'utf8'));

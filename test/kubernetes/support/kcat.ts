@@ -7,11 +7,16 @@ import { run, until } from './bed.ts';
 const PERIOD_MS = 50;
 const RECORDS_PER_PERIOD = 12;
 const PADDING = '.'.repeat(100);
+/** By default librdkafka waits a minute for a broker whose node has vanished. */
+const RETRYING = ['enable.idempotence=true', 'socket.timeout.ms=5000'];
+const CHATTER = /^% (Setting producer input buffer|Enable message offset reporting|Reached end of topic)/;
 
 export interface TopicAddress {
   readonly bootstrap: string;
   readonly topic: string;
 }
+
+type WriterTarget = TopicAddress & { readonly partitions: number };
 
 function target({ bootstrap, topic }: TopicAddress): string[] {
   return ['-b', bootstrap, '-t', topic];
@@ -39,7 +44,7 @@ function start(args: string[]): ChildProcessWithoutNullStreams {
 export class Writer {
   /** All that kcat printed beside its acknowledgements. */
   readonly complaints: string[] = [];
-  readonly #address: TopicAddress;
+  readonly #address: WriterTarget;
   readonly #name: string;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #closed: Promise<unknown>;
@@ -48,7 +53,7 @@ export class Writer {
   #sent = 0;
 
   /** `name` tells its records from those of other writers. */
-  constructor(address: TopicAddress, name: string, settings: readonly string[] = ['enable.idempotence=true']) {
+  constructor(address: WriterTarget, name: string, settings: readonly string[] = RETRYING) {
     this.#address = address;
     this.#name = name;
     const flags = ['acks=all', ...settings].flatMap((setting) => ['-X', setting]);
@@ -65,10 +70,13 @@ export class Writer {
     return this.#sent;
   }
 
-  /** Waits until it has caught up with what has been sent so far, and has gone on. */
+  /** Waits until it has caught up, and then until every partition has acknowledged something more. */
   async progress(): Promise<void> {
-    const wanted = this.#sent + 10 * RECORDS_PER_PERIOD;
-    await until(() => expect(this.#acknowledged.length, this.complaints.join('\n')).toBeGreaterThan(wanted));
+    const sent = this.#sent;
+    await until(() => {
+      const advanced = new Set(this.#acknowledged.slice(sent).map(({ partition }) => partition));
+      expect(advanced.size, this.complaints.join('\n')).toBe(this.#address.partitions);
+    });
   }
 
   /** Ends the writing, and demands every record: once, in order, and at the offset that was acknowledged. */
@@ -101,7 +109,7 @@ export class Writer {
   }
 
   #note(line: string): void {
-    if (line.startsWith('% Setting producer input buffer')) return;
+    if (CHATTER.test(line)) return;
     const [, partition, offset] = /^% Message delivered to partition (\d+) \(offset (\d+)\)/.exec(line) ?? [];
     if (partition === undefined) this.complaints.push(line);
     else this.#acknowledged.push({ partition: Number(partition), offset: Number(offset) });
@@ -119,7 +127,7 @@ export class Reader {
       if (line.startsWith(`${writer} `)) this.#count++;
     });
     createInterface(child.stderr).on('line', (line) => {
-      if (!line.startsWith('% Reached end of topic')) this.complaints.push(line);
+      if (!CHATTER.test(line)) this.complaints.push(line);
     });
   }
 
