@@ -119,13 +119,18 @@ test('a changed Topic gains partitions, and has exactly the settings that it lis
 test('metadata that outgrows its head goes into a snapshot, and the snapshot before it is removed', async () => {
   const chunks = async (): Promise<string[]> =>
     (await namespace.names('clusterstates')).filter((name) => name !== 'ClusterState/events');
-  const grow = (name: string): Promise<unknown> =>
-    brokers.ask(0, (admin) => admin.createTopic({ name, partitions: 400, replicas: 1 }));
-  await grow('wide');
-  const [first] = await chunks();
-  expect(first).toBeDefined();
-  await grow('wider');
-  await until(async () => expect(await chunks()).toEqual([expect.not.stringContaining(String(first))]));
+  let topics = 0;
+  // Long names fill the head with few partitions.
+  const request = () => ({ name: String(topics++).padEnd(240, '-'), partitions: 1, replicas: 1 });
+  const growUntilChunkOtherThan = (known: string[]): Promise<string[]> =>
+    until(async () => {
+      await brokers.ask(0, (admin) => Promise.all(Array.from({ length: 25 }, () => admin.createTopic(request()))));
+      const added = (await chunks()).filter((name) => !known.includes(name));
+      expect(added).not.toEqual([]);
+      return added;
+    });
+  const second = await growUntilChunkOtherThan(await growUntilChunkOtherThan([]));
+  await until(async () => expect(await chunks()).toEqual(second));
 });
 
 test('nothing was forbidden to the operator or the brokers, and no container has had to restart', async () => {

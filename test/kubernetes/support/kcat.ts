@@ -25,7 +25,8 @@ function target({ bootstrap, topic }: TopicAddress): string[] {
 /** Rejects unless every record is acknowledged. */
 export async function write(address: TopicAddress, values: readonly string[]): Promise<void> {
   const settings = ['-X', 'acks=all', '-X', 'enable.idempotence=true', '-X', 'message.timeout.ms=30000'];
-  await run('kcat', ['-P', ...target(address), ...settings], { input: `${values.join('\n')}\n` });
+  // -E, because a Service that was just made refuses connections for a moment.
+  await run('kcat', ['-P', '-E', ...target(address), ...settings], { input: `${values.join('\n')}\n` });
 }
 
 /** Each partition's records are in their order. */
