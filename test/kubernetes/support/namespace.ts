@@ -21,7 +21,7 @@ export class Namespace {
   }
 
   async delete(): Promise<void> {
-    await this.kubectl('delete', 'namespace', this.name, '--wait=false');
+    await this.kubectl('delete', 'namespace', this.name, '--wait=false', '--ignore-not-found');
   }
 
   /** What a reader of a failed run needs, since the Pods go with the namespace. */
