@@ -90,6 +90,19 @@ test('a new coordinator reads several segments, and answers only once its high w
   expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE, offset: 801 });
 });
 
+test('a new coordinator finds in a compacted log what was committed long ago', async () => {
+  const topics = [
+    { topicId: world.image.topicIdsByName.get('topic'), partitions: [{ committedMetadata: 'm'.repeat(4000) }] },
+  ];
+  for (let count = 0; count < 800; count++) await settled(client.send(OffsetCommit, { groupId: 'busy', topics }));
+  const first = coordinator();
+  const sizeOn = ({ broker }: Machine) => broker?.partitions.find(offsetsTopic().id, 0)?.log.sizeBytes ?? Infinity;
+  await world.until('the logs are not compacted', () => world.machines.every((each) => sizeOn(each) < 1024 * 1024));
+  first.crash();
+  await world.run(1000);
+  expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE, offset: 1 });
+});
+
 test('any other broker sends the client away', async () => {
   const other = world.machines.find((machine) => machine !== coordinator()) as Machine;
   expect(await settled(fetchFrom(other))).toEqual({ errorCode: ErrorCode.NOT_COORDINATOR });

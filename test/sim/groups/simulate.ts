@@ -22,7 +22,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     'group.initial.rebalance.delay.ms': shape.pick(['0', '300']),
     'replica.fetch.max.bytes': shape.pick(['100', '1048576']),
     'log.roll.ms': shape.pick(['1000', '604800000']),
-    'log.retention.check.interval.ms': '2000',
+    'log.cleaner.backoff.ms': '700',
     ...(rules.flushes && { 'log.flush.interval.messages': '1' }),
   };
   const world = new World({ seed, brokers: shape.pick([3, 3, 4]), settings, print });
