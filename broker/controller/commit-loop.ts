@@ -99,7 +99,7 @@ export class CommitLoop {
     this.#listener.review(plan);
     const afterwards = this.#intents.splice(0).map((intent) => intent(plan));
     let standing: 'current' | HeadLoss = 'current';
-    if (plan.draft.records.length > 0 || this.#mustCommit) standing = await this.#commit(plan);
+    if (plan.finish().length > 0 || this.#mustCommit) standing = await this.#commit(plan);
     else if (this.#host.clock.nowMs() - this.#verifiedMs >= VERIFY_EVERY_MS)
       standing = await this.#call(this.#store.verify());
     if (standing !== 'current') return standing;
@@ -112,7 +112,7 @@ export class CommitLoop {
     const { image: base, controllerEpoch } = this;
     const { snapshotVersion } = this.#store;
     const id = randomId(this.#host.random);
-    const text = encodeCommit(base, { version: plan.version, controllerEpoch, id, records: plan.draft.records });
+    const text = encodeCommit(base, { version: plan.version, controllerEpoch, id, records: plan.finish() });
     const image = applyCommit(base, text);
     this.#mustCommit = false;
     const outcome = await this.#call(this.#store.commit(base.hash, text, image));

@@ -63,7 +63,7 @@ class LogDirectory implements LogStore {
   constructor(host: Volume['host'], options: LogStoreOptions) {
     const { directory } = options;
     this.#options = options;
-    this.#scrubber = new Scrubber(host.clock, options.scrubBytesPerSecond, () => [...this.#logs.values()]);
+    this.#scrubber = new Scrubber(host.clock, options.scrubBytesPerSecond, () => this.logs());
     this.#retentionAtMs = this.#compactedAtMs = host.clock.nowMs();
     this.#volume = {
       host,
@@ -95,7 +95,7 @@ class LogDirectory implements LogStore {
     this.#timer = host.clock.every(periodMs, () => this.#tick());
   }
 
-  logs(): Iterable<Log> {
+  logs(): PartitionLog[] {
     return [...this.#logs.values()].filter((log) => !this.#setAside.has(log));
   }
 
@@ -124,14 +124,16 @@ class LogDirectory implements LogStore {
     await failed.close();
     const { path } = failed.files.home;
     try {
+      if (this.#logs.get(keyOf(id)) !== failed) return undefined;
       this.#place(failed, path);
-      const files = this.#filesAt(path, id, failed.files.exists);
-      if (!files.exists) files.writeIdentity();
+      if (!failed.files.exists) failed.files.writeIdentity();
+      // The same home, so that the recovery follows if the log is deleted or set aside meanwhile.
+      const files = new LogFiles(failed.files.home, id.topicId, true);
       const content = await recover(files, this.#readCheckpoint(path), failed.failure);
       const log = this.#newLog(id, files, content);
       if (this.#logs.get(keyOf(id)) !== failed || this.#timer === undefined) return void (await log.close());
       this.#logs.set(keyOf(id), log);
-      this.#byPath.set(path, log);
+      this.#byPath.set(files.home.path, log);
       return log;
     } catch (error) {
       this.#volume.host.logger.warn({ path, cause: String(error) }, 'cannot reopen a log');
@@ -180,8 +182,9 @@ class LogDirectory implements LogStore {
       await log.checkpoint();
       await log.close();
     });
-    if (brokerEpoch === undefined || logs.some((log) => log.failed)) return;
-    await writeCleanMarker(host.disk, directory, brokerEpoch, logs).catch((error) =>
+    const inUse = this.logs();
+    if (brokerEpoch === undefined || inUse.some((log) => log.failed)) return;
+    await writeCleanMarker(host.disk, directory, brokerEpoch, inUse).catch((error) =>
       host.logger.warn({ cause: String(error) }, 'cannot mark the shutdown as clean'),
     );
   }
@@ -191,8 +194,7 @@ class LogDirectory implements LogStore {
     const path = `${directory}/${name}`;
     const [, topic, digits] = /^(.+)-(\d{1,9})$/.exec(name) ?? [];
     if (topic === undefined) return;
-    const checkpoint = this.#readCheckpoint(path);
-    const named = parseIdentity(host.disk.readFile(`${path}/${IDENTITY_FILE}`));
+    const { checkpoint, named, readError } = this.#readNames(path);
     // Only the checkpoint has a CRC.
     const id = { topicId: checkpoint?.topicId ?? named ?? '', topic, partition: Number(digits) };
     this.#byPath.set(path, null);
@@ -205,14 +207,32 @@ class LogDirectory implements LogStore {
     let log = this.#newLog(id, files, new LogContent());
     this.#logs.set(keyOf(id), log);
     try {
+      if (readError !== undefined) throw readError;
       if (named !== id.topicId) files.writeIdentity();
       log = this.#newLog(id, files, await recover(files, checkpoint, cause));
     } catch (error) {
-      if (error instanceof NewerLogFormatError) throw error;
       log.fail(error);
     }
     this.#logs.set(keyOf(id), log);
     this.#byPath.set(path, log);
+  }
+
+  /** One unreadable file fails its log, not the broker. If neither tells whose log it is, nothing is safe to assume. */
+  #readNames(path: string): { checkpoint?: Checkpoint; named?: string; readError?: unknown } {
+    let readError: unknown;
+    const attempt = <Result>(read: () => Result): Result | undefined => {
+      try {
+        return read();
+      } catch (error) {
+        if (error instanceof NewerLogFormatError) throw error;
+        readError = error;
+        return undefined;
+      }
+    };
+    const checkpoint = attempt(() => this.#readCheckpoint(path));
+    const named = attempt(() => parseIdentity(this.#volume.host.disk.readFile(`${path}/${IDENTITY_FILE}`)));
+    if (readError !== undefined && (checkpoint ?? named) === undefined) throw readError;
+    return { checkpoint, named, readError };
   }
 
   /** Gives the path to the log, after moving aside what is there. */

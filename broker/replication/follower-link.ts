@@ -10,6 +10,7 @@ import { ServedSlot, type SlotOwner } from './served-slot.ts';
 
 /** Each holds a file open until it is sent. */
 const MAX_SLICES_PER_ANSWER = 256;
+const FIRST_ANSWER_BYTES = 256 * 1024;
 /** Watermarks wait this long for records to travel with. */
 const WATERMARK_DELAY_MS = 10;
 
@@ -32,6 +33,10 @@ export class FollowerLink implements LinkHandler, SlotOwner {
   /** In the order in which they are served. */
   readonly #ready = new Set<ServedSlot>();
   readonly #untold = new Set<ServedSlot>();
+  /** What the link is known to carry well within the time after which either side takes it for dead. */
+  #answerBytes = FIRST_ANSWER_BYTES;
+  #turnUsedMs = 0;
+  #wasAnswerFull = false;
   #hasTurn = false;
   #isScheduled = false;
   #watermarkTimer: Timer | undefined;
@@ -61,6 +66,7 @@ export class FollowerLink implements LinkHandler, SlotOwner {
       this.#hasTurn = true;
       this.heardMs = this.#context.host.clock.nowMs();
       this.#server.onHeard(this);
+      this.#fitAnswerBytes(this.heardMs - this.#turnUsedMs);
     }
     for (const update of message.updates) this.#apply(update);
     this.#schedule();
@@ -149,7 +155,8 @@ export class FollowerLink implements LinkHandler, SlotOwner {
   #readRecords(): SlotAnswer<FileSlice>[] {
     const { config, throttles } = this.#context;
     const answers: SlotAnswer<FileSlice>[] = [];
-    let bytesLeft = config['replica.fetch.response.max.bytes'];
+    const maxBytes = Math.min(this.#answerBytes, config['replica.fetch.response.max.bytes']);
+    let bytesLeft = maxBytes;
     let slices = 0;
     for (const slot of this.#ready) {
       if (bytesLeft <= 0 || slices === MAX_SLICES_PER_ANSWER) break;
@@ -168,7 +175,14 @@ export class FollowerLink implements LinkHandler, SlotOwner {
         if (isThrottled) throttles.leader.spend(answer.records.length);
       }
     }
+    this.#wasAnswerFull = maxBytes - bytesLeft >= this.#answerBytes / 2;
     return answers;
+  }
+
+  #fitAnswerBytes(turnMs: number): void {
+    const { sessionTimeoutMs } = this.#context.timing;
+    if (turnMs > sessionTimeoutMs / 4) this.#answerBytes = Math.max(FIRST_ANSWER_BYTES, this.#answerBytes / 2);
+    else if (turnMs < sessionTimeoutMs / 8 && this.#wasAnswerFull) this.#answerBytes *= 2;
   }
 
   #send(usesTurn: boolean, answers: SlotAnswer<FileSlice>[]): void {
@@ -177,7 +191,10 @@ export class FollowerLink implements LinkHandler, SlotOwner {
       if (answer !== undefined) answers.push(answer);
     }
     this.#untold.clear();
-    if (usesTurn) this.#hasTurn = false;
+    if (usesTurn) {
+      this.#hasTurn = false;
+      this.#turnUsedMs = this.#context.host.clock.nowMs();
+    }
     this.#link.send(encodeAnswers(usesTurn, answers));
   }
 }

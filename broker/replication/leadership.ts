@@ -98,8 +98,9 @@ export class Leadership {
   #holdsBack(follower: FollowerProgress): boolean {
     if (this.#replica.state.isr.includes(follower.id)) return true;
     if (this.proposal?.add.some(({ id }) => id === follower.id)) return true;
-    // Or it could never reach a high watermark that keeps moving.
-    return this.#isCandidate(follower);
+    // One that is about to join could never reach a high watermark that keeps moving. It gets a moment, no more.
+    const behindMs = this.#context.host.clock.nowMs() - follower.caughtUpMs;
+    return behindMs < this.#context.timing.sessionTimeoutMs / 2 && this.#isCandidate(follower);
   }
 
   #propose(): void {

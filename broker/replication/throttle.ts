@@ -29,9 +29,11 @@ export class Throttle {
   }
 }
 
+const setsOfLists = new WeakMap<readonly string[], ReadonlySet<string>>();
+
 export function namesReplica(throttledReplicas: readonly string[], partition: number, brokerId: number): boolean {
-  return (
-    throttledReplicas[0] === '*' ||
-    (throttledReplicas.length > 0 && throttledReplicas.includes(`${partition}:${brokerId}`))
-  );
+  if (throttledReplicas.length === 0) return false;
+  const named = setsOfLists.get(throttledReplicas) ?? new Set(throttledReplicas);
+  setsOfLists.set(throttledReplicas, named);
+  return named.has('*') || named.has(`${partition}:${brokerId}`);
 }

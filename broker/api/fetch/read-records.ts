@@ -1,6 +1,9 @@
 import type { FileSlice } from '../../host/disk.ts';
 import type { FetchPosition } from './fetch-position.ts';
 
+/** Each holds a file open until it is sent. */
+const MAX_SLICES = 512;
+
 export interface Reading {
   /** By the index of the position. */
   readonly slices: readonly (FileSlice | undefined)[];
@@ -12,16 +15,17 @@ export interface Reading {
 export function readRecords(positions: readonly FetchPosition[], maxBytes: number): Reading {
   const loads: Promise<void>[] = [];
   let bytesLeft = maxBytes;
-  let atLeastOneBatch = true;
+  let reads = 0;
   const slices = positions.map((position) => {
-    if (position.kind !== 'readable') return undefined;
+    if (position.kind !== 'readable' || reads === MAX_SLICES) return undefined;
+    const atLeastOneBatch = reads === 0;
     const { log, highWatermark } = position.replica;
     const { fetchOffset, partitionMaxBytes } = position.target.request;
     const limit = Math.max(0, Math.min(partitionMaxBytes, bytesLeft));
     if (fetchOffset >= highWatermark || (limit === 0 && !atLeastOneBatch)) return undefined;
     const read = log.read(fetchOffset, { endOffset: highWatermark, maxBytes: limit, atLeastOneBatch });
     if (read === undefined) return undefined;
-    atLeastOneBatch = false;
+    reads++;
     if (read instanceof Promise) {
       // Counted too, so that no more is loaded than the response can carry.
       bytesLeft -= Math.min(limit, log.bytesAfter(fetchOffset));

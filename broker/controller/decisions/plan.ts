@@ -9,6 +9,7 @@ import {
   replicationFactor,
   tombstoneKey,
 } from '../../metadata/image.ts';
+import type { MetadataRecord } from '../../metadata/records.ts';
 import { minInSyncReplicas, type TopicConfig, topicConfigOf } from '../../metadata/topic-config.ts';
 import type { ControllerEvent, ElectionKind, ShrinkReason } from '../events.ts';
 import { type ElectionVerdict, electLeader } from './elect-leader.ts';
@@ -36,6 +37,7 @@ export class Plan {
   readonly uncleanlyElected: PartitionId[] = [];
   readonly version: number;
   readonly #logEnds: LogEnds;
+  readonly #tombstones = new Map<string, { brokerId: number; topicId: string; partitions: Set<number> }>();
 
   constructor(base: ClusterImage, logEnds = new LogEnds(), version = base.version + 1) {
     this.draft = new Draft(base);
@@ -97,16 +99,25 @@ export class Plan {
 
   /** Orders the broker to delete its logs of these partitions, or withdraws that order. */
   setTombstones(brokerId: number, topicId: string, partitions: Ids, ordered: boolean): void {
-    const known = this.image.tombstones.get(tombstoneKey(brokerId, topicId))?.partitions ?? [];
-    const named = new Set(partitions);
-    const wanted = [...known.filter((partition) => !named.has(partition)), ...(ordered ? named : [])];
-    if (wanted.length === known.length) return;
-    // A commit needs only the last of a run of these.
-    const last = this.draft.records.at(-1);
-    if (last?.type === 'tombstone' && last.tombstone.brokerId === brokerId && last.tombstone.topicId === topicId) {
-      this.draft.records.pop();
+    const key = tombstoneKey(brokerId, topicId);
+    const tombstone = this.#tombstones.get(key) ?? {
+      brokerId,
+      topicId,
+      partitions: new Set(this.image.tombstones.get(key)?.partitions),
+    };
+    this.#tombstones.set(key, tombstone);
+    for (const partition of partitions) tombstone.partitions[ordered ? 'add' : 'delete'](partition);
+  }
+
+  /** The commit's records. Tombstones come last, each once, however many decisions touched it. */
+  finish(): readonly MetadataRecord[] {
+    for (const [key, { brokerId, topicId, partitions }] of this.#tombstones) {
+      const tombstone = { brokerId, topicId, partitions: [...partitions] };
+      const isSame = sameIds(tombstone.partitions, this.image.tombstones.get(key)?.partitions ?? []);
+      if (!isSame) this.draft.add({ type: 'tombstone', tombstone });
     }
-    this.draft.add({ type: 'tombstone', tombstone: { brokerId, topicId, partitions: wanted } });
+    this.#tombstones.clear();
+    return this.draft.records;
   }
 
   #withReassignmentDone(id: PartitionId, state: PartitionState): PartitionState {

@@ -27,7 +27,8 @@ function cancel(plan: Plan, id: PartitionId, state: PartitionState): Outcome<nul
   }
   const restored = withReplicas(state, without(state.replicas, state.adding));
   const minIsr = plan.minIsrOf(id, restored);
-  const losesCopies = holdersOf(restored) < Math.min(holdersOf(state), minIsr);
+  const losesLastSound = soundHoldersOf(restored) === 0 && soundHoldersOf(state) > 0;
+  const losesCopies = losesLastSound || holdersOf(restored) < Math.min(holdersOf(state), minIsr);
   if (losesCopies && !plan.configOf(id.topicId)['unclean.leader.election.enable']) {
     const message = 'Cancelling would drop copies of acknowledged writes that the earlier replicas do not hold yet.';
     return refuse(ErrorCode.INVALID_REPLICA_ASSIGNMENT, message);
@@ -36,6 +37,10 @@ function cancel(plan: Plan, id: PartitionId, state: PartitionState): Outcome<nul
   return accept(null);
 }
 
-function holdersOf({ isr, elr, remembered }: PartitionState): number {
-  return isr.length + elr.length + remembered.length;
+function soundHoldersOf({ isr, elr }: PartitionState): number {
+  return isr.length + elr.length;
+}
+
+function holdersOf(state: PartitionState): number {
+  return soundHoldersOf(state) + state.remembered.length;
 }

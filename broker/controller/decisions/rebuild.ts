@@ -80,9 +80,19 @@ function ownWitnesses(head: ClusterImage | undefined, witnesses: readonly Witnes
   return witnesses.filter(({ clusterId }) => clusterId === null || clusterId === ownId);
 }
 
-/** In a tie a broker's copy wins: brokers have acted on it. */
+/**
+ * After a restored head the commits may have forked, and versions on two lines say nothing of each other. The line that
+ * most brokers are on wins, since writes are acknowledged by several; then the one that the restore cut off.
+ */
 function newestCopy(head: ClusterImage | undefined, witnesses: readonly Witness[]): ClusterImage {
-  return witnesses.reduce((newest, { copy }) => (compareAge(copy, newest) >= 0 ? copy : newest), head ?? EMPTY_IMAGE);
+  const positions = witnesses.map(({ copy }) => positionOf(copy));
+  const ranked = [head ?? EMPTY_IMAGE, ...witnesses.map(({ copy }) => copy)].map((copy) => ({
+    copy,
+    followers: positions.filter((position) => covers(copy, position)).length,
+    wasCutOff: Number(head !== undefined && !covers(head, positionOf(copy))),
+  }));
+  ranked.sort((a, b) => b.followers - a.followers || b.wasCutOff - a.wasCutOff || compareAge(b.copy, a.copy));
+  return ranked[0]?.copy ?? EMPTY_IMAGE;
 }
 
 function greatestLogEpochs(witnesses: readonly Witness[]): Map<string, number> {

@@ -20,17 +20,19 @@ export class TopicCreation {
   readonly #config: BrokerConfig;
   readonly #random: Random;
   readonly #placement: Placement;
+  readonly #byFlatName = new Map<string, string>();
 
   constructor(plan: Plan, config: BrokerConfig, random: Random) {
     this.#plan = plan;
     this.#config = config;
     this.#random = random;
     this.#placement = new Placement(plan.image);
+    for (const name of plan.image.topicIdsByName.keys()) this.#byFlatName.set(flatName(name), name);
   }
 
   createTopic(topic: NewTopic): Outcome<CreatedTopic> {
     const { image, draft } = this.#plan;
-    const refusal = checkNewName(image, topic.name);
+    const refusal = checkNewName(image, this.#byFlatName, topic.name);
     if (refusal !== undefined) return refusal;
     const config = validateTopicConfig(topic.config);
     if (!config.ok) return config;
@@ -42,6 +44,7 @@ export class TopicCreation {
     if (!rows.ok) return rows;
     const topicId = randomId(this.#random);
     draft.add({ type: 'topic', id: topicId, name: topic.name, config: config.value });
+    this.#byFlatName.set(flatName(topic.name), topic.name);
     this.#addPartitions(topicId, 0, rows.value);
     return accept({ topicId, partitions, replicas, config: config.value });
   }
@@ -144,22 +147,22 @@ function invalidAssignment(message: string): Refusal {
   return refuse(ErrorCode.INVALID_REPLICA_ASSIGNMENT, message);
 }
 
-function checkNewName(image: ClusterImage, name: string): Refusal | undefined {
+function checkNewName(image: ClusterImage, byFlatName: ReadonlyMap<string, string>, name: string): Refusal | undefined {
   if (!isLegalTopicName(name)) {
     const rule = 'use 1 to 249 ASCII letters, digits, ".", "_" and "-", and not just "." or ".."';
     return refuse(ErrorCode.INVALID_TOPIC_EXCEPTION, `The topic name ${quoted(name)} is illegal: ${rule}.`);
   }
   if (image.topicIdsByName.has(name)) return refuse(ErrorCode.TOPIC_ALREADY_EXISTS, `Topic '${name}' already exists.`);
-  if (!/[._]/.test(name)) return undefined;
-  const flat = name.replaceAll('.', '_');
-  for (const other of image.topicIdsByName.keys()) {
-    if (other.length !== name.length || other.replaceAll('.', '_') !== flat) continue;
-    return refuse(
-      ErrorCode.INVALID_TOPIC_EXCEPTION,
-      `Topic '${name}' collides with '${other}': "." and "_" count alike.`,
-    );
-  }
-  return undefined;
+  const other = byFlatName.get(flatName(name));
+  if (other === undefined) return undefined;
+  return refuse(
+    ErrorCode.INVALID_TOPIC_EXCEPTION,
+    `Topic '${name}' collides with '${other}': "." and "_" count alike.`,
+  );
+}
+
+function flatName(name: string): string {
+  return name.replaceAll('.', '_');
 }
 
 function checkFactor(image: ClusterImage, factor: number): Refusal | undefined {

@@ -123,3 +123,22 @@ test('snapshots replace each other, and a deleted chunk is written again', async
   await scene.write('x');
   expect([world.image.rebuilds, world.image.topics.size]).toEqual([0, 4]);
 });
+
+test('what a stale broker commits on a restored head does not outrank what the others acknowledged', async () => {
+  const scene = await sceneWithData();
+  const { world } = scene;
+  const [a, b, c] = scene.replicas;
+  const backup = world.api.backUp();
+  const heal = scene.cutOff(a);
+  await scene.write('without a');
+  for (const machine of [b, c]) machine.crash();
+  world.api.restore(backup);
+  heal();
+  const { version } = world.image;
+  await world.run(20_000);
+  for (const name of ['one', 'two']) await world.request('createTopics', { name, replicas: 1, config: {} });
+  expect(a.broker?.image.version).toBeGreaterThan(version);
+  for (const machine of [b, c]) machine.start();
+  await world.until('nothing is rebuilt', () => world.image.rebuilds === 1);
+  await expectWhole(scene, ['precious', 'without a']);
+});

@@ -200,3 +200,25 @@ test('damage in what a leader has just written is not copied, and is repaired fr
   await scene.untilHealthy();
   expect([scene.valuesOn(a), scene.valuesOn(c)]).toEqual([['precious'], ['precious']]);
 });
+
+test('a follower that returns far behind holds up no write', async () => {
+  const config = { 'leader.replication.throttled.replicas': '*' };
+  const scene = await Scene.start({ config, settings: { 'leader.replication.throttled.rate': '10000' } });
+  const c = scene.replicas[2];
+  for (let count = 0; count < 30; count++) await scene.write('x'.repeat(100_000));
+  c.wipe();
+  await scene.write('without c');
+  c.start();
+  await scene.world.run(1500);
+  expect(await scene.write('unhindered')).toBeLessThan(20);
+});
+
+test('a follower catches up over a link that carries 1 MB a second', async () => {
+  const scene = await Scene.start({ settings: { 'replica.fetch.max.bytes': '10000000' } });
+  const c = scene.replicas[2];
+  c.crash();
+  for (let count = 0; count < 60; count++) await scene.write('x'.repeat(100_000));
+  scene.world.network.bytesPerMs = 1000;
+  c.start();
+  expect(await scene.untilHealthy()).toBeLessThan(8000);
+});

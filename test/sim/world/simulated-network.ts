@@ -18,6 +18,8 @@ export class SimulatedNetwork {
   /** The share of packets that have to be sent again. */
   lossRate = 0;
   maxLatencyMs = 2;
+  /** Of each link. */
+  bytesPerMs = Infinity;
   readonly scheduler: Scheduler;
   readonly ends = new Set<LinkEnd>();
   readonly #dice: Dice;
@@ -156,7 +158,11 @@ class LinkEnd implements Link {
   #queue(packet: Packet): void {
     if (packet !== 'close') this.#unsentBytes += packet.length;
     if (this.#unsent.push(packet) === 1)
-      this.#network.scheduler.after(this.#network.latencyMs(), () => this.#transmit());
+      this.#network.scheduler.after(this.#network.latencyMs() + this.#sendingMs(), () => this.#transmit());
+  }
+
+  #sendingMs(): number {
+    return this.#unsent[0].length / this.#network.bytesPerMs;
   }
 
   #transmit(): void {
@@ -169,7 +175,7 @@ class LinkEnd implements Link {
     const wasCongested = this.congested;
     const packet = this.#unsent.shift() as Packet;
     if (packet !== 'close') this.#unsentBytes -= packet.length;
-    if (this.#unsent.length > 0) this.#network.scheduler.after(0.01, () => this.#transmit());
+    if (this.#unsent.length > 0) this.#network.scheduler.after(0.01 + this.#sendingMs(), () => this.#transmit());
     if (wasCongested && !this.congested) this.process.soon(() => this.#handler?.onDrain?.());
     if (other.#closedBecause === undefined) {
       other.#unread.push(packet);

@@ -43,7 +43,7 @@ class Decisions {
   commit<Result>(decide: (plan: Plan) => Result): Result {
     const plan = new Plan(this.image, this.#logEnds);
     const result = decide(plan);
-    const commit = { version: plan.version, controllerEpoch: 1, id: '', records: plan.draft.records };
+    const commit = { version: plan.version, controllerEpoch: 1, id: '', records: plan.finish() };
     this.image = applyCommit(this.image, encodeCommit(this.image, commit));
     expect(this.image.topics).toEqual(plan.image.topics);
     return result;
@@ -165,6 +165,29 @@ describe('a reassignment', () => {
     const cancelled = cluster.ask('reassignPartitions', { ...cluster.id, replicas: null });
     expect(cancelled).toMatchObject({ errorCode: ErrorCode.INVALID_REPLICA_ASSIGNMENT });
   });
+});
+
+test('a reassignment is not cancelled while only a new replica is sure to hold everything', () => {
+  const cluster = Decisions.withTopic();
+  cluster.change('fence', 1);
+  cluster.ask('reassignPartitions', { ...cluster.id, replicas: [3, 1] });
+  cluster.add(3);
+  cluster.ask('configureTopics', { name: 't', config: { 'min.insync.replicas': '3' } });
+  for (const id of [0, 2]) cluster.restart(id);
+  cluster.ask('configureTopics', { name: 't', config: {} });
+  expect(cluster.state).toMatchObject({ isr: [3], remembered: [0, 2] });
+  expect(cluster.ask('reassignPartitions', { ...cluster.id, replicas: null }).ok).toBe(false);
+});
+
+test('a commit that moves many partitions names each tombstone once', () => {
+  const cluster = new Decisions();
+  cluster.ask('createTopics', { name: 't', assignment: Array(500).fill([0, 1, 2]), config: {} });
+  const items = [...Array(500).keys()].map((partition) => ({ ...cluster.id, partition, replicas: [0, 1] }));
+  const records = cluster.commit((plan) => {
+    answerRequest(plan, { id: 0, name: 'reassignPartitions', items, validateOnly: false }, CONFIG, new Dice(0));
+    return plan.finish();
+  });
+  expect(records.map(({ type }) => type)).toEqual(['partitions', 'tombstone']);
 });
 
 describe('a new topic', () => {

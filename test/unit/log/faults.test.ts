@@ -165,3 +165,18 @@ test('sequences are checked as Kafka checks them', async () => {
   ]);
   expect([codeOf(0, 6), codeOf(2, 6), codeOf(2, 0)]).toEqual([oldEpoch, outOfOrder, 6]);
 });
+
+test.each(upTo(30))('a log that is deleted %i ms into its repair leaves its successor alone', async (afterMs) => {
+  const bench = await filled();
+  await bench.restart('clean', () => bench.disk.corrupt(bench.files('.log')[1], 100));
+  await bench.records();
+  const repair = bench.store.reopen(bench.log);
+  await bench.scheduler.run(afterMs);
+  const deletion = bench.store.delete(ID.topicId, 0);
+  const successor = { ...ID, topicId: 'BBBBBBBBBBBBBBBBBBBBBQ' };
+  bench.log = bench.store.openOrCreate(successor, bench.config);
+  bench.fill(2);
+  await bench.done(Promise.all([repair, deletion, bench.log.flush()]));
+  await bench.restart('crash');
+  expect(bench.store.get(successor.topicId, 0)?.endOffset).toBe(2);
+});
