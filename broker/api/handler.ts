@@ -2,6 +2,7 @@ import type { Api, RequestOf, ResponseOf } from '../protocol/codec/schema.ts';
 import type { ProducerIds } from '../transactions/producer-ids.ts';
 import type { ApiContext } from './context.ts';
 import type { FetchSessions } from './fetch/fetch-sessions.ts';
+import type { RefusedFirstBatches } from './refused-first-batches.ts';
 
 /** What all connections of a broker share. */
 export interface Services {
@@ -9,6 +10,7 @@ export interface Services {
   readonly handlers: ReadonlyMap<number, Handler>;
   readonly fetchSessions: FetchSessions;
   readonly producerIds: ProducerIds;
+  readonly refusedFirstBatches: RefusedFirstBatches;
 }
 
 /** One request on its way through its handler. */

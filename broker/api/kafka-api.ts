@@ -6,6 +6,7 @@ import type { ApiContext } from './context.ts';
 import { FetchSessions } from './fetch/fetch-sessions.ts';
 import type { Services } from './handler.ts';
 import { HANDLERS } from './handler-table.ts';
+import { RefusedFirstBatches } from './refused-first-batches.ts';
 
 export const CLOSE_TIMEOUT_MS = 1000;
 const MAX_SWEEP_PERIOD_MS = 10_000;
@@ -26,6 +27,7 @@ export class KafkaApi {
       handlers: new Map(HANDLERS.map((handler) => [handler.api.key, handler])),
       fetchSessions: new FetchSessions(host, config['max.incremental.fetch.session.cache.slots']),
       producerIds: new ProducerIds(context),
+      refusedFirstBatches: new RefusedFirstBatches(host.clock),
     };
     const periodMs = Math.min(MAX_SWEEP_PERIOD_MS, Math.ceil(config['connections.max.idle.ms'] / 4));
     this.#idleSweep = host.clock.every(periodMs, () => this.#sweep());

@@ -11,15 +11,15 @@ import { type BatchRules, validateBatch } from '../../protocol/records/validate-
 import type { Cancel, ServedPartition } from '../../replication/served-partition.ts';
 import { LeaderHints } from '../cluster-view.ts';
 import { type Call, type Handler, Hangup, type Reply } from '../handler.ts';
+import type { WriteTarget } from '../refused-first-batches.ts';
 import { findReplica, findTopic } from '../topic-lookup.ts';
 
 type Response = ResponseOf<typeof Produce>;
 type PartitionResponse = ElementOf<ElementOf<Response, 'responses'>, 'partitionResponses'>;
 
 /** The fate of one partition's batch. */
-interface Write {
+interface Write extends WriteTarget {
   readonly topicId: string;
-  readonly index: number;
   /** Until the write is acknowledged or fails, this is the error with which a timeout would answer. */
   errorCode: number;
   refusal: Refusal | undefined;
@@ -60,7 +60,8 @@ class Production {
     const { context, version } = this.#call;
     for (const { name, topicId, partitionData } of topicData) {
       const topic = version >= 13 ? findTopic(context.image, 'id', topicId) : findTopic(context.image, 'name', name);
-      const writes = partitionData.map(({ index, records }) => this.#write(topic, index, records ?? NO_RECORDS));
+      const named = version >= 13 ? topicId : name;
+      const writes = partitionData.map(({ index, records }) => this.#write(named, topic, index, records ?? NO_RECORDS));
       this.#topics.push({ name, topicId, writes });
     }
     if (this.#validations.length === 0 && this.#unacknowledged === 0) return this.#reply();
@@ -75,12 +76,21 @@ class Production {
     return appended.then(() => this.#replyWhenAcknowledged());
   }
 
-  #write(topic: TopicState | number, index: number, records: Buffer): Write {
+  #write(named: string, topic: TopicState | number, index: number, records: Buffer): Write {
     const topicId = typeof topic === 'number' ? '' : topic.id;
-    const write: Write = { topicId, index, errorCode: 0, refusal: undefined, replica: undefined, appended: undefined };
+    const write: Write = {
+      topic: named,
+      topicId,
+      index,
+      errorCode: 0,
+      refusal: undefined,
+      replica: undefined,
+      appended: undefined,
+    };
     const replica = this.#refusalOf(topic) ?? findReplica(this.#call.context, topic, index, -1, 'leader');
     if (typeof replica === 'number') {
       write.errorCode = replica;
+      this.#call.services.refusedFirstBatches.noteRefused(write, records);
       return write;
     }
     write.replica = replica;
@@ -109,8 +119,12 @@ class Production {
 
   #append(write: Write, replica: ServedPartition, batch: Outcome<Buffer>): void {
     const acks = this.#acks === -1 ? 'all' : 'leader';
-    const appended = batch.ok ? replica.append(batch.value, acks) : batch;
+    const { refusedFirstBatches } = this.#call.services;
+    const appended = batch.ok
+      ? (refusedFirstBatches.check(write, batch.value, replica.log) ?? replica.append(batch.value, acks))
+      : batch;
     if (!appended.ok) {
+      if (batch.ok) refusedFirstBatches.noteRefused(write, batch.value);
       write.errorCode = appended.errorCode;
       write.refusal = appended;
       return;
