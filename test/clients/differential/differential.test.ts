@@ -12,7 +12,9 @@ let tidemark: DevCluster;
 
 beforeAll(async () => {
   tidemark = await DevCluster.start({ brokers: 1, settings: GROUP_SETTINGS });
-  kafka = await startApacheKafka({ brokers: 1, settings: GROUP_SETTINGS });
+  // Its retention would otherwise run in the middle of some scenario.
+  const settings = { ...GROUP_SETTINGS, 'log.initial.task.delay.ms': '3600000' };
+  kafka = await startApacheKafka({ brokers: 1, settings });
 });
 
 afterAll(() => Promise.all([kafka?.stop(), tidemark?.stop()]));
