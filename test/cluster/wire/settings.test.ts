@@ -16,9 +16,21 @@ async function start(settings: DevClusterOptions['settings']): Promise<[cluster:
 test('incremental changes made at the same time keep each other, and what they do not name', async () => {
   const [cluster, port] = await start({});
   await WireTopic.create(cluster.ports, 'orders', { config: { 'retention.ms': -1, 'segment.ms': 5000 } });
-  const edits = [{ name: 'flush.ms', value: '1' }, { name: 'flush.messages', value: '2' }, { name: 'segment.ms', configOperation: 1 }];
-  await Promise.all(edits.map((edit) => ask(port, IncrementalAlterConfigs, { resources: [{ resourceType: 2, resourceName: 'orders', configs: [edit] }] })));
-  expect((await cluster.admin().topic('orders'))?.config).toEqual({ 'flush.messages': '2', 'flush.ms': '1', 'retention.ms': '-1' });
+  const edits = [
+    { name: 'flush.ms', value: '1' },
+    { name: 'flush.messages', value: '2' },
+    { name: 'segment.ms', configOperation: 1 },
+  ];
+  await Promise.all(
+    edits.map((edit) =>
+      ask(port, IncrementalAlterConfigs, { resources: [{ resourceType: 2, resourceName: 'orders', configs: [edit] }] }),
+    ),
+  );
+  expect((await cluster.admin().topic('orders'))?.config).toEqual({
+    'flush.messages': '2',
+    'flush.ms': '1',
+    'retention.ms': '-1',
+  });
 });
 
 test.each([true, false])('auto.create.topics.enable=%s', async (enabled) => {
