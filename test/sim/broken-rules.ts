@@ -73,11 +73,35 @@ export const BROKEN_RULES: Record<string, Breakage> = {
   },
 };
 
+/** The same for the workload of consumer groups. */
+export const BROKEN_GROUP_RULES: Record<string, Breakage> = {
+  'commit-awaits-acknowledgement': {
+    file: 'groups/coordinator.ts',
+    sound: 'await shard.journal.acknowledged()',
+    broken: 'ErrorCode.NONE',
+  },
+  'assignment-awaits-acknowledgement': {
+    file: 'groups/group-table.ts',
+    sound: 'errorCode === ErrorCode.NONE ? journal.acknowledged() : Promise.resolve(errorCode)',
+    broken: 'Promise.resolve(errorCode)',
+  },
+  'coordinator-loads-the-whole-log': {
+    file: 'groups/read-state.ts',
+    sound: 'endOffset: log.endOffset',
+    broken: 'endOffset: log.highWatermark',
+  },
+  'former-members-are-fenced': {
+    file: 'groups/group-table.ts',
+    sound: 'known?.membership.admitCommit(claim) ?? ErrorCode.NONE',
+    broken: 'ErrorCode.NONE',
+  },
+};
+
 /** Call it before the broker is imported. */
 export function breakRule(name: string): void {
-  const rule = BROKEN_RULES[name];
-  if (rule === undefined)
-    throw new Error(`there is no rule ${name}; there are ${Object.keys(BROKEN_RULES).join(', ')}`);
+  const rules = { ...BROKEN_RULES, ...BROKEN_GROUP_RULES };
+  const rule = rules[name];
+  if (rule === undefined) throw new Error(`there is no rule ${name}; there are ${Object.keys(rules).join(', ')}`);
   const target = new URL(`../../broker/${rule.file}`, import.meta.url);
   const source = readFileSync(target, 'utf8');
   if (source.split(rule.sound).length !== 2) throw new Error(`${rule.file} does not hold this once: ${rule.sound}`);

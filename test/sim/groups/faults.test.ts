@@ -1,9 +1,18 @@
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { simulate } from './simulate.ts';
+import { finished } from '../../support/finished.ts';
+import { BROKEN_GROUP_RULES } from '../broken-rules.ts';
 
-test.each(Array.from({ length: 40 }, (_, seed) => seed))(
-  'groups keep their promises under the faults of seed %i',
-  async (seed) => {
-    expect((await simulate(seed)).acknowledged).toBeGreaterThan(0);
-  },
-);
+async function simulate(...args: string[]): Promise<string> {
+  const child = spawn(process.execPath, [join(import.meta.dirname, '../main.ts'), '--groups', '--seed', '0', ...args]);
+  return (await finished(child, { mayFail: true, timeoutMs: 230_000 })).stdout;
+}
+
+test('groups keep every promise in 100 seeds', async () => {
+  expect(await simulate('--count', '100')).toMatch(/^from seed 0: {"passed":100,"acknowledged":[1-9]/);
+});
+
+test.each(Object.keys(BROKEN_GROUP_RULES))('without the rule %s, a promise is seen to break', async (rule) => {
+  expect(await simulate('--count', '300', '--break', rule)).toMatch(/^seed \d+ failed: (lost commit|two assignments)/);
+});
