@@ -7,8 +7,8 @@ import { run, until } from './bed.ts';
 const PERIOD_MS = 50;
 const RECORDS_PER_PERIOD = 12;
 const PADDING = '.'.repeat(100);
-/** By default librdkafka waits a minute for a broker whose node has vanished. */
-const RETRYING = ['enable.idempotence=true', 'socket.timeout.ms=5000'];
+/** By default librdkafka waits 60 s on a lost node, and 30 s on the address of a Pod that has been replaced. */
+const RETRYING = ['enable.idempotence=true', 'socket.timeout.ms=5000', 'socket.connection.setup.timeout.ms=3000'];
 const CHATTER = /^% (Setting producer input buffer|Enable message offset reporting|Reached end of topic)/;
 
 export interface TopicAddress {
