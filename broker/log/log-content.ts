@@ -17,6 +17,11 @@ export class LogContent {
   /** How often committed records were withdrawn. */
   rewinds = 0;
 
+  /** Where the segment that holds the start offset begins. */
+  get firstOffset(): number {
+    return this.segments[this.indexOf(this.startOffset)]?.baseOffset ?? this.startOffset;
+  }
+
   get endOffset(): number {
     return this.segments.at(-1)?.nextOffset ?? this.startOffset;
   }

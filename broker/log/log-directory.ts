@@ -113,14 +113,14 @@ class LogDirectory implements LogStore {
     try {
       this.#place(log, path);
     } catch (error) {
-      log.fail(error);
+      log.tasks.fail(error);
     }
     return log;
   }
 
   async reopen({ id }: Log): Promise<Log | undefined> {
     const failed = this.#logs.get(keyOf(id));
-    if (failed?.failure === undefined) return failed;
+    if (failed?.tasks.failure === undefined) return failed;
     await failed.close();
     const { path } = failed.files.home;
     try {
@@ -129,7 +129,7 @@ class LogDirectory implements LogStore {
       if (!failed.files.exists) failed.files.writeIdentity();
       // The same home, so that the recovery follows if the log is deleted or set aside meanwhile.
       const files = new LogFiles(failed.files.home, id.topicId, true);
-      const content = await recover(files, this.#readCheckpoint(path), failed.failure);
+      const content = await recover(files, this.#readCheckpoint(path), failed.tasks.failure);
       const log = this.#newLog(id, files, content);
       if (this.#logs.get(keyOf(id)) !== failed || this.#timer === undefined) return void (await log.close());
       this.#logs.set(keyOf(id), log);
@@ -211,7 +211,7 @@ class LogDirectory implements LogStore {
       if (named !== id.topicId) files.writeIdentity();
       log = this.#newLog(id, files, await recover(files, checkpoint, cause));
     } catch (error) {
-      log.fail(error);
+      log.tasks.fail(error);
     }
     this.#logs.set(keyOf(id), log);
     this.#byPath.set(path, log);
@@ -302,7 +302,7 @@ class LogDirectory implements LogStore {
 
   /** One at a time, to leave the disk and the thread pool to the traffic. */
   async #checkpointDueLogs(): Promise<void> {
-    for (const log of this.#logs.values()) if (log.isDueForCheckpoint) await log.checkpoint();
+    for (const log of this.#logs.values()) if (log.checkpointer.isDue) await log.checkpoint();
   }
 
   /** Deletions of one turn of the loop share a sync. */

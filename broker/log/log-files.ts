@@ -11,7 +11,7 @@ export class LogFiles {
   readonly home: LogHome;
   /** Where the checkpoint on disk ends, or undefined if there is none. */
   checkpointOffset: number | undefined;
-  readonly #topicId: string;
+  readonly topicId: string;
   readonly #unsynced = new Set<Segment>();
   #exists: boolean;
   #identityIsSynced = false;
@@ -19,7 +19,7 @@ export class LogFiles {
 
   constructor(home: LogHome, topicId: string, exists: boolean) {
     this.home = home;
-    this.#topicId = topicId;
+    this.topicId = topicId;
     this.#exists = exists;
   }
 
@@ -45,7 +45,7 @@ export class LogFiles {
     disk.makeDirectory(this.home.path);
     const file = disk.open(`${this.home.path}/${IDENTITY_FILE}`);
     try {
-      file.write(formatIdentity(this.#topicId), 0);
+      file.write(formatIdentity(this.topicId), 0);
     } finally {
       file.close();
     }
@@ -87,7 +87,7 @@ export class LogFiles {
   /** Call it before anything that the checkpoint vouches for is changed. */
   async voidCheckpoint(firstOffset: number, startOffset: number): Promise<void> {
     if (!this.#exists) this.writeIdentity();
-    await this.writeCheckpoint(bareCheckpoint(this.#topicId, firstOffset, startOffset));
+    await this.writeCheckpoint(bareCheckpoint(this.topicId, firstOffset, startOffset));
   }
 
   forget(segments: readonly Segment[]): void {

@@ -41,7 +41,7 @@ export class Scrubber {
   async #work(): Promise<void> {
     this.#working = true;
     for (let next = this.#left.at(-1); next !== undefined && this.#budgetBytes > 0; next = this.#left.at(-1)) {
-      const step = await next.log.scrub(next.offset, STEP_BYTES);
+      const step = await next.log.reader.scrub(next.offset, STEP_BYTES);
       this.#budgetBytes -= Math.max(step?.bytes ?? 0, MIN_STEP_BYTES);
       if (step === undefined || step.nextOffset >= next.endOffset) this.#left.pop();
       else next.offset = step.nextOffset;

@@ -1,7 +1,7 @@
 import type { LogConfig } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
-import { MAX_SEGMENT_OFFSETS } from '../rolling.ts';
 import type { Segment } from '../segment.ts';
+import { MAX_SEGMENT_OFFSETS } from '../writing.ts';
 import { tombstoneHorizon } from './cleaning-state.ts';
 
 /** The segments that a pass should rewrite now, from the log's first on. None if a pass is not worth its work. */

@@ -1,15 +1,18 @@
 import { batchBytesOf, nextOffsetOf, producerIdOf, recordCountOf } from '../../protocol/records/batch-header.ts';
 import type { RecordCursor } from '../../protocol/records/record-cursor.ts';
-import { isOutOfSpace } from '../disk-space.ts';
+import type { Checkpointer } from '../checkpointer.ts';
+import { isOutOfSpace, unlessOutOfSpace } from '../disk-space.ts';
 import { DRAFT_FILE } from '../file-names.ts';
 import type { LogConfig } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
 import type { LogFiles } from '../log-files.ts';
+import type { LogTasks } from '../log-tasks.ts';
 import type { Segment } from '../segment.ts';
+import { rollIfThereIsSpace } from '../writing.ts';
 import { RecordWalker } from './batch-records.ts';
 import { afterPass, tombstoneHorizon } from './cleaning-state.ts';
 import { DraftSegment } from './draft-segment.ts';
-import { runsOf } from './due.ts';
+import { isPastMaxLag, runsOf, segmentsToCompact } from './due.ts';
 import { KeyMap } from './key-map.ts';
 
 const READ_BYTES = 256 * 1024;
@@ -18,16 +21,24 @@ export interface CompactedLog {
   readonly content: LogContent;
   readonly files: LogFiles;
   readonly config: LogConfig;
-  isUsable(): boolean;
-  /** Runs a change of files while no other does, and then takes a checkpoint. */
-  exclusively(change: () => Promise<void>): Promise<void>;
+  readonly tasks: LogTasks;
+  readonly checkpointer: Checkpointer;
+}
+
+export async function compactIfDue(log: CompactedLog, maxMapBytes: number): Promise<void> {
+  const { content, config, files } = log;
+  const wallMs = files.home.volume.host.clock.wallMs();
+  const active = content.segments.at(-1);
+  if (active !== undefined && isPastMaxLag(active, config, wallMs)) rollIfThereIsSpace(content, files);
+  const segments = segmentsToCompact(content, config, wallMs);
+  if (segments.length > 0) await new CompactionPass(log, segments, maxMapBytes).run();
 }
 
 /** The log was truncated, closed or cut by retention under the pass. What it had finished stays. */
 class Abandoned extends Error {}
 
 /** Notes the latest offset of each key that is new since the last pass, then rewrites the segments without the rest. */
-export class CompactionPass {
+class CompactionPass {
   readonly #log: CompactedLog;
   readonly #segments: readonly Segment[];
   readonly #walker: RecordWalker;
@@ -57,7 +68,7 @@ export class CompactionPass {
       await this.#mapKeys();
       const reached = this.#segments.filter(({ baseOffset }) => baseOffset < this.#endOffset);
       for (const run of runsOf(reached, config)) await this.#rewrite(run);
-      await this.#log.exclusively(async () => {
+      await this.#exclusively(async () => {
         if (content.rewinds !== this.#rewinds) return;
         const wallMs = files.home.volume.host.clock.wallMs();
         const pass = { endOffset: this.#endOffset, horizon: this.#horizon, sawTombstones: this.#sawTombstones, wallMs };
@@ -65,7 +76,7 @@ export class CompactionPass {
       });
     } catch (error) {
       if (!(error instanceof Abandoned) && !isOutOfSpace(error)) throw error;
-      if (this.#log.isUsable()) await files.unlink([DRAFT_FILE]);
+      if (this.#log.tasks.isUsable) await files.unlink([DRAFT_FILE]);
     }
   }
 
@@ -107,7 +118,7 @@ export class CompactionPass {
         }
       }
       await draft.finish();
-      await this.#log.exclusively(() => this.#swap(run, draft.segment));
+      await this.#exclusively(() => this.#swap(run, draft.segment));
       if (!content.segments.includes(draft.segment)) throw new Abandoned();
     } catch (error) {
       draft.segment.retire();
@@ -133,10 +144,18 @@ export class CompactionPass {
     await files.removeSegments(run.slice(1));
   }
 
+  /** Runs a change of files while no other does, and then takes a checkpoint. */
+  async #exclusively(change: () => Promise<void>): Promise<void> {
+    const { tasks, checkpointer } = this.#log;
+    await tasks.enqueue(() => change().catch(unlessOutOfSpace));
+    checkpointer.noteRewritten();
+    await checkpointer.take();
+  }
+
   #isCurrent(segments: readonly Segment[]): boolean {
     const { content } = this.#log;
     const isPresent = (segment: Segment): boolean => content.segments[content.indexOf(segment.baseOffset)] === segment;
-    return this.#log.isUsable() && content.rewinds === this.#rewinds && segments.every(isPresent);
+    return this.#log.tasks.isUsable && content.rewinds === this.#rewinds && segments.every(isPresent);
   }
 
   async *#batchesOf(segment: Segment): AsyncGenerator<Buffer> {

@@ -1,0 +1,77 @@
+import { takeCheckpoint } from './checkpoint.ts';
+import { unlessOutOfSpace } from './disk-space.ts';
+import type { LogContent } from './log-content.ts';
+import type { LogFiles } from './log-files.ts';
+import type { LogTasks } from './log-tasks.ts';
+import { rollIfThereIsSpace } from './writing.ts';
+
+const EVERY_BYTES = 256 * 1024 * 1024;
+const EVERY_MS = 60_000;
+
+/** Keeps one log's checkpoint recent, and removes the segments before its start once that start is durable. */
+export class Checkpointer {
+  readonly #content: LogContent;
+  readonly #files: LogFiles;
+  readonly #tasks: LogTasks;
+  /** Without a high watermark, the checkpoint on disk does not describe the segments. */
+  #last: { readonly startOffset: number; readonly highWatermark?: number };
+  #takenAtMs: number;
+  #bytesSince = 0;
+
+  constructor(content: LogContent, files: LogFiles, tasks: LogTasks) {
+    this.#content = content;
+    this.#files = files;
+    this.#tasks = tasks;
+    this.#takenAtMs = this.#nowMs();
+    const { startOffset, highWatermark } = content;
+    this.#last =
+      files.exists && files.checkpointOffset === undefined ? { startOffset } : { startOffset, highWatermark };
+  }
+
+  get isDue(): boolean {
+    if (!this.#hasNews()) return false;
+    const hasExpired = this.#last.startOffset !== this.#content.startOffset;
+    return hasExpired || this.#bytesSince >= EVERY_BYTES || this.#nowMs() - this.#takenAtMs >= EVERY_MS;
+  }
+
+  noteWritten(bytes: number): void {
+    this.#bytesSince += bytes;
+  }
+
+  /** The segments have changed in another way than by appends. */
+  noteRewritten(): void {
+    this.#last = { startOffset: this.#last.startOffset };
+  }
+
+  take(): Promise<void> {
+    const [content, files, tasks] = [this.#content, this.#files, this.#tasks];
+    return tasks.enqueue(async () => {
+      if (tasks.cutsPending > 0 || !this.#hasNews()) return;
+      const { startOffset, highWatermark, endOffset } = content;
+      if (startOffset === endOffset && content.segments.at(-1)?.sizeBytes) rollIfThereIsSpace(content, files);
+      const expired = content.segments.slice(0, content.indexOf(startOffset));
+      const checkpoint = await takeCheckpoint(files.topicId, content).catch(unlessOutOfSpace);
+      await files.sync();
+      // On a full volume there may be no room for it, and the segments must go all the same.
+      if (checkpoint && (await files.writeCheckpoint(checkpoint).then(() => true, unlessOutOfSpace))) {
+        this.#last = { startOffset, highWatermark };
+        this.#takenAtMs = this.#nowMs();
+        this.#bytesSince = 0;
+      }
+      if (tasks.cutsPending > 0) return;
+      content.segments.splice(0, expired.length);
+      await files.removeSegments(expired);
+    });
+  }
+
+  #hasNews(): boolean {
+    const { startOffset, highWatermark, lostHead } = this.#content;
+    // A checkpoint would make a lost head look like retention.
+    if (lostHead || !this.#files.exists) return false;
+    return startOffset !== this.#last.startOffset || highWatermark !== this.#last.highWatermark;
+  }
+
+  #nowMs(): number {
+    return this.#files.home.volume.host.clock.nowMs();
+  }
+}

@@ -1,0 +1,73 @@
+import type { FileSlice } from '../host/disk.ts';
+import { BATCH_HEADER_BYTES } from '../protocol/records/batch-header.ts';
+import type { ReadLimits } from './log.ts';
+import type { LogContent } from './log-content.ts';
+import type { LogTasks } from './log-tasks.ts';
+import type { Segment } from './segment.ts';
+
+export interface Scrubbed {
+  readonly nextOffset: number;
+  readonly bytes: number;
+}
+
+/** Lends out a log's batches, once they are known to be sound and in the page cache. */
+export class LogReader {
+  readonly #content: LogContent;
+  readonly #tasks: LogTasks;
+  #loads: Map<number, Promise<void>> | undefined;
+
+  constructor(content: LogContent, tasks: LogTasks) {
+    this.#content = content;
+    this.#tasks = tasks;
+  }
+
+  read(offset: number, limits: ReadLimits): FileSlice | Promise<void> | undefined {
+    const content = this.#content;
+    const segment = content.segments[content.indexOf(offset)];
+    const endOffset = Math.min(limits.endOffset, content.endOffset);
+    if (segment === undefined || offset < content.firstOffset || offset >= endOffset || !this.#tasks.isUsable)
+      return undefined;
+    try {
+      const read = segment.read(offset, limits);
+      if (read === 'cold') return this.#load(segment, offset, limits.maxBytes);
+      const isEmptyTail = read?.length === BATCH_HEADER_BYTES && read.position + read.length === segment.sizeBytes;
+      if (!isEmptyTail || limits.everyBatch || segment.nextOffset >= endOffset) return read;
+      read.release();
+      return this.read(segment.nextOffset, limits);
+    } catch (error) {
+      this.#tasks.fail(error);
+      return undefined;
+    }
+  }
+
+  /** Checks about `maxBytes` from the offset on. Undefined at the log's end. */
+  async scrub(offset: number, maxBytes: number): Promise<Scrubbed | undefined> {
+    const content = this.#content;
+    const from = Math.max(offset, content.firstOffset);
+    const segment = content.segments[content.indexOf(from)];
+    if (segment === undefined || from >= content.endOffset) return undefined;
+    return this.#unlessWithdrawn(segment, from, () => segment.check(from, maxBytes, content.epochs));
+  }
+
+  #load(segment: Segment, offset: number, maxBytes: number): Promise<void> {
+    this.#loads ??= new Map();
+    let load = this.#loads.get(offset);
+    if (load === undefined) {
+      const loaded = this.#unlessWithdrawn(segment, offset, () => segment.load(offset, maxBytes, this.#content.epochs));
+      load = loaded.then(() => void this.#loads?.delete(offset));
+      this.#loads.set(offset, load);
+    }
+    return load;
+  }
+
+  /** A read may fail for no fault of the disk if its bytes were truncated or expired meanwhile. */
+  #unlessWithdrawn<Result>(segment: Segment, offset: number, read: () => Promise<Result>): Promise<Result | undefined> {
+    const { cuts } = segment;
+    return this.#tasks.guard(() =>
+      read().catch((error) => {
+        if (cuts === segment.cuts && offset >= this.#content.firstOffset) throw error;
+        return undefined;
+      }),
+    );
+  }
+}

@@ -1,0 +1,45 @@
+import { DamageError } from './batch-scan.ts';
+
+/** Runs a log's work on the disk. The first error fails the log, after which nothing more runs. */
+export class LogTasks {
+  failure: 'damage' | 'io-error' | undefined;
+  /** Resolves once all that is queued has run. */
+  idle: Promise<void> = Promise.resolve();
+  /** Truncations that show in memory and are not yet durable. */
+  cutsPending = 0;
+  readonly #onFailure: (cause: string) => void;
+  #closed = false;
+
+  constructor(onFailure: (cause: string) => void) {
+    this.#onFailure = onFailure;
+  }
+
+  get isUsable(): boolean {
+    return this.failure === undefined && !this.#closed;
+  }
+
+  /** For all that waits for the disk and changes files: one runs at a time. */
+  enqueue(task: () => Promise<void>): Promise<void> {
+    this.idle = this.idle.then(() => this.guard(task));
+    return this.idle;
+  }
+
+  async guard<Result>(work: () => Promise<Result>): Promise<Result | undefined> {
+    try {
+      return this.isUsable ? await work() : undefined;
+    } catch (error) {
+      this.fail(error);
+      return undefined;
+    }
+  }
+
+  fail(error: unknown): void {
+    if (!this.isUsable) return;
+    this.failure = error instanceof DamageError ? 'damage' : 'io-error';
+    this.#onFailure(String(error));
+  }
+
+  close(): void {
+    this.#closed = true;
+  }
+}
