@@ -31,7 +31,7 @@ export class Producer {
   readonly #retries: boolean;
   #unacknowledged: Batch[] = [];
   #sequence = 0;
-  #connection: { machine: Machine; activeMs: number } | undefined;
+  #connection: { machine: Machine; run: number; activeMs: number } | undefined;
 
   constructor(world: World, history: History, target: PartitionId, id: number, mode: ProducerMode) {
     this.#world = world;
@@ -63,7 +63,7 @@ export class Producer {
       const image = dice.pick(machines).broker?.image;
       const machine = machines[(image && partitionOf(image, this.#target)?.leader) ?? -1];
       if (machine === undefined) return;
-      this.#connection = { machine, activeMs: scheduler.nowMs };
+      this.#connection = { machine, run: machine.run, activeMs: scheduler.nowMs };
       for (const batch of this.#unacknowledged) this.#send(batch);
     }
     // A partition takes any first sequence from a producer that it does not know, so the first batch goes alone.
@@ -83,7 +83,7 @@ export class Producer {
     const fail = () => {
       if (this.#connection === connection) this.#connection = undefined;
     };
-    if (connection === undefined || process === undefined) {
+    if (connection === undefined || process === undefined || connection.run !== connection.machine.run) {
       fail();
       return;
     }
