@@ -68,7 +68,11 @@ input()
 stop_producing.set()
 input()
 
-say("groups", *(group.group_id for group in admin.list_consumer_groups().result().valid))
+# The first would ask the dead broker too, and wait a minute for it.
+admin = AdminClient(common)
+listed = admin.list_consumer_groups().result()
+assert not listed.errors, listed.errors
+say("groups", *(group.group_id for group in listed.valid))
 say("members", len(admin.describe_consumer_groups([name])[name].result().members))
 offsets = admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(name)])[name].result()
 say("offsets", sum(each.offset for each in offsets.topic_partitions))
