@@ -3,12 +3,14 @@ import type { ProducerIds } from '../transactions/producer-ids.ts';
 import type { ApiContext } from './context.ts';
 import type { FetchSessions } from './fetch/fetch-sessions.ts';
 import type { RefusedFirstBatches } from './refused-first-batches.ts';
+import type { TurnBudget } from './turn-budget.ts';
 
 /** What all connections of a broker share. */
 export interface Services {
   readonly context: ApiContext;
   readonly handlers: ReadonlyMap<number, Handler>;
   readonly fetchSessions: FetchSessions;
+  readonly inlineBudget: TurnBudget;
   readonly producerIds: ProducerIds;
   readonly refusedFirstBatches: RefusedFirstBatches;
 }

@@ -7,6 +7,7 @@ import { FetchSessions } from './fetch/fetch-sessions.ts';
 import type { Services } from './handler.ts';
 import { HANDLERS } from './handler-table.ts';
 import { RefusedFirstBatches } from './refused-first-batches.ts';
+import { TurnBudget } from './turn-budget.ts';
 
 export const CLOSE_TIMEOUT_MS = 1000;
 const MAX_SWEEP_PERIOD_MS = 10_000;
@@ -26,6 +27,7 @@ export class KafkaApi {
       context,
       handlers: new Map(HANDLERS.map((handler) => [handler.api.key, handler])),
       fetchSessions: new FetchSessions(host, config['max.incremental.fetch.session.cache.slots']),
+      inlineBudget: new TurnBudget(host.clock),
       producerIds: new ProducerIds(context),
       refusedFirstBatches: new RefusedFirstBatches(host.clock),
     };

@@ -16,7 +16,7 @@ export function expiryTimeMs(
   retentionMs: number,
 ): number {
   const isEmpty = group.state === 'Empty';
-  const isUnsubscribed = group.state === 'Stable' && !group.mayConsume(topic);
+  const isUnsubscribed = group.state === 'Stable' && group.consumedTopics()?.has(topic) === false;
   if (!isEmpty && !isUnsubscribed) return Infinity;
   if (committed.expiresAtMs !== -1) return committed.expiresAtMs;
   const emptySinceMs = isEmpty && group.protocolType !== '' ? group.stateChangedAtMs : 0;

@@ -98,7 +98,8 @@ export class GroupTable {
     if (membership.state !== 'Empty' && membership.protocolType !== 'consumer') {
       return refuse(ErrorCode.NON_EMPTY_GROUP, 'The group has members, and they are no consumers.');
     }
-    const kept = new Set([...partitions.keys()].filter((topic) => membership.mayConsume(topic)));
+    const consumed = membership.consumedTopics();
+    const kept = new Set([...partitions.keys()].filter((topic) => consumed?.has(topic) ?? true));
     const errorCode = this.#writeTombstones(
       offsets.tombstones((topic, _, partition) => !kept.has(topic) && partitions.get(topic)?.has(partition) === true),
     );

@@ -1,5 +1,6 @@
 import type { FileSlice } from '../host/disk.ts';
-import { BATCH_HEADER_BYTES } from '../protocol/records/batch-header.ts';
+import { nextOffsetOf, recordCountOf } from '../protocol/records/batch-header.ts';
+import { walkHeaders } from './batch-scan.ts';
 import type { ReadLimits } from './log.ts';
 import type { LogContent } from './log-content.ts';
 import type { LogTasks } from './log-tasks.ts';
@@ -21,19 +22,23 @@ export class LogReader {
     this.#tasks = tasks;
   }
 
-  read(offset: number, limits: ReadLimits): FileSlice | Promise<void> | undefined {
+  read(from: number, limits: ReadLimits): FileSlice | Promise<void> | undefined {
     const content = this.#content;
-    const segment = content.segments[content.indexOf(offset)];
     const endOffset = Math.min(limits.endOffset, content.endOffset);
-    if (segment === undefined || offset < content.firstOffset || offset >= endOffset || !this.#tasks.isUsable)
-      return undefined;
+    if (from < content.firstOffset || from >= endOffset || !this.#tasks.isUsable) return undefined;
     try {
-      const read = segment.read(offset, limits);
-      if (read === 'cold') return this.#load(segment, offset, limits.maxBytes);
-      const isEmptyTail = read?.length === BATCH_HEADER_BYTES && read.position + read.length === segment.sizeBytes;
-      if (!isEmptyTail || limits.everyBatch || segment.nextOffset >= endOffset) return read;
-      read.release();
-      return this.read(segment.nextOffset, limits);
+      for (let offset = from; ; ) {
+        const segment = content.segments[content.indexOf(offset)];
+        const read = segment?.read(offset, limits);
+        if (segment === undefined || read === undefined) return undefined;
+        if (read === 'cold') return this.#load(segment, offset, limits.maxBytes);
+        if (!segment.hasEmptyBatches || limits.everyBatch) return read;
+        // Some clients never get past an answer that holds no record.
+        read.release();
+        const nextOffset = afterEmptyBatches(segment, read, endOffset);
+        if (nextOffset === undefined) return this.read(offset, { ...limits, everyBatch: true });
+        offset = nextOffset;
+      }
     } catch (error) {
       this.#tasks.fail(error);
       return undefined;
@@ -70,4 +75,15 @@ export class LogReader {
       }),
     );
   }
+}
+
+/** Where the empty batches at the start of the range end. Undefined if there is none, but for the last before the end. */
+function afterEmptyBatches(segment: Segment, { position, length }: FileSlice, endOffset: number): number | undefined {
+  let nextOffset: number | undefined;
+  walkHeaders(segment.file, position, position + length, (header, at) => {
+    if (recordCountOf(header, at) > 0 || nextOffsetOf(header, at) >= endOffset) return false;
+    nextOffset = nextOffsetOf(header, at);
+    return true;
+  });
+  return nextOffset;
 }

@@ -55,7 +55,7 @@ export interface ReadLimits {
   readonly maxBytes: number;
   /** Returns the first batch even if it exceeds `maxBytes`. */
   readonly atLeastOneBatch: boolean;
-  /** For a follower. Others are spared an answer that is only an empty batch, on which some clients stall. */
+  /** For a follower. For others, the empty batches that compaction leaves are passed over at the start. */
   readonly everyBatch?: boolean;
 }
 

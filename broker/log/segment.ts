@@ -6,6 +6,7 @@ import {
   maxTimestampOf,
   NO_TIMESTAMP,
   nextOffsetOf,
+  recordCountOf,
 } from '../protocol/records/batch-header.ts';
 import { DamageError, type Visit, walkHeaders } from './batch-scan.ts';
 import { type SegmentSuffix, segmentFileName } from './file-names.ts';
@@ -33,6 +34,7 @@ export interface SegmentSummary {
   readonly maxTimestampMs: number;
   readonly createdAtMs: number;
   readonly appendedAtMs: number;
+  readonly hasEmptyBatches: boolean;
   readonly seals?: readonly [offsets: IndexSeal, times: IndexSeal];
 }
 
@@ -60,6 +62,8 @@ export class Segment {
   firstTimestampMs = NO_TIMESTAMP;
   maxTimestampMs = NO_TIMESTAMP;
   appendedAtMs: number;
+  /** Compaction leaves them. */
+  hasEmptyBatches = false;
   /** Rises whenever bytes are withdrawn, which voids what a read in flight finds. */
   cuts = 0;
   /** The name of its file until it takes its place in the log. */
@@ -88,6 +92,7 @@ export class Segment {
     this.maxTimestampMs = from.maxTimestampMs;
     this.createdAtMs = from.createdAtMs;
     this.appendedAtMs = from.appendedAtMs;
+    this.hasEmptyBatches = from.hasEmptyBatches;
     this.#seals = from.seals;
   }
 
@@ -125,6 +130,7 @@ export class Segment {
     }
     this.maxTimestampMs = index.maxTimestampMs;
     this.appendedAtMs = wallMs;
+    this.hasEmptyBatches ||= recordCountOf(header, at) === 0;
     this.nextOffset = nextOffsetOf(header, at);
     this.sizeBytes += batchBytesOf(header, at);
     this.#seals = undefined;
@@ -250,7 +256,14 @@ export class Segment {
       ]));
     if (sizeBytes === this.sizeBytes && cuts === this.cuts) this.#seals = seals;
     const times = { firstTimestampMs, maxTimestampMs, createdAtMs, appendedAtMs };
-    return { baseOffset, nextOffset: offset, sizeBytes: position, ...times, seals };
+    return {
+      baseOffset,
+      nextOffset: offset,
+      sizeBytes: position,
+      ...times,
+      hasEmptyBatches: this.hasEmptyBatches,
+      seals,
+    };
   }
 
   #recentAt(offset: number): Boundary | undefined {

@@ -134,7 +134,10 @@ function update(session: Session, changes: Pick<FetchRequest, 'topics' | 'forgot
   for (const entry of changes.forgottenTopicsData) {
     const topic = topicsBy === 'id' ? entry.topicId : entry.topic;
     for (const partition of entry.partitions) {
-      if (targets.delete(keyOf(topic, partition))) session.sizeBytes -= TARGET_BYTES + 2 * topic.length;
+      const known = targets.get(keyOf(topic, partition));
+      if (known === undefined) continue;
+      targets.delete(known.key);
+      session.sizeBytes -= TARGET_BYTES + 2 * known.topic.length;
     }
   }
 }

@@ -5,7 +5,7 @@ import { isInternalTopic } from '../../metadata/topic-names.ts';
 import type { ElementOf, RequestOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode, type Outcome, type Refusal } from '../../protocol/error-codes.ts';
 import { Produce } from '../../protocol/messages/produce.ts';
-import { recordCountOf } from '../../protocol/records/batch-header.ts';
+import { BATCH_HEADER_BYTES, recordCountOf } from '../../protocol/records/batch-header.ts';
 import { convertMessageSet } from '../../protocol/records/up-convert.ts';
 import { type BatchRules, validateBatch } from '../../protocol/records/validate-batch.ts';
 import type { Cancel, ServedPartition } from '../../replication/served-partition.ts';
@@ -97,8 +97,10 @@ class Production {
     const rules = rulesOf(replica, this.#call);
     const batch =
       this.#call.version < FIRST_VERSION_WITH_BATCHES ? this.#convert(records, rules) : validateBatch(records, rules);
-    if (batch instanceof Promise) this.#validations.push(batch.then((valid) => this.#append(write, replica, valid)));
-    else this.#append(write, replica, batch);
+    if (batch instanceof Promise) {
+      const header = Buffer.from(records.subarray(0, BATCH_HEADER_BYTES));
+      this.#validations.push(batch.then((valid) => this.#append(write, replica, valid, header)));
+    } else this.#append(write, replica, batch, records);
     return write;
   }
 
@@ -117,14 +119,14 @@ class Production {
     return isInternalTopic(topic.name) ? ErrorCode.INVALID_TOPIC_EXCEPTION : undefined;
   }
 
-  #append(write: Write, replica: ServedPartition, batch: Outcome<Buffer>): void {
+  #append(write: Write, replica: ServedPartition, batch: Outcome<Buffer>, header: Buffer): void {
     const acks = this.#acks === -1 ? 'all' : 'leader';
     const { refusedFirstBatches } = this.#call.services;
     const appended = batch.ok
       ? (refusedFirstBatches.check(write, batch.value, replica.log) ?? replica.append(batch.value, acks))
       : batch;
     if (!appended.ok) {
-      if (batch.ok) refusedFirstBatches.noteRefused(write, batch.value);
+      refusedFirstBatches.noteRefused(write, header);
       write.errorCode = appended.errorCode;
       write.refusal = appended;
       return;
@@ -169,7 +171,7 @@ class Production {
   }
 }
 
-function rulesOf({ config }: ServedPartition, { context, version }: Call): BatchRules {
+function rulesOf({ config }: ServedPartition, { context, version, services }: Call): BatchRules {
   const codec = config['compression.type'];
   return {
     nowMs: context.host.clock.wallMs(),
@@ -183,6 +185,7 @@ function rulesOf({ config }: ServedPartition, { context, version }: Call): Batch
       compression: codec === 'uncompressed' ? 'none' : codec,
       compressionLevels: { gzip: config['compression.gzip.level'], zstd: config['compression.zstd.level'] },
     }),
+    inlineBudget: services.inlineBudget,
     refusesZstd: version < 7,
   };
 }

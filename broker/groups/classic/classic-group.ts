@@ -57,16 +57,16 @@ export class ClassicGroup {
     return this.state === 'Empty' && !this.#roster.hasPromises;
   }
 
-  /** True unless the members are known to leave the topic alone. */
-  mayConsume(topic: string): boolean {
+  /** Undefined unless the members are known to leave all other topics alone. */
+  consumedTopics(): ReadonlySet<string> | undefined {
     const { state, generation, protocolType, protocolName } = this.#rebalancer;
-    if (state === 'Empty') return false;
-    if (protocolType !== 'consumer' || protocolName === null) return true;
+    if (state === 'Empty') return new Set();
+    if (protocolType !== 'consumer' || protocolName === null) return undefined;
     if (this.#subscribed?.generation !== generation || state !== 'Stable') {
       const topics = subscribedTopics(this.members.map((member) => member.metadataFor(protocolName)));
       this.#subscribed = { generation, topics };
     }
-    return this.#subscribed.topics?.has(topic) ?? true;
+    return this.#subscribed.topics;
   }
 
   /** Takes on a state from the log. No session runs until `start`. */

@@ -13,10 +13,18 @@ import {
   updateCrc,
   writeInt64,
 } from '../../protocol/records/batch-header.ts';
-import { COMPRESSIONS, compress, MAX_DECOMPRESSED_BYTES, withRecords } from '../../protocol/records/compression.ts';
+import {
+  COMPRESSIONS,
+  compress,
+  compressOffLoop,
+  MAX_DECOMPRESSED_BYTES,
+  withRecords,
+} from '../../protocol/records/compression.ts';
+import { inTurn } from '../../protocol/records/off-loop.ts';
 import { RecordCursor } from '../../protocol/records/record-cursor.ts';
 
 const CODEC_BITS = 0x07;
+const INLINE_COMPRESSION_BYTES = 32 * 1024;
 /** About a millisecond of hashing. */
 const RECORDS_PER_TURN = 500;
 
@@ -61,7 +69,10 @@ export class RecordWalker {
     });
     if (!isRead || kept.length === recordCountOf(batch)) return batch;
     const compression = kept.length === 0 ? 'none' : (COMPRESSIONS[codecIdOf(batch)] ?? 'none');
-    const filtered = Buffer.concat([batch.subarray(0, BATCH_HEADER_BYTES), compress(compression, Buffer.concat(kept))]);
+    const plain = Buffer.concat(kept);
+    const isSmall = compression === 'none' || plain.length <= INLINE_COMPRESSION_BYTES;
+    const body = isSmall ? compress(compression, plain) : await inTurn(() => compressOffLoop(compression, plain));
+    const filtered = Buffer.concat([batch.subarray(0, BATCH_HEADER_BYTES), body]);
     const attributes = batch.readUInt16BE(BatchField.attributes) & ~CODEC_BITS;
     filtered.writeUInt16BE(attributes | COMPRESSIONS.indexOf(compression), BatchField.attributes);
     filtered.writeInt32BE(filtered.length - BATCH_PREFIX_BYTES, BatchField.length);

@@ -7,12 +7,15 @@ export const MAX_STRING_BYTES = 0x7fff;
 const FREE_OBJECTS = 65_536;
 const FRAME_BYTES_PER_OBJECT = 16;
 const MAX_OBJECTS = 1_000_000;
+/** Each may name a partition, and get an answer of its own. */
+const MAX_NUMBERS = 250_000;
 
 /** Reads Kafka's primitive types from one frame. Lengths are -1 for null. */
 export class Reader {
   position = 0;
   readonly #frame: Buffer;
   #objectsLeft: number;
+  #numbersLeft = MAX_NUMBERS;
 
   constructor(frame: Buffer) {
     this.#frame = frame;
@@ -82,9 +85,9 @@ export class Reader {
     if (count * elementBytes > this.remainingBytes) {
       throw new WireError(`an array of ${count} elements cannot fit in the ${this.remainingBytes} bytes that remain`);
     }
-    if (!areObjects) return;
-    this.#objectsLeft -= count;
-    if (this.#objectsLeft < 0) {
+    if (areObjects) this.#objectsLeft -= count;
+    else this.#numbersLeft -= count;
+    if (this.#objectsLeft < 0 || this.#numbersLeft < 0) {
       throw new WireError(`a frame of ${this.#frame.length} bytes holds too many array elements`);
     }
   }

@@ -21,6 +21,12 @@ export function compress(compression: Compression, plain: Buffer): Buffer {
   return compression === 'none' ? plain : CODECS[compression].compress(plain);
 }
 
+/** How much more may be decompressed on the loop before it has turned. */
+export interface InlineBudget {
+  readonly isSpent: boolean;
+  spend(bytes: number): void;
+}
+
 /**
  * Calls `use` with the batch and its uncompressed records, which it must not keep.
  * A large batch is copied and decompressed off the loop: then the result is a promise, and `use` gets the copy.
@@ -29,6 +35,7 @@ export function withRecords<Value>(
   batch: Buffer,
   maxBytes: number,
   use: (batch: Buffer, records: Buffer) => Outcome<Value>,
+  budget?: InlineBudget,
 ): Outcome<Value> | Promise<Outcome<Value>> {
   const compression = COMPRESSIONS[codecIdOf(batch)];
   if (compression === undefined) {
@@ -36,8 +43,9 @@ export function withRecords<Value>(
   }
   if (compression === 'none') return use(batch, batch.subarray(BATCH_HEADER_BYTES));
 
-  if (batch.length <= INLINE_BYTES[compression] / 4) {
+  if (batch.length <= INLINE_BYTES[compression] / 4 && !budget?.isSpent) {
     const records = decompressInline(batch, compression, Math.min(maxBytes, INLINE_BYTES[compression]));
+    budget?.spend((records.ok ? records.value?.length : undefined) ?? INLINE_BYTES[compression]);
     if (!records.ok) return records;
     if (records.value) return use(batch, records.value);
   }

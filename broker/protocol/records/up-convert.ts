@@ -6,6 +6,9 @@ import { messagesOf } from './message-set.ts';
 import { inTurn } from './off-loop.ts';
 import { type BatchRules, checkAndCompress } from './validate-batch.ts';
 
+/** They are converted in one stretch. */
+const MAX_MESSAGES = 100_000;
+
 /** Like `validateBatch`, for a message set of format v1. It becomes one batch, in its own codec or the topic's. */
 export function convertMessageSet(set: Buffer, rules: BatchRules): Promise<Outcome<Buffer>> {
   const copy = Buffer.from(set);
@@ -46,8 +49,11 @@ async function unwrap(set: Buffer, maxBytes: number): Promise<Outcome<{ plain: B
 function toBatch(plain: Buffer): Outcome<Buffer> {
   // No record takes more bytes than its message did.
   const writer = new BatchWriter(plain.length);
+  let count = 0;
   for (const message of messagesOf(plain)) {
     if (!message.ok) return message;
+    if (++count > MAX_MESSAGES)
+      return refuse(ErrorCode.MESSAGE_TOO_LARGE, `The set holds over ${MAX_MESSAGES} messages.`);
     if (message.value.codecId !== 0) return misplacedWrapper();
     // Any two that are within this bound are a safe integer apart.
     if (Math.abs(message.value.timestampMs) >= 2 ** 52) {

@@ -26,6 +26,7 @@ import {
   type Compression,
   compressOffLoop,
   decompressOffLoop,
+  type InlineBudget,
   MAX_DECOMPRESSED_BYTES,
   withRecords,
 } from './compression.ts';
@@ -58,6 +59,7 @@ export interface BatchRules {
   /** For Produce before version 7. */
   readonly refusesZstd?: boolean;
   readonly allowsTransactions?: boolean;
+  readonly inlineBudget?: InlineBudget;
   /** 64 MiB unless set. */
   readonly maxDecompressedBytes?: number;
 }
@@ -72,7 +74,12 @@ export function validateBatch(records: Buffer, rules: BatchRules): Outcome<Buffe
   const { maxDecompressedBytes = MAX_DECOMPRESSED_BYTES, compression: wanted } = rules;
   const sent = COMPRESSIONS[codecIdOf(records)];
   if (sent === undefined || wanted === undefined || wanted === sent) {
-    return withRecords(records, maxDecompressedBytes, (batch, plain) => checkRecords(batch, plain, rules));
+    return withRecords(
+      records,
+      maxDecompressedBytes,
+      (batch, plain) => checkRecords(batch, plain, rules),
+      rules.inlineBudget,
+    );
   }
   const copy = Buffer.from(records);
   return inTurn(async () => {

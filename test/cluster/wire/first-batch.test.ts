@@ -17,4 +17,9 @@ test("a producer's second batch does not overtake a first one that was refused",
     0,
   ]);
   expect(recordsOf((await topic.fetch(0)).records).map(({ value }) => value)).toEqual(['0', '1']);
+
+  const small = await WireTopic.create(cluster.ports, 'small', { config: { 'max.message.bytes': 200 } });
+  const large = batchOf(['x'.repeat(300)], { producerId: 7, baseSequence: 0 });
+  expect((await small.produce(large, { version: 9 })).errorCode).toBe(ErrorCode.MESSAGE_TOO_LARGE);
+  expect(await send(small, 1)).toBe(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER);
 });

@@ -125,3 +125,15 @@ test('a follower that stopped inside a compacted stretch catches up, and learns 
   ]);
   expect([...follower.producers()].map(({ id }) => id)).toEqual([5]);
 });
+
+test("a client's read starts with records, however many empty batches lie before them", async () => {
+  const bench = await compacted().open();
+  for (const epoch of [0, 1, 2]) write(bench, [['a', 'old']], { producerId: epoch }, epoch);
+  for (const epoch of [3, 4]) write(bench, [['a', 'old']], {}, epoch);
+  write(bench, [['a', 'x'.repeat(2000)]], {}, 4);
+  roll(bench, 4);
+  await bench.scheduler.run(5000);
+  await bench.restart('clean');
+  for (const maxBytes of [1, 200, 1 << 20])
+    expect(recordsOf((await bench.read(0, { maxBytes })) as Buffer)[0].offset).toBe(5);
+});
