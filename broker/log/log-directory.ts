@@ -129,7 +129,7 @@ class LogDirectory implements LogStore {
       if (!failed.files.exists) failed.files.writeIdentity();
       // The same home, so that the recovery follows if the log is deleted or set aside meanwhile.
       const files = new LogFiles(failed.files.home, id.topicId, true);
-      const content = await recover(files, this.#readCheckpoint(path), failed.tasks.failure);
+      const content = await recover(files, this.#readCheckpoint(path), failed.tasks.failure, failed.doubt);
       const log = this.#newLog(id, files, content);
       if (this.#logs.get(keyOf(id)) !== failed || this.#timer === undefined) return void (await log.close());
       this.#logs.set(keyOf(id), log);

@@ -93,6 +93,8 @@ export interface Log {
    * A promise means that the bytes must first be loaded or checked, off the loop: read again once it resolves.
    */
   read(offset: number, limits: ReadLimits): FileSlice | Promise<void> | undefined;
+  /** No leader has had a later epoch. A log that holds one is damaged: it fails, and is cut there when reopened. */
+  expectEpochsUpTo(epoch: number): void;
   /** Has all bytes checked again before they are served. */
   distrustCache(): void;
   /** About how many bytes lie at or after the offset. It may count up to one index interval too many. */

@@ -1,6 +1,7 @@
 import type { FileSlice } from '../host/disk.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../protocol/error-codes.ts';
 import { maxTimestampOf, stampBatch } from '../protocol/records/batch-header.ts';
+import { DamageError } from './batch-scan.ts';
 import { Checkpointer } from './checkpointer.ts';
 import { compactIfDue } from './compaction/pass.ts';
 import { isOutOfSpace } from './disk-space.ts';
@@ -10,6 +11,7 @@ import type { LogContent } from './log-content.ts';
 import type { LogFiles } from './log-files.ts';
 import { LogReader } from './log-reader.ts';
 import { LogTasks } from './log-tasks.ts';
+import type { Doubt } from './recovery.ts';
 import { retainedFrom } from './retention.ts';
 import { offsetAtTime, offsetOfMaxTimestamp } from './time-lookup.ts';
 import { type Cut, resetLog, truncateLog } from './truncation.ts';
@@ -32,6 +34,8 @@ const KEEP_ALL: LogConfig = {
 export class PartitionLog implements Log {
   id: LogId;
   readonly files: LogFiles;
+  /** For the recovery after it has failed. */
+  doubt: Doubt | undefined;
   readonly tasks: LogTasks;
   readonly reader: LogReader;
   readonly checkpointer: Checkpointer;
@@ -118,6 +122,14 @@ export class PartitionLog implements Log {
 
   read(offset: number, limits: ReadLimits): FileSlice | Promise<void> | undefined {
     return this.reader.read(offset, limits);
+  }
+
+  expectEpochsUpTo(epoch: number): void {
+    if (this.lastEpoch <= epoch) return;
+    this.doubt = { aboveEpoch: epoch };
+    this.tasks.fail(
+      new DamageError(`a batch has epoch ${this.lastEpoch}, and the partition has only reached ${epoch}`),
+    );
   }
 
   distrustCache(): void {

@@ -15,18 +15,37 @@ import { DEFAULT_INDEX_INTERVAL_BYTES, Segment } from './segment.ts';
  */
 export type RecoveryCause = 'clean' | 'crash' | 'io-error' | 'damage';
 
+/** The CRC does not cover a batch's epoch. One that damage has raised would win an election against longer logs. */
+export interface Doubt {
+  readonly aboveEpoch?: number;
+  readonly fromOffset?: number;
+}
+
+/** A batch alone has an epoch, and the next has a lower one. Either may be the damaged one. */
+class DoubtfulEpoch extends Error {
+  readonly offset: number;
+
+  constructor(offset: number) {
+    super(`the epoch of the batch at offset ${offset} is in doubt`);
+    this.offset = offset;
+  }
+}
+
 /** Finds the valid beginning of a log's files, cuts off the rest, and makes the result durable. */
 export async function recover(
   files: LogFiles,
   checkpoint: Checkpoint | undefined,
   cause: RecoveryCause,
+  doubt: Doubt = {},
 ): Promise<LogContent> {
-  const recovery = new Recovery(files, checkpoint, cause);
+  const recovery = new Recovery(files, checkpoint, cause, doubt);
   try {
     await recovery.run();
     return recovery.content;
   } catch (error) {
     files.forget(recovery.content.segments);
+    if (error instanceof DoubtfulEpoch)
+      return recover(files, checkpoint, 'damage', { ...doubt, fromOffset: error.offset });
     throw error;
   }
 }
@@ -36,11 +55,15 @@ class Recovery {
   readonly #files: LogFiles;
   readonly #checkpoint: Checkpoint | undefined;
   readonly #cause: RecoveryCause;
+  readonly #doubt: Doubt;
+  /** Where the last batch begins, if it is the first of its epoch. */
+  #loneOffset: number | undefined;
 
-  constructor(files: LogFiles, checkpoint: Checkpoint | undefined, cause: RecoveryCause) {
+  constructor(files: LogFiles, checkpoint: Checkpoint | undefined, cause: RecoveryCause, doubt: Doubt) {
     this.#files = files;
     this.#checkpoint = checkpoint;
     this.#cause = cause;
+    this.#doubt = doubt;
   }
 
   async run(): Promise<void> {
@@ -126,20 +149,25 @@ class Recovery {
     const wallMs = host.clock.wallMs();
     this.#files.noteWritten(segment);
     await scanner.scan({ file, from, to: fileBytes, fileBytes, firstOffset }, (bytes, at) => {
-      if (leaderEpochOf(bytes, at) < Math.max(content.epochs.last, 0)) return false;
-      if (this.#contradictsCheckpoint(segment.nextOffset, leaderEpochOf(bytes, at))) return false;
+      if (!this.#admits(segment.nextOffset, leaderEpochOf(bytes, at))) return false;
       content.note(segment, bytes, at, DEFAULT_INDEX_INTERVAL_BYTES, wallMs);
       return true;
     });
     if (this.#cause === 'io-error') await this.#copy(segment, from, segment.sizeBytes, segment.path('log'), from);
   }
 
-  /** The CRC does not cover a batch's epoch. */
-  #contradictsCheckpoint(offset: number, epoch: number): boolean {
+  /** Whether the next batch may have this epoch. */
+  #admits(offset: number, epoch: number): boolean {
+    const { aboveEpoch = Number.POSITIVE_INFINITY, fromOffset = Number.POSITIVE_INFINITY } = this.#doubt;
+    if (offset >= fromOffset || epoch > aboveEpoch || epoch < 0) return false;
     const checkpoint = this.#checkpoint;
-    if (checkpoint === undefined || offset < checkpoint.startOffset || offset >= endOfCheckpoint(checkpoint))
-      return false;
-    return checkpoint.epochs.findLast(([, startOffset]) => startOffset <= offset)?.[0] !== epoch;
+    const isVouched =
+      checkpoint !== undefined && offset >= checkpoint.firstOffset && offset < endOfCheckpoint(checkpoint);
+    if (isVouched) return checkpoint.epochs.findLast(([, startOffset]) => startOffset <= offset)?.[0] === epoch;
+    const { last } = this.content.epochs;
+    if (epoch < last && this.#loneOffset !== undefined) throw new DoubtfulEpoch(this.#loneOffset);
+    this.#loneOffset = epoch > last ? offset : undefined;
+    return epoch >= last;
   }
 
   /** A torn tail is dropped. What follows damage may be the only copy of sound records, and is kept under another name. */

@@ -85,6 +85,7 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     this.config = config;
     this.minIsr = minInSyncReplicas(config, replicationFactor(state));
     this.log.configure(config);
+    this.log.expectEpochsUpTo(state.leaderEpoch);
     const leads = state.leader === this.#context.brokerId;
     if (isNewEpoch || !leads) this.#endLeadership();
     if (leads) this.log.lostHead = false;

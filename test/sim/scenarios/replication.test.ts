@@ -222,3 +222,19 @@ test('a follower catches up over a link that carries 1 MB a second', async () =>
   c.start();
   expect(await scene.untilHealthy()).toBeLessThan(8000);
 });
+
+test.each([
+  ['in the middle, by little', 1, 15, 0x01],
+  ['in the middle, by much', 1, 13, 0xff],
+  ['at the end', 2, 13, 0xff],
+])('an epoch that damage has raised wins no election: %s', async (_, batch, byte, value) => {
+  const scene = await Scene.start();
+  const [a, b, c] = scene.replicas;
+  c.crash();
+  for (const each of ['a', 'b', 'c']) await scene.write(each);
+  for (const machine of [a, b]) machine.crash();
+  a.disk.open(segmentPaths(a, 'orders-0')[0]).write(Buffer.of(value), batch * 69 + byte);
+  await scene.world.startAll();
+  await scene.write('d');
+  for (const machine of [a, b, c]) expect(scene.valuesOn(machine)).toEqual(['a', 'b', 'c', 'd']);
+});
