@@ -52,6 +52,7 @@ test.each(Object.entries(PROGRAMS))(
     await program.until('it stops sending', () => said('produced').length > 0);
     const records = await recordCount(cluster);
     expect(records).toBeGreaterThan(committedBefore);
+    expect(records).toBeGreaterThanOrEqual(said('acknowledged').length);
     await program.until('all is committed', async () => (await group.committed()) === records && (await isStable()));
     program.child.stdin.end('\n');
     await program.succeeded();
