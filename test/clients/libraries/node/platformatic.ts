@@ -1,5 +1,7 @@
 // Plays the part that libraries.test.ts describes.
-import { Admin, Consumer, Producer, stringDeserializers, stringSerializers } from '@platformatic/kafka';
+import { once } from 'node:events';
+import { Worker } from 'node:worker_threads';
+import { Admin, ProduceAcks, Producer, stringSerializers } from '@platformatic/kafka';
 import { bootstrap, name, produceUntilTold } from './part.ts';
 
 const common = { clientId: name, bootstrapBrokers: bootstrap.split(',') };
@@ -7,23 +9,17 @@ const creator = new Admin(common);
 await creator.createTopics({ topics: [name], partitions: 3, replicas: 3 });
 await creator.close();
 
-const timing = { sessionTimeout: 6000, rebalanceTimeout: 10_000, heartbeatInterval: 500, maxWaitTime: 500 };
-const consumers = new Set<{ close(force: boolean): Promise<void> }>();
+const consumers = new Set<Worker>();
 
-/** A consumer never looks for its coordinator again, so one that fails is replaced. */
+/** A consumer never looks for its coordinator again, and may throw uncaught once that is gone. So it is restarted. */
 function startConsumer(): void {
-  const consumer = new Consumer({ ...common, ...timing, groupId: name, deserializers: stringDeserializers });
-  const replace = (): void => {
-    if (!consumers.delete(consumer)) return;
-    consumer.close(true).catch(() => undefined);
-    startConsumer();
-  };
+  const consumer = new Worker(new URL('./platformatic-consumer.ts', import.meta.url), { workerData: { common, name } });
   consumers.add(consumer);
-  consumer
-    .on('error', replace)
-    .on('consumer:heartbeat:error', replace)
-    .consume({ topics: [name], mode: 'committed', fallbackMode: 'earliest', autocommit: 100 })
-    .then((stream) => stream.on('data', ({ value }) => console.log(`consumed ${value}`)).on('error', replace), replace);
+  consumer.on('message', (value) => console.log(`consumed ${value}`));
+  consumer.on('error', (error) => {
+    console.error(error.message);
+    if (consumers.delete(consumer)) startConsumer();
+  });
 }
 
 startConsumer();
@@ -32,7 +28,7 @@ const producer = new Producer({ ...common, serializers: stringSerializers });
 
 /** A producer's own retries all go to the same broker, so a send to a dead one is repeated with fresh metadata. */
 async function send(value: string, partition: number, attemptsLeft = 10): Promise<unknown> {
-  return producer.send({ messages: [{ topic: name, value, partition }] }).catch((error) => {
+  return producer.send({ acks: ProduceAcks.ALL, messages: [{ topic: name, value, partition }] }).catch((error) => {
     if (attemptsLeft === 0) throw error;
     producer.clearMetadata();
     return send(value, partition, attemptsLeft - 1);
@@ -47,10 +43,7 @@ console.log(`members ${(await admin.describeGroups({ groups: [name] })).get(name
 const [fetched] = await admin.listConsumerGroupOffsets({ groups: [name] });
 const partitions = fetched?.topics.flatMap((topic) => topic.partitions) ?? [];
 console.log(`offsets ${partitions.reduce((sum, { committedOffset }) => sum + committedOffset, 0n)}`);
-const leaving = [...consumers];
-consumers.clear();
-await Promise.all([producer.close(), ...leaving.map((consumer) => consumer.close(true))]);
+for (const consumer of consumers) consumer.postMessage('leave');
+await Promise.all([producer.close(), ...[...consumers].map((consumer) => once(consumer, 'exit'))]);
 await admin.deleteGroups({ groups: [name] });
 await admin.close();
-// A consumer that could not leave its group keeps its other connections open.
-process.exit();
