@@ -53,13 +53,16 @@ export class Checkpointer {
       const checkpoint = await takeCheckpoint(files.topicId, content).catch(unlessOutOfSpace);
       await files.sync();
       // On a full volume there may be no room for it, and the segments must go all the same.
-      if (checkpoint && (await files.writeCheckpoint(checkpoint).then(() => true, unlessOutOfSpace))) {
+      const isWritten = checkpoint && (await files.writeCheckpoint(checkpoint).then(() => true, unlessOutOfSpace));
+      if (isWritten) {
         this.#last = { startOffset, highWatermark };
         this.#takenAtMs = this.#nowMs();
         this.#bytesSince = 0;
       }
       if (tasks.cutsPending > 0) return;
       content.segments.splice(0, expired.length);
+      const [first, last] = [expired[0], expired.at(-1)];
+      if (!isWritten && first && last) await files.markFirstOffset(last.nextOffset, first);
       await files.removeSegments(expired);
     });
   }

@@ -16,6 +16,15 @@ export function parseSegmentFileName(name: string): { baseOffset: number; suffix
   return suffix !== undefined && Number.isSafeInteger(baseOffset) ? { baseOffset, suffix } : undefined;
 }
 
+/** An empty file that says where the first segment begins, for when there is no room for a checkpoint. */
+export function startMarkerName(firstOffset: number): string {
+  return `${firstOffset}.start`;
+}
+
+export function parseStartMarkerName(name: string): number | undefined {
+  return /^\d{1,16}\.start$/.test(name) ? Number.parseInt(name, 10) : undefined;
+}
+
 /** As Kafka writes it. */
 export function formatIdentity(topicId: string): Buffer {
   return Buffer.from(`version: 0\ntopic_id: ${topicId}`);

@@ -1,5 +1,12 @@
 import { bareCheckpoint, type Checkpoint, endOfCheckpoint } from './checkpoint.ts';
-import { CHECKPOINT_FILE, formatIdentity, IDENTITY_FILE, SEGMENT_SUFFIXES } from './file-names.ts';
+import {
+  CHECKPOINT_FILE,
+  formatIdentity,
+  IDENTITY_FILE,
+  parseStartMarkerName,
+  SEGMENT_SUFFIXES,
+  startMarkerName,
+} from './file-names.ts';
 import { writeSealed } from './sealed-file.ts';
 import { Segment } from './segment.ts';
 import type { LogHome } from './volume.ts';
@@ -11,6 +18,7 @@ export class LogFiles {
   readonly home: LogHome;
   /** Where the checkpoint on disk ends, or undefined if there is none. */
   checkpointOffset: number | undefined;
+  markedFirstOffset: number | undefined;
   readonly topicId: string;
   readonly #unsynced = new Set<Segment>();
   #exists: boolean;
@@ -82,6 +90,26 @@ export class LogFiles {
     await writeSealed(disk, () => `${this.home.path}/${CHECKPOINT_FILE}`, checkpoint);
     this.checkpointOffset = endOfCheckpoint(checkpoint);
     await disk.syncDirectory(this.home.path);
+    if (this.markedFirstOffset === undefined) return;
+    this.markedFirstOffset = undefined;
+    await this.unlink(
+      disk.list(this.home.path).flatMap(({ name }) => (parseStartMarkerName(name) === undefined ? [] : name)),
+    );
+  }
+
+  /** Needs no free space: the marker is made from the file of a segment that has expired. */
+  async markFirstOffset(firstOffset: number, expired: Segment): Promise<void> {
+    const { disk } = this.home.volume.host;
+    const marker = `${this.home.path}/${startMarkerName(firstOffset)}`;
+    expired.revokeSlices(0);
+    this.forget([expired]);
+    disk.rename(expired.path('log'), marker);
+    this.markedFirstOffset = firstOffset;
+    const file = disk.open(marker);
+    await disk
+      .syncDirectory(this.home.path)
+      .then(() => file.truncate(0))
+      .finally(() => file.close());
   }
 
   /** Call it before anything that the checkpoint vouches for is changed. */

@@ -35,7 +35,7 @@ export interface ProducerState {
   readonly epoch: number;
   readonly seenAtMs: number;
   /** The newest is last. */
-  readonly batches: readonly (Appended & { readonly baseSequence: number })[];
+  readonly batches: readonly (Appended & { readonly baseSequence: number; readonly leaderEpoch: number })[];
 }
 
 export interface EpochEnd {

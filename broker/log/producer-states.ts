@@ -3,6 +3,7 @@ import {
   baseOffsetOf,
   baseSequenceOf,
   lastOffsetDeltaOf,
+  leaderEpochOf,
   maxTimestampOf,
   nextOffsetOf,
   producerEpochOf,
@@ -10,8 +11,10 @@ import {
 } from '../protocol/records/batch-header.ts';
 import type { Appended, ProducerState } from './log.ts';
 
-/** As many as a client may have in flight. */
-const REMEMBERED_BATCHES = 5;
+/** As many as a client may have in flight to one broker. */
+const BATCHES_PER_LEADER = 5;
+/** A client goes on writing to a new leader while requests to a silent one wait for their timeout, and retries them then. */
+const MAX_BATCHES = 4 * BATCHES_PER_LEADER;
 const SEQUENCE_RANGE = 2 ** 31;
 const MAX_PRODUCERS = 100_000;
 const MAX_UNDO_STEPS = 10_000;
@@ -71,9 +74,12 @@ export class ProducerStates {
     const previous = this.#states.get(id);
     const epoch = producerEpochOf(header, at);
     const nextOffset = nextOffsetOf(header, at);
-    const batches = previous?.epoch === epoch ? previous.batches.slice(1 - REMEMBERED_BATCHES) : [];
+    const batches = previous?.epoch === epoch ? previous.batches.slice() : [];
+    const leaderEpoch = leaderEpochOf(header, at);
+    if (batches.at(-BATCHES_PER_LEADER)?.leaderEpoch === leaderEpoch) batches.splice(-BATCHES_PER_LEADER, 1);
+    else if (batches.length === MAX_BATCHES) batches.shift();
     const [baseOffset, timestampMs] = [baseOffsetOf(header, at), maxTimestampOf(header, at)];
-    batches.push({ baseOffset, nextOffset, timestampMs, baseSequence: baseSequenceOf(header, at) });
+    batches.push({ baseOffset, nextOffset, timestampMs, baseSequence: baseSequenceOf(header, at), leaderEpoch });
     this.#states.set(id, { id, epoch, seenAtMs: wallMs, batches });
     this.#undo.push({ nextOffset, id, previous });
     if (this.#undo.length > MAX_UNDO_STEPS) this.settle(this.#undo[MAX_UNDO_STEPS / 2]?.nextOffset ?? nextOffset);

@@ -1,6 +1,12 @@
 import { leaderEpochOf } from '../protocol/records/batch-header.ts';
 import { type Checkpoint, endOfCheckpoint } from './checkpoint.ts';
-import { DRAFT_FILE, parseSegmentFileName, SEGMENT_SUFFIXES, segmentFileName } from './file-names.ts';
+import {
+  DRAFT_FILE,
+  parseSegmentFileName,
+  parseStartMarkerName,
+  SEGMENT_SUFFIXES,
+  segmentFileName,
+} from './file-names.ts';
 import { LeaderEpochs } from './leader-epochs.ts';
 import { LogContent } from './log-content.ts';
 import { DELETED_SUFFIX, type LogFiles } from './log-files.ts';
@@ -72,7 +78,7 @@ class Recovery {
     const bases = await this.#listSegments();
     const trusted = this.#cause !== 'damage' && (await this.#restoreCheckpoint(bases));
     if (!trusted) {
-      const firstOffset = this.#checkpoint?.firstOffset ?? 0;
+      const firstOffset = this.#expectedFirstOffset;
       content.startOffset = bases[0] ?? firstOffset;
       // A power cut can keep a new file and drop an older one.
       content.lostHead = content.startOffset > firstOffset;
@@ -105,13 +111,19 @@ class Recovery {
     if (this.#cause !== 'clean') await this.#files.sync();
   }
 
+  get #expectedFirstOffset(): number {
+    return Math.max(this.#checkpoint?.firstOffset ?? 0, this.#files.markedFirstOffset ?? 0);
+  }
+
   /** Also finishes removals that a crash interrupted. */
   async #listSegments(): Promise<number[]> {
     const { path, volume } = this.#files.home;
     const names = volume.host.disk.list(path).map(({ name }) => name);
     const leftovers = names.filter((name) => name.endsWith(DELETED_SUFFIX) || name === DRAFT_FILE);
     for (const name of leftovers) await volume.host.disk.remove(`${path}/${name}`);
-    const firstKept = this.#checkpoint?.firstOffset ?? 0;
+    const marked = names.flatMap((name) => parseStartMarkerName(name) ?? []);
+    if (marked.length > 0) this.#files.markedFirstOffset = Math.max(...marked);
+    const firstKept = this.#expectedFirstOffset;
     await this.#files.unlink(names.filter((name) => (parseSegmentFileName(name)?.baseOffset ?? firstKept) < firstKept));
     const logs = names.flatMap((name) => parseSegmentFileName(name) ?? []).filter(({ suffix }) => suffix === 'log');
     return logs.flatMap(({ baseOffset }) => (baseOffset < firstKept ? [] : [baseOffset])).sort((a, b) => a - b);
@@ -193,8 +205,10 @@ class Recovery {
         volume.host.disk.rename(name, `${name}.${suffix}`);
       }
     }
-    const { firstOffset = 0, startOffset = 0, segments = [] } = this.#checkpoint ?? {};
-    if (!trusted && segments.length > 0) await this.#files.voidCheckpoint(firstOffset, startOffset);
+    const { startOffset = 0, segments = [] } = this.#checkpoint ?? {};
+    const firstOffset = this.#expectedFirstOffset;
+    if (!trusted && segments.length > 0)
+      await this.#files.voidCheckpoint(firstOffset, Math.max(firstOffset, startOffset));
     await this.#files.unlink(laterBases.flatMap((base) => SEGMENT_SUFFIXES.map((each) => segmentFileName(base, each))));
     for (const segment of untrimmed) await this.#files.trim(segment);
   }

@@ -105,6 +105,7 @@ export async function chaos(seed: number, seconds: number, print: (line: string)
     let errors = '';
     client.stderr.on('data', (chunk) => {
       errors = (errors + chunk).slice(-3000);
+      for (const failure of new Set(String(chunk).match(/^send failed.*/gm))) print(failure);
     });
 
     const kinds = Object.entries(faultsOf(target, dice));

@@ -16,7 +16,9 @@ export class Observations {
     }
     this.#seen[kind][partition] ??= [];
     const numbersByOffset = this.#seen[kind][partition];
-    if (offset !== numbersByOffset.length) this.#problems.push(`${line}: offset ${numbersByOffset.length} was next`);
+    // Acknowledgements may overtake each other when one batch is retried.
+    if (kind === 'acknowledged' ? offset !== number : offset !== numbersByOffset.length)
+      this.#problems.push(`${line}: the offset is out of order`);
     numbersByOffset[offset] = number;
     if (kind === 'acknowledged') this.acknowledged++;
     if (kind !== 'final') return;
@@ -32,7 +34,7 @@ export class Observations {
         offset >= 0 && problems.push(`partition ${partition}, offset ${offset}: ${what}`);
       first(
         'an acknowledged record is lost',
-        acknowledged.findIndex((number, offset) => final[offset] !== number),
+        acknowledged.findIndex((number, offset) => number !== undefined && final[offset] !== number),
       );
       first(
         'a record is duplicated or out of order',

@@ -180,3 +180,31 @@ test.each(upTo(30))('a log that is deleted %i ms into its repair leaves its succ
   await bench.restart('crash');
   expect(bench.store.get(successor.topicId, 0)?.endOffset).toBe(2);
 });
+
+test.each(upTo(40))(
+  'retention on a full volume is not taken for a loss, by a power cut after %i ms',
+  async (afterMs) => {
+    const bench = await filled();
+    await bench.done(bench.log.checkpoint());
+    bench.disk.capacityBytes = 0;
+    bench.log.advanceStartOffset(30);
+    void bench.log.checkpoint();
+    await bench.scheduler.run(afterMs / 2);
+    await bench.restart('power cut', () => {
+      bench.disk.capacityBytes = Infinity;
+    });
+    expect([bench.log.lostHead, bench.log.failed]).toEqual([false, false]);
+    expect([upTo(40), upTo(40, 26)]).toContainEqual(await offsetsOf(bench));
+  },
+);
+
+test('a batch that was in flight to an earlier leader is recognised, however many came since', async () => {
+  const { log } = await new Bench().open();
+  const append = (baseSequence: number, epoch: number) =>
+    log.appendAsLeader(batchOf(['x'], { producerId: 1, baseSequence }), epoch);
+  for (const sequence of upTo(30)) append(sequence, Math.floor(sequence / 10));
+  expect([5, 9, 15, 25].map((sequence) => append(sequence, 2))).toMatchObject(
+    [5, 9, 15, 25].map((baseOffset) => ({ value: { baseOffset } })),
+  );
+  expect([append(24, 2).ok, log.endOffset]).toEqual([false, 30]);
+});
