@@ -3,6 +3,8 @@ import { cpuSeconds, residentMegabytes, type System } from './systems.ts';
 
 const RECORD_BYTES = 1000;
 const SECONDS = 10;
+const WARM_UP_ROUNDS = 8;
+const STEADY = { recordsPerSecond: 1000, producer: { 'linger.ms': 0 } };
 const LARGE_BATCHES = { 'batch.size': 262_144, 'linger.ms': 5 };
 
 export async function throughput(system: System): Promise<Record<string, number>> {
@@ -23,11 +25,16 @@ export async function throughput(system: System): Promise<Record<string, number>
     await load.ask('deleteTopic', { topic });
   };
 
-  // Both runtimes compile as they go.
-  await withTopic('warm-up', async (order) => {
-    const { records } = await load.ask('produce', { ...order, seconds: 2 * SECONDS });
-    await load.ask('consume', { ...order, records, seconds: 3 });
-  });
+  // Both runtimes compile as they go, and on few cores three JVMs take minutes over it.
+  for (let round = 0; round < WARM_UP_ROUNDS; round++) {
+    await withTopic(`warm-up-${round}`, async (order) => {
+      // First, since it reads the topic from its beginning.
+      await load.ask('latency', { ...order, ...STEADY, seconds: 1 });
+      const { records, seconds } = await load.ask('produce', { ...order, seconds: 15 });
+      await load.ask('consume', { ...order, ...(await load.ask('awaitInSync', order)), seconds: 2 });
+      console.error(`warm-up round ${round}: ${Math.round((records * RECORD_BYTES) / 1e6 / seconds)} MB/s`);
+    });
+  }
   await withTopic('default', (order) => measure('produce, default batches', 'produce', order));
   await withTopic('large', async (order) => {
     const records = await measure('produce, 256 KiB batches', 'produce', { ...order, producer: LARGE_BATCHES });
@@ -35,8 +42,7 @@ export async function throughput(system: System): Promise<Record<string, number>
   });
   figures['RSS after load, MB'] = residentMegabytes(system);
   await withTopic('latency', async (order) => {
-    const steady = { ...order, recordsPerSecond: 1000, seconds: SECONDS, producer: { 'linger.ms': 0 } };
-    const { p50Ms, p99Ms } = await load.ask('latency', steady);
+    const { p50Ms, p99Ms } = await load.ask('latency', { ...order, ...STEADY, seconds: SECONDS });
     figures['end-to-end latency p50, ms'] = p50Ms;
     figures['end-to-end latency p99, ms'] = p99Ms;
   });
