@@ -1,6 +1,6 @@
 import type { Logger } from '../host/logger.ts';
 import { ErrorCode } from '../protocol/error-codes.ts';
-import { BATCH_HEADER_BYTES, baseOffsetOf } from '../protocol/records/batch-header.ts';
+import { baseOffsetOf, nextOffsetOf } from '../protocol/records/batch-header.ts';
 import type { CloseCause, SlotAnswer } from './fetch-protocol.ts';
 import type { Replica } from './replica.ts';
 
@@ -27,9 +27,8 @@ export function follow(replica: Replica, answer: SlotAnswer<Buffer>, logger: Log
     if (!appended.ok && appended.errorCode === ErrorCode.KAFKA_STORAGE_ERROR) return 'full';
     if (!appended.ok) {
       // An empty log may have been started where another leader's batch began.
-      const batchStart = answer.records.length < BATCH_HEADER_BYTES ? endOffset : baseOffsetOf(answer.records);
-      if (log.sizeBytes === 0 && batchStart < endOffset && batchStart >= 0)
-        return truncate(replica, batchStart, logger);
+      const isInsideBatch = appended.errorCode === ErrorCode.OFFSET_OUT_OF_RANGE && spans(answer.records, endOffset);
+      if (isInsideBatch && log.sizeBytes === 0) return truncate(replica, baseOffsetOf(answer.records), logger);
       logger.error({ ...log.id, cause: appended.message }, 'the leader sent records that cannot be appended');
       return 'corrupt';
     }
@@ -43,6 +42,10 @@ export function follow(replica: Replica, answer: SlotAnswer<Buffer>, logger: Log
   }
   if (answer.startOffset > startOffset) log.advanceStartOffset(answer.startOffset);
   return answer.records !== undefined || log.startOffset !== startOffset ? 'moved' : 'unmoved';
+}
+
+function spans(batch: Buffer, offset: number): boolean {
+  return baseOffsetOf(batch) < offset && offset < nextOffsetOf(batch);
 }
 
 function truncate({ log }: Replica, offset: number, logger: Logger): Followed {

@@ -238,3 +238,17 @@ test.each([
   await scene.write('d');
   for (const machine of [a, b, c]) expect(scene.valuesOn(machine)).toEqual(['a', 'b', 'c', 'd']);
 });
+
+test('a follower that retention has emptied keeps its place when it is sent damage', async () => {
+  const scene = await Scene.start({
+    config: { 'retention.ms': '1000' },
+    settings: { 'log.retention.check.interval.ms': '1000' },
+  });
+  const [a, b] = scene.replicas;
+  await scene.write('expired');
+  await scene.world.run(5000);
+  expect(scene.replicaOn(b)?.log).toMatchObject({ sizeBytes: 0, endOffset: 1 });
+  scene.send('damaged');
+  a.disk.open(segmentPaths(a, 'orders-0')[0]).write(Buffer.alloc(70), 0);
+  expect(await scene.world.scheduler.run(3000, () => scene.replicaOn(b)?.log.endOffset === 0)).toBe(false);
+});
