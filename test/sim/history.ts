@@ -95,6 +95,8 @@ export class History {
       this.#hashes.set(`${rebuilds}/${version}`, hash);
       for (const replica of broker.registered ? broker.partitions.replicas() : []) {
         this.checkLeader(replica, id);
+        // A follower's high watermark is a claim that those records are committed, too.
+        this.#checkCandidates(replica, replica.highWatermark);
         this.#checkRecords(replica, machine);
       }
     }
