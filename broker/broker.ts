@@ -1,8 +1,10 @@
-import type { BrokerView, Readiness } from './admin/broker-view.ts';
+import type { BrokerView, ControlStanding, Readiness } from './admin/broker-view.ts';
 import type { ApiContext } from './api/context.ts';
 import { KafkaApi } from './api/kafka-api.ts';
+import { type TrafficObserver, UNOBSERVED } from './api/traffic-observer.ts';
 import type { ControllerEvent } from './controller/events.ts';
 import type { ControllerClient } from './controller/requests.ts';
+import { LEADER_SIZES } from './controller/session-messages.ts';
 import { GroupCoordinator } from './groups/coordinator.ts';
 import type { Host } from './host/host.ts';
 import type { Address, Link, Listener } from './host/network.ts';
@@ -15,10 +17,14 @@ import { readVolumeCluster } from './membership/volume-identity.ts';
 import { advertisedAddress, type BrokerConfig } from './metadata/broker-config.ts';
 import { servesClients } from './metadata/catalogue/listeners.ts';
 import { type ClusterImage, EMPTY_IMAGE } from './metadata/image.ts';
+import { whyAwaited } from './metadata/may-stop.ts';
+import { PeerCalls } from './peer/calls.ts';
 import type { PeerIdentity, Purpose } from './peer/handshake.ts';
 import { discard, Peers } from './peer/peers.ts';
 import { ErrorCode, refuse } from './protocol/error-codes.ts';
 import { type FollowerLag, followerLagsOf } from './replication/follower-lags.ts';
+import { leaderSizesOf } from './replication/leader-sizes.ts';
+import type { Replica } from './replication/replica.ts';
 import { ReplicaManager } from './replication/replica-manager.ts';
 import type { ObjectStore } from './store/object-store.ts';
 
@@ -31,6 +37,7 @@ export interface BrokerOptions {
   /** About how much of its logs the page cache can hold. */
   readonly cacheBytes: number;
   readonly onControllerEvent: (event: ControllerEvent) => void;
+  readonly traffic?: TrafficObserver;
 }
 
 interface Parts {
@@ -51,6 +58,8 @@ export class Broker implements BrokerView, ApiContext {
   readonly host: Host;
   readonly config: BrokerConfig;
   readonly groups: GroupCoordinator;
+  readonly calls: PeerCalls;
+  readonly traffic: TrafficObserver;
   readonly convertedRecords = { produce: 0, fetch: 0 };
   readonly #options: BrokerOptions;
   readonly #listeners: Listener[] = [];
@@ -59,12 +68,15 @@ export class Broker implements BrokerView, ApiContext {
   #stopping: Promise<void> | undefined;
   /** The last registration of this run. */
   #epoch: number | undefined;
+  #awaited: { image: ClusterImage; reason: string | undefined } | undefined;
 
   constructor(options: BrokerOptions) {
     this.#options = options;
     this.brokerId = options.config['node.id'];
     this.host = options.host;
     this.config = options.config;
+    this.traffic = options.traffic ?? UNOBSERVED;
+    this.calls = new PeerCalls(options.host.clock);
     this.groups = new GroupCoordinator(this);
   }
 
@@ -89,6 +101,16 @@ export class Broker implements BrokerView, ApiContext {
     return this.#parts.replicas;
   }
 
+  get hasSpace(): boolean {
+    return this.#started?.logs.hasSpace ?? true;
+  }
+
+  get control(): ControlStanding {
+    const link = this.#started?.membership.link;
+    const { leaseAgeMs, storeFailure, silenceMs = Number.POSITIVE_INFINITY } = link ?? {};
+    return { leaseAgeMs, storeFailure, hearsController: silenceMs < this.config['broker.session.timeout.ms'] };
+  }
+
   get #parts(): Parts {
     if (this.#started === undefined) throw new Error('the broker is still recovering its logs');
     return this.#started;
@@ -99,9 +121,13 @@ export class Broker implements BrokerView, ApiContext {
     return reason === undefined ? { ready: true } : { ready: false, reason };
   }
 
+  replicas(): Iterable<Replica> {
+    return this.registered ? this.partitions.replicas() : [];
+  }
+
   followerLags(): FollowerLag[] {
     const nowMs = this.host.clock.nowMs();
-    return this.registered ? [...this.partitions.replicas()].flatMap((replica) => followerLagsOf(replica, nowMs)) : [];
+    return [...this.replicas()].flatMap((replica) => followerLagsOf(replica, nowMs));
   }
 
   /** Resolves once it listens and has begun to look for the controller. Rejects if its volume or ports cannot be used. */
@@ -124,7 +150,7 @@ export class Broker implements BrokerView, ApiContext {
     const self = { ...identity, peerAddress: advertisedAddress(config, 'PEER', bound) };
     const cleanEpoch = logs.cleanShutdownEpoch ?? null;
     const membership = new Membership(
-      { host, config, timing, objects, peers, self, onEvent },
+      { host, config, timing, objects, peers, calls: this.calls, self, onEvent },
       { copy, clusterId },
       {
         registration: { zone: config['broker.rack'], peerAddress: self.peerAddress, listeners, cleanEpoch },
@@ -139,6 +165,8 @@ export class Broker implements BrokerView, ApiContext {
       controllerSilenceMs: () => membership.link.silenceMs,
     });
     this.#started = { logs, copy, peers, membership, replicas };
+    this.calls.open(peers, identity);
+    this.calls.serve(LEADER_SIZES, () => leaderSizesOf(this.replicas()));
     this.#api = new KafkaApi(this);
     membership.link.start();
   }
@@ -158,6 +186,7 @@ export class Broker implements BrokerView, ApiContext {
     this.groups.stop();
     replicas.stop();
     await this.#api?.close();
+    this.calls.close();
     peers.close();
     await Promise.all([logs.close(this.#epoch ?? logs.cleanShutdownEpoch), copy.close()]);
   }
@@ -168,7 +197,12 @@ export class Broker implements BrokerView, ApiContext {
     if (this.#stopping !== undefined) return 'stopping';
     if (membership.suspension !== undefined) return membership.suspension;
     if (membership.own === undefined) return 'not yet registered with the controller';
-    return membership.own.fenced ? 'fenced by the controller' : undefined;
+    if (membership.own.fenced) return 'fenced by the controller';
+    // It may have been fenced without hearing of it.
+    if (this.#parts.replicas.isIsolated) return 'cut off from the controller and from every other broker';
+    const { image } = this;
+    if (this.#awaited?.image !== image) this.#awaited = { image, reason: whyAwaited(image, this.brokerId) };
+    return this.#awaited.reason;
   }
 
   #onMembershipChange(): void {
@@ -183,6 +217,7 @@ export class Broker implements BrokerView, ApiContext {
 
   #acceptPeer(link: Link, peer: PeerIdentity, purpose: Purpose): void {
     if (this.#started === undefined || purpose === 'probe') discard(link);
+    else if (purpose === 'call') this.calls.accept(link);
     else if (purpose === 'session') this.#started.membership.link.acceptSession(link, peer);
     else this.#started.replicas.acceptFetch(link, peer);
   }

@@ -4,14 +4,18 @@ import {
   type BrokerInfo,
   BrokerList,
   type CancelReassignments,
+  type ChangeLayout,
+  ClusterConfig,
   ClusterInfo,
   type CreateTopic,
   type ElectLeaders,
   ErrorBody,
+  LayoutInfo,
   type PartitionResult,
   PartitionResults,
   type Reassign,
   ReassignmentList,
+  StopAnswer,
   TopicInfo,
   TopicList,
   type TopicSummary,
@@ -68,6 +72,26 @@ export class AdminClient {
 
   async brokers(): Promise<BrokerInfo[]> {
     return (await this.#call('GET', '/v1/brokers', BrokerList)).brokers;
+  }
+
+  mayStop(brokerId: number): Promise<StopAnswer> {
+    return this.#call('GET', `/v1/brokers/${brokerId}/may-stop`, StopAnswer);
+  }
+
+  layout(): Promise<LayoutInfo> {
+    return this.#call('GET', '/v1/layout', LayoutInfo);
+  }
+
+  changeLayout(change: ChangeLayout): Promise<LayoutInfo> {
+    return this.#call('PATCH', '/v1/layout', LayoutInfo, change);
+  }
+
+  async config(): Promise<ClusterConfig['config']> {
+    return (await this.#call('GET', '/v1/config', ClusterConfig.loose())).config;
+  }
+
+  async replaceConfig(config: ClusterConfig['config']): Promise<void> {
+    await this.#call('PUT', '/v1/config', z.unknown(), { config });
   }
 
   async topics(): Promise<TopicSummary[]> {

@@ -1,4 +1,5 @@
-import { type ClusterImage, isActive, type PartitionState } from '../metadata/image.ts';
+import { type ClusterImage, isActive, NO_LEADER, type PartitionState } from '../metadata/image.ts';
+import { isLeaving, isReassigning, preferredLeader } from '../metadata/layout.ts';
 import type { BrokerView } from './broker-view.ts';
 import type { BrokerInfo, BrokerList, ClusterInfo, ElectLeaders, PartitionResults } from './contract.ts';
 import { askPerPartition, currentImage, type PartitionName } from './controller-calls.ts';
@@ -13,7 +14,11 @@ export function describeCluster(broker: BrokerView): ClusterInfo {
     controllerEpoch: image.controllerEpoch,
     metadataVersion: image.version,
     servedBy: { id: broker.brokerId, registered: broker.registered, ...broker.readiness() },
-    brokers: { total: image.brokers.size, active: [...image.brokers.values()].filter(isActive).length },
+    brokers: {
+      total: image.brokers.size,
+      active: [...image.brokers.values()].filter(isActive).length,
+      highestId: image.brokers.size === 0 ? null : Math.max(...image.brokers.keys()),
+    },
     topics: image.topics.size,
     partitions: partitionHealth(image, image.topics.values()),
   };
@@ -25,19 +30,31 @@ export function listBrokers(broker: BrokerView): BrokerList {
   for (const { id, epoch, zone, peerAddress, listeners, fenced, shuttingDown } of image.brokers.values()) {
     const state = fenced ? 'fenced' : shuttingDown ? 'shuttingDown' : 'active';
     const controller = id === image.controllerId;
-    brokers.set(id, { id, epoch, zone, state, controller, peerAddress, listeners, replicas: 0, leaders: 0 });
+    const standing = {
+      state,
+      controller,
+      demoted: image.layout.demoted.includes(id),
+      leaving: isLeaving(image, id),
+    } as const;
+    const counts = { replicas: 0, leaders: 0, outOfSync: 0, dueToLead: 0 };
+    brokers.set(id, { id, epoch, zone, ...standing, peerAddress, listeners, ...counts });
   }
-  for (const { replicas, leader } of [...image.topics.values()].flatMap((topic) => topic.partitions)) {
+  for (const state of [...image.topics.values()].flatMap((topic) => topic.partitions)) {
+    const { replicas, leader, isr, adding } = state;
     for (const holder of replicas.flatMap((id) => brokers.get(id) ?? [])) {
       holder.replicas++;
       if (holder.id === leader) holder.leaders++;
+      else if (leader === NO_LEADER || adding.includes(holder.id)) continue;
+      else if (!isr.includes(holder.id)) holder.outOfSync++;
+      else if (holder.id === preferredLeader(image, state) && !isReassigning(state)) holder.dueToLead++;
     }
   }
   return { brokers: [...brokers.values()].sort((a, b) => a.id - b.id) };
 }
 
 export async function electLeaders(broker: BrokerView, { kind, partitions }: ElectLeaders): Promise<PartitionResults> {
-  const targets = partitions ?? findPartitions(currentImage(broker), (state) => state.leader !== state.replicas[0]);
+  const image = currentImage(broker);
+  const targets = partitions ?? findPartitions(image, (state) => state.leader !== preferredLeader(image, state));
   return { results: await askPerPartition(broker, 'electLeaders', targets, (id) => ({ ...id, kind })) };
 }
 

@@ -1,4 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
+import { UNOBSERVED } from '../api/traffic-observer.ts';
 import type { ControllerEvent } from '../controller/events.ts';
 import { NO_LEADER } from '../metadata/image.ts';
 import type { BrokerView } from './broker-view.ts';
@@ -17,6 +18,8 @@ const MISNAMED_PROCESS_METRICS = [
 
 /** One broker's metrics. Each thing is reported by one broker only, so a sum over the cluster is exact. */
 export class BrokerMetrics {
+  readonly traffic = UNOBSERVED;
+  #broker: BrokerView | undefined;
   readonly #registry = new Registry();
   readonly #metrics: Instruments;
 
@@ -35,12 +38,19 @@ export class BrokerMetrics {
   }
 
   count(event: ControllerEvent): void {
+    if (event.type === 'commit') return;
     if (event.type === 'election') this.#metrics.tidemark_leader_elections_total.inc({ kind: event.kind });
     else if (event.type === 'isrExpand') this.#metrics.tidemark_isr_expands_total.inc({ follower: event.follower });
     else this.#metrics.tidemark_isr_shrinks_total.inc({ follower: event.follower, reason: event.reason });
   }
 
-  render(broker: BrokerView): Promise<string> {
+  attach(broker: BrokerView): void {
+    this.#broker = broker;
+  }
+
+  render(): Promise<string> {
+    const broker = this.#broker;
+    if (broker === undefined) return this.#registry.metrics();
     this.#startCountersAtZero(broker);
     this.#countConversions(broker);
     this.#measureHealth(broker);

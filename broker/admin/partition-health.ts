@@ -5,12 +5,9 @@ import {
   replicationFactor,
   type TopicState,
 } from '../metadata/image.ts';
+import { isReassigning, preferredLeader } from '../metadata/layout.ts';
 import { minInSyncReplicas, topicConfigOf } from '../metadata/topic-config.ts';
 import type { PartitionHealth } from './contract.ts';
-
-export function isReassigning(state: PartitionState): boolean {
-  return state.adding.length > 0 || state.removing.length > 0;
-}
 
 /** Counts those partitions of the topics that `counts` picks. */
 export function partitionHealth(
@@ -38,7 +35,7 @@ export function partitionHealth(
       if (inSync === minIsr) health.atMinIsr++;
       if (inSync < minIsr) health.underMinIsr++;
       if (state.leader === NO_LEADER) health.offline++;
-      else if (state.leader !== state.replicas[0]) health.nonPreferredLeader++;
+      else if (state.leader !== preferredLeader(image, state)) health.nonPreferredLeader++;
       if (isReassigning(state)) health.reassigning++;
     }
   }

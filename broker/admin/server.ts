@@ -41,7 +41,7 @@ export function createAdminServer({ broker, metrics, token, logger }: AdminServe
     const readiness = broker.readiness();
     return readiness.ready ? 'ok\n' : reply.code(503).send(`${readiness.reason}\n`);
   });
-  app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.render(broker)));
+  app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.render()));
 
   app.register(
     async (v1) => {

@@ -1,4 +1,11 @@
-import { type ClusterImage, NO_LEADER, replicationFactor, type TopicState } from '../metadata/image.ts';
+import {
+  type ClusterImage,
+  NO_LEADER,
+  type PartitionState,
+  replicationFactor,
+  type TopicState,
+} from '../metadata/image.ts';
+import { pinnedZone, targetReplicas } from '../metadata/layout.ts';
 import { minInSyncReplicas, topicConfigOf, validateTopicConfig } from '../metadata/topic-config.ts';
 import type { BrokerView } from './broker-view.ts';
 import type { CreateTopic, TopicInfo, TopicList, TopicSummary, UpdateTopic } from './contract.ts';
@@ -41,12 +48,16 @@ export async function createTopic(broker: BrokerView, topic: CreateTopic): Promi
 
 export async function updateTopic(broker: BrokerView, name: string, update: UpdateTopic): Promise<TopicInfo> {
   const topic = existingTopic(currentImage(broker), name);
-  // Growing cannot be undone, so a bad config must be found first. A refused growth then leaves the config alone.
+  // Growing cannot be undone, so other mistakes must be found first. A refused growth then leaves the rest alone.
   const config = update.config && validateTopicConfig(update.config);
   if (config?.ok === false) throw RequestError.of(config);
+  const { replicas, leaderZones } = update;
+  const goals = replicas === undefined && leaderZones === undefined ? [] : [{ name, replicas, leaderZones }];
+  await ask(broker, 'setTopicGoals', goals, true);
   if (update.partitions !== undefined && update.partitions !== topic.partitions.length) {
     await ask(broker, 'createPartitions', [{ name, count: update.partitions }]);
   }
+  await ask(broker, 'setTopicGoals', goals);
   if (config) await ask(broker, 'configureTopics', [{ name, config: { ...throttleInUse(topic), ...config.value } }]);
   return describeTopic(broker, name);
 }
@@ -57,11 +68,24 @@ export async function deleteTopic(broker: BrokerView, name: string): Promise<voi
 }
 
 function summaryOf(image: ClusterImage, topic: TopicState): TopicSummary {
+  const { wantedReplicas = null, leaderZones = [], partitions } = topic;
+  const factors = partitions.map(replicationFactor);
+  const lacksFactor = (state: PartitionState): boolean =>
+    wantedReplicas !== null &&
+    (replicationFactor(state) !== wantedReplicas || targetReplicas(state).length !== wantedReplicas);
+  const lacksZone = (state: PartitionState, partition: number): boolean => {
+    const [zone, first = -1] = [pinnedZone(topic, partition), state.replicas[0]];
+    return zone !== undefined && (image.brokers.get(first)?.zone !== zone || state.adding.includes(first));
+  };
   return {
     name: topic.name,
     id: topic.id,
     partitions: topic.partitions.length,
-    replicas: topic.partitions.map(replicationFactor).reduce((least, factor) => Math.min(least, factor)),
+    replicas: factors.reduce((least, factor) => Math.min(least, factor)),
+    maxReplicas: factors.reduce((most, factor) => Math.max(most, factor)),
+    wantedReplicas,
+    leaderZones: [...leaderZones],
+    pending: { replicas: partitions.filter(lacksFactor).length, leaderZones: partitions.filter(lacksZone).length },
     config: topic.config,
     health: partitionHealth(image, [topic]),
   };

@@ -4,6 +4,13 @@ import type { BrokerView } from './broker-view.ts';
 import { describeCluster, electLeaders, listBrokers } from './cluster-routes.ts';
 import type * as contract from './contract.ts';
 import { ask } from './controller-calls.ts';
+import {
+  askMayStop,
+  changeLayout,
+  describeClusterConfig,
+  describeLayout,
+  replaceClusterConfig,
+} from './layout-routes.ts';
 import { cancelReassignments, listReassignments, reassign } from './reassignment-routes.ts';
 import { RequestError } from './request-error.ts';
 import { liftThrottle } from './throttle.ts';
@@ -19,6 +26,11 @@ export function addV1Routes(v1: FastifyInstance, broker: BrokerView): void {
     return reply.code(204).send();
   });
   v1.get('/brokers', async () => listBrokers(broker));
+  v1.get<{ Params: { id: string } }>('/brokers/:id/may-stop', async ({ params }) => askMayStop(broker, params.id));
+  v1.get('/layout', async () => describeLayout(broker));
+  v1.patch('/layout', async ({ body }) => changeLayout(broker, await parse('ChangeLayout', body)));
+  v1.get('/config', async () => describeClusterConfig(broker));
+  v1.put('/config', async ({ body }) => replaceClusterConfig(broker, await parse('ClusterConfig', body)));
 
   v1.get('/topics', async () => listTopics(broker));
   v1.post('/topics', async ({ body }, reply) =>

@@ -7,6 +7,7 @@ import { decodeRequest, encodeResponse, type RequestHeader, readRequestPrefix } 
 import { ApiVersions } from '../protocol/messages/api-versions.ts';
 import { type Call, type Handler, Hangup, type Reply, type Services } from './handler.ts';
 import { versionRange } from './handlers/api-versions.ts';
+import { reportErrors } from './traffic-observer.ts';
 
 export const MAX_REQUESTS_IN_FLIGHT = 256;
 /** How long a request waits for this broker to be registered, before its client is left to try another. */
@@ -166,15 +167,20 @@ export class Connection implements LinkHandler {
     this.#owed.push(owed);
     // The closure below outlives the frame, so it must not keep the request's views of it.
     const header = { version: message.version, correlationId: message.correlationId };
+    const { host, traffic } = this.#services.context;
+    const startedMs = host.clock.nowMs();
+    const finish = (reply: Reply<Api>): void => {
+      traffic.onAnswered(handler.api.name, host.clock.nowMs() - startedMs);
+      reportErrors(traffic, handler.api.name, reply);
+      this.#settle(owed, encode(handler.api, header, reply));
+    };
     const reply = handler.handle(message.body, call);
     if (reply instanceof Promise) {
       void reply.then((settled) => {
-        this.#settle(owed, encode(handler.api, header, settled));
+        finish(settled);
         this.#advance();
       });
-    } else {
-      this.#settle(owed, encode(handler.api, header, reply));
-    }
+    } else finish(reply);
   }
 
   /** The request and its handler, or the answer if there can be none. */

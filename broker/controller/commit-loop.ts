@@ -19,7 +19,7 @@ export type Intent = (plan: Plan) => (() => void) | undefined;
 export interface CommitListener {
   /** Runs first in every round. */
   review(plan: Plan): void;
-  onCommitted(previousHash: string, text: string, plan: Plan): void;
+  onCommitted(previousHash: string, text: string, plan: Plan, durationMs: number): void;
 }
 
 /** One controller epoch: plans commits, one in flight at a time. Nothing that it plans shows before it is confirmed. */
@@ -115,6 +115,7 @@ export class CommitLoop {
     const text = encodeCommit(base, { version: plan.version, controllerEpoch, id, records: plan.finish() });
     const image = applyCommit(base, text);
     this.#mustCommit = false;
+    const startedMs = this.#host.clock.nowMs();
     const outcome = await this.#call(this.#store.commit(base.hash, text, image));
     if (outcome !== 'committed') return outcome;
     this.image = image;
@@ -122,7 +123,7 @@ export class CommitLoop {
     if (snapshotVersion !== this.#store.snapshotVersion) {
       this.#tidyAtMs = Math.min(this.#tidyAtMs, this.#host.clock.nowMs() + TIDY_AFTER_MS);
     }
-    this.#listener.onCommitted(base.hash, text, plan);
+    this.#listener.onCommitted(base.hash, text, plan, this.#host.clock.nowMs() - startedMs);
     return 'current';
   }
 

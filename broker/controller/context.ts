@@ -1,6 +1,7 @@
 import type { Host } from '../host/host.ts';
 import type { Timing } from '../host/ticker.ts';
 import type { BrokerConfig } from '../metadata/broker-config.ts';
+import type { PeerCalls } from '../peer/calls.ts';
 import type { Peers } from '../peer/peers.ts';
 import type { LeaseHolder, ObjectStore } from '../store/object-store.ts';
 import type { ControllerEvent } from './events.ts';
@@ -12,6 +13,7 @@ export interface ControllerContext {
   readonly timing: Timing;
   readonly objects: ObjectStore;
   readonly peers: Peers;
+  readonly calls: PeerCalls;
   readonly self: LeaseHolder;
   readonly onEvent: (event: ControllerEvent) => void;
 }

@@ -5,5 +5,6 @@ export type ElectionKind = 'isr' | 'elr' | 'remembered' | 'preferred' | 'unclean
 /** Reported by the controller that committed the change, so that a sum over the cluster counts it once. */
 export type ControllerEvent =
   | { readonly type: 'isrShrink'; readonly follower: number; readonly reason: ShrinkReason }
+  | { readonly type: 'commit'; readonly durationMs: number }
   | { readonly type: 'isrExpand'; readonly follower: number }
   | { readonly type: 'election'; readonly kind: ElectionKind };

@@ -1,6 +1,5 @@
 import { sleep } from '../host/clock.ts';
 import { randomId } from '../host/random.ts';
-import { topicDefaultsOf } from '../metadata/broker-config.ts';
 import { covers } from '../metadata/chain-position.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import type { MetadataStore } from '../store/metadata-store.ts';
@@ -38,7 +37,7 @@ export function planTakeover(context: ControllerContext, head: ClusterImage, los
   if (known !== undefined && known.incarnation === lost?.incarnation && !known.fenced) {
     changeBrokers(plan, [{ type: 'fence', id: known.id }]);
   }
-  publishTopicDefaults(plan, topicDefaultsOf(context.config));
+  publishTopicDefaults(plan, context.config);
   return { base: head, plan, controllerEpoch: head.controllerEpoch + 1 };
 }
 
@@ -65,7 +64,7 @@ export async function gatherRebuild(
     if (missing.length === 0 || (gathering.isOrdered() && hasAllPresent)) {
       const choices = { controllerId: self.brokerId, newClusterId: randomId(host.random), ordered: missing.length > 0 };
       const opening = planRebuild(head, reports, choices);
-      publishTopicDefaults(opening.plan, topicDefaultsOf(config));
+      publishTopicDefaults(opening.plan, config);
       const { clusterId, rebuilds } = opening.plan.image;
       if (rebuilds === 0) host.logger.info({ clusterId }, 'forming a new cluster');
       else host.logger.warn({ clusterId, fromVersion: opening.base.version, missing }, 'rebuilding the metadata');

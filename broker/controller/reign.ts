@@ -8,7 +8,7 @@ import { type CommitListener, CommitLoop } from './commit-loop.ts';
 import type { ControllerContext } from './context.ts';
 import { answerRequest } from './decisions/answer-request.ts';
 import { changeBrokers } from './decisions/brokers.ts';
-import { rebalanceLeaders } from './decisions/leadership.ts';
+import { returnLeaders } from './decisions/leadership.ts';
 import type { Plan } from './decisions/plan.ts';
 import type { Opening } from './decisions/rebuild.ts';
 import {
@@ -109,7 +109,8 @@ export class Reign implements CommitListener {
     changeBrokers(plan, reviewMembership(plan.image, this.#sessions, this.#liveness));
   }
 
-  onCommitted(previousHash: string, text: string, plan: Plan): void {
+  onCommitted(previousHash: string, text: string, plan: Plan, durationMs: number): void {
+    this.#context.onEvent({ type: 'commit', durationMs });
     this.#recent = [...this.#recent.slice(1 - RECENT_COMMITS), { previousHash, text }];
     this.#snapshot = undefined;
     for (const session of this.#sessions) if (session.welcomed) this.#catchUp(session);
@@ -166,7 +167,7 @@ export class Reign implements CommitListener {
     const { config, host } = this.#context;
     if (!config['auto.leader.rebalance.enable']) return undefined;
     return host.clock.every(config['leader.imbalance.check.interval.seconds'] * 1000, () =>
-      this.loop.submit((plan) => void rebalanceLeaders(plan)),
+      this.loop.submit((plan) => void returnLeaders(plan)),
     );
   }
 }

@@ -1,4 +1,5 @@
 import type { ConfigValues, PartitionId } from '../metadata/image.ts';
+import type { StopVerdict } from '../metadata/may-stop.ts';
 import type { Outcome } from '../protocol/error-codes.ts';
 
 export interface NewTopic {
@@ -8,6 +9,7 @@ export interface NewTopic {
   readonly replicas?: number;
   /** Each partition's replicas, in place of the two counts. */
   readonly assignment?: readonly (readonly number[])[];
+  readonly leaderZones?: readonly string[];
   /** As the user wrote it. The controller validates it. */
   readonly config: ConfigValues;
 }
@@ -60,6 +62,22 @@ export interface Reassignment extends PartitionId {
   readonly replicas: readonly number[] | null;
 }
 
+/** What is left out stays as it is. */
+export interface TopicGoal {
+  readonly name: string;
+  readonly replicas?: number;
+  /** Empty ends the pinning. */
+  readonly leaderZones?: readonly string[];
+}
+
+/** What is left out stays as it is. */
+export interface LayoutChange {
+  readonly brokers?: number;
+  readonly demoted?: readonly number[];
+  /** True starts a balancing of all brokers. False ends any, once the moves under way are done. */
+  readonly balance?: boolean;
+}
+
 export interface ProducerIdBlock {
   readonly first: number;
   readonly count: number;
@@ -74,6 +92,9 @@ export interface ControllerRequests {
   configureBrokers: { item: BrokerConfigChange; value: null };
   electLeaders: { item: Election; value: null };
   reassignPartitions: { item: Reassignment; value: null };
+  setTopicGoals: { item: TopicGoal; value: null };
+  changeLayout: { item: LayoutChange; value: null };
+  mayStop: { item: number; value: StopVerdict };
   reserveProducerIds: { item: null; value: ProducerIdBlock };
   /** Forms or rebuilds the cluster from the brokers that have reported, without waiting for the others. */
   orderRebuild: { item: null; value: null };

@@ -1,5 +1,6 @@
 import type { ChainPosition } from '../metadata/chain-position.ts';
 import type { BrokerState, PartitionId } from '../metadata/image.ts';
+import type { PeerCall } from '../peer/calls.ts';
 import type { Outcome } from '../protocol/error-codes.ts';
 import type { ShrinkReason } from './events.ts';
 import type { RequestName } from './requests.ts';
@@ -47,6 +48,11 @@ export type ReplicaReport =
   | { readonly type: 'logEnds'; readonly items: readonly LogEnd[] }
   | { readonly type: 'replicaHealth'; readonly items: readonly ReplicaHealth[] }
   | { readonly type: 'logsDeleted'; readonly items: readonly PartitionId[] };
+
+export type PartitionSize = readonly [topicId: string, partition: number, bytes: number];
+
+/** The sizes of the logs that a broker leads. The controller asks before it plans moves. */
+export const LEADER_SIZES: PeerCall<null, readonly PartitionSize[]> = { name: 'leaderSizes' };
 
 export interface ForwardedRequest {
   readonly id: number;

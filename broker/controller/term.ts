@@ -1,5 +1,6 @@
 import { Ticker } from '../host/ticker.ts';
 import { decodeSnapshot } from '../metadata/commits.ts';
+import { isActive } from '../metadata/image.ts';
 import { NewerFormatError } from '../metadata/records.ts';
 import type { Channel } from '../peer/channel.ts';
 import type { PeerIdentity } from '../peer/handshake.ts';
@@ -45,6 +46,10 @@ export class Term {
 
   get isActive(): boolean {
     return this.#ended === undefined && this.#reign?.established === true;
+  }
+
+  get lease(): Pick<HeldLease, 'ageMs' | 'canRenew' | 'failure'> {
+    return this.#lease;
   }
 
   /** Whether anything outside this broker still answers it. */
@@ -194,6 +199,15 @@ export class Term {
     if (!this.#lease.canRenew) this.#ticker.grantFreshTimeouts();
     this.#reign?.loop.wake();
     if (this.#isStuck()) void this.end('it can renew the Lease but not commit', timing.sessionTimeoutMs);
+    if (this.#shouldStepDown()) void this.end('its broker is demoted', UNFIT_ABSTAIN_MS);
+  }
+
+  /** Only while a broker that is not demoted is there to take over. */
+  #shouldStepDown(): boolean {
+    const image = this.#reign?.established ? this.#reign.image : undefined;
+    if (!image?.layout.demoted.includes(this.#context.self.brokerId) || !this.#lease.canRenew) return false;
+    const others = [...image.brokers.values()].filter(({ id }) => !image.layout.demoted.includes(id));
+    return others.some((broker) => isActive(broker) && this.#liveness.hears(broker.incarnation));
   }
 
   #isStuck(): boolean {

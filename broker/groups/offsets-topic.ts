@@ -1,4 +1,5 @@
 import type { NewTopic } from '../controller/requests.ts';
+import { intendedBrokerCount } from '../metadata/layout.ts';
 import type { CoordinatorContext } from './context.ts';
 
 export const OFFSETS_TOPIC = '__consumer_offsets';
@@ -11,7 +12,7 @@ export function partitionOfGroup(groupId: string, partitionCount: number): numbe
 }
 
 export function newOffsetsTopic({ config, image }: CoordinatorContext): NewTopic {
-  const brokers = Math.max(image.brokers.size, config['cluster.brokers']);
+  const brokers = intendedBrokerCount(image, config);
   return {
     name: OFFSETS_TOPIC,
     partitions: config['offsets.topic.num.partitions'],

@@ -60,6 +60,18 @@ export class ControllerLink implements Candidate {
     return this.#ticker.silenceMs(this.#inTouchMs);
   }
 
+  /** On the holder of the Lease, the time since it last renewed it. */
+  get leaseAgeMs(): number | undefined {
+    return this.#term?.lease.ageMs;
+  }
+
+  /** Why this broker cannot reach the metadata store, if it needs to and cannot. */
+  get storeFailure(): string | undefined {
+    const lease = this.#term?.lease;
+    if (lease === undefined) return this.needsController() ? this.#watcher.failure : undefined;
+    return lease.canRenew ? undefined : (lease.failure ?? 'a renewal of the Lease has had no answer');
+  }
+
   start(): void {
     this.#watcher.start();
   }

@@ -43,11 +43,11 @@ export function advertisedAddress(config: BrokerConfig, listenerName: string, bo
   return { host: advertised.host, port: advertised.port || bound.port };
 }
 
-/** The topic settings for which this broker was given a default. */
-export function topicDefaultsOf(config: BrokerConfig): ConfigValues {
+/** The topic settings to which these broker settings give a default. */
+export function topicDefaultsOf(values: ConfigValues): ConfigValues {
   const defaults: Record<string, string> = {};
   for (const [key, { topicKey, unitMs }] of Object.entries(TOPIC_DEFAULT_SETTINGS)) {
-    const text = config.explicit[key];
+    const text = values[key];
     if (text === undefined) continue;
     defaults[topicKey] ??= unitMs === undefined || text === '-1' ? text : String(Number(text) * unitMs);
   }
@@ -55,12 +55,16 @@ export function topicDefaultsOf(config: BrokerConfig): ConfigValues {
 }
 
 /** Checks settings that are to be changed at run time, and gives them as canonical text. */
-export function validateDynamicBrokerConfig(values: ConfigValues): Outcome<ConfigValues> {
+export function validateDynamicBrokerConfig(values: ConfigValues, brokerId: number): Outcome<ConfigValues> {
   const canonical = canonicalValues(ALL_BROKER_SETTINGS, 'broker setting', values);
   if (!canonical.ok) return canonical;
   const fixed = Object.keys(canonical.value).find((key) => !ALTERABLE_BROKER_KEYS.includes(key));
-  if (fixed === undefined) return canonical;
-  return invalidConfig(`${fixed} cannot be changed at run time. Set it in the broker's configuration and restart.`);
+  if (fixed !== undefined) {
+    return invalidConfig(`${fixed} cannot be changed at run time. Set it in the broker's configuration and restart.`);
+  }
+  const shared = Object.keys(canonical.value).find((key) => Object.hasOwn(TOPIC_DEFAULT_SETTINGS, key));
+  if (shared === undefined || brokerId === ALL_BROKERS) return canonical;
+  return invalidConfig(`${shared} can only be set for all brokers, since replicas must agree on it.`);
 }
 
 /** The broker's own dynamic settings, over those for all brokers, over its static ones. */

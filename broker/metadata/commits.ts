@@ -61,11 +61,13 @@ function withRecords(image: ClusterImage, records: readonly MetadataRecord[]): C
 function* recordsOf(image: ClusterImage): Iterable<MetadataRecord> {
   yield { type: 'controller', clusterId: image.clusterId, brokerId: image.controllerId, rebuilds: image.rebuilds };
   yield { type: 'topicDefaults', config: image.topicDefaults };
+  yield { type: 'layout', layout: image.layout };
   yield { type: 'producerIds', next: image.nextProducerId };
   for (const broker of image.brokers.values()) yield { type: 'broker', broker };
   for (const [brokerId, config] of image.brokerConfigs) yield { type: 'brokerConfig', brokerId, config };
-  for (const { id, name, config, partitions } of image.topics.values()) {
+  for (const { id, name, config, partitions, wantedReplicas, leaderZones } of image.topics.values()) {
     yield { type: 'topic', id, name, config };
+    if (wantedReplicas || leaderZones) yield { type: 'topicGoal', id, wantedReplicas, leaderZones };
     yield { type: 'partitions', topicId: id, rows: partitions.map((state, index) => [index, toRow(state)]) };
   }
   for (const tombstone of image.tombstones.values()) yield { type: 'tombstone', tombstone };

@@ -43,9 +43,21 @@ export class Draft {
       case 'broker':
         this.#own('brokers').set(record.broker.id, record.broker);
         return;
+      case 'brokerRemoved':
+        this.#own('brokers').delete(record.id);
+        this.#own('brokerConfigs').delete(record.id);
+        return;
+      case 'layout':
+        this.#image.layout = record.layout;
+        return;
+      case 'topicGoal': {
+        const { id, wantedReplicas, leaderZones } = record;
+        this.#own('topics').set(id, { ...this.#topic(id), wantedReplicas, leaderZones });
+        return;
+      }
       case 'topic': {
         const { id, name, config } = record;
-        this.#own('topics').set(id, { id, name, config, partitions: this.#image.topics.get(id)?.partitions ?? [] });
+        this.#own('topics').set(id, { partitions: [], ...this.#image.topics.get(id), id, name, config });
         this.#own('topicIdsByName').set(name, id);
         return;
       }

@@ -44,6 +44,20 @@ export interface TopicState {
   /** Only the keys that were set on this topic. */
   readonly config: ConfigValues;
   readonly partitions: readonly PartitionState[];
+  /** A replication factor that the balancer has yet to reach. */
+  readonly wantedReplicas?: number;
+  /** The zones that lead the partitions, in turn. Never empty. */
+  readonly leaderZones?: readonly string[];
+}
+
+/** What an administrator wants of the brokers. */
+export interface Layout {
+  /** The cluster is to consist of this many, with ids from 0. Null if it consists of all that register. */
+  readonly brokers: number | null;
+  /** They lead only where no other replica is in sync. */
+  readonly demoted: readonly number[];
+  /** While a balancing is due, the brokers that may be given replicas by it. With none, it only evens the leaders. */
+  readonly filling: readonly number[] | null;
 }
 
 export interface PartitionId {
@@ -77,10 +91,11 @@ export interface ClusterImage {
   readonly hash: string;
   readonly epochStarts: readonly EpochStart[];
   readonly brokers: ReadonlyMap<number, BrokerState>;
+  readonly layout: Layout;
   /** By topic id. */
   readonly topics: ReadonlyMap<string, TopicState>;
   readonly topicIdsByName: ReadonlyMap<string, string>;
-  /** Topic settings from the controller's own configuration. They are metadata so that all brokers agree on them. */
+  /** Topic settings from the cluster-wide settings, else from the controller's own. They are metadata so that all brokers agree on them. */
   readonly topicDefaults: ConfigValues;
   /** Broker settings that were changed at run time, by broker id or ALL_BROKERS. */
   readonly brokerConfigs: ReadonlyMap<number, ConfigValues>;
@@ -97,6 +112,7 @@ export const EMPTY_IMAGE: ClusterImage = {
   hash: '',
   epochStarts: [],
   brokers: new Map(),
+  layout: { brokers: null, demoted: [], filling: null },
   topics: new Map(),
   topicIdsByName: new Map(),
   topicDefaults: {},

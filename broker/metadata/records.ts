@@ -1,4 +1,4 @@
-import type { BrokerState, ConfigValues, PartitionState, Tombstone } from './image.ts';
+import type { BrokerState, ConfigValues, Layout, PartitionState, Tombstone, TopicState } from './image.ts';
 
 /** The format of commits and snapshots, wherever they are stored or sent. */
 export const METADATA_FORMAT = 1;
@@ -22,7 +22,10 @@ export type PartitionRow = readonly [
 export type MetadataRecord =
   | { readonly type: 'controller'; readonly clusterId: string; readonly brokerId: number; readonly rebuilds: number }
   | { readonly type: 'broker'; readonly broker: BrokerState }
+  | { readonly type: 'brokerRemoved'; readonly id: number }
+  | { readonly type: 'layout'; readonly layout: Layout }
   | { readonly type: 'topic'; readonly id: string; readonly name: string; readonly config: ConfigValues }
+  | ({ readonly type: 'topicGoal'; readonly id: string } & Pick<TopicState, 'wantedReplicas' | 'leaderZones'>)
   | { readonly type: 'topicRemoved'; readonly id: string }
   | { readonly type: 'partitions'; readonly topicId: string; readonly rows: [index: number, row: PartitionRow][] }
   | { readonly type: 'topicDefaults'; readonly config: ConfigValues }

@@ -6,7 +6,7 @@ import type { Link } from '../host/network.ts';
 const PROTOCOL = 1;
 const MAX_HANDSHAKE_BYTES = 1024;
 
-export const PURPOSES = ['session', 'fetch', 'probe'] as const;
+export const PURPOSES = ['session', 'fetch', 'call', 'probe'] as const;
 export type Purpose = (typeof PURPOSES)[number];
 
 export interface PeerIdentity {

@@ -38,7 +38,9 @@ export async function runBroker(config: BrokerConfig): Promise<RunningBroker> {
     secret,
     cacheBytes: Math.min(totalmem(), process.constrainedMemory() || totalmem()) / 4,
     onControllerEvent: (event) => metrics.count(event),
+    traffic: metrics.traffic,
   });
+  metrics.attach(broker);
 
   // First, so that probes are answered during a long recovery.
   const admin = createAdminServer({ broker, metrics, token, logger });

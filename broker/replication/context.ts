@@ -13,7 +13,7 @@ export interface ReplicationContext {
   readonly timing: Timing;
   readonly ticker: Ticker;
   readonly outbox: Outbox;
-  readonly throttles: { readonly leader: Throttle; readonly follower: Throttle };
+  readonly throttles: Readonly<Record<'leader' | 'follower' | 'moves', Throttle>>;
   readonly image: ClusterImage;
   /** When the broker last answered on its replication link to this one. */
   followerHeardMs(brokerId: number): number;

@@ -153,15 +153,15 @@ export class FollowerLink implements LinkHandler, SlotOwner {
 
   /** A slot that is served leaves the queue, and joins its end again when the follower has moved. */
   #readRecords(): SlotAnswer<FileSlice>[] {
-    const { config, throttles } = this.#context;
+    const { config } = this.#context;
     const answers: SlotAnswer<FileSlice>[] = [];
     const maxBytes = Math.min(this.#answerBytes, config['replica.fetch.response.max.bytes']);
     let bytesLeft = maxBytes;
     let slices = 0;
     for (const slot of this.#ready) {
       if (bytesLeft <= 0 || slices === MAX_SLICES_PER_ANSWER) break;
-      const { isThrottled } = slot;
-      if (isThrottled && throttles.leader.isExceeded) continue;
+      const { throttle } = slot;
+      if (throttle?.isExceeded) continue;
       const answer = slot.read(Math.min(bytesLeft, config['replica.fetch.max.bytes']), slices === 0);
       if (answer === 'too large') continue;
       this.#ready.delete(slot);
@@ -172,7 +172,7 @@ export class FollowerLink implements LinkHandler, SlotOwner {
       else if (answer.records !== undefined) {
         slices++;
         bytesLeft -= answer.records.length;
-        if (isThrottled) throttles.leader.spend(answer.records.length);
+        throttle?.spend(answer.records.length);
       }
     }
     this.#wasAnswerFull = maxBytes - bytesLeft >= this.#answerBytes / 2;

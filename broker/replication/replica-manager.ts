@@ -59,13 +59,20 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
     this.controllerSilenceMs = parts.controllerSilenceMs;
     this.ticker = new Ticker(clock, parts.timing, () => this.#tick());
     this.outbox = new Outbox(clock, parts.report);
-    this.throttles = { leader: new Throttle(clock), follower: new Throttle(clock) };
+    this.throttles = { leader: new Throttle(clock), follower: new Throttle(clock), moves: new Throttle(clock) };
     this.#server = new FetchServer(this, ({ topicId, partition }) => this.find(topicId, partition));
     this.#upkeep = new LogUpkeep(this, parts.logs, (replica, log) => this.#onLogChanged(replica, log));
     parts.logs.onFailure = (log) => {
       const replica = this.#replicas.get(log.id.topicId)?.get(log.id.partition);
       if (replica?.log === log) this.#onLogChanged(replica, log);
     };
+  }
+
+  /** It hears neither the controller nor any of the other brokers that it takes to be up. */
+  get isIsolated(): boolean {
+    if (this.controllerSilenceMs() < this.timing.sessionTimeoutMs) return false;
+    const others = [...this.image.brokers.values()].filter((broker) => isActive(broker) && broker.id !== this.brokerId);
+    return others.length > 0 && others.every(({ id }) => this.#isSilent(id));
   }
 
   find(topicId: string, partition: number): Replica | undefined {
@@ -95,6 +102,7 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
     const rates = dynamicBrokerConfigOf(image, this.config);
     this.throttles.leader.bytesPerSecond = rates['leader.replication.throttled.rate'];
     this.throttles.follower.bytesPerSecond = rates['follower.replication.throttled.rate'];
+    this.throttles.moves.bytesPerSecond = rates['reassignment.bytes.per.second'];
 
     this.#updateFetchers();
     const changed = [...image.topics.values()].filter(
@@ -217,15 +225,20 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
     this.#route(replica);
   }
 
+  #isSilent(brokerId: number): boolean {
+    const silenceMs = this.ticker.silenceMs(this.followerHeardMs(brokerId));
+    return brokerId !== this.brokerId && silenceMs >= this.timing.sessionTimeoutMs;
+  }
+
   #tick(): void {
     if (!this.#isActive) return;
     this.#server.tick();
     for (const fetcher of this.#fetchers.values()) fetcher.tick();
     this.#upkeep.tick();
     const nowMs = this.host.clock.nowMs();
-    const isSilent = (id: number): boolean =>
-      id !== this.brokerId && this.ticker.silenceMs(this.followerHeardMs(id)) >= this.timing.sessionTimeoutMs;
-    const anyIsSilent = [...this.image.brokers.values()].some((broker) => isActive(broker) && isSilent(broker.id));
+    const anyIsSilent = [...this.image.brokers.values()].some(
+      (broker) => isActive(broker) && this.#isSilent(broker.id),
+    );
     const periodMs = Math.min(REVIEW_EVERY_MS, this.config['replica.lag.time.max.ms'] / 2);
     if (!anyIsSilent && nowMs - this.#reviewedMs < periodMs) return;
     this.#reviewedMs = nowMs;

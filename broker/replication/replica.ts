@@ -146,6 +146,8 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     const { endOffset } = log;
     const appended = log.appendAsLeader(batch, state.leaderEpoch);
     if (log.endOffset === endOffset) return appended;
+    // Otherwise a partition that takes in more than the throttle lets out could never be moved.
+    for (const id of state.adding) if (!state.isr.includes(id)) this.#context.throttles.moves.grant(batch.length);
     this.flushPolicy.apply();
     leadership.onAppended(endOffset);
     return appended;

@@ -5,7 +5,7 @@ import type { CloseCause, Position, SlotAnswer, SlotOpening } from './fetch-prot
 import type { FollowerFeed, FollowerProgress } from './follower-progress.ts';
 import type { Leadership } from './leadership.ts';
 import type { Replica } from './replica.ts';
-import { namesReplica } from './throttle.ts';
+import { namesReplica, type Throttle } from './throttle.ts';
 
 export interface SlotOwner {
   readonly brokerId: number;
@@ -39,14 +39,14 @@ export class ServedSlot implements FollowerFeed {
     return this.#owner.incarnation;
   }
 
-  get isThrottled(): boolean {
+  /** A throttle that an administrator has put on the replica goes before the one for all moves. */
+  get throttle(): Throttle | undefined {
     const replica = this.#bound?.replica;
-    if (replica === undefined || replica.state.isr.includes(this.#owner.brokerId)) return false;
-    return namesReplica(
-      replica.config['leader.replication.throttled.replicas'],
-      replica.partition,
-      this.#context.brokerId,
-    );
+    if (replica === undefined || replica.state.isr.includes(this.#owner.brokerId)) return undefined;
+    const { throttles, brokerId } = this.#context;
+    const { config, partition, state } = replica;
+    if (namesReplica(config['leader.replication.throttled.replicas'], partition, brokerId)) return throttles.leader;
+    return state.adding.includes(this.#owner.brokerId) ? throttles.moves : undefined;
   }
 
   /** False while this broker does not lead in the slot's epoch. The follower may just have heard of it first. */

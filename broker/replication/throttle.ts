@@ -5,6 +5,8 @@ export class Throttle {
   bytesPerSecond = Number.POSITIVE_INFINITY;
   readonly #clock: Clock;
   #balanceBytes = 0;
+  /** Raises the most that can be saved up, and fades. */
+  #grantedBytes = 0;
   #settledMs: number;
 
   constructor(clock: Clock) {
@@ -20,10 +22,19 @@ export class Throttle {
     this.#balanceBytes = this.#settle() - bytes;
   }
 
+  /** Allows these bytes on top of the rate, if they are spent within about a second. */
+  grant(bytes: number): void {
+    this.#settle();
+    this.#grantedBytes += bytes;
+    this.#balanceBytes += bytes;
+  }
+
   #settle(): number {
     const nowMs = this.#clock.nowMs();
     const rate = Math.min(this.bytesPerSecond, Number.MAX_SAFE_INTEGER);
-    this.#balanceBytes = Math.min(rate, this.#balanceBytes + (rate * (nowMs - this.#settledMs)) / 1000);
+    const seconds = (nowMs - this.#settledMs) / 1000;
+    this.#grantedBytes *= Math.exp(-seconds);
+    this.#balanceBytes = Math.min(rate + this.#grantedBytes, this.#balanceBytes + rate * seconds);
     this.#settledMs = nowMs;
     return this.#balanceBytes;
   }

@@ -16,6 +16,8 @@ export interface LeaseAccess {
 export class HeldLease {
   /** Successful renewals so far. */
   renewals = 0;
+  /** Why the last write failed, unless it succeeded. */
+  failure: string | undefined;
   readonly #access: LeaseAccess;
   readonly #incarnation: string | undefined;
   readonly #onLost: () => void;
@@ -36,8 +38,12 @@ export class HeldLease {
     this.#timer = access.host.clock.after(RENEW_MS, () => this.#renew());
   }
 
+  get ageMs(): number {
+    return this.#access.host.clock.nowMs() - this.#renewedMs;
+  }
+
   get canRenew(): boolean {
-    return this.#held && this.#access.host.clock.nowMs() - this.#renewedMs < 2 * RENEW_MS;
+    return this.#held && this.ageMs < 2 * RENEW_MS;
   }
 
   /** Lets any broker that has lost this one take over. Resolves to true if the offer stood and nobody took it. */
@@ -78,6 +84,7 @@ export class HeldLease {
         this.#known = written;
         this.#renewedMs = host.clock.nowMs();
         this.renewals++;
+        this.failure = undefined;
         return true;
       }
       const found = await objects.read('lease', name);
@@ -97,6 +104,7 @@ export class HeldLease {
   }
 
   #warn(error: unknown): false {
+    this.failure = String(error);
     this.#access.host.logger.warn({ cause: String(error) }, 'cannot write the Lease');
     return false;
   }

@@ -18,6 +18,8 @@ export interface Candidate {
 
 /** Finds the controller for a broker that has none, and takes the Lease when it should. */
 export class LeaseWatcher {
+  /** Why the last call to the store failed, unless a read has succeeded since. */
+  failure: string | undefined;
   readonly #access: LeaseAccess;
   readonly #timing: Timing;
   readonly #candidate: Candidate;
@@ -63,6 +65,7 @@ export class LeaseWatcher {
     const { host, objects, name } = this.#access;
     const found = await objects.read('lease', name).catch((error) => this.#fail(error));
     if (found === 'failed' || this.#timer === undefined) return;
+    this.failure = undefined;
     const holder = found?.body.holder;
     const standing = holder === undefined ? 'silent' : this.#candidate.judge(holder);
     const verdict = shouldTakeLease({
@@ -108,6 +111,7 @@ export class LeaseWatcher {
 
   #fail(error: unknown): 'failed' {
     const { clock, logger } = this.#access.host;
+    this.failure = String(error);
     this.#seen = undefined;
     this.#lookAgain = false;
     if (clock.nowMs() - this.#warnedMs >= WARN_EVERY_MS) {

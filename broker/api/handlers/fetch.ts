@@ -60,6 +60,8 @@ function respond(
     const isNews = noteTold(position) || records !== undefined;
     if (plan.incremental && !isNews) continue;
     if (records !== undefined) call.services.fetchSessions.serveLast(plan.sessionId, target);
+    if (records !== undefined && position.kind === 'readable')
+      call.context.traffic.onFetched(position.replica.log.id.topicId, records.length);
     const partition =
       position.kind === 'refused' ? refusal(position, call.version, hints) : result(position, request, records);
     const last = responses.at(-1);

@@ -122,6 +122,7 @@ class Production {
   #append(write: Write, replica: ServedPartition, batch: Outcome<Buffer>, header: Buffer): void {
     const acks = this.#acks === -1 ? 'all' : 'leader';
     const { refusedFirstBatches } = this.#call.services;
+    const { endOffset } = replica.log;
     const appended = batch.ok
       ? (refusedFirstBatches.check(write, batch.value, replica.log) ?? replica.append(batch.value, acks))
       : batch;
@@ -132,6 +133,8 @@ class Production {
       return;
     }
     write.appended = appended.value;
+    const records = replica.log.endOffset - endOffset;
+    if (batch.ok && records > 0) this.#call.context.traffic.onProduced(write.topicId, batch.value.length, records);
     if (this.#acks === 0) return;
     write.errorCode = ErrorCode.REQUEST_TIMED_OUT;
     this.#unacknowledged++;

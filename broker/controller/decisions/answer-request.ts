@@ -1,9 +1,11 @@
 import type { Random } from '../../host/random.ts';
 import type { BrokerConfig } from '../../metadata/broker-config.ts';
+import { mayStop } from '../../metadata/may-stop.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
 import type { ItemOf, OutcomeOf, ProducerIdBlock, RequestName } from '../requests.ts';
 import type { ForwardedRequest } from '../session-messages.ts';
 import { configureBroker, configureTopic } from './configs.ts';
+import { changeLayout, setTopicGoal } from './layout.ts';
 import { electOnRequest } from './leadership.ts';
 import { Plan } from './plan.ts';
 import { reassign } from './reassignment.ts';
@@ -30,9 +32,12 @@ export function answerRequest(
     createPartitions: (item) => creating().createPartitions(item),
     deleteTopics: (item) => deleteTopic(plan, config, item),
     configureTopics: (item) => configureTopic(plan, item),
-    configureBrokers: (item) => configureBroker(plan, item),
+    configureBrokers: (item) => configureBroker(plan, config, item),
     electLeaders: (item) => electOnRequest(plan, item),
     reassignPartitions: (item) => reassign(plan, item),
+    setTopicGoals: (item) => setTopicGoal(plan, item),
+    changeLayout: (item) => changeLayout(plan, config, item),
+    mayStop: (brokerId) => accept(mayStop(plan.image, brokerId)),
     reserveProducerIds: () => accept(reserveProducerIds(plan)),
     orderRebuild: () => refuse(ErrorCode.INVALID_REQUEST, 'The metadata is whole: no rebuild is waiting for an order.'),
   };

@@ -1,4 +1,4 @@
-import { validateDynamicBrokerConfig } from '../../metadata/broker-config.ts';
+import { type BrokerConfig, topicDefaultsOf, validateDynamicBrokerConfig } from '../../metadata/broker-config.ts';
 import { ALL_BROKERS, type ConfigValues, replicationFactor, topicNamed } from '../../metadata/image.ts';
 import { minInSyncReplicas, validateTopicConfig } from '../../metadata/topic-config.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
@@ -18,20 +18,29 @@ export function configureTopic(plan: Plan, { name, ...change }: TopicConfigChang
   return accept(null);
 }
 
-export function publishTopicDefaults(plan: Plan, config: ConfigValues): void {
+export function publishTopicDefaults(plan: Plan, own: BrokerConfig): void {
+  const config = {
+    ...topicDefaultsOf(own.explicit),
+    ...topicDefaultsOf(plan.image.brokerConfigs.get(ALL_BROKERS) ?? {}),
+  };
   if (sameValues(config, plan.image.topicDefaults)) return;
   reconfigure(plan, [...plan.image.topics.keys()], () => plan.draft.add({ type: 'topicDefaults', config }));
 }
 
-export function configureBroker(plan: Plan, { brokerId, ...change }: BrokerConfigChange): Outcome<null> {
+export function configureBroker(
+  plan: Plan,
+  own: BrokerConfig,
+  { brokerId, ...change }: BrokerConfigChange,
+): Outcome<null> {
   if (brokerId !== ALL_BROKERS && !plan.image.brokers.has(brokerId)) {
     return refuse(ErrorCode.INVALID_REQUEST, `There is no broker ${brokerId}.`);
   }
   const present = plan.image.brokerConfigs.get(brokerId) ?? {};
-  const config = validateDynamicBrokerConfig(changed(present, change));
+  const config = validateDynamicBrokerConfig(changed(present, change), brokerId);
   if (!config.ok) return config;
   if (!sameValues(config.value, present)) {
     plan.draft.add({ type: 'brokerConfig', brokerId, config: config.value });
+    publishTopicDefaults(plan, own);
   }
   return accept(null);
 }

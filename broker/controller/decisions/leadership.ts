@@ -1,4 +1,5 @@
 import { NO_LEADER, type PartitionId, type PartitionState, partitionOf } from '../../metadata/image.ts';
+import { isReassigning, preferredLeader } from '../../metadata/layout.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import type { Election } from '../requests.ts';
 import type { Plan } from './plan.ts';
@@ -9,12 +10,11 @@ export function electOnRequest(plan: Plan, election: Election): Outcome<null> {
   return election.kind === 'preferred' ? electPreferred(plan, election, state) : electUnclean(plan, election, state);
 }
 
-/** A partition that is being moved is left alone. */
-export function rebalanceLeaders(plan: Plan): void {
+/** Gives leadership back to the preferred replicas that `isDue` picks. A partition that is being moved is left alone. */
+export function returnLeaders(plan: Plan, isDue: (leader: number, id: PartitionId) => boolean = () => true): void {
   for (const [id, state] of plan.partitions()) {
-    if (state.leader !== state.replicas[0] && state.adding.length + state.removing.length === 0) {
-      electPreferred(plan, id, state);
-    }
+    const leader = preferredLeader(plan.image, state);
+    if (state.leader !== leader && !isReassigning(state) && isDue(leader, id)) electPreferred(plan, id, state);
   }
 }
 
@@ -23,7 +23,7 @@ export function unknownPartition({ topicId, partition }: PartitionId): Refusal {
 }
 
 function electPreferred(plan: Plan, id: PartitionId, state: PartitionState): Outcome<null> {
-  const [leader = NO_LEADER] = state.replicas;
+  const leader = preferredLeader(plan.image, state);
   if (state.leader === leader) return refuse(ErrorCode.ELECTION_NOT_NEEDED, 'The preferred replica leads already.');
   if (!state.isr.includes(leader)) {
     return refuse(

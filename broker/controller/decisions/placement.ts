@@ -1,4 +1,5 @@
-import { type ClusterImage, isActive, type PartitionState } from '../../metadata/image.ts';
+import { type ClusterImage, isActive, type TopicState } from '../../metadata/image.ts';
+import { pinnedZone, stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
 import type { Ids } from './isr-changes.ts';
 
 interface Load {
@@ -19,12 +20,12 @@ export class Placement {
   partitionCount = 0;
 
   constructor(image: ClusterImage) {
-    for (const broker of [...image.brokers.values()].sort((a, b) => a.id - b.id)) {
+    for (const broker of stayingBrokers(image)) {
       const { id, zone } = broker;
       const counts = { leaders: 0, replicas: 0, topicLeaders: 0, topicReplicas: 0 };
       this.#loads.set(id, { id, zone: zone ?? `broker ${id}`, inactive: isActive(broker) ? 0 : 1, ...counts });
     }
-    for (const topic of image.topics.values()) for (const { replicas } of topic.partitions) this.count(replicas);
+    for (const topic of image.topics.values()) for (const state of topic.partitions) this.count(targetReplicas(state));
   }
 
   count(replicas: Ids): void {
@@ -34,14 +35,24 @@ export class Placement {
   }
 
   /** The replicas of `count` more partitions of a topic. There must be `factor` brokers. */
-  place(existing: readonly PartitionState[], count: number, factor: number): Ids[] {
+  place(topic: Pick<TopicState, 'partitions' | 'leaderZones'>, count: number, factor: number): Ids[] {
+    const existing = topic.partitions;
     const loads = [...this.#loads.values()];
     for (const load of loads) {
       load.topicLeaders = existing.filter(({ replicas }) => replicas[0] === load.id).length;
       load.topicReplicas = existing.filter(({ replicas }) => replicas.includes(load.id)).length;
     }
-    const rows = Array.from({ length: count }, () => {
-      const leader = least(loads, (load) => [load.inactive, load.topicLeaders, load.leaders, load.replicas]);
+    const rows = Array.from({ length: count }, (_, index) => {
+      const zone = pinnedZone(topic, existing.length + index);
+      // A lone replica on a broker that is down would leave the partition without a leader from the start.
+      const isAstray = (load: Load): number => Number(load.zone !== zone || (factor === 1 && load.inactive > 0));
+      const leader = least(loads, (load) => [
+        isAstray(load),
+        load.inactive,
+        load.topicLeaders,
+        load.leaders,
+        load.replicas,
+      ]);
       this.#add(leader, 0);
       return [leader];
     });

@@ -2,13 +2,16 @@ import { Draft } from '../../metadata/draft.ts';
 import {
   type ClusterImage,
   isActive,
+  type Layout,
   NO_LEADER,
   type PartitionId,
   type PartitionState,
   partitionOf,
   replicationFactor,
+  type TopicState,
   tombstoneKey,
 } from '../../metadata/image.ts';
+import { byPreference } from '../../metadata/layout.ts';
 import type { MetadataRecord } from '../../metadata/records.ts';
 import { minInSyncReplicas, type TopicConfig, topicConfigOf } from '../../metadata/topic-config.ts';
 import type { ControllerEvent, ElectionKind, ShrinkReason } from '../events.ts';
@@ -70,7 +73,8 @@ export class Plan {
   }
 
   election(id: PartitionId, state: PartitionState, ordersUnclean = false): ElectionVerdict {
-    return electLeader(state, {
+    const inOrder = { ...state, replicas: byPreference(this.image, state.replicas) };
+    return electLeader(inOrder, {
       canLead: (brokerId) => this.canLead(state, brokerId),
       logEndOf: (brokerId) => this.#logEnds.find(this.image, id, brokerId),
       allowsUnclean: ordersUnclean || this.configOf(id.topicId)['unclean.leader.election.enable'],
@@ -83,7 +87,12 @@ export class Plan {
     if (before === undefined) throw new Error(`there is no partition ${id.partition} of topic ${id.topicId}`);
     let kind = revision.election;
     const withLeader = (state: PartitionState): PartitionState => {
-      if (state.isr.includes(state.leader)) return state;
+      if (state.isr.includes(state.leader)) {
+        const leader = this.#reliefFor(state);
+        if (leader === undefined) return state;
+        kind ??= 'isr';
+        return { ...state, leader };
+      }
       const verdict = this.election(id, state, revision.unclean);
       if (!verdict.elected) return { ...state, leader: NO_LEADER };
       if (kind === undefined || verdict.kind !== 'isr') kind = verdict.kind;
@@ -95,6 +104,17 @@ export class Plan {
     const after = withLeader(this.#withReassignmentDone(id, withLeader(wanted)));
     const changed = after.leader !== before.leader || LISTS.some((list) => !sameIds(before[list], after[list]));
     if (changed || revision.answers) this.#record(id, before, after, kind, revision);
+  }
+
+  setLayout(layout: Layout): void {
+    if (JSON.stringify(layout) !== JSON.stringify(this.image.layout)) this.draft.add({ type: 'layout', layout });
+  }
+
+  setGoal(topic: TopicState, goal: Pick<TopicState, 'wantedReplicas' | 'leaderZones'>): void {
+    const { wantedReplicas } = goal;
+    const leaderZones = goal.leaderZones?.length ? goal.leaderZones : undefined;
+    if (wantedReplicas === topic.wantedReplicas && leaderZones?.join() === topic.leaderZones?.join()) return;
+    this.draft.add({ type: 'topicGoal', id: topic.id, wantedReplicas, leaderZones });
   }
 
   /** Orders the broker to delete its logs of these partitions, or withdraws that order. */
@@ -118,6 +138,13 @@ export class Plan {
     }
     this.#tombstones.clear();
     return this.draft.records;
+  }
+
+  /** The in-sync replica that takes over from a demoted leader. */
+  #reliefFor(state: PartitionState): number | undefined {
+    const { demoted } = this.image.layout;
+    if (!demoted.includes(state.leader)) return undefined;
+    return state.replicas.find((id) => state.isr.includes(id) && !demoted.includes(id) && this.canLead(state, id));
   }
 
   #withReassignmentDone(id: PartitionId, state: PartitionState): PartitionState {

@@ -12,7 +12,7 @@ export function reassign(plan: Plan, reassignment: Reassignment): Outcome<null> 
   const { replicas: target } = reassignment;
   if (state === undefined) return unknownPartition(reassignment);
   if (target === null) return cancel(plan, reassignment, state);
-  const refusal = checkReplicas(plan.image, target);
+  const refusal = checkReplicas(plan.image, target, state.replicas);
   if (refusal !== undefined) return refusal;
   // What an earlier target brought in may hold acknowledged writes, so it too stays until this one completes.
   const adding = union(state.adding, without(target, state.replicas));

@@ -29,9 +29,10 @@ export function clusterIdOf(head: ClusterImage | undefined, witnesses: readonly 
   return head?.clusterId ?? ids.toSorted((a, b) => votes(b) - votes(a))[0];
 }
 
+/** `brokerCount` is what this broker was started with, so a size in the metadata knows better. */
 export function missingWitnesses(head: ClusterImage | undefined, witnesses: Witness[], brokerCount: number): number[] {
   const newest = newestCopy(head, ownWitnesses(head, witnesses));
-  const wanted = new Set([...Array(brokerCount).keys(), ...newest.brokers.keys()]);
+  const wanted = new Set([...Array(newest.layout.brokers ?? brokerCount).keys(), ...newest.brokers.keys()]);
   for (const { brokerId } of witnesses) wanted.delete(brokerId);
   return [...wanted];
 }

@@ -1,7 +1,8 @@
 import { type Random, randomId } from '../../host/random.ts';
 import type { BrokerConfig } from '../../metadata/broker-config.ts';
 import { quoted } from '../../metadata/catalogue/setting.ts';
-import { type ClusterImage, isActive, replicationFactor, topicNamed } from '../../metadata/image.ts';
+import { type ClusterImage, isActive, type TopicState, topicNamed } from '../../metadata/image.ts';
+import { byPreference, intendedBrokerCount, isLeaving, stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
 import { validateTopicConfig } from '../../metadata/topic-config.ts';
 import { isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
@@ -10,7 +11,7 @@ import type { Ids } from './isr-changes.ts';
 import { Placement } from './placement.ts';
 import type { Plan } from './plan.ts';
 
-const DEFAULT_REPLICATION_FACTOR = 3;
+export const DEFAULT_REPLICATION_FACTOR = 3;
 /** With a name of the greatest length, a partition's directory then still has a legal one. */
 const MAX_TOPIC_PARTITIONS = 100_000;
 
@@ -32,18 +33,20 @@ export class TopicCreation {
 
   createTopic(topic: NewTopic): Outcome<CreatedTopic> {
     const { image, draft } = this.#plan;
-    const refusal = checkNewName(image, this.#byFlatName, topic.name);
+    const refusal = checkNewName(image, this.#byFlatName, topic.name) ?? checkZones(image, topic.leaderZones ?? []);
     if (refusal !== undefined) return refusal;
     const config = validateTopicConfig(topic.config);
     if (!config.ok) return config;
-    const brokers = Math.max(image.brokers.size, this.#config['cluster.brokers']);
+    const brokers = intendedBrokerCount(image, this.#config);
     const defaultFactor = this.#config['default.replication.factor'] ?? Math.min(DEFAULT_REPLICATION_FACTOR, brokers);
     const replicas = topic.assignment?.[0]?.length ?? topic.replicas ?? defaultFactor;
     const partitions = topic.assignment?.length ?? topic.partitions ?? this.#config['num.partitions'];
-    const rows = this.#assign('', partitions, replicas, topic.assignment);
+    const leaderZones = topic.leaderZones?.length ? topic.leaderZones : undefined;
+    const rows = this.#assign({ partitions: [], leaderZones }, partitions, replicas, topic.assignment);
     if (!rows.ok) return rows;
     const topicId = randomId(this.#random);
     draft.add({ type: 'topic', id: topicId, name: topic.name, config: config.value });
+    if (leaderZones !== undefined) draft.add({ type: 'topicGoal', id: topicId, leaderZones });
     this.#byFlatName.set(flatName(topic.name), topic.name);
     this.#addPartitions(topicId, 0, rows.value);
     return accept({ topicId, partitions, replicas, config: config.value });
@@ -66,21 +69,25 @@ export class TopicCreation {
       const message = `${count - present} partitions are to be added, but the assignment names ${assignment.length}.`;
       return refuse(ErrorCode.INVALID_REPLICA_ASSIGNMENT, message);
     }
-    const rows = this.#assign(topic.id, count - present, replicationFactor(first), assignment);
+    const rows = this.#assign(topic, count - present, topic.wantedReplicas ?? targetReplicas(first).length, assignment);
     if (!rows.ok) return rows;
     this.#addPartitions(topic.id, present, rows.value);
     return accept(null);
   }
 
-  #assign(topicId: string, count: number, factor: number, given: readonly Ids[] | undefined): Outcome<readonly Ids[]> {
+  #assign(
+    topic: Pick<TopicState, 'partitions' | 'leaderZones'>,
+    count: number,
+    factor: number,
+    given: readonly Ids[] | undefined,
+  ): Outcome<readonly Ids[]> {
     const { image } = this.#plan;
-    const existing = image.topics.get(topicId)?.partitions ?? [];
     const refusal =
       (given === undefined ? checkFactor(image, factor) : checkAssignment(image, given, factor)) ??
-      this.#checkCount(existing.length, count);
+      this.#checkCount(topic.partitions.length, count);
     if (refusal !== undefined) return refusal;
     for (const replicas of given ?? []) this.#placement.count(replicas);
-    return accept(given ?? this.#placement.place(existing, count, factor));
+    return accept(given ?? this.#placement.place(topic, count, factor));
   }
 
   #checkCount(present: number, count: number): Refusal | undefined {
@@ -106,7 +113,8 @@ export class TopicCreation {
     const none = { adding: [], removing: [], elr: [], remembered: [], offline: [] };
     for (const [index, replicas] of rows.entries()) {
       const isr = replicas.filter((id) => isActive(image.brokers.get(id)));
-      const state = { ...none, replicas, isr, leader: isr[0] ?? -1, leaderEpoch: 0, partitionEpoch: 0 };
+      const [leader = -1] = byPreference(image, isr);
+      const state = { ...none, replicas, isr, leader, leaderEpoch: 0, partitionEpoch: 0 };
       draft.setPartition({ topicId, partition: firstIndex + index }, state);
     }
   }
@@ -133,11 +141,15 @@ export function unknownTopic(name: string): Refusal {
   return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `There is no topic ${quoted(name)}.`);
 }
 
-export function checkReplicas(image: ClusterImage, replicas: Ids): Refusal | undefined {
+/** `present` are those that the partition has already. */
+export function checkReplicas(image: ClusterImage, replicas: Ids, present: Ids = []): Refusal | undefined {
   if (replicas.length === 0) return invalidAssignment('A partition needs at least one replica.');
   const unknown = replicas.find((id) => !image.brokers.has(id));
   if (unknown !== undefined)
     return invalidAssignment(`The assignment names broker ${unknown}, which is not registered.`);
+  const leaving = replicas.find((id) => isLeaving(image, id) && !present.includes(id));
+  if (leaving !== undefined)
+    return invalidAssignment(`The assignment names broker ${leaving}, which is being removed.`);
   return new Set(replicas).size < replicas.length
     ? invalidAssignment('The assignment names a broker twice.')
     : undefined;
@@ -165,12 +177,22 @@ function flatName(name: string): string {
   return name.replaceAll('.', '_');
 }
 
-function checkFactor(image: ClusterImage, factor: number): Refusal | undefined {
-  const brokers = [...image.brokers.values()];
+export function checkZones(image: ClusterImage, zones: readonly string[]): Refusal | undefined {
+  if (zones.length === 0) return undefined;
+  const known = [...new Set(stayingBrokers(image).flatMap(({ zone }) => zone ?? []))].sort();
+  const unknown = zones.find((zone) => !known.includes(zone));
+  if (unknown === undefined) return undefined;
+  const choice = known.length === 0 ? 'No broker has a zone.' : `The brokers are in ${known.map(quoted).join(', ')}.`;
+  return invalidAssignment(`No broker is in the zone ${quoted(unknown)}. ${choice}`);
+}
+
+export function checkFactor(image: ClusterImage, factor: number): Refusal | undefined {
+  const brokers = stayingBrokers(image);
   const invalid = (why: string): Refusal =>
     refuse(ErrorCode.INVALID_REPLICATION_FACTOR, `The replication factor ${factor} cannot be met: ${why}.`);
   if (!Number.isInteger(factor) || factor < 1) return invalid('it must be at least 1');
-  if (factor > brokers.length) return invalid(`only ${brokers.length} brokers are registered`);
+  const are = brokers.length < image.brokers.size ? 'are to stay' : 'are registered';
+  if (factor > brokers.length) return invalid(`only ${brokers.length} brokers ${are}`);
   return brokers.some(isActive) ? undefined : invalid('no broker is up');
 }
 

@@ -1,5 +1,6 @@
 import { GROUP_SETTINGS } from './group-settings.ts';
 import { listenerList } from './listeners.ts';
+import { METRIC_SETTINGS } from './metric-settings.ts';
 import type { Setting, Settings } from './setting.ts';
 import { ALL_TOPIC_SETTINGS } from './topic-settings.ts';
 import { flag, int, LONG_MAX, long, matching, oneOf, period, plainText, type ValueType } from './value-types.ts';
@@ -11,6 +12,7 @@ const dnsLabel = matching(DNS_LABEL, 'up to 63 lower-case letters, digits and in
 /** Read at start. */
 export const STATIC_BROKER_SETTINGS = {
   ...GROUP_SETTINGS,
+  ...METRIC_SETTINGS,
   'admin.token.file': {
     type: plainText,
     default: null,
@@ -206,6 +208,11 @@ export const DYNAMIC_BROKER_SETTINGS = {
     default: LONG_MAX,
     doc: "The bytes a second that a broker serves from the replicas in topics' leader.replication.throttled.replicas.",
   },
+  'reassignment.bytes.per.second': {
+    type: long(1),
+    default: String(64 * MIB),
+    doc: 'What a broker sends to the new replicas of partitions that are being moved, on top of what those partitions take in.',
+  },
 } satisfies Settings;
 
 /** A broker setting that gives the default of a topic setting. */
@@ -256,8 +263,15 @@ export const ALL_BROKER_SETTINGS: Settings = {
   ...INERT_BROKER_SETTINGS,
 };
 
+/** Those of the alterable keys that describe the cluster, rather than a tool's work in progress. */
+export const CLUSTER_WIDE_KEYS: readonly string[] = [
+  ...Object.keys(TOPIC_DEFAULT_SETTINGS),
+  'reassignment.bytes.per.second',
+];
+
 /** The keys that AlterConfigs takes for a broker. Kafka's reassignment tool sets and clears the last one. */
 export const ALTERABLE_BROKER_KEYS: readonly string[] = [
   ...Object.keys(DYNAMIC_BROKER_SETTINGS),
+  ...Object.keys(TOPIC_DEFAULT_SETTINGS),
   'replica.alter.log.dirs.io.max.bytes.per.second',
 ];

@@ -1,4 +1,4 @@
-import type { BrokerConfig } from '../broker-config.ts';
+import { type BrokerConfig, topicDefaultsOf } from '../broker-config.ts';
 import { ALL_BROKERS, type ClusterImage, replicationFactor, type TopicState } from '../image.ts';
 import { defaultMinInSyncReplicas } from '../topic-config.ts';
 import { ALL_BROKER_SETTINGS, ALTERABLE_BROKER_KEYS } from './broker-settings.ts';
@@ -46,12 +46,17 @@ export function describeTopicValues(
   values: TopicState['config'],
   replicas: number,
 ): ConfigDescription[] {
+  const clusterWide = topicDefaultsOf(image.brokerConfigs.get(ALL_BROKERS) ?? {});
   return Object.entries(ALL_TOPIC_SETTINGS).map(([name, setting]) => {
     const brokerKey = setting.brokerKey ?? name;
     const builtIn = name === 'min.insync.replicas' ? String(defaultMinInSyncReplicas(replicas)) : setting.default;
     return describe(name, setting, false, [
       [name, values[name], ConfigSource.TOPIC],
-      [brokerKey, image.topicDefaults[name], ConfigSource.STATIC_BROKER],
+      [
+        brokerKey,
+        image.topicDefaults[name],
+        name in clusterWide ? ConfigSource.DYNAMIC_DEFAULT : ConfigSource.STATIC_BROKER,
+      ],
       [brokerKey, builtIn, ConfigSource.DEFAULT],
     ]);
   });

@@ -104,5 +104,5 @@ test.each([
   [{ 'log.retention.minutes': '3', 'log.retention.ms': '4' }, '4'],
 ])('%j gives topics a retention.ms of %s', (values, retentionMs) => {
   const config = parseBrokerConfig(values);
-  expect(config.ok && topicDefaultsOf(config.value)).toEqual({ 'retention.ms': retentionMs });
+  expect(config.ok && topicDefaultsOf(config.value.explicit)).toEqual({ 'retention.ms': retentionMs });
 });

@@ -1,0 +1,58 @@
+import { CLUSTER_WIDE_KEYS } from '../metadata/catalogue/broker-settings.ts';
+import { quoted } from '../metadata/catalogue/setting.ts';
+import { ALL_BROKERS, type ClusterImage, isActive } from '../metadata/image.ts';
+import { isLeaving, isReassigning } from '../metadata/layout.ts';
+import type { BrokerView } from './broker-view.ts';
+import { findPartitions } from './cluster-routes.ts';
+import type { ChangeLayout, ClusterConfig, LayoutInfo, StopAnswer } from './contract.ts';
+import { ask, currentImage } from './controller-calls.ts';
+import { RequestError } from './request-error.ts';
+
+export function describeLayout(broker: BrokerView): LayoutInfo {
+  const image = currentImage(broker);
+  const { brokers, demoted, filling } = image.layout;
+  const moving = findPartitions(image, isReassigning);
+  const leavingIds = [...image.brokers.keys()].filter((id) => isLeaving(image, id)).sort((a, b) => a - b);
+  const needed = new Set([...(filling ?? []), ...moving.flatMap(({ state }) => state.adding)]);
+  return {
+    brokers,
+    demoted: [...demoted],
+    balancing: filling !== null,
+    leaving: leavingIds.map((id) => leavingBroker(image, id)),
+    moving: moving.length,
+    waitingForBrokers: [...needed].filter((id) => !isActive(image.brokers.get(id))).sort((a, b) => a - b),
+  };
+}
+
+export async function changeLayout(broker: BrokerView, change: ChangeLayout): Promise<LayoutInfo> {
+  currentImage(broker);
+  await ask(broker, 'changeLayout', [change]);
+  return describeLayout(broker);
+}
+
+/** The controller answers, since any other broker's copy of the metadata may be a commit behind. */
+export async function askMayStop(broker: BrokerView, id: string): Promise<StopAnswer> {
+  if (!/^\d{1,9}$/.test(id)) throw new RequestError('INVALID_REQUEST', `A broker's id is a number, not ${quoted(id)}.`);
+  currentImage(broker);
+  const [verdict = { mayStop: false }] = await ask(broker, 'mayStop', [Number(id)]);
+  return verdict;
+}
+
+export function describeClusterConfig(broker: BrokerView): ClusterConfig {
+  const values = Object.entries(currentImage(broker).brokerConfigs.get(ALL_BROKERS) ?? {});
+  return { config: Object.fromEntries(values.filter(([key]) => CLUSTER_WIDE_KEYS.includes(key))) };
+}
+
+/** Leaves alone the throttle rates that reassignment tools set and clear. */
+export async function replaceClusterConfig(broker: BrokerView, { config }: ClusterConfig): Promise<ClusterConfig> {
+  currentImage(broker);
+  await ask(broker, 'configureBrokers', [{ brokerId: ALL_BROKERS, config, unset: CLUSTER_WIDE_KEYS }]);
+  return describeClusterConfig(broker);
+}
+
+/** A broker that is down cannot delete its logs, and is not waited for. */
+function leavingBroker(image: ClusterImage, id: number): LayoutInfo['leaving'][number] {
+  const replicas = findPartitions(image, (state) => state.replicas.includes(id)).length;
+  const isDeleting = [...image.tombstones.values()].some(({ brokerId }) => brokerId === id);
+  return { id, replicas, drained: replicas === 0 && !(isDeleting && isActive(image.brokers.get(id))) };
+}

@@ -1,0 +1,100 @@
+import type { BrokerConfig } from '../../metadata/broker-config.ts';
+import { quoted } from '../../metadata/catalogue/setting.ts';
+import { type ClusterImage, type TopicState, topicNamed } from '../../metadata/image.ts';
+import { stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
+import { isInternalTopic } from '../../metadata/topic-names.ts';
+import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import type { LayoutChange, TopicGoal } from '../requests.ts';
+import { type Ids, sameIds, union, without } from './isr-changes.ts';
+import { returnLeaders } from './leadership.ts';
+import type { Plan } from './plan.ts';
+import { checkFactor, checkZones, DEFAULT_REPLICATION_FACTOR, unknownTopic } from './topics.ts';
+
+const MAX_TOPICS_NAMED = 5;
+
+/** Records what is wanted. The balancer brings it about, except for a demotion, which holds at once. */
+export function changeLayout(plan: Plan, config: BrokerConfig, change: LayoutChange): Outcome<null> {
+  const before = plan.image.layout;
+  const brokers = change.brokers ?? before.brokers;
+  const demoted = [...new Set(change.demoted ?? before.demoted)].sort((a, b) => a - b);
+  let { filling } = before;
+  if (brokers !== null && brokers !== before.brokers) {
+    const refusal = checkRoom(plan.image, brokers);
+    if (refusal !== undefined) return refusal;
+    filling = fillingAfterResize(plan.image, brokers);
+    fitInternalTopics(plan, config, brokers);
+  }
+  if (change.balance === false) filling = null;
+  const layout = { brokers, demoted, filling };
+  plan.setLayout(layout);
+  if (change.balance) plan.setLayout({ ...layout, filling: union(filling ?? [], everyStayingId(plan.image)) });
+  if (!sameIds(demoted, before.demoted)) followDemotions(plan, without(before.demoted, demoted));
+  return accept(null);
+}
+
+export function setTopicGoal(plan: Plan, { name, replicas, leaderZones }: TopicGoal): Outcome<null> {
+  const topic = topicNamed(plan.image, name);
+  if (topic === undefined) return unknownTopic(name);
+  const isNewFactor = replicas !== undefined && replicas !== topic.wantedReplicas && !hasFactor(topic, replicas);
+  const isNewZones = leaderZones !== undefined && leaderZones.join() !== (topic.leaderZones ?? []).join();
+  const refusal =
+    (isNewFactor ? checkFactor(plan.image, replicas) : undefined) ??
+    (isNewZones ? checkZones(plan.image, leaderZones) : undefined);
+  if (refusal !== undefined) return refusal;
+  const isMet = replicas !== undefined && replicas !== topic.wantedReplicas && !isNewFactor;
+  plan.setGoal(topic, {
+    wantedReplicas: isMet ? undefined : (replicas ?? topic.wantedReplicas),
+    leaderZones: leaderZones ?? topic.leaderZones,
+  });
+  return accept(null);
+}
+
+/** Reassignments that are under way count as done. */
+export function hasFactor({ partitions }: TopicState, factor: number): boolean {
+  return partitions.every((state) => targetReplicas(state).length === factor);
+}
+
+function factorOf({ wantedReplicas, partitions }: TopicState): number {
+  return wantedReplicas ?? partitions.reduce((most, state) => Math.max(most, targetReplicas(state).length), 0);
+}
+
+function checkRoom(image: ClusterImage, brokers: number): Refusal | undefined {
+  const topics = [...image.topics.values()].filter(({ name }) => !isInternalTopic(name));
+  const tooWide = topics.filter((topic) => factorOf(topic) > brokers);
+  if (tooWide.length === 0) return undefined;
+  const named = tooWide.slice(0, MAX_TOPICS_NAMED).map((topic) => `${quoted(topic.name)} has ${factorOf(topic)}`);
+  const more = tooWide.length > named.length ? `, and ${tooWide.length - named.length} more topics have too many` : '';
+  const message = `${brokers} brokers cannot hold every topic's replicas: topic ${named.join(', ')}${more}.`;
+  return refuse(ErrorCode.INVALID_REPLICATION_FACTOR, `${message} Lower their replicas first.`);
+}
+
+/** A first size starts no balancing of its own: it only says what is there. */
+function fillingAfterResize({ layout, brokers: registered, topics }: ClusterImage, brokers: number): Ids | null {
+  const ids = [...Array(brokers).keys()];
+  if (layout.brokers !== null) {
+    const before = layout.brokers;
+    return ids.filter((id) => id >= before || layout.filling?.includes(id));
+  }
+  const isUnchanged = registered.size === brokers && ids.every((id) => registered.has(id));
+  if (topics.size === 0 || isUnchanged) return layout.filling;
+  return ids.filter((id) => !registered.has(id));
+}
+
+function everyStayingId(image: ClusterImage): Ids {
+  return stayingBrokers(image).map(({ id }) => id);
+}
+
+/** Nobody chose their replicas but the cluster, so they follow its size both ways. */
+function fitInternalTopics(plan: Plan, config: BrokerConfig, brokers: number): void {
+  for (const topic of [...plan.image.topics.values()].filter(({ name }) => isInternalTopic(name))) {
+    const usual = config['offsets.topic.replication.factor'] ?? DEFAULT_REPLICATION_FACTOR;
+    const wanted = Math.min(brokers, Math.max(factorOf(topic), usual));
+    plan.setGoal(topic, { ...topic, wantedReplicas: hasFactor(topic, wanted) ? undefined : wanted });
+  }
+}
+
+function followDemotions(plan: Plan, restored: Ids): void {
+  const { demoted } = plan.image.layout;
+  for (const [id, state] of plan.partitions()) if (demoted.includes(state.leader)) plan.revise(id, state);
+  returnLeaders(plan, (leader) => restored.includes(leader));
+}
