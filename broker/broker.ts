@@ -61,6 +61,7 @@ export class Broker implements BrokerView, ApiContext {
   readonly calls: PeerCalls;
   readonly traffic: TrafficObserver;
   readonly convertedRecords = { produce: 0, fetch: 0 };
+  readonly isrChanges = { shrinks: 0, expands: 0 };
   readonly #options: BrokerOptions;
   readonly #listeners: Listener[] = [];
   #started: Parts | undefined;
@@ -132,7 +133,7 @@ export class Broker implements BrokerView, ApiContext {
 
   /** Resolves once it listens and has begun to look for the controller. Rejects if its volume or ports cannot be used. */
   async start(): Promise<void> {
-    const { host, config, objects, secret, onControllerEvent: onEvent } = this.#options;
+    const { host, config, objects, secret } = this.#options;
     const timing = {
       heartbeatMs: config['broker.heartbeat.interval.ms'],
       sessionTimeoutMs: config['broker.session.timeout.ms'],
@@ -150,7 +151,16 @@ export class Broker implements BrokerView, ApiContext {
     const self = { ...identity, peerAddress: advertisedAddress(config, 'PEER', bound) };
     const cleanEpoch = logs.cleanShutdownEpoch ?? null;
     const membership = new Membership(
-      { host, config, timing, objects, peers, calls: this.calls, self, onEvent },
+      {
+        host,
+        config,
+        timing,
+        objects,
+        peers,
+        calls: this.calls,
+        self,
+        onEvent: (event) => this.#onControllerEvent(event),
+      },
       { copy, clusterId },
       {
         registration: { zone: config['broker.rack'], peerAddress: self.peerAddress, listeners, cleanEpoch },
@@ -213,6 +223,12 @@ export class Broker implements BrokerView, ApiContext {
     else if (membership.suspension !== undefined) replicas.suspend();
     else replicas.apply(membership.image);
     this.groups.followLeadership();
+  }
+
+  #onControllerEvent(event: ControllerEvent): void {
+    if (event.type === 'isrShrink') this.isrChanges.shrinks++;
+    if (event.type === 'isrExpand') this.isrChanges.expands++;
+    this.#options.onControllerEvent(event);
   }
 
   #acceptPeer(link: Link, peer: PeerIdentity, purpose: Purpose): void {

@@ -32,6 +32,8 @@ export interface BrokerView {
   readonly groups: GroupCoordinator;
   /** False while the volume is nearly full. */
   readonly hasSpace: boolean;
+  /** Those that this run has committed as the controller. */
+  readonly isrChanges: Readonly<Record<'shrinks' | 'expands', number>>;
   readonly convertedRecords: Readonly<Record<'produce' | 'fetch', number>>;
   readiness(): Readiness;
   /** None unless it is registered. */
