@@ -1,7 +1,7 @@
 import type { ElectionKind, ShrinkReason } from '../controller/events.ts';
 
 export interface MetricDefinition {
-  readonly type: 'gauge' | 'counter';
+  readonly type: 'gauge' | 'counter' | 'histogram';
   readonly labels: readonly string[];
   readonly help: string;
 }
@@ -33,7 +33,7 @@ export const METRICS = {
   tidemark_non_preferred_leader_partitions: {
     type: 'gauge',
     labels: [],
-    help: 'Partitions that this broker leads without being their first replica.',
+    help: 'Partitions that this broker leads in place of their preferred leader.',
   },
   tidemark_active_controller: { type: 'gauge', labels: [], help: '1 on the controller, 0 on other brokers.' },
   tidemark_isr_shrinks_total: {
@@ -63,7 +63,103 @@ export const METRICS = {
     labels: REPLICA_LABELS,
     help: 'Time since a follower that is behind was last caught up.',
   },
+  tidemark_out_of_sync_replicas: {
+    type: 'gauge',
+    labels: ['follower'],
+    help: "A broker's replicas that are missing from their ISR.",
+  },
+  tidemark_follower_lag_records: {
+    type: 'gauge',
+    labels: ['follower'],
+    help: "The sum of a follower's lag in offsets, over the partitions that this broker leads.",
+  },
+  tidemark_follower_lag_bytes: {
+    type: 'gauge',
+    labels: ['follower'],
+    help: "The sum of a follower's lag in bytes, over the partitions that this broker leads.",
+  },
+  tidemark_follower_max_lag_seconds: {
+    type: 'gauge',
+    labels: ['follower'],
+    help: "The greatest of a follower's lags in time, over the partitions that this broker leads.",
+  },
+  tidemark_reassigning_partitions: {
+    type: 'gauge',
+    labels: [],
+    help: 'Partitions whose reassignment is not yet complete.',
+  },
+  tidemark_reassignment_remaining_bytes: {
+    type: 'gauge',
+    labels: [],
+    help: 'Bytes that new replicas have yet to copy.',
+  },
+  tidemark_consumer_group_lag_records: {
+    type: 'gauge',
+    labels: ['group', 'topic', 'partition'],
+    help: "Offsets between a group's committed offset and the high watermark.",
+  },
+  tidemark_consumer_group_topic_lag_records: {
+    type: 'gauge',
+    labels: ['group', 'topic'],
+    help: "A group's lag, summed over a topic's partitions.",
+  },
+  tidemark_produced_records_total: {
+    type: 'counter',
+    labels: ['topic'],
+    help: 'Records that clients appended. A retry that wrote nothing does not count.',
+  },
+  tidemark_produced_bytes_total: {
+    type: 'counter',
+    labels: ['topic'],
+    help: 'Bytes of the batches that clients appended.',
+  },
+  tidemark_fetched_bytes_total: {
+    type: 'counter',
+    labels: ['topic'],
+    help: 'Bytes of the batches that clients fetched. Replication does not count.',
+  },
+  tidemark_request_duration_seconds: {
+    type: 'histogram',
+    labels: ['api'],
+    help: 'Time from the start of a request until its answer was ready, waits included.',
+  },
+  tidemark_request_errors_total: {
+    type: 'counter',
+    labels: ['api', 'error'],
+    help: 'Error codes in answers. An answer about many partitions can hold many.',
+  },
+  tidemark_hosted_replicas: { type: 'gauge', labels: [], help: 'Replicas on this broker, leaders included.' },
+  tidemark_log_size_bytes: { type: 'gauge', labels: ['topic'], help: "Bytes of a topic's replicas on this broker." },
+  tidemark_disk_size_bytes: { type: 'gauge', labels: [], help: "The size of this broker's volume." },
+  tidemark_disk_free_bytes: {
+    type: 'gauge',
+    labels: [],
+    help: 'The space on the volume that this broker can still use.',
+  },
+  tidemark_disk_full: {
+    type: 'gauge',
+    labels: [],
+    help: '1 while less than log.reserved.bytes is free, and writes are refused.',
+  },
+  tidemark_broker_ready: { type: 'gauge', labels: [], help: '1 while /readyz succeeds.' },
+  tidemark_metadata_commit_duration_seconds: {
+    type: 'histogram',
+    labels: [],
+    help: 'Time that the controller took to commit a change of the metadata.',
+  },
+  tidemark_lease_age_seconds: {
+    type: 'gauge',
+    labels: [],
+    help: 'Time since the Lease was renewed. Only its holder has this series.',
+  },
+  tidemark_event_loop_delay_seconds: {
+    type: 'histogram',
+    labels: [],
+    help: 'How late a timer ran, sampled ten times a second. Every request waits as long.',
+  },
 } satisfies Record<string, MetricDefinition>;
+
+export type MetricName = keyof typeof METRICS;
 
 export const SHRINK_REASONS: Readonly<Record<ShrinkReason, string>> = {
   lagging: 'It fetched, but did not catch up within replica.lag.time.max.ms.',

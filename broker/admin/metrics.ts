@@ -1,105 +1,62 @@
-import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
-import { UNOBSERVED } from '../api/traffic-observer.ts';
 import type { ControllerEvent } from '../controller/events.ts';
-import { NO_LEADER } from '../metadata/image.ts';
 import type { BrokerView } from './broker-view.ts';
-import { ELECTION_KINDS, METRICS, SHRINK_REASONS } from './metric-catalogue.ts';
-import { partitionHealth } from './partition-health.ts';
-
-type Catalogue = typeof METRICS;
-type Instruments = { readonly [Name in keyof Catalogue]: Catalogue[Name]['type'] extends 'gauge' ? Gauge : Counter };
-
-/** Gauges that prom-client names like counters, which promtool rejects. */
-const MISNAMED_PROCESS_METRICS = [
-  'nodejs_active_handles_total',
-  'nodejs_active_requests_total',
-  'nodejs_active_resources_total',
-];
+import { ControllerCounts } from './metrics/controller-counts.ts';
+import { writeHealth } from './metrics/health.ts';
+import { CONTENT_TYPE, Page } from './metrics/page.ts';
+import { ProcessMetrics } from './metrics/process.ts';
+import { writeReplicaLag } from './metrics/replica-lag.ts';
+import { StorageMetrics } from './metrics/storage.ts';
+import { TrafficCounts } from './metrics/traffic-counts.ts';
+import { inTurns } from './metrics/turns.ts';
 
 /** One broker's metrics. Each thing is reported by one broker only, so a sum over the cluster is exact. */
 export class BrokerMetrics {
-  readonly traffic = UNOBSERVED;
+  readonly contentType = CONTENT_TYPE;
+  readonly traffic = new TrafficCounts((topicId) => this.#broker?.image.topics.has(topicId) === true);
+  readonly #controller = new ControllerCounts();
+  readonly #process = new ProcessMetrics();
+  readonly #storage = new StorageMetrics();
   #broker: BrokerView | undefined;
-  readonly #registry = new Registry();
-  readonly #metrics: Instruments;
-
-  constructor() {
-    const instruments = Object.entries(METRICS).map(([name, { type, labels, help }]) => {
-      const options = { name, help, labelNames: labels, registers: [this.#registry] };
-      return [name, type === 'gauge' ? new Gauge(options) : new Counter(options)];
-    });
-    this.#metrics = Object.fromEntries(instruments);
-    collectDefaultMetrics({ register: this.#registry });
-    for (const name of MISNAMED_PROCESS_METRICS) this.#registry.removeSingleMetric(name);
-  }
-
-  get contentType(): string {
-    return this.#registry.contentType;
-  }
+  #rendering: Promise<Buffer> | undefined;
 
   count(event: ControllerEvent): void {
-    if (event.type === 'commit') return;
-    if (event.type === 'election') this.#metrics.tidemark_leader_elections_total.inc({ kind: event.kind });
-    else if (event.type === 'isrExpand') this.#metrics.tidemark_isr_expands_total.inc({ follower: event.follower });
-    else this.#metrics.tidemark_isr_shrinks_total.inc({ follower: event.follower, reason: event.reason });
+    this.#controller.count(event);
   }
 
   attach(broker: BrokerView): void {
     this.#broker = broker;
   }
 
-  render(): Promise<string> {
+  /** Scrapes that overlap share one page, so that their number does not matter. */
+  render(): Promise<Buffer> {
+    this.#rendering ??= this.#render().finally(() => {
+      this.#rendering = undefined;
+    });
+    return this.#rendering;
+  }
+
+  async #render(): Promise<Buffer> {
+    const page = new Page();
     const broker = this.#broker;
-    if (broker === undefined) return this.#registry.metrics();
-    this.#startCountersAtZero(broker);
-    this.#countConversions(broker);
-    this.#measureHealth(broker);
-    this.#measureLag(broker);
-    return this.#registry.metrics();
-  }
-
-  /** A rate misses the first event of a series that was never scraped at zero. Any broker may become the controller. */
-  #startCountersAtZero({ image }: BrokerView): void {
-    for (const kind of Object.keys(ELECTION_KINDS)) this.#metrics.tidemark_leader_elections_total.inc({ kind }, 0);
-    for (const follower of image.brokers.keys()) {
-      this.#metrics.tidemark_isr_expands_total.inc({ follower }, 0);
-      for (const reason of Object.keys(SHRINK_REASONS)) {
-        this.#metrics.tidemark_isr_shrinks_total.inc({ follower, reason }, 0);
-      }
+    if (broker !== undefined) {
+      // What waits comes first, so that the rest is fresh when it is served.
+      await this.#storage.writeVolume(page, broker);
+      await inTurns(this.#write(page, broker));
     }
+    await this.#process.write(page);
+    return page.toBuffer();
   }
 
-  #countConversions({ convertedRecords }: BrokerView): void {
-    const counter = this.#metrics.tidemark_converted_records_total;
-    counter.reset();
-    for (const [request, count] of Object.entries(convertedRecords)) counter.inc({ request }, count);
-  }
-
-  #measureHealth({ image, brokerId, registered, isController }: BrokerView): void {
-    const health = partitionHealth(image, image.topics.values(), ({ leader }) =>
-      leader === NO_LEADER ? isController : registered && leader === brokerId,
-    );
-    this.#metrics.tidemark_under_replicated_partitions.set(health.underReplicated);
-    this.#metrics.tidemark_at_min_isr_partitions.set(health.atMinIsr);
-    this.#metrics.tidemark_under_min_isr_partitions.set(health.underMinIsr);
-    this.#metrics.tidemark_offline_partitions.set(health.offline);
-    this.#metrics.tidemark_leader_partitions.set(health.total - health.offline);
-    this.#metrics.tidemark_non_preferred_leader_partitions.set(health.nonPreferredLeader);
-    this.#metrics.tidemark_active_controller.set(isController ? 1 : 0);
-  }
-
-  #measureLag(broker: BrokerView): void {
-    const {
-      tidemark_replica_lag_records: records,
-      tidemark_replica_lag_bytes: bytes,
-      tidemark_replica_lag_seconds: seconds,
-    } = this.#metrics;
-    for (const gauge of [records, bytes, seconds]) gauge.reset();
-    for (const lag of broker.followerLags()) {
-      const labels = { topic: lag.topic, partition: lag.partition, follower: lag.follower };
-      records.set(labels, lag.records);
-      bytes.set(labels, lag.bytes);
-      seconds.set(labels, lag.seconds);
+  *#write(page: Page, broker: BrokerView): Generator<void> {
+    const replicas = [...broker.replicas()];
+    page.add('tidemark_broker_ready', [], Number(broker.readiness().ready));
+    this.#controller.write(page, broker);
+    for (const [request, count] of Object.entries(broker.convertedRecords)) {
+      page.add('tidemark_converted_records_total', [request], count);
     }
+    yield* writeHealth(page, broker);
+    yield* writeReplicaLag(page, broker, replicas, broker.config['metrics.partition.series']);
+    yield* this.#storage.writeLogs(page, replicas);
+    yield* this.traffic.write(page, replicas);
   }
 }

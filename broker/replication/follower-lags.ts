@@ -9,15 +9,21 @@ export interface FollowerLag {
   readonly seconds: number;
 }
 
-/** A follower that has not fetched in this epoch is taken to be where the epoch began. */
-export function followerLagsOf({ leadership, log, partition }: Replica, nowMs: number): FollowerLag[] {
+export function followerLagsOf(replica: Replica, nowMs: number): FollowerLag[] {
+  const { leadership, log, partition } = replica;
   if (leadership === undefined) return [];
   return leadership.followers.map(({ id, offset, caughtUpMs }) => {
-    const known = offset < 0 ? leadership.epochStartOffset : offset;
+    const known = offset < 0 ? presumedOffset(replica, id, leadership.epochStartOffset) : offset;
     const records = Math.max(0, log.endOffset - Math.max(known, log.firstOffset));
     const isCaughtUp = offset >= log.endOffset;
     const seconds = isCaughtUp ? 0 : (nowMs - Math.max(caughtUpMs, leadership.startedMs)) / 1000;
     const bytes = records === 0 ? 0 : log.bytesAfter(known);
     return { topic: log.id.topic, partition, follower: id, records, bytes, seconds };
   });
+}
+
+/** Where a follower is taken to be until it has fetched in this epoch. */
+function presumedOffset({ state, log }: Replica, follower: number, epochStartOffset: number): number {
+  if (state.isr.includes(follower)) return Math.max(epochStartOffset, log.highWatermark);
+  return state.adding.includes(follower) ? log.firstOffset : epochStartOffset;
 }

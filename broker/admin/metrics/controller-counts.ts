@@ -1,0 +1,37 @@
+import type { ControllerEvent } from '../../controller/events.ts';
+import type { BrokerView } from '../broker-view.ts';
+import { ELECTION_KINDS, SHRINK_REASONS } from '../metric-catalogue.ts';
+import { Histogram } from './histogram.ts';
+import type { Page } from './page.ts';
+import { Tally } from './tally.ts';
+
+/** What this broker has committed while it was the controller. */
+export class ControllerCounts {
+  readonly #commits = new Histogram();
+  readonly #elections = new Tally<string>();
+  readonly #expands = new Tally<number>();
+  readonly #shrinks = new Map(Object.keys(SHRINK_REASONS).map((reason) => [reason, new Tally<number>()]));
+
+  count(event: ControllerEvent): void {
+    if (event.type === 'commit') this.#commits.observe(event.durationMs);
+    else if (event.type === 'election') this.#elections.add(event.kind, 1);
+    else if (event.type === 'isrExpand') this.#expands.add(event.follower, 1);
+    else this.#shrinks.get(event.reason)?.add(event.follower, 1);
+  }
+
+  /** Zeros too: a rate misses the first event of a series that was never scraped, and any broker may take control. */
+  write(page: Page, { image, isController, control: { leaseAgeMs } }: BrokerView): void {
+    page.add('tidemark_active_controller', [], Number(isController));
+    if (leaseAgeMs !== undefined) page.add('tidemark_lease_age_seconds', [], leaseAgeMs / 1000);
+    page.addHistogram('tidemark_metadata_commit_duration_seconds', [], this.#commits);
+    for (const kind of Object.keys(ELECTION_KINDS)) {
+      page.add('tidemark_leader_elections_total', [kind], this.#elections.of(kind));
+    }
+    for (const follower of image.brokers.keys()) {
+      page.add('tidemark_isr_expands_total', [follower], this.#expands.of(follower));
+      for (const [reason, shrinks] of this.#shrinks) {
+        page.add('tidemark_isr_shrinks_total', [follower, reason], shrinks.of(follower));
+      }
+    }
+  }
+}

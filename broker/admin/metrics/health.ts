@@ -1,0 +1,39 @@
+import { NO_LEADER, type PartitionState } from '../../metadata/image.ts';
+import type { BrokerView } from '../broker-view.ts';
+import type { PartitionHealth } from '../contract.ts';
+import { partitionHealth } from '../partition-health.ts';
+import type { Page } from './page.ts';
+import { Tally } from './tally.ts';
+
+const PARTITIONS_PER_STEP = 500;
+
+/** A partition is reported by its leader, or by the controller if it has none. */
+export function* writeHealth(page: Page, { image, brokerId, registered, isController }: BrokerView): Generator<void> {
+  const isOurs = ({ leader }: PartitionState): boolean =>
+    leader === NO_LEADER ? isController : registered && leader === brokerId;
+  const health = new Tally<keyof PartitionHealth>();
+  const outOfSync = new Tally([...image.brokers.keys()].map((id) => [id, 0]));
+  for (const topic of image.topics.values()) {
+    for (let first = 0; first < topic.partitions.length; first += PARTITIONS_PER_STEP) {
+      const partitions = topic.partitions.slice(first, first + PARTITIONS_PER_STEP).filter(isOurs);
+      for (const [name, count] of Object.entries(partitionHealth(image, [{ ...topic, partitions }]))) {
+        health.add(name as keyof PartitionHealth, count);
+      }
+      for (const id of partitions.flatMap(missingFromIsr)) outOfSync.add(id, 1);
+      yield;
+    }
+  }
+  page.add('tidemark_under_replicated_partitions', [], health.of('underReplicated'));
+  page.add('tidemark_at_min_isr_partitions', [], health.of('atMinIsr'));
+  page.add('tidemark_under_min_isr_partitions', [], health.of('underMinIsr'));
+  page.add('tidemark_offline_partitions', [], health.of('offline'));
+  page.add('tidemark_leader_partitions', [], health.of('total') - health.of('offline'));
+  page.add('tidemark_non_preferred_leader_partitions', [], health.of('nonPreferredLeader'));
+  page.add('tidemark_reassigning_partitions', [], health.of('reassigning'));
+  for (const [follower, count] of outOfSync) page.add('tidemark_out_of_sync_replicas', [follower], count);
+}
+
+/** A replica that a reassignment is still filling is not yet expected there. */
+function missingFromIsr({ replicas, adding, isr, leader }: PartitionState): number[] {
+  return replicas.filter((id) => !adding.includes(id) && (leader === NO_LEADER || !isr.includes(id)));
+}

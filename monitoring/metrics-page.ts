@@ -1,0 +1,49 @@
+import { ELECTION_KINDS, METRICS, type MetricDefinition, SHRINK_REASONS } from '../broker/admin/metric-catalogue.ts';
+
+function metricRow([name, { type, labels, help }]: [string, MetricDefinition]): string {
+  return `| \`${name}\` | ${type} | ${labels.map((label) => `\`${label}\``).join(', ')} | ${help} |`;
+}
+
+function valueTable(label: string, meanings: Readonly<Record<string, string>>): string {
+  const rows = Object.entries(meanings).map(([value, meaning]) => `| \`${value}\` | ${meaning} |`);
+  return [`| \`${label}\` | Meaning |`, '|---|---|', ...rows].join('\n');
+}
+
+/** docs/metrics.md */
+export function metricsPage(): string {
+  return `# Metrics
+
+Each broker serves Prometheus text at \`/metrics\` on its admin port, with no token. Summed over a cluster, each metric
+counts a thing once: a partition is reported by its leader, or by the controller if it has none, a change by the
+controller that committed it, and a group by its coordinator. Node's process metrics are served too.
+[Monitoring](monitoring.md) has the dashboards, the alerts and the operator's metrics.
+
+| Metric | Type | Labels | Meaning |
+|---|---|---|---|
+${Object.entries(METRICS).map(metricRow).join('\n')}
+
+## Lag
+
+- A replica's lag is measured on its leader, so that of a dead follower grows. One that is out of sync and has not
+  fetched from this leader yet is taken to be where the leadership began, so it may be further behind.
+- Replicas that a reassignment is filling count as remaining bytes, and not as out of sync or in \`tidemark_follower_*\`.
+- A group's coordinator asks the leaders for their high watermarks in each scrape. A partition whose leader does not
+  answer is left out, also from its topic's sum.
+
+## The number of series
+
+A series ends with its partition, leadership, topic or group. Each follower of a partition has three, and each
+partition that a group reads has one. \`metrics.partition.series\` turns these down: \`lagging\` serves only those that are
+behind, and \`none\` serves none. The totals by follower and by topic stay, and no alert needs more.
+
+A page is written in turns of 2 ms, with the traffic in between, and scrapes that overlap share it.
+
+## Why a replica left an ISR
+
+${valueTable('reason', SHRINK_REASONS)}
+
+## Kinds of election
+
+${valueTable('kind', ELECTION_KINDS)}
+`;
+}
