@@ -10,12 +10,18 @@ import {
   type CreateTopic,
   type ElectLeaders,
   ErrorBody,
+  GroupInfo,
+  GroupList,
   LayoutInfo,
+  type PartitionDetail,
+  PartitionList,
+  type PartitionQuery,
   type PartitionResult,
   PartitionResults,
   type Reassign,
   ReassignmentList,
   StopAnswer,
+  Survey,
   TopicInfo,
   TopicList,
   type TopicSummary,
@@ -64,6 +70,11 @@ export class AdminClient {
 
   cluster(): Promise<ClusterInfo> {
     return this.#call('GET', '/v1/cluster', ClusterInfo);
+  }
+
+  /** What each broker says of itself. It needs no controller, and a silent broker delays it by a second. */
+  survey(): Promise<Survey> {
+    return this.#call('GET', '/v1/survey', Survey);
   }
 
   async orderRebuild(): Promise<void> {
@@ -120,6 +131,18 @@ export class AdminClient {
     await this.#call('DELETE', topicPath(name), z.unknown());
   }
 
+  async partitions({ topic, only }: PartitionQuery = {}): Promise<PartitionDetail[]> {
+    return (await this.#call('GET', `/v1/partitions?${queryOf({ topic, only })}`, PartitionList)).partitions;
+  }
+
+  groups(): Promise<GroupList> {
+    return this.#call('GET', '/v1/groups', GroupList);
+  }
+
+  group(id: string): Promise<GroupInfo> {
+    return this.#call('GET', `/v1/groups/${encodeURIComponent(id)}`, GroupInfo);
+  }
+
   async electLeaders(request: ElectLeaders): Promise<PartitionResult[]> {
     return (await this.#call('POST', '/v1/elections', PartitionResults, request)).results;
   }
@@ -133,9 +156,7 @@ export class AdminClient {
   }
 
   async cancelReassignments({ topic, partition }: CancelReassignments = {}): Promise<PartitionResult[]> {
-    const query = new URLSearchParams();
-    if (topic !== undefined) query.set('topic', topic);
-    if (partition !== undefined) query.set('partition', String(partition));
+    const query = queryOf({ topic, partition });
     return (await this.#call('DELETE', `/v1/reassignments?${query}`, PartitionResults)).results;
   }
 
@@ -171,4 +192,10 @@ export class AdminClient {
 
 function topicPath(name: string): string {
   return `/v1/topics/${encodeURIComponent(name)}`;
+}
+
+function queryOf(values: Record<string, string | number | undefined>): URLSearchParams {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(values)) if (value !== undefined) query.set(name, String(value));
+  return query;
 }

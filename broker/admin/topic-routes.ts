@@ -8,7 +8,7 @@ import {
 import { pinnedZone, targetReplicas } from '../metadata/layout.ts';
 import { minInSyncReplicas, topicConfigOf, validateTopicConfig } from '../metadata/topic-config.ts';
 import type { BrokerView } from './broker-view.ts';
-import type { CreateTopic, TopicInfo, TopicList, TopicSummary, UpdateTopic } from './contract.ts';
+import type { CreateTopic, PartitionInfo, TopicInfo, TopicList, TopicSummary, UpdateTopic } from './contract.ts';
 import { ask, currentImage, existingTopic } from './controller-calls.ts';
 import { partitionHealth } from './partition-health.ts';
 import { RequestError } from './request-error.ts';
@@ -23,8 +23,12 @@ export function listTopics(broker: BrokerView): TopicList {
 export function describeTopic(broker: BrokerView, name: string): TopicInfo {
   const image = currentImage(broker);
   const topic = existingTopic(image, name);
+  return { ...summaryOf(image, topic), partitionStates: partitionInfosOf(image, topic) };
+}
+
+export function partitionInfosOf(image: ClusterImage, topic: TopicState): PartitionInfo[] {
   const config = topicConfigOf(image, topic);
-  const partitionStates = topic.partitions.map((state, partition) => ({
+  return topic.partitions.map((state, partition) => ({
     partition,
     leader: state.leader === NO_LEADER ? null : state.leader,
     leaderEpoch: state.leaderEpoch,
@@ -37,7 +41,6 @@ export function describeTopic(broker: BrokerView, name: string): TopicInfo {
     removing: [...state.removing],
     minIsr: minInSyncReplicas(config, replicationFactor(state)),
   }));
-  return { ...summaryOf(image, topic), partitionStates };
 }
 
 export async function createTopic(broker: BrokerView, topic: CreateTopic): Promise<TopicInfo> {

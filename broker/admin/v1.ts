@@ -4,6 +4,8 @@ import type { BrokerView } from './broker-view.ts';
 import { describeCluster, electLeaders, listBrokers } from './cluster-routes.ts';
 import type * as contract from './contract.ts';
 import { ask } from './controller-calls.ts';
+import { serveHighWatermarks } from './group-lag.ts';
+import { describeGroup, listGroups, serveGroups } from './group-routes.ts';
 import {
   askMayStop,
   changeLayout,
@@ -11,8 +13,10 @@ import {
   describeLayout,
   replaceClusterConfig,
 } from './layout-routes.ts';
+import { listPartitions, servePositions } from './partition-routes.ts';
 import { cancelReassignments, listReassignments, reassign } from './reassignment-routes.ts';
 import { RequestError } from './request-error.ts';
+import { serveReports, survey } from './survey.ts';
 import { liftThrottle } from './throttle.ts';
 import { createTopic, deleteTopic, describeTopic, listTopics, updateTopic } from './topic-routes.ts';
 
@@ -20,6 +24,9 @@ type Contract = typeof contract;
 type Named = { Params: { name: string } };
 
 export function addV1Routes(v1: FastifyInstance, broker: BrokerView): void {
+  for (const serve of [serveReports, servePositions, serveHighWatermarks, serveGroups]) serve(broker);
+
+  v1.get('/survey', () => survey(broker));
   v1.get('/cluster', async () => describeCluster(broker));
   v1.post('/cluster/rebuild', async (_, reply) => {
     await ask(broker, 'orderRebuild', [null]);
@@ -44,6 +51,11 @@ export function addV1Routes(v1: FastifyInstance, broker: BrokerView): void {
     await deleteTopic(broker, params.name);
     return reply.code(204).send();
   });
+
+  v1.get('/partitions', async ({ query }) => listPartitions(broker, await parse('PartitionQuery', query)));
+
+  v1.get('/groups', () => listGroups(broker));
+  v1.get<Named>('/groups/:name', ({ params }) => describeGroup(broker, params.name));
 
   v1.post('/elections', async ({ body }) => electLeaders(broker, await parse('ElectLeaders', body)));
 

@@ -89,6 +89,12 @@ export class GroupCoordinator {
     );
   }
 
+  /** For reports, by partition. It waits for nothing, so a table may hold writes that are not yet acknowledged. */
+  servingTables(): Map<number, GroupTable> {
+    const serving = [...this.#shards].filter(([, shard]) => shard.state === 'serving');
+    return new Map(serving.map(([partition, { table }]) => [partition, table]));
+  }
+
   #shardOf(groupId: string): Shard | undefined {
     const partitions = topicNamed(this.#context.image, OFFSETS_TOPIC)?.partitions;
     return partitions && this.#takeOver(partitionOfGroup(groupId, partitions.length));

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import type { BrokerReport } from '../../broker/admin/contract.ts';
 import { METRICS } from '../../broker/admin/metric-catalogue.ts';
 import { batchOf } from '../support/batches.ts';
 import { DevCluster } from '../support/dev-cluster.ts';
@@ -74,6 +75,39 @@ test('the metrics show a lost follower once, and its lag growing', async () => {
   await cluster.untilHealthy();
   expect(await cluster.metric(`tidemark_isr_expands_total{follower="${lost}"`)).toBe(expands + 1);
   expect(await cluster.metric('tidemark_replica_lag_records')).toBe(0);
+  await cluster.admin(controller).deleteTopic('watched');
+});
+
+test('a survey gives what each broker says of itself, and marks one that is silent', async () => {
+  const controller = (await cluster.admin().cluster()).controllerId as number;
+  const [frozen, leader] = cluster.ids.filter((id) => id !== controller);
+  const topic = await WireTopic.create(cluster.ports, 'surveyed', { replicas: [[leader, frozen, controller]] });
+  expect((await topic.produce(batchOf(['a']))).errorCode).toBe(0);
+  const admin = cluster.admin(controller);
+  const { isrShrinks } = (await admin.survey()).brokers[controller] as BrokerReport;
+  process.kill(cluster.pid(frozen), 'SIGSTOP');
+  expect((await topic.produce(batchOf(['b', 'c']))).errorCode).toBe(0);
+
+  await eventually(async () => {
+    const [{ brokers }, [partition]] = await Promise.all([admin.survey(), admin.partitions({ only: 'unhealthy' })]);
+    expect(brokers[frozen]).toMatchObject({ id: frozen, answered: false });
+    expect(brokers[controller]).toMatchObject({ ready: true, controller: true, isrShrinks: isrShrinks + 1 });
+    expect(brokers[leader]).toMatchObject({
+      disk: { full: false, freeBytes: expect.any(Number) },
+      control: { hearsController: true, leaseAgeSeconds: null, storeFailure: null },
+      maxLagRecords: 2,
+      lagging: [{ topic: 'surveyed', partition: 0, follower: frozen, records: 2 }],
+    });
+    expect(partition).toMatchObject({ topic: 'surveyed', highWatermark: 3 });
+    expect(partition.replicaStates).toMatchObject([
+      { broker: leader, role: 'leader', inSync: true, endOffset: 3, lagRecords: 0 },
+      { broker: frozen, role: 'follower', inSync: false, endOffset: null, lagRecords: 2 },
+      { broker: controller, role: 'follower', inSync: true, endOffset: 3, lagRecords: 0 },
+    ]);
+  });
+  process.kill(cluster.pid(frozen), 'SIGCONT');
+  await admin.deleteTopic('surveyed');
+  await cluster.untilHealthy();
 });
 
 test('the docs list every metric', () => {

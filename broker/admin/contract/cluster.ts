@@ -1,0 +1,89 @@
+import { z } from 'zod';
+import { address, brokerId, brokerIds, config, count, positive } from './fields.ts';
+
+/** Counts of partitions. One without a leader counts as offline, under-replicated and under min ISR. */
+export const PartitionHealth = z.object({
+  total: count,
+  underReplicated: count,
+  atMinIsr: count,
+  underMinIsr: count,
+  offline: count,
+  nonPreferredLeader: count,
+  reassigning: count,
+});
+export type PartitionHealth = z.infer<typeof PartitionHealth>;
+
+export const ClusterInfo = z.object({
+  /** Null, like the controller, until the cluster has formed. */
+  clusterId: z.string().nullable(),
+  controllerId: brokerId.nullable(),
+  controllerEpoch: count,
+  metadataVersion: count,
+  /** The broker that answered. Unless it is registered, the rest may be out of date. */
+  servedBy: z.object({ id: brokerId, registered: z.boolean(), ready: z.boolean(), reason: z.string().optional() }),
+  brokers: z.object({ total: count, active: count, highestId: brokerId.nullable() }),
+  topics: count,
+  partitions: PartitionHealth,
+});
+export type ClusterInfo = z.infer<typeof ClusterInfo>;
+
+export const BrokerInfo = z.object({
+  id: brokerId,
+  epoch: count,
+  zone: z.string().nullable(),
+  state: z.enum(['active', 'shuttingDown', 'fenced']),
+  controller: z.boolean(),
+  demoted: z.boolean(),
+  /** It is being drained, and gets no new replicas. */
+  leaving: z.boolean(),
+  peerAddress: address,
+  listeners: z.record(z.string(), address),
+  replicas: count,
+  leaders: count,
+  /** Its replicas that have a leader to catch up with. Those that are being moved to it do not count. */
+  outOfSync: count,
+  /** Partitions that a preferred election would give it now. */
+  dueToLead: count,
+});
+export type BrokerInfo = z.infer<typeof BrokerInfo>;
+
+export const BrokerList = z.object({ brokers: z.array(BrokerInfo) });
+export type BrokerList = z.infer<typeof BrokerList>;
+
+export const StopAnswer = z.object({
+  mayStop: z.boolean(),
+  /** If it may not: the partition that needs it, and the broker which that partition waits for. */
+  reason: z.string().optional(),
+  /** Names partitions with no replica to spare, whose writes pause whenever this broker stops. */
+  warning: z.string().optional(),
+});
+export type StopAnswer = z.infer<typeof StopAnswer>;
+
+export const LayoutInfo = z.object({
+  /** Null until it is first set. */
+  brokers: count.nullable(),
+  demoted: brokerIds,
+  /** Replicas and leaders are being spread, after a change of size or on request. */
+  balancing: z.boolean(),
+  /** Registered brokers with an id of `brokers` or more. One that is drained may be stopped, and is then forgotten. */
+  leaving: z.array(z.object({ id: brokerId, replicas: count, drained: z.boolean() })),
+  /** Partitions that are being moved now. */
+  moving: count,
+  /** Brokers that are to get replicas and are not up. */
+  waitingForBrokers: brokerIds,
+});
+export type LayoutInfo = z.infer<typeof LayoutInfo>;
+
+/** What is left out stays as it is. A refusal changes nothing. */
+export const ChangeLayout = z.strictObject({
+  /** The cluster is to consist of this many, with ids from 0. */
+  brokers: positive.max(1000).optional(),
+  demoted: brokerIds.max(1000).optional(),
+  /** True starts a balancing of all brokers. False ends any, once the moves under way are done. */
+  balance: z.boolean().optional(),
+});
+export type ChangeLayout = z.infer<typeof ChangeLayout>;
+
+/** The broker settings that hold for the whole cluster and need no restart. */
+export const ClusterConfig = z.strictObject({ config });
+export type ClusterConfig = z.infer<typeof ClusterConfig>;

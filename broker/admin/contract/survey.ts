@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { brokerId, count, partitionName } from './fields.ts';
+
+const seconds = z.number().min(0);
+
+export const ReplicaLag = z.object({ ...partitionName, follower: brokerId, records: count, bytes: count, seconds });
+export type ReplicaLag = z.infer<typeof ReplicaLag>;
+
+/** What one broker says of itself. */
+export const BrokerReport = z.object({
+  /** Names this run of the process. The totals below start again when it changes. */
+  incarnation: z.string(),
+  ready: z.boolean(),
+  /** Why it is not ready. */
+  reason: z.string().optional(),
+  /** It acts as the controller now, whatever the metadata says. */
+  controller: z.boolean(),
+  disk: z.object({
+    /** Writes are refused, since no more than the reserve is free. */
+    full: z.boolean(),
+    /** Null, like the total, if the volume did not answer. */
+    freeBytes: count.nullable(),
+    totalBytes: count.nullable(),
+    reservedBytes: count,
+  }),
+  control: z.object({
+    hearsController: z.boolean(),
+    /** On the holder of the Lease, the time since it last renewed it. */
+    leaseAgeSeconds: seconds.nullable(),
+    /** Why it cannot reach the metadata store, if it needs to and cannot. */
+    storeFailure: z.string().nullable(),
+  }),
+  /** Those that this run has committed as the controller. */
+  isrShrinks: count,
+  isrExpands: count,
+  /** Over the followers of the partitions that it leads. */
+  maxLagRecords: count,
+  maxLagSeconds: seconds,
+  /** For each follower that is behind, the few replicas that have been so for longest. The worst is first. */
+  lagging: z.array(ReplicaLag),
+});
+export type BrokerReport = z.infer<typeof BrokerReport>;
+
+export const SurveyedBroker = z.discriminatedUnion('answered', [
+  BrokerReport.extend({ id: brokerId, answered: z.literal(true) }),
+  z.object({ id: brokerId, answered: z.literal(false), reason: z.string() }),
+]);
+export type SurveyedBroker = z.infer<typeof SurveyedBroker>;
+
+/** Every broker in the metadata of the one that was asked, by id. */
+export const Survey = z.object({ brokers: z.array(SurveyedBroker) });
+export type Survey = z.infer<typeof Survey>;

@@ -1,0 +1,121 @@
+import { assignedPartitions } from '../groups/classic/protocols.ts';
+import type { Group } from '../groups/group-table.ts';
+import { OFFSETS_TOPIC, partitionOfGroup } from '../groups/offsets-topic.ts';
+import { quoted } from '../metadata/catalogue/setting.ts';
+import { type ClusterImage, NO_LEADER, type TopicState, topicNamed } from '../metadata/image.ts';
+import type { PeerCall } from '../peer/calls.ts';
+import { askBrokers, REPORT_TIMEOUT_MS } from './ask-brokers.ts';
+import type { BrokerView } from './broker-view.ts';
+import type { GroupInfo, GroupList, GroupSummary } from './contract.ts';
+import { currentImage } from './controller-calls.ts';
+import { askHighWatermarks, coordinatedGroups, type GroupLag, groupLags } from './group-lag.ts';
+import { RequestError } from './request-error.ts';
+
+type Description = GroupInfo | 'unknown' | 'notServing';
+
+const LIST_GROUPS: PeerCall<null, { partitions: number[]; groups: GroupSummary[] }> = { name: 'listGroups' };
+const DESCRIBE_GROUP: PeerCall<{ id: string; partition: number }, Description> = { name: 'describeGroup' };
+/** A coordinator asks leaders in its turn. */
+const COORDINATOR_TIMEOUT_MS = 3 * REPORT_TIMEOUT_MS;
+
+export function serveGroups(broker: BrokerView): void {
+  broker.calls.serve(LIST_GROUPS, async () => {
+    const partitions = [...broker.groups.servingTables().keys()];
+    const groups = coordinatedGroups(broker);
+    const lags = new Map(groups.map(([id]) => [id, [] as GroupLag[]]));
+    for (const lag of await groupLags(broker, groups)) lags.get(lag.group)?.push(lag);
+    return { partitions, groups: groups.map(([id, group]) => summaryOf(broker, id, group, lags.get(id) ?? [])) };
+  });
+  broker.calls.serve(DESCRIBE_GROUP, async ({ id, partition }): Promise<Description> => {
+    const table = broker.groups.servingTables().get(partition);
+    const group = table?.groups.get(id);
+    if (group === undefined) return table === undefined ? 'notServing' : 'unknown';
+    return detailOf(broker, id, group);
+  });
+}
+
+export async function listGroups(broker: BrokerView): Promise<GroupList> {
+  const partitions = topicNamed(currentImage(broker), OFFSETS_TOPIC)?.partitions ?? [];
+  const questions = new Map(partitions.map(({ leader }) => [leader, null]));
+  const results = await askBrokers(broker, LIST_GROUPS, questions, COORDINATOR_TIMEOUT_MS);
+  const answers = [...results.values()].flatMap((result) => (result.answered ? [result.answer] : []));
+  // While a partition changes hands, two brokers may answer for it.
+  const groups = new Map(answers.flatMap((answer) => answer.groups.map((group) => [group.id, group])));
+  return {
+    groups: [...groups.values()].sort((a, b) => (a.id < b.id ? -1 : 1)),
+    unavailablePartitions: partitions.length - new Set(answers.flatMap((answer) => answer.partitions)).size,
+  };
+}
+
+export async function describeGroup(broker: BrokerView, id: string): Promise<GroupInfo> {
+  const unknown = new RequestError('GROUP_ID_NOT_FOUND', `There is no group ${quoted(id)}.`);
+  const partitions = topicNamed(currentImage(broker), OFFSETS_TOPIC)?.partitions;
+  if (partitions === undefined) throw unknown;
+  const partition = partitionOfGroup(id, partitions.length);
+  const leader = partitions[partition]?.leader ?? NO_LEADER;
+  const unavailable = (cause: string): RequestError =>
+    new RequestError('COORDINATOR_NOT_AVAILABLE', `Group ${quoted(id)} has no coordinator: ${cause}.`);
+  if (leader === NO_LEADER) throw unavailable(`${OFFSETS_TOPIC}/${partition} has no leader`);
+  const results = await askBrokers(broker, DESCRIBE_GROUP, [[leader, { id, partition }]], COORDINATOR_TIMEOUT_MS);
+  const result = results.get(leader);
+  if (!result?.answered) throw unavailable(`broker ${leader} is silent (${result?.reason})`);
+  if (result.answer === 'notServing') throw unavailable(`broker ${leader} has not loaded its groups yet`);
+  if (result.answer === 'unknown') throw unknown;
+  return result.answer;
+}
+
+function summaryOf(broker: BrokerView, id: string, { membership }: Group, lags: readonly GroupLag[]): GroupSummary {
+  const isKnown = lags.every(({ records }) => records !== undefined);
+  return {
+    id,
+    coordinator: broker.brokerId,
+    state: membership.state,
+    protocolType: membership.protocolType,
+    members: membership.members.length,
+    topics: [...new Set(lags.map(({ topic }) => topic))].sort(),
+    lagRecords: isKnown ? lags.reduce((sum, { records = 0 }) => sum + records, 0) : null,
+  };
+}
+
+async function detailOf(broker: BrokerView, id: string, group: Group): Promise<GroupInfo> {
+  const assigned = assignmentsOf(broker.image, group);
+  const [lags, highWatermarkOf] = await Promise.all([
+    groupLags(broker, [[id, group]]),
+    askHighWatermarks(broker, assigned),
+  ]);
+  const rows = new Map<string, GroupInfo['partitions'][number]>();
+  for (const { topic, partition, memberId } of assigned) {
+    const highWatermark = highWatermarkOf(topic, partition) ?? null;
+    const row = { topic: topic.name, partition, memberId, committedOffset: null, highWatermark, lagRecords: null };
+    rows.set(`${topic.name}/${partition}`, row);
+  }
+  for (const { topic, partition, committedOffset, highWatermark = null, records = null } of lags) {
+    const key = `${topic}/${partition}`;
+    const memberId = rows.get(key)?.memberId ?? null;
+    rows.set(key, { topic, partition, memberId, committedOffset, highWatermark, lagRecords: records });
+  }
+  return {
+    ...summaryOf(broker, id, group, lags),
+    protocol: group.membership.protocolName,
+    memberStates: group.membership.members.map(({ id, instanceId, profile: { clientId, clientHost } }) => ({
+      ...{ id, instanceId, clientId, clientHost },
+    })),
+    partitions: [...rows.values()].sort((a, b) =>
+      a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1,
+    ),
+  };
+}
+
+/** A client wrote the assignments, so they may name partitions that do not exist. */
+function assignmentsOf(
+  image: ClusterImage,
+  { membership }: Group,
+): { topic: TopicState; partition: number; memberId: string }[] {
+  if (membership.protocolType !== 'consumer') return [];
+  return membership.members.flatMap(({ id, assignment }) =>
+    assignedPartitions(assignment).flatMap(({ topic: name, partition }) => {
+      const topic = topicNamed(image, name);
+      return topic?.partitions[partition] === undefined ? [] : [{ topic, partition, memberId: id }];
+    }),
+  );
+}

@@ -1,0 +1,74 @@
+import { NO_LEADER } from '../metadata/image.ts';
+import { followerLagsOf } from '../replication/follower-lags.ts';
+import { type PartitionCall, PartitionQuestions, servePartitionCall } from './ask-brokers.ts';
+import type { BrokerView } from './broker-view.ts';
+import type { PartitionDetail, PartitionInfo, PartitionList, PartitionQuery, ReplicaDetail } from './contract.ts';
+import { currentImage, existingTopic } from './controller-calls.ts';
+import { partitionInfosOf } from './topic-routes.ts';
+
+interface Position {
+  readonly endOffset: number;
+  readonly lastEpoch: number;
+  readonly sizeBytes: number;
+  /** Only from a leader. */
+  readonly led?: {
+    readonly startOffset: number;
+    readonly highWatermark: number;
+    readonly lags: [follower: number, records: number, bytes: number, seconds: number][];
+  };
+}
+
+const POSITIONS: PartitionCall<Position> = { name: 'replicaPositions' };
+
+export function servePositions(broker: BrokerView): void {
+  servePartitionCall(broker, POSITIONS, (replica): Position | undefined => {
+    const { failed, startOffset, endOffset, lastEpoch, sizeBytes, highWatermark } = replica.log;
+    if (failed) return undefined;
+    if (!replica.isLeader) return { endOffset, lastEpoch, sizeBytes };
+    const lags = followerLagsOf(replica, broker.host.clock.nowMs());
+    return {
+      ...{ endOffset, lastEpoch, sizeBytes },
+      led: { startOffset, highWatermark, lags: lags.map((lag) => [lag.follower, lag.records, lag.bytes, lag.seconds]) },
+    };
+  });
+}
+
+export async function listPartitions(broker: BrokerView, query: PartitionQuery): Promise<PartitionList> {
+  const image = currentImage(broker);
+  const topics = query.topic === undefined ? [...image.topics.values()] : [existingTopic(image, query.topic)];
+  const chosen = topics
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .flatMap((topic) => partitionInfosOf(image, topic).map((info) => ({ topic, info })))
+    .filter(({ info }) => query.only === undefined || isUnhealthy(info));
+  const questions = new PartitionQuestions();
+  for (const { topic, info } of chosen) for (const id of info.replicas) questions.add(id, topic.id, info.partition);
+  const find = await questions.ask(broker, POSITIONS);
+  return {
+    partitions: chosen.map(({ topic, info }) => detailOf(topic.name, info, (id) => find(id, topic.id, info.partition))),
+  };
+}
+
+function isUnhealthy({ leader, replicas, isr, adding }: PartitionInfo): boolean {
+  return leader === null || replicas.some((id) => !isr.includes(id) && !adding.includes(id));
+}
+
+function detailOf(
+  topic: string,
+  info: PartitionInfo,
+  positionOn: (id: number) => Position | undefined,
+): PartitionDetail {
+  const led = positionOn(info.leader ?? NO_LEADER)?.led;
+  const replicaStates = info.replicas.map((id): ReplicaDetail => {
+    const { endOffset = null, lastEpoch = null, sizeBytes = null } = positionOn(id) ?? {};
+    const lag = id === info.leader && led ? [id, 0, 0, 0] : led?.lags.find(([follower]) => follower === id);
+    const [, lagRecords = null, lagBytes = null, lagSeconds = null] = lag ?? [];
+    return {
+      broker: id,
+      role: id === info.leader ? 'leader' : 'follower',
+      inSync: info.leader !== null && info.isr.includes(id),
+      ...{ endOffset, lastEpoch, sizeBytes, lagRecords, lagBytes, lagSeconds },
+    };
+  });
+  const { startOffset = null, highWatermark = null } = led ?? {};
+  return { topic, ...info, startOffset, highWatermark, replicaStates };
+}

@@ -1,0 +1,75 @@
+import { within } from '../host/clock.ts';
+import type { PeerCall } from '../peer/calls.ts';
+import type { FollowerLag } from '../replication/follower-lags.ts';
+import { askBrokers, REPORT_TIMEOUT_MS } from './ask-brokers.ts';
+import type { BrokerView } from './broker-view.ts';
+import type { BrokerReport, Survey, SurveyedBroker } from './contract.ts';
+
+/** The asker adds the incarnation, since a call reaches only the run that it names. */
+type OwnReport = Omit<BrokerReport, 'incarnation'>;
+
+const REPORT: PeerCall<null, OwnReport> = { name: 'report' };
+const LAGGING_PER_FOLLOWER = 3;
+
+export function serveReports(broker: BrokerView): void {
+  // A volume that hangs must not take up a thread with every survey.
+  let measuring: Promise<VolumeSize> | undefined;
+  broker.calls.serve(REPORT, async () => {
+    measuring ??= measureVolume(broker).finally(() => {
+      measuring = undefined;
+    });
+    return reportOf(broker, await within(broker.host.clock, REPORT_TIMEOUT_MS / 2, measuring, () => UNKNOWN_SIZE));
+  });
+}
+
+export async function survey(broker: BrokerView): Promise<Survey> {
+  const known = [...broker.image.brokers.values()].sort((a, b) => a.id - b.id);
+  const questions = known.map(({ id }) => [id, null] as const);
+  const results = await askBrokers(broker, REPORT, questions);
+  const brokers = known.map(({ id, incarnation }): SurveyedBroker => {
+    const result = results.get(id) ?? { answered: false, reason: 'it was not asked' };
+    return result.answered ? { id, answered: true, incarnation, ...result.answer } : { id, ...result };
+  });
+  return { brokers };
+}
+
+type VolumeSize = Pick<BrokerReport['disk'], 'freeBytes' | 'totalBytes'>;
+const UNKNOWN_SIZE: VolumeSize = { freeBytes: null, totalBytes: null };
+
+function measureVolume({ host: { disk }, config }: BrokerView): Promise<VolumeSize> {
+  const safe = (bytes: number): number => Math.min(bytes, Number.MAX_SAFE_INTEGER);
+  return Promise.all([disk.freeBytes(config['log.dirs']), disk.totalBytes(config['log.dirs'])]).then(
+    ([free, total]) => ({ freeBytes: safe(free), totalBytes: safe(total) }),
+    () => UNKNOWN_SIZE,
+  );
+}
+
+function reportOf(broker: BrokerView, size: VolumeSize): OwnReport {
+  const { hearsController, leaseAgeMs, storeFailure = null } = broker.control;
+  return {
+    ...broker.readiness(),
+    controller: broker.isController,
+    disk: { full: !broker.hasSpace, ...size, reservedBytes: broker.config['log.reserved.bytes'] },
+    control: { hearsController, leaseAgeSeconds: leaseAgeMs === undefined ? null : leaseAgeMs / 1000, storeFailure },
+    isrShrinks: broker.isrChanges.shrinks,
+    isrExpands: broker.isrChanges.expands,
+    ...summariseLag(broker.followerLags()),
+  };
+}
+
+/** Keeps each follower's worst, so that one dead follower cannot hide another that is slow. */
+export function summariseLag(
+  lags: Iterable<FollowerLag>,
+): Pick<BrokerReport, 'maxLagRecords' | 'maxLagSeconds' | 'lagging'> {
+  const worstFirst = (a: FollowerLag, b: FollowerLag): number => b.seconds - a.seconds || b.records - a.records;
+  const byFollower = new Map<number, FollowerLag[]>();
+  let [maxLagRecords, maxLagSeconds] = [0, 0];
+  for (const lag of lags) {
+    maxLagRecords = Math.max(maxLagRecords, lag.records);
+    maxLagSeconds = Math.max(maxLagSeconds, lag.seconds);
+    if (lag.records === 0) continue;
+    const worst = [...(byFollower.get(lag.follower) ?? []), lag].sort(worstFirst);
+    byFollower.set(lag.follower, worst.slice(0, LAGGING_PER_FOLLOWER));
+  }
+  return { maxLagRecords, maxLagSeconds, lagging: [...byFollower.values()].flat().sort(worstFirst) };
+}
