@@ -3,6 +3,8 @@ import type { FileSlice } from './disk.ts';
 export interface Address {
   readonly host: string;
   readonly port: number;
+  /** On a peer's address: it takes TLS there, beside plain text. */
+  readonly tls?: true;
 }
 
 export type FramePart = Buffer | FileSlice;

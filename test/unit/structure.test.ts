@@ -26,6 +26,7 @@ const MAY_IMPORT: Record<string, string[]> = {
     'store/adapters',
     'peer/calls.ts',
     'api/traffic-observer.ts',
+    'security',
     'replication',
     'groups',
     'controller/requests.ts',
@@ -55,6 +56,9 @@ const MAY_IMPORT: Record<string, string[]> = {
     'store/adapters',
     'store/object-store.ts',
     'process/properties.ts',
+    'admin/access-client.ts',
+    'admin/access-contract.ts',
+    'security/certificates',
   ],
   cli: [...BASE, 'crds', 'operator', 'admin', 'store', 'process'],
 };
@@ -87,8 +91,15 @@ test('the broker never loads the Kubernetes client', () => {
   expect(parts).not.toContain('broker');
 });
 
+test('the broker never loads what issues certificates', () => {
+  const issuing = SOURCES.filter(({ text }) => importsOf(text).some((name) => /@peculiar|\/issue\.ts$/.test(name)));
+  const inBroker = issuing.map(({ path }) => path).filter((path) => path.startsWith('broker/'));
+  expect(inBroker).toEqual(['broker/security/certificates/issue.ts']);
+});
+
 test('what the simulator runs reaches time, chance, disk and network only through its host', () => {
-  const outside = /^broker\/(net|process|admin|store\/adapters|host\/(clock|random|node-disk)\.ts)/;
+  const outside =
+    /^broker\/(net|process|admin|security\/certificates|store\/adapters|host\/(clock|random|node-disk)\.ts)/;
   const ambient =
     /\b(Date\.now|new Date|performance\.now|Math\.random|random(Bytes|UUID|Int)|set(Timeout|Interval|Immediate))\(|'node:(fs|net|https?|os|timers)/;
   const simulated = SOURCES.filter(({ path }) => path.startsWith('broker/') && !outside.test(path));

@@ -27,7 +27,7 @@ export class JsonEndpoint {
   readonly #transport: typeof http | typeof https;
   readonly #agent: http.Agent;
 
-  constructor(url: string, tls: Pick<https.AgentOptions, 'ca'> = {}) {
+  constructor(url: string, tls: Pick<https.AgentOptions, 'ca' | 'servername'> = {}) {
     const { origin, protocol } = new URL(url);
     this.url = origin;
     this.#transport = protocol === 'https:' ? https : http;
