@@ -3,6 +3,7 @@ import { encodeSnapshot } from '../metadata/commits.ts';
 import { type ClusterImage, isActive } from '../metadata/image.ts';
 import { ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
 import type { HeadLoss, MetadataStore } from '../store/metadata-store.ts';
+import { Balancer } from './balance/balancer.ts';
 import type { BrokerSession } from './broker-session.ts';
 import { type CommitListener, CommitLoop } from './commit-loop.ts';
 import type { ControllerContext } from './context.ts';
@@ -34,6 +35,7 @@ export class Reign implements CommitListener {
   readonly #liveness: Liveness;
   readonly #onEstablished: () => void;
   readonly #suspicion: Suspicion;
+  readonly #balancer: Balancer;
   #recent: { previousHash: string; text: string }[] = [];
   #snapshot: string | undefined;
 
@@ -47,6 +49,7 @@ export class Reign implements CommitListener {
     this.#liveness = parts.liveness;
     this.#onEstablished = onEstablished;
     this.loop = new CommitLoop(context.host, parts.store, parts.opening, this);
+    this.#balancer = new Balancer(context, this.loop);
     const hears = (id: number): boolean => parts.liveness.hears(this.image.brokers.get(id)?.incarnation);
     this.#suspicion = { hears, moved: new Set() };
   }
@@ -57,7 +60,10 @@ export class Reign implements CommitListener {
 
   run(): Promise<HeadLoss | 'stopped'> {
     const rebalancing = this.#scheduleRebalancing();
-    return this.loop.run().finally(() => rebalancing?.cancel());
+    return this.loop.run().finally(() => {
+      rebalancing?.cancel();
+      this.#balancer.stop();
+    });
   }
 
   /** The metadata must cover the broker's copy. */
@@ -115,6 +121,7 @@ export class Reign implements CommitListener {
     this.#snapshot = undefined;
     for (const session of this.#sessions) if (session.welcomed) this.#catchUp(session);
     this.#announce(plan);
+    this.#balancer.lookSoon();
     if (this.established) return;
     this.established = true;
     this.#onEstablished();
@@ -152,6 +159,8 @@ export class Reign implements CommitListener {
     const { host, onEvent } = this.#context;
     for (const event of plan.events) onEvent(event);
     for (const record of plan.draft.records) {
+      if (record.type === 'layout') host.logger.info({ ...record.layout }, 'the layout changed');
+      if (record.type === 'brokerRemoved') host.logger.info({ broker: record.id }, 'a drained broker was removed');
       if (record.type !== 'broker') continue;
       const { id, epoch, fenced, shuttingDown } = record.broker;
       const state = shuttingDown ? 'stopping' : epoch === plan.version ? 'registered' : fenced ? 'fenced' : 'active';

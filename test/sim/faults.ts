@@ -107,23 +107,23 @@ export class Faults {
       const { topicId, partition } = this.#anyPartition();
       const count = dice.int(this.#rules.losesData ? 3 : 1, Math.min(4, machines.length));
       const target = dice.shuffled(machines.map(({ id }) => id)).slice(0, count);
-      this.#ask('reassignPartitions', { topicId, partition, replicas: dice.chance(0.25) ? null : target });
+      this.ask('reassignPartitions', { topicId, partition, replicas: dice.chance(0.25) ? null : target });
     },
     electPreferred: () => {
       const { topicId, partition } = this.#anyPartition();
-      this.#ask('electLeaders', { topicId, partition, kind: 'preferred' });
+      this.ask('electLeaders', { topicId, partition, kind: 'preferred' });
     },
     changeMinIsr: () => {
       const { dice, image } = this.#world;
       const { name, config } = dice.pick([...image.topics.values()].filter((topic) => topic.name.startsWith('topic')));
       const minIsr = String(dice.int(this.#rules.losesData ? 2 : 1, 3));
-      this.#ask('configureTopics', { name, config: { ...config, 'min.insync.replicas': minIsr } });
+      this.ask('configureTopics', { name, config: { ...config, 'min.insync.replicas': minIsr } });
     },
     /** Large enough to make the controller write snapshots. */
     churnTopics: () => {
       const config = { 'leader.replication.throttled.replicas': Array(3000).fill('9:9').join(',') };
-      if (this.#world.image.topicIdsByName.has('scratch')) this.#ask('deleteTopics', { name: 'scratch' });
-      else this.#ask('createTopics', { name: 'scratch', partitions: 1, replicas: 3, config });
+      if (this.#world.image.topicIdsByName.has('scratch')) this.ask('deleteTopics', { name: 'scratch' });
+      else this.ask('createTopics', { name: 'scratch', partitions: 1, replicas: 3, config });
     },
     checkpoint: () => {
       const { broker, process } = this.#victim();
@@ -164,7 +164,7 @@ export class Faults {
     scheduler.after(dice.spread(50, 9000), () => this.#unhealed.delete(heal) && heal());
   }
 
-  #ask<Name extends RequestName>(name: Name, item: ItemOf<Name>): void {
+  ask<Name extends RequestName>(name: Name, item: ItemOf<Name>): void {
     const { broker, process } = this.#world.dice.pick(this.#world.machines);
     this.#world.trace(`asks for ${name}`, name === 'createTopics' ? undefined : (item as object));
     process?.deliver(() => void broker?.controller.request(name, [item], { timeoutMs: 3000 }));

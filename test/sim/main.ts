@@ -1,4 +1,4 @@
-// npm run sim -- [--seed N] [--count N] [--trace] [--keep-going] [--break RULE] [--groups]
+// npm run sim -- [--seed N] [--count N] [--trace] [--keep-going] [--break RULE] [--groups | --operations]
 import { randomInt } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
@@ -12,6 +12,7 @@ const { values: flags } = parseArgs({
     'keep-going': { type: 'boolean' },
     break: { type: 'string' },
     groups: { type: 'boolean' },
+    operations: { type: 'boolean' },
   },
 });
 const [first, count] = [Number(flags.seed), Number(flags.count)];
@@ -26,7 +27,9 @@ process.on('unhandledRejection', (error) => {
 
 const totals = { passed: 0, acknowledged: 0, events: 0, elections: {} as Record<string, number> };
 for (let seed = first; seed < first + count; seed++) {
-  const outcome = await simulate(seed, flags.trace ? console.log : undefined).catch((error: Error) => error);
+  const outcome = await simulate(seed, flags.trace ? console.log : undefined, flags.operations).catch(
+    (error: Error) => error,
+  );
   await nextTurn();
   const failure = (rejection ?? (outcome instanceof Error ? outcome : undefined)) as Error | undefined;
   rejection = undefined;

@@ -15,6 +15,12 @@ test('300 seeds keep every promise, and reach every kind of clean election', asy
   expect(status).toBe(0);
 });
 
+test('60 seeds keep every promise while the cluster is resized, and end as they were told to', async () => {
+  const { stdout, status } = await simulate('--seed', '0', '--count', '60', '--operations');
+  expect(stdout).toContain('"passed":60,');
+  expect(status).toBe(0);
+});
+
 test('a seed replays exactly', async () => {
   const [first, again, other] = await Promise.all(['5', '5', '6'].map((seed) => simulate('--seed', seed, '--trace')));
   expect(first.stdout).toContain('fault:');

@@ -1,6 +1,7 @@
 import { Faults } from './faults.ts';
 import { History } from './history.ts';
 import { LossBudget } from './loss-budget.ts';
+import { checkLayout, isLaidOut, operations } from './operations.ts';
 import { Producer } from './producer.ts';
 import { Dice } from './world/dice.ts';
 import { World } from './world/world.ts';
@@ -15,8 +16,11 @@ export interface Outcome {
   readonly elections: readonly string[];
 }
 
-/** One run: a cluster under load and faults, which then heal. Rejects with the first promise that it sees broken. */
-export async function simulate(seed: number, print?: (line: string) => void): Promise<Outcome> {
+/**
+ * One run: a cluster under load and faults, which then heal. Rejects with the first promise that it sees broken.
+ * With `operates`, each fault comes with a change of size, replicas, demotions or leader zones.
+ */
+export async function simulate(seed: number, print?: (line: string) => void, operates = false): Promise<Outcome> {
   const shape = new Dice(~seed);
   const settings = {
     'replica.lag.time.max.ms': shape.pick(['1500', '30000']),
@@ -25,7 +29,9 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     'log.retention.check.interval.ms': '2000',
     'log.max.open.files': shape.pick(['8', '1000']),
   };
-  const world = new World({ seed, brokers: shape.pick([3, 3, 3, 4, 5]), settings, print });
+  const brokers = shape.pick(operates ? [4, 5, 6] : [3, 3, 3, 4, 5]);
+  const zones = operates ? shape.pick([[], ['a', 'b'], ['a', 'b', 'c']]) : [];
+  const world = new World({ seed, brokers, settings, zones, print });
   const history = new History(world);
   const rules = { flushes: shape.chance(0.25), losesData: shape.chance(0.7) };
   world.trace('rules', { ...rules, ...settings });
@@ -46,6 +52,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     const kind = world.dice.pick(kinds);
     world.trace(`fault: ${kind}`);
     faults.kinds[kind]();
+    if (operates) world.dice.pick(operations(world, faults, rules.losesData ? 3 : 1))();
   }
 
   world.trace('all faults heal');
@@ -53,6 +60,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   await demandProgress(world, producers);
   history.checkAll();
   history.checkFiles();
+  checkLayout(world.image);
   const elections = world.events.flatMap((event) => (event.type === 'election' ? event.kind : []));
   if (elections.includes('unclean')) throw new Error('an election was unclean');
   return { acknowledged: history.acknowledged, events: world.scheduler.eventCount, elections };
@@ -107,7 +115,7 @@ async function demandProgress(world: World, producers: readonly Producer[]): Pro
   let calmSinceMs = world.scheduler.nowMs;
   // Long enough for the scrubber to find what has rotted.
   await poll('the cluster does not settle', () => {
-    if (!world.isHealthy || !producers.every(({ isIdle }) => isIdle) || !isReplicated(world))
+    if (!world.isHealthy || !isLaidOut(world.image) || !producers.every(({ isIdle }) => isIdle) || !isReplicated(world))
       calmSinceMs = world.scheduler.nowMs;
     return world.scheduler.nowMs - calmSinceMs > 1500;
   });

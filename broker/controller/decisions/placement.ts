@@ -1,6 +1,7 @@
-import { type ClusterImage, isActive, type TopicState } from '../../metadata/image.ts';
+import { type BrokerState, type ClusterImage, isActive, type TopicState } from '../../metadata/image.ts';
 import { pinnedZone, stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
 import type { Ids } from './isr-changes.ts';
+import { least } from './least.ts';
 
 interface Load {
   readonly id: number;
@@ -21,9 +22,9 @@ export class Placement {
 
   constructor(image: ClusterImage) {
     for (const broker of stayingBrokers(image)) {
-      const { id, zone } = broker;
+      const { id } = broker;
       const counts = { leaders: 0, replicas: 0, topicLeaders: 0, topicReplicas: 0 };
-      this.#loads.set(id, { id, zone: zone ?? `broker ${id}`, inactive: isActive(broker) ? 0 : 1, ...counts });
+      this.#loads.set(id, { id, zone: zoneOf(broker), inactive: isActive(broker) ? 0 : 1, ...counts });
     }
     for (const topic of image.topics.values()) for (const state of topic.partitions) this.count(targetReplicas(state));
   }
@@ -46,7 +47,7 @@ export class Placement {
       const zone = pinnedZone(topic, existing.length + index);
       // A lone replica on a broker that is down would leave the partition without a leader from the start.
       const isAstray = (load: Load): number => Number(load.zone !== zone || (factor === 1 && load.inactive > 0));
-      const leader = least(loads, (load) => [
+      const leader = leastLoaded(loads, (load) => [
         isAstray(load),
         load.inactive,
         load.topicLeaders,
@@ -60,7 +61,7 @@ export class Placement {
     return rows.map((row) => {
       while (row.length < factor) {
         const others = loads.filter((load) => !row.includes(load));
-        const follower = least(others, (load) => [
+        const follower = leastLoaded(others, (load) => [
           row.filter(({ zone }) => zone === load.zone).length,
           load.inactive,
           load.topicReplicas,
@@ -93,15 +94,13 @@ export class Placement {
   }
 }
 
-/** The first with the least score, compared part by part. */
-function least(loads: readonly Load[], scoreOf: (load: Load) => number[]): Load {
-  let best: { load: Load; score: number[] } | undefined;
-  for (const load of loads) {
-    const score = scoreOf(load);
-    const bestScore = best?.score;
-    const difference = bestScore && score.map((part, index) => part - (bestScore[index] ?? 0)).find((by) => by !== 0);
-    if (best === undefined || (difference ?? 0) < 0) best = { load, score };
-  }
-  if (best === undefined) throw new Error('there are fewer brokers than replicas');
-  return best.load;
+/** A broker without a zone counts as one of its own. */
+export function zoneOf({ id, zone }: BrokerState): string {
+  return zone ?? `broker ${id}`;
+}
+
+function leastLoaded(loads: readonly Load[], scoreOf: (load: Load) => number[]): Load {
+  const load = least(loads, scoreOf);
+  if (load === undefined) throw new Error('there are fewer brokers than replicas');
+  return load;
 }

@@ -42,7 +42,7 @@ export class Machine {
 
   start(): void {
     if (this.process !== undefined) return;
-    const { scheduler, dice, network, api, events } = this.#world;
+    const { scheduler, dice, network, api, events, zones } = this.#world;
     const process = new SimulatedProcess(scheduler, this.name);
     this.process = process;
     this.run++;
@@ -52,6 +52,7 @@ export class Machine {
       'log.dirs': LOG_DIRECTORY,
       'log.reserved.bytes': '4096',
       listeners: `CLIENT://${this.name}:${CLIENT_PORT},PEER://${this.name}:9091`,
+      ...(zones.length > 0 && { 'broker.rack': zones[this.id % zones.length] }),
       ...this.#world.settings,
     });
     if (!config.ok) throw new Error(config.message);

@@ -12,6 +12,8 @@ export interface WorldOptions {
   readonly seed: number;
   readonly brokers: number;
   readonly settings?: ConfigValues;
+  /** Given to the brokers in turn. */
+  readonly zones?: readonly string[];
   /** Gets each thing that happens. */
   readonly print?: (line: string) => void;
 }
@@ -24,12 +26,14 @@ export class World {
   readonly api: SimulatedApiServer;
   readonly machines: Machine[];
   readonly settings: Record<string, string>;
+  readonly zones: readonly string[];
   readonly events: ControllerEvent[] = [];
   readonly #print: WorldOptions['print'];
   readonly #traced = new Map<string, string>();
   #newest = EMPTY_IMAGE;
 
-  constructor({ seed, brokers, settings, print }: WorldOptions) {
+  constructor({ seed, brokers, settings, zones = [], print }: WorldOptions) {
+    this.zones = zones;
     this.dice = new Dice(seed);
     this.network = new SimulatedNetwork(this.scheduler, this.dice);
     this.api = new SimulatedApiServer(this.scheduler, this.dice, this.network);

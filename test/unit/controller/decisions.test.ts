@@ -1,92 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { answerRequest } from '../../../broker/controller/decisions/answer-request.ts';
-import { type BrokerChange, changeBrokers } from '../../../broker/controller/decisions/brokers.ts';
-import { LogEnds } from '../../../broker/controller/decisions/log-ends.ts';
-import { Plan } from '../../../broker/controller/decisions/plan.ts';
-import { judgeProposal, retryElection } from '../../../broker/controller/decisions/replica-reports.ts';
-import type { ItemOf, RequestName } from '../../../broker/controller/requests.ts';
-import { type BrokerConfig, parseBrokerConfig } from '../../../broker/metadata/broker-config.ts';
-import { applyCommit, decodeSnapshot, encodeCommit, encodeSnapshot } from '../../../broker/metadata/commits.ts';
-import { EMPTY_IMAGE, type PartitionState, topicNamed } from '../../../broker/metadata/image.ts';
+import { decodeSnapshot, encodeSnapshot } from '../../../broker/metadata/commits.ts';
+import { topicNamed } from '../../../broker/metadata/image.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { Dice } from '../../sim/world/dice.ts';
-
-const CONFIG = (parseBrokerConfig({ 'max.partitions': '1000' }) as { value: BrokerConfig }).value;
-
-/** Decisions, each committed through its text. */
-class Decisions {
-  image = EMPTY_IMAGE;
-  readonly #logEnds = new LogEnds();
-  readonly #dice = new Dice(0);
-  readonly #zones: (string | null)[];
-
-  constructor(zones: (string | null)[] = [null, null, null, null]) {
-    this.#zones = zones;
-    for (const id of zones.keys()) this.restart(id);
-  }
-
-  static withTopic(config = {}): Decisions {
-    const decisions = new Decisions();
-    decisions.ask('createTopics', { name: 't', assignment: [[0, 1, 2]], config });
-    return decisions;
-  }
-
-  get id() {
-    return { topicId: topicNamed(this.image, 't')?.id as string, partition: 0 };
-  }
-
-  get state(): PartitionState {
-    return topicNamed(this.image, 't')?.partitions[0] as PartitionState;
-  }
-
-  commit<Result>(decide: (plan: Plan) => Result): Result {
-    const plan = new Plan(this.image, this.#logEnds);
-    const result = decide(plan);
-    const commit = { version: plan.version, controllerEpoch: 1, id: '', records: plan.finish() };
-    this.image = applyCommit(this.image, encodeCommit(this.image, commit));
-    expect(this.image.topics).toEqual(plan.image.topics);
-    return result;
-  }
-
-  ask<Name extends RequestName>(name: Name, item: ItemOf<Name>, validateOnly = false) {
-    return this.commit((plan) =>
-      answerRequest(plan, { id: 0, name, items: [item], validateOnly }, CONFIG, this.#dice),
-    )[0];
-  }
-
-  change(type: Exclude<BrokerChange['type'], 'register'>, ...ids: number[]): void {
-    for (const id of ids) this.commit((plan) => changeBrokers(plan, [{ type, id }]));
-  }
-
-  restart(id: number, how: 'clean' | 'unclean' = 'unclean'): void {
-    const cleanEpoch = how === 'clean' ? (this.image.brokers.get(id)?.epoch ?? null) : null;
-    const registration = { cleanEpoch, zone: this.#zones[id], peerAddress: { host: 'h', port: 1 }, listeners: {} };
-    this.commit((plan) =>
-      changeBrokers(plan, [{ type: 'register', id, incarnation: `run ${plan.version}`, with: registration }]),
-    );
-    this.change('unfence', id);
-  }
-
-  incarnation(id: number): string {
-    return this.image.brokers.get(id)?.incarnation as string;
-  }
-
-  add(id: number, { incarnation = this.incarnation(id), partitionEpoch = this.state.partitionEpoch } = {}): void {
-    const proposal = { ...this.id, partitionEpoch, add: [{ id, incarnation }], remove: [] };
-    this.commit((plan) => judgeProposal(plan, this.state.leader, proposal, { hears: () => true, moved: new Set() }));
-  }
-
-  answer(id: number, lastEpoch: number, endOffset: number): void {
-    this.#logEnds.note(id, this.incarnation(id), {
-      ...this.id,
-      partitionEpoch: this.state.partitionEpoch,
-      lastEpoch,
-      endOffset,
-    });
-    this.commit((plan) => retryElection(plan, this.id));
-  }
-}
+import { CONFIG, Decisions } from './harness.ts';
 
 describe('the ISR', () => {
   test('takes no run of a broker but the one that fetched, and says so by a new partition epoch', () => {

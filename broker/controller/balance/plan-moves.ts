@@ -1,0 +1,57 @@
+import { type ClusterImage, isActive, type PartitionId, type TopicState } from '../../metadata/image.ts';
+import { isLeaving, pinnedZone, stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
+import { type Ids, sameIds } from '../decisions/isr-changes.ts';
+import { evenLeaders } from './even-leaders.ts';
+import { fill } from './fill.ts';
+import { repair } from './repair.ts';
+import { type Row, type Sizes, Sketch } from './sketch.ts';
+
+/** It holds only while the partition is headed for `from`. */
+export interface Move extends PartitionId {
+  readonly from: Ids;
+  readonly to: Ids;
+}
+
+/** Whether any of the partitions that `counts` picks is not yet on its way to what it must have. */
+export function needsRepair(image: ClusterImage, counts: (id: PartitionId) => boolean = () => true): boolean {
+  const anyIsLeaving = [...image.brokers.keys()].some((id) => isLeaving(image, id));
+  const zones = new Set(stayingBrokers(image).map(({ zone }) => zone));
+  const isAmiss = (topic: TopicState): boolean =>
+    topic.partitions.some((state, partition) => {
+      if (!counts({ topicId: topic.id, partition })) return false;
+      const target = targetReplicas(state);
+      const zone = pinnedZone(topic, partition);
+      if (zone !== undefined && zones.has(zone) && image.brokers.get(target[0] ?? -1)?.zone !== zone) return true;
+      return target.length !== (topic.wantedReplicas ?? target.length) || target.some((id) => isLeaving(image, id));
+    });
+  const suspects = [...image.topics.values()].filter(
+    (topic) => anyIsLeaving || topic.wantedReplicas || topic.leaderZones,
+  );
+  return suspects.some(isAmiss);
+}
+
+/** A balancing waits for all its receivers, or the first to start would get what a later one then takes away. */
+export function canBalance({ layout, brokers }: ClusterImage): boolean {
+  return layout.filling?.every((id) => isActive(brokers.get(id))) ?? false;
+}
+
+/** At most one move for each partition. Repairs come first, and larger partitions before smaller. */
+export function planMoves(image: ClusterImage, sizes: Sizes, balances: boolean): Move[] {
+  const sketch = new Sketch(image, sizes);
+  const isChanged = (row: Row): boolean => !sameIds(idsOf(row), targetReplicas(row.state));
+  for (const row of sketch.rows.toSorted((a, b) => b.bytes - a.bytes)) repair(sketch, row);
+  const repaired = new Set(sketch.rows.filter(isChanged));
+  if (balances && sketch.staying.length > 0) {
+    fill(
+      sketch,
+      sketch.staying.filter(({ id }) => image.layout.filling?.includes(id)),
+    );
+    evenLeaders(sketch);
+  }
+  const rows = [...new Set([...repaired, ...sketch.rows])].filter(isChanged);
+  return rows.map((row) => ({ ...row.id, from: targetReplicas(row.state), to: idsOf(row) }));
+}
+
+function idsOf({ holders }: Row): Ids {
+  return holders.map(({ id }) => id);
+}

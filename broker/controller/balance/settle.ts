@@ -1,0 +1,42 @@
+import { type ClusterImage, isActive, NO_LEADER } from '../../metadata/image.ts';
+import { isLeaving, isReassigning } from '../../metadata/layout.ts';
+import { hasFactor } from '../decisions/layout.ts';
+import { returnLeaders } from '../decisions/leadership.ts';
+import type { Plan } from '../decisions/plan.ts';
+
+/** Whether the metadata holds any wish, met or not. Without one the balancer has nothing to look at. */
+export function hasWishes(image: ClusterImage): boolean {
+  if (image.layout.filling !== null || [...image.brokers.keys()].some((id) => isLeaving(image, id))) return true;
+  return [...image.topics.values()].some(({ wantedReplicas, leaderZones }) => wantedReplicas || leaderZones);
+}
+
+/** Drops the wishes that are met, forgets the brokers that have left, and returns pinned leaders to their zones. */
+export function settle(plan: Plan): void {
+  for (const topic of [...plan.image.topics.values()]) {
+    const { wantedReplicas, leaderZones, partitions } = topic;
+    if (wantedReplicas === undefined || partitions.some(isReassigning) || !hasFactor(topic, wantedReplicas)) continue;
+    plan.setGoal(topic, { leaderZones });
+  }
+  for (const { id, fenced } of [...plan.image.brokers.values()]) {
+    if (!fenced || !isLeaving(plan.image, id) || id === plan.image.controllerId || holdsReplicas(plan, id)) continue;
+    plan.draft.add({ type: 'brokerRemoved', id });
+  }
+  returnLeaders(plan, (_, { topicId }) => plan.image.topics.get(topicId)?.leaderZones !== undefined);
+}
+
+/** Call it once all of a balancing's moves have started. It waits for them, except for those that are stuck. */
+export function endBalancing(plan: Plan): void {
+  const { brokers, layout } = plan.image;
+  for (const [, state] of plan.partitions()) {
+    const canFinish = state.leader !== NO_LEADER && state.adding.every((id) => isActive(brokers.get(id)));
+    if (state.adding.length > 0 && canFinish) return;
+  }
+  plan.setLayout({ ...layout, filling: null });
+  returnLeaders(plan);
+}
+
+function holdsReplicas({ image }: Plan, brokerId: number): boolean {
+  return [...image.topics.values()].some(({ partitions }) =>
+    partitions.some(({ replicas }) => replicas.includes(brokerId)),
+  );
+}
