@@ -1,5 +1,5 @@
 import { type ClusterImage, isActive, NO_LEADER } from '../../metadata/image.ts';
-import { isLeaving, isReassigning } from '../../metadata/layout.ts';
+import { isLeaving } from '../../metadata/layout.ts';
 import { hasFactor } from '../decisions/layout.ts';
 import { returnLeaders } from '../decisions/leadership.ts';
 import type { Plan } from '../decisions/plan.ts';
@@ -13,8 +13,8 @@ export function hasWishes(image: ClusterImage): boolean {
 /** Drops the wishes that are met, forgets the brokers that have left, and returns pinned leaders to their zones. */
 export function settle(plan: Plan): void {
   for (const topic of [...plan.image.topics.values()]) {
-    const { wantedReplicas, leaderZones, partitions } = topic;
-    if (wantedReplicas === undefined || partitions.some(isReassigning) || !hasFactor(topic, wantedReplicas)) continue;
+    const { wantedReplicas, leaderZones } = topic;
+    if (wantedReplicas === undefined || !hasFactor(topic, wantedReplicas)) continue;
     plan.setGoal(topic, { leaderZones });
   }
   for (const { id, fenced } of [...plan.image.brokers.values()]) {

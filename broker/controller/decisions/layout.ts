@@ -1,6 +1,12 @@
 import type { BrokerConfig } from '../../metadata/broker-config.ts';
 import { quoted } from '../../metadata/catalogue/setting.ts';
-import { type ClusterImage, type TopicState, topicNamed } from '../../metadata/image.ts';
+import {
+  type ClusterImage,
+  type PartitionState,
+  replicationFactor,
+  type TopicState,
+  topicNamed,
+} from '../../metadata/image.ts';
 import { stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
 import { isInternalTopic } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
@@ -35,13 +41,14 @@ export function changeLayout(plan: Plan, config: BrokerConfig, change: LayoutCha
 export function setTopicGoal(plan: Plan, { name, replicas, leaderZones }: TopicGoal): Outcome<null> {
   const topic = topicNamed(plan.image, name);
   if (topic === undefined) return unknownTopic(name);
-  const isNewFactor = replicas !== undefined && replicas !== topic.wantedReplicas && !hasFactor(topic, replicas);
+  const isMet = replicas !== undefined && hasFactor(topic, replicas);
+  const isNewFactor =
+    replicas !== undefined && (topic.wantedReplicas === undefined ? !isMet : replicas !== topic.wantedReplicas);
   const isNewZones = leaderZones !== undefined && leaderZones.join() !== (topic.leaderZones ?? []).join();
   const refusal =
     (isNewFactor ? checkFactor(plan.image, replicas) : undefined) ??
     (isNewZones ? checkZones(plan.image, leaderZones) : undefined);
   if (refusal !== undefined) return refusal;
-  const isMet = replicas !== undefined && replicas !== topic.wantedReplicas && !isNewFactor;
   plan.setGoal(topic, {
     wantedReplicas: isMet ? undefined : (replicas ?? topic.wantedReplicas),
     leaderZones: leaderZones ?? topic.leaderZones,
@@ -49,13 +56,15 @@ export function setTopicGoal(plan: Plan, { name, replicas, leaderZones }: TopicG
   return accept(null);
 }
 
-/** Reassignments that are under way count as done. */
+/** It has that many replicas, however its reassignments end. */
 export function hasFactor({ partitions }: TopicState, factor: number): boolean {
-  return partitions.every((state) => targetReplicas(state).length === factor);
+  return partitions.every((state) => replicationFactor(state) === factor && targetReplicas(state).length === factor);
 }
 
+/** The most that it can come to have: a reassignment by hand may finish, or be cancelled. */
 function factorOf({ wantedReplicas, partitions }: TopicState): number {
-  return wantedReplicas ?? partitions.reduce((most, state) => Math.max(most, targetReplicas(state).length), 0);
+  const widest = (state: PartitionState): number => Math.max(replicationFactor(state), targetReplicas(state).length);
+  return wantedReplicas ?? partitions.reduce((most, state) => Math.max(most, widest(state)), 0);
 }
 
 function checkRoom(image: ClusterImage, brokers: number): Refusal | undefined {

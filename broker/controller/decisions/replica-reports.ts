@@ -1,8 +1,9 @@
 import { NO_LEADER, type PartitionId, type PartitionState, partitionKey, partitionOf } from '../../metadata/image.ts';
+import { byPreference } from '../../metadata/layout.ts';
 import type { ShrinkReason } from '../events.ts';
 import type { IsrProposal, ReplicaHealth } from '../session-messages.ts';
 import { union, withIsr, without } from './isr-changes.ts';
-import type { Plan } from './plan.ts';
+import type { Plan, Revision } from './plan.ts';
 
 export interface Suspicion {
   /** Whether the controller has heard from the broker a moment ago. */
@@ -34,13 +35,15 @@ function moveFromSuspect(plan: Plan, state: PartitionState, proposal: IsrProposa
   const followers = without(state.isr, [state.leader]);
   const isSilent = (id: number): boolean => proposal.remove.some((each) => each.id === id && each.reason === 'silent');
   if (followers.length === 0 || !followers.every(isSilent) || suspicion.moved.has(partitionKey(proposal))) return false;
-  const leader = state.replicas.find((id) => followers.includes(id) && suspicion.hears(id));
+  const leader = byPreference(plan.image, state.replicas).find((id) => followers.includes(id) && suspicion.hears(id));
   if (leader === undefined) return false;
   suspicion.moved.add(partitionKey(proposal));
   // Left in the ISR, the suspect would hold up writes for another timeout.
   const minIsr = plan.minIsrOf(proposal, state);
   const isr = followers.length >= minIsr && followers.every((id) => suspicion.hears(id)) ? followers : state.isr;
-  plan.revise(proposal, { ...withIsr(state, isr, minIsr), leader }, { election: 'isr', reasonFor: () => 'silent' });
+  // A demoted follower may hand leadership straight back, and the proposal must be answered all the same.
+  const revision = { election: 'isr', reasonFor: () => 'silent', answers: true } satisfies Revision;
+  plan.revise(proposal, { ...withIsr(state, isr, minIsr), leader }, revision);
   return true;
 }
 

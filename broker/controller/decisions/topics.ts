@@ -150,6 +150,9 @@ export function checkReplicas(image: ClusterImage, replicas: Ids, present: Ids =
   const leaving = replicas.find((id) => isLeaving(image, id) && !present.includes(id));
   if (leaving !== undefined)
     return invalidAssignment(`The assignment names broker ${leaving}, which is being removed.`);
+  if (replicas.some((id) => isLeaving(image, id)) && replicas.length > stayingBrokers(image).length) {
+    return invalidAssignment(`The assignment has ${replicas.length} replicas, and fewer brokers are to stay.`);
+  }
   return new Set(replicas).size < replicas.length
     ? invalidAssignment('The assignment names a broker twice.')
     : undefined;

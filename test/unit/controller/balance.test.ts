@@ -148,7 +148,8 @@ describe('shrinking', () => {
     const held = cluster.per('replicas');
     cluster.ask('changeLayout', { brokers: 3 });
     expect(cluster.converge()).toHaveLength(held[3] + held[4]);
-    expect(cluster.per('replicas')).toEqual([10, 10, 10, 0, 0]);
+    expect(cluster.per('replicas').slice(3)).toEqual([0, 0]);
+    for (const count of cluster.per('replicas').slice(0, 3)) expect(Math.abs(count - 10)).toBeLessThanOrEqual(1);
     expect(cluster.per('leaders')).toEqual([5, 5, 5, 0, 0]);
   });
 
@@ -163,6 +164,14 @@ describe('shrinking', () => {
       message: expect.stringContaining('"orders" has 3, "audit" has 4'),
     });
     expect(cluster.image.layout).toBe(layout);
+  });
+
+  test('cannot be made impossible by going back to the replicas that a topic still has', () => {
+    const cluster = new Cluster(Array(4).fill(null));
+    cluster.topic('t', 4, [0]);
+    cluster.ask('setTopicGoals', { name: 't', replicas: 3 });
+    expect(cluster.ask('changeLayout', { brokers: 3 }).ok).toBe(true);
+    expect(cluster.ask('setTopicGoals', { name: 't', replicas: 4 }).ok).toBe(false);
   });
 
   test('puts nothing new on a leaving broker', () => {

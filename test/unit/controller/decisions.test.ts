@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { answerRequest } from '../../../broker/controller/decisions/answer-request.ts';
+import { judgeProposal } from '../../../broker/controller/decisions/replica-reports.ts';
 import { decodeSnapshot, encodeSnapshot } from '../../../broker/metadata/commits.ts';
 import { topicNamed } from '../../../broker/metadata/image.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
@@ -8,6 +9,16 @@ import { Dice } from '../../sim/world/dice.ts';
 import { CONFIG, Decisions } from './harness.ts';
 
 describe('the ISR', () => {
+  test('a leader that loses its only follower, a demoted one, still gets an answer', () => {
+    const cluster = Decisions.withTopic();
+    cluster.change('fence', 2);
+    cluster.ask('changeLayout', { demoted: [1] });
+    const { partitionEpoch } = cluster.state;
+    const proposal = { ...cluster.id, partitionEpoch, add: [], remove: [{ id: 1, reason: 'silent' as const }] };
+    cluster.commit((plan) => judgeProposal(plan, 0, proposal, { hears: () => true, moved: new Set() }));
+    expect(cluster.state.partitionEpoch).toBe(partitionEpoch + 1);
+  });
+
   test('takes no run of a broker but the one that fetched, and says so by a new partition epoch', () => {
     const cluster = Decisions.withTopic();
     cluster.change('fence', 2);
