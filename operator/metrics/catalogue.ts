@@ -1,0 +1,78 @@
+export interface OperatorMetric {
+  readonly type: 'gauge' | 'counter' | 'histogram';
+  readonly labels: readonly string[];
+  readonly help: string;
+}
+
+// Prometheus gives `namespace` to the Pod that it scrapes, which is the operator's.
+const CLUSTER_LABELS = ['resource_namespace', 'cluster'];
+
+export const OPERATOR_METRICS = {
+  tidemark_operator_reconciles_total: {
+    type: 'counter',
+    labels: ['kind'],
+    help: 'Reconciliations, whatever their outcome.',
+  },
+  tidemark_operator_reconcile_errors_total: {
+    type: 'counter',
+    labels: ['kind'],
+    help: 'Reconciliations that ended in an error, and will be tried again.',
+  },
+  tidemark_operator_reconcile_duration_seconds: {
+    type: 'histogram',
+    labels: ['kind'],
+    help: 'How long reconciliations take.',
+  },
+  tidemark_operator_queue_depth: {
+    type: 'gauge',
+    labels: ['kind'],
+    help: 'Resources that wait for their turn to be reconciled.',
+  },
+  tidemark_operator_leader: {
+    type: 'gauge',
+    labels: [],
+    help: '1 on the replica of the operator that works, and 0 on those that stand by.',
+  },
+  tidemark_operator_unsettled_seconds: {
+    type: 'gauge',
+    labels: ['kind', 'resource_namespace', 'resource'],
+    help: 'For a resource that is failing or changing, the time since it last made progress.',
+  },
+  tidemark_cluster_reachable: {
+    type: 'gauge',
+    labels: CLUSTER_LABELS,
+    help: "1 if a broker with current metadata answers the operator. At 0, the cluster's other series are absent.",
+  },
+  tidemark_cluster_under_replicated_partitions: {
+    type: 'gauge',
+    labels: CLUSTER_LABELS,
+    help: 'Partitions with fewer in-sync replicas than their replication factor.',
+  },
+  tidemark_cluster_offline_partitions: {
+    type: 'gauge',
+    labels: CLUSTER_LABELS,
+    help: 'Partitions without a leader.',
+  },
+  tidemark_cluster_isr_shrinks_total: {
+    type: 'counter',
+    labels: CLUSTER_LABELS,
+    help: "Replicas that have left an ISR. A broker's restart does not reset it.",
+  },
+  tidemark_cluster_isr_expands_total: {
+    type: 'counter',
+    labels: CLUSTER_LABELS,
+    help: "Replicas that have joined an ISR. A broker's restart does not reset it.",
+  },
+  tidemark_cluster_max_replica_lag_records: {
+    type: 'gauge',
+    labels: CLUSTER_LABELS,
+    help: 'The most records by which any follower is behind its leader.',
+  },
+  tidemark_cluster_max_replica_lag_seconds: {
+    type: 'gauge',
+    labels: CLUSTER_LABELS,
+    help: 'The longest that any follower has been behind its leader.',
+  },
+} as const satisfies Record<string, OperatorMetric>;
+
+export type OperatorMetricName = keyof typeof OPERATOR_METRICS;

@@ -1,0 +1,133 @@
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { keyOf, nameOfKey, type ObjectName } from '../kube/objects.ts';
+import { OPERATOR_METRICS, type OperatorMetricName } from './catalogue.ts';
+import { ClusterFigures, type ClusterReading } from './cluster-figures.ts';
+
+const KINDS = ['Cluster', 'Topic'] as const;
+export type ReconciledKind = (typeof KINDS)[number];
+
+const DURATION_BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30];
+
+type Sample = readonly [labelValues: readonly string[], value: number];
+
+interface Unsettled {
+  readonly labelValues: readonly string[];
+  readonly stage: string | undefined;
+  readonly sinceMs: number;
+}
+
+/** The operator's /metrics. It knows nothing of Kubernetes: the reconcilers tell it what they find. */
+export class OperatorMetrics {
+  readonly #registry = new Registry();
+  readonly #reconciles = new Counter(this.#options('tidemark_operator_reconciles_total'));
+  readonly #errors = new Counter(this.#options('tidemark_operator_reconcile_errors_total'));
+  readonly #durations = new Histogram({
+    ...this.#options('tidemark_operator_reconcile_duration_seconds'),
+    buckets: DURATION_BUCKETS,
+  });
+  readonly #queues = new Map<ReconciledKind, () => number>();
+  readonly #clusters = new Map<string, ClusterFigures>();
+  readonly #unsettled = new Map<string, Unsettled>();
+  #leading = false;
+
+  constructor() {
+    for (const kind of KINDS) {
+      this.#reconciles.inc({ kind }, 0);
+      this.#errors.inc({ kind }, 0);
+      this.#durations.zero({ kind });
+    }
+    this.#sampled('tidemark_operator_leader', () => [[[], Number(this.#leading)]]);
+    this.#sampled('tidemark_operator_queue_depth', () =>
+      KINDS.map((kind) => [[kind], this.#queues.get(kind)?.() ?? 0]),
+    );
+    this.#sampled('tidemark_operator_unsettled_seconds', () =>
+      [...this.#unsettled.values()].map(({ labelValues, sinceMs }) => [
+        labelValues,
+        (performance.now() - sinceMs) / 1000,
+      ]),
+    );
+    for (const name of Object.keys(OPERATOR_METRICS) as OperatorMetricName[]) {
+      if (name.startsWith('tidemark_cluster_')) this.#sampled(name, () => this.#clusterSamples(name));
+    }
+  }
+
+  get contentType(): string {
+    return this.#registry.contentType;
+  }
+
+  render(): Promise<string> {
+    return this.#registry.metrics();
+  }
+
+  /** Only the leader has series about resources, so that a sum over the replicas counts each once. */
+  setLeading(leading: boolean): void {
+    this.#leading = leading;
+    if (leading) return;
+    this.#clusters.clear();
+    this.#unsettled.clear();
+  }
+
+  watchQueue(kind: ReconciledKind, depth: () => number): void {
+    this.#queues.set(kind, depth);
+  }
+
+  countReconcile(kind: ReconciledKind, seconds: number, failed: boolean): void {
+    this.#reconciles.inc({ kind });
+    this.#durations.observe({ kind }, seconds);
+    if (failed) this.#errors.inc({ kind });
+  }
+
+  /** The resource's clock starts again whenever `stage` changes. Without a stage, it runs on. */
+  markUnsettled(kind: ReconciledKind, name: ObjectName, stage?: string): void {
+    const key = `${kind}/${keyOf(name)}`;
+    const last = this.#unsettled.get(key);
+    if (!this.#leading || (last !== undefined && (stage === undefined || stage === last.stage))) return;
+    this.#unsettled.set(key, { labelValues: [kind, name.namespace, name.name], stage, sinceMs: performance.now() });
+  }
+
+  markSettled(kind: ReconciledKind, name: ObjectName): void {
+    this.#unsettled.delete(`${kind}/${keyOf(name)}`);
+  }
+
+  /** `read` is usually `readCluster`. If it rejects, the cluster counts as unreachable. */
+  async observeCluster(name: ObjectName, read: () => Promise<ClusterReading>): Promise<void> {
+    const reading = await read().catch(() => undefined);
+    if (!this.#leading) return;
+    const figures = this.#clusters.get(keyOf(name)) ?? new ClusterFigures();
+    this.#clusters.set(keyOf(name), figures);
+    figures.update(reading);
+  }
+
+  lagFalls(cluster: ObjectName): number {
+    return this.#clusters.get(keyOf(cluster))?.lagFalls ?? 0;
+  }
+
+  forget(kind: ReconciledKind, name: ObjectName): void {
+    this.markSettled(kind, name);
+    if (kind === 'Cluster') this.#clusters.delete(keyOf(name));
+  }
+
+  #clusterSamples(metric: OperatorMetricName): Sample[] {
+    return [...this.#clusters].flatMap(([key, { values }]): Sample[] => {
+      const { namespace, name } = nameOfKey(key);
+      const value = values[metric];
+      return value === undefined ? [] : [[[namespace, name], value]];
+    });
+  }
+
+  #options(name: OperatorMetricName): { name: string; help: string; labelNames: string[]; registers: Registry[] } {
+    const { help, labels } = OPERATOR_METRICS[name];
+    return { name, help, labelNames: [...labels], registers: [this.#registry] };
+  }
+
+  /** Its series are made anew for each scrape, so none outlives its resource. */
+  #sampled(name: OperatorMetricName, samples: () => Sample[]): void {
+    const collect = (): void => {
+      metric.reset();
+      for (const [labelValues, value] of samples()) metric.labels(...labelValues).inc(value);
+    };
+    const options = { ...this.#options(name), collect };
+    const metric: Counter | Gauge =
+      OPERATOR_METRICS[name].type === 'counter' ? new Counter(options) : new Gauge(options);
+  }
+}
