@@ -18,6 +18,8 @@ import type { ForwardedRequest, ToBroker, ToController } from './session-message
 /** That many renewals during one call to the store show that it is this broker, not the store, that is stuck. */
 const MAX_RENEWALS_PER_CALL = 5;
 const UNFIT_ABSTAIN_MS = 10_000;
+/** A demoted broker gets the Lease only when no other takes it, so offering it again at once would be in vain. */
+const DEMOTED_TERM_MS = 60_000;
 
 /** The time for which this broker holds the Lease. It keeps the brokers' sessions, and opens a reign over them. */
 export class Term {
@@ -31,6 +33,7 @@ export class Term {
   #reign: Reign | undefined;
   #ended: Promise<void> | undefined;
   #order: { session: BrokerSession; request: ForwardedRequest } | undefined;
+  #staysUntilMs = Number.NEGATIVE_INFINITY;
   #stuck: { sinceMs: number; renewals: number } | undefined;
 
   /** `onEnded` says for how long this broker should leave the Lease to others. */
@@ -132,8 +135,10 @@ export class Term {
   }
 
   #onEstablished(reign: Reign): void {
-    const { controllerEpoch, version } = reign.image;
-    this.#context.host.logger.info({ controllerEpoch, version }, 'this broker is the controller');
+    const { controllerEpoch, version, layout } = reign.image;
+    const { host, self } = this.#context;
+    if (layout.demoted.includes(self.brokerId)) this.#staysUntilMs = host.clock.nowMs() + DEMOTED_TERM_MS;
+    host.logger.info({ controllerEpoch, version }, 'this broker is the controller');
     this.#ticker.grantFreshTimeouts();
     for (const session of this.#sessions) this.#admit(session);
     const order = this.#order;
@@ -199,13 +204,14 @@ export class Term {
     if (!this.#lease.canRenew) this.#ticker.grantFreshTimeouts();
     this.#reign?.loop.wake();
     if (this.#isStuck()) void this.end('it can renew the Lease but not commit', timing.sessionTimeoutMs);
-    if (this.#shouldStepDown()) void this.end('its broker is demoted', UNFIT_ABSTAIN_MS);
+    if (this.#shouldStepDown()) void this.end('its broker is demoted');
   }
 
   /** Only while a broker that is not demoted is there to take over. */
   #shouldStepDown(): boolean {
     const image = this.#reign?.established ? this.#reign.image : undefined;
     if (!image?.layout.demoted.includes(this.#context.self.brokerId) || !this.#lease.canRenew) return false;
+    if (this.#context.host.clock.nowMs() < this.#staysUntilMs) return false;
     const others = [...image.brokers.values()].filter(({ id }) => !image.layout.demoted.includes(id));
     return others.some((broker) => isActive(broker) && this.#liveness.hears(broker.incarnation));
   }

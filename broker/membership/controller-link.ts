@@ -15,6 +15,7 @@ import type { LeaseObservation } from '../store/should-take-lease.ts';
 const FIRST_REDIAL_MS = 10;
 
 export interface SessionHandler {
+  readonly isDemoted: boolean;
   /** A new session has begun. Whatever was sent on an earlier one may be lost. */
   onOpen(): void;
   onMessage(message: ToBroker): void;
@@ -58,6 +59,10 @@ export class ControllerLink implements Candidate {
   /** For how long this broker has not heard from a controller that is in touch with the cluster. */
   get silenceMs(): number {
     return this.#ticker.silenceMs(this.#inTouchMs);
+  }
+
+  get reluctanceMs(): number {
+    return this.#handler.isDemoted ? 2 * this.#context.timing.heartbeatMs : 0;
   }
 
   /** On the holder of the Lease, the time since it last renewed it. */

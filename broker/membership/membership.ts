@@ -58,6 +58,10 @@ export class Membership implements SessionHandler {
     return this.#copy.image;
   }
 
+  get isDemoted(): boolean {
+    return this.image.layout.demoted.includes(this.#context.self.brokerId);
+  }
+
   /** The registration of this run, once it is committed and the volume is marked as this cluster's. */
   get own(): BrokerState | undefined {
     const { brokerId, incarnation } = this.#context.self;

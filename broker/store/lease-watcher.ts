@@ -8,6 +8,8 @@ const WARN_EVERY_MS = 10_000;
 
 export interface Candidate {
   readonly self: LeaseHolder;
+  /** For how long it leaves a Lease that it could take to others. */
+  readonly reluctanceMs: number;
   /** False while a controller answers and says that it can renew. Then the Lease is not read at all. */
   needsController(): boolean;
   judge(holder: LeaseHolder): LeaseObservation['holder'];
@@ -30,6 +32,7 @@ export class LeaseWatcher {
   #warnedMs = Number.NEGATIVE_INFINITY;
   #seen: { version: string | undefined; atMs: number; unchangedMs: number } | undefined;
   #lostHolder: LeaseHolder | undefined;
+  #takeableSinceMs: number | undefined;
 
   constructor(access: LeaseAccess, timing: Timing, candidate: Candidate) {
     this.#access = access;
@@ -48,6 +51,7 @@ export class LeaseWatcher {
   stop(): void {
     this.#timer?.cancel();
     this.#timer = undefined;
+    this.#takeableSinceMs = undefined;
   }
 
   lookNow(): void {
@@ -75,7 +79,10 @@ export class LeaseWatcher {
       holder: standing,
       sessionTimeoutMs: this.#timing.sessionTimeoutMs,
     });
-    if (verdict.take && host.clock.nowMs() >= this.#abstainUntilMs) {
+    const nowMs = host.clock.nowMs();
+    this.#takeableSinceMs = verdict.take ? (this.#takeableSinceMs ?? nowMs) : undefined;
+    const notBeforeMs = Math.max(this.#abstainUntilMs, (this.#takeableSinceMs ?? 0) + this.#candidate.reluctanceMs);
+    if (verdict.take && nowMs >= notBeforeMs) {
       if (verdict.reason !== 'own') this.#lostHolder = standing === 'answering' ? undefined : holder;
       await this.#take(found, verdict.reason);
     } else if (holder !== undefined && verdict.reason !== 'own') this.#candidate.follow(holder);

@@ -115,7 +115,13 @@ async function demandProgress(world: World, producers: readonly Producer[]): Pro
   let calmSinceMs = world.scheduler.nowMs;
   // Long enough for the scrubber to find what has rotted.
   await poll('the cluster does not settle', () => {
-    if (!world.isHealthy || !isLaidOut(world.image) || !producers.every(({ isIdle }) => isIdle) || !isReplicated(world))
+    if (
+      !world.isHealthy ||
+      !world.controller ||
+      !isLaidOut(world.image) ||
+      !producers.every(({ isIdle }) => isIdle) ||
+      !isReplicated(world)
+    )
       calmSinceMs = world.scheduler.nowMs;
     return world.scheduler.nowMs - calmSinceMs > 1500;
   });

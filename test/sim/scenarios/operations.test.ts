@@ -98,6 +98,20 @@ test('a demoted broker leads only while no other can, is not the controller, and
   expect(scene.leader).toBe(a);
 });
 
+test.each([1, 2, 3])(
+  'the Lease passes over demoted brokers, and one takes it if no other can, seed %i',
+  async (seed) => {
+    const scene = await Scene.start({ seed });
+    const { world } = scene;
+    const [a] = scene.replicas;
+    await world.request('changeLayout', { demoted: world.machines.flatMap(({ id }) => (id === a.id ? [] : id)) });
+    expect(await world.until('it is not the controller', () => world.controller === a)).toBeLessThan(500);
+    expect(world.image.controllerEpoch).toBe(2);
+    a.crash();
+    expect(await scene.write('after')).toBeLessThan(1000);
+  },
+);
+
 test.each([1, 2, 3])('restarts that wait only for readiness never refuse a write, seed %i', async (seed) => {
   const scene = await Scene.start({
     seed,
