@@ -28,7 +28,7 @@ ${Object.entries(METRICS).map(metricRow).join('\n')}
   fetched from this leader yet is taken to be where the leadership began, so it may be further behind.
 - Replicas that a reassignment is filling count as remaining bytes, and not as out of sync or in \`tidemark_follower_*\`.
 - A group's coordinator asks the leaders for their high watermarks in each scrape. A partition whose leader does not
-  answer is left out, also from its topic's sum.
+  answer within a second is left out, and so is its topic's sum.
 
 ## The number of series
 

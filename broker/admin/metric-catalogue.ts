@@ -56,7 +56,7 @@ export const METRICS = {
   tidemark_replica_lag_bytes: {
     type: 'gauge',
     labels: REPLICA_LABELS,
-    help: "Bytes between a follower's log end and its leader's, to within index.interval.bytes.",
+    help: "Bytes between a follower's log end and its leader's, to within index.interval.bytes and a batch.",
   },
   tidemark_replica_lag_seconds: {
     type: 'gauge',

@@ -1,5 +1,6 @@
 import type { ControllerEvent } from '../controller/events.ts';
 import type { BrokerView } from './broker-view.ts';
+import { writeConsumerLag } from './metrics/consumer-lag.ts';
 import { ControllerCounts } from './metrics/controller-counts.ts';
 import { writeHealth } from './metrics/health.ts';
 import { CONTENT_TYPE, Page } from './metrics/page.ts';
@@ -40,7 +41,10 @@ export class BrokerMetrics {
     const broker = this.#broker;
     if (broker !== undefined) {
       // What waits comes first, so that the rest is fresh when it is served.
-      await this.#storage.writeVolume(page, broker);
+      await Promise.all([
+        this.#storage.writeVolume(page, broker),
+        writeConsumerLag(page, broker, broker.config['metrics.partition.series']),
+      ]);
       await inTurns(this.#write(page, broker));
     }
     await this.#process.write(page);

@@ -24,3 +24,27 @@ resources:
 
 nodeSelector: {}
 tolerations: []
+
+monitoring:
+  # PodMonitors for the operator and for the brokers of every namespace. Installed only where their CRD exists.
+  podMonitors:
+    enabled: true
+    interval: 15s
+    # What your Prometheus selects by, such as {release: kube-prometheus-stack}.
+    labels: {}
+  # A PrometheusRule. Installed only where its CRD exists.
+  alerts:
+    enabled: true
+    labels: {}
+    # Names of alerts to leave out.
+    disabled: []
+    # Where your responders can read docs/runbook.md. Each alert adds its own anchor.
+    runbookUrl: docs/runbook.md
+  # ConfigMaps for Grafana's dashboard sidecar.
+  dashboards:
+    enabled: true
+    # Empty for the release's namespace.
+    namespace: ""
+    labels:
+      grafana_dashboard: "1"
+    annotations: {}

@@ -7,12 +7,13 @@ interface Passage {
   readonly listener: Socket;
 }
 
-/** Stands before one broker's peer port, so that the links between two brokers can be cut without a firewall. */
+/** Stands before one broker's peer port, so that the links between two brokers can be cut or slowed without a firewall. */
 export class PeerProxy {
   readonly port: number;
   readonly targetPort: number;
   readonly #passages = new Set<Passage>();
   readonly #cutFrom = new Set<number>();
+  readonly #pausesMs = new Map<number, number>();
   #server: Server | undefined;
 
   constructor(port: number, targetPort: number) {
@@ -38,6 +39,11 @@ export class PeerProxy {
     for (const passage of this.#passages) if (passage.from === from) this.#route(passage);
   }
 
+  /** After each piece that it passes back to that broker, it pauses. Zero ends that. */
+  setPause(from: number, pauseMs: number): void {
+    this.#pausesMs.set(from, pauseMs);
+  }
+
   #accept(dialer: Socket): void {
     dialer.on('error', () => {});
     // A handshake begins with the dialer's introduction.
@@ -47,9 +53,17 @@ export class PeerProxy {
       const listener = connect({ host: '127.0.0.1', port: this.targetPort, noDelay: true }).on('error', () => {});
       const passage = { from, dialer, listener };
       this.#passages.add(passage);
+      listener.on('data', () => this.#pause(passage));
       for (const socket of [dialer, listener]) socket.once('close', () => this.#route(passage));
       this.#route(passage);
     });
+  }
+
+  #pause({ from, listener }: Passage): void {
+    const pauseMs = this.#pausesMs.get(from);
+    if (!pauseMs) return;
+    listener.pause();
+    setTimeout(() => this.#cutFrom.has(from) || listener.resume(), pauseMs);
   }
 
   #route(passage: Passage): void {

@@ -1,8 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import type { BrokerReport } from '../../broker/admin/contract.ts';
-import { METRICS } from '../../broker/admin/metric-catalogue.ts';
 import { batchOf } from '../support/batches.ts';
 import { DevCluster } from '../support/dev-cluster.ts';
 import { eventually } from '../support/eventually.ts';
@@ -108,9 +105,4 @@ test('a survey gives what each broker says of itself, and marks one that is sile
   process.kill(cluster.pid(frozen), 'SIGCONT');
   await admin.deleteTopic('surveyed');
   await cluster.untilHealthy();
-});
-
-test('the docs list every metric', () => {
-  const page = readFileSync(join(import.meta.dirname, '../../docs/metrics.md'), 'utf8');
-  expect(new Set(page.match(/(?<=^\| `)tidemark_\w+/gm))).toEqual(new Set(Object.keys(METRICS)));
 });

@@ -1,0 +1,155 @@
+# Generated from monitoring/alerts.ts.
+groups:
+  - name: tidemark-partitions
+    rules:
+      - alert: TidemarkOfflinePartitions
+        expr: sum by (namespace, cluster) (tidemark_offline_partitions) > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: Partitions have no leader.
+          description: "{{ $value }} partitions of {{ $labels.namespace }}/{{ $labels.cluster }} can be neither read nor written."
+          runbook_url: docs/runbook.md#tidemarkofflinepartitions
+      - alert: TidemarkUnderMinIsrPartitions
+        expr: sum by (namespace, cluster) (tidemark_under_min_isr_partitions) > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Partitions have too few in-sync replicas to take writes.
+          description: "{{ $value }} partitions of {{ $labels.namespace }}/{{ $labels.cluster }} refuse writes with acks=all."
+          runbook_url: docs/runbook.md#tidemarkunderminisrpartitions
+      - alert: TidemarkUnderReplicatedPartitions
+        expr: sum by (namespace, cluster, follower) (tidemark_out_of_sync_replicas) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A broker's replicas are out of sync.
+          description: Broker {{ $labels.follower }} of {{ $labels.namespace }}/{{ $labels.cluster }} is missing from the ISR of {{ $value }} partitions.
+          runbook_url: docs/runbook.md#tidemarkunderreplicatedpartitions
+      - alert: TidemarkIsrFlapping
+        expr: |-
+          sum by (namespace, cluster, follower, reason) (changes(tidemark_isr_shrinks_total{reason!~"shutdown|reassigned"}[15m]) - resets(tidemark_isr_shrinks_total{reason!~"shutdown|reassigned"}[15m])) >= 3
+          and on (namespace, cluster, follower)
+          sum by (namespace, cluster, follower) (changes(tidemark_isr_expands_total[15m]) - resets(tidemark_isr_expands_total[15m])) >= 3
+        labels:
+          severity: warning
+        annotations:
+          summary: A broker keeps leaving and rejoining ISRs.
+          description: Broker {{ $labels.follower }} of {{ $labels.namespace }}/{{ $labels.cluster }} left ISRs {{ $value }} times in 15 minutes, with the reason {{ $labels.reason }}.
+          runbook_url: docs/runbook.md#tidemarkisrflapping
+      - alert: TidemarkReplicaLag
+        expr: max by (namespace, cluster, follower) (tidemark_follower_max_lag_seconds) > 10
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A follower stays behind its leaders.
+          description: Broker {{ $labels.follower }} of {{ $labels.namespace }}/{{ $labels.cluster }} is {{ $value | humanizeDuration }} behind.
+          runbook_url: docs/runbook.md#tidemarkreplicalag
+      - alert: TidemarkUncleanElection
+        expr: |-
+          count by (namespace, cluster) (
+            increase(tidemark_leader_elections_total{kind="unclean"}[15m]) > 0
+            or (tidemark_leader_elections_total{kind="unclean"} > 0 and on (namespace, cluster, broker) time() - process_start_time_seconds{job="tidemark-broker"} < 900)
+          )
+        labels:
+          severity: critical
+        annotations:
+          summary: Acknowledged writes may have been lost.
+          description: In {{ $labels.namespace }}/{{ $labels.cluster }}, a replica that was not in sync became a leader.
+          runbook_url: docs/runbook.md#tidemarkuncleanelection
+      - alert: TidemarkLeaderSkew
+        expr: |-
+          sum by (namespace, cluster) (tidemark_non_preferred_leader_partitions)
+            / sum by (namespace, cluster) (tidemark_leader_partitions) > 0.1
+          unless sum by (namespace, cluster) (tidemark_under_replicated_partitions + tidemark_reassigning_partitions) > 0
+          unless time() - max by (namespace, cluster) (process_start_time_seconds{job="tidemark-broker"}) < 600
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Leaderships have not returned to their preferred brokers.
+          description: "{{ $value | humanizePercentage }} of the partitions of {{ $labels.namespace }}/{{ $labels.cluster }} are led by another broker than the preferred one."
+          runbook_url: docs/runbook.md#tidemarkleaderskew
+  - name: tidemark-brokers
+    rules:
+      - alert: TidemarkNoController
+        expr: sum by (namespace, cluster) (tidemark_active_controller or 0 * up{job="tidemark-broker"}) == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: A cluster has no controller.
+          description: No broker of {{ $labels.namespace }}/{{ $labels.cluster }} is the controller, so no leader can change.
+          runbook_url: docs/runbook.md#tidemarknocontroller
+      - alert: TidemarkLeaseNotRenewed
+        expr: min by (namespace, cluster) (tidemark_lease_age_seconds) > 30
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The controller cannot reach the Kubernetes API server.
+          description: The Lease of {{ $labels.namespace }}/{{ $labels.cluster }} was last renewed {{ $value | humanizeDuration }} ago, so no leader can change.
+          runbook_url: docs/runbook.md#tidemarkleasenotrenewed
+      - alert: TidemarkBrokerDown
+        expr: max by (namespace, cluster, broker) (up{job="tidemark-broker"}) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A broker cannot be scraped.
+          description: Broker {{ $labels.broker }} of {{ $labels.namespace }}/{{ $labels.cluster }} does not answer on its admin port.
+          runbook_url: docs/runbook.md#tidemarkbrokerdown
+      - alert: TidemarkDiskFilling
+        expr: |-
+          max by (namespace, cluster, broker) (
+            (tidemark_disk_free_bytes / tidemark_disk_size_bytes < 0.1)
+            or (tidemark_disk_free_bytes / tidemark_disk_size_bytes < 0.4 and predict_linear(tidemark_disk_free_bytes[1h], 4 * 3600) < 0)
+          )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A volume is nearly full, or will be full within four hours.
+          description: Broker {{ $labels.broker }} of {{ $labels.namespace }}/{{ $labels.cluster }} has {{ $value | humanizePercentage }} of its volume free.
+          runbook_url: docs/runbook.md#tidemarkdiskfilling
+      - alert: TidemarkDiskFull
+        expr: max by (namespace, cluster, broker) (tidemark_disk_full) == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: A volume is full.
+          description: Broker {{ $labels.broker }} of {{ $labels.namespace }}/{{ $labels.cluster }} refuses writes until it has space.
+          runbook_url: docs/runbook.md#tidemarkdiskfull
+  - name: tidemark-operator
+    rules:
+      - alert: TidemarkReconcileStuck
+        expr: max by (kind, resource_namespace, resource) (tidemark_operator_unsettled_seconds) > 900
+        labels:
+          severity: warning
+        annotations:
+          summary: The operator cannot bring a resource to its spec.
+          description: "{{ $labels.kind }} {{ $labels.resource_namespace }}/{{ $labels.resource }} has made no progress for {{ $value | humanizeDuration }}."
+          runbook_url: docs/runbook.md#tidemarkreconcilestuck
+      - alert: TidemarkClusterUnreachable
+        expr: max by (resource_namespace, cluster) (tidemark_cluster_reachable) == 0
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: The operator reaches no broker of a cluster.
+          description: No broker of {{ $labels.resource_namespace }}/{{ $labels.cluster }} answers the operator.
+          runbook_url: docs/runbook.md#tidemarkclusterunreachable
+      - alert: TidemarkOperatorDown
+        expr: sum by (namespace) (tidemark_operator_leader or 0 * up{job="tidemark-operator"}) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: No operator is at work.
+          description: No replica of the operator in {{ $labels.namespace }} leads, so changes to resources wait.
+          runbook_url: docs/runbook.md#tidemarkoperatordown

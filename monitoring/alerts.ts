@@ -1,0 +1,192 @@
+import { stringify } from 'yaml';
+
+export interface Alert {
+  readonly name: string;
+  readonly expr: string;
+  /** How long the expression must hold. Longer than one broker's restart, wherever a restart makes it true. */
+  readonly lasting?: string;
+  readonly severity: 'critical' | 'warning';
+  readonly summary: string;
+  readonly description: string;
+}
+
+/** The chart replaces it by `monitoring.alerts.runbookUrl`. */
+export const RUNBOOK = 'docs/runbook.md';
+
+const CLUSTER = 'namespace, cluster';
+const UP = 'up{job="tidemark-broker"}';
+const UNPLANNED_SHRINKS = 'tidemark_isr_shrinks_total{reason!~"shutdown|reassigned"}';
+const UNCLEAN_ELECTIONS = 'tidemark_leader_elections_total{kind="unclean"}';
+const STARTED = 'process_start_time_seconds{job="tidemark-broker"}';
+
+const cluster = '{{ $labels.namespace }}/{{ $labels.cluster }}';
+const broker = `Broker {{ $labels.broker }} of ${cluster}`;
+const follower = `Broker {{ $labels.follower }} of ${cluster}`;
+
+/** In how many scrapes a counter rose. One fault moves it once, however many partitions it strikes. */
+const risesOf = (counter: string): string => `changes(${counter}[15m]) - resets(${counter}[15m])`;
+
+const PARTITION_ALERTS: readonly Alert[] = [
+  {
+    name: 'TidemarkOfflinePartitions',
+    expr: `sum by (${CLUSTER}) (tidemark_offline_partitions) > 0`,
+    lasting: '1m',
+    severity: 'critical',
+    summary: 'Partitions have no leader.',
+    description: `{{ $value }} partitions of ${cluster} can be neither read nor written.`,
+  },
+  {
+    name: 'TidemarkUnderMinIsrPartitions',
+    expr: `sum by (${CLUSTER}) (tidemark_under_min_isr_partitions) > 0`,
+    lasting: '2m',
+    severity: 'critical',
+    summary: 'Partitions have too few in-sync replicas to take writes.',
+    description: `{{ $value }} partitions of ${cluster} refuse writes with acks=all.`,
+  },
+  {
+    name: 'TidemarkUnderReplicatedPartitions',
+    // By follower, since a roll of many brokers leaves some partition under-replicated all along.
+    expr: `sum by (${CLUSTER}, follower) (tidemark_out_of_sync_replicas) > 0`,
+    lasting: '10m',
+    severity: 'warning',
+    summary: "A broker's replicas are out of sync.",
+    description: `${follower} is missing from the ISR of {{ $value }} partitions.`,
+  },
+  {
+    name: 'TidemarkIsrFlapping',
+    expr: `sum by (${CLUSTER}, follower, reason) (${risesOf(UNPLANNED_SHRINKS)}) >= 3
+and on (${CLUSTER}, follower)
+sum by (${CLUSTER}, follower) (${risesOf('tidemark_isr_expands_total')}) >= 3`,
+    severity: 'warning',
+    summary: 'A broker keeps leaving and rejoining ISRs.',
+    description: `${follower} left ISRs {{ $value }} times in 15 minutes, with the reason {{ $labels.reason }}.`,
+  },
+  {
+    name: 'TidemarkReplicaLag',
+    expr: `max by (${CLUSTER}, follower) (tidemark_follower_max_lag_seconds) > 10`,
+    lasting: '10m',
+    severity: 'warning',
+    summary: 'A follower stays behind its leaders.',
+    description: `${follower} is {{ $value | humanizeDuration }} behind.`,
+  },
+  {
+    name: 'TidemarkUncleanElection',
+    // A broker that has just started may elect before it was ever scraped at zero.
+    expr: `count by (${CLUSTER}) (
+  increase(${UNCLEAN_ELECTIONS}[15m]) > 0
+  or (${UNCLEAN_ELECTIONS} > 0 and on (${CLUSTER}, broker) time() - ${STARTED} < 900)
+)`,
+    severity: 'critical',
+    summary: 'Acknowledged writes may have been lost.',
+    description: `In ${cluster}, a replica that was not in sync became a leader.`,
+  },
+  {
+    name: 'TidemarkLeaderSkew',
+    // A restart, a lost replica and a reassignment each explain a skew, and it ends with them.
+    expr: `sum by (${CLUSTER}) (tidemark_non_preferred_leader_partitions)
+  / sum by (${CLUSTER}) (tidemark_leader_partitions) > 0.1
+unless sum by (${CLUSTER}) (tidemark_under_replicated_partitions + tidemark_reassigning_partitions) > 0
+unless time() - max by (${CLUSTER}) (${STARTED}) < 600`,
+    lasting: '15m',
+    severity: 'warning',
+    summary: 'Leaderships have not returned to their preferred brokers.',
+    description: `{{ $value | humanizePercentage }} of the partitions of ${cluster} are led by another broker than the preferred one.`,
+  },
+];
+
+const BROKER_ALERTS: readonly Alert[] = [
+  {
+    name: 'TidemarkNoController',
+    // A broker that cannot be scraped counts as 0, so that this also fires when all are down.
+    expr: `sum by (${CLUSTER}) (tidemark_active_controller or 0 * ${UP}) == 0`,
+    lasting: '2m',
+    severity: 'critical',
+    summary: 'A cluster has no controller.',
+    description: `No broker of ${cluster} is the controller, so no leader can change.`,
+  },
+  {
+    name: 'TidemarkLeaseNotRenewed',
+    expr: `min by (${CLUSTER}) (tidemark_lease_age_seconds) > 30`,
+    lasting: '2m',
+    severity: 'critical',
+    summary: 'The controller cannot reach the Kubernetes API server.',
+    description: `The Lease of ${cluster} was last renewed {{ $value | humanizeDuration }} ago, so no leader can change.`,
+  },
+  {
+    name: 'TidemarkBrokerDown',
+    expr: `max by (${CLUSTER}, broker) (${UP}) == 0`,
+    lasting: '10m',
+    severity: 'warning',
+    summary: 'A broker cannot be scraped.',
+    description: `${broker} does not answer on its admin port.`,
+  },
+  {
+    name: 'TidemarkDiskFilling',
+    expr: `max by (${CLUSTER}, broker) (
+  (tidemark_disk_free_bytes / tidemark_disk_size_bytes < 0.1)
+  or (tidemark_disk_free_bytes / tidemark_disk_size_bytes < 0.4 and predict_linear(tidemark_disk_free_bytes[1h], 4 * 3600) < 0)
+)`,
+    lasting: '15m',
+    severity: 'warning',
+    summary: 'A volume is nearly full, or will be full within four hours.',
+    description: `${broker} has {{ $value | humanizePercentage }} of its volume free.`,
+  },
+  {
+    name: 'TidemarkDiskFull',
+    expr: `max by (${CLUSTER}, broker) (tidemark_disk_full) == 1`,
+    lasting: '1m',
+    severity: 'critical',
+    summary: 'A volume is full.',
+    description: `${broker} refuses writes until it has space.`,
+  },
+];
+
+const OPERATOR_ALERTS: readonly Alert[] = [
+  {
+    name: 'TidemarkReconcileStuck',
+    expr: 'max by (kind, resource_namespace, resource) (tidemark_operator_unsettled_seconds) > 900',
+    severity: 'warning',
+    summary: 'The operator cannot bring a resource to its spec.',
+    description:
+      '{{ $labels.kind }} {{ $labels.resource_namespace }}/{{ $labels.resource }} has made no progress for {{ $value | humanizeDuration }}.',
+  },
+  {
+    name: 'TidemarkClusterUnreachable',
+    expr: 'max by (resource_namespace, cluster) (tidemark_cluster_reachable) == 0',
+    lasting: '10m',
+    severity: 'critical',
+    summary: 'The operator reaches no broker of a cluster.',
+    description: 'No broker of {{ $labels.resource_namespace }}/{{ $labels.cluster }} answers the operator.',
+  },
+  {
+    name: 'TidemarkOperatorDown',
+    expr: 'sum by (namespace) (tidemark_operator_leader or 0 * up{job="tidemark-operator"}) == 0',
+    lasting: '10m',
+    severity: 'warning',
+    summary: 'No operator is at work.',
+    description: 'No replica of the operator in {{ $labels.namespace }} leads, so changes to resources wait.',
+  },
+];
+
+const GROUPS = { partitions: PARTITION_ALERTS, brokers: BROKER_ALERTS, operator: OPERATOR_ALERTS };
+
+export const ALERTS: readonly Alert[] = Object.values(GROUPS).flat();
+
+export function runbookUrl({ name }: Alert): string {
+  return `${RUNBOOK}#${name.toLowerCase()}`;
+}
+
+/** A Prometheus rule file, which is also the `spec` of a PrometheusRule. */
+export function ruleFile(): string {
+  const groups = Object.entries(GROUPS).map(([name, alerts]) => ({
+    name: `tidemark-${name}`,
+    rules: alerts.map((alert) => ({
+      alert: alert.name,
+      expr: alert.expr,
+      for: alert.lasting,
+      labels: { severity: alert.severity },
+      annotations: { summary: alert.summary, description: alert.description, runbook_url: runbookUrl(alert) },
+    })),
+  }));
+  return `# Generated from monitoring/alerts.ts.\n${stringify({ groups }, { lineWidth: 0 })}`;
+}

@@ -1,0 +1,133 @@
+import { dashboard, someOf } from './frame.ts';
+import { BAD_IF_ANY, EXACTLY_ONE, graph, stat, table, WARN_IF_ANY } from './panels.ts';
+import { perMinute, perSecond, quantile, sum } from './queries.ts';
+
+const CLUSTER = 'resource_namespace, cluster';
+const UNSETTLED =
+  'max by (kind, resource_namespace, resource) (tidemark_operator_unsettled_seconds{resource_namespace=~"$namespace"})';
+
+const chosen = (name: string): string =>
+  `tidemark_cluster_${name}{resource_namespace=~"$namespace", cluster=~"$cluster"}`;
+const byCluster = (name: string): string => `max by (${CLUSTER}) (${chosen(name)})`;
+
+const RECONCILES = [
+  [
+    stat({
+      title: 'Leading replicas',
+      description: 'One replica of the operator works, and the others stand by.',
+      unit: 'short',
+      levels: EXACTLY_ONE,
+      query: 'sum(tidemark_operator_leader)',
+    }),
+    stat({
+      title: 'Unreachable clusters',
+      description: 'Clusters of which no broker answers the operator.',
+      unit: 'short',
+      levels: BAD_IF_ANY,
+      query: sum(`1 - ${byCluster('reachable')}`),
+    }),
+    stat({
+      title: 'Unsettled resources',
+      description: 'Resources whose reconcile fails, or whose change makes no progress.',
+      unit: 'short',
+      levels: WARN_IF_ANY,
+      query: `count(${UNSETTLED}) or vector(0)`,
+    }),
+  ],
+  [
+    graph({
+      title: 'Reconciles',
+      description: 'By kind of resource.',
+      unit: 'cps',
+      queries: { '{{kind}}': perSecond('tidemark_operator_reconciles_total', 'kind') },
+    }),
+    graph({
+      title: 'Errors',
+      description: "Reconciles that failed and will be tried again. The resource's conditions name the cause.",
+      unit: 'cps',
+      queries: { '{{kind}}': perSecond('tidemark_operator_reconcile_errors_total', 'kind') },
+    }),
+    graph({
+      title: 'Duration, p99',
+      description: 'The time that one reconcile takes.',
+      unit: 's',
+      queries: { '{{kind}}': quantile(0.99, 'tidemark_operator_reconcile_duration_seconds_bucket', 'kind') },
+    }),
+  ],
+  [
+    graph({
+      title: 'Queue',
+      description: 'Resources that wait for a reconcile.',
+      unit: 'short',
+      queries: { '{{kind}}': sum('tidemark_operator_queue_depth', 'kind') },
+    }),
+    table({
+      title: 'Time without progress',
+      description: 'For each unsettled resource. kubectl describe shows why.',
+      unit: 's',
+      levels: ['orange', [900, 'red']],
+      column: 'unsettled for',
+      query: UNSETTLED,
+    }),
+  ],
+];
+
+const CLUSTERS = [
+  [
+    graph({
+      title: 'Reachable',
+      description: "1 while a broker answers the operator. At 0, the cluster's other lines end.",
+      unit: 'short',
+      queries: { '{{resource_namespace}}/{{cluster}}': byCluster('reachable') },
+    }),
+    graph({
+      title: 'Under-replicated partitions',
+      description: 'Partitions with a replica that is out of sync.',
+      unit: 'short',
+      levels: WARN_IF_ANY,
+      queries: { '{{resource_namespace}}/{{cluster}}': byCluster('under_replicated_partitions') },
+    }),
+    graph({
+      title: 'Offline partitions',
+      description: 'Partitions without a leader.',
+      unit: 'short',
+      levels: BAD_IF_ANY,
+      queries: { '{{resource_namespace}}/{{cluster}}': byCluster('offline_partitions') },
+    }),
+  ],
+  [
+    graph({
+      title: 'ISR churn',
+      description: 'Replicas that left and joined ISRs. The replication dashboard says which, and why.',
+      unit: 'cpm',
+      queries: {
+        '{{resource_namespace}}/{{cluster}} shrinks': perMinute(chosen('isr_shrinks_total'), CLUSTER),
+        '{{resource_namespace}}/{{cluster}} expands': perMinute(chosen('isr_expands_total'), CLUSTER),
+      },
+    }),
+    graph({
+      title: 'Worst replica lag, by time',
+      description: 'The longest time since a replica was caught up.',
+      unit: 's',
+      levels: ['green', [10, 'orange'], [30, 'red']],
+      queries: { '{{resource_namespace}}/{{cluster}}': byCluster('max_replica_lag_seconds') },
+    }),
+    graph({
+      title: 'Worst replica lag, by records',
+      description: 'The most records that one replica lacks.',
+      unit: 'short',
+      queries: { '{{resource_namespace}}/{{cluster}}': byCluster('max_replica_lag_records') },
+    }),
+  ],
+];
+
+export const OPERATOR = dashboard({
+  uid: 'tidemark-operator',
+  title: 'Operator',
+  description: "The operator's work, and every cluster as the operator sees it.",
+  variables: [
+    someOf('namespace', 'tidemark_cluster_reachable', 'resource_namespace'),
+    someOf('cluster', 'tidemark_cluster_reachable{resource_namespace=~"$namespace"}'),
+  ],
+  sections: { Reconciles: RECONCILES, Clusters: CLUSTERS },
+});

@@ -1,0 +1,144 @@
+import { CLUSTER_VARIABLES, dashboard } from './frame.ts';
+import { partitionHealthStats } from './health.ts';
+import { EXACTLY_ONE, graph, stat, WARN_IF_ANY } from './panels.ts';
+import { of, perMinute, perSecond, quantile, sum } from './queries.ts';
+
+const PRODUCE_BUCKETS = of('tidemark_request_duration_seconds_bucket', 'api="Produce"');
+
+const HEALTH = [
+  [
+    stat({
+      title: 'Brokers not ready',
+      description: 'Brokers that cannot be scraped, or whose /readyz fails.',
+      unit: 'short',
+      levels: WARN_IF_ANY,
+      query: `count(${of('up')}) - (${sum(of('tidemark_broker_ready'))} or vector(0))`,
+    }),
+    stat({
+      title: 'Controllers',
+      description: 'One broker is the controller. Without one, no leader can change.',
+      unit: 'short',
+      levels: EXACTLY_ONE,
+      query: sum(of('tidemark_active_controller')),
+    }),
+    stat({
+      title: 'Partitions',
+      description: 'Partitions of all topics, internal ones included.',
+      unit: 'short',
+      query: sum(`${of('tidemark_leader_partitions')} + ${of('tidemark_offline_partitions')}`),
+    }),
+    ...partitionHealthStats(),
+  ],
+];
+
+const TRAFFIC = [
+  [
+    graph({
+      title: 'Throughput',
+      description: 'What clients write and read. Replication is left out.',
+      unit: 'Bps',
+      queries: {
+        produced: perSecond(of('tidemark_produced_bytes_total')),
+        fetched: perSecond(of('tidemark_fetched_bytes_total')),
+      },
+    }),
+    graph({
+      title: 'Produced by broker',
+      description: 'A broker takes the writes of the partitions that it leads.',
+      unit: 'Bps',
+      queries: { 'broker {{broker}}': perSecond(of('tidemark_produced_bytes_total'), 'broker') },
+    }),
+    graph({
+      title: 'Requests',
+      description: 'Answered requests by API.',
+      unit: 'reqps',
+      queries: { '{{api}}': perSecond(of('tidemark_request_duration_seconds_count'), 'api') },
+    }),
+  ],
+  [
+    graph({
+      title: 'Produce latency',
+      description: 'With acks=all it includes the wait for the slowest follower in the ISR.',
+      unit: 's',
+      queries: { median: quantile(0.5, PRODUCE_BUCKETS), p99: quantile(0.99, PRODUCE_BUCKETS) },
+    }),
+    graph({
+      title: 'Latency by API, p99',
+      description: 'Fetch, JoinGroup and SyncGroup are left out, since they wait by design.',
+      unit: 's',
+      queries: {
+        '{{api}}': quantile(
+          0.99,
+          of('tidemark_request_duration_seconds_bucket', 'api!~"Fetch|JoinGroup|SyncGroup"'),
+          'api',
+        ),
+      },
+    }),
+    graph({
+      title: 'Errors',
+      description: 'Error codes sent to clients. NOT_LEADER_OR_FOLLOWER is normal when a leader changes.',
+      unit: 'cpm',
+      queries: { '{{api}} {{error}}': perMinute(of('tidemark_request_errors_total'), 'api, error') },
+    }),
+  ],
+];
+
+const BROKERS = [
+  [
+    graph({
+      title: 'Disk used',
+      description: 'The share of each volume that is not free. A full broker refuses writes.',
+      unit: 'percentunit',
+      levels: ['green', [0.9, 'red']],
+      queries: {
+        'broker {{broker}}': `1 - ${sum(of('tidemark_disk_free_bytes'), 'broker')} / ${sum(of('tidemark_disk_size_bytes'), 'broker')}`,
+      },
+    }),
+    graph({
+      title: 'CPU',
+      description: 'As a share of one core. A broker is one event loop, so more than one core helps it little.',
+      unit: 'percentunit',
+      levels: ['green', [0.9, 'orange']],
+      queries: { 'broker {{broker}}': perSecond(of('process_cpu_seconds_total'), 'broker') },
+    }),
+    graph({
+      title: 'Memory',
+      description: 'Resident memory, without the page cache.',
+      unit: 'bytes',
+      queries: { 'broker {{broker}}': sum(of('process_resident_memory_bytes'), 'broker') },
+    }),
+  ],
+  [
+    graph({
+      title: 'Event-loop delay, p99',
+      description: 'Every request waits this long. A broker that stalls for its session timeout is fenced.',
+      unit: 's',
+      levels: ['green', [0.1, 'orange']],
+      queries: { 'broker {{broker}}': quantile(0.99, of('tidemark_event_loop_delay_seconds_bucket'), 'broker') },
+    }),
+    graph({
+      title: 'Metadata commit latency, p99',
+      description:
+        'Each commit is a write to the Kubernetes API server, and a failover waits for one. An idle cluster makes none.',
+      unit: 's',
+      levels: ['green', [1, 'orange']],
+      queries: { commit: quantile(0.99, of('tidemark_metadata_commit_duration_seconds_bucket')) },
+    }),
+    graph({
+      title: 'Lease age',
+      description:
+        'The controller renews its Lease every second. The age grows while it cannot reach the Kubernetes API server.',
+      unit: 's',
+      levels: ['green', [10, 'red']],
+      queries: { 'broker {{broker}}': sum(of('tidemark_lease_age_seconds'), 'broker') },
+    }),
+  ],
+];
+
+export const OVERVIEW = dashboard({
+  uid: 'tidemark-overview',
+  title: 'Overview',
+  description: "A cluster's health, traffic and resources.",
+  variables: CLUSTER_VARIABLES,
+  sections: { Health: HEALTH, Traffic: TRAFFIC, Brokers: BROKERS },
+});

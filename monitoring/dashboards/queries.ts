@@ -1,0 +1,25 @@
+import type { MetricName } from '../../broker/admin/metric-catalogue.ts';
+
+type BrokerSeries = MetricName | `${MetricName}_${'bucket' | 'count'}` | 'up' | `process_${string}`;
+
+/** A metric of the chosen cluster's brokers. */
+export function of(name: BrokerSeries, ...matchers: string[]): string {
+  return `${name}{${['job="tidemark-broker"', 'namespace="$namespace"', 'cluster="$cluster"', ...matchers].join(', ')}}`;
+}
+
+export function sum(series: string, by?: string): string {
+  return by === undefined ? `sum(${series})` : `sum by (${by}) (${series})`;
+}
+
+export function perSecond(counter: string, by?: string): string {
+  return sum(`rate(${counter}[$__rate_interval])`, by);
+}
+
+/** For rare events. What did not happen is left out, or the legend would drown in zeros. */
+export function perMinute(counter: string, by: string): string {
+  return `60 * ${perSecond(counter, by)} > 0`;
+}
+
+export function quantile(share: number, buckets: string, by?: string): string {
+  return `histogram_quantile(${share}, ${perSecond(buckets, by === undefined ? 'le' : `le, ${by}`)})`;
+}

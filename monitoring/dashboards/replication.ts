@@ -1,0 +1,151 @@
+import { CLUSTER_VARIABLES, dashboard } from './frame.ts';
+import { partitionHealthStats } from './health.ts';
+import { graph, stat, table, WARN_IF_ANY } from './panels.ts';
+import { of, perMinute, sum } from './queries.ts';
+
+const mostLagging = (lag: string): string => `topk(20, max by (topic, partition, follower) (${lag}) > 0)`;
+
+const IN_SYNC = [
+  [
+    ...partitionHealthStats(),
+    stat({
+      title: 'At min ISR',
+      description: 'Partitions that stop taking writes with acks=all if they lose one more replica.',
+      unit: 'short',
+      levels: WARN_IF_ANY,
+      query: sum(of('tidemark_at_min_isr_partitions')),
+    }),
+  ],
+  [
+    graph({
+      title: 'Under-replicated partitions',
+      description: 'An offline partition counts in all three lines.',
+      unit: 'short',
+      levels: WARN_IF_ANY,
+      queries: {
+        'under-replicated': sum(of('tidemark_under_replicated_partitions')),
+        'under min ISR': sum(of('tidemark_under_min_isr_partitions')),
+        offline: sum(of('tidemark_offline_partitions')),
+      },
+    }),
+    graph({
+      title: 'Out-of-sync replicas by broker',
+      description: 'Names the broker that is missing from the ISRs.',
+      unit: 'short',
+      levels: WARN_IF_ANY,
+      queries: { 'broker {{follower}}': sum(of('tidemark_out_of_sync_replicas'), 'follower') },
+    }),
+  ],
+  [
+    graph({
+      title: 'ISR shrinks by follower and reason',
+      description:
+        'lagging: too slow. silent: not heard by its leader. fenced: lost by the controller. storage: a full or failed disk. unclean_restart: it crashed. shutdown and reassigned are planned.',
+      unit: 'cpm',
+      queries: { 'broker {{follower}}: {{reason}}': perMinute(of('tidemark_isr_shrinks_total'), 'follower, reason') },
+    }),
+    graph({
+      title: 'ISR expands by follower',
+      description: 'Shrinks and expands in turn mean that a follower flaps.',
+      unit: 'cpm',
+      queries: { 'broker {{follower}}': perMinute(of('tidemark_isr_expands_total'), 'follower') },
+    }),
+  ],
+];
+
+const LAG = [
+  [
+    graph({
+      title: 'Worst lag by follower',
+      description:
+        'The longest time since one of its replicas was caught up. At replica.lag.time.max.ms, by default 30 s, it leaves the ISR.',
+      unit: 's',
+      levels: ['green', [10, 'orange'], [30, 'red']],
+      queries: { 'broker {{follower}}': `max by (follower) (${of('tidemark_follower_max_lag_seconds')})` },
+    }),
+    graph({
+      title: 'Records behind by follower',
+      description: 'Summed over its replicas.',
+      unit: 'short',
+      queries: { 'broker {{follower}}': sum(of('tidemark_follower_lag_records'), 'follower') },
+    }),
+    graph({
+      title: 'Bytes behind by follower',
+      description: 'What it has to copy to catch up.',
+      unit: 'bytes',
+      queries: { 'broker {{follower}}': sum(of('tidemark_follower_lag_bytes'), 'follower') },
+    }),
+  ],
+  [
+    table({
+      title: 'Most lagging replicas, by time',
+      description: 'The 20 that have been behind for longest. Empty if metrics.partition.series is none.',
+      unit: 's',
+      levels: ['green', [10, 'orange'], [30, 'red']],
+      column: 'behind for',
+      query: mostLagging(of('tidemark_replica_lag_seconds')),
+    }),
+    table({
+      title: 'Most lagging replicas, by records',
+      description: 'The 20 that lack the most records. Empty if metrics.partition.series is none.',
+      unit: 'short',
+      column: 'records',
+      query: mostLagging(of('tidemark_replica_lag_records')),
+    }),
+  ],
+];
+
+const LEADERS = [
+  [
+    graph({
+      title: 'Leaders by broker',
+      description: 'Even lines mean an even load, unless brokers are demoted or topics name leader zones.',
+      unit: 'short',
+      queries: { 'broker {{broker}}': sum(of('tidemark_leader_partitions'), 'broker') },
+    }),
+    graph({
+      title: 'Leaders that are not preferred',
+      description:
+        "Partitions that a broker leads in another's place. They return within leader.imbalance.check.interval.seconds.",
+      unit: 'short',
+      queries: { 'broker {{broker}}': sum(of('tidemark_non_preferred_leader_partitions'), 'broker') },
+    }),
+    graph({
+      title: 'Elections',
+      description: 'Only the kind unclean can lose acknowledged writes.',
+      unit: 'cpm',
+      queries: { '{{kind}}': perMinute(of('tidemark_leader_elections_total'), 'kind') },
+    }),
+  ],
+];
+
+const PLACEMENT = [
+  [
+    graph({
+      title: 'Replicas by broker',
+      description: 'Leaders and followers together.',
+      unit: 'short',
+      queries: { 'broker {{broker}}': sum(of('tidemark_hosted_replicas'), 'broker') },
+    }),
+    graph({
+      title: 'Partitions being reassigned',
+      description: 'A reassignment completes once its new replicas are in sync.',
+      unit: 'short',
+      queries: { partitions: sum(of('tidemark_reassigning_partitions')) },
+    }),
+    graph({
+      title: 'Bytes left to move',
+      description: 'What the new replicas have yet to copy. If it does not fall, raise the throttle.',
+      unit: 'bytes',
+      queries: { left: sum(of('tidemark_reassignment_remaining_bytes')) },
+    }),
+  ],
+];
+
+export const REPLICATION = dashboard({
+  uid: 'tidemark-replication',
+  title: 'Replication',
+  description: 'Which replicas are out of sync, why, and by how much.',
+  variables: CLUSTER_VARIABLES,
+  sections: { 'In-sync replicas': IN_SYNC, Lag: LAG, Leaders: LEADERS, Placement: PLACEMENT },
+});

@@ -1,0 +1,193 @@
+import { expect, test } from 'vitest';
+import { ALERTS, runbookUrl } from '../../../monitoring/alerts.ts';
+import { BROKERS, between, from, inputSeries, MINUTES, risingAt, rollingRestart, type Story } from './stories.ts';
+import { promtool, promtoolOn, RULE_FILE } from './tools.ts';
+
+interface Case {
+  /** Each makes it fire in minute 40. */
+  readonly fires: readonly Partial<Story>[];
+  readonly labels: Record<string, string>;
+  readonly description: string;
+  /** Near misses, in which no alert at all ever fires. */
+  readonly quiet: readonly Partial<Story>[];
+}
+
+const EVENTS = { namespace: 'shop', cluster: 'events' };
+const OUT_OF_SYNC = 'tidemark_out_of_sync_replicas{follower="2"}';
+const LAG = 'tidemark_follower_max_lag_seconds{follower="2"}';
+const EXPANDS = 'tidemark_isr_expands_total{follower="2"}';
+const UNCLEAN = 'tidemark_leader_elections_total{kind="unclean"}';
+const UNSETTLED = 'tidemark_operator_unsettled_seconds{kind="Topic",resource_namespace="shop",resource="orders"}';
+const REACHABLE = 'tidemark_cluster_reachable{resource_namespace="shop",cluster="events"}';
+const SKEW = { tidemark_non_preferred_leader_partitions: from(20, 90) };
+
+const shrinks = (reason: string) => `tidemark_isr_shrinks_total{follower="2",reason="${reason}"}`;
+
+const CASES: Record<string, Case> = {
+  TidemarkOfflinePartitions: {
+    fires: [{ 0: { tidemark_offline_partitions: from(39, 3) } }],
+    labels: EVENTS,
+    description: '3 partitions of shop/events can be neither read nor written.',
+    quiet: [{ 0: { tidemark_offline_partitions: between(39, 40, 3) } }],
+  },
+  TidemarkUnderMinIsrPartitions: {
+    fires: [
+      { 0: { tidemark_under_min_isr_partitions: from(38, 3) }, 1: { tidemark_under_min_isr_partitions: from(39, 2) } },
+    ],
+    labels: EVENTS,
+    description: '5 partitions of shop/events refuse writes with acks=all.',
+    quiet: [{ 0: { tidemark_under_min_isr_partitions: between(38, 40, 3) } }],
+  },
+  TidemarkUnderReplicatedPartitions: {
+    fires: [{ 0: { [OUT_OF_SYNC]: from(30, 4) }, 1: { [OUT_OF_SYNC]: from(30, 3) } }],
+    labels: { ...EVENTS, follower: '2' },
+    description: 'Broker 2 of shop/events is missing from the ISR of 7 partitions.',
+    quiet: [{ 0: { [OUT_OF_SYNC]: between(30, 40, 4) } }],
+  },
+  TidemarkIsrFlapping: {
+    fires: [{ 0: { [shrinks('lagging')]: risingAt([28, 33, 38]), [EXPANDS]: risingAt([29, 34, 39]) } }],
+    labels: { ...EVENTS, follower: '2', reason: 'lagging' },
+    description: 'Broker 2 of shop/events left ISRs 3 times in 15 minutes, with the reason lagging.',
+    quiet: [
+      { 0: { [shrinks('shutdown')]: risingAt([28, 33, 38]), [EXPANDS]: risingAt([29, 34, 39]) } },
+      { 0: { [shrinks('lagging')]: risingAt([28, 29, 30]), [EXPANDS]: risingAt([35]) } },
+      { 0: { [shrinks('fenced')]: risingAt([28], 5000), [EXPANDS]: risingAt([29, 30, 31]) } },
+      // Twice, and then the controller's counters start anew.
+      {
+        0: {
+          [shrinks('silent')]: (minute) => (minute < 38 ? risingAt([28, 33])(minute) : 0),
+          [EXPANDS]: risingAt([29, 34, 35]),
+        },
+      },
+    ],
+  },
+  TidemarkReplicaLag: {
+    fires: [{ 0: { [LAG]: from(30, 20) }, 1: { [LAG]: from(30, 1) } }],
+    labels: { ...EVENTS, follower: '2' },
+    description: 'Broker 2 of shop/events is 20s behind.',
+    quiet: [{ 0: { [LAG]: from(0, 6) }, 1: { [LAG]: from(0, 6) } }, { 0: { [LAG]: between(30, 40, 500) } }],
+  },
+  TidemarkUncleanElection: {
+    fires: [
+      { 0: { [UNCLEAN]: from(39, 1) } },
+      { 0: { [UNCLEAN]: () => 1, up: between(0, 39, 0, 1), process_start_time_seconds: () => 39 * 60 } },
+    ],
+    labels: EVENTS,
+    description: 'In shop/events, a replica that was not in sync became a leader.',
+    quiet: [{ 0: { [UNCLEAN]: () => 4, 'tidemark_leader_elections_total{kind="elr"}': from(39, 1) } }],
+  },
+  TidemarkLeaderSkew: {
+    fires: [{ 1: SKEW }],
+    labels: EVENTS,
+    description: '15% of the partitions of shop/events are led by another broker than the preferred one.',
+    quiet: [
+      { 1: { tidemark_non_preferred_leader_partitions: from(0, 60) } },
+      // As with a demoted broker or leader zones, whose leaders are the preferred ones.
+      { 1: { tidemark_leader_partitions: () => 500 }, 2: { tidemark_leader_partitions: () => 0 } },
+      { 1: SKEW, 2: { tidemark_reassigning_partitions: from(20, 1) } },
+      { 1: SKEW, 2: { tidemark_under_replicated_partitions: from(20, 1) } },
+      { 1: SKEW, 2: { process_start_time_seconds: (minute) => 60 * (minute - (minute % 20)) } },
+    ],
+  },
+  TidemarkNoController: {
+    fires: [
+      { 0: { tidemark_active_controller: from(38, 0, 1) } },
+      Object.fromEntries(BROKERS.map((id) => [id, { up: from(38, 0, 1) }])),
+    ],
+    labels: EVENTS,
+    description: 'No broker of shop/events is the controller, so no leader can change.',
+    quiet: [{ 0: { tidemark_active_controller: from(38, 0, 1) }, 1: { tidemark_active_controller: from(40, 1) } }],
+  },
+  TidemarkLeaseNotRenewed: {
+    fires: [{ 0: { tidemark_lease_age_seconds: (minute) => Math.max(1, 60 * (minute - 37)) } }],
+    labels: EVENTS,
+    description: 'The Lease of shop/events was last renewed 3m 0s ago, so no leader can change.',
+    quiet: [{ 0: { tidemark_lease_age_seconds: between(38, 40, 70, 1) } }],
+  },
+  TidemarkBrokerDown: {
+    fires: [{ 2: { up: from(30, 0, 1) } }],
+    labels: { ...EVENTS, broker: '2' },
+    description: 'Broker 2 of shop/events does not answer on its admin port.',
+    quiet: [{ 2: { up: between(30, 40, 0, 1) } }],
+  },
+  TidemarkDiskFilling: {
+    fires: [
+      { 2: { tidemark_disk_free_bytes: () => 90 } },
+      { 2: { tidemark_disk_free_bytes: (minute) => 250 - 4 * minute } },
+    ],
+    labels: { ...EVENTS, broker: '2' },
+    description: 'Broker 2 of shop/events has 9% of its volume free.',
+    quiet: [
+      { 2: { tidemark_disk_free_bytes: (minute) => 390 - minute } },
+      { 2: { tidemark_disk_free_bytes: (minute) => 1000 - 9 * minute } },
+    ],
+  },
+  TidemarkDiskFull: {
+    fires: [{ 2: { tidemark_disk_full: from(39, 1) } }],
+    labels: { ...EVENTS, broker: '2' },
+    description: 'Broker 2 of shop/events refuses writes until it has space.',
+    quiet: [{ 2: { tidemark_disk_full: between(39, 40, 1) } }],
+  },
+  TidemarkReconcileStuck: {
+    fires: [{ operator: { [UNSETTLED]: (minute) => (minute < 24 ? undefined : 60 * (minute - 24)) } }],
+    labels: { kind: 'Topic', resource_namespace: 'shop', resource: 'orders' },
+    description: 'Topic shop/orders has made no progress for 16m 0s.',
+    quiet: [{ operator: { [UNSETTLED]: (minute) => 60 * (minute % 14) } }],
+  },
+  TidemarkClusterUnreachable: {
+    fires: [{ operator: { [REACHABLE]: from(30, 0, 1) } }],
+    labels: { resource_namespace: 'shop', cluster: 'events' },
+    description: 'No broker of shop/events answers the operator.',
+    quiet: [{ operator: { [REACHABLE]: between(30, 40, 0, 1) } }],
+  },
+  TidemarkOperatorDown: {
+    fires: [{ operator: { up: from(30, 0, 1) } }, { operator: { tidemark_operator_leader: from(30, 0, 1) } }],
+    labels: { namespace: 'system' },
+    description: 'No replica of the operator in system leads, so changes to resources wait.',
+    quiet: [{ operator: { up: between(30, 40, 0, 1) } }],
+  },
+};
+
+async function testRules(tests: readonly object[]): Promise<void> {
+  const file = JSON.stringify({ rule_files: [RULE_FILE], evaluation_interval: '1m', tests });
+  expect((await promtoolOn(['test', 'rules'], file)).stdout).toContain('SUCCESS');
+}
+
+const staysQuiet = (story: Partial<Story>) => ({
+  interval: '1m',
+  input_series: inputSeries(story),
+  promql_expr_test: [
+    { expr: 'count_over_time(ALERTS{alertstate="firing"}[2h])', eval_time: `${MINUTES}m`, exp_samples: [] },
+  ],
+});
+
+test.each(ALERTS)('$name fires with its cause, and not for a near miss', async (alert) => {
+  const { fires, labels, description, quiet } = CASES[alert.name];
+  const expected = {
+    exp_labels: { ...labels, severity: alert.severity },
+    exp_annotations: { summary: alert.summary, description, runbook_url: runbookUrl(alert) },
+  };
+  const firing = fires.map((story) => ({
+    interval: '1m',
+    input_series: inputSeries(story),
+    alert_rule_test: [{ eval_time: '40m', alertname: alert.name, exp_alerts: [expected] }],
+  }));
+  await testRules([...firing, ...quiet.map(staysQuiet)]);
+});
+
+test('a healthy rolling restart fires nothing', async () => {
+  await testRules([staysQuiet(rollingRestart())]);
+});
+
+test('a roll that stops halfway does fire', async () => {
+  const story = rollingRestart();
+  await expect(testRules([staysQuiet({ ...story, 3: { ...story[3], up: from(26, 0, 1) } })])).rejects.toThrow(
+    'TidemarkBrokerDown',
+  );
+});
+
+test('promtool finds no fault in the rule file', async () => {
+  expect((await promtool(['check', 'rules', '--lint-fatal', RULE_FILE])).stdout).toContain(
+    `${ALERTS.length} rules found`,
+  );
+});
