@@ -1,7 +1,12 @@
 import { ELECTION_KINDS, METRICS, type MetricDefinition, SHRINK_REASONS } from '../broker/admin/metric-catalogue.ts';
+import { OPERATOR_METRICS } from '../operator/metrics/catalogue.ts';
 
-function metricRow([name, { type, labels, help }]: [string, MetricDefinition]): string {
-  return `| \`${name}\` | ${type} | ${labels.map((label) => `\`${label}\``).join(', ')} | ${help} |`;
+function metricTable(metrics: Readonly<Record<string, MetricDefinition>>): string {
+  const rows = Object.entries(metrics).map(
+    ([name, { type, labels, help }]) =>
+      `| \`${name}\` | ${type} | ${labels.map((label) => `\`${label}\``).join(', ')} | ${help} |`,
+  );
+  return ['| Metric | Type | Labels | Meaning |', '|---|---|---|---|', ...rows].join('\n');
 }
 
 function valueTable(label: string, meanings: Readonly<Record<string, string>>): string {
@@ -16,11 +21,9 @@ export function metricsPage(): string {
 Each broker serves Prometheus text at \`/metrics\` on its admin port, with no token. Summed over a cluster, each metric
 counts a thing once: a partition is reported by its leader, or by the controller if it has none, a change by the
 controller that committed it, and a group by its coordinator. Node's process metrics are served too.
-[Monitoring](monitoring.md) has the dashboards, the alerts and the operator's metrics.
+[Monitoring](monitoring.md) has the dashboards and the alerts.
 
-| Metric | Type | Labels | Meaning |
-|---|---|---|---|
-${Object.entries(METRICS).map(metricRow).join('\n')}
+${metricTable(METRICS)}
 
 ## Lag
 
@@ -45,5 +48,12 @@ ${valueTable('reason', SHRINK_REASONS)}
 ## Kinds of election
 
 ${valueTable('kind', ELECTION_KINDS)}
+
+## The operator
+
+It serves \`/metrics\` on its own port 9644. Only the replica that works has series about resources. Their namespace is
+in \`resource_namespace\`, since Prometheus gives \`namespace\` to the Pod that it scrapes.
+
+${metricTable(OPERATOR_METRICS)}
 `;
 }

@@ -1,10 +1,11 @@
 // Which labels a real Prometheus gives to Pods, when it is handed what its Kubernetes discovery would find.
+// Debian builds it without that discovery.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import { eventually } from '../../support/eventually.ts';
 import { Prometheus } from './prometheus.ts';
-import { promtoolOn, ROOT } from './tools.ts';
+import { ROOT } from './tools.ts';
 
 interface Pod {
   readonly namespace: string;
@@ -18,7 +19,6 @@ const keep = (name: string, regex: string) => ({ action: 'keep', source_labels: 
 
 export async function labelsByDocs(pods: readonly Pod[]): Promise<object[]> {
   const [config] = readFileSync(join(ROOT, 'docs/monitoring.md'), 'utf8').match(/^scrape_configs:[^`]*/m);
-  await promtoolOn(['check', 'config', '--syntax-only'], config);
   return labelsOf(parse(config).scrape_configs, pods);
 }
 
@@ -58,13 +58,9 @@ async function labelsOf(jobs, pods: readonly Pod[]): Promise<object[]> {
     );
     return jobs.map(({ job_name, relabel_configs }) => ({ job_name, relabel_configs, static_configs: found }));
   });
-  try {
-    return await eventually(async () => {
-      const { activeTargets } = await prometheus.get('targets');
-      const labels = activeTargets.map((target) => target.labels).sort((a, b) => a.job.localeCompare(b.job));
-      return new Set(activeTargets.map(({ scrapePool }) => scrapePool)).size === jobs.length && labels;
-    });
-  } finally {
-    await prometheus.stop();
-  }
+  return eventually(async () => {
+    const { activeTargets } = await prometheus.get('targets');
+    const labels = activeTargets.map((target) => target.labels).sort((a, b) => a.job.localeCompare(b.job));
+    return new Set(activeTargets.map(({ scrapePool }) => scrapePool)).size === jobs.length && labels;
+  });
 }

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { eventually } from '../../support/eventually.ts';
 import { freePortRange } from '../../support/free-ports.ts';
@@ -14,12 +15,11 @@ export interface Series {
   readonly values: number[];
 }
 
-/** A real Prometheus with the shipped rules, which scrapes and evaluates every two seconds. */
+/** A real Prometheus with the shipped rules, which scrapes every two seconds and ends with the test. */
 export class Prometheus {
   readonly #folder = mkdtempSync(join(tmpdir(), 'prometheus-'));
   readonly #address: string;
   readonly #child: ChildProcess;
-  readonly #kill = () => void this.#child.kill('SIGKILL');
 
   private constructor(address: string, jobs: readonly object[]) {
     this.#address = address;
@@ -39,7 +39,7 @@ export class Prometheus {
       cwd: this.#folder,
       stdio: ['ignore', 'ignore', 'inherit'],
     });
-    process.on('exit', this.#kill);
+    onTestFinished(() => this.#stop());
   }
 
   static async start(jobs: (ownAddress: string) => readonly object[]): Promise<Prometheus> {
@@ -66,7 +66,7 @@ export class Prometheus {
     }));
   }
 
-  /** Resolves once each of the queries has a result at the same time. */
+  /** Resolves once each of the queries has a result. */
   async until(...queries: string[]): Promise<void> {
     await eventually(async () => {
       for (const query of queries)
@@ -74,8 +74,7 @@ export class Prometheus {
     });
   }
 
-  async stop(): Promise<void> {
-    process.off('exit', this.#kill);
+  async #stop(): Promise<void> {
     if (this.#child.kill('SIGKILL')) await once(this.#child, 'exit');
     rmSync(this.#folder, { recursive: true, force: true });
   }
