@@ -22,5 +22,5 @@ COPY --from=build /app/dist /app/dist
 ENV NODE_ENV=production
 # A number, so that Kubernetes can verify runAsNonRoot.
 USER 10001:10001
-EXPOSE 9091 9092 9644
+EXPOSE 9091 9092 9094 9644
 ENTRYPOINT ["tidemark"]

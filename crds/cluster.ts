@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { externalSchema } from './cluster-external.ts';
+import { podSchema } from './cluster-pod.ts';
 import {
   API_VERSION,
   celRules,
@@ -7,6 +9,7 @@ import {
   deletionPolicySchema,
   HEALTH_COLUMNS,
   type KindDefinition,
+  pausedSchema,
 } from './kind.ts';
 
 /** The name starts those of Services and Pods, which must be DNS labels of at most 63 characters. */
@@ -25,7 +28,7 @@ const storageSchema = z
       .string()
       .max(20)
       .regex(/^([1-9][0-9]*(\.[0-9]+)?|0\.[0-9]*[1-9][0-9]*)[MGTP]i?$/, 'use a size with a unit, such as 10Gi')
-      .describe("The size of each broker's volume, such as `10Gi`."),
+      .describe("The least size of each broker's volume, such as `10Gi`. Smaller volumes are grown."),
     className: z
       .string()
       .min(1)
@@ -42,7 +45,16 @@ const storageSchema = z
   });
 
 const clusterSpecSchema = z.strictObject({
-  brokers: z.int().min(1).max(1000).describe('How many brokers to run. It can be raised, but not lowered.'),
+  brokers: z
+    .int()
+    .min(1)
+    .max(1000)
+    .describe('How many brokers to run. Replicas are moved to new ones, and off those that go.'),
+  demotedBrokers: z
+    .array(z.int().min(0).max(999))
+    .max(1000)
+    .optional()
+    .describe('Ids of brokers that keep their replicas, and lead only where no other can.'),
   storage: storageSchema,
   image: z.string().regex(/^\S+$/).optional().describe("The brokers' image. Unset, the operator's own."),
   resources: z
@@ -53,14 +65,19 @@ const clusterSpecSchema = z.strictObject({
     .optional()
     .describe("As a container's `resources`. Unset, a broker requests 100m of CPU and 256Mi of memory."),
   config: configSchema.default({}).describe("Broker settings, by Kafka's names."),
+  pod: podSchema.optional(),
+  external: externalSchema.optional(),
+  paused: pausedSchema,
   deletionPolicy: deletionPolicySchema.describe(
-    'With `Delete`, deleting this resource also deletes its volume claims and metadata.',
+    "With `Delete`, deleting this resource also deletes its volume claims and metadata, and removing a broker deletes that broker's claim.",
   ),
 });
 
 const clusterStatusSchema = z.object({
   ...commonStatusFields,
   bootstrap: z.string().optional().describe('The address for clients.'),
+  externalBootstrap: z.string().optional().describe('The address for clients outside Kubernetes.'),
+  brokers: z.int().optional().describe('How many brokers have a Pod.'),
   readyBrokers: z.int().optional().describe('How many brokers are ready.'),
   clusterId: z.string().optional().describe('The id that Kafka clients see.'),
   controller: z.string().optional().describe("The controller's Pod."),
@@ -86,6 +103,7 @@ export const CLUSTER_KIND: KindDefinition = {
   description: 'A cluster of Tidemark brokers.',
   body: z.object({ spec: clusterSpecSchema, status: clusterStatusSchema.optional() }),
   rules: [{ rule: `self.metadata.name.matches('${NAME_PATTERN.source}')`, message: NAME_REMEDY }],
+  scale: { specReplicasPath: '.spec.brokers', statusReplicasPath: '.status.brokers' },
   columns: [
     { name: 'Brokers', type: 'integer', jsonPath: '.spec.brokers' },
     { name: 'Up', type: 'integer', jsonPath: '.status.readyBrokers' },

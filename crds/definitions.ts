@@ -34,7 +34,7 @@ export function definitionYaml(kind: KindDefinition): string {
     name: VERSION,
     served: true,
     storage: true,
-    subresources: 'status' in kind.body.shape ? { status: {} } : undefined,
+    subresources: 'status' in kind.body.shape ? { status: {}, scale: kind.scale } : undefined,
     additionalPrinterColumns: kind.columns,
     schema: {
       openAPIV3Schema: {

@@ -31,6 +31,8 @@ export interface KindDefinition {
   readonly body: z.ZodObject;
   readonly rules: readonly CelRule[];
   readonly columns: readonly PrinterColumn[];
+  /** What `kubectl scale` reads and writes. */
+  readonly scale?: { readonly specReplicasPath: string; readonly statusReplicasPath: string };
 }
 
 export function celRules(...rules: CelRule[]): { 'x-kubernetes-validations': CelRule[] } {
@@ -45,6 +47,13 @@ export const configSchema = z.record(
 );
 
 export const deletionPolicySchema = z.enum(['Retain', 'Delete']).default('Retain');
+
+export const pausedSchema = z
+  .boolean()
+  .optional()
+  .describe('While true, the operator changes nothing for this resource. It still carries out a deletion.');
+
+export const textMapSchema = z.record(z.string(), z.string());
 
 const conditionSchema = z.object({
   type: z.string(),

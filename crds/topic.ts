@@ -8,6 +8,7 @@ import {
   deletionPolicySchema,
   HEALTH_COLUMNS,
   type KindDefinition,
+  pausedSchema,
 } from './kind.ts';
 
 const MAX_NAME_CHARS = 249;
@@ -37,10 +38,18 @@ const topicSpecSchema = z
       .min(1)
       .max(1000)
       .optional()
-      .describe('How many copies of each partition. Unset, 3, or as many as there are brokers if that is fewer.'),
+      .describe(
+        'How many copies of each partition. Unset, a new topic gets 3, or as many as there are brokers if that is fewer.',
+      ),
+    leaderZones: z
+      .array(z.string().min(1).max(253))
+      .max(1000)
+      .optional()
+      .describe('The zones that lead the partitions, in turn: the first leads partition 0, the second partition 1.'),
     config: configSchema
       .default({})
       .describe("Topic settings, by Kafka's names. A setting that is not listed is reset to its default."),
+    paused: pausedSchema,
     deletionPolicy: deletionPolicySchema.describe(
       'With `Delete`, deleting this resource also deletes the topic and its records.',
     ),
@@ -57,6 +66,7 @@ const topicStatusSchema = z.object({
   topicId: z.string().optional().describe('The id that Kafka clients see.'),
   partitions: z.int().optional().describe('How many partitions the topic has.'),
   replicas: z.int().optional().describe('How many copies of each partition it has.'),
+  pendingPartitions: z.int().optional().describe('Partitions that have yet to reach `replicas` or `leaderZones`.'),
   underReplicatedPartitions: z.int().optional().describe('Partitions with a replica that is out of sync.'),
 });
 

@@ -1,11 +1,10 @@
-import type { V1Pod } from '@kubernetes/client-node';
+import type { V1Node, V1PersistentVolumeClaim, V1Pod } from '@kubernetes/client-node';
 import type { Logger } from '../broker/host/logger.ts';
 import type { ClusterSpec, ClusterStatus } from '../crds/cluster.ts';
 import { CLUSTER_LABEL } from '../crds/kind.ts';
 import type { Topic, TopicStatus } from '../crds/topic.ts';
 import { MANAGED_KINDS, type ManagedKind } from './cluster/manifests.ts';
-import { MANAGED_SELECTOR } from './cluster/names.ts';
-import { ZONE_LABEL } from './cluster/pod.ts';
+import { CLAIM_SELECTOR, MANAGED_SELECTOR } from './cluster/names.ts';
 import type { KubeApi } from './kube/api.ts';
 import { Informer } from './kube/informer.ts';
 import type { KubeObject, ObjectName, Stored } from './kube/objects.ts';
@@ -19,7 +18,8 @@ export class Caches {
   readonly clusters: Informer<ClusterObject>;
   readonly topics: Informer<TopicObject>;
   readonly pods: Informer<V1Pod>;
-  readonly nodes: Informer;
+  readonly claims: Informer<V1PersistentVolumeClaim>;
+  readonly nodes: Informer<V1Node>;
   readonly managed: Readonly<Record<ManagedKind, Informer>>;
   readonly all: readonly Pick<Informer, 'start' | 'stop' | 'synced'>[];
 
@@ -27,20 +27,31 @@ export class Caches {
     this.clusters = new Informer(api, log, 'Cluster');
     this.topics = new Informer(api, log, 'Topic');
     this.pods = new Informer(api, log, 'Pod', MANAGED_SELECTOR);
-    this.nodes = new Informer(api, log, 'Node', ZONE_LABEL);
-    this.nodes.onChange((node) => Object.assign(node, { status: undefined }));
+    this.nodes = new Informer(api, log, 'Node');
+    this.claims = new Informer(api, log, 'PersistentVolumeClaim', CLAIM_SELECTOR);
+    this.nodes.onChange((node) => Object.assign(node, { status: { addresses: node.status?.addresses } }));
     const managed = MANAGED_KINDS.map((kind) => [kind, new Informer(api, log, kind, MANAGED_SELECTOR)]);
     this.managed = Object.fromEntries(managed);
-    this.all = [this.clusters, this.topics, this.pods, this.nodes, ...Object.values(this.managed)];
+    this.all = [this.clusters, this.topics, this.pods, this.claims, this.nodes, ...Object.values(this.managed)];
   }
 
-  podsOf({ namespace, name }: ObjectName): Stored<V1Pod>[] {
-    return this.pods.list(namespace).filter(({ metadata }) => metadata.labels?.[CLUSTER_LABEL] === name);
+  podsOf(cluster: ObjectName): Stored<V1Pod>[] {
+    return partsOf(cluster, this.pods);
   }
 
-  /** Sorted, so that the same nodes give the same text. */
-  zonesByNode(): Record<string, string> {
-    const zones = this.nodes.list().map(({ metadata }) => [metadata.name, metadata.labels?.[ZONE_LABEL]]);
-    return Object.fromEntries(zones.sort());
+  claimsOf(cluster: ObjectName): Stored<V1PersistentVolumeClaim>[] {
+    return partsOf(cluster, this.claims);
   }
+
+  servicesOf(cluster: ObjectName): Stored[] {
+    return partsOf(cluster, this.managed.Service);
+  }
+
+  topicsOf({ namespace, name }: ObjectName): TopicObject[] {
+    return this.topics.list(namespace).filter(({ spec }) => spec.cluster === name);
+  }
+}
+
+function partsOf<Body extends KubeObject>({ namespace, name }: ObjectName, cache: Informer<Body>): Stored<Body>[] {
+  return cache.list(namespace).filter(({ metadata }) => metadata.labels?.[CLUSTER_LABEL] === name);
 }

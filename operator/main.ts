@@ -7,6 +7,7 @@ import { Caches } from './caches.ts';
 import { AdminConnections } from './cluster/admin-connections.ts';
 import { KubeApi, loadKubeConfig } from './kube/api.ts';
 import { Election } from './kube/election.ts';
+import { OperatorMetrics } from './metrics/operator-metrics.ts';
 import { Reconcilers } from './reconcilers.ts';
 
 const LEASE_NAME = 'tidemark-operator';
@@ -21,7 +22,7 @@ export interface OperatorOptions {
   readonly namespace?: string;
   /** The DNS suffix of Services. By default cluster.local. */
   readonly clusterDomain?: string;
-  /** Serves /healthz and /readyz. By default 9644. */
+  /** Serves /metrics, /healthz and /readyz. By default 9644. */
   readonly adminPort?: number;
   readonly logLevel?: string;
 }
@@ -40,13 +41,12 @@ export async function runOperator(options: OperatorOptions): Promise<RunningOper
   const api = new KubeApi(config);
   const caches = new Caches(api, log);
   const admins = new AdminConnections(api, caches);
-  const reconcilers = new Reconcilers(
-    { api, caches, admins, defaults: { image, imagePullSecrets, clusterDomain } },
-    log,
-  );
+  const metrics = new OperatorMetrics();
+  const defaults = { image, imagePullSecrets, clusterDomain };
+  const reconcilers = new Reconcilers({ api, caches, admins, defaults, metrics, log });
 
   let election: Election | undefined;
-  const probes = await serveProbes(options.adminPort ?? DEFAULT_PORTS.ADMIN, () => election !== undefined);
+  const server = await serveAdmin(options.adminPort ?? DEFAULT_PORTS.ADMIN, metrics, () => election !== undefined);
   for (const informer of caches.all) informer.start();
   const syncing = setInterval(() => {
     if (!caches.all.every((informer) => informer.synced)) return;
@@ -61,14 +61,15 @@ export async function runOperator(options: OperatorOptions): Promise<RunningOper
       await election?.stop(() => reconcilers.pause());
       for (const informer of caches.all) informer.stop();
       admins.close();
-      probes.close();
+      server.close();
     },
   };
 }
 
-async function serveProbes(port: number, isReady: () => boolean): Promise<Server> {
-  const server = createServer((request, response) => {
-    if (request.url === '/healthz') response.end('ok\n');
+async function serveAdmin(port: number, metrics: OperatorMetrics, isReady: () => boolean): Promise<Server> {
+  const server = createServer(async (request, response) => {
+    if (request.url === '/metrics') response.setHeader('Content-Type', metrics.contentType).end(await metrics.render());
+    else if (request.url === '/healthz') response.end('ok\n');
     else if (request.url !== '/readyz') response.writeHead(404).end();
     else if (isReady()) response.end('ok\n');
     else response.writeHead(503).end('still listing resources\n');

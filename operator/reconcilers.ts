@@ -1,10 +1,10 @@
-import type { Logger } from '../broker/host/logger.ts';
 import { CLUSTER_LABEL } from '../crds/kind.ts';
 import { reconcileCluster } from './cluster/reconcile.ts';
 import type { Context } from './context.ts';
 import { hasStatus } from './kube/api.ts';
 import { keyOf, nameOfKey, type ObjectName, type Stored } from './kube/objects.ts';
 import { WorkQueue } from './kube/work-queue.ts';
+import type { ReconciledKind } from './metrics/operator-metrics.ts';
 import { reconcileTopic } from './topic/reconcile.ts';
 
 type Reconcile = (context: Context, name: ObjectName) => Promise<number | undefined>;
@@ -15,24 +15,17 @@ export class Reconcilers {
   readonly #clusters: WorkQueue;
   readonly #topics: WorkQueue;
 
-  constructor(context: Context, log: Logger) {
-    const queue = (kind: string, concurrency: number, reconcile: Reconcile): WorkQueue =>
-      new WorkQueue({
-        concurrency,
-        work: (key) => reconcile(context, nameOfKey(key)),
-        // A conflict only means that the cache was behind.
-        onError: (key, error) =>
-          log[hasStatus(error, 409) ? 'debug' : 'warn']({ kind, key, error: String(error) }, 'reconciling failed'),
-      });
+  constructor(context: Context) {
     this.#context = context;
-    this.#clusters = queue('Cluster', 4, reconcileCluster);
+    this.#clusters = measuredQueue(context, 'Cluster', 4, reconcileCluster);
     // Calls that wait together share one commit of the cluster's metadata.
-    this.#topics = queue('Topic', 16, reconcileTopic);
+    this.#topics = measuredQueue(context, 'Topic', 16, reconcileTopic);
 
-    const { clusters, topics, pods, nodes, managed } = context.caches;
+    const { clusters, topics, pods, claims, nodes, managed } = context.caches;
     topics.onChange(({ metadata }) => this.#topics.add(keyOf(metadata)));
     clusters.onChange(({ metadata }) => this.#clusterChanged(metadata));
-    for (const parts of [pods, ...Object.values(managed)]) parts.onChange((part: Stored) => this.#partChanged(part));
+    for (const parts of [pods, claims, ...Object.values(managed)])
+      parts.onChange((part: Stored) => this.#partChanged(part));
     // A new node's zone should be on record before a broker starts there. Polling sees to other changes of nodes.
     nodes.onAdd(() => {
       for (const { metadata } of clusters.list()) this.#clusters.add(keyOf(metadata));
@@ -41,23 +34,47 @@ export class Reconcilers {
 
   resume(): void {
     const { clusters, topics } = this.#context.caches;
+    this.#context.metrics.setLeading(true);
     this.#clusters.resume(clusters.list().map(({ metadata }) => keyOf(metadata)));
     this.#topics.resume(topics.list().map(({ metadata }) => keyOf(metadata)));
   }
 
   async pause(): Promise<void> {
+    this.#context.metrics.setLeading(false);
     await Promise.all([this.#clusters.pause(), this.#topics.pause()]);
   }
 
   #clusterChanged(cluster: ObjectName): void {
     this.#clusters.add(keyOf(cluster));
-    for (const { metadata, spec } of this.#context.caches.topics.list(cluster.namespace)) {
-      if (spec.cluster === cluster.name) this.#topics.add(keyOf(metadata));
-    }
+    for (const { metadata } of this.#context.caches.topicsOf(cluster)) this.#topics.add(keyOf(metadata));
   }
 
   #partChanged({ metadata: { namespace, labels } }: Stored): void {
     const name = labels?.[CLUSTER_LABEL];
     if (name !== undefined) this.#clusters.add(keyOf({ namespace, name }));
   }
+}
+
+function measuredQueue(context: Context, kind: ReconciledKind, concurrency: number, reconcile: Reconcile): WorkQueue {
+  const { log, metrics } = context;
+  // A conflict only means that a cache was behind.
+  const isFailure = (error: unknown): boolean => !hasStatus(error, 409);
+  const work = async (key: string): Promise<number | undefined> => {
+    const startMs = performance.now();
+    let failed = false;
+    try {
+      return await reconcile(context, nameOfKey(key));
+    } catch (error) {
+      failed = isFailure(error);
+      if (failed) metrics.markUnsettled(kind, nameOfKey(key));
+      throw error;
+    } finally {
+      metrics.countReconcile(kind, (performance.now() - startMs) / 1000, failed);
+    }
+  };
+  const onError = (key: string, error: unknown): void =>
+    log[isFailure(error) ? 'warn' : 'debug']({ kind, key, error: String(error) }, 'reconciling failed');
+  const queue = new WorkQueue({ concurrency, work, onError });
+  metrics.watchQueue(kind, () => queue.depth);
+  return queue;
 }

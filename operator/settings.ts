@@ -1,6 +1,7 @@
 import type { ConfigValues } from '../broker/metadata/image.ts';
 import type { Outcome } from '../broker/protocol/error-codes.ts';
 import { type Checked, fieldPath, type Problem } from '../crds/problems.ts';
+import { plainNumber, unitExample } from './units.ts';
 
 /** Gives a resource's `spec.config` as canonical text, or a problem for each setting that is wrong. */
 export function checkSettings(
@@ -10,14 +11,21 @@ export function checkSettings(
   const canonical: Record<string, string> = {};
   const problems: Problem[] = [];
   for (const [key, value] of Object.entries(config)) {
-    const outcome = validate({ [key]: settingText(value) });
+    const literal = validate({ [key]: String(value) });
+    const plain = literal.ok ? undefined : plainNumber(key, String(value).trim());
+    const outcome = plain === undefined ? literal : validate({ [key]: plain });
     if (outcome.ok) Object.assign(canonical, outcome.value);
-    else problems.push({ field: fieldPath(['spec', 'config', key]), value, remedy: outcome.message });
+    else
+      problems.push({
+        field: fieldPath(['spec', 'config', key]),
+        value,
+        remedy: outcome.message + unitHint(key, outcome.message),
+      });
   }
   return problems.length === 0 ? { ok: true, value: canonical } : { ok: false, problems };
 }
 
-function settingText(value: string | number | boolean): string {
-  // Kafka's "no limit", 2^63 - 1, is rounded up when it is read from JSON or YAML.
-  return value === 2 ** 63 ? String(2n ** 63n - 1n) : String(value);
+function unitHint(key: string, complaint: string): string {
+  const example = unitExample(key);
+  return example !== undefined && complaint.includes('whole number') ? ` It may have a unit, as in ${example}.` : '';
 }

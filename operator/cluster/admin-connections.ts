@@ -1,10 +1,12 @@
+import type { V1Pod } from '@kubernetes/client-node';
 import { AdminClient, AdminError } from '../../broker/admin/client.ts';
+import type { ClusterInfo } from '../../broker/admin/contract.ts';
 import { formatAddress } from '../../broker/host/network.ts';
 import { DEFAULT_PORTS } from '../../broker/metadata/broker-config.ts';
 import type { Caches } from '../caches.ts';
 import type { KubeApi } from '../kube/api.ts';
 import { keyOf, type ObjectName } from '../kube/objects.ts';
-import { isReady } from './health.ts';
+import { isReady } from './pod-state.ts';
 import { readAdminToken } from './secrets.ts';
 
 const TIMEOUT_MS = 5000;
@@ -29,17 +31,29 @@ export class AdminConnections {
     this.#caches = caches;
   }
 
-  /** Rejects with an `AdminError` if there is no broker to ask. */
+  /**
+   * Rejects with an `AdminError` if there is no broker to ask. `use` may run twice: one broker's failure is not the
+   * cluster's, and should not show in a status.
+   */
   async call<Result>(cluster: ObjectName, use: (admin: AdminClient) => Promise<Result>): Promise<Result> {
-    const connection = await this.#connect(cluster);
-    const { client } = connection;
-    if (client === undefined) throw new AdminError('UNREACHABLE', 'the connection was lost');
     try {
-      return await use(client);
+      return await this.#attempt(cluster, use);
     } catch (error) {
-      if (error instanceof AdminError && (error.status === undefined || error.status === 401)) drop(connection);
-      throw error;
+      if (!isBrokersFault(error)) throw error;
+      return this.#attempt(cluster, use);
     }
+  }
+
+  /** What each running broker knows, registered or not. Undefined for one that does not answer. */
+  async askEach(cluster: ObjectName): Promise<(ClusterInfo | undefined)[]> {
+    const hosts = addressesOf(this.#running(cluster));
+    const token = hosts.length === 0 ? '' : ((await readAdminToken(this.#api, cluster)) ?? '');
+    const ask = async (client: AdminClient): Promise<ClusterInfo | undefined> => {
+      const info = await client.cluster().catch(() => undefined);
+      client.close();
+      return info;
+    };
+    return Promise.all(hosts.map((host) => ask(dial(host, token))));
   }
 
   forget(cluster: ObjectName): void {
@@ -49,6 +63,18 @@ export class AdminConnections {
 
   close(): void {
     for (const connection of this.#byCluster.values()) drop(connection);
+  }
+
+  async #attempt<Result>(cluster: ObjectName, use: (admin: AdminClient) => Promise<Result>): Promise<Result> {
+    const connection = await this.#connect(cluster);
+    const { client } = connection;
+    if (client === undefined) throw new AdminError('UNREACHABLE', 'the connection was lost');
+    try {
+      return await use(client);
+    } catch (error) {
+      if (isBrokersFault(error)) drop(connection);
+      throw error;
+    }
   }
 
   async #connect(cluster: ObjectName): Promise<Connection> {
@@ -65,18 +91,35 @@ export class AdminConnections {
     if (current !== undefined && current !== last) return current;
 
     drop(last);
-    const url = `http://${formatAddress({ host, port: DEFAULT_PORTS.ADMIN })}`;
-    const connection = { host, client: new AdminClient({ url, token, timeoutMs: TIMEOUT_MS }) };
+    const connection = { host, client: dial(host, token) };
     this.#byCluster.set(key, connection);
     return connection;
   }
 
   /** Those of the ready brokers, or if there are none, of the running ones. */
   #hostsOf(cluster: ObjectName): string[] {
-    const running = this.#caches.podsOf(cluster).filter(({ status }) => status?.phase === 'Running');
+    const running = this.#running(cluster);
     const ready = running.filter(isReady);
-    return (ready.length > 0 ? ready : running).flatMap(({ status }) => status?.podIP ?? []).sort();
+    return addressesOf(ready.length > 0 ? ready : running);
   }
+
+  #running(cluster: ObjectName): V1Pod[] {
+    return this.#caches.podsOf(cluster).filter(({ status }) => status?.phase === 'Running');
+  }
+}
+
+function addressesOf(pods: readonly V1Pod[]): string[] {
+  return pods.flatMap(({ status }) => status?.podIP ?? []).sort();
+}
+
+function dial(host: string, token: string): AdminClient {
+  const url = `http://${formatAddress({ host, port: DEFAULT_PORTS.ADMIN })}`;
+  return new AdminClient({ url, token, timeoutMs: TIMEOUT_MS });
+}
+
+function isBrokersFault(error: unknown): boolean {
+  if (!(error instanceof AdminError)) return false;
+  return error.status === undefined || error.status === 401 || error.code === 'BROKER_NOT_AVAILABLE';
 }
 
 function drop(connection: Connection | undefined): void {

@@ -1,5 +1,5 @@
 import { parseBrokerConfig } from '../../broker/metadata/broker-config.ts';
-import { ALL_BROKER_SETTINGS } from '../../broker/metadata/catalogue/broker-settings.ts';
+import { ALL_BROKER_SETTINGS, CLUSTER_WIDE_KEYS } from '../../broker/metadata/catalogue/broker-settings.ts';
 import { canonicalValues, invalidConfig } from '../../broker/metadata/catalogue/setting.ts';
 import type { ConfigValues } from '../../broker/metadata/image.ts';
 import { formatProperties } from '../../broker/process/properties.ts';
@@ -14,6 +14,7 @@ export const MOUNTS = {
   data: '/var/lib/tidemark',
   config: '/etc/tidemark/config',
   zones: '/etc/tidemark/zones',
+  addresses: '/etc/tidemark/addresses',
   secrets: '/etc/tidemark/secrets',
 };
 export const PROPERTIES_FILE = 'broker.properties';
@@ -28,6 +29,12 @@ export function checkBrokerSettings(config: ClusterSpec['config']): Checked<Conf
   const together = parseBrokerConfig(settings.value);
   if (together.ok) return settings;
   return { ok: false, problems: [{ field: 'spec.config', value: config, remedy: together.message }] };
+}
+
+/** The dynamic settings are kept in the cluster's metadata. The static ones are read as a broker starts. */
+export function settingsOfKind(kind: 'static' | 'dynamic', settings: ConfigValues): ConfigValues {
+  const entries = Object.entries(settings).filter(([key]) => CLUSTER_WIDE_KEYS.includes(key) === (kind === 'dynamic'));
+  return Object.fromEntries(entries);
 }
 
 function validateOne(values: ConfigValues): Outcome<ConfigValues> {

@@ -38,15 +38,22 @@ export interface ClusterParts {
   readonly brokers: number;
   readonly properties: string;
   readonly zonesByNode: Readonly<Record<string, string>>;
+  readonly addresses: Readonly<Record<string, string>>;
   readonly pod: V1PodTemplateSpec;
   readonly claim: V1PersistentVolumeClaimSpec;
 }
 
 /** An object that Kubernetes deletes along with its Cluster. */
-export function owned<OfKind extends Kind>(owner: Owner, kind: OfKind, name: string, body: object): Manifest<OfKind> {
+export function owned<OfKind extends Kind>(
+  owner: Owner,
+  kind: OfKind,
+  name: string,
+  body: object,
+  annotations?: Record<string, string>,
+): Manifest<OfKind> {
   const { namespace, uid } = owner;
   const ownerReferences = [{ apiVersion: API_VERSION, kind: 'Cluster', name: owner.name, uid, controller: true }];
-  const metadata = { name, namespace, labels: labelsOf(owner.name), ownerReferences };
+  const metadata = { name, namespace, labels: labelsOf(owner.name), annotations, ownerReferences };
   return { kind, name: { namespace, name }, object: stamped({ metadata, ...body }) };
 }
 
@@ -65,6 +72,7 @@ export function clusterManifests(owner: Owner, parts: ClusterParts): Manifest[] 
     }),
     owned(owner, 'ConfigMap', names.config(name), { data: { [PROPERTIES_FILE]: parts.properties } }),
     owned(owner, 'ConfigMap', names.zones(name), { data: parts.zonesByNode }),
+    owned(owner, 'ConfigMap', names.addresses(name), { data: parts.addresses }),
     // A broker may be made a leader before Kubernetes has seen it ready, and its name must resolve by then.
     owned(owner, 'Service', names.headlessService(name), {
       spec: { clusterIP: 'None', publishNotReadyAddresses: true, selector, ports },

@@ -3,6 +3,8 @@ import { CLUSTER_LABEL } from '../../crds/kind.ts';
 export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
 export const MANAGER = 'tidemark-operator';
 export const MANAGED_SELECTOR = `${MANAGED_BY_LABEL}=${MANAGER}`;
+/** The StatefulSet gives its claims only the labels of its selector. */
+export const CLAIM_SELECTOR = `${CLUSTER_LABEL},app.kubernetes.io/component=broker`;
 
 /** The names of a cluster's objects. No suffix ends another, so two clusters' objects of one kind never share a name. */
 export const names = {
@@ -10,10 +12,22 @@ export const names = {
   broker: (cluster: string): string => `${cluster}-broker`,
   headlessService: (cluster: string): string => `${cluster}-brokers`,
   bootstrapService: (cluster: string): string => `${cluster}-bootstrap`,
+  externalService: (cluster: string): string => `${cluster}-external`,
+  brokerService: (cluster: string, brokerId: number): string => `${cluster}-external-${brokerId}`,
+  addresses: (cluster: string): string => `${cluster}-addresses`,
   config: (cluster: string): string => `${cluster}-config`,
   zones: (cluster: string): string => `${cluster}-zones`,
   pod: (cluster: string, brokerId: number): string => `${cluster}-${brokerId}`,
 };
+
+/** Of the broker that a Pod, or its claim, belongs to. */
+export function brokerIdOf({ metadata }: { metadata: { name: string } }): number {
+  return Number(metadata.name.split('-').at(-1));
+}
+
+export function brokerIds(count: number): number[] {
+  return [...Array(count).keys()];
+}
 
 /** Each Secret's name, and the key of its one value. */
 export const SECRETS = {

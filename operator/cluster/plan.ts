@@ -1,23 +1,23 @@
 import type {
+  V1Node,
   V1PersistentVolumeClaimSpec,
   V1PodTemplateSpec,
   V1ResourceRequirements,
+  V1Service,
   V1StatefulSet,
 } from '@kubernetes/client-node';
 import type { ConfigValues } from '../../broker/metadata/image.ts';
 import type { ClusterSpec } from '../../crds/cluster.ts';
-import { GROUP } from '../../crds/kind.ts';
-import type { Problem } from '../../crds/problems.ts';
 import { hashOf, satisfies } from '../kube/drift.ts';
-import type { KubeObject, ObjectName } from '../kube/objects.ts';
+import type { KubeObject, ObjectName, Stored } from '../kube/objects.ts';
 import { sameQuantity } from '../kube/quantity.ts';
-import { brokerProperties } from './broker-properties.ts';
+import { brokerProperties, settingsOfKind } from './broker-properties.ts';
+import { type Exposure, planExposure } from './external.ts';
 import { clusterManifests, type ManagedKind, type Manifest, type Owner } from './manifests.ts';
 import { labelsOf, names } from './names.ts';
-import { brokerPodSpec } from './pod.ts';
+import { brokerPodSpec, ZONE_LABEL } from './pod.ts';
+import { POD_MARKS } from './pod-state.ts';
 
-/** On a Pod, covers all that a broker reads only as it starts. */
-export const REVISION_ANNOTATION = `${GROUP}/revision`;
 const DEFAULT_RESOURCES = { requests: { cpu: '100m', memory: '256Mi' } };
 
 /** What the operator was started with. */
@@ -32,12 +32,14 @@ export interface DesiredCluster {
   readonly spec: ClusterSpec;
   /** `spec.config`, checked. */
   readonly settings: ConfigValues;
+  /** How many Pods to run, which is more than `spec.brokers` while some are drained. */
+  readonly brokers: number;
   readonly defaults: ClusterDefaults;
 }
 
 export interface ObservedCluster {
   find(kind: ManagedKind, name: ObjectName): KubeObject | undefined;
-  readonly zonesByNode: Readonly<Record<string, string>>;
+  readonly nodes: readonly Stored<V1Node>[];
   /** Changes when a Secret does. */
   readonly secretsHash: string;
 }
@@ -45,31 +47,61 @@ export interface ObservedCluster {
 export interface ClusterPlan {
   /** Only the objects that are missing or differ. */
   readonly writes: readonly Manifest[];
-  /** Changes that are held back. The rest of the spec is applied. */
-  readonly refused: readonly Problem[];
-  readonly brokers: number;
+  /** The names of all the Services that it should have. */
+  readonly services: ReadonlySet<string>;
+  /** A claim template cannot change, so the StatefulSet must go, without its Pods, and be made again. */
+  readonly replacesStatefulSet: boolean;
   readonly revision: string;
+  readonly secretsHash: string;
+  readonly exposure: Exposure | undefined;
 }
 
 export function planCluster(desired: DesiredCluster, observed: ObservedCluster): ClusterPlan {
-  const { owner, spec, settings } = desired;
-  const running: V1StatefulSet['spec'] = (observed.find('StatefulSet', owner) as V1StatefulSet | undefined)?.spec;
-  const brokers = Math.max(spec.brokers, running?.replicas ?? 0);
-  // A StatefulSet's claim template cannot change.
-  const claim = claimSpec(spec, running?.volumeClaimTemplates?.[0]?.spec?.resources?.requests?.storage);
-  const revision = hashOf([podSpec(desired, undefined), settings, observed.secretsHash]);
+  const { owner, spec, brokers } = desired;
+  const { nodes, secretsHash } = observed;
+  const statefulSet = observed.find('StatefulSet', owner) as V1StatefulSet | undefined;
+  const claimSize = statefulSet?.spec?.volumeClaimTemplates?.[0]?.spec?.resources?.requests?.storage;
+  const settings = settingsOfKind('static', desired.settings);
+  const { labels, annotations } = spec.pod ?? {};
+  const revision = hashOf([podSpec(desired, undefined), labels, annotations, settings]);
+  const marks = { [POD_MARKS.revision]: revision, [POD_MARKS.secrets]: secretsHash, [POD_MARKS.brokers]: `${brokers}` };
   const pod = {
-    metadata: { labels: labelsOf(owner.name), annotations: { [REVISION_ANNOTATION]: revision } },
-    spec: podSpec(desired, running?.template.spec?.containers[0]?.resources),
+    metadata: { labels: { ...labels, ...labelsOf(owner.name) }, annotations: { ...annotations, ...marks } },
+    spec: podSpec(desired, statefulSet?.spec?.template.spec?.containers[0]?.resources),
   };
-  const properties = brokerProperties(owner, brokers, settings);
-  const manifests = clusterManifests(owner, { brokers, properties, zonesByNode: observed.zonesByNode, pod, claim });
+  const findService = (name: string): V1Service | undefined => observed.find('Service', { ...owner, name });
+  const exposure = spec.external && planExposure(owner, spec.external, brokers, nodes, findService);
+  const manifests = [
+    ...(exposure?.services ?? []),
+    ...clusterManifests(owner, {
+      brokers,
+      properties: brokerProperties(owner, brokers, settings),
+      zonesByNode: zonesByNode(nodes),
+      addresses: exposure?.addresses ?? {},
+      pod,
+      claim: claimSpec(spec, claimSize),
+    }),
+  ];
+  const isGoing = statefulSet?.metadata?.deletionTimestamp !== undefined;
+  const writes = manifests.filter(
+    ({ kind, name, object }) => !(kind === 'StatefulSet' && isGoing) && !satisfies(observed.find(kind, name), object),
+  );
+  // Only once the API server has taken the rest of the spec, so that it will take the new StatefulSet too.
+  const isCurrent = !isGoing && !writes.some(({ kind }) => kind === 'StatefulSet');
   return {
-    writes: manifests.filter(({ kind, name, object }) => !satisfies(observed.find(kind, name), object)),
-    refused: refusedChanges(spec, brokers, claim),
-    brokers,
+    writes,
+    services: new Set(manifests.filter(({ kind }) => kind === 'Service').map(({ name }) => name.name)),
+    replacesStatefulSet: isCurrent && claimSize !== undefined && !sameQuantity(claimSize, spec.storage.size),
     revision,
+    secretsHash,
+    exposure,
   };
+}
+
+/** Sorted, so that the same nodes give the same text. */
+function zonesByNode(nodes: ObservedCluster['nodes']): Record<string, string> {
+  const zones = nodes.map(({ metadata }) => [metadata.name, metadata.labels?.[ZONE_LABEL]]);
+  return Object.fromEntries(zones.filter(([, zone]) => zone !== undefined).sort());
 }
 
 export function serviceDomain(service: string, namespace: string, { clusterDomain }: ClusterDefaults): string {
@@ -87,6 +119,8 @@ function podSpec(
     imagePullSecrets: defaults.imagePullSecrets,
     resources: { requests: speltAs(stored?.requests, requests), limits: speltAs(stored?.limits, limits) },
     domain: serviceDomain(names.headlessService(owner.name), owner.namespace, defaults),
+    hasExternalListener: spec.external !== undefined,
+    options: spec.pod ?? {},
   });
 }
 
@@ -110,18 +144,4 @@ function claimSpec({ storage }: ClusterSpec, storedSize: string | undefined): V1
     storageClassName: storage.className,
     volumeMode: 'Filesystem',
   };
-}
-
-function refusedChanges(spec: ClusterSpec, brokers: number, claim: V1PersistentVolumeClaimSpec): Problem[] {
-  const problems: Problem[] = [];
-  if (spec.brokers < brokers) {
-    const remedy = `brokers cannot be removed, because their replicas would go with them; set it back to ${brokers}`;
-    problems.push({ field: 'spec.brokers', value: spec.brokers, remedy });
-  }
-  const size = claim.resources?.requests?.storage ?? '0';
-  if (!sameQuantity(size, spec.storage.size)) {
-    const remedy = `the operator does not resize volumes; set it back to ${size}, and to grow them edit each claim`;
-    problems.push({ field: 'spec.storage.size', value: spec.storage.size, remedy });
-  }
-  return problems;
 }

@@ -27,6 +27,12 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is KubeE
   return error instanceof KubeError && statuses.includes(error.status);
 }
 
+/** A quota, an admission policy, or a value that only the API server can judge. Trying again will not help. */
+export function isRejection(error: unknown): error is KubeError {
+  // Server-side apply reports an unknown field, or one of the wrong type, as its own failure.
+  return hasStatus(error, 400, 403, 422) || (hasStatus(error, 500) && error.message.includes('typed patch object'));
+}
+
 interface Call {
   readonly body?: object;
   readonly query?: Record<string, string>;
@@ -93,25 +99,43 @@ export class KubeApi {
   }
 
   /** Server-side apply: fields that others set stay, and those that the operator no longer sets go. */
-  async apply(kind: Kind, name: ObjectName, object: KubeObject): Promise<void> {
-    await this.#call(HttpMethod.PATCH, objectPath(kind, name), { ...APPLY, body: typed(kind, object) });
+  apply(kind: Kind, name: ObjectName, object: KubeObject): Promise<Stored> {
+    return this.#call(HttpMethod.PATCH, objectPath(kind, name), { ...APPLY, body: typed(kind, object) });
   }
 
-  async applyStatus(kind: Kind, { metadata }: Stored, status: object): Promise<void> {
-    const { name, namespace, uid } = metadata;
-    const body = { ...typed(kind, { metadata: { name, namespace, uid } }), status };
-    await orMissing(this.#call(HttpMethod.PATCH, `${objectPath(kind, metadata)}/status`, { ...APPLY, body }));
+  /** Fails with 409 if the object has changed since it was read. Undefined if it is gone. */
+  applyStatus<Body>(kind: Kind, { metadata }: Stored<Body>, status: object): Promise<Stored<Body> | undefined> {
+    const { name, namespace, uid, resourceVersion } = metadata;
+    const body = { ...typed(kind, { metadata: { name, namespace, uid, resourceVersion } }), status };
+    return orMissing(this.#call(HttpMethod.PATCH, `${objectPath(kind, metadata)}/status`, { ...APPLY, body }));
   }
 
-  /** Fails with 409 if the object has changed since it was read. */
-  async setFinalizers(kind: Kind, { metadata }: Stored, finalizers: readonly string[]): Promise<void> {
-    const body = { metadata: { resourceVersion: metadata.resourceVersion, finalizers } };
+  /** Fails with 409 if the object has changed since it was read. Undefined if it is gone. */
+  patch<Body>(
+    kind: Kind,
+    { metadata }: Stored<Body>,
+    change: { metadata?: object; spec?: object },
+  ): Promise<Stored<Body> | undefined> {
+    const body = { ...change, metadata: { ...change.metadata, resourceVersion: metadata.resourceVersion } };
     const call = { body, contentType: 'application/merge-patch+json' };
-    await orMissing(this.#call(HttpMethod.PATCH, objectPath(kind, metadata), call));
+    return orMissing(this.#call(HttpMethod.PATCH, objectPath(kind, metadata), call));
   }
 
   async delete(kind: Kind, name: ObjectName): Promise<void> {
     await orMissing(this.#call(HttpMethod.DELETE, objectPath(kind, name)));
+  }
+
+  /** Fails with 409 if the object has changed since it was read. With `Orphan`, what it owns stays. */
+  async deleteUnchanged(kind: Kind, { metadata }: Stored, propagationPolicy?: 'Orphan'): Promise<void> {
+    const body = { preconditions: { uid: metadata.uid, resourceVersion: metadata.resourceVersion }, propagationPolicy };
+    await orMissing(this.#call(HttpMethod.DELETE, objectPath(kind, metadata), { body }));
+  }
+
+  /** Fails with 429 if a PodDisruptionBudget forbids it, and with 409 if the name is now another Pod's. */
+  async evict({ metadata: { name, namespace, uid } }: Stored): Promise<void> {
+    const deleteOptions = { preconditions: { uid } };
+    const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace }, deleteOptions };
+    await orMissing(this.#call(HttpMethod.POST, `${objectPath('Pod', { name, namespace })}/eviction`, { body }));
   }
 
   async deleteAll(kind: Kind, namespace: string, labelSelector: string): Promise<void> {

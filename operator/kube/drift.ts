@@ -14,7 +14,10 @@ export function stamped<Body extends KubeObject>(object: Body): Body {
   return { ...object, metadata: { ...object.metadata, annotations } };
 }
 
-/** Whether `observed` has all that `desired` says. Fields that the API server or others added do not count. */
+/**
+ * Whether `observed` has all that `desired` says. Fields that the API server or others added do not count,
+ * nor do empty values that it dropped.
+ */
 export function satisfies(observed: unknown, desired: unknown): boolean {
   if (desired === undefined) return true;
   if (Array.isArray(desired)) {
@@ -22,7 +25,8 @@ export function satisfies(observed: unknown, desired: unknown): boolean {
     if (!Array.isArray(items) || items.length !== desired.length) return false;
     return desired.every((item, index) => satisfies(items[index], item));
   }
-  if (typeof desired !== 'object' || desired === null) return observed === desired;
+  if (typeof desired !== 'object' || desired === null)
+    return observed === desired || (observed === undefined && !desired);
   const fields = (observed ?? {}) as Record<string, unknown>;
   return Object.entries(desired).every(([key, value]) => satisfies(fields[key], value));
 }

@@ -1,6 +1,7 @@
 import { GROUP } from '../../crds/kind.ts';
 import type { KubeApi } from './api.ts';
-import type { Kind, Stored } from './objects.ts';
+import type { Informer } from './informer.ts';
+import type { KubeObject, Stored } from './objects.ts';
 
 /** Only a resource with `deletionPolicy: Delete` has it. The others can be deleted with no operator running. */
 const FINALIZER = `${GROUP}/delete-data`;
@@ -9,8 +10,17 @@ export function hasFinalizer({ metadata }: Stored): boolean {
   return metadata.finalizers?.includes(FINALIZER) ?? false;
 }
 
-export async function setFinalizer(api: KubeApi, kind: Kind, object: Stored, wanted: boolean): Promise<void> {
-  if (hasFinalizer(object) === wanted) return;
+/** Resolves with the object as it is afterwards. */
+export async function setFinalizer<Body extends KubeObject>(
+  api: KubeApi,
+  cache: Informer<Body>,
+  object: Stored<Body>,
+  wanted: boolean,
+): Promise<Stored<Body>> {
+  if (hasFinalizer(object) === wanted) return object;
   const others = (object.metadata.finalizers ?? []).filter((name) => name !== FINALIZER);
-  await api.setFinalizers(kind, object, wanted ? [...others, FINALIZER] : others);
+  const finalizers = wanted ? [...others, FINALIZER] : others;
+  const written = await api.patch<Body>(cache.kind, object, { metadata: { finalizers } });
+  if (written !== undefined) cache.wrote(object, written);
+  return written ?? object;
 }

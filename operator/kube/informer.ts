@@ -2,19 +2,21 @@ import { ListWatch, Watch } from '@kubernetes/client-node';
 import type { Logger } from '../../broker/host/logger.ts';
 import type { KubeApi } from './api.ts';
 import { collectionPath, type Kind, type KubeObject, type ObjectName, type Stored } from './objects.ts';
+import { OwnWrites } from './own-writes.ts';
 
 const RESTART_DELAY_MS = 2000;
 
 /** A copy of all objects of one kind, kept current by a watch. */
 export class Informer<Body extends KubeObject = KubeObject> {
+  readonly kind: Kind;
   readonly #cache: ListWatch<Stored<Body>>;
-  readonly #kind: Kind;
+  readonly #ownWrites = new OwnWrites<Stored<Body>>();
   readonly #log: Logger;
   #restart: NodeJS.Timeout | undefined;
   #stopped = false;
 
   constructor(api: KubeApi, log: Logger, kind: Kind, labelSelector?: string) {
-    this.#kind = kind;
+    this.kind = kind;
     this.#log = log;
     const list = (): Promise<{ items: Stored<Body>[] }> => api.list<Body>(kind, undefined, labelSelector);
     // The client backs off for up to 30 s after each watch that saw no event, and notices nothing meanwhile.
@@ -29,6 +31,8 @@ export class Informer<Body extends KubeObject = KubeObject> {
       options,
     );
     this.#cache.on('error', (error: Error) => this.#restartAfter(error));
+    this.onChange((object) => this.#ownWrites.seen(object));
+    this.#cache.on('delete', (object: Stored<Body>) => this.#ownWrites.forget(object));
     // Often the larger part of an object, and never read.
     this.onChange((object) => delete object.metadata.managedFields);
   }
@@ -58,7 +62,15 @@ export class Informer<Body extends KubeObject = KubeObject> {
   }
 
   get({ namespace, name }: ObjectName): Stored<Body> | undefined {
-    return this.#cache.get(name, namespace);
+    const cached = this.#cache.get(name, namespace);
+    return cached && this.#ownWrites.latest(cached);
+  }
+
+  /** Makes `get` give the result of a write until the watch has caught up with it. */
+  wrote(before: Stored<Body>, after: Stored<Body>): void {
+    delete after.metadata.managedFields;
+    const cached = this.#cache.get(before.metadata.name, before.metadata.namespace);
+    if (cached !== undefined) this.#ownWrites.add(cached, before, after);
   }
 
   list(namespace?: string): readonly Stored<Body>[] {
@@ -68,7 +80,7 @@ export class Informer<Body extends KubeObject = KubeObject> {
   /** The client's watch stays stopped after an error, until it is started again. */
   #restartAfter(error: Error): void {
     if (this.#stopped) return;
-    this.#log.warn({ kind: this.#kind, error: error.message }, 'a watch failed and will be restarted');
+    this.#log.warn({ kind: this.kind, error: error.message }, 'a watch failed and will be restarted');
     clearTimeout(this.#restart);
     this.#restart = setTimeout(() => this.start(), RESTART_DELAY_MS);
   }

@@ -22,6 +22,7 @@ export const RESOURCES = {
   ClusterState: { apiVersion: API_VERSION, plural: CLUSTER_STATE_KIND.plural },
   Topic: { apiVersion: API_VERSION, plural: TOPIC_KIND.plural },
   ConfigMap: { apiVersion: 'v1', plural: 'configmaps' },
+  Event: { apiVersion: 'v1', plural: 'events' },
   Lease: { apiVersion: 'coordination.k8s.io/v1', plural: 'leases' },
   Node: { apiVersion: 'v1', plural: 'nodes' },
   PersistentVolumeClaim: { apiVersion: 'v1', plural: 'persistentvolumeclaims' },

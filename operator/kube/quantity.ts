@@ -23,3 +23,7 @@ function thousandths(quantity: string | number): number {
 export function sameQuantity(a: string | number, b: string | number): boolean {
   return a === b || thousandths(a) === thousandths(b);
 }
+
+export function isLess(a: string | number, b: string | number): boolean {
+  return thousandths(a) < thousandths(b);
+}

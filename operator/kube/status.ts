@@ -1,22 +1,44 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Logger } from '../../broker/host/logger.ts';
 import type { Condition } from '../../crds/kind.ts';
 import type { KubeApi } from './api.ts';
-import type { Kind, KubeObject, Stored } from './objects.ts';
+import { type Notice, recordEvent } from './events.ts';
+import type { Informer } from './informer.ts';
+import type { KubeObject, Stored } from './objects.ts';
 
 /** A condition, before it is dated. */
 export interface Verdict {
   readonly holds: boolean;
   readonly reason: string;
   readonly message: string;
+  /** It does not hold yet, but nothing is wrong. */
+  readonly underway?: true;
 }
 
 /** What a reconciliation found: the conditions by type, and the other fields of the status. */
 export interface Report<Fields = object> {
   readonly conditions: Readonly<Record<string, Verdict>>;
   readonly fields?: Fields;
+  /** Changes whenever the resource comes closer to its spec. */
+  readonly stage?: string;
 }
 
-type Reported = Stored<KubeObject & { status?: { conditions?: Condition[] } }>;
+export type Reporting = KubeObject & { status?: { conditions?: Condition[] } };
+type Reported = Stored<Reporting>;
+
+export const PAUSED = underway('Paused', 'The operator changes nothing while spec.paused is true.');
+
+export function met(reason: string, message: string): Verdict {
+  return { holds: true, reason, message };
+}
+
+export function underway(reason: string, message: string): Verdict {
+  return { holds: false, reason, message, underway: true };
+}
+
+export function conditionOf({ status }: Reporting, type: string): Condition | undefined {
+  return status?.conditions?.find((condition) => condition.type === type);
+}
 
 export function notReady(reason: string, message: string): Verdict {
   return { holds: false, reason, message };
@@ -36,7 +58,28 @@ export function changedStatus(object: Reported, report: Report, now: Date): obje
   return isDeepStrictEqual(status, object.status) ? undefined : status;
 }
 
-export async function writeStatus(api: KubeApi, kind: Kind, object: Reported, report: Report): Promise<void> {
+/** An Event for each new reason. What is well from the start is no news. */
+export function noticesOf(object: Reporting, report: Report): Notice[] {
+  const byReason = new Map<string, Notice>();
+  for (const [type, { holds, underway, reason, message }] of Object.entries(report.conditions)) {
+    const previous = conditionOf(object, type);
+    const isWarning = !holds && !underway;
+    if (previous?.reason === reason || (previous === undefined && !isWarning)) continue;
+    byReason.set(reason, { type: isWarning ? 'Warning' : 'Normal', reason, message });
+  }
+  return [...byReason.values()];
+}
+
+export async function writeStatus<Body extends Reporting>(
+  context: { readonly api: KubeApi; readonly log: Logger },
+  cache: Informer<Body>,
+  object: Stored<Body>,
+  report: Report,
+): Promise<void> {
   const status = changedStatus(object, report, new Date());
-  if (status !== undefined) await api.applyStatus(kind, object, status);
+  if (status === undefined) return;
+  const written = await context.api.applyStatus<Body>(cache.kind, object, status);
+  if (written === undefined) return;
+  cache.wrote(object, written);
+  for (const notice of noticesOf(object, report)) await recordEvent(context, cache.kind, object, notice);
 }

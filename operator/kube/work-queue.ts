@@ -24,6 +24,10 @@ export class WorkQueue {
     this.#options = options;
   }
 
+  get depth(): number {
+    return this.#waiting.size;
+  }
+
   add(key: string): void {
     if (this.#paused) return;
     this.#waiting.add(key);

@@ -31,6 +31,8 @@ function problemBehind({ code, message: remedy }: AdminError, { metadata, spec }
   switch (code) {
     case 'INVALID_REPLICATION_FACTOR':
       return { field: 'spec.replicas', value: spec.replicas, remedy };
+    case 'INVALID_REPLICA_ASSIGNMENT':
+      return { field: 'spec.leaderZones', value: spec.leaderZones, remedy };
     case 'INVALID_PARTITIONS':
     case 'POLICY_VIOLATION':
       return { field: 'spec.partitions', value: spec.partitions, remedy };

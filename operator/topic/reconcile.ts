@@ -2,24 +2,29 @@ import { type AdminClient, AdminError } from '../../broker/admin/client.ts';
 import { check, describeProblems } from '../../crds/problems.ts';
 import { type Topic, type TopicStatus, topicNameOf, topicSchema } from '../../crds/topic.ts';
 import type { ClusterObject, TopicObject } from '../caches.ts';
-import { isReady } from '../cluster/health.ts';
+import { isReady } from '../cluster/pod-state.ts';
 import type { Context } from '../context.ts';
 import { hasFinalizer, setFinalizer } from '../kube/finalizer.ts';
 import type { ObjectName } from '../kube/objects.ts';
-import { notReady, type Report, type Verdict, writeStatus } from '../kube/status.ts';
-import { applyTopic, type TopicResult } from './apply.ts';
+import { notReady, PAUSED, type Report, underway, type Verdict, writeStatus } from '../kube/status.ts';
+import { applyTopic } from './apply.ts';
 import { ownerOf } from './ownership.ts';
+import { topicReport } from './report.ts';
 
 /** How soon a change that was made behind the operator's back is put right. */
 const SETTLED_POLL_MS = 30_000;
 const UNSETTLED_POLL_MS = 5000;
+const PROGRESS_POLL_MS = 2000;
 
 /** Resolves with how soon to look again. */
 export async function reconcileTopic(context: Context, name: ObjectName): Promise<number | undefined> {
-  const topic = context.caches.topics.get(name);
-  if (topic === undefined) return undefined;
-  const deleted = topic.metadata.deletionTimestamp !== undefined;
-  if (!deleted) await setFinalizer(context.api, 'Topic', topic, topic.spec.deletionPolicy === 'Delete');
+  const { api, caches, metrics } = context;
+  const cached = caches.topics.get(name);
+  if (cached === undefined) return void metrics.forget('Topic', name);
+  const deleted = cached.metadata.deletionTimestamp !== undefined;
+  const topic = deleted
+    ? cached
+    : await setFinalizer(api, caches.topics, cached, cached.spec.deletionPolicy === 'Delete');
   let report: Report<TopicStatus>;
   try {
     if (deleted) return await finalize(context, topic);
@@ -29,12 +34,19 @@ export async function reconcileTopic(context: Context, name: ObjectName): Promis
     const message = `The Cluster ${topic.spec.cluster} failed: ${error.message}`;
     report = unapplied(topic, notReady(deleted ? 'DeletionFailed' : 'ClusterNotReady', message));
   }
-  await writeStatus(context.api, 'Topic', topic, report);
-  return report.conditions.Ready?.holds ? SETTLED_POLL_MS : UNSETTLED_POLL_MS;
+  await writeStatus(context, caches.topics, topic, report);
+  const { Ready } = report.conditions;
+  if (Ready?.holds || Ready === PAUSED) {
+    metrics.markSettled('Topic', name);
+    return SETTLED_POLL_MS;
+  }
+  metrics.markUnsettled('Topic', name, `${topic.metadata.generation} ${report.stage}`);
+  return Ready?.reason === 'Reassigning' ? PROGRESS_POLL_MS : UNSETTLED_POLL_MS;
 }
 
 async function converge(context: Context, topic: TopicObject): Promise<Report<TopicStatus>> {
-  const { caches, admins } = context;
+  const { caches, admins, metrics } = context;
+  if (topic.spec.paused) return unapplied(topic, PAUSED);
   const checked = check(topicSchema, topic);
   if (!checked.ok) return unapplied(topic, notReady('InvalidSpec', describeProblems(checked.problems)));
   const owner = ownerOf(topic, caches.topics.list(topic.metadata.namespace));
@@ -49,20 +61,24 @@ async function converge(context: Context, topic: TopicObject): Promise<Report<To
     const message = describeProblems([{ field: 'spec.cluster', value: topic.spec.cluster, remedy }]);
     return unapplied(topic, notReady('ClusterNotFound', message));
   }
-  const waiting = notReady('ClusterNotReady', `Waiting for the brokers of the Cluster ${topic.spec.cluster}.`);
+  const waiting = underway('ClusterNotReady', `Waiting for the brokers of the Cluster ${topic.spec.cluster}.`);
   if (!caches.podsOf(cluster.metadata).some(isReady)) return unapplied(topic, waiting);
   return admins.call(cluster.metadata, async (admin) => {
     if (topic.status?.topicId === undefined && !(await canPlace(admin, cluster, checked.value))) {
       return unapplied(topic, waiting);
     }
-    return reportOf(await applyTopic(admin, checked.value));
+    return topicReport(await applyTopic(admin, checked.value), metrics.lagFalls(cluster.metadata));
   });
 }
 
-/** While a cluster's brokers are still arriving, a new topic would be crowded onto the first, or get too few replicas. */
+/**
+ * While a new cluster's brokers are still arriving, a new topic would be crowded onto the first, or get too few replicas.
+ * One that grows fills its new brokers whenever they come.
+ */
 async function canPlace(admin: AdminClient, cluster: ClusterObject, topic: Topic): Promise<boolean> {
   const { brokers } = await admin.cluster();
-  return brokers.total >= cluster.spec.brokers || (await admin.topic(topicNameOf(topic))) !== undefined;
+  if (brokers.total >= cluster.spec.brokers || (await admin.layout()).balancing) return true;
+  return (await admin.topic(topicNameOf(topic))) !== undefined;
 }
 
 function clusterOf({ caches }: Context, { metadata, spec }: TopicObject): ClusterObject | undefined {
@@ -76,24 +92,6 @@ function unapplied({ status }: TopicObject, verdict: Verdict): Report<TopicStatu
   return { conditions: { Ready: verdict }, fields: { topicId, partitions, replicas } };
 }
 
-function reportOf(result: TopicResult): Report<TopicStatus> {
-  const { topic } = result;
-  const fields = topic && {
-    topicId: topic.id,
-    partitions: topic.partitions,
-    replicas: topic.replicas,
-    underReplicatedPartitions: topic.health.underReplicated,
-  };
-  return { conditions: { Ready: verdictOn(result) }, fields };
-}
-
-function verdictOn(result: TopicResult): Verdict {
-  if (result.action === 'refuse') return notReady(result.reason, describeProblems(result.problems));
-  const { offline } = result.topic.health;
-  if (offline > 0) return notReady('PartitionsOffline', `Partitions without a leader: ${offline}.`);
-  return { holds: true, reason: 'InSync', message: 'The topic matches this resource.' };
-}
-
 /** Without its Cluster the topic cannot be deleted, and waiting would only hold up the namespace. */
 async function finalize(context: Context, topic: TopicObject): Promise<undefined> {
   if (!hasFinalizer(topic)) return;
@@ -104,7 +102,7 @@ async function finalize(context: Context, topic: TopicObject): Promise<undefined
   if (cluster !== undefined && managed && topic.spec.deletionPolicy === 'Delete') {
     await context.admins.call(cluster.metadata, (admin) => deleteIfPresent(admin, topicNameOf(topic)));
   }
-  await setFinalizer(context.api, 'Topic', topic, false);
+  await setFinalizer(context.api, context.caches.topics, topic, false);
 }
 
 async function deleteIfPresent(admin: AdminClient, name: string): Promise<void> {

@@ -1,20 +1,31 @@
-// npm run bench -- [throughput] [failover] [wide] [soak] [--only tidemark|kafka] [--minutes N]
+// npm run bench -- [throughput] [failover] [wide] [soak] [topics] [--only tidemark|kafka] [--minutes N]
 import { parseArgs } from 'node:util';
 import { failover, wideFailover } from './failover.ts';
 import { soak } from './soak.ts';
 import { SYSTEMS, type System } from './systems.ts';
 import { throughput } from './throughput.ts';
+import { topics } from './topics.ts';
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
   options: { only: { type: 'string' }, minutes: { type: 'string', default: '10' } },
 });
 const BOTH = ['kafka', 'tidemark'];
-const SECTIONS: Record<string, { systems: string[]; measure(system: System): Promise<Record<string, number>> }> = {
-  throughput: { systems: BOTH, measure: throughput },
-  failover: { systems: BOTH, measure: failover },
-  wide: { systems: ['tidemark'], measure: wideFailover },
-  soak: { systems: ['tidemark'], measure: (system) => soak(system, Number(flags.minutes)) },
+type Figures = Record<string, number>;
+
+function locally(measure: (system: System) => Promise<Figures>): (name: string) => Promise<Figures> {
+  return async (name) => {
+    const system = await SYSTEMS[name]();
+    return measure(system).finally(() => system.stop());
+  };
+}
+
+const SECTIONS: Record<string, { systems: string[]; measure(name: string): Promise<Figures> }> = {
+  throughput: { systems: BOTH, measure: locally(throughput) },
+  failover: { systems: BOTH, measure: locally(failover) },
+  wide: { systems: ['tidemark'], measure: locally(wideFailover) },
+  soak: { systems: ['tidemark'], measure: locally((system) => soak(system, Number(flags.minutes))) },
+  topics: { systems: ['tidemark'], measure: topics },
 };
 
 function format(value: number | undefined): string {
@@ -29,10 +40,9 @@ if (unknown !== undefined)
 
 console.log('| | Kafka | Tidemark | Tidemark ÷ Kafka |\n|---|--:|--:|--:|');
 for (const { systems, measure } of sections.map((name) => SECTIONS[name])) {
-  const figures: Record<string, Record<string, number>> = {};
+  const figures: Record<string, Figures> = {};
   for (const name of systems.filter((each) => each === (flags.only ?? each))) {
-    const system = await SYSTEMS[name]();
-    figures[name] = await measure(system).finally(() => system.stop());
+    figures[name] = await measure(name);
   }
   const { kafka = {}, tidemark = {} } = figures;
   for (const row of Object.keys({ ...kafka, ...tidemark })) {

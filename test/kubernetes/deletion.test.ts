@@ -1,14 +1,19 @@
-import { expect, test } from 'vitest';
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
 import { until } from './support/bed.ts';
 import { Brokers } from './support/brokers.ts';
+import { CHART, helm, leadingOperator, operatorMetrics, uninstallOperator } from './support/chart.ts';
 import { readAll, write } from './support/kcat.ts';
-import { cluster, topic, useNamespace } from './support/operator.ts';
+import { cluster, PATIENT, topic, useNamespace } from './support/operator.ts';
 
 const KINDS =
   'pods,statefulsets,services,configmaps,secrets,serviceaccounts,roles,rolebindings,pdb,pvc,leases,clusterstates';
 
 const namespace = useNamespace('deletion');
-const { bootstrap } = new Brokers(namespace, 'events');
+const brokers = new Brokers(namespace, 'events');
+const { bootstrap } = brokers;
 
 async function create(name: string, spec: object = {}): Promise<void> {
   await namespace.apply(topic(name, { partitions: 1, ...spec }));
@@ -16,7 +21,7 @@ async function create(name: string, spec: object = {}): Promise<void> {
 }
 
 async function start(name: string, spec: object = {}): Promise<void> {
-  await namespace.apply(cluster(name, spec));
+  await namespace.apply(cluster(name, { config: PATIENT, ...spec }));
   await namespace.condition(`tmc/${name}`, 'Running');
 }
 
@@ -58,16 +63,23 @@ test('a deleted Cluster leaves its data, and one of the same name takes it up', 
   expect(await records('orders')).toEqual(['one', 'two']);
 });
 
-test('the volume claims alone are enough to bring a Cluster back', async () => {
-  await start('events');
-  await create('sales');
-  await write({ bootstrap, topic: 'sales' }, ['one', 'two']);
+test('the volume claims alone bring a Cluster back, even one that now asks for fewer brokers', async () => {
+  await start('events', { brokers: 2 });
+  await create('sales', { partitions: 4, replicas: 1 });
+  const values = Array.from({ length: 40 }, (_, index) => `sale-${index}`).sort();
+  await write({ bootstrap, topic: 'sales' }, values);
+  expect((await brokers.partitions(0, 'sales')).map(({ leader }) => leader)).toContain(1);
 
   await namespace.kubectl('delete', 'tmc/events', 'tmt/sales');
   await until(async () => expect(await namespace.names('pods')).toEqual([]));
   await namespace.kubectl('delete', 'clusterstates,leases', '--all');
-  await start('events');
-  expect(await records('sales')).toEqual(['one', 'two']);
+  await start('events', { brokers: 1 });
+  expect((await records('sales')).sort()).toEqual(values);
+  expect(await namespace.names('pods,pvc')).toEqual([
+    'PersistentVolumeClaim/data-events-0',
+    'PersistentVolumeClaim/data-events-1',
+    'Pod/events-0',
+  ]);
 });
 
 test("a Cluster whose deletionPolicy is Delete leaves nothing, and touches no other's data", async () => {
@@ -79,4 +91,35 @@ test("a Cluster whose deletionPolicy is Delete leaves nothing, and touches no ot
   await namespace.kubectl('delete', 'tmc/scratch');
   await until(async () => expect(await objectsOf('scratch')).toEqual([]));
   expect(await objectsOf('events')).toEqual(others);
+});
+
+test('helm uninstall keeps the definitions and the brokers, and helm upgrade updates the definitions', async () => {
+  await start('events');
+  const runs = await brokers.runs();
+  const older = mkdtempSync(join(tmpdir(), 'tidemark-chart-'));
+  onTestFinished(() => rmSync(older, { recursive: true }));
+  cpSync(CHART, older, { recursive: true });
+  const file = join(older, 'templates/crds/topics.yaml');
+  writeFileSync(file, readFileSync(file, 'utf8').replace('A topic in a', 'An older topic in a'));
+  const definition = (): Promise<string> =>
+    namespace.kubectl('get', 'crd/topics.tidemark.dev', '-o', 'jsonpath={.spec}');
+
+  await uninstallOperator();
+  expect(await namespace.names('clusters')).toEqual(['Cluster/events']);
+  await helm('install', older);
+  expect(await definition()).toContain('An older topic in a');
+  await helm('upgrade');
+  expect(await definition()).toContain('A topic in a');
+  await create('later');
+  expect(await brokers.runs()).toEqual(runs);
+});
+
+test('no finalizer holds up a namespace, and no series outlives it', async () => {
+  await start('events', { deletionPolicy: 'Delete' });
+  await create('last', { deletionPolicy: 'Delete' });
+  await namespace.delete();
+  await until(async () => {
+    expect(await namespace.names('namespaces')).not.toContain('Namespace/deletion');
+    expect(await operatorMetrics(await leadingOperator())).not.toContain('resource_namespace="deletion"');
+  });
 });

@@ -1,11 +1,10 @@
-import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import type { ClusterObject } from '../../operator/caches.ts';
-import { testbed, until } from './support/bed.ts';
-import { Brokers, nodeNumber } from './support/brokers.ts';
+import { nodeNumber, testbed, until } from './support/bed.ts';
+import { Brokers } from './support/brokers.ts';
 import { Reader, readAll, Writer, write } from './support/kcat.ts';
-import { useNamespace } from './support/operator.ts';
+import { startExample, useNamespace } from './support/operator.ts';
 
 const ALL = [0, 1, 2];
 const URP = 'tidemark_under_replicated_partitions';
@@ -15,10 +14,7 @@ const namespace = useNamespace('faults');
 const brokers = new Brokers(namespace, 'events');
 const orders = { bootstrap: brokers.bootstrap, topic: 'orders', partitions: 6 };
 
-beforeAll(async () => {
-  await namespace.apply(readFileSync(new URL('events.yaml', import.meta.url), 'utf8'));
-  await namespace.condition('tmt/orders', 'InSync');
-});
+beforeAll(() => startExample(namespace));
 beforeEach(() => brokers.untilHealthy(ALL));
 
 function without(id: number): number[] {
@@ -32,8 +28,10 @@ async function leaders(): Promise<{ leader: number | null; leaderEpoch: number }
 
 /** So that the broker that a test strikes is a leader, whatever the tests before it did. */
 async function balanceLeaders(): Promise<void> {
-  await brokers.ask(await brokers.controller(), (admin) => admin.electLeaders({ kind: 'preferred' }));
-  await until(async () => expect((await leaders()).map(({ leader }) => leader).sort()).toEqual([0, 0, 1, 1, 2, 2]));
+  await until(async () => {
+    await brokers.ask(await brokers.controller(), (admin) => admin.electLeaders({ kind: 'preferred' }));
+    expect((await leaders()).map(({ leader }) => leader).sort()).toEqual([0, 0, 1, 1, 2, 2]);
+  });
 }
 
 async function expectWritesWithout(id: number, writer: Writer): Promise<void> {

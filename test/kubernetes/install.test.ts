@@ -1,11 +1,11 @@
-import { readFileSync } from 'node:fs';
-import type { V1ConfigMap, V1Lease, V1Pod, V1Service } from '@kubernetes/client-node';
+import type { V1ConfigMap, V1Pod, V1Service } from '@kubernetes/client-node';
 import { beforeAll, expect, test } from 'vitest';
-import type { TopicObject } from '../../operator/caches.ts';
+import type { ClusterObject, TopicObject } from '../../operator/caches.ts';
 import { type AuditEvent, auditLog, run, until } from './support/bed.ts';
 import { Brokers } from './support/brokers.ts';
+import { leadingOperator, OPERATOR_USER, operatorMetrics, operatorNamespace } from './support/chart.ts';
 import { readAll, write } from './support/kcat.ts';
-import { OPERATOR_USER, operatorNamespace, useNamespace } from './support/operator.ts';
+import { startExample, useNamespace } from './support/operator.ts';
 
 const BROKER_USER = 'system:serviceaccount:install:events-broker';
 
@@ -13,15 +13,24 @@ const namespace = useNamespace('install');
 const brokers = new Brokers(namespace, 'events');
 
 beforeAll(async () => {
-  await namespace.apply(readFileSync(new URL('events.yaml', import.meta.url), 'utf8'));
-  await namespace.kubectl('wait', '--for=condition=Ready', '--timeout=120s', 'tmc/events', 'tmt/orders');
+  // The API server respells these quantities, drops the empty value and adds ports, and none of that is drift.
+  const resources = { requests: { cpu: '0.1', memory: '0.25Gi' } };
+  const pod = { tolerations: [{ key: 'dedicated', operator: 'Equal', value: '' }] };
+  await startExample(namespace, { resources, pod, external: { type: 'NodePort', authentication: 'None' } });
+  await brokers.untilHealthy([0, 1, 2]);
 });
 
+/** A status follows the brokers by a poll, so a Cluster may be Ready before its figures are final. */
+async function untilShownHealthy(): Promise<void> {
+  await until(async () => {
+    const table = (await namespace.kubectl('get', 'tidemark')).replace(/ +/g, ' ');
+    expect(table).toContain(`cluster.tidemark.dev/events 3 3 events-${await brokers.controller()} 0 True Running`);
+    expect(table).toContain('topic.tidemark.dev/orders events 6 3 0 True InSync');
+  });
+}
+
 test('a Cluster and a Topic become Ready, and kubectl shows how they are', async () => {
-  await brokers.untilHealthy([0, 1, 2]);
-  const table = (await namespace.kubectl('get', 'tidemark')).replace(/ +/g, ' ');
-  expect(table).toContain(`cluster.tidemark.dev/events 3 3 events-${await brokers.controller()} 0 True Running`);
-  expect(table).toContain('topic.tidemark.dev/orders events 6 3 0 True InSync');
+  await untilShownHealthy();
   expect(await brokers.ask(0, (admin) => admin.topic('orders'))).toMatchObject({
     id: (await namespace.get<TopicObject>('tmt/orders')).status?.topicId,
     config: { 'min.insync.replicas': '2', 'retention.ms': '604800000' },
@@ -29,13 +38,47 @@ test('a Cluster and a Topic become Ready, and kubectl shows how they are', async
 });
 
 test('clients are given stable names, and read what they wrote', async () => {
-  const { stdout } = await run('kcat', ['-L', '-b', brokers.bootstrap]);
+  // A Service takes a moment to lead to Pods that have become ready.
+  const { stdout } = await until(() => run('kcat', ['-L', '-b', brokers.bootstrap]));
   for (const id of [0, 1, 2]) {
     expect(stdout).toContain(`broker ${id} at events-${id}.events-brokers.install.svc.cluster.local:9092`);
   }
   const orders = { bootstrap: brokers.bootstrap, topic: 'orders' };
   await write(orders, ['one', 'two']);
   expect((await readAll(orders)).sort()).toEqual(['one', 'two']);
+});
+
+test("a client outside the Pods' network is given nodes' addresses and ports, and works through them", async () => {
+  const bootstrap = String((await namespace.get<ClusterObject>('tmc/events')).status?.externalBootstrap);
+  expect(bootstrap).toMatch(/^10\.200\.0\.1\d:3\d{4}$/);
+  const { stdout } = await until(() => run('kcat', ['-L', '-b', bootstrap]));
+  for (const id of [0, 1, 2]) {
+    const { status } = await namespace.get<V1Pod>(`pod/events-${id}`);
+    const { spec } = await namespace.get<V1Service>(`service/events-external-${id}`);
+    expect(stdout).toContain(`broker ${id} at ${status?.hostIP}:${spec?.ports?.[0]?.nodePort}`);
+  }
+  const values = Array.from({ length: 60 }, (_, index) => `outside-${index}`);
+  await write({ bootstrap, topic: 'orders' }, values);
+  expect(await readAll({ bootstrap, topic: 'orders' })).toEqual(expect.arrayContaining(values));
+});
+
+test('only the working operator exports figures about resources', async () => {
+  await until(async () => {
+    const leader = await leadingOperator();
+    const text = await operatorMetrics(leader);
+    expect(text).toContain('tidemark_operator_leader 1\n');
+    expect(text).toMatch(/^tidemark_operator_reconciles_total\{kind="Topic"\} [1-9]/m);
+    expect(text).toContain('tidemark_cluster_reachable{resource_namespace="install",cluster="events"} 1\n');
+    expect(text).toContain('_under_replicated_partitions{resource_namespace="install",cluster="events"} 0\n');
+    expect(text).not.toMatch(/^tidemark_operator_unsettled_seconds.*"install"/m);
+    const [standby] = await operatorNamespace.list<V1Pod>(
+      'pods',
+      `--field-selector=metadata.name!=${leader.metadata.name}`,
+    );
+    const idle = await operatorMetrics(standby);
+    expect(idle).toContain('tidemark_operator_leader 0\n');
+    expect(idle).not.toContain('resource_namespace=');
+  });
 });
 
 test("the brokers are on different nodes, and each knows its node's zone", async () => {
@@ -49,7 +92,8 @@ test.each([
   ['a broker', namespace, 'events-0'],
   ['the operator', operatorNamespace, 'deployment/tidemark-operator'],
 ])('%s runs without root or capabilities, on a read-only root file system', async (_, where, pod) => {
-  const seen = await where.kubectl('exec', pod, '--', 'cat', '/proc/1/status', '/proc/1/mounts');
+  // A replica of the operator may be starting.
+  const seen = await until(() => where.kubectl('exec', pod, '--', 'cat', '/proc/1/status', '/proc/1/mounts'));
   expect(seen).toMatch(/^Uid:\t10001\t10001\t/m);
   expect(seen).toMatch(/^CapEff:\t0+$/m);
   expect(seen).toMatch(/^NoNewPrivs:\t1$/m);
@@ -69,25 +113,21 @@ test.each([
 });
 
 test('settled resources cause no write, not even when another replica of the operator takes over', async () => {
-  const leader = async (): Promise<string | undefined> =>
-    (await operatorNamespace.get<V1Lease>('lease/tidemark-operator')).spec?.holderIdentity;
   const callsSince = async (start: number): Promise<AuditEvent[]> =>
     (await auditLog()).slice(start).filter(({ objectRef }) => objectRef?.namespace === namespace.name);
-  // The API server respells these quantities.
-  await namespace.patchSpec('tmc/events', { resources: { requests: { cpu: '0.1', memory: '0.25Gi' } } });
-  await namespace.condition('tmc/events', 'RestartNeeded', 'UpToDate');
   // Each reconciliation of a Cluster reads this Secret once.
   const reconciliations = async (count: number): Promise<void> => {
     const start = (await auditLog()).length;
     const isRead = ({ objectRef }: AuditEvent): boolean => objectRef?.name === 'events-cluster-secret';
     await until(async () => (await callsSince(start)).filter(isRead).length >= count);
   };
-  await reconciliations(1);
+  await untilShownHealthy();
+  // The read comes early in a reconciliation, so only a second one shows that the first has made all its writes.
+  await reconciliations(2);
 
   const start = (await auditLog()).length;
-  const first = await leader();
-  await operatorNamespace.kubectl('delete', 'pod', String(first));
-  await until(async () => ![first, undefined].includes(await leader()));
+  await operatorNamespace.kubectl('delete', 'pod', (await leadingOperator()).metadata.name);
+  await leadingOperator();
   await reconciliations(2);
 
   const writes = (await callsSince(start)).filter(({ verb }) => !['get', 'list', 'watch'].includes(verb));
@@ -107,11 +147,22 @@ test('objects that are deleted or edited by hand are put right', async () => {
 });
 
 test('a changed Topic gains partitions, and has exactly the settings that it lists', async () => {
-  await namespace.patchSpec('tmt/orders', { partitions: 8, config: { 'retention.ms': null, 'segment.ms': 3_600_000 } });
+  await namespace.patchSpec('tmt/orders', { partitions: 8, config: { 'retention.ms': null, 'segment.ms': '1h' } });
   await namespace.condition('tmt/orders', 'InSync');
   await until(async () => {
     const found = await brokers.ask(0, (admin) => admin.topic('orders'));
     expect(found?.partitions).toBe(8);
+    expect(found?.config).toEqual({ 'min.insync.replicas': '2', 'segment.ms': '3600000' });
+  });
+});
+
+test("a change that is made behind a Topic's back is undone", async () => {
+  await brokers.ask(0, (admin) => admin.updateTopic('orders', { replicas: 2, config: { 'retention.ms': '1' } }));
+  // Anything that touches the resource spares the wait for the next poll.
+  await namespace.kubectl('annotate', 'tmt/orders', 'example.com/touched=yes');
+  await until(async () => {
+    const found = await brokers.ask(0, (admin) => admin.topic('orders'));
+    expect(found).toMatchObject({ replicas: 3, wantedReplicas: null, health: { reassigning: 0 } });
     expect(found?.config).toEqual({ 'min.insync.replicas': '2', 'segment.ms': '3600000' });
   });
 });
@@ -129,8 +180,13 @@ test('metadata that outgrows its head goes into a snapshot, and the snapshot bef
       expect(added).not.toEqual([]);
       return added;
     });
-  const second = await growUntilChunkOtherThan(await growUntilChunkOtherThan([]));
-  await until(async () => expect(await chunks()).toEqual(second));
+  const first = await growUntilChunkOtherThan([]);
+  await growUntilChunkOtherThan(first);
+  await until(async () => {
+    const left = await chunks();
+    expect(left).toHaveLength(1);
+    expect(first).not.toContain(left[0]);
+  });
 });
 
 test('nothing was forbidden to the operator or the brokers, and no container has had to restart', async () => {

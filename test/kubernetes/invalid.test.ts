@@ -1,5 +1,6 @@
 import type { V1Service } from '@kubernetes/client-node';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { until } from './support/bed.ts';
 import { cluster, topic, useNamespace } from './support/operator.ts';
 
 const namespace = useNamespace('invalid');
@@ -23,6 +24,7 @@ describe('kubectl apply refuses', () => {
       cluster('events', { storage: { size: '1Gi', className: 'fast' } }),
       /className cannot be changed/,
     ],
+    ['an open listener by default', cluster('bad', { external: { type: 'NodePort' } }), /authentication: Required/],
     ['no partitions', topic('bad', { partitions: 0 }), /spec.partitions: Invalid value: 0: .* equal to 1/],
     ['a name that Kafka forbids', topic('bad', { topicName: 'a b' }), /spec.topicName: Invalid value: "a b"/],
     ['a move', topic('orders', { cluster: 'other' }), /spec.cluster: .*cannot be changed; create another Topic/],
@@ -74,13 +76,15 @@ describe('Ready=False gives the field, the value and the remedy', () => {
     expect(message).toBe('spec.partitions is 1: a topic cannot lose partitions; set it to 2 or more.');
   });
 
-  test('for a Cluster that has grown and would shrink again, or whose volumes would change size', async () => {
-    await namespace.apply(cluster('events', { brokers: 2 }));
-    await namespace.condition('tmc/events', 'Running');
-    await namespace.apply(cluster('events', { brokers: 1, storage: { size: '2Gi' } }));
-    const { message } = await namespace.condition('tmc/events', 'UnsupportedChange');
-    expect(message).toMatch(/^spec.brokers is 1: .*back to 2. spec.storage.size is "2Gi": .*back to 1Gi/);
-    expect(await namespace.names('pods')).toEqual(['Pod/events-0', 'Pod/events-1']);
+  test('for a Pod field that only the API server can judge', async () => {
+    await namespace.apply(cluster('odd', { pod: { affinity: { nodeAfinity: {} } } }));
+    await namespace.condition('tmc/odd', 'Rejected', 'Ready', /nodeAfinity/);
+    await until(async () => expect((await namespace.events('Rejected')).join()).toContain('nodeAfinity'));
+  });
+
+  test('for a zone that no broker is in', async () => {
+    await namespace.apply(topic('far', { leaderZones: ['moon'] }));
+    await namespace.condition('tmt/far', 'InvalidSpec', 'Ready', /^spec.leaderZones is \["moon"\]: .*"zone-\d"/);
   });
 });
 

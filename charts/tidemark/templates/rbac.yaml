@@ -21,8 +21,11 @@ rules:
 
   # What a Cluster is made of.
   - apiGroups: [""]
-    resources: [configmaps, serviceaccounts, services]
+    resources: [configmaps, serviceaccounts]
     verbs: [get, list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [apps]
     resources: [statefulsets]
     verbs: [get, list, watch, create, patch, delete]
@@ -36,10 +39,27 @@ rules:
     resources: [secrets]
     verbs: [get, create]
 
-  # Brokers' readiness and zones.
+  # Brokers' readiness, zones and addresses.
   - apiGroups: [""]
     resources: [pods, nodes]
     verbs: [list, watch]
+
+  # Rolling restarts.
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
+
+  # Growing volumes.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [list, watch, patch]
+
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
 
   # The brokers' rights: Kubernetes lets the operator grant only what it has. They also cover its own Lease.
   - apiGroups: [coordination.k8s.io]
@@ -58,7 +78,7 @@ rules:
     verbs: [deletecollection]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
-    verbs: [deletecollection]
+    verbs: [delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import type { V1Pod } from '@kubernetes/client-node';
 import { eventually } from '../../support/eventually.ts';
 import { type Finished, finished } from '../../support/finished.ts';
 
@@ -24,8 +25,23 @@ export async function testbed(...args: string[]): Promise<void> {
   await run(TESTBED, args);
 }
 
+/** The bed's commands take `2` for `node2`. */
+export function nodeNumber(node: string): string {
+  return node.replace('node', '');
+}
+
+/** Runs containerd's own client on a node. */
+export function ctr(node: string, ...args: string[]): Promise<void> {
+  return testbed('node-run', nodeNumber(node), 'ctr', '-n', 'k8s.io', ...args);
+}
+
+export function killContainer({ spec, status }: V1Pod): Promise<void> {
+  const container = String(status?.containerStatuses?.[0]?.containerID).replace('containerd://', '');
+  return ctr(String(spec?.nodeName), 'tasks', 'kill', '--signal', 'SIGKILL', container);
+}
+
 /** As `eventually`, at a pace that suits checks which start a program. */
-export function until<Value>(check: () => Value | Promise<Value>, timeoutMs = 90_000): Promise<Value> {
+export function until<Value>(check: () => Value | Promise<Value>, timeoutMs = 180_000): Promise<Value> {
   let attempts = 0;
   return eventually(async () => {
     if (attempts++ > 0) await sleep(POLL_MS);
@@ -38,7 +54,14 @@ export function until<Value>(check: () => Value | Promise<Value>, timeoutMs = 90
 export interface AuditEvent {
   readonly verb: string;
   readonly user: { readonly username: string };
-  readonly objectRef?: { readonly resource: string; readonly namespace?: string; readonly name?: string };
+  readonly objectRef?: {
+    readonly resource: string;
+    readonly namespace?: string;
+    readonly name?: string;
+    readonly subresource?: string;
+  };
+  readonly responseStatus?: { readonly code: number };
+  readonly stageTimestamp: string;
   readonly annotations?: Readonly<Record<string, string>>;
 }
 

@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { AdminClient } from '../../../broker/admin/client.ts';
 import type { PartitionInfo } from '../../../broker/admin/contract.ts';
 import { leaseName } from '../../../broker/store/object-store.ts';
-import { testbed, until } from './bed.ts';
+import { killContainer, until } from './bed.ts';
 import type { Namespace } from './namespace.ts';
 
 /** The brokers of one Cluster, reached as its users and its monitoring reach them. */
@@ -25,6 +25,14 @@ export class Brokers {
     return String((await this.#pod(id)).spec?.nodeName);
   }
 
+  /** By Pod name. They change whenever a broker is restarted. */
+  async runs(): Promise<Record<string, string | undefined>> {
+    const pods = await this.#namespace.list<V1Pod>('pods', '-l', `tidemark.dev/cluster=${this.#cluster}`);
+    return Object.fromEntries(
+      pods.map(({ metadata, status }) => [metadata.name, status?.containerStatuses?.[0]?.containerID]),
+    );
+  }
+
   /** The broker that the Lease names. */
   async controller(): Promise<number> {
     const holder = (await this.#namespace.get<V1Lease>(this.lease)).spec?.holderIdentity;
@@ -34,11 +42,8 @@ export class Brokers {
 
   /** SIGKILL, and then the Pod's deletion. Deleting alone, even by force, would let the broker hand over. */
   async kill(id: number): Promise<void> {
-    const { metadata, spec, status } = await this.#pod(id);
-    const container = String(status?.containerStatuses?.[0]?.containerID).replace('containerd://', '');
-    const kill = ['ctr', '-n', 'k8s.io', 'tasks', 'kill', '--signal', 'SIGKILL', container];
-    await testbed('node-run', nodeNumber(String(spec?.nodeName)), ...kill);
-    await this.#namespace.kubectl('delete', 'pod', String(metadata?.name));
+    await killContainer(await this.#pod(id));
+    await this.#namespace.kubectl('delete', 'pod', `${this.#cluster}-${id}`);
   }
 
   async ask<Answer>(id: number, question: (admin: AdminClient) => Promise<Answer>): Promise<Answer> {
@@ -91,9 +96,4 @@ export class Brokers {
     if (address === undefined) throw new Error(`broker ${id} has no address`);
     return `http://${address}:9644`;
   }
-}
-
-/** The bed's commands take `2` for `node2`. */
-export function nodeNumber(node: string): string {
-  return node.replace('node', '');
 }

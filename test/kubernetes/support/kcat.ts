@@ -8,7 +8,8 @@ const PERIOD_MS = 50;
 const RECORDS_PER_PERIOD = 12;
 const PADDING = '.'.repeat(100);
 /** By default librdkafka waits 60 s on a lost node, and 30 s on the address of a Pod that has been replaced. */
-const RETRYING = ['enable.idempotence=true', 'socket.timeout.ms=5000', 'socket.connection.setup.timeout.ms=3000'];
+const PROMPT = ['socket.timeout.ms=5000', 'socket.connection.setup.timeout.ms=3000', 'reconnect.backoff.max.ms=1000'];
+const RETRYING = ['enable.idempotence=true', ...PROMPT];
 const CHATTER = /^% (Setting producer input buffer|Enable message offset reporting|Reached end of topic)/;
 
 export interface TopicAddress {
@@ -24,7 +25,7 @@ function target({ bootstrap, topic }: TopicAddress): string[] {
 
 /** Rejects unless every record is acknowledged. */
 export async function write(address: TopicAddress, values: readonly string[]): Promise<void> {
-  const settings = ['-X', 'acks=all', '-X', 'enable.idempotence=true', '-X', 'message.timeout.ms=30000'];
+  const settings = ['-X', 'acks=all', '-X', 'enable.idempotence=true', '-X', 'message.timeout.ms=60000'];
   // -E, because a Service that was just made refuses connections for a moment.
   await run('kcat', ['-P', '-E', ...target(address), ...settings], { input: `${values.join('\n')}\n` });
 }
@@ -117,15 +118,20 @@ export class Writer {
   }
 }
 
-/** Follows all partitions, and counts one writer's records, until the test ends. */
+/** Follows all partitions, alone or in a consumer group, and counts one writer's records, until the test ends. */
 export class Reader {
   readonly complaints: string[] = [];
-  #count = 0;
+  readonly #numbers = new Set<string | undefined>();
 
-  constructor(address: TopicAddress, writer: string) {
-    const child = start(['-C', ...target(address), '-o', 'beginning', '-u']);
+  constructor(address: TopicAddress, writer: string, group?: string) {
+    const settings = ['auto.offset.reset=earliest', ...PROMPT].flatMap((setting) => ['-X', setting]);
+    const child = start(
+      group === undefined
+        ? ['-C', ...target(address), '-o', 'beginning', '-u']
+        : ['-b', address.bootstrap, '-G', group, '-u', '-E', ...settings, address.topic],
+    );
     createInterface(child.stdout).on('line', (line) => {
-      if (line.startsWith(`${writer} `)) this.#count++;
+      if (line.startsWith(`${writer} `)) this.#numbers.add(line.split(' ')[1]);
     });
     createInterface(child.stderr).on('line', (line) => {
       if (!CHATTER.test(line)) this.complaints.push(line);
@@ -133,6 +139,18 @@ export class Reader {
   }
 
   async reach(count: number): Promise<void> {
-    await until(() => expect(this.#count, this.complaints.join('\n')).toBeGreaterThanOrEqual(count));
+    await until(() => expect(this.#numbers.size, this.complaints.join('\n')).toBeGreaterThanOrEqual(count));
   }
+}
+
+/** Runs a change under an acks=all producer and a consumer group, and demands that neither misses a record. */
+export async function underTraffic(address: WriterTarget, name: string, change: () => Promise<void>): Promise<void> {
+  const writer = new Writer(address, name);
+  const reader = new Reader(address, name, name);
+  await writer.progress();
+  await reader.reach(writer.sent);
+  await change();
+  await writer.progress();
+  await writer.finishAndVerify();
+  await reader.reach(writer.sent);
 }

@@ -27,7 +27,7 @@ export class Namespace {
   /** What a reader of a failed run needs, since the Pods go with the namespace. */
   async printState(): Promise<void> {
     const tail = ['logs', '-l', 'app.kubernetes.io/name=tidemark', '--prefix', '--tail=60', '--ignore-errors'];
-    for (const args of [['get', 'tidemark,pods,pvc', '-o', 'wide'], tail]) {
+    for (const args of [['get', 'tidemark,pods,pvc', '-o', 'wide'], ['events'], tail]) {
       console.error(await this.kubectl(...args).catch(String));
     }
   }
@@ -62,13 +62,24 @@ export class Namespace {
     return (await this.list(kinds, ...flags)).map(({ kind, metadata }) => `${kind}/${metadata.name}`).sort();
   }
 
+  /** The messages of the operator's Events with this reason. */
+  async events(reason: string): Promise<string[]> {
+    const events = await this.list<{ message: string }>(
+      'events',
+      '--field-selector',
+      `reason=${reason},source=tidemark-operator`,
+    );
+    return events.map(({ message }) => message);
+  }
+
   /** Waits until the condition describes the present spec and gives this reason. */
-  condition(object: string, reason: string, type = 'Ready'): Promise<Condition> {
+  condition(object: string, reason: string, type = 'Ready', message = /./): Promise<Condition> {
     return until(async () => {
       const { metadata, status } = await this.get<Reporting>(object);
       const found = status?.conditions?.find((condition) => condition.type === type);
-      if (found?.reason === reason && found.observedGeneration === metadata.generation) return found;
-      throw new Error(`${object} should be ${reason}, but its status is ${JSON.stringify(status)}`);
+      const isCurrent = found?.observedGeneration === metadata.generation;
+      if (isCurrent && found?.reason === reason && message.test(found.message)) return found;
+      throw new Error(`${object} should be ${reason} (${message}), but its status is ${JSON.stringify(status)}`);
     });
   }
 }

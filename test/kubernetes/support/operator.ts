@@ -1,12 +1,12 @@
-import { fileURLToPath } from 'node:url';
+import { readFileSync } from 'node:fs';
 import { afterAll, afterEach, beforeAll } from 'vitest';
-import { run } from './bed.ts';
+import { parseAllDocuments } from 'yaml';
+import { killContainer } from './bed.ts';
+import { installOperator, leadingOperator, operatorNamespace } from './chart.ts';
 import { Namespace } from './namespace.ts';
 
-const CHART = fileURLToPath(new URL('../../../charts/tidemark', import.meta.url));
-
-export const operatorNamespace = new Namespace('tidemark');
-export const OPERATOR_USER = 'system:serviceaccount:tidemark:tidemark-operator';
+/** On a busy machine a broker can go unheard for the default 2 s, and tests would see failovers that they did not cause. */
+export const PATIENT = { 'broker.session.timeout.ms': '8s' };
 
 /** A namespace for this test file, with the operator watching it. */
 export function useNamespace(name: string): Namespace {
@@ -22,13 +22,23 @@ export function useNamespace(name: string): Namespace {
   return namespace;
 }
 
-/** Installs the chart, unless an earlier test file has. */
-async function installOperator(): Promise<void> {
-  const release = ['tidemark', '--namespace', operatorNamespace.name];
-  if ((await run('helm', ['status', ...release], { mayFail: true })).status === 0) return;
-  await operatorNamespace.create();
-  const image = ['--set', 'image.repository=localhost/tidemark', '--set', 'image.tag=dev'];
-  await run('helm', ['install', ...release, CHART, ...image, '--wait']);
+/** The documented example: the Cluster `events` of three brokers, and its Topic `orders`. */
+export async function startExample(namespace: Namespace, spec: object = {}): Promise<void> {
+  const text = readFileSync(new URL('../events.yaml', import.meta.url), 'utf8');
+  const [events, orders] = parseAllDocuments(text).map((document) => document.toJS());
+  await namespace.apply(orders);
+  await namespace.apply({ ...events, spec: { ...events.spec, config: PATIENT, ...spec } });
+  await namespace.kubectl('wait', '--for=condition=Ready', '--timeout=110s', 'tmc/events', 'tmt/orders');
+}
+
+/** Begins a change, and kills the working operator with SIGKILL once `begin` has seen that it is under way. */
+export async function killOperatorAfter(begin: () => Promise<unknown>): Promise<void> {
+  // Kubernetes is ever slower to restart a container that keeps dying.
+  const last = await leadingOperator();
+  if (last.status?.containerStatuses?.[0]?.restartCount)
+    await operatorNamespace.kubectl('delete', 'pod', last.metadata.name);
+  await begin();
+  await killContainer(await leadingOperator());
 }
 
 export function cluster(name: string, spec: object = {}): object {

@@ -39,7 +39,7 @@ DIR=$(readlink -m "${TESTBED_DIR:-$PROJECT/.cache/testbed}")
 NODES=${TESTBED_NODES:-3}
 TOOLS=$DIR/tools DEB=$DIR/tools/deb STATE=$DIR/cluster LOG=$DIR/log
 PKI=$STATE/pki HUB=10.200.0.1
-VOLUMES_PER_NODE=16
+VOLUMES_PER_NODE=32
 BED_PATH=$TOOLS/bin:$TOOLS/conda/bin:$DEB/usr/bin:$DEB/usr/sbin:/usr/sbin:/usr/bin:/sbin:/bin
 
 for part in processes install namespaces control-plane nodes images project-image; do

@@ -11,13 +11,17 @@ const DEFAULTS = { image: 'tidemark:1', imagePullSecrets: [], clusterDomain: 'cl
 
 type Objects = Map<string, KubeObject>;
 
+function node(name: string, zone: string, addresses = [{ type: 'InternalIP', address: '10.0.0.1' }]) {
+  return { metadata: { name, labels: { 'topology.kubernetes.io/zone': zone } }, status: { addresses } };
+}
+
 function plan(change: object, objects: Objects = new Map(), seen: Partial<ObservedCluster> = {}): ClusterPlan {
   const spec = clusterSchema.shape.spec.parse({ brokers: 3, storage: { size: '10Gi' }, ...change });
   const settings = checkBrokerSettings(spec.config);
   if (!settings.ok) throw new Error(describeProblems(settings.problems));
   return planCluster(
-    { owner: OWNER, spec, settings: settings.value, defaults: DEFAULTS },
-    { find: (kind, { name }) => objects.get(`${kind}/${name}`), zonesByNode: { n1: 'a' }, secretsHash: 's', ...seen },
+    { owner: OWNER, spec, settings: settings.value, brokers: spec.brokers, defaults: DEFAULTS },
+    { find: (kind, { name }) => objects.get(`${kind}/${name}`), nodes: [node('n1', 'a')], secretsHash: 's', ...seen },
   );
 }
 
@@ -36,6 +40,7 @@ test('a new Cluster gets all its objects, the StatefulSet last, each owned by it
     'RoleBinding/events-broker',
     'ConfigMap/events-config',
     'ConfigMap/events-zones',
+    'ConfigMap/events-addresses',
     'Service/events-brokers',
     'Service/events-bootstrap',
     'PodDisruptionBudget/events-broker',
@@ -72,15 +77,19 @@ test('quantities that the API server respelt settle, and restart nothing', () =>
   const respelt = JSON.stringify(objects.get('StatefulSet/events')).replace('1024Mi', '1Gi').replace('"0.5"', '"500m"');
   objects.set('StatefulSet/events', JSON.parse(respelt));
   for (const [key, object] of applied(plan(spec, objects))) objects.set(key, object);
-  expect(plan(spec, objects)).toMatchObject({ writes: [], refused: [], revision: first.revision });
+  expect(plan(spec, objects)).toMatchObject({ writes: [], replacesStatefulSet: false, revision: first.revision });
 });
 
 test.each([
   ['an image', { image: 'tidemark:2' }, {}, true, ['StatefulSet/events']],
   ['a setting', { config: { 'num.partitions': 4 } }, {}, true, ['ConfigMap/events-config', 'StatefulSet/events']],
-  ['a replaced Secret', {}, { secretsHash: 'new' }, true, ['StatefulSet/events']],
+  ['a dynamic setting', { config: { 'log.retention.ms': '1d' } }, {}, false, []],
+  ['a demotion', { demotedBrokers: [1] }, {}, false, []],
+  ['resources', { resources: { limits: { memory: '1Gi' } } }, {}, true, ['StatefulSet/events']],
+  ['an annotation', { pod: { annotations: { restarted: 'today' } } }, {}, true, ['StatefulSet/events']],
+  ['a replaced Secret', {}, { secretsHash: 'new' }, false, ['StatefulSet/events']],
   ['another broker', { brokers: 4 }, {}, false, ['ConfigMap/events-config', 'StatefulSet/events']],
-  ['another node', {}, { zonesByNode: { n1: 'a', n2: 'b' } }, false, ['ConfigMap/events-zones']],
+  ['another node', {}, { nodes: [node('n1', 'a'), node('n2', 'b')] }, false, ['ConfigMap/events-zones']],
 ])('what is written for %s, and whether brokers must restart', (_, change, seen, restart, writes) => {
   const before = plan({});
   const after = plan(change, applied(before), seen);
@@ -88,16 +97,44 @@ test.each([
   expect(after.revision !== before.revision).toBe(restart);
 });
 
-test('fewer brokers and another size are held back, and the rest of the spec is applied', () => {
-  const after = plan({ brokers: 2, storage: { size: '20Gi' }, image: 'tidemark:2' }, applied(plan({})));
-  expect(describeProblems(after.refused)).toMatch(
-    /^spec.brokers is 2: .*back to 3. spec.storage.size is "20Gi": .*back to 10Gi/,
-  );
-  expect(statefulSet(applied(after))).toMatchObject({
-    replicas: 3,
-    template: { spec: { containers: [{ image: 'tidemark:2' }] } },
-    volumeClaimTemplates: [{ spec: { resources: { requests: { storage: '10Gi' } } } }],
+test('another size replaces the StatefulSet, but only once it has taken the rest of the spec', () => {
+  const spec = { storage: { size: '20Gi' }, image: 'tidemark:2' };
+  const objects = applied(plan({}));
+  expect(plan(spec, objects).replacesStatefulSet).toBe(false);
+  for (const [key, object] of applied(plan(spec, objects))) objects.set(key, object);
+  expect(plan(spec, objects)).toMatchObject({ writes: [], replacesStatefulSet: true });
+  objects.get('StatefulSet/events').metadata.deletionTimestamp = 'now';
+  expect(plan({ ...spec, brokers: 3, image: 'tidemark:3' }, objects)).toMatchObject({
+    writes: [],
+    replacesStatefulSet: false,
   });
+  objects.delete('StatefulSet/events');
+  expect(statefulSet(applied(plan(spec, objects)))?.volumeClaimTemplates).toMatchObject([
+    { spec: { resources: { requests: { storage: '20Gi' } } } },
+  ]);
+});
+
+test("a user's labels cannot take a Pod out of its cluster, and a node affinity keeps the spreading", () => {
+  const pod = { labels: { 'tidemark.dev/cluster': 'other' }, affinity: { nodeAffinity: {} } };
+  expect(statefulSet(applied(plan({ pod })))?.template).toMatchObject({
+    metadata: { labels: { 'tidemark.dev/cluster': 'events' } },
+    spec: { affinity: { nodeAffinity: {}, podAntiAffinity: {} }, topologySpreadConstraints: [{ maxSkew: 1 }] },
+  });
+});
+
+test("node ports can be fixed, and a node's external address or the given host is advertised", () => {
+  const external = { type: 'NodePort', authentication: 'None', firstNodePort: 30000 };
+  const addresses = [
+    { type: 'InternalIP', address: '10.0.0.1' },
+    { type: 'ExternalIP', address: '192.0.2.1' },
+  ];
+  const seen = { nodes: [node('n1', 'a', addresses)] };
+  const objects = applied(plan({ brokers: 1, external }));
+  const { exposure } = plan({ brokers: 1, external }, objects, seen);
+  expect(exposure?.addresses).toEqual({ 'node.n1': '192.0.2.1', 'port.events-0': '30001' });
+  expect(exposure?.bootstrap('192.0.2.1')).toBe('192.0.2.1:30000');
+  const named = plan({ brokers: 1, external: { ...external, host: 'b{id}.example.com' } }, objects, seen);
+  expect(named.exposure?.addresses['host.events-0']).toBe('b0.example.com');
 });
 
 test.each([

@@ -1,73 +1,68 @@
-import type { V1Pod } from '@kubernetes/client-node';
 import { expect, test } from 'vitest';
-import type { ClusterInfo } from '../../../broker/admin/contract.ts';
-import { type ClusterHealth, clusterReport } from '../../../operator/cluster/health.ts';
-import { REVISION_ANNOTATION } from '../../../operator/cluster/plan.ts';
-import { changedStatus, notReady, type Report } from '../../../operator/kube/status.ts';
+import { type ClusterHealth, healthFields, readiness } from '../../../operator/cluster/health.ts';
+import { changedStatus, met, noticesOf, notReady, type Report, underway } from '../../../operator/kube/status.ts';
+import { info, notServing, pod, serving } from './fixtures.ts';
 
-const PLAN = { brokers: 2, revision: 'r2', refused: [] };
-const PARTITIONS = {
-  underReplicated: 0,
-  atMinIsr: 0,
-  underMinIsr: 0,
-  offline: 0,
-  nonPreferredLeader: 0,
-  reassigning: 0,
+const HEALTHY: ClusterHealth = { name: 'events', size: 2, pods: [pod(0), pod(1)], view: serving(info(2)) };
+const UNSCHEDULED = {
+  ...pod(1),
+  status: { conditions: [{ type: 'PodScheduled', status: 'False', message: 'no volume' }] },
 };
-const INFO: ClusterInfo = {
-  clusterId: 'id',
-  controllerId: 1,
-  controllerEpoch: 1,
-  metadataVersion: 1,
-  servedBy: { id: 0, registered: true, ready: true },
-  brokers: { total: 2, active: 2 },
-  topics: 1,
-  partitions: { ...PARTITIONS, total: 6 },
-};
-
-function pod(
-  id: number,
-  status: V1Pod['status'] = { conditions: [{ type: 'Ready', status: 'True' }] },
-  revision = 'r2',
-) {
-  return { metadata: { name: `events-${id}`, annotations: { [REVISION_ANNOTATION]: revision } }, status };
-}
-
-function report(change: Partial<ClusterHealth>) {
-  return clusterReport({ name: 'events', bootstrap: 'b', plan: PLAN, pods: [pod(0), pod(1)], info: INFO, ...change });
-}
+const UNREGISTERED = notServing(
+  info(2, { servedBy: { id: 0, registered: false, ready: false, reason: 'no controller' } }),
+);
 
 test('a Cluster is Ready even while replicas catch up, and counts them', () => {
-  expect(report({ info: { ...INFO, partitions: { ...INFO.partitions, underReplicated: 2 } } })).toMatchObject({
-    conditions: { Ready: { holds: true }, UpToDate: { holds: true } },
-    fields: { readyBrokers: 2, controller: 'events-1', clusterId: 'id', underReplicatedPartitions: 2 },
-  });
+  const health = { ...HEALTHY, view: serving(info(2, { partitions: { underReplicated: 2, offline: 0 } })) };
+  expect(readiness(health, []).holds).toBe(true);
+  expect(healthFields(health)).toMatchObject({ readyBrokers: 2, controller: 'events-1', underReplicatedPartitions: 2 });
 });
-
-const UNSCHEDULED = { conditions: [{ type: 'PodScheduled', status: 'False', message: 'no volume' }] };
-const UNREGISTERED = { ...INFO, servedBy: { id: 0, registered: false, ready: false, reason: 'no controller' } };
 
 test.each<[string, string, Partial<ClusterHealth>]>([
   ['BrokersNotReady', 'events-1 (not created)', { pods: [pod(0)] }],
-  ['BrokersNotReady', 'events-1 (not scheduled: no volume)', { pods: [pod(0), pod(1, UNSCHEDULED)] }],
-  ['BrokersNotReady', 'events-0 says: no controller', { pods: [pod(0, {})], info: UNREGISTERED }],
-  ['BrokersNotReady', 'events-4 (not created) and 995 more', { pods: [], plan: { ...PLAN, brokers: 1000 } }],
-  ['BrokersNotReady', 'hears 1 of 2', { info: { ...INFO, brokers: { total: 2, active: 1 } } }],
-  ['Unreachable', 'timed out', { info: new Error('timed out') }],
-  ['PartitionsOffline', 'leader: 3', { info: { ...INFO, partitions: { ...INFO.partitions, offline: 3 } } }],
+  ['BrokersNotReady', 'events-1 (not scheduled: no volume)', { pods: [pod(0), UNSCHEDULED] }],
+  ['BrokersNotReady', 'events-0 says: no controller', { pods: [pod(0, 'unready')], view: UNREGISTERED }],
+  ['BrokersNotReady', 'events-4 (not created) and 995 more', { pods: [], size: 1000 }],
+  ['BrokersNotReady', 'hears 1 of 2', { view: serving(info(1)) }],
+  ['Unreachable', 'timed out', { view: notServing() }],
+  ['PartitionsOffline', 'leader: 3', { view: serving(info(2, { partitions: { offline: 3 } })) }],
 ])('%s says "%s"', (reason, text, change) => {
-  expect(report(change).conditions.Ready).toEqual({ holds: false, reason, message: expect.stringContaining(text) });
-});
-
-test('figures from a broker that is not registered are not reported', () => {
-  expect(report({ info: UNREGISTERED }).fields).toEqual({ bootstrap: 'b', readyBrokers: 2 });
-});
-
-test('Pods of an older spec are named, and leave the Cluster Ready', () => {
-  expect(report({ pods: [pod(0), pod(1, undefined, 'r1')] }).conditions).toMatchObject({
-    Ready: { holds: true },
-    UpToDate: { holds: false, message: expect.stringContaining('runs in events-1.') },
+  expect(readiness({ ...HEALTHY, ...change }, [])).toMatchObject({
+    holds: false,
+    reason,
+    message: expect.stringContaining(text),
   });
+});
+
+test('while no broker has current metadata, only the cluster id is kept', () => {
+  const last = { clusterId: 'id', underReplicatedPartitions: 0 };
+  expect(healthFields({ ...HEALTHY, view: UNREGISTERED }, last)).toEqual({
+    brokers: 2,
+    readyBrokers: 2,
+    clusterId: 'id',
+  });
+});
+
+test('Ready tells a fault before a roll, and a missing Pod before any other change', () => {
+  const [rolling, draining, refused] = [underway('Rolling', ''), underway('Draining', ''), notReady('Refused', '')];
+  const short = { ...HEALTHY, pods: [pod(0)] };
+  const verdicts = [
+    readiness(short, [rolling, refused]),
+    readiness(short, [rolling]),
+    readiness(short, [draining]),
+    readiness(HEALTHY, [draining]),
+  ];
+  expect(verdicts.map(({ reason }) => reason)).toEqual(['Refused', 'Rolling', 'BrokersNotReady', 'Draining']);
+});
+
+test('each new reason is one Event', () => {
+  const object = { status: { conditions: ['Ready', 'UpToDate'].map((type) => ({ type, reason: 'Fine' })) } };
+  const [rolling, Sized] = [underway('Rolling', 'a'), met('Sized', 'b')];
+  expect(noticesOf(object, { conditions: { Ready: rolling, UpToDate: rolling, Sized } })).toEqual([
+    { type: 'Normal', reason: 'Rolling', message: 'a' },
+  ]);
+  expect(noticesOf(object, { conditions: { Ready: met('Fine', 'c') } })).toEqual([]);
+  expect(noticesOf({}, { conditions: { Ready: notReady('Wrong', 'd') } })).toMatchObject([{ type: 'Warning' }]);
 });
 
 test('a status is written only if it differs, and a condition keeps its date until it flips', () => {
@@ -80,7 +75,7 @@ test('a status is written only if it differs, and a condition keeps its date unt
     observedGeneration: 2,
     conditions: [{ message: 'two', observedGeneration: 2, lastTransitionTime: '2001-01-01T00:00:00Z' }],
   });
-  expect(write(first, 1, report({}), 2002)).toMatchObject({
-    conditions: [{ type: 'Ready', status: 'True', lastTransitionTime: '2002-01-01T00:00:00Z' }, { type: 'UpToDate' }],
+  expect(write(first, 1, { conditions: { Ready: met('Running', '') } }, 2002)).toMatchObject({
+    conditions: [{ type: 'Ready', status: 'True', lastTransitionTime: '2002-01-01T00:00:00Z' }],
   });
 });

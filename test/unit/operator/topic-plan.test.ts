@@ -5,7 +5,8 @@ import type { TopicObject } from '../../../operator/caches.ts';
 import { ownerOf } from '../../../operator/topic/ownership.ts';
 import { planTopic, type TopicPlan } from '../../../operator/topic/plan.ts';
 
-const EXISTING = { partitions: 6, replicas: 3, config: { 'retention.ms': '1000' } };
+const CREATED = { partitions: 6, replicas: 3, config: { 'retention.ms': '1000' } };
+const EXISTING = { ...CREATED, maxReplicas: 3, wantedReplicas: null, leaderZones: [] };
 const MATCHING = { partitions: 6, replicas: 3, config: { 'retention.ms': 1000 } };
 
 function topic(spec: object, name = 'orders') {
@@ -20,7 +21,7 @@ function refusal(plan: TopicPlan): string {
 test('a missing topic is created under its topicName, with its settings as text', () => {
   expect(planTopic(topic({ ...MATCHING, topicName: 'Orders_EU' }), undefined)).toEqual({
     action: 'create',
-    request: { name: 'Orders_EU', ...EXISTING },
+    request: { name: 'Orders_EU', ...CREATED },
   });
 });
 
@@ -34,6 +35,8 @@ test.each([
 
 test.each([
   ['more partitions', { partitions: 7 }, { partitions: 7 }],
+  ['fewer replicas', { replicas: 2 }, { replicas: 2 }],
+  ['leader zones', { leaderZones: ['a', 'b'] }, { leaderZones: ['a', 'b'] }],
   ['another value', { config: { 'retention.ms': 5 } }, { config: { 'retention.ms': '5' } }],
   ['a setting that is no longer listed', { config: {} }, { config: {} }],
   ['"no limit"', { config: { 'retention.ms': 2 ** 63 } }, { config: { 'retention.ms': '9223372036854775807' } }],
@@ -41,9 +44,18 @@ test.each([
   expect(planTopic(topic({ ...MATCHING, ...change }), EXISTING)).toEqual({ action: 'update', request });
 });
 
-test('fewer partitions and other replicas are both refused, and the rest is held back too', () => {
+test.each([
+  ['a change that is under way is left to finish', { replicas: 2, maxReplicas: 2, wantedReplicas: 3 }, undefined],
+  ['one to another count is turned round', { wantedReplicas: 4 }, { replicas: 3 }],
+  ['one partition with a replica too many is drift', { maxReplicas: 4 }, { replicas: 3 }],
+  ['so are zones that the resource does not list', { leaderZones: ['a'] }, { leaderZones: [] }],
+])('%s', (_, observed, request) => {
+  expect(planTopic(topic(MATCHING), { ...EXISTING, ...observed }).request).toEqual(request);
+});
+
+test('fewer partitions are refused, and the rest is held back too', () => {
   expect(refusal(planTopic(topic({ partitions: 5, replicas: 2 }), EXISTING))).toMatch(
-    /^UnsupportedChange: spec.partitions is 5: .*set it to 6 or more. spec.replicas is 2: .*set it to 3/,
+    /^UnsupportedChange: spec.partitions is 5: .*set it to 6 or more.$/,
   );
 });
 

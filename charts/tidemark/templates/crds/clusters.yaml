@@ -22,6 +22,9 @@ spec:
       storage: true
       subresources:
         status: {}
+        scale:
+          specReplicasPath: .spec.brokers
+          statusReplicasPath: .status.brokers
       additionalPrinterColumns:
         - name: Brokers
           type: integer
@@ -60,7 +63,15 @@ spec:
                   type: integer
                   minimum: 1
                   maximum: 1000
-                  description: How many brokers to run. It can be raised, but not lowered.
+                  description: How many brokers to run. Replicas are moved to new ones, and off those that go.
+                demotedBrokers:
+                  description: Ids of brokers that keep their replicas, and lead only where no other can.
+                  maxItems: 1000
+                  type: array
+                  items:
+                    type: integer
+                    minimum: 0
+                    maximum: 999
                 storage:
                   type: object
                   properties:
@@ -68,7 +79,7 @@ spec:
                       type: string
                       maxLength: 20
                       pattern: ^([1-9][0-9]*(\.[0-9]+)?|0\.[0-9]*[1-9][0-9]*)[MGTP]i?$
-                      description: The size of each broker's volume, such as `10Gi`.
+                      description: The least size of each broker's volume, such as `10Gi`. Smaller volumes are grown.
                     className:
                       description: The volumes' StorageClass. Unset, the default class. Cannot be changed.
                       type: string
@@ -106,9 +117,121 @@ spec:
                   type: object
                   additionalProperties:
                     x-kubernetes-preserve-unknown-fields: true
+                pod:
+                  type: object
+                  properties:
+                    labels:
+                      description: Added to the operator's own, which they cannot replace.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    annotations:
+                      description: Added to the operator's own. Change one to restart the brokers.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    nodeSelector:
+                      description: As in a Pod.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    tolerations:
+                      description: As in a Pod.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          key:
+                            type: string
+                          operator:
+                            type: string
+                            enum:
+                              - Equal
+                              - Exists
+                          value:
+                            type: string
+                          effect:
+                            type: string
+                            enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                              - ""
+                          tolerationSeconds:
+                            type: integer
+                    affinity:
+                      description: As in a Pod. A `podAntiAffinity` replaces the preference for different nodes.
+                      type: object
+                      properties: {}
+                      x-kubernetes-preserve-unknown-fields: true
+                    topologySpreadConstraints:
+                      description: As in a Pod. They replace the preference for different zones.
+                      type: array
+                      items:
+                        type: object
+                        properties: {}
+                        x-kubernetes-preserve-unknown-fields: true
+                    priorityClassName:
+                      description: As in a Pod.
+                      type: string
+                      minLength: 1
+                    imagePullSecrets:
+                      description: As in a Pod. Unset, the chart's.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                        required:
+                          - name
+                  description: The brokers' Pods. A change restarts them, one at a time.
+                external:
+                  type: object
+                  properties:
+                    type:
+                      type: string
+                      enum:
+                        - NodePort
+                        - LoadBalancer
+                      description: "The type of its Services: one to bootstrap, and one a broker."
+                    authentication:
+                      type: string
+                      enum:
+                        - None
+                      description: With `None`, whoever can reach the Services can read and write every topic.
+                    host:
+                      description: What brokers advertise, with `{id}` for the broker's id. Unset, its node's or load balancer's address.
+                      type: string
+                      maxLength: 253
+                      pattern: ^([a-zA-Z0-9.-]|\{id\})+$
+                    firstNodePort:
+                      description: The bootstrap Service's node port. Broker 0 gets the next, and so on. Unset, Kubernetes chooses.
+                      type: integer
+                      minimum: 1
+                      maximum: 65535
+                    annotations:
+                      description: For each of the Services.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    sourceRanges:
+                      description: The CIDR ranges that load balancers let in. Unset, all. Only for `LoadBalancer`.
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                  required:
+                    - type
+                    - authentication
+                  description: A listener for clients outside Kubernetes.
+                paused:
+                  description: While true, the operator changes nothing for this resource. It still carries out a deletion.
+                  type: boolean
                 deletionPolicy:
                   default: Retain
-                  description: With `Delete`, deleting this resource also deletes its volume claims and metadata.
+                  description: With `Delete`, deleting this resource also deletes its volume claims and metadata, and removing a broker deletes that broker's claim.
                   type: string
                   enum:
                     - Retain
@@ -157,6 +280,12 @@ spec:
                 bootstrap:
                   description: The address for clients.
                   type: string
+                externalBootstrap:
+                  description: The address for clients outside Kubernetes.
+                  type: string
+                brokers:
+                  description: How many brokers have a Pod.
+                  type: integer
                 readyBrokers:
                   description: How many brokers are ready.
                   type: integer

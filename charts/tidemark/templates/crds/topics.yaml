@@ -75,16 +75,27 @@ spec:
                   minimum: 1
                   maximum: 100000
                 replicas:
-                  description: How many copies of each partition. Unset, 3, or as many as there are brokers if that is fewer.
+                  description: How many copies of each partition. Unset, a new topic gets 3, or as many as there are brokers if that is fewer.
                   type: integer
                   minimum: 1
                   maximum: 1000
+                leaderZones:
+                  description: "The zones that lead the partitions, in turn: the first leads partition 0, the second partition 1."
+                  maxItems: 1000
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 253
                 config:
                   default: {}
                   description: Topic settings, by Kafka's names. A setting that is not listed is reset to its default.
                   type: object
                   additionalProperties:
                     x-kubernetes-preserve-unknown-fields: true
+                paused:
+                  description: While true, the operator changes nothing for this resource. It still carries out a deletion.
+                  type: boolean
                 deletionPolicy:
                   default: Retain
                   description: With `Delete`, deleting this resource also deletes the topic and its records.
@@ -143,6 +154,9 @@ spec:
                   type: integer
                 replicas:
                   description: How many copies of each partition it has.
+                  type: integer
+                pendingPartitions:
+                  description: Partitions that have yet to reach `replicas` or `leaderZones`.
                   type: integer
                 underReplicatedPartitions:
                   description: Partitions with a replica that is out of sync.

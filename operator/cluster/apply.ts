@@ -1,0 +1,72 @@
+import { API_VERSION } from '../../crds/kind.ts';
+import type { Context } from '../context.ts';
+import { isRejection } from '../kube/api.ts';
+import type { KubeObject, ObjectName, Stored } from '../kube/objects.ts';
+import type { ManagedKind, Manifest } from './manifests.ts';
+import { NameTaken } from './name-taken.ts';
+import { MANAGED_BY_LABEL, MANAGER } from './names.ts';
+import { type ClusterPlan, type DesiredCluster, planCluster } from './plan.ts';
+import { ensureSecrets } from './secrets.ts';
+
+/** Services come first, because the ports that they are given go into a ConfigMap that new Pods read. */
+const STAGES: readonly (readonly ManagedKind[])[] = [
+  ['Service', 'PodDisruptionBudget'],
+  ['ServiceAccount', 'Role', 'RoleBinding', 'ConfigMap', 'StatefulSet'],
+];
+
+export interface Applied {
+  readonly plan: ClusterPlan;
+  /** Why the API server refused an object that the brokers can run without. */
+  readonly rejection: string | undefined;
+}
+
+/** Makes the Cluster's Kubernetes objects match its spec. */
+export async function applyCluster(context: Context, desired: DesiredCluster): Promise<Applied> {
+  const { api, caches } = context;
+  const { owner } = desired;
+  const secretsHash = await ensureSecrets(api, owner);
+  // A cache may lag, and it holds nothing of what others made: every write is planned from a fresh read.
+  const fresh = new Map<string, Stored | undefined>();
+  const find = (kind: ManagedKind, name: ObjectName): KubeObject | undefined =>
+    fresh.has(slot({ kind, name })) ? fresh.get(slot({ kind, name })) : caches.managed[kind].get(name);
+  const replan = (): ClusterPlan => planCluster(desired, { find, nodes: caches.nodes.list(), secretsHash });
+
+  let plan = replan();
+  let rejection: string | undefined;
+  for (const kinds of STAGES) {
+    const due = plan.writes.filter(({ kind }) => kinds.includes(kind));
+    if (due.length === 0) continue;
+    for (const write of due) fresh.set(slot(write), await readOwn(context, write));
+    for (const write of replan().writes.filter((each) => kinds.includes(each.kind) && fresh.has(slot(each)))) {
+      try {
+        fresh.set(slot(write), await api.apply(write.kind, write.name, write.object));
+      } catch (error) {
+        if (kinds !== STAGES[0] || !isRejection(error)) throw error;
+        rejection ??= error.message;
+      }
+    }
+    plan = replan();
+  }
+
+  if (plan.replacesStatefulSet)
+    await api.deleteUnchanged('StatefulSet', find('StatefulSet', owner) as Stored, 'Orphan');
+  for (const service of caches.servicesOf(owner)) {
+    const isOurs = service.metadata.ownerReferences?.some(({ uid }) => uid === owner.uid);
+    const isWanted = plan.services.has(service.metadata.name);
+    if (isOurs && !isWanted && !service.metadata.deletionTimestamp) await api.deleteUnchanged('Service', service);
+  }
+  return { plan, rejection };
+}
+
+function slot({ kind, name }: Pick<Manifest, 'kind' | 'name'>): string {
+  return `${kind}/${name.name}`;
+}
+
+/** Never lets the operator take over an object that merely has the same name. */
+async function readOwn({ api }: Context, { kind, name }: Manifest): Promise<Stored | undefined> {
+  const object = await api.get(kind, name);
+  if (object === undefined || object.metadata.labels?.[MANAGED_BY_LABEL] === MANAGER) return object;
+  if (object.metadata.ownerReferences?.some((owner) => owner.apiVersion === API_VERSION)) return object;
+  const message = `The ${kind} ${name.name} exists and is not the operator's. Remove it, or give the Cluster another name.`;
+  throw new NameTaken(message);
+}

@@ -1,0 +1,115 @@
+import type { V1StatefulSet } from '@kubernetes/client-node';
+import { AdminError } from '../../broker/admin/client.ts';
+import { type ClusterStatus, clusterSchema } from '../../crds/cluster.ts';
+import { check, describeProblems, type Problem } from '../../crds/problems.ts';
+import type { ClusterObject } from '../caches.ts';
+import type { Context } from '../context.ts';
+import { recordEvent } from '../kube/events.ts';
+import { notReady, type Report, type Verdict } from '../kube/status.ts';
+import { applyCluster } from './apply.ts';
+import { checkBrokerSettings } from './broker-properties.ts';
+import { deleteUnusedClaims, growClaims } from './claims.ts';
+import { exposureVerdict, externalAddress } from './external.ts';
+import { readiness } from './health.ts';
+import { brokerIdOf, names } from './names.ts';
+import { advanceRoll } from './roll.ts';
+import { balanceVerdict, podsToRun } from './size.ts';
+import { type ClusterView, knownBrokers } from './view.ts';
+import { type Granted, sendWishes, type Wishes } from './wishes.ts';
+
+/** Takes the next step of every change that the spec asks for. None waits for another to finish. */
+export async function converge(
+  context: Context,
+  cluster: ClusterObject,
+  seen: ClusterView,
+): Promise<Report<ClusterStatus>> {
+  const { api, caches, defaults, metrics } = context;
+  const checked = check(clusterSchema, cluster);
+  if (!checked.ok) return invalid(checked.problems);
+  const { spec } = checked.value;
+  const settings = checkBrokerSettings(spec.config);
+  if (!settings.ok) return invalid(settings.problems);
+
+  const owner = cluster.metadata;
+  const wishes = { spec, settings: settings.value, topics: caches.topicsOf(owner) };
+  const { view, refused } = await tellBrokers(context, cluster, wishes, seen);
+  const hasFormed = cluster.status?.clusterId !== undefined;
+  const running = await presentSize(context, cluster);
+  const size = podsToRun({ wanted: spec.brokers, running, hasFormed, view });
+  const desired = { owner, spec, settings: settings.value, brokers: size, defaults };
+  const { plan, rejection } = await applyCluster(context, desired);
+  const claims = caches.claimsOf(owner).filter((claim) => brokerIdOf(claim) < size);
+  const storage = await growClaims(api, claims, spec.storage.size);
+  const roll = await advanceRoll(context, { cluster, size, plan, view });
+  if (spec.deletionPolicy === 'Delete') await deleteSurplusClaims(context, cluster, size, view);
+
+  const pods = caches.podsOf(owner);
+  const surplus = pods.filter((pod) => brokerIdOf(pod) >= size).map(({ metadata }) => metadata.name);
+  const steps = {
+    UpToDate: roll.verdict,
+    ...(view.serving && { Balanced: balanceVerdict(owner.name, view, surplus) }),
+    StorageReady: storage,
+    ...(plan.exposure && { ExternalReady: exposureVerdict(plan.exposure) }),
+  };
+  const faults: Verdict[] = [];
+  if (refused.length > 0) faults.push(notReady('Refused', describeProblems(refused)));
+  if (rejection !== undefined) faults.push(notReady('Rejected', rejection));
+  const Ready = readiness({ name: owner.name, size, pods, view }, [...faults, ...Object.values(steps)]);
+
+  const first = names.pod(owner.name, 0);
+  const node = pods.find(({ metadata }) => metadata.name === first)?.spec?.nodeName;
+  const externalBootstrap = plan.exposure?.bootstrap(externalAddress(plan.exposure, first, node)?.host);
+  const stage = `${roll.outdated} ${dataStage(view, metrics.lagFalls(owner))}`;
+  return { conditions: { Ready, ...steps }, fields: { externalBootstrap }, stage };
+}
+
+function invalid(problems: readonly Problem[]): Report<ClusterStatus> {
+  return { conditions: { Ready: notReady('InvalidSpec', describeProblems(problems)) } };
+}
+
+/** If the brokers cannot be told, the objects are still applied: more brokers or another image may be the cure. */
+async function tellBrokers(
+  { admins }: Context,
+  { metadata }: ClusterObject,
+  wishes: Wishes,
+  view: ClusterView,
+): Promise<Granted> {
+  try {
+    return view.serving
+      ? await admins.call(metadata, (admin) => sendWishes(admin, wishes, view))
+      : { view, refused: [] };
+  } catch (error) {
+    if (!(error instanceof AdminError)) throw error;
+    return { view: { serving: false, error: error.message, answers: view.serving ? [view.info] : [] }, refused: [] };
+  }
+}
+
+/** Read afresh, since a cache that lags could undo a growth. While the StatefulSet is replaced, its Pods tell. */
+async function presentSize({ api, caches }: Context, { metadata }: ClusterObject): Promise<number> {
+  const statefulSet = await api.get<V1StatefulSet>('StatefulSet', metadata);
+  return statefulSet?.spec?.replicas ?? Math.max(0, ...caches.podsOf(metadata).map((pod) => brokerIdOf(pod) + 1));
+}
+
+/** Only once the controller has forgotten their brokers, which it does when they are drained and gone. */
+async function deleteSurplusClaims(
+  context: Context,
+  cluster: ClusterObject,
+  size: number,
+  view: ClusterView,
+): Promise<void> {
+  if (!view.serving || view.layout.brokers !== size || knownBrokers(view) > size) return;
+  const claims = context.caches.claimsOf(cluster.metadata);
+  const surplus = claims.filter((claim) => brokerIdOf(claim) >= size && !claim.metadata.deletionTimestamp);
+  for (const name of await deleteUnusedClaims(context.api, cluster.metadata.namespace, surplus)) {
+    const message = `Deleted ${name}, the claim of a broker that was removed.`;
+    await recordEvent(context, 'Cluster', cluster, { type: 'Normal', reason: 'ClaimDeleted', message });
+  }
+}
+
+/** Changes as replicas move or catch up. Lag rises and falls with traffic, so it counts only while something is copied. */
+function dataStage(view: ClusterView, lagFalls: number): string {
+  if (!view.serving) return '';
+  const isCopying =
+    view.layout.moving > 0 || view.brokers.some(({ state, outOfSync }) => state === 'active' && outOfSync > 0);
+  return `${view.brokers.map(({ replicas }) => replicas)} ${isCopying ? lagFalls : ''}`;
+}

@@ -1,0 +1,94 @@
+import type { V1Node, V1Service } from '@kubernetes/client-node';
+import { type Address, formatAddress } from '../../broker/host/network.ts';
+import type { External } from '../../crds/cluster-external.ts';
+import type { Stored } from '../kube/objects.ts';
+import { met, underway, type Verdict } from '../kube/status.ts';
+import { type Manifest, type Owner, owned } from './manifests.ts';
+import { brokerIds, names, selectorLabels } from './names.ts';
+import { EXTERNAL_PORT } from './pod.ts';
+import { listed } from './pod-state.ts';
+
+/** How clients outside Kubernetes reach a cluster. */
+export interface Exposure {
+  readonly services: readonly Manifest[];
+  /** What Pods read as they start: `port.<pod>`, and `host.<pod>` or else `node.<node>`. */
+  readonly addresses: Readonly<Record<string, string>>;
+  /** The Services that have no address yet. */
+  readonly pending: readonly string[];
+  /** Where the bootstrap Service is, for a client that would use broker 0's host. */
+  bootstrap(hostOfBroker0: string | undefined): string | undefined;
+}
+
+export function planExposure(
+  owner: Owner,
+  external: External,
+  brokers: number,
+  nodes: readonly Stored<V1Node>[],
+  findService: (name: string) => V1Service | undefined,
+): Exposure {
+  const isNodePort = external.type === 'NodePort';
+  const portOf = (service: V1Service | undefined): number | undefined =>
+    isNodePort ? service?.spec?.ports?.[0]?.nodePort : EXTERNAL_PORT;
+  const isAddressed = (service: V1Service | undefined): boolean =>
+    (isNodePort ? portOf(service) : balancerHost(service)) !== undefined;
+
+  const entries: [string, string | number | undefined][] = [];
+  for (const id of brokerIds(brokers)) {
+    const [pod, service] = [names.pod(owner.name, id), findService(names.brokerService(owner.name, id))];
+    const host = external.host?.replaceAll('{id}', String(id)) ?? (isNodePort ? undefined : balancerHost(service));
+    entries.push([`host.${pod}`, host], [`port.${pod}`, portOf(service)]);
+  }
+  if (isNodePort) for (const node of nodes) entries.push([`node.${node.metadata.name}`, nodeHost(node)]);
+
+  const services = externalServices(owner, external, brokers);
+  const entrance = findService(names.externalService(owner.name));
+  return {
+    services,
+    addresses: Object.fromEntries(entries.flatMap(([key, value]) => (value ? [[key, String(value)]] : [])).sort()),
+    pending: services.map(({ name }) => name.name).filter((name) => !isAddressed(findService(name))),
+    bootstrap(hostOfBroker0): string | undefined {
+      const [host, port] = [isNodePort ? hostOfBroker0 : balancerHost(entrance), portOf(entrance)];
+      return host === undefined || port === undefined ? undefined : formatAddress({ host, port });
+    },
+  };
+}
+
+/** What the Pod would advertise if it started now. Its start script makes the same choice. */
+export function externalAddress({ addresses }: Exposure, pod: string, node: string | undefined): Address | undefined {
+  const [host, port] = [addresses[`host.${pod}`] ?? addresses[`node.${node}`], addresses[`port.${pod}`]];
+  return host === undefined || port === undefined ? undefined : { host, port: Number(port) };
+}
+
+export function exposureVerdict({ pending }: Exposure): Verdict {
+  if (pending.length > 0) return underway('AwaitingAddress', `Services without an address: ${listed(pending)}.`);
+  return met('Exposed', 'Every external Service has an address.');
+}
+
+function externalServices(owner: Owner, external: External, brokers: number): Manifest[] {
+  const { type, annotations, firstNodePort, sourceRanges } = external;
+  const service = (name: string, portOffset: number, spec: object): Manifest => {
+    const nodePort = firstNodePort === undefined ? undefined : firstNodePort + portOffset;
+    const ports = [{ name: 'external', port: EXTERNAL_PORT, targetPort: 'external', nodePort }];
+    const whole = { type, ports, loadBalancerSourceRanges: sourceRanges, ...spec };
+    return owned(owner, 'Service', name, { spec: whole }, annotations);
+  };
+  const selector = selectorLabels(owner.name);
+  const brokerService = (id: number): Manifest =>
+    service(names.brokerService(owner.name, id), id + 1, {
+      selector: { ...selector, 'statefulset.kubernetes.io/pod-name': names.pod(owner.name, id) },
+      // A broker that is catching up with one partition may lead another.
+      publishNotReadyAddresses: true,
+    });
+  return [service(names.externalService(owner.name), 0, { selector }), ...brokerIds(brokers).map(brokerService)];
+}
+
+function balancerHost(service: V1Service | undefined): string | undefined {
+  const [ingress] = service?.status?.loadBalancer?.ingress ?? [];
+  return ingress?.hostname ?? ingress?.ip;
+}
+
+function nodeHost({ status }: V1Node): string | undefined {
+  const addressOf = (wanted: string): string | undefined =>
+    status?.addresses?.find(({ type }) => type === wanted)?.address;
+  return addressOf('ExternalIP') ?? addressOf('InternalIP');
+}

@@ -1,0 +1,40 @@
+import type { V1PersistentVolumeClaim } from '@kubernetes/client-node';
+import { leaseName } from '../../broker/store/object-store.ts';
+import { CLUSTER_LABEL } from '../../crds/kind.ts';
+import type { ClusterObject } from '../caches.ts';
+import type { Context } from '../context.ts';
+import { hasFinalizer, setFinalizer } from '../kube/finalizer.ts';
+import type { ObjectName } from '../kube/objects.ts';
+import { deleteUnusedClaims } from './claims.ts';
+import { selectorLabels, selectorText } from './names.ts';
+import { isTerminating } from './pod-state.ts';
+
+/** Resolves with whether the operator has done its part of the deletion. */
+export async function finalizeCluster(context: Context, cluster: ClusterObject): Promise<boolean> {
+  const { api, caches } = context;
+  if (!hasFinalizer(cluster)) return true;
+  // Read afresh: if the cache is behind, the name may by now belong to a new Cluster.
+  const latest = await api.get<ClusterObject>('Cluster', cluster.metadata);
+  if (latest?.metadata.uid !== cluster.metadata.uid) return true;
+  if (latest.spec.deletionPolicy === 'Delete' && !(await deleteData(context, cluster.metadata))) return false;
+  await setFinalizer(api, caches.clusters, latest, false);
+  return true;
+}
+
+/** The data goes only after the brokers have: one that still ran would write the metadata again from its copy. */
+async function deleteData({ api }: Context, { namespace, name }: ObjectName): Promise<boolean> {
+  const brokers = selectorText(selectorLabels(name));
+  const statefulSet = await api.get('StatefulSet', { namespace, name });
+  if (statefulSet?.metadata.labels?.[CLUSTER_LABEL] === name) await api.delete('StatefulSet', { namespace, name });
+  const { items: pods } = await api.list('Pod', namespace, brokers);
+  // While their StatefulSet is being replaced, Pods have no owner to take them along.
+  const orphans = pods.filter((pod) => !pod.metadata.ownerReferences?.length && !isTerminating(pod));
+  for (const pod of orphans) await api.deleteUnchanged('Pod', pod);
+  if (pods.length > 0) return false;
+
+  const { items: claims } = await api.list<V1PersistentVolumeClaim>('PersistentVolumeClaim', namespace, brokers);
+  if ((await deleteUnusedClaims(api, namespace, claims)).length < claims.length) return false;
+  await api.deleteAll('ClusterState', namespace, selectorText({ [CLUSTER_LABEL]: name }));
+  await api.delete('Lease', { namespace, name: leaseName(name) });
+  return true;
+}

@@ -1,0 +1,103 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import type { BrokerInfo } from '../../broker/admin/contract.ts';
+import type { Stored } from '../kube/objects.ts';
+import { type Exposure, externalAddress } from './external.ts';
+import { brokerIds, names } from './names.ts';
+import { hasStarted, isReady, isTerminating, markOf, whyNotReady } from './pod-state.ts';
+
+export interface RollState {
+  readonly cluster: string;
+  /** How many brokers run. Pods past that number are on their way out. */
+  readonly size: number;
+  readonly revision: string;
+  readonly exposure: Exposure | undefined;
+  readonly pods: readonly Stored<V1Pod>[];
+  /**
+   * The controller's view, or why there is none: `unformed` if no broker has ever been part of a cluster,
+   * `halted` if those that answer are all unregistered, and otherwise `unknown`.
+   */
+  readonly brokers: readonly BrokerInfo[] | 'unformed' | 'halted' | 'unknown';
+}
+
+export type RollStep =
+  | { readonly step: 'done' }
+  /** They serve nobody, so stopping them costs nothing. */
+  | { readonly step: 'delete'; readonly pods: readonly Stored<V1Pod>[] }
+  /** If the controller agrees. */
+  | { readonly step: 'evict'; readonly id: number; readonly pod: Stored<V1Pod> }
+  | { readonly step: 'electLeaders'; readonly awaited: string }
+  | { readonly step: 'wait'; readonly awaited: string; readonly nextId?: number };
+
+interface Member {
+  readonly id: number;
+  readonly name: string;
+  readonly pod: Stored<V1Pod> | undefined;
+  /** Only if it is active, and in this very Pod. */
+  readonly broker: BrokerInfo | undefined;
+}
+type Present = Member & { readonly pod: Stored<V1Pod> };
+
+export function outdatedPods(state: RollState): string[] {
+  return membersOf(state).flatMap((member) => (isOutdated(state, member) ? [member.name] : []));
+}
+
+/** The next step of a rolling restart. It follows from what is there now, so any replica of the operator can take it. */
+export function planRoll(state: RollState): RollStep {
+  const members = membersOf(state);
+  const outdated = members.filter((each): each is Present => isOutdated(state, each) && !isTerminating(each.pod));
+  const others = members.filter((member) => !outdated.includes(member as Present));
+
+  // While the new spec has not shown that it starts, a Pod that has merely crashed is left to come back on the old one.
+  const isUnproven = others.some(({ pod }) => pod === undefined || isTerminating(pod) || !hasStarted(pod));
+  const dead = outdated.filter(({ pod, broker }) => !hasStarted(pod) && broker === undefined);
+  const doomed = isUnproven ? dead.filter(({ pod }) => pod.status?.phase === 'Pending') : dead;
+  if (doomed.length > 0) return { step: 'delete', pods: doomed.map(({ pod }) => pod) };
+
+  const [next] = outdated.toSorted((a, b) => turnOf(a) - turnOf(b) || b.id - a.id);
+  if (typeof state.brokers === 'string') {
+    // The change may be what mends a cluster that cannot form, and it has nobody to ask.
+    const isDown = state.brokers !== 'unknown' && !members.some(({ pod }) => isReady(pod));
+    if (next !== undefined && isDown && !isUnproven) return { step: 'delete', pods: [next.pod] };
+    return { step: 'wait', awaited: 'a broker to answer' };
+  }
+
+  const nextId = next?.id;
+  for (const { name, pod, broker } of others) {
+    if (broker !== undefined && broker.outOfSync > 0 && !isTerminating(pod)) {
+      return { step: 'wait', awaited: `${name} to catch up (replicas out of sync: ${broker.outOfSync})`, nextId };
+    }
+    if (!isReady(pod)) return { step: 'wait', awaited: `${name} (${whyNotReady(pod)})`, nextId };
+    if (broker === undefined) return { step: 'wait', awaited: `${name} to register`, nextId };
+  }
+  const idle = others.find(({ broker }) => broker !== undefined && broker.dueToLead > 0);
+  if (idle !== undefined) return { step: 'electLeaders', awaited: `${idle.name} to lead again` };
+  return next === undefined ? { step: 'done' } : { step: 'evict', id: next.id, pod: next.pod };
+}
+
+/** One that is down or behind goes first, since the others may not stop without it. The controller goes last. */
+function turnOf({ pod, broker }: Present): number {
+  if (broker === undefined) return 0;
+  if (!isReady(pod)) return 1;
+  return broker.controller ? 3 : 2;
+}
+
+function membersOf({ cluster, size, pods, brokers }: RollState): Member[] {
+  return brokerIds(size).map((id) => {
+    const name = names.pod(cluster, id);
+    const pod = pods.find(({ metadata }) => metadata.name === name);
+    const known = typeof brokers === 'string' ? undefined : brokers.find((broker) => broker.id === id);
+    const isHere = known?.state === 'active' && known.peerAddress.host === pod?.status?.podIP;
+    return { id, name, pod, broker: isHere ? known : undefined };
+  });
+}
+
+function isOutdated(state: RollState, { name, pod, broker }: Member): boolean {
+  if (pod === undefined) return false;
+  if (markOf(pod, 'revision') !== state.revision) return true;
+  // It would wait for ever for brokers that are no longer to come.
+  if (state.brokers === 'unformed') return Number(markOf(pod, 'brokers')) > state.size;
+  const wanted = state.exposure && externalAddress(state.exposure, name, pod.spec?.nodeName);
+  if (wanted === undefined || broker === undefined || !isReady(pod)) return false;
+  const advertised = broker.listeners.EXTERNAL;
+  return advertised?.host !== wanted.host || advertised.port !== wanted.port;
+}

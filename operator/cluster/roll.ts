@@ -1,0 +1,137 @@
+import type { V1Pod, V1StatefulSet } from '@kubernetes/client-node';
+import { AdminError } from '../../broker/admin/client.ts';
+import type { StopAnswer } from '../../broker/admin/contract.ts';
+import type { ClusterObject } from '../caches.ts';
+import type { Context } from '../context.ts';
+import { hasStatus, isRejection } from '../kube/api.ts';
+import { recordEvent } from '../kube/events.ts';
+import { conditionOf, met, notReady, underway, type Verdict } from '../kube/status.ts';
+import { names, selectorLabels, selectorText } from './names.ts';
+import type { ClusterPlan } from './plan.ts';
+import { listed, markOf } from './pod-state.ts';
+import { outdatedPods, planRoll, type RollState, type RollStep } from './roll-plan.ts';
+import { type ClusterView, isBlank } from './view.ts';
+
+const UP_TO_DATE = met('UpToDate', 'Every Pod runs the current spec.');
+
+export interface Roll {
+  readonly cluster: ClusterObject;
+  readonly size: number;
+  readonly plan: ClusterPlan;
+  readonly view: ClusterView;
+}
+
+export interface RollProgress {
+  readonly verdict: Verdict;
+  readonly outdated: number;
+}
+
+/** Takes at most one step of a rolling restart, and says how it stands. */
+export async function advanceRoll(context: Context, roll: Roll): Promise<RollProgress> {
+  const { cluster, size, plan, view } = roll;
+  const pods = context.caches.podsOf(cluster.metadata);
+  const { revision, exposure } = plan;
+  let state: RollState = { cluster: cluster.metadata.name, size, revision, exposure, pods, brokers: brokersIn(view) };
+  const estranged = pods.filter((pod) => markOf(pod, 'secrets') !== plan.secretsHash);
+  if (estranged.length > 0) return { verdict: secretReplaced(estranged), outdated: estranged.length };
+  // The last broker too must catch up and lead again. At other times, who leads is not the operator's business.
+  const wasRolling = conditionOf(cluster, 'UpToDate')?.reason.startsWith('Roll') ?? false;
+  if (outdatedPods(state).length === 0 && !wasRolling) return { verdict: UP_TO_DATE, outdated: 0 };
+
+  try {
+    if (['delete', 'evict'].includes(planRoll(state).step)) {
+      if (!(await makesCurrentPods(context, roll))) return progress(state, waitingFor('the StatefulSet'));
+      state = await readAfresh(context, cluster, state);
+    }
+    return progress(state, await take(context, cluster, planRoll(state)));
+  } catch (error) {
+    if (error instanceof AdminError) return progress(state, waitingFor(`a broker to answer (${error.message})`));
+    if (isRejection(error)) return progress(state, notReady('RollBlocked', error.message));
+    throw error;
+  }
+}
+
+function brokersIn(view: ClusterView): RollState['brokers'] {
+  if (view.serving) return view.brokers;
+  const answers = view.answers.filter((info) => info !== undefined);
+  if (answers.length === 0 || answers.some(({ servedBy }) => servedBy.registered)) return 'unknown';
+  return isBlank(view) ? 'unformed' : 'halted';
+}
+
+/** Old and new brokers would not know each other, so a roll could never get past the first. */
+function secretReplaced(pods: readonly V1Pod[]): Verdict {
+  const named = listed(pods.map(({ metadata }) => String(metadata?.name)).sort());
+  return notReady('SecretReplaced', `A Secret has been replaced. Delete these Pods, all at once: ${named}.`);
+}
+
+/** Until the StatefulSet's controller has seen the new template, it would make the same Pod again. */
+async function makesCurrentPods({ api }: Context, { cluster, plan }: Roll): Promise<boolean> {
+  const set = await api.get<V1StatefulSet>('StatefulSet', cluster.metadata);
+  if (set === undefined || set.metadata.deletionTimestamp !== undefined) return false;
+  const isSeen = set.status?.observedGeneration === set.metadata.generation;
+  return isSeen && markOf(set.spec?.template, 'revision') === plan.revision;
+}
+
+/** A cache may not show yet that another Pod is on its way down. */
+async function readAfresh({ api, admins }: Context, { metadata }: ClusterObject, state: RollState): Promise<RollState> {
+  const { items: pods } = await api.list<V1Pod>('Pod', metadata.namespace, selectorText(selectorLabels(metadata.name)));
+  if (typeof state.brokers === 'string') return { ...state, pods };
+  return { ...state, pods, brokers: await admins.call(metadata, (admin) => admin.brokers()) };
+}
+
+async function take(context: Context, cluster: ClusterObject, step: RollStep): Promise<Verdict> {
+  const { api, admins } = context;
+  const { metadata } = cluster;
+  const mayStop = (id: number): Promise<StopAnswer> => admins.call(metadata, (admin) => admin.mayStop(id));
+  const refusal = (id: number, { reason }: StopAnswer): string =>
+    `${names.pod(metadata.name, id)} may not stop: ${reason}.`;
+  switch (step.step) {
+    case 'done':
+      return UP_TO_DATE;
+    case 'wait': {
+      const verdict = waitingFor(step.awaited);
+      if (step.nextId === undefined) return verdict;
+      const answer = await mayStop(step.nextId);
+      return answer.mayStop ? verdict : underway('RollWaiting', `${verdict.message} ${refusal(step.nextId, answer)}`);
+    }
+    case 'electLeaders':
+      await admins.call(metadata, (admin) => admin.electLeaders({ kind: 'preferred' }));
+      return waitingFor(step.awaited);
+    case 'delete': {
+      for (const pod of step.pods) await api.deleteUnchanged('Pod', pod);
+      const named = listed(step.pods.map((pod) => pod.metadata.name));
+      return announce(context, cluster, `Replacing what does not serve: ${named}.`);
+    }
+    case 'evict': {
+      const answer = await mayStop(step.id);
+      if (!answer.mayStop) return underway('RollWaiting', refusal(step.id, answer));
+      try {
+        // The budget admits one eviction at a time, whether it is a roll's or a drain's.
+        await api.evict(step.pod);
+      } catch (error) {
+        if (!hasStatus(error, 429)) throw error;
+        return waitingFor(`the PodDisruptionBudget to let ${step.pod.metadata.name} go`);
+      }
+      if (answer.warning !== undefined) {
+        const message = `${step.pod.metadata.name}: ${answer.warning}.`;
+        await recordEvent(context, 'Cluster', cluster, { type: 'Warning', reason: 'NoSpareReplica', message });
+      }
+      return announce(context, cluster, `Restarting ${step.pod.metadata.name}.`);
+    }
+  }
+}
+
+async function announce(context: Context, cluster: ClusterObject, message: string): Promise<Verdict> {
+  await recordEvent(context, 'Cluster', cluster, { type: 'Normal', reason: 'Restarting', message });
+  return underway('Rolling', message);
+}
+
+function waitingFor(awaited: string): Verdict {
+  return underway('Rolling', `Waiting for ${awaited}.`);
+}
+
+function progress(state: RollState, verdict: Verdict): RollProgress {
+  const outdated = outdatedPods(state);
+  const message = outdated.length === 0 ? verdict.message : `${verdict.message} Outdated: ${listed(outdated)}.`;
+  return { verdict: { ...verdict, message }, outdated: outdated.length };
+}

@@ -1,0 +1,54 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type AdminClient, AdminError } from '../../broker/admin/client.ts';
+import type { ChangeLayout } from '../../broker/admin/contract.ts';
+import type { ConfigValues } from '../../broker/metadata/image.ts';
+import type { ClusterSpec } from '../../crds/cluster.ts';
+import type { Problem } from '../../crds/problems.ts';
+import type { TopicObject } from '../caches.ts';
+import { settingsOfKind } from './broker-properties.ts';
+import { topicsInTheWay } from './size.ts';
+import type { ClusterView, Serving } from './view.ts';
+
+export interface Wishes {
+  readonly spec: ClusterSpec;
+  readonly settings: ConfigValues;
+  readonly topics: readonly TopicObject[];
+}
+
+export interface Granted {
+  readonly view: ClusterView;
+  /** Changes that are held back. The rest of the spec is applied. */
+  readonly refused: readonly Problem[];
+}
+
+/**
+ * Tells the brokers their number, demotions and dynamic settings, each by itself so that a refusal stops no other.
+ * They keep these in their metadata and do the work, whether the operator runs or not.
+ */
+export async function sendWishes(admin: AdminClient, wishes: Wishes, view: Serving): Promise<Granted> {
+  const { spec } = wishes;
+  const refused: Problem[] = [];
+  let { layout } = view;
+  const send = async (field: keyof ClusterSpec, call: () => Promise<unknown>): Promise<void> => {
+    try {
+      await call();
+    } catch (error) {
+      if (!(error instanceof AdminError && error.status === 400)) throw error;
+      refused.push({ field: `spec.${field}`, value: spec[field], remedy: error.message });
+    }
+  };
+  const change = async (request: ChangeLayout): Promise<void> => {
+    layout = await admin.changeLayout(request);
+  };
+
+  const config = settingsOfKind('dynamic', wishes.settings);
+  if (!isDeepStrictEqual(config, { ...view.config })) await send('config', () => admin.replaceConfig(config));
+  const demoted = [...new Set(spec.demotedBrokers)].sort((a, b) => a - b);
+  if (!isDeepStrictEqual(demoted, layout.demoted)) await send('demotedBrokers', () => change({ demoted }));
+  if (layout.brokers !== spec.brokers) {
+    const obstacle = topicsInTheWay(spec.brokers, view, wishes.topics);
+    if (obstacle === undefined) await send('brokers', () => change({ brokers: spec.brokers }));
+    else refused.push(obstacle);
+  }
+  return { view: { ...view, layout }, refused };
+}

@@ -1,0 +1,39 @@
+import type { TopicSummary } from '../../broker/admin/contract.ts';
+import { describeProblems } from '../../crds/problems.ts';
+import type { TopicStatus } from '../../crds/topic.ts';
+import { met, notReady, type Report, underway, type Verdict } from '../kube/status.ts';
+import type { TopicResult } from './apply.ts';
+
+/** `lagFalls` is the cluster's: it shows that one long move advances. */
+export function topicReport(result: TopicResult, lagFalls: number): Report<TopicStatus> {
+  const { topic } = result;
+  const Ready = verdictOn(result);
+  const fields = topic && {
+    topicId: topic.id,
+    partitions: topic.partitions,
+    replicas: topic.replicas,
+    pendingPartitions: pendingOf(topic) || undefined,
+    underReplicatedPartitions: topic.health.underReplicated,
+  };
+  const stage = Ready.underway && `${Ready.message} ${topic?.health.reassigning ? lagFalls : ''}`;
+  return { conditions: { Ready }, fields, stage };
+}
+
+function pendingOf({ pending }: TopicSummary): number {
+  return Math.max(pending.replicas, pending.leaderZones);
+}
+
+function verdictOn(result: TopicResult): Verdict {
+  if (result.action === 'refuse') return notReady(result.reason, describeProblems(result.problems));
+  const { health, pending, partitions, wantedReplicas } = result.topic;
+  if (health.offline > 0) return notReady('PartitionsOffline', `Partitions without a leader: ${health.offline}.`);
+  const progress = (left: number, goal: string): string[] =>
+    left === 0 ? [] : [`${partitions - left} of ${partitions} partitions ${goal}.`];
+  const steps = [
+    ...progress(pending.replicas, `have reached a replica count of ${wantedReplicas}`),
+    ...progress(pending.leaderZones, 'are led from their zone'),
+  ];
+  return steps.length > 0
+    ? underway('Reassigning', steps.join(' '))
+    : met('InSync', 'The topic matches this resource.');
+}

@@ -1,0 +1,56 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import type { BrokerInfo, ClusterInfo, LayoutInfo } from '../../../broker/admin/contract.ts';
+import { POD_MARKS } from '../../../operator/cluster/pod-state.ts';
+import type { NotServing, Serving } from '../../../operator/cluster/view.ts';
+import type { Stored } from '../../../operator/kube/objects.ts';
+
+export const POD_STATES = {
+  ready: { phase: 'Running', started: true, ready: true },
+  unready: { phase: 'Running', started: true, ready: false },
+  crashed: { phase: 'Running', started: false, ready: false },
+  pending: { phase: 'Pending', started: false, ready: false },
+  terminating: { phase: 'Running', started: true, ready: true },
+};
+
+export function pod(id: number, state: keyof typeof POD_STATES = 'ready', revision = 'new'): Stored<V1Pod> {
+  const { phase, started, ready } = POD_STATES[state];
+  const annotations = { [POD_MARKS.revision]: revision, [POD_MARKS.brokers]: '3' };
+  const deletionTimestamp = state === 'terminating' ? 'now' : undefined;
+  return {
+    metadata: { name: `events-${id}`, annotations, deletionTimestamp },
+    spec: { nodeName: 'n1' },
+    status: {
+      phase,
+      podIP: `10.0.0.${id}`,
+      conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }],
+      containerStatuses: [{ name: 'broker', started }],
+    },
+  };
+}
+
+export function broker(id: number, change: Partial<BrokerInfo> = {}): BrokerInfo {
+  const counts = { replicas: 6, leaders: 2, outOfSync: 0, dueToLead: 0 };
+  const peerAddress = { host: `10.0.0.${id}`, port: 9091 };
+  return { id, state: 'active', controller: false, peerAddress, listeners: {}, ...counts, ...change };
+}
+
+export function info(brokers: number, change: Partial<ClusterInfo> = {}): ClusterInfo {
+  return {
+    clusterId: brokers === 0 ? null : 'id',
+    controllerId: 1,
+    servedBy: { id: 0, registered: true, ready: true },
+    brokers: { total: brokers, active: brokers, highestId: brokers === 0 ? null : brokers - 1 },
+    partitions: { total: 6, underReplicated: 0, offline: 0 },
+    ...change,
+  };
+}
+
+export function serving(cluster: ClusterInfo, layout: Partial<LayoutInfo> = {}): Serving {
+  const settled = { demoted: [], balancing: false, leaving: [], moving: 0, waitingForBrokers: [] };
+  const whole = { brokers: cluster.brokers.total, ...settled, ...layout };
+  return { serving: true, info: cluster, layout: whole, brokers: [], config: {} };
+}
+
+export function notServing(...answers: (ClusterInfo | undefined)[]): NotServing {
+  return { serving: false, error: 'timed out', answers };
+}

@@ -1,0 +1,100 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { planRoll, type RollState } from '../../../operator/cluster/roll-plan.ts';
+import { broker, POD_STATES, pod } from './fixtures.ts';
+
+const old = (id: number, state = 'ready') => pod(id, state, 'old');
+const down = (id: number) => broker(id, { state: 'fenced' });
+const UP = [broker(0), broker(1), broker(2, { controller: true })];
+
+function step(pods: RollState['pods'], brokers: RollState['brokers'] = UP, rest: Partial<RollState> = {}): string {
+  const next = planRoll({ cluster: 'events', size: 3, revision: 'new', exposure: undefined, pods, brokers, ...rest });
+  if (next.step === 'delete') return `delete ${next.pods.map(({ metadata }) => metadata.name)}`;
+  if (next.step === 'evict') return `evict ${next.id}`;
+  return next.step === 'done' ? 'done' : `${next.step}: ${next.awaited}`;
+}
+
+test('brokers go one by one, the controller last', () => {
+  expect(step([old(0), old(1), old(2)])).toBe('evict 1');
+  expect(step([old(0), pod(1), old(2)])).toBe('evict 0');
+  expect(step([pod(0), pod(1), old(2)])).toBe('evict 2');
+  expect(step([pod(0), pod(1), pod(2)])).toBe('done');
+});
+
+test.each([
+  ['is on its way down', old(1, 'terminating'), broker(1), 'wait: events-1 (terminating)'],
+  ['is gone', undefined, down(1), 'wait: events-1 (not created)'],
+  ['is not ready', pod(1, 'unready'), broker(1), 'wait: events-1 (not ready)'],
+  ['is known by its last run', pod(1), broker(1, { peerAddress: { host: '10.9.9.9' } }), 'wait: events-1 to register'],
+  ['is behind', pod(1), broker(1, { outOfSync: 4 }), 'wait: events-1 to catch up (replicas out of sync: 4)'],
+  ['does not lead yet', pod(1), broker(1, { dueToLead: 2 }), 'electLeaders: events-1 to lead again'],
+])('no other goes while the last one %s', (_, restarted, info, expected) => {
+  expect(step([old(0), old(2), ...(restarted ? [restarted] : [])], [UP[0], info, UP[2]])).toBe(expected);
+});
+
+test('an outdated broker that is down or behind goes first, and still by eviction', () => {
+  expect(step([old(0, 'unready'), old(1), old(2)], [down(0), UP[1], UP[2]])).toBe('evict 0');
+  expect(step([old(0), old(1), old(2, 'unready')])).toBe('evict 2');
+});
+
+test('an outdated Pod that does not run is deleted, unless the controller hears it', () => {
+  for (const state of ['pending', 'crashed']) {
+    expect(step([pod(0), old(1, state), pod(2)], [UP[0], down(1), UP[2]])).toBe('delete events-1');
+  }
+  expect(step([pod(0), old(1, 'crashed'), pod(2)])).toBe('evict 1');
+  expect(step([old(0, 'crashed'), old(1, 'pending'), old(2, 'crashed')], 'unknown')).toBe(
+    'delete events-0,events-1,events-2',
+  );
+});
+
+test('a bad image does not spread to a broker that crashes meanwhile', () => {
+  expect(step([old(0, 'crashed'), pod(1, 'pending'), old(2)], [down(0), down(1), UP[2]])).toMatch(/^wait: events-1/);
+});
+
+test('with nobody to ask, a running broker is restarted only if the whole cluster is down', () => {
+  const unready = [old(0, 'unready'), old(1, 'unready'), old(2, 'unready')];
+  expect(step(unready, 'unknown')).toBe('wait: a broker to answer');
+  expect(step([old(0), ...unready.slice(1)], 'halted')).toBe('wait: a broker to answer');
+  expect(step(unready, 'halted')).toBe('delete events-2');
+  expect(step([...unready.slice(0, 2), pod(2, 'pending')], 'halted')).toBe('wait: a broker to answer');
+});
+
+test('a smaller size restarts only brokers that still wait to form a cluster', () => {
+  expect(step([pod(0, 'unready')], 'unformed', { size: 1 })).toBe('delete events-0');
+  expect(step([pod(0)], [UP[0]], { size: 1 })).toBe('done');
+});
+
+test('a broker is restarted when its external address is known and it advertises another', () => {
+  const exposure = { addresses: { 'node.n1': '1.2.3.4', 'port.events-0': '30001' } };
+  const advertising = (port: number) => [
+    broker(0, { listeners: { EXTERNAL: { host: '1.2.3.4', port } } }),
+    UP[1],
+    UP[2],
+  ];
+  const pods = [pod(0), pod(1), pod(2)];
+  expect(step(pods, UP, { exposure })).toBe('evict 0');
+  expect(step(pods, advertising(30002), { exposure })).toBe('evict 0');
+  expect(step(pods, advertising(30001), { exposure })).toBe('done');
+});
+
+test('in no state is an active broker deleted, or evicted while another is down', () => {
+  const member = fc.record({
+    state: fc.constantFrom('ready', 'ready', 'ready', ...Object.keys(POD_STATES), undefined),
+    revision: fc.constantFrom('old', 'new'),
+    active: fc.constantFrom(true, true, false),
+  });
+  fc.assert(
+    fc.property(fc.tuple(member, member, member), (members) => {
+      const pods = members.flatMap(({ state, revision }, id) => (state ? [pod(id, state, revision)] : []));
+      const next = step(
+        pods,
+        members.map(({ active }, id) => (active ? broker(id) : down(id))),
+      );
+      const stopped = /^(delete|evict)/.test(next) ? members.filter((_, id) => next.includes(String(id))) : [];
+      if (!stopped.some(({ active }) => active)) return;
+      expect(next).toMatch(/^evict/);
+      expect(members.filter(({ state, active }) => !active || !state || state === 'terminating')).toEqual([]);
+    }),
+    { numRuns: 2000 },
+  );
+});

@@ -1,0 +1,81 @@
+import { expect, test } from 'vitest';
+import { AdminError } from '../../../broker/admin/client.ts';
+import { describeProblems } from '../../../crds/problems.ts';
+import { balanceVerdict, podsToRun } from '../../../operator/cluster/size.ts';
+import { sendWishes } from '../../../operator/cluster/wishes.ts';
+import { info, notServing, serving } from './fixtures.ts';
+
+const leaving = (...drained: boolean[]) =>
+  drained.map((each, index) => ({ id: 3 + index, replicas: each ? 0 : 7, drained: each }));
+
+test.each([
+  ['growth needs no answer', 5, 3, notServing(), 5],
+  ['shrinking does', 3, 5, notServing(undefined), 5],
+  ['a size that was refused', 2, 5, serving(info(5)), 5],
+  ['a cluster that was never told its size', 3, 5, serving(info(5), { brokers: null }), 5],
+  ['one broker is not drained', 3, 5, serving(info(5), { brokers: 3, leaving: leaving(true, false) }), 5],
+  ['all are drained', 3, 5, serving(info(5), { brokers: 3, leaving: leaving(true, true) }), 3],
+  ['they are stopped, and not yet forgotten', 3, 3, serving(info(5), { brokers: 3, leaving: leaving(true, true) }), 3],
+  ['new Pods never started', 3, 5, serving(info(3)), 3],
+  ['old volumes know more brokers', 3, 3, notServing(info(0), info(5), undefined), 5],
+  [
+    'the metadata has replicas on brokers without a Pod',
+    3,
+    3,
+    serving(info(5), { brokers: 3, leaving: leaving(false, false) }),
+    5,
+  ],
+  ['every volume in sight is empty', 3, 5, notServing(info(0)), 5],
+])('how many Pods run: %s', (_, wanted, running, view, expected) => {
+  expect(podsToRun({ wanted, running, hasFormed: true, view })).toBe(expected);
+});
+
+test('a cluster that has never formed shrinks at once, unless a broker knows better or is silent', () => {
+  const size = (view) => podsToRun({ wanted: 3, running: 5, hasFormed: false, view });
+  expect([notServing(info(0)), notServing(info(0), info(5)), notServing(info(0), undefined)].map(size)).toEqual([
+    3, 5, 5,
+  ]);
+});
+
+test('a drain says what is left and what it waits for', () => {
+  const view = serving(info(5), { brokers: 3, leaving: leaving(true, false), moving: 2, waitingForBrokers: [1] });
+  expect(balanceVerdict('events', view, []).message).toBe(
+    'Replicas left: 7 on events-4. Partitions being moved: 2. Waiting for events-1.',
+  );
+});
+
+async function wish(spec: object, topics: object[] = [], settings = {}) {
+  const calls: object[] = [];
+  const view = serving(info(3));
+  const admin = {
+    replaceConfig: async (config) => calls.push({ config }),
+    changeLayout: async (change) => {
+      if (change.brokers === 1) throw new AdminError('INVALID_REPLICATION_FACTOR', 'topic "logs" has 2', 400);
+      calls.push(change);
+      return { ...view.layout, ...change };
+    },
+  };
+  const { refused } = await sendWishes(admin, { spec: { brokers: 3, ...spec }, settings, topics }, view);
+  return { calls, refused: describeProblems(refused) };
+}
+
+test('brokers are told only what differs, and no static setting', async () => {
+  expect(await wish({}, [], { 'num.partitions': '2' })).toEqual({ calls: [], refused: '' });
+  expect((await wish({ brokers: 4 }, [], { 'log.retention.ms': '5' })).calls).toEqual([
+    { config: { 'log.retention.ms': '5' } },
+    { brokers: 4 },
+  ]);
+});
+
+test("a size that the brokers or a Topic's replicas forbid stops no demotion", async () => {
+  expect(await wish({ brokers: 1, demotedBrokers: [2, 0, 2] })).toEqual({
+    calls: [{ demoted: [0, 2] }],
+    refused: 'spec.brokers is 1: topic "logs" has 2.',
+  });
+  const topic = (replicas: number) => ({ metadata: { name: 'orders' }, spec: { replicas } });
+  expect(await wish({ brokers: 2 }, [topic(3)])).toEqual({
+    calls: [],
+    refused: expect.stringContaining('"orders" has 3'),
+  });
+  expect((await wish({ brokers: 2 }, [topic(2), topic(9)])).calls).toEqual([{ brokers: 2 }]);
+});
