@@ -26,6 +26,7 @@ import { type FollowerLag, followerLagsOf } from './replication/follower-lags.ts
 import { leaderSizesOf } from './replication/leader-sizes.ts';
 import type { Replica } from './replication/replica.ts';
 import { ReplicaManager } from './replication/replica-manager.ts';
+import { type Certificates, Security } from './security/security.ts';
 import type { ObjectStore } from './store/object-store.ts';
 
 export interface BrokerOptions {
@@ -38,6 +39,7 @@ export interface BrokerOptions {
   readonly cacheBytes: number;
   readonly onControllerEvent: (event: ControllerEvent) => void;
   readonly traffic?: TrafficObserver;
+  readonly certificates?: Certificates;
 }
 
 interface Parts {
@@ -59,6 +61,7 @@ export class Broker implements BrokerView, ApiContext {
   readonly config: BrokerConfig;
   readonly groups: GroupCoordinator;
   readonly calls: PeerCalls;
+  readonly security: Security;
   readonly traffic: TrafficObserver;
   readonly convertedRecords = { produce: 0, fetch: 0 };
   readonly isrChanges = { shrinks: 0, expands: 0 };
@@ -78,6 +81,7 @@ export class Broker implements BrokerView, ApiContext {
     this.config = options.config;
     this.traffic = options.traffic ?? UNOBSERVED;
     this.calls = new PeerCalls(options.host.clock);
+    this.security = new Security(this, options.secret, options.certificates ?? new Map());
     this.groups = new GroupCoordinator(this);
   }
 
@@ -142,7 +146,7 @@ export class Broker implements BrokerView, ApiContext {
     const copy = new MetadataCopy(host, config['log.dirs']);
     copy.load();
     const identity = { brokerId: this.brokerId, incarnation: randomId(host.random) };
-    const peers = new Peers(host, identity, secret, timing.sessionTimeoutMs);
+    const peers = new Peers(host, identity, secret, timing.sessionTimeoutMs, this.security.tlsOf('PEER'));
     // Before the logs are opened, which gives up the mark of a clean shutdown.
     const bound = await peers.listen(config.listeners.PEER, (...accepted) => this.#acceptPeer(...accepted));
     const listeners = await this.#listenForClients();
@@ -223,6 +227,7 @@ export class Broker implements BrokerView, ApiContext {
     else if (membership.suspension !== undefined) replicas.suspend();
     else replicas.apply(membership.image);
     this.groups.followLeadership();
+    this.#api?.closeRevoked();
   }
 
   #onControllerEvent(event: ControllerEvent): void {
@@ -242,11 +247,12 @@ export class Broker implements BrokerView, ApiContext {
     const advertised: Record<string, Address> = {};
     for (const [name, address] of Object.entries(this.config.listeners)) {
       if (!servesClients(name)) continue;
-      const listener = await this.host.network.listen(address, (link) => {
+      const onLink = (link: Link): void => {
         // Its copy of the metadata may be old. Turned away, the client asks another broker.
         if (this.#api === undefined || !this.registered) discard(link, 'the broker is not registered');
         else this.#api.serve(link, name);
-      });
+      };
+      const listener = await this.host.network.listen(address, onLink, this.security.tlsOf(name));
       this.#listeners.push(listener);
       advertised[name] = advertisedAddress(this.config, name, listener.address);
     }

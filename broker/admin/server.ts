@@ -1,6 +1,7 @@
 import fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import type { Logger } from '../host/logger.ts';
 import { carriesToken } from '../store/adapters/bearer-token.ts';
+import { addAccessRoutes } from './access-routes.ts';
 import type { BrokerView } from './broker-view.ts';
 import type { ErrorBody } from './contract.ts';
 import type { BrokerMetrics } from './metrics.ts';
@@ -9,6 +10,7 @@ import { addV1Routes } from './v1.ts';
 
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
 const MAX_CONNECTIONS = 1024;
+const TLS_REQUIRED: ErrorBody = { error: { code: 'TLS_REQUIRED', message: 'This broker serves /v1 only by https.' } };
 
 export interface AdminServerOptions {
   readonly broker: BrokerView;
@@ -25,7 +27,7 @@ export function createAdminServer({ broker, metrics, token, logger }: AdminServe
     requestTimeout: 30_000,
     connectionTimeout: 60_000,
     forceCloseConnections: true,
-    routerOptions: { maxParamLength: 1024 },
+    routerOptions: { maxParamLength: 8192 },
     frameworkErrors: onError,
     // No route has a JSON schema. Without these, fastify would load its own compilers all the same.
     schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
@@ -43,10 +45,12 @@ export function createAdminServer({ broker, metrics, token, logger }: AdminServe
   });
   app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.render()));
 
+  const needsTls = broker.config.security.get('ADMIN')?.certificate !== undefined;
   app.register(
     async (v1) => {
       v1.addHook('onRequest', async (request, reply) => {
-        if (carriesToken(request.headers.authorization, token)) return;
+        if (needsTls && !('encrypted' in request.socket)) return reply.code(403).send(TLS_REQUIRED);
+        if (carriesToken(request.headers.authorization, token)) return undefined;
         reply.header('www-authenticate', 'Bearer');
         throw new RequestError('UNAUTHORIZED', 'Send the admin token as "Authorization: Bearer <token>".');
       });
@@ -54,6 +58,7 @@ export function createAdminServer({ broker, metrics, token, logger }: AdminServe
         if (method !== 'GET' && statusCode < 300) logger.info({ method, url, from: ip }, 'admin request');
       });
       addV1Routes(v1, broker);
+      addAccessRoutes(v1, broker);
     },
     { prefix: '/v1' },
   );

@@ -1,3 +1,4 @@
+import { CLUSTER } from '../metadata/acls.ts';
 import { type BrokerState, type ClusterImage, isActive, type PartitionState } from '../metadata/image.ts';
 import type { Call } from './handler.ts';
 
@@ -10,10 +11,10 @@ export interface Endpoint {
   readonly rack: string | null;
 }
 
-/** Kafka's ACL operations as bits. Every client may do all that applies to the resource. */
-export const TOPIC_OPERATIONS = 0b1101_1111_1000;
-export const GROUP_OPERATIONS = 0b1101_0100_1000;
-export const CLUSTER_OPERATIONS = 0b1_1111_1010_0000;
+/** None for a client that may not describe the cluster. */
+export function clusterOperations({ rights }: Call): number {
+  return rights.may('Describe', 'Cluster', CLUSTER) ? rights.operationsOn('Cluster', CLUSTER) : 0;
+}
 
 export function endpointOf(broker: BrokerState, listenerName: string): Endpoint | undefined {
   const address = broker.listeners[listenerName];

@@ -2,11 +2,13 @@ import type { Timer } from '../host/clock.ts';
 import type { FramePart, Link, LinkHandler } from '../host/network.ts';
 import { WireError } from '../protocol/codec/reader.ts';
 import type { Api } from '../protocol/codec/schema.ts';
-import { ErrorCode } from '../protocol/error-codes.ts';
-import { decodeRequest, encodeResponse, type RequestHeader, readRequestPrefix } from '../protocol/frames.ts';
-import { ApiVersions } from '../protocol/messages/api-versions.ts';
-import { type Call, type Handler, Hangup, type Reply, type Services } from './handler.ts';
-import { versionRange } from './handlers/api-versions.ts';
+import { encodeResponse, type RequestHeader } from '../protocol/frames.ts';
+import type { Identity } from '../security/identity.ts';
+import type { Rights } from '../security/rights.ts';
+import { handleIfAllowed } from './access/rule.ts';
+import { ConnectionQuotas } from './connection-quotas.ts';
+import { type Call, Hangup, type Reply, type Services } from './handler.ts';
+import { readRequest } from './read-request.ts';
 import { reportErrors } from './traffic-observer.ts';
 
 export const MAX_REQUESTS_IN_FLIGHT = 256;
@@ -24,6 +26,9 @@ interface Owed {
 
 /** One client's connection: starts its requests in order, answers them in order, and stops reading when it must. */
 export class Connection implements LinkHandler {
+  readonly identity: Identity;
+  readonly #rights: Rights;
+  readonly #quotas: ConnectionQuotas;
   readonly #services: Services;
   readonly #link: Link;
   readonly #listenerName: string;
@@ -38,7 +43,16 @@ export class Connection implements LinkHandler {
   #ending = false;
   #activeAtMs: number;
 
-  constructor(services: Services, link: Link, listenerName: string, onClosed: (connection: Connection) => void) {
+  constructor(
+    services: Services,
+    link: Link,
+    listenerName: string,
+    identity: Identity,
+    onClosed: (connection: Connection) => void,
+  ) {
+    this.identity = identity;
+    this.#rights = services.context.security.rightsOf(identity.userName, link.remoteAddress);
+    this.#quotas = new ConnectionQuotas(services.context, identity.userName, () => this.#advance());
     this.#services = services;
     this.#link = link;
     this.#listenerName = listenerName;
@@ -86,6 +100,7 @@ export class Connection implements LinkHandler {
     this.#ending = true;
     this.#held = undefined;
     this.#registrationTimer?.cancel();
+    this.#quotas.close();
   }
 
   #mayStart(frame: Buffer): boolean {
@@ -96,7 +111,7 @@ export class Connection implements LinkHandler {
   }
 
   get #saturated(): boolean {
-    return this.#holds > 0 || this.#owed.length >= MAX_REQUESTS_IN_FLIGHT || this.#link.congested;
+    return this.#holds > 0 || this.#owed.length >= MAX_REQUESTS_IN_FLIGHT || this.#quotas.muted || this.#link.congested;
   }
 
   /** Sends what is ready, starts what was held, and then reads on or not. */
@@ -154,7 +169,7 @@ export class Connection implements LinkHandler {
   }
 
   #start(frame: Buffer): void {
-    const request = this.#decode(frame);
+    const request = readRequest(this.#services.handlers, frame);
     if (request instanceof Hangup || Array.isArray(request)) {
       const owed: Owed = { pipelined: false, call: undefined, answer: undefined };
       this.#owed.push(owed);
@@ -162,7 +177,7 @@ export class Connection implements LinkHandler {
       return;
     }
     const { handler, message } = request;
-    const call = this.#newCall(message);
+    const call = this.#newCall(message, frame.length);
     const owed: Owed = { pipelined: handler.pipelined === true, call, answer: undefined };
     this.#owed.push(owed);
     // The closure below outlives the frame, so it must not keep the request's views of it.
@@ -174,7 +189,7 @@ export class Connection implements LinkHandler {
       reportErrors(traffic, handler.api.name, reply);
       this.#settle(owed, encode(handler.api, header, reply));
     };
-    const reply = handler.handle(message.body, call);
+    const reply = handleIfAllowed(handler, message.body, call);
     if (reply instanceof Promise) {
       void reply.then((settled) => {
         finish(settled);
@@ -183,27 +198,7 @@ export class Connection implements LinkHandler {
     } else finish(reply);
   }
 
-  /** The request and its handler, or the answer if there can be none. */
-  #decode(frame: Buffer): { handler: Handler; message: ReturnType<typeof decodeRequest> } | FramePart[] | Hangup {
-    try {
-      const { apiKey, version, correlationId } = readRequestPrefix(frame);
-      const handler = this.#services.handlers.get(apiKey);
-      if (handler === undefined) return new Hangup(`the API key ${apiKey} is not supported`);
-      const { api } = handler;
-      if (version >= api.minVersion && version <= api.maxVersion) {
-        return { handler, message: decodeRequest(api, frame) };
-      }
-      if (apiKey !== ApiVersions.key) return new Hangup(`version ${version} of ${api.name} is not supported`);
-      // A newer client learns from this, in the layout that every client reads, which version to try next.
-      const body = { errorCode: ErrorCode.UNSUPPORTED_VERSION, apiKeys: [versionRange(api)] };
-      return encodeResponse(ApiVersions, { version: 0, correlationId }, body);
-    } catch (error) {
-      if (error instanceof WireError) return new Hangup(`malformed request: ${error.message}`);
-      throw error;
-    }
-  }
-
-  #newCall({ version, clientId }: RequestHeader): Call {
+  #newCall({ version, clientId }: RequestHeader, requestBytes: number): Call {
     return {
       context: this.#services.context,
       services: this.#services,
@@ -211,6 +206,9 @@ export class Connection implements LinkHandler {
       version,
       clientId,
       clientAddress: this.#link.remoteAddress,
+      requestBytes,
+      rights: this.#rights,
+      quotas: this.#quotas,
       onInterrupt: undefined,
       holdLaterRequests: this.#holdLaterRequests,
     };

@@ -4,6 +4,7 @@ import type { Host } from '../host/host.ts';
 import type { BrokerConfig } from '../metadata/broker-config.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import type { ServedPartitions } from '../replication/served-partition.ts';
+import type { Security } from '../security/security.ts';
 import type { TrafficObserver } from './traffic-observer.ts';
 
 /** What the Kafka API needs of a running broker. */
@@ -17,6 +18,7 @@ export interface ApiContext {
   readonly partitions: ServedPartitions;
   readonly controller: ControllerClient;
   readonly groups: GroupCoordinator;
+  readonly security: Security;
   readonly traffic: TrafficObserver;
   /** Counts the records converted from and to message format v1. */
   readonly convertedRecords: { produce: number; fetch: number };

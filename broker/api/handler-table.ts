@@ -1,8 +1,10 @@
 import type { Handler } from './handler.ts';
+import { createAcls, deleteAcls, describeAcls } from './handlers/acls.ts';
 import { alterConfigs } from './handlers/alter-configs.ts';
 import { alterPartitionReassignments } from './handlers/alter-partition-reassignments.ts';
 import { alterReplicaLogDirs } from './handlers/alter-replica-log-dirs.ts';
 import { apiVersions } from './handlers/api-versions.ts';
+import { alterClientQuotas, describeClientQuotas } from './handlers/client-quotas.ts';
 import { createPartitions } from './handlers/create-partitions.ts';
 import { createTopics } from './handlers/create-topics.ts';
 import { deleteGroups } from './handlers/delete-groups.ts';
@@ -31,6 +33,8 @@ import { offsetDelete } from './handlers/offset-delete.ts';
 import { offsetFetch } from './handlers/offset-fetch.ts';
 import { offsetForLeaderEpoch } from './handlers/offset-for-leader-epoch.ts';
 import { produce } from './handlers/produce.ts';
+import { saslAuthenticate, saslHandshake } from './handlers/sasl.ts';
+import { alterUserScramCredentials, describeUserScramCredentials } from './handlers/scram-credentials.ts';
 import { syncGroup } from './handlers/sync-group.ts';
 
 /** Every API that the broker serves and advertises, in the order of their keys. */
@@ -48,16 +52,21 @@ export const HANDLERS: readonly Handler[] = [
   syncGroup,
   describeGroups,
   listGroups,
+  saslHandshake,
   apiVersions,
   createTopics,
   deleteTopics,
   deleteRecords,
   initProducerId,
   offsetForLeaderEpoch,
+  describeAcls,
+  createAcls,
+  deleteAcls,
   describeConfigs,
   alterConfigs,
   alterReplicaLogDirs,
   describeLogDirs,
+  saslAuthenticate,
   createPartitions,
   deleteGroups,
   electLeaders,
@@ -65,6 +74,10 @@ export const HANDLERS: readonly Handler[] = [
   alterPartitionReassignments,
   listPartitionReassignments,
   offsetDelete,
+  describeClientQuotas,
+  alterClientQuotas,
+  describeUserScramCredentials,
+  alterUserScramCredentials,
   describeCluster,
   describeProducers,
   describeTopicPartitions,

@@ -1,5 +1,7 @@
 import type { Api, RequestOf, ResponseOf } from '../protocol/codec/schema.ts';
+import type { Rights } from '../security/rights.ts';
 import type { ProducerIds } from '../transactions/producer-ids.ts';
+import type { ConnectionQuotas } from './connection-quotas.ts';
 import type { ApiContext } from './context.ts';
 import type { FetchSessions } from './fetch/fetch-sessions.ts';
 import type { RefusedFirstBatches } from './refused-first-batches.ts';
@@ -23,6 +25,9 @@ export interface Call {
   readonly version: number;
   readonly clientId: string | null;
   readonly clientAddress: string;
+  readonly requestBytes: number;
+  readonly rights: Rights;
+  readonly quotas: ConnectionQuotas;
   /** A handler that waits sets this. It is called when the broker is stopping, or the client is gone. */
   onInterrupt: ((cause: 'stopping' | 'disconnected') => void) | undefined;
   /** Keeps a pipelined handler's successors on the connection from starting until the work has settled. */
@@ -41,6 +46,20 @@ export class Hangup {
 /** Null sends nothing. */
 export type Reply<Of extends Api> = ResponseOf<Of> | Hangup | null;
 
+export type Verdict<Of extends Api> =
+  | { readonly kind: 'allowed' }
+  /** The handler does not run. */
+  | { readonly kind: 'refused'; readonly reply: Reply<Of> }
+  /** The handler sees only `request`. `complete` adds the refusals to its response, or takes out what is hidden. */
+  | {
+      readonly kind: 'narrowed';
+      readonly request: RequestOf<Of>;
+      complete(response: ResponseOf<Of>): ResponseOf<Of>;
+    };
+
+/** What a client needs to be allowed for one API. The rules are in access/. */
+export type AccessRule<Of extends Api> = (request: RequestOf<Of>, call: Call) => Verdict<Of>;
+
 export interface Handler<Of extends Api = Api> {
   readonly api: Of;
   /**
@@ -48,10 +67,16 @@ export interface Handler<Of extends Api = Api> {
    * Any other request runs alone, so that it sees the effects of all before it.
    */
   readonly pipelined?: boolean;
+  /** Runs first, unless the client may do everything. */
+  access(request: RequestOf<Of>, call: Call): Verdict<Of>;
   /** Buffers in the request are valid only until this returns. */
   handle(request: RequestOf<Of>, call: Call): Reply<Of> | Promise<Reply<Of>>;
 }
 
-export function defineHandler<Of extends Api>(api: Of, handle: Handler<Of>['handle']): Handler<Of> {
-  return { api, handle };
+export function defineHandler<Of extends Api>(
+  api: Of,
+  access: AccessRule<NoInfer<Of>>,
+  handle: Handler<NoInfer<Of>>['handle'],
+): Handler<Of> {
+  return { api, access, handle };
 }

@@ -1,11 +1,14 @@
 import { type Timer, within } from '../host/clock.ts';
 import type { Link } from '../host/network.ts';
+import type { ClusterImage } from '../metadata/image.ts';
+import { ANONYMOUS, Identity } from '../security/identity.ts';
 import { ProducerIds } from '../transactions/producer-ids.ts';
 import { Connection } from './connection.ts';
 import type { ApiContext } from './context.ts';
 import { FetchSessions } from './fetch/fetch-sessions.ts';
 import type { Services } from './handler.ts';
 import { HANDLERS } from './handler-table.ts';
+import { Login } from './login.ts';
 import { RefusedFirstBatches } from './refused-first-batches.ts';
 import { TurnBudget } from './turn-budget.ts';
 
@@ -16,8 +19,10 @@ const MAX_SWEEP_PERIOD_MS = 10_000;
 export class KafkaApi {
   readonly #services: Services;
   readonly #connections = new Set<Connection>();
+  readonly #logins = new Set<Login>();
   readonly #idleSweep: Timer;
   #refusedConnections = 0;
+  #reviewedUsers: ClusterImage['users'] | undefined;
   #closing: Promise<void> | undefined;
   #onAllClosed: (() => void) | undefined;
 
@@ -39,15 +44,25 @@ export class KafkaApi {
     const { config } = this.#services.context;
     if (this.#closing !== undefined) {
       link.abort('the broker is stopping');
-    } else if (this.#connections.size >= config['max.connections']) {
+    } else if (this.#connections.size + this.#logins.size >= config['max.connections']) {
       this.#refusedConnections++;
       link.abort('max.connections is reached');
+    } else if (config.security.get(listenerName)?.mechanisms.length) {
+      this.#awaitLogin(link, listenerName);
     } else {
-      const connection = new Connection(this.#services, link, listenerName, this.#forget);
-      this.#connections.add(connection);
-      link.maxFrameBytes = config['socket.request.max.bytes'];
-      link.attach(connection);
+      this.#admitWithoutLogin(link, listenerName);
     }
+  }
+
+  /** Closes the connections of users that were deleted. Call it for each new image. */
+  closeRevoked(): void {
+    const { image, host } = this.#services.context;
+    if (image.users === this.#reviewedUsers) return;
+    this.#reviewedUsers = image.users;
+    const revoked = [...this.#connections].filter(({ identity }) => !identity.holdsIn(image.users));
+    for (const connection of revoked) connection.abort('its user or credential was deleted');
+    const users = [...new Set(revoked.map(({ identity }) => identity.userName))];
+    if (users.length > 0) host.logger.info({ users, connections: revoked.length }, 'cut off deleted users');
   }
 
   /** Takes no more requests, lets the answers that are owed leave for a bounded time, and then ends all links. */
@@ -59,6 +74,7 @@ export class KafkaApi {
   async #close(): Promise<void> {
     this.#idleSweep.cancel();
     this.#services.producerIds.close();
+    for (const login of this.#logins) login.abort('the broker is stopping');
     if (this.#connections.size === 0) return;
     const allClosed = new Promise<void>((resolve) => {
       this.#onAllClosed = resolve;
@@ -69,8 +85,50 @@ export class KafkaApi {
     });
   }
 
+  #awaitLogin(link: Link, listenerName: string): void {
+    const login: Login = new Login(this.#services, link, listenerName, {
+      onProven: (identity) => {
+        this.#logins.delete(login);
+        this.#admit(link, listenerName, identity);
+      },
+      onClosed: () => {
+        this.#logins.delete(login);
+        this.#count();
+      },
+    });
+    this.#logins.add(login);
+    this.#count();
+    link.attach(login);
+  }
+
+  #admitWithoutLogin(link: Link, listener: string): void {
+    const { config, image, security } = this.#services.context;
+    const subject = link.tls?.subject;
+    if (config.security.get(listener)?.knownUsersOnly && !(subject !== undefined && image.users.has(subject))) {
+      const reason = 'no user has the name in the certificate';
+      security.noteFailure({ listener, client: link.remoteAddress, reason });
+      link.abort(reason);
+    } else if (subject === undefined) this.#admit(link, listener, new Identity(ANONYMOUS, 'nothing'));
+    else this.#admit(link, listener, new Identity(subject, 'certificate'));
+  }
+
+  #admit(link: Link, listenerName: string, identity: Identity): void {
+    const { config, image } = this.#services.context;
+    const connection = new Connection(this.#services, link, listenerName, identity, this.#forget);
+    this.#connections.add(connection);
+    this.#count();
+    link.maxFrameBytes = config['socket.request.max.bytes'];
+    link.attach(connection);
+    if (!identity.holdsIn(image.users)) connection.abort('its user or credential was deleted');
+  }
+
+  #count(): void {
+    this.#services.context.security.usage.openConnections = this.#connections.size + this.#logins.size;
+  }
+
   readonly #forget = (connection: Connection): void => {
     this.#connections.delete(connection);
+    this.#count();
     if (this.#connections.size === 0) this.#onAllClosed?.();
   };
 

@@ -1,5 +1,8 @@
+import type { Acl, AclFilter } from '../metadata/acls.ts';
 import type { ConfigValues, PartitionId } from '../metadata/image.ts';
 import type { StopVerdict } from '../metadata/may-stop.ts';
+import type { QuotaEntity, QuotaKind, QuotaRates } from '../metadata/quotas.ts';
+import type { ScramCredentials, ScramMechanism } from '../metadata/users.ts';
 import type { Outcome } from '../protocol/error-codes.ts';
 
 export interface NewTopic {
@@ -78,6 +81,27 @@ export interface LayoutChange {
   readonly balance?: boolean;
 }
 
+export interface CredentialChange {
+  readonly name: string;
+  readonly set: ScramCredentials;
+  readonly remove: readonly ScramMechanism[];
+}
+
+export interface QuotaChange {
+  readonly entity: QuotaEntity;
+  readonly set: QuotaRates;
+  readonly remove: readonly QuotaKind[];
+}
+
+/** All that a user is to have. */
+export interface UserDeclaration {
+  readonly name: string;
+  /** Left out, they stay as they are. */
+  readonly scram?: ScramCredentials;
+  readonly acls: readonly Omit<Acl, 'principal'>[];
+  readonly rates: QuotaRates;
+}
+
 export interface ProducerIdBlock {
   readonly first: number;
   readonly count: number;
@@ -95,6 +119,12 @@ export interface ControllerRequests {
   setTopicGoals: { item: TopicGoal; value: null };
   changeLayout: { item: LayoutChange; value: null };
   mayStop: { item: number; value: StopVerdict };
+  createAcls: { item: Acl; value: null };
+  deleteAcls: { item: AclFilter; value: Acl[] };
+  changeCredentials: { item: CredentialChange; value: null };
+  changeQuotas: { item: QuotaChange; value: null };
+  declareUsers: { item: UserDeclaration; value: null };
+  deleteUsers: { item: string; value: null };
   reserveProducerIds: { item: null; value: ProducerIdBlock };
   /** Forms or rebuilds the cluster from the brokers that have reported, without waiting for the others. */
   orderRebuild: { item: null; value: null };

@@ -7,6 +7,31 @@ export interface Address {
   readonly tls?: true;
 }
 
+/** In PEM. */
+export interface TlsKeys {
+  readonly cert: string;
+  readonly key: string;
+  readonly ca: string | undefined;
+  readonly expiresAtMs: number;
+}
+
+export interface Tls {
+  /** Asked for each connection. It gives the same object until the keys change. */
+  keys(): TlsKeys;
+  readonly clientAuth: 'none' | 'requested' | 'required';
+  /** The listener serves plain text too. */
+  readonly alsoPlain?: boolean;
+  readonly handshakeTimeoutMs: number;
+  onFailed(remoteAddress: string, reason: string): void;
+}
+
+export interface TlsFacts {
+  /** Of the far end's verified certificate, if it showed one. */
+  readonly subject: string | undefined;
+  /** The same at both ends, unless someone in the middle has a TLS session with each. */
+  readonly binding: string;
+}
+
 export type FramePart = Buffer | FileSlice;
 
 export interface LinkHandler {
@@ -21,6 +46,8 @@ export interface LinkHandler {
 /** A connection that carries frames, each prefixed with its length in four bytes. Clients and peers both use it. */
 export interface Link {
   readonly remoteAddress: string;
+  /** Absent for plain text. */
+  readonly tls?: TlsFacts;
   /** A longer frame closes the link before anything is allocated for it. A change holds from the next frame. */
   maxFrameBytes: number;
   /** Enough is waiting to be sent that the caller should stop producing more. */
@@ -45,9 +72,9 @@ export interface Listener {
 }
 
 export interface Network {
-  listen(address: Address, onLink: (link: Link) => void): Promise<Listener>;
-  /** Rejects with a `DialError`. */
-  dial(address: Address, timeoutMs: number): Promise<Link>;
+  listen(address: Address, onLink: (link: Link) => void, tls?: Tls): Promise<Listener>;
+  /** Rejects with a `DialError`. With `tls`, the far end's certificate must come from its authorities. */
+  dial(address: Address, timeoutMs: number, tls?: Tls): Promise<Link>;
 }
 
 export class DialError extends Error {

@@ -11,27 +11,33 @@ import { groupSettingsProblem } from './catalogue/group-settings.ts';
 import { formatListeners, isWildcard, type Listeners, servesClients } from './catalogue/listeners.ts';
 import { canonicalValues, invalidConfig, quoted, typedValues, type ValuesOf } from './catalogue/setting.ts';
 import { ALL_BROKERS, type ClusterImage, type ConfigValues } from './image.ts';
+import { type ListenerSecurity, secureListeners, settingsOfListeners } from './listener-security.ts';
 
 export type DynamicBrokerConfig = ValuesOf<typeof DYNAMIC_BROKER_SETTINGS>;
 
 export type BrokerConfig = ValuesOf<typeof STATIC_BROKER_SETTINGS> &
   DynamicBrokerConfig & {
     readonly listeners: Listeners & { readonly PEER: Address; readonly ADMIN: Address };
+    /** By listener name. */
+    readonly security: ReadonlyMap<string, ListenerSecurity>;
     /** The settings that were given, as canonical text. */
     readonly explicit: ConfigValues;
   };
 
 export const DEFAULT_PORTS = { CLIENT: 9092, PEER: 9091, ADMIN: 9644 } as const;
 
-/** Kafka's conventional names for secured listeners. Serving plain text under one would deceive. */
-const SECURED_LISTENER_NAMES = ['SSL', 'SASL_SSL', 'SASL_PLAINTEXT'];
-
 export function parseBrokerConfig(values: ConfigValues): Outcome<BrokerConfig> {
-  const explicit = canonicalValues(ALL_BROKER_SETTINGS, 'broker setting', values);
+  const { type, default: defaultListeners } = STATIC_BROKER_SETTINGS.listeners;
+  const listed = type.parse((values.listeners ?? defaultListeners).trim())?.value;
+  const names = [...new Set([...Object.keys(listed ?? {}), 'PEER', 'ADMIN'])];
+  const explicit = canonicalValues({ ...ALL_BROKER_SETTINGS, ...settingsOfListeners(names) }, 'broker setting', values);
   if (!explicit.ok) return explicit;
   const typed = typedValues({ ...STATIC_BROKER_SETTINGS, ...DYNAMIC_BROKER_SETTINGS }, explicit.value);
   const { PEER = loopback(DEFAULT_PORTS.PEER), ADMIN = loopback(DEFAULT_PORTS.ADMIN) } = typed.listeners;
-  const config = { ...typed, listeners: { ...typed.listeners, PEER, ADMIN }, explicit: explicit.value };
+  const security = secureListeners(names, typed['listener.security.protocol.map'], explicit.value);
+  if (!security.ok) return security;
+  const listeners = { ...typed.listeners, PEER, ADMIN };
+  const config = { ...typed, listeners, security: security.value, explicit: explicit.value };
   const problem =
     listenerProblem(config) ?? advertisingProblem(config) ?? timingProblem(config) ?? groupSettingsProblem(config);
   return problem === undefined ? accept(config) : invalidConfig(problem);
@@ -40,7 +46,8 @@ export function parseBrokerConfig(values: ConfigValues): Outcome<BrokerConfig> {
 /** What others are told of a listener that is bound to `bound`. */
 export function advertisedAddress(config: BrokerConfig, listenerName: string, bound: Address): Address {
   const advertised = config['advertised.listeners'][listenerName] ?? bound;
-  return { host: advertised.host, port: advertised.port || bound.port };
+  const tls = listenerName === 'PEER' && config.security.get('PEER')?.certificate !== undefined;
+  return { host: advertised.host, port: advertised.port || bound.port, ...(tls && { tls }) };
 }
 
 /** The topic settings to which these broker settings give a default. */
@@ -84,8 +91,6 @@ function listenerProblem({ listeners }: BrokerConfig): string | undefined {
   const invalid = `Invalid value ${quoted(formatListeners(listeners))} for listeners`;
   const names = Object.keys(listeners);
   if (!names.some(servesClients)) return `${invalid}: none serves clients. Add one such as CLIENT://127.0.0.1:9092.`;
-  const secured = names.find((name) => SECURED_LISTENER_NAMES.includes(name));
-  if (secured !== undefined) return `${invalid}: listeners speak plain text, so none may be named ${secured}.`;
   const ports = Object.values(listeners).map(({ port }) => port);
   const shared = ports.find((port, index) => port !== 0 && ports.indexOf(port) !== index);
   return shared === undefined ? undefined : `${invalid}: two listeners share port ${shared}.`;

@@ -70,5 +70,8 @@ function* recordsOf(image: ClusterImage): Iterable<MetadataRecord> {
     if (wantedReplicas || leaderZones) yield { type: 'topicGoal', id, wantedReplicas, leaderZones };
     yield { type: 'partitions', topicId: id, rows: partitions.map((state, index) => [index, toRow(state)]) };
   }
+  for (const user of image.users.values()) yield { type: 'user', user };
+  for (const acl of image.acls.values()) yield { type: 'acl', acl };
+  for (const quota of image.quotas.values()) yield { type: 'quota', quota };
   for (const tombstone of image.tombstones.values()) yield { type: 'tombstone', tombstone };
 }

@@ -1,8 +1,10 @@
+import { aclKey } from './acls.ts';
 import { type ClusterImage, type PartitionId, type PartitionState, type TopicState, tombstoneKey } from './image.ts';
+import { quotaKey } from './quotas.ts';
 import { fromRow, type MetadataRecord, toRow } from './records.ts';
 
 type Writable<T> = { -readonly [Key in keyof T]: T[Key] };
-type MapName = 'brokers' | 'topics' | 'topicIdsByName' | 'brokerConfigs' | 'tombstones';
+type MapName = 'brokers' | 'topics' | 'topicIdsByName' | 'brokerConfigs' | 'tombstones' | 'users' | 'acls' | 'quotas';
 type WritableMap<T> = T extends ReadonlyMap<infer Key, infer Value> ? Map<Key, Value> : never;
 
 /** The next image, in the making. It copies only what it changes, so that readers can find changes by identity. */
@@ -83,11 +85,28 @@ export class Draft {
         else this.#own('tombstones').set(key, record.tombstone);
         return;
       }
+      case 'user':
+        this.#own('users').set(record.user.name, record.user);
+        return;
+      case 'userRemoved':
+        this.#own('users').delete(record.name);
+        return;
+      case 'acl':
+        this.#own('acls').set(aclKey(record.acl), record.acl);
+        return;
+      case 'aclRemoved':
+        this.#own('acls').delete(aclKey(record.acl));
+        return;
+      case 'quota':
+        if (Object.keys(record.quota.rates).length === 0) this.#own('quotas').delete(quotaKey(record.quota.entity));
+        else this.#own('quotas').set(quotaKey(record.quota.entity), record.quota);
+        return;
       case 'producerIds':
         this.#image.nextProducerId = record.next;
         return;
       default:
-        throw new Error(`unknown metadata record ${JSON.stringify(record satisfies never)}`);
+        // Only its type is shown, since a record may hold keys.
+        throw new Error(`unknown metadata record ${JSON.stringify(record satisfies never, ['type'])}`);
     }
   }
 

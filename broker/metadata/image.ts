@@ -1,4 +1,7 @@
 import type { Address } from '../host/network.ts';
+import type { Acl } from './acls.ts';
+import type { Quota } from './quotas.ts';
+import type { UserState } from './users.ts';
 
 export const NO_LEADER = -1;
 export const ALL_BROKERS = -1;
@@ -101,6 +104,10 @@ export interface ClusterImage {
   readonly brokerConfigs: ReadonlyMap<number, ConfigValues>;
   readonly tombstones: ReadonlyMap<string, Tombstone>;
   readonly nextProducerId: number;
+  /** By name, by `aclKey` and by `quotaKey`. */
+  readonly users: ReadonlyMap<string, UserState>;
+  readonly acls: ReadonlyMap<string, Acl>;
+  readonly quotas: ReadonlyMap<string, Quota>;
 }
 
 export const EMPTY_IMAGE: ClusterImage = {
@@ -119,6 +126,9 @@ export const EMPTY_IMAGE: ClusterImage = {
   brokerConfigs: new Map(),
   tombstones: new Map(),
   nextProducerId: 0,
+  users: new Map(),
+  acls: new Map(),
+  quotas: new Map(),
 };
 
 export function topicNamed(image: ClusterImage, name: string): TopicState | undefined {

@@ -1,4 +1,7 @@
+import type { Acl } from './acls.ts';
 import type { BrokerState, ConfigValues, Layout, PartitionState, Tombstone, TopicState } from './image.ts';
+import type { Quota } from './quotas.ts';
+import type { UserState } from './users.ts';
 
 /** The format of commits and snapshots, wherever they are stored or sent. */
 export const METADATA_FORMAT = 1;
@@ -31,6 +34,10 @@ export type MetadataRecord =
   | { readonly type: 'topicDefaults'; readonly config: ConfigValues }
   | { readonly type: 'brokerConfig'; readonly brokerId: number; readonly config: ConfigValues }
   | { readonly type: 'tombstone'; readonly tombstone: Tombstone }
+  | { readonly type: 'user'; readonly user: UserState }
+  | { readonly type: 'userRemoved'; readonly name: string }
+  | { readonly type: 'acl' | 'aclRemoved'; readonly acl: Acl }
+  | { readonly type: 'quota'; readonly quota: Quota }
   | { readonly type: 'producerIds'; readonly next: number };
 
 const NONE: Ids = [];

@@ -1,13 +1,15 @@
-import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+import { type AddressInfo, connect, createServer, type OnReadOpts, type Socket } from 'node:net';
+import type { TLSSocket } from 'node:tls';
 import type { Logger } from '../host/logger.ts';
-import { type Address, DialError, type Link, type Listener, type Network } from '../host/network.ts';
+import { type Address, DialError, type Link, type Listener, type Network, type Tls } from '../host/network.ts';
 import { BufferPool } from './buffer-pool.ts';
 import { EndOfTurn } from './end-of-turn.ts';
 import { loadNativeSocket } from './native-socket.ts';
-import { ReadBudget } from './read-budget.ts';
+import { type Lane, ReadBudget } from './read-budget.ts';
 import { SCRATCH_BYTES, type SharedResources } from './shared-resources.ts';
-import { reopenWithOnread } from './socket-handle.ts';
+import { adoptOnread, reopenWithOnread } from './socket-handle.ts';
 import { SocketLink } from './socket-link.ts';
+import { connectTls, TlsAcceptor, tlsFactsOf } from './tls-sockets.ts';
 
 const STALL_MS = 2500;
 const ACCEPT_BACKLOG = 4096;
@@ -32,8 +34,8 @@ export function createNodeNetwork(options: NodeNetworkOptions): Network {
     native: options.portable ? undefined : loadNativeSocket(options.logger),
   };
   return {
-    listen: (address, onLink) => listen(shared, options, address, onLink),
-    dial: (address, timeoutMs) => dial(shared, address, timeoutMs),
+    listen: (address, onLink, tls) => listen(shared, options, address, onLink, tls),
+    dial: (address, timeoutMs, tls) => dial(shared, options, address, timeoutMs, tls),
   };
 }
 
@@ -42,45 +44,72 @@ function listen(
   { logger, portable }: NodeNetworkOptions,
   { host, port }: Address,
   onLink: (link: Link) => void,
+  tls: Tls | undefined,
 ): Promise<Listener> {
   const lane = { heldBytes: 0 };
+  const acceptor =
+    tls &&
+    new TlsAcceptor(tls, {
+      onSecure: (socket) => onLink(secureLink(shared, lane, socket, portable)),
+      onPlain: tls.alsoPlain ? (socket) => onLink(new SocketLink(shared, lane, () => socket)) : undefined,
+    });
   const server = createServer({ pauseOnConnect: true, allowHalfOpen: true }, (accepted) => {
-    onLink(
-      new SocketLink(shared, lane, (onread) =>
-        portable ? accepted : (reopenWithOnread(accepted, onread) ?? accepted),
-      ),
-    );
+    const open = (onread: OnReadOpts): Socket =>
+      portable ? accepted : (reopenWithOnread(accepted, onread) ?? accepted);
+    if (acceptor === undefined) onLink(new SocketLink(shared, lane, open));
+    else acceptor.accept(accepted);
   });
+  const close = (): void => {
+    server.close();
+    acceptor?.close();
+  };
   return new Promise((resolve, reject) => {
     server.once('error', reject);
     server.listen({ host, port, backlog: ACCEPT_BACKLOG }, () => {
       server.on('error', (error) => logger.warn({ host, port, cause: error.message }, 'cannot accept a connection'));
-      resolve({ address: { host, port: (server.address() as AddressInfo).port }, close: () => void server.close() });
+      resolve({ address: { host, port: (server.address() as AddressInfo).port }, close });
     });
   });
 }
 
-function dial(shared: SharedResources, address: Address, timeoutMs: number): Promise<Link> {
+function secureLink(shared: SharedResources, lane: Lane, socket: TLSSocket, portable: boolean | undefined): SocketLink {
+  const open = (onread: OnReadOpts): Socket => (portable ? socket : (adoptOnread(socket, onread) ?? socket));
+  return new SocketLink(shared, lane, open, tlsFactsOf(socket));
+}
+
+function dial(
+  shared: SharedResources,
+  { portable }: NodeNetworkOptions,
+  address: Address,
+  timeoutMs: number,
+  tls: Tls | undefined,
+): Promise<Link> {
   return new Promise<Link>((resolve, reject) => {
     const { host, port } = address;
-    const link = new SocketLink(shared, { heldBytes: 0 }, (onread) =>
-      connect({ host, port, onread, allowHalfOpen: true }),
-    );
+    const lane = { heldBytes: 0 };
+    // A plain socket takes `onread` only when it is made, and a TLS socket's link needs the finished handshake.
+    const opening = tls
+      ? connectTls(address, tls.keys())
+      : new SocketLink(shared, lane, (onread) => connect({ host, port, onread, allowHalfOpen: true }));
+    const socket = opening instanceof SocketLink ? opening.socket : opening;
+    let isOpen = false;
     const fail = (cause: string, refused: boolean): void => {
       clearTimeout(timer);
-      link.abort(cause);
+      if (opening instanceof SocketLink) opening.abort(cause);
+      else opening.destroy();
       reject(new DialError(address, cause, refused));
     };
     // If this process was the slow one, the answer is already waiting and is seen before the immediate.
     const timer = setTimeout(() => {
-      setImmediate(() => link.socket.connecting && fail(`no answer in ${timeoutMs} ms`, false));
+      setImmediate(() => isOpen || fail(`no answer in ${timeoutMs} ms`, false));
     }, timeoutMs);
     const onError = (error: NodeJS.ErrnoException): void => fail(error.code ?? error.message, isRefusal(error));
-    link.socket.once('error', onError).once('connect', () => {
+    socket.on('error', onError).once('connect', () => reachedItself(socket) && fail('ECONNREFUSED', true));
+    socket.once(tls ? 'secureConnect' : 'connect', () => {
+      isOpen = true;
       clearTimeout(timer);
-      link.socket.off('error', onError);
-      if (reachedItself(link.socket)) fail('ECONNREFUSED', true);
-      else resolve(link);
+      socket.off('error', onError);
+      resolve(opening instanceof SocketLink ? opening : secureLink(shared, lane, opening, portable));
     });
   }).catch((error: Error) => {
     throw error instanceof DialError ? error : new DialError(address, error.message, false);

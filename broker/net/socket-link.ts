@@ -1,5 +1,5 @@
 import type { OnReadOpts, Socket } from 'node:net';
-import type { FramePart, Link, LinkHandler } from '../host/network.ts';
+import type { FramePart, Link, LinkHandler, TlsFacts } from '../host/network.ts';
 import { FrameReader } from './frame-reader.ts';
 import { FrameWriter } from './frame-writer.ts';
 import type { Lane } from './read-budget.ts';
@@ -10,12 +10,13 @@ const END_TIMEOUT_MS = 30_000;
 /** Closing a socket with unread input resets it, which could cost the peer our last frames. */
 const LINGER_MS = 2000;
 
-/** Gives the socket. One that does not take `onread`, such as a TLS server's, is read by its `data` events. */
+/** Gives the socket. One that does not take `onread` is read by its `data` events. */
 export type OpenSocket = (onread: OnReadOpts) => Socket;
 
 export class SocketLink implements Link {
   maxFrameBytes = DEFAULT_MAX_FRAME_BYTES;
   readonly socket: Socket;
+  readonly tls: TlsFacts | undefined;
   readonly #shared: SharedResources;
   readonly #reader: FrameReader;
   readonly #writer: FrameWriter;
@@ -26,7 +27,8 @@ export class SocketLink implements Link {
   #ending: NodeJS.Timeout | undefined;
   #closeReason: string | undefined;
 
-  constructor(shared: SharedResources, lane: Lane, open: OpenSocket) {
+  constructor(shared: SharedResources, lane: Lane, open: OpenSocket, tls?: TlsFacts) {
+    this.tls = tls;
     this.#shared = shared;
     const reader = new FrameReader(shared, lane, this);
     this.#reader = reader;

@@ -35,6 +35,7 @@ export interface HandshakeOutcome {
 
 /**
  * Both sides introduce themselves, the dialer with a purpose, and then prove the secret over both introductions.
+ * Under TLS the proof covers the session too, so the holder of some other certificate cannot relay it.
  * The dialer proves first, so that a stranger who connects learns nothing to guess the secret from.
  */
 export function shakeHands(
@@ -51,6 +52,7 @@ export function shakeHands(
   const proof = (byDialer: boolean): Buffer =>
     createHmac('sha256', own.secret)
       .update(JSON.stringify([byDialer, ...(isDialer ? [mine, theirs] : [theirs, mine])]))
+      .update(link.tls?.binding ?? '')
       .digest();
   const timer = own.host.clock.after(own.timeoutMs, () => link.abort('the handshake timed out'));
 

@@ -1,5 +1,5 @@
 import type { Host } from '../host/host.ts';
-import { type Address, DialError, type Link, type Listener } from '../host/network.ts';
+import { type Address, DialError, type Link, type Listener, type Tls } from '../host/network.ts';
 import { type Credentials, type PeerIdentity, type Purpose, shakeHands } from './handshake.ts';
 
 /** Fits the largest batch that a client may send, and the metadata of the largest cluster. */
@@ -20,21 +20,26 @@ export interface DialOutcome {
 
 export type PeerAcceptor = (link: Link, peer: PeerIdentity, purpose: Purpose) => void;
 
-/** Links to other brokers. None is handed out before the other side has proved the cluster's secret. */
+/**
+ * Links to other brokers. None is handed out before the other side has proved the cluster's secret.
+ * A link has TLS if both brokers have, so that it can be turned on or off for one broker at a time.
+ */
 export class Peers {
   readonly #host: Host;
   readonly #credentials: Credentials;
+  readonly #tls: Tls | undefined;
   readonly #unproven = new Set<Link>();
   #listener: Listener | undefined;
   #warnedMs = Number.NEGATIVE_INFINITY;
 
-  constructor(host: Host, self: PeerIdentity, secret: string, timeoutMs: number) {
+  constructor(host: Host, self: PeerIdentity, secret: string, timeoutMs: number, tls?: Tls) {
     this.#host = host;
+    this.#tls = tls && { ...tls, alsoPlain: true };
     this.#credentials = { host, self, secret, timeoutMs };
   }
 
   async listen(address: Address, accept: PeerAcceptor): Promise<Address> {
-    this.#listener = await this.#host.network.listen(address, (link) => this.#admit(link, accept));
+    this.#listener = await this.#host.network.listen(address, (link) => this.#admit(link, accept), this.#tls);
     return this.#listener.address;
   }
 
@@ -57,9 +62,12 @@ export class Peers {
           fail(`another process, of broker ${peer.brokerId}, has the address`, true);
         },
       });
-    this.#host.network
-      .dial(target.peerAddress, this.#credentials.timeoutMs)
-      .then(introduce, (error) => fail(String(error), error instanceof DialError && error.refused));
+    const tls = target.peerAddress.tls && this.#tls;
+    this.#host.network.dial(target.peerAddress, this.#credentials.timeoutMs, tls).then(introduce, (error) => {
+      const gone = error instanceof DialError && error.refused;
+      if (tls && !gone) this.#warn({ reason: String(error) }, 'cannot reach a broker over TLS');
+      fail(String(error), gone);
+    });
     return () => {
       wanted = false;
     };
@@ -86,12 +94,16 @@ export class Peers {
       },
       onFailed: (reason) => {
         this.#unproven.delete(link);
-        const nowMs = this.#host.clock.nowMs();
-        if (nowMs - this.#warnedMs < WARN_EVERY_MS) return;
-        this.#warnedMs = nowMs;
-        this.#host.logger.warn({ from: link.remoteAddress, reason }, 'a handshake on the peer port failed');
+        this.#warn({ from: link.remoteAddress, reason }, 'a handshake on the peer port failed');
       },
     });
+  }
+
+  #warn(fields: object, message: string): void {
+    const nowMs = this.#host.clock.nowMs();
+    if (nowMs - this.#warnedMs < WARN_EVERY_MS) return;
+    this.#warnedMs = nowMs;
+    this.#host.logger.warn(fields, message);
   }
 }
 

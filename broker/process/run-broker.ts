@@ -5,14 +5,17 @@ import { BrokerMetrics } from '../admin/metrics.ts';
 import { createAdminServer } from '../admin/server.ts';
 import { Broker } from '../broker.ts';
 import { systemClock } from '../host/clock.ts';
+import type { Logger } from '../host/logger.ts';
 import { nodeDisk } from '../host/node-disk.ts';
 import { systemRandom } from '../host/random.ts';
 import type { BrokerConfig } from '../metadata/broker-config.ts';
+import { acceptTlsToo } from '../net/http-with-tls.ts';
 import { createNodeNetwork } from '../net/node-network.ts';
 import { FileStore, replaceFile } from '../store/adapters/file-store.ts';
 import { HttpStore } from '../store/adapters/http-store.ts';
 import { KubernetesStore, podAccess } from '../store/adapters/kubernetes-store.ts';
 import type { ObjectStore } from '../store/object-store.ts';
+import { CertificateFiles } from './certificate-files.ts';
 import { lockDirectory } from './directory-lock.ts';
 import { newSecret, readOrCreateSecret, readSecret } from './secret-file.ts';
 
@@ -26,16 +29,18 @@ export async function runBroker(config: BrokerConfig): Promise<RunningBroker> {
   lockDirectory(directory);
   if (config['pid.file'] !== null) await replaceFile(config['pid.file'], `${process.pid}\n`, false);
   const logger = pino({ level: config['log.level'], base: { node: config['node.id'] } });
-  const secret = clusterSecret(config);
+  const secret = await clusterSecret(config);
   const tokenFile = config['admin.token.file'];
   const token = tokenFile === null ? await readOrCreateSecret(join(directory, 'admin.token')) : readSecret(tokenFile);
   const network = createNodeNetwork({ maxBufferedBytes: config['queued.max.request.bytes'], logger });
+  const certificates = await openCertificates(config, logger);
   const metrics = new BrokerMetrics();
   const broker = new Broker({
     config,
     host: { clock: systemClock, random: systemRandom, disk: nodeDisk, network, logger },
     objects: await openObjectStore(config, secret),
     secret,
+    certificates,
     cacheBytes: Math.min(totalmem(), process.constrainedMemory() || totalmem()) / 4,
     onControllerEvent: (event) => metrics.count(event),
     traffic: metrics.traffic,
@@ -44,23 +49,43 @@ export async function runBroker(config: BrokerConfig): Promise<RunningBroker> {
 
   // First, so that probes are answered during a long recovery.
   const admin = createAdminServer({ broker, metrics, token, logger });
+  const adminTls = broker.security.tlsOf('ADMIN');
+  const adminHandshakes = adminTls && acceptTlsToo(admin.server, adminTls);
   await admin.listen({ ...config.listeners.ADMIN });
   await broker.start();
   logger.info({ directory }, 'started');
   return {
     async stop(): Promise<void> {
       await broker.stop();
+      adminHandshakes?.close();
       await admin.close();
+      for (const files of certificates.values()) files.close();
       logger.info({}, 'stopped');
       await new Promise((resolve) => logger.flush(resolve));
     },
   };
 }
 
-function clusterSecret(config: BrokerConfig): string {
+/** Listeners that name the same files share them. */
+async function openCertificates(config: BrokerConfig, logger: Logger): Promise<Map<string, CertificateFiles>> {
+  const byPaths = new Map<string, CertificateFiles>();
+  const byListener = new Map<string, CertificateFiles>();
+  for (const [name, { certificate }] of config.security) {
+    if (certificate === undefined) continue;
+    const files = byPaths.get(JSON.stringify(certificate)) ?? (await CertificateFiles.open(certificate, logger));
+    byPaths.set(JSON.stringify(certificate), files);
+    byListener.set(name, files);
+  }
+  return byListener;
+}
+
+async function clusterSecret(config: BrokerConfig): Promise<string> {
   const path = config['cluster.secret.file'];
   if (path !== null) return readSecret(path);
-  if (config['store.type'] === 'file') return newSecret();
+  // Unknown users' salts come from it, and would stand out if they changed with each start.
+  const hasLogins = [...config.security.values()].some(({ mechanisms }) => mechanisms.length > 0);
+  const keptIn = join(config['log.dirs'], 'cluster.secret');
+  if (config['store.type'] === 'file') return hasLogins ? readOrCreateSecret(keptIn) : newSecret();
   throw new Error(`store.type is ${config['store.type']}, so cluster.secret.file must be set`);
 }
 

@@ -17,6 +17,8 @@ export function arbitraryMessage(
         return fc.boolean();
       case 'int64':
         return fc.oneof(small, fc.maxSafeInteger());
+      case 'float64':
+        return fc.oneof(small, fc.double());
       case 'uuid':
         return bytes(16, 16).map((id) => id.toString('base64url'));
       case 'string':

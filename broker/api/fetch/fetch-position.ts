@@ -2,6 +2,7 @@ import type { EpochEnd } from '../../log/log.ts';
 import { isActive, type TopicState } from '../../metadata/image.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import type { ServedPartition } from '../../replication/served-partition.ts';
+import { fetchDenial } from '../access/record-rules.ts';
 import type { Call } from '../handler.ts';
 import { findReplica, findTopic } from '../topic-lookup.ts';
 import type { FetchRequest, FetchTarget } from './fetch-sessions.ts';
@@ -45,7 +46,9 @@ export function fetcherOf(request: FetchRequest, call: Call): Fetcher {
 export function positionOf(fetcher: Fetcher, target: FetchTarget): FetchPosition {
   const { context } = fetcher.call;
   const { partition, currentLeaderEpoch, fetchOffset, lastFetchedEpoch } = target.request;
-  const topic = findTopic(context.image, fetcher.topicsBy, target.topic);
+  const topic =
+    fetchDenial(fetcher.call, fetcher.topicsBy, target.topic) ??
+    findTopic(context.image, fetcher.topicsBy, target.topic);
   if (typeof topic === 'number') return { kind: 'refused', target, topicId: '', errorCode: topic };
   const topicId = topic.id;
   const replica = findReplica(context, topic, partition, currentLeaderEpoch, fetcher.needs);

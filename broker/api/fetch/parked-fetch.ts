@@ -4,6 +4,11 @@ import { type Fetcher, type FetchPosition, positionOf } from './fetch-position.t
 
 /** Up to here the log's estimate of its bytes is too coarse for `minBytes`, and counting them is cheap. */
 const EXACT_COUNT_BYTES = 64 * 1024;
+const MISSING: readonly number[] = [
+  ErrorCode.UNKNOWN_TOPIC_ID,
+  ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
+  ErrorCode.TOPIC_AUTHORIZATION_FAILED,
+];
 
 /**
  * Resolves once the partitions hold `minBytes` for the fetcher, one of them has other news, or the time is up.
@@ -68,11 +73,9 @@ function park(
   });
 }
 
+/** As far as this client may know. */
 export function isMissing(position: FetchPosition): boolean {
-  if (position.kind !== 'refused') return false;
-  return (
-    position.errorCode === ErrorCode.UNKNOWN_TOPIC_ID || position.errorCode === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION
-  );
+  return position.kind === 'refused' && MISSING.includes(position.errorCode);
 }
 
 /** Infinity for news that must not wait. */

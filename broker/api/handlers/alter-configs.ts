@@ -1,11 +1,12 @@
 import { quoted } from '../../metadata/catalogue/setting.ts';
 import { accept, ErrorCode, refuse } from '../../protocol/error-codes.ts';
 import { AlterConfigs } from '../../protocol/messages/alter-configs.ts';
+import { alterConfigsAccess } from '../access/cluster-rules.ts';
 import { alterResources } from '../config-resources.ts';
 import { defineHandler } from '../handler.ts';
 
 /** Replaces all of each resource's own settings. */
-export const alterConfigs = defineHandler(AlterConfigs, (request, call) =>
+export const alterConfigs = defineHandler(AlterConfigs, alterConfigsAccess, (request, call) =>
   alterResources(call, request, (settings) => {
     const unset = settings.find(({ value }) => value === null);
     if (unset !== undefined)

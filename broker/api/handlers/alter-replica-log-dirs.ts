@@ -2,33 +2,38 @@ import { resolve } from 'node:path';
 import { topicNamed } from '../../metadata/image.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { AlterReplicaLogDirs } from '../../protocol/messages/alter-replica-log-dirs.ts';
+import { alterReplicaLogDirsAccess } from '../access/cluster-rules.ts';
 import { defineHandler } from '../handler.ts';
 import { partitionsByTopic } from '../topic-lookup.ts';
 
 /** A broker has one directory, so nothing moves. A reassignment plan that names that directory still has to pass. */
-export const alterReplicaLogDirs = defineHandler(AlterReplicaLogDirs, (request, { context }) => {
-  const directory = resolve(context.config['log.dirs']);
-  const moves = request.dirs.flatMap(({ path, topics }) =>
-    topics.map(({ name, partitions }) => ({ name, partitions: partitions.map((index) => ({ index, path })) })),
-  );
-  const asked = partitionsByTopic(
-    moves,
-    ({ name, partitions }) => [name, partitions],
-    ({ index }) => index,
-  );
-  return {
-    results: asked.map(([topicName, partitions]) => {
-      const topic = topicNamed(context.image, topicName);
-      return {
-        topicName,
-        partitions: partitions.map(({ index, path }) => {
-          if (path !== directory) return { partitionIndex: index, errorCode: ErrorCode.LOG_DIR_NOT_FOUND };
-          if (topic?.partitions[index] === undefined)
-            return { partitionIndex: index, errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION };
-          const isHere = context.partitions.find(topic.id, index) !== undefined;
-          return { partitionIndex: index, errorCode: isHere ? ErrorCode.NONE : ErrorCode.REPLICA_NOT_AVAILABLE };
-        }),
-      };
-    }),
-  };
-});
+export const alterReplicaLogDirs = defineHandler(
+  AlterReplicaLogDirs,
+  alterReplicaLogDirsAccess,
+  (request, { context }) => {
+    const directory = resolve(context.config['log.dirs']);
+    const moves = request.dirs.flatMap(({ path, topics }) =>
+      topics.map(({ name, partitions }) => ({ name, partitions: partitions.map((index) => ({ index, path })) })),
+    );
+    const asked = partitionsByTopic(
+      moves,
+      ({ name, partitions }) => [name, partitions],
+      ({ index }) => index,
+    );
+    return {
+      results: asked.map(([topicName, partitions]) => {
+        const topic = topicNamed(context.image, topicName);
+        return {
+          topicName,
+          partitions: partitions.map(({ index, path }) => {
+            if (path !== directory) return { partitionIndex: index, errorCode: ErrorCode.LOG_DIR_NOT_FOUND };
+            if (topic?.partitions[index] === undefined)
+              return { partitionIndex: index, errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION };
+            const isHere = context.partitions.find(topic.id, index) !== undefined;
+            return { partitionIndex: index, errorCode: isHere ? ErrorCode.NONE : ErrorCode.REPLICA_NOT_AVAILABLE };
+          }),
+        };
+      }),
+    };
+  },
+);

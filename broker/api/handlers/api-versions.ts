@@ -1,11 +1,20 @@
-import type { Api } from '../../protocol/codec/schema.ts';
+import type { Api, RequestOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { ApiVersions } from '../../protocol/messages/api-versions.ts';
-import { defineHandler } from '../handler.ts';
+import { anyone } from '../access/rule.ts';
+import { defineHandler, type Services } from '../handler.ts';
 
 const SOFTWARE_LABEL = /^[a-z\d]([a-z\d.-]*[a-z\d])?$/i;
 
-export const apiVersions = defineHandler(ApiVersions, (request, { context, services, version }) => {
+export const apiVersions = defineHandler(ApiVersions, anyone, (request, { version, services }) =>
+  describeApis(request, version, services),
+);
+
+export function describeApis(
+  request: RequestOf<typeof ApiVersions>,
+  version: number,
+  { context, handlers }: Services,
+): ResponseOf<typeof ApiVersions> {
   const { clientSoftwareName, clientSoftwareVersion, clusterId, nodeId } = request;
   const isNamed =
     version < 3 || (SOFTWARE_LABEL.test(clientSoftwareName) && SOFTWARE_LABEL.test(clientSoftwareVersion));
@@ -14,8 +23,8 @@ export const apiVersions = defineHandler(ApiVersions, (request, { context, servi
   if (clusterId !== null && (clusterId !== context.image.clusterId || nodeId !== context.config['node.id'])) {
     return { errorCode: ErrorCode.REBOOTSTRAP_REQUIRED };
   }
-  return { apiKeys: [...services.handlers.values()].map(({ api }) => versionRange(api)) };
-});
+  return { apiKeys: [...handlers.values()].map(({ api }) => versionRange(api)) };
+}
 
 export function versionRange(api: Api): { apiKey: number; minVersion: number; maxVersion: number } {
   return { apiKey: api.key, minVersion: api.minVersion, maxVersion: api.maxVersion };

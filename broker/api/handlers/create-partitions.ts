@@ -1,9 +1,10 @@
 import { accept } from '../../protocol/error-codes.ts';
 import { CreatePartitions } from '../../protocol/messages/create-partitions.ts';
+import { createPartitionsAccess } from '../access/topic-rules.ts';
 import { at, distinct, errorFields, forward, REPEATED } from '../forwarding.ts';
 import { defineHandler } from '../handler.ts';
 
-export const createPartitions = defineHandler(CreatePartitions, async (request, call) => {
+export const createPartitions = defineHandler(CreatePartitions, createPartitionsAccess, async (request, call) => {
   const topics = distinct(request.topics, ({ name }) => name);
   const checked = topics.map(({ item: { name, count, assignments }, repeated }) =>
     repeated ? REPEATED : accept({ name, count, assignment: assignments?.map(({ brokerIds }) => brokerIds) }),

@@ -4,6 +4,7 @@ import { invalidConfig, quoted } from '../../metadata/catalogue/setting.ts';
 import type { ElementOf, RequestOf } from '../../protocol/codec/schema.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
 import { CreateTopics } from '../../protocol/messages/create-topics.ts';
+import { createTopicsAccess } from '../access/topic-rules.ts';
 import { at, distinct, errorFields, forward, REPEATED } from '../forwarding.ts';
 import { defineHandler } from '../handler.ts';
 
@@ -13,7 +14,7 @@ const UNSET = -1;
 /** Kafka's tools take a log of this name for Kafka's own metadata. */
 const KAFKA_METADATA_TOPIC = '__cluster_metadata';
 
-export const createTopics = defineHandler(CreateTopics, async (request, call) => {
+export const createTopics = defineHandler(CreateTopics, createTopicsAccess, async (request, call) => {
   const topics = distinct(request.topics, ({ name }) => name);
   const checked = topics.map(({ item, repeated }) => (repeated ? REPEATED : newTopic(item)));
   const outcomes = await forward(call, 'createTopics', checked, request);

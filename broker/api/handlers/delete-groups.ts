@@ -1,7 +1,8 @@
 import { DeleteGroups } from '../../protocol/messages/delete-groups.ts';
+import { deleteGroupsAccess } from '../access/group-rules.ts';
 import { defineHandler } from '../handler.ts';
 
-export const deleteGroups = defineHandler(DeleteGroups, async ({ groupsNames }, { context }) => {
+export const deleteGroups = defineHandler(DeleteGroups, deleteGroupsAccess, async ({ groupsNames }, { context }) => {
   const results = [...new Set(groupsNames)].map(async (groupId) => {
     const outcome = await context.groups.durably(groupId, (table) => table.deleteGroup(groupId));
     return { groupId, errorCode: outcome.ok ? outcome.value : outcome.errorCode };

@@ -2,6 +2,7 @@ import { isInternalTopic } from '../../metadata/topic-names.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { DeleteRecords } from '../../protocol/messages/delete-records.ts';
 import type { ServedPartition } from '../../replication/served-partition.ts';
+import { deleteRecordsAccess } from '../access/record-rules.ts';
 import { defineHandler } from '../handler.ts';
 import { findReplica, findTopic, partitionsByTopic } from '../topic-lookup.ts';
 
@@ -12,7 +13,7 @@ interface Result {
   readonly lowWatermark: number;
 }
 
-export const deleteRecords = defineHandler(DeleteRecords, async (request, call) => {
+export const deleteRecords = defineHandler(DeleteRecords, deleteRecordsAccess, async (request, call) => {
   const { context } = call;
   let giveUp = (): void => undefined;
   const givenUp = new Promise<void>((resolve) => {

@@ -3,10 +3,11 @@ import type { ClusterImage } from '../../metadata/image.ts';
 import { ZERO_UUID } from '../../protocol/codec/schema.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
 import { DeleteTopics } from '../../protocol/messages/delete-topics.ts';
+import { deleteTopicsAccess } from '../access/topic-rules.ts';
 import { at, distinct, errorFields, forward, REPEATED } from '../forwarding.ts';
 import { defineHandler } from '../handler.ts';
 
-export const deleteTopics = defineHandler(DeleteTopics, async (request, call) => {
+export const deleteTopics = defineHandler(DeleteTopics, deleteTopicsAccess, async (request, call) => {
   const asked = [...request.topics, ...request.topicNames.map((name) => ({ name, topicId: ZERO_UUID }))];
   const topics = distinct(asked, ({ name, topicId }) => (name === null ? topicId : `${topicId}/${name}`));
   const checked = topics.map(({ item, repeated }) =>

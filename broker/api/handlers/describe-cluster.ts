@@ -1,12 +1,13 @@
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { DescribeCluster } from '../../protocol/messages/describe-cluster.ts';
-import { advertisedControllerId, CLUSTER_OPERATIONS, endpointOf, liveEndpoints } from '../cluster-view.ts';
+import { anyone } from '../access/rule.ts';
+import { advertisedControllerId, clusterOperations, endpointOf, liveEndpoints } from '../cluster-view.ts';
 import { defineHandler } from '../handler.ts';
 
 const BROKER_ENDPOINTS = 1;
 const CONTROLLER_ENDPOINTS = 2;
 
-export const describeCluster = defineHandler(DescribeCluster, (request, call) => {
+export const describeCluster = defineHandler(DescribeCluster, anyone, (request, call) => {
   const { endpointType, includeFencedBrokers, includeClusterAuthorizedOperations } = request;
   if (endpointType !== BROKER_ENDPOINTS) {
     return {
@@ -26,6 +27,6 @@ export const describeCluster = defineHandler(DescribeCluster, (request, call) =>
       if (endpoint === undefined || (broker.fenced && !includeFencedBrokers)) return [];
       return [{ ...endpoint, brokerId: broker.id, isFenced: broker.fenced }];
     }),
-    clusterAuthorizedOperations: includeClusterAuthorizedOperations ? CLUSTER_OPERATIONS : undefined,
+    clusterAuthorizedOperations: includeClusterAuthorizedOperations ? clusterOperations(call) : undefined,
   };
 });

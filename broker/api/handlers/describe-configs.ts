@@ -7,12 +7,13 @@ import {
 import { ALL_BROKERS } from '../../metadata/image.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
 import { DescribeConfigs } from '../../protocol/messages/describe-configs.ts';
+import { describeConfigsAccess } from '../access/cluster-rules.ts';
 import { findResource, type NamedResource, resourceKey } from '../config-resources.ts';
 import type { ApiContext } from '../context.ts';
 import { distinct, errorFields } from '../forwarding.ts';
 import { defineHandler } from '../handler.ts';
 
-export const describeConfigs = defineHandler(DescribeConfigs, (request, { context }) => ({
+export const describeConfigs = defineHandler(DescribeConfigs, describeConfigsAccess, (request, { context }) => ({
   results: distinct(request.resources, resourceKey).map(({ item }) => {
     const { resourceType, resourceName } = item;
     const keys = new Set(item.configurationKeys);

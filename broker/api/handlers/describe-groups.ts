@@ -3,24 +3,30 @@ import { quoted } from '../../metadata/catalogue/setting.ts';
 import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { DescribeGroups } from '../../protocol/messages/describe-groups.ts';
-import { GROUP_OPERATIONS } from '../cluster-view.ts';
+import { describeGroupsAccess } from '../access/group-rules.ts';
 import { errorFields } from '../forwarding.ts';
 import { defineHandler } from '../handler.ts';
 
 type Description = ElementOf<ResponseOf<typeof DescribeGroups>, 'groups'>;
 
-export const describeGroups = defineHandler(DescribeGroups, async (request, { context, version }) => {
-  const authorizedOperations = request.includeAuthorizedOperations ? GROUP_OPERATIONS : undefined;
-  const describeOne = async (groupId: string): Promise<Description> => {
-    const found = await context.groups.durably(groupId, (table) => describe(table.groups.get(groupId)));
-    if (!found.ok) return { groupId, ...errorFields(found) };
-    if (found.value !== undefined) return { groupId, ...found.value, authorizedOperations };
-    if (version < 6) return { groupId, groupState: 'Dead', authorizedOperations };
-    const errorMessage = `There is no group ${quoted(groupId)}.`;
-    return { groupId, groupState: 'Dead', errorCode: ErrorCode.GROUP_ID_NOT_FOUND, errorMessage };
-  };
-  return { groups: await Promise.all([...new Set(request.groups)].map(describeOne)) };
-});
+export const describeGroups = defineHandler(
+  DescribeGroups,
+  describeGroupsAccess,
+  async (request, { context, version, rights }) => {
+    const describeOne = async (groupId: string): Promise<Description> => {
+      const found = await context.groups.durably(groupId, (table) => describe(table.groups.get(groupId)));
+      if (!found.ok) return { groupId, ...errorFields(found) };
+      const authorizedOperations = request.includeAuthorizedOperations
+        ? rights.operationsOn('Group', groupId)
+        : undefined;
+      if (found.value !== undefined) return { groupId, ...found.value, authorizedOperations };
+      if (version < 6) return { groupId, groupState: 'Dead', authorizedOperations };
+      const errorMessage = `There is no group ${quoted(groupId)}.`;
+      return { groupId, groupState: 'Dead', errorCode: ErrorCode.GROUP_ID_NOT_FOUND, errorMessage };
+    };
+    return { groups: await Promise.all([...new Set(request.groups)].map(describeOne)) };
+  },
+);
 
 function describe(group: Group | undefined): Description | undefined {
   if (group === undefined) return undefined;

@@ -1,12 +1,13 @@
 import { resolve } from 'node:path';
 import { topicNamed } from '../../metadata/image.ts';
 import { DescribeLogDirs } from '../../protocol/messages/describe-log-dirs.ts';
+import { describeLogDirsAccess } from '../access/cluster-rules.ts';
 import { defineHandler } from '../handler.ts';
 import { partitionsByTopic } from '../topic-lookup.ts';
 
 const UNKNOWN_BYTES = -1;
 
-export const describeLogDirs = defineHandler(DescribeLogDirs, async (request, { context }) => {
+export const describeLogDirs = defineHandler(DescribeLogDirs, describeLogDirsAccess, async (request, { context }) => {
   const directory = context.config['log.dirs'];
   const { disk } = context.host;
   const [totalBytes, usableBytes] = await Promise.all(

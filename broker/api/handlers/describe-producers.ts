@@ -1,10 +1,11 @@
 import { lastSequenceOf } from '../../log/producer-states.ts';
 import { topicNamed } from '../../metadata/image.ts';
 import { DescribeProducers } from '../../protocol/messages/describe-producers.ts';
+import { describeProducersAccess } from '../access/record-rules.ts';
 import { defineHandler } from '../handler.ts';
 import { findReplica, missingTopicCode, partitionsByTopic } from '../topic-lookup.ts';
 
-export const describeProducers = defineHandler(DescribeProducers, (request, { context }) => ({
+export const describeProducers = defineHandler(DescribeProducers, describeProducersAccess, (request, { context }) => ({
   topics: partitionsByTopic(request.topics, ({ name, partitionIndexes }) => [name, partitionIndexes], Number).map(
     ([name, indexes]) => {
       const topic = topicNamed(context.image, name) ?? missingTopicCode(name);

@@ -1,12 +1,13 @@
 import { accept, ErrorCode, refuse } from '../../protocol/error-codes.ts';
 import { ElectLeaders } from '../../protocol/messages/elect-leaders.ts';
+import { electLeadersAccess } from '../access/cluster-rules.ts';
 import { at, errorFields, forward } from '../forwarding.ts';
 import { defineHandler } from '../handler.ts';
 import { identifyPartition } from '../topic-lookup.ts';
 
 const KINDS = ['preferred', 'unclean'] as const;
 
-export const electLeaders = defineHandler(ElectLeaders, async (request, call) => {
+export const electLeaders = defineHandler(ElectLeaders, electLeadersAccess, async (request, call) => {
   const { image } = call.context;
   const kind = KINDS[request.electionType];
   const topics =

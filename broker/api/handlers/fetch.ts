@@ -2,6 +2,7 @@ import type { FramePart } from '../../host/network.ts';
 import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { Fetch } from '../../protocol/messages/fetch.ts';
+import { fetchAccess } from '../access/record-rules.ts';
 import { LeaderHints } from '../cluster-view.ts';
 import { readMessageSets } from '../fetch/down-convert.ts';
 import { type Fetcher, type FetchPosition, fetcherOf, positionOf } from '../fetch/fetch-position.ts';
@@ -18,14 +19,16 @@ const FIRST_VERSION_WITH_BATCHES = 4;
 /** After that many waits for the disk, the response goes with what is at hand. */
 const MAX_LOAD_ROUNDS = 4;
 
-export const fetch = defineHandler(Fetch, async (request, call) => {
+export const fetch = defineHandler(Fetch, fetchAccess, async (request, call) => {
   const fetcher = fetcherOf(request, call);
   const plan = call.services.fetchSessions.plan(request, fetcher.topicsBy);
   if (typeof plan === 'number') return { errorCode: plan };
   const locate = (): FetchPosition[] => plan.targets.map((target) => positionOf(fetcher, target));
-  const maxBytes = Math.min(request.maxBytes, call.context.config['fetch.max.bytes']);
-
   let positions = locate();
+  const fetchableBytes = call.quotas.fetchableBytes(call.clientId);
+  if (fetchableBytes === 0) return respond(fetcher, request, plan, positions, []);
+
+  const maxBytes = Math.min(request.maxBytes, call.context.config['fetch.max.bytes'], fetchableBytes);
   const minBytes = Math.min(request.minBytes, Math.max(1, maxBytes));
   const parked = whenWorthAnswering(fetcher, positions, { minBytes, maxWaitMs: request.maxWaitMs });
   if (parked !== undefined) {
@@ -68,7 +71,9 @@ function respond(
     if (last?.[topicsBy === 'id' ? 'topicId' : 'topic'] === target.topic) last.partitions.push(partition);
     else responses.push({ topic: target.topic, topicId: target.topic, partitions: [partition] });
   }
-  return { sessionId: plan.sessionId, responses, nodeEndpoints: hints.endpoints };
+  const bytes = slices.reduce((sum, records) => sum + (records?.length ?? 0), 0);
+  const throttleTimeMs = call.quotas.charge('fetch', call.clientId, bytes);
+  return { throttleTimeMs, sessionId: plan.sessionId, responses, nodeEndpoints: hints.endpoints };
 }
 
 /** Notes what the consumer now learns of the partition, and says whether it knew less. */

@@ -1,5 +1,6 @@
 import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
 import { FindCoordinator } from '../../protocol/messages/find-coordinator.ts';
+import { findCoordinatorAccess } from '../access/group-rules.ts';
 import { type Endpoint, liveEndpoints } from '../cluster-view.ts';
 import { errorFields } from '../forwarding.ts';
 import { type Call, defineHandler } from '../handler.ts';
@@ -12,7 +13,7 @@ const NO_LEADER = refuse(
   "The group's partition of __consumer_offsets has no leader on this listener.",
 );
 
-export const findCoordinator = defineHandler(FindCoordinator, async (request, call) => {
+export const findCoordinator = defineHandler(FindCoordinator, findCoordinatorAccess, async (request, call) => {
   const served = await prepare(request.keyType, call);
   const { groups, image } = call.context;
   const live = liveEndpoints(image, call.listenerName);

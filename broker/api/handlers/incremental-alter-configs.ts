@@ -3,6 +3,7 @@ import { ALL_TOPIC_SETTINGS } from '../../metadata/catalogue/topic-settings.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import { accept, ErrorCode, refuse } from '../../protocol/error-codes.ts';
 import { IncrementalAlterConfigs } from '../../protocol/messages/incremental-alter-configs.ts';
+import { incrementalAlterConfigsAccess } from '../access/cluster-rules.ts';
 import { alterResources, type Resource } from '../config-resources.ts';
 import { defineHandler } from '../handler.ts';
 
@@ -11,29 +12,32 @@ const DELETE = 1;
 const APPEND = 2;
 const SUBTRACT = 3;
 
-export const incrementalAlterConfigs = defineHandler(IncrementalAlterConfigs, (request, call) =>
-  alterResources(call, request, (edits, resource) => {
-    const values = new Map<string, string>();
-    const unset: string[] = [];
-    for (const { name, configOperation, value } of edits) {
-      if (configOperation === DELETE) {
-        unset.push(name);
-      } else if (value === null) {
-        return refuse(ErrorCode.INVALID_REQUEST, `The setting ${quoted(name)} has no value.`);
-      } else if (configOperation === SET) {
-        values.set(name, value);
-      } else if (configOperation === APPEND || configOperation === SUBTRACT) {
-        const list = listOf(call.context.image, resource, name);
-        if (list === undefined)
-          return invalidConfig(`Only a list has items to add or remove, and ${quoted(name)} is none.`);
-        for (const item of itemsOf(value)) list[configOperation === APPEND ? 'add' : 'delete'](item);
-        values.set(name, [...list].join(','));
-      } else {
-        return refuse(ErrorCode.INVALID_REQUEST, `There is no operation ${configOperation} on settings.`);
+export const incrementalAlterConfigs = defineHandler(
+  IncrementalAlterConfigs,
+  incrementalAlterConfigsAccess,
+  (request, call) =>
+    alterResources(call, request, (edits, resource) => {
+      const values = new Map<string, string>();
+      const unset: string[] = [];
+      for (const { name, configOperation, value } of edits) {
+        if (configOperation === DELETE) {
+          unset.push(name);
+        } else if (value === null) {
+          return refuse(ErrorCode.INVALID_REQUEST, `The setting ${quoted(name)} has no value.`);
+        } else if (configOperation === SET) {
+          values.set(name, value);
+        } else if (configOperation === APPEND || configOperation === SUBTRACT) {
+          const list = listOf(call.context.image, resource, name);
+          if (list === undefined)
+            return invalidConfig(`Only a list has items to add or remove, and ${quoted(name)} is none.`);
+          for (const item of itemsOf(value)) list[configOperation === APPEND ? 'add' : 'delete'](item);
+          values.set(name, [...list].join(','));
+        } else {
+          return refuse(ErrorCode.INVALID_REQUEST, `There is no operation ${configOperation} on settings.`);
+        }
       }
-    }
-    return accept({ config: Object.fromEntries(values), unset });
-  }),
+      return accept({ config: Object.fromEntries(values), unset });
+    }),
 );
 
 /** The setting's present items. No broker setting that can change is a list. */

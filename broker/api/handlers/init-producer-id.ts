@@ -1,8 +1,9 @@
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { InitProducerId } from '../../protocol/messages/init-producer-id.ts';
+import { initProducerIdAccess } from '../access/record-rules.ts';
 import { defineHandler } from '../handler.ts';
 
-export const initProducerId = defineHandler(InitProducerId, async (request, { services }) => {
+export const initProducerId = defineHandler(InitProducerId, initProducerIdAccess, async (request, { services }) => {
   const { transactionalId, producerId, producerEpoch } = request;
   if (transactionalId === '' || (producerId === -1) !== (producerEpoch === -1))
     return failure(ErrorCode.INVALID_REQUEST);

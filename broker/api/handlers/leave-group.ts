@@ -1,8 +1,9 @@
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { LeaveGroup } from '../../protocol/messages/leave-group.ts';
+import { memberAccess } from '../access/group-rules.ts';
 import { defineHandler } from '../handler.ts';
 
-export const leaveGroup = defineHandler(LeaveGroup, async (request, { context, version }) => {
+export const leaveGroup = defineHandler(LeaveGroup, memberAccess, async (request, { context, version }) => {
   const { groupId } = request;
   if (groupId === '') return { errorCode: ErrorCode.INVALID_GROUP_ID };
   const members = version >= 3 ? request.members : [{ memberId: request.memberId, groupInstanceId: null }];

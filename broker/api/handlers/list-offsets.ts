@@ -3,6 +3,7 @@ import type { ElementOf, RequestOf, ResponseOf } from '../../protocol/codec/sche
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { ListOffsets } from '../../protocol/messages/list-offsets.ts';
 import type { ServedPartition } from '../../replication/served-partition.ts';
+import { listOffsetsAccess } from '../access/record-rules.ts';
 import { type Call, defineHandler } from '../handler.ts';
 import { findReplica, findTopic, partitionsByTopic } from '../topic-lookup.ts';
 
@@ -25,7 +26,7 @@ const FIRST_VERSION_WITH = new Map([
   [EARLIEST_PENDING_UPLOAD, 11],
 ]);
 
-export const listOffsets = defineHandler(ListOffsets, async (request, call) => {
+export const listOffsets = defineHandler(ListOffsets, listOffsetsAccess, async (request, call) => {
   const timesAsked = new Map<string, Map<number, number>>();
   for (const { name, partitions } of request.topics) {
     const counts = timesAsked.get(name) ?? new Map<number, number>();

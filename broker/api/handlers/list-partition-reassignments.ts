@@ -1,21 +1,26 @@
 import { topicNamed } from '../../metadata/image.ts';
 import { ListPartitionReassignments } from '../../protocol/messages/list-partition-reassignments.ts';
+import { listReassignmentsAccess } from '../access/cluster-rules.ts';
 import { defineHandler } from '../handler.ts';
 
-export const listPartitionReassignments = defineHandler(ListPartitionReassignments, (request, { context }) => {
-  const { image } = context;
-  const asked =
-    request.topics ??
-    [...image.topics.values()].map(({ name, partitions }) => ({ name, partitionIndexes: [...partitions.keys()] }));
-  const topics = asked.map(({ name, partitionIndexes }) => ({
-    name,
-    partitions: [...new Set(partitionIndexes)].flatMap((partitionIndex) => {
-      const state = topicNamed(image, name)?.partitions[partitionIndex];
-      if (state === undefined || state.adding.length + state.removing.length === 0) return [];
-      return [
-        { partitionIndex, replicas: state.replicas, addingReplicas: state.adding, removingReplicas: state.removing },
-      ];
-    }),
-  }));
-  return { errorMessage: null, topics: topics.filter(({ partitions }) => partitions.length > 0) };
-});
+export const listPartitionReassignments = defineHandler(
+  ListPartitionReassignments,
+  listReassignmentsAccess,
+  (request, { context }) => {
+    const { image } = context;
+    const asked =
+      request.topics ??
+      [...image.topics.values()].map(({ name, partitions }) => ({ name, partitionIndexes: [...partitions.keys()] }));
+    const topics = asked.map(({ name, partitionIndexes }) => ({
+      name,
+      partitions: [...new Set(partitionIndexes)].flatMap((partitionIndex) => {
+        const state = topicNamed(image, name)?.partitions[partitionIndex];
+        if (state === undefined || state.adding.length + state.removing.length === 0) return [];
+        return [
+          { partitionIndex, replicas: state.replicas, addingReplicas: state.adding, removingReplicas: state.removing },
+        ];
+      }),
+    }));
+    return { errorMessage: null, topics: topics.filter(({ partitions }) => partitions.length > 0) };
+  },
+);

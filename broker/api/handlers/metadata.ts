@@ -3,13 +3,13 @@ import { isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts
 import { type ElementOf, type RequestOf, type ResponseOf, ZERO_UUID } from '../../protocol/codec/schema.ts';
 import { accept, ErrorCode } from '../../protocol/error-codes.ts';
 import { Metadata } from '../../protocol/messages/metadata.ts';
+import { metadataAccess } from '../access/topic-rules.ts';
 import {
   advertisedControllerId,
-  CLUSTER_OPERATIONS,
+  clusterOperations,
   type Endpoint,
   liveEndpoints,
   offlineReplicas,
-  TOPIC_OPERATIONS,
 } from '../cluster-view.ts';
 import { at, forward } from '../forwarding.ts';
 import { type Call, defineHandler, Hangup } from '../handler.ts';
@@ -21,7 +21,7 @@ type TopicResponse = ElementOf<ResponseOf<typeof Metadata>, 'topics'>;
 /** A topic that is created within this time is in the same response, which spares the client a retry. */
 const CREATION_WAIT_MS = 1000;
 
-export const metadata = defineHandler(Metadata, async (request, call) => {
+export const metadata = defineHandler(Metadata, metadataAccess, async (request, call) => {
   const { context, version } = call;
   const asked = version === 0 && request.topics?.length === 0 ? null : request.topics;
   const ids = new Set(asked?.map(({ topicId }) => topicId).filter((id) => id !== ZERO_UUID));
@@ -37,8 +37,12 @@ export const metadata = defineHandler(Metadata, async (request, call) => {
   const live = liveEndpoints(image, call.listenerName);
   // Clients replace the brokers that they know with this list, and an empty one would strand them.
   if (live.size === 0 || !context.registered) return new Hangup('this broker knows of no live broker');
+  const withOperations = (topic: TopicResponse): TopicResponse =>
+    request.includeTopicAuthorizedOperations
+      ? { ...topic, topicAuthorizedOperations: call.rights.operationsOn('Topic', topic.name ?? '') }
+      : topic;
   const describe = (topic: TopicState | undefined): TopicResponse | undefined =>
-    topic && describeTopic(topic, request, version, image, live);
+    topic && withOperations(describeTopic(topic, version, image, live));
   return {
     brokers: [...live.values()],
     clusterId: image.clusterId,
@@ -49,10 +53,10 @@ export const metadata = defineHandler(Metadata, async (request, call) => {
           describe(image.topics.get(topicId)) ?? { errorCode: ErrorCode.UNKNOWN_TOPIC_ID, name: null, topicId },
       ),
       ...names.map(
-        (name) => describe(topicNamed(image, name)) ?? describeMissing(name, creationErrors.get(name), request),
+        (name) => describe(topicNamed(image, name)) ?? withOperations(describeMissing(name, creationErrors.get(name))),
       ),
     ],
-    clusterAuthorizedOperations: request.includeClusterAuthorizedOperations ? CLUSTER_OPERATIONS : undefined,
+    clusterAuthorizedOperations: request.includeClusterAuthorizedOperations ? clusterOperations(call) : undefined,
   };
 });
 
@@ -74,18 +78,16 @@ async function createMissing(names: readonly string[], request: Request, call: C
   );
 }
 
-function describeMissing(name: string, creationError: number | undefined, request: Request): TopicResponse {
+function describeMissing(name: string, creationError: number | undefined): TopicResponse {
   return {
     errorCode: creationError ?? missingTopicCode(name),
     name,
     isInternal: isInternalTopic(name),
-    topicAuthorizedOperations: request.includeTopicAuthorizedOperations ? TOPIC_OPERATIONS : undefined,
   };
 }
 
 function describeTopic(
   topic: TopicState,
-  request: Request,
   version: number,
   image: ClusterImage,
   live: ReadonlyMap<number, Endpoint>,
@@ -106,7 +108,6 @@ function describeTopic(
       isrNodes: listed(state.isr),
       offlineReplicas: offlineReplicas(state, live),
     })),
-    topicAuthorizedOperations: request.includeTopicAuthorizedOperations ? TOPIC_OPERATIONS : undefined,
   };
 }
 

@@ -2,12 +2,18 @@ import type { OffsetRecord } from '../../groups/records.ts';
 import type { RequestOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { OffsetCommit } from '../../protocol/messages/offset-commit.ts';
+import { offsetCommitAccess } from '../access/group-rules.ts';
 import type { Call, Handler } from '../handler.ts';
 import { findTopic } from '../topic-lookup.ts';
 
 type Request = RequestOf<typeof OffsetCommit>;
 
-export const offsetCommit: Handler<typeof OffsetCommit> = { api: OffsetCommit, pipelined: true, handle };
+export const offsetCommit: Handler<typeof OffsetCommit> = {
+  api: OffsetCommit,
+  access: offsetCommitAccess,
+  pipelined: true,
+  handle,
+};
 
 async function handle(request: Request, call: Call): Promise<ResponseOf<typeof OffsetCommit>> {
   const { groupId, retentionTimeMs } = request;

@@ -5,6 +5,7 @@ import type { ClusterImage } from '../../metadata/image.ts';
 import { type ElementOf, type RequestOf, type ResponseOf, ZERO_UUID } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { OffsetFetch } from '../../protocol/messages/offset-fetch.ts';
+import { offsetFetchAccess } from '../access/group-rules.ts';
 import { distinct } from '../forwarding.ts';
 import { type Call, defineHandler, Hangup } from '../handler.ts';
 
@@ -16,7 +17,7 @@ type PartitionResponse = ElementOf<TopicResponse, 'partitions'>;
 /** Four bytes of a request take a hundred times that to answer. */
 const MAX_ASKED_PARTITIONS = 1_000_000;
 
-export const offsetFetch = defineHandler(OffsetFetch, async (request, call) => {
+export const offsetFetch = defineHandler(OffsetFetch, offsetFetchAccess, async (request, call) => {
   const single = {
     groupId: request.groupId,
     topics: request.topics?.map((topic) => ({ ...topic, topicId: ZERO_UUID })) ?? null,

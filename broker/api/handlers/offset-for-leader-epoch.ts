@@ -1,18 +1,23 @@
 import { OffsetForLeaderEpoch } from '../../protocol/messages/offset-for-leader-epoch.ts';
+import { offsetForLeaderEpochAccess } from '../access/record-rules.ts';
 import { defineHandler } from '../handler.ts';
 import { findReplica, findTopic } from '../topic-lookup.ts';
 
-export const offsetForLeaderEpoch = defineHandler(OffsetForLeaderEpoch, (request, { context }) => ({
-  topics: request.topics.map(({ topic: name, partitions }) => {
-    const topic = findTopic(context.image, 'name', name);
-    return {
-      topic: name,
-      partitions: partitions.map(({ partition, currentLeaderEpoch, leaderEpoch }) => {
-        const replica = findReplica(context, topic, partition, currentLeaderEpoch, 'leader');
-        if (typeof replica === 'number') return { partition, errorCode: replica };
-        const end = leaderEpoch < 0 ? undefined : replica.endOfEpoch(leaderEpoch);
-        return { partition, leaderEpoch: end?.epoch, endOffset: end?.endOffset };
-      }),
-    };
+export const offsetForLeaderEpoch = defineHandler(
+  OffsetForLeaderEpoch,
+  offsetForLeaderEpochAccess,
+  (request, { context }) => ({
+    topics: request.topics.map(({ topic: name, partitions }) => {
+      const topic = findTopic(context.image, 'name', name);
+      return {
+        topic: name,
+        partitions: partitions.map(({ partition, currentLeaderEpoch, leaderEpoch }) => {
+          const replica = findReplica(context, topic, partition, currentLeaderEpoch, 'leader');
+          if (typeof replica === 'number') return { partition, errorCode: replica };
+          const end = leaderEpoch < 0 ? undefined : replica.endOfEpoch(leaderEpoch);
+          return { partition, leaderEpoch: end?.epoch, endOffset: end?.endOffset };
+        }),
+      };
+    }),
   }),
-}));
+);

@@ -9,6 +9,7 @@ import { BATCH_HEADER_BYTES, recordCountOf } from '../../protocol/records/batch-
 import { convertMessageSet } from '../../protocol/records/up-convert.ts';
 import { type BatchRules, validateBatch } from '../../protocol/records/validate-batch.ts';
 import type { Cancel, ServedPartition } from '../../replication/served-partition.ts';
+import { produceAccess } from '../access/record-rules.ts';
 import { LeaderHints } from '../cluster-view.ts';
 import { type Call, type Handler, Hangup, type Reply } from '../handler.ts';
 import type { WriteTarget } from '../refused-first-batches.ts';
@@ -34,6 +35,7 @@ const MIN_LEADER_ACK_TIMEOUT_MS = 30_000;
 
 export const produce: Handler<typeof Produce> = {
   api: Produce,
+  access: produceAccess,
   pipelined: true,
   handle: (request, call) => new Production(request, call).run(request.topicData),
 };
@@ -43,6 +45,7 @@ class Production {
   readonly #call: Call;
   readonly #acks: number;
   readonly #timeoutMs: number;
+  readonly #throttleTimeMs: number;
   readonly #topics: { name: string; topicId: string; writes: Write[] }[] = [];
   readonly #validations: Promise<void>[] = [];
   readonly #waits: Cancel[] = [];
@@ -53,6 +56,7 @@ class Production {
   constructor({ acks, timeoutMs }: RequestOf<typeof Produce>, call: Call) {
     this.#call = call;
     this.#acks = acks;
+    this.#throttleTimeMs = call.quotas.charge('produce', call.clientId, call.requestBytes);
     this.#timeoutMs = Math.max(timeoutMs, acks === 1 ? MIN_LEADER_ACK_TIMEOUT_MS : 0);
   }
 
@@ -170,7 +174,7 @@ class Production {
       topicId,
       partitionResponses: writes.map((write) => partitionResponse(write, this.#call.version, hints)),
     }));
-    return { responses, nodeEndpoints: hints.endpoints };
+    return { responses, throttleTimeMs: this.#throttleTimeMs, nodeEndpoints: hints.endpoints };
   }
 }
 

@@ -1,8 +1,9 @@
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { SyncGroup } from '../../protocol/messages/sync-group.ts';
+import { memberAccess } from '../access/group-rules.ts';
 import { defineHandler } from '../handler.ts';
 
-export const syncGroup = defineHandler(SyncGroup, async (request, { context, version }) => {
+export const syncGroup = defineHandler(SyncGroup, memberAccess, async (request, { context, version }) => {
   const {
     groupId,
     memberId,

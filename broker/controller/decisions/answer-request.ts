@@ -4,6 +4,7 @@ import { mayStop } from '../../metadata/may-stop.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
 import type { ItemOf, OutcomeOf, ProducerIdBlock, RequestName } from '../requests.ts';
 import type { ForwardedRequest } from '../session-messages.ts';
+import { changeCredentials, changeQuota, createAcl, declareUser, deleteAcls, deleteUser } from './access.ts';
 import { configureBroker, configureTopic } from './configs.ts';
 import { changeLayout, setTopicGoal } from './layout.ts';
 import { electOnRequest } from './leadership.ts';
@@ -38,6 +39,12 @@ export function answerRequest(
     setTopicGoals: (item) => setTopicGoal(plan, item),
     changeLayout: (item) => changeLayout(plan, config, item),
     mayStop: (brokerId) => accept(mayStop(plan.image, brokerId)),
+    createAcls: (item) => createAcl(plan, config, item),
+    deleteAcls: (item) => deleteAcls(plan, item),
+    changeCredentials: (item) => changeCredentials(plan, config, item),
+    changeQuotas: (item) => changeQuota(plan, config, item),
+    declareUsers: (item) => declareUser(plan, config, item),
+    deleteUsers: (name) => deleteUser(plan, name),
     reserveProducerIds: () => accept(reserveProducerIds(plan)),
     orderRebuild: () => refuse(ErrorCode.INVALID_REQUEST, 'The metadata is whole: no rebuild is waiting for an order.'),
   };

@@ -1,6 +1,7 @@
 import { GROUP_SETTINGS } from './group-settings.ts';
 import { listenerList } from './listeners.ts';
 import { METRIC_SETTINGS } from './metric-settings.ts';
+import { SECURITY_SETTINGS } from './security-settings.ts';
 import type { Setting, Settings } from './setting.ts';
 import { ALL_TOPIC_SETTINGS } from './topic-settings.ts';
 import { flag, int, LONG_MAX, long, matching, oneOf, period, plainText, type ValueType } from './value-types.ts';
@@ -13,6 +14,7 @@ const dnsLabel = matching(DNS_LABEL, 'up to 63 lower-case letters, digits and in
 export const STATIC_BROKER_SETTINGS = {
   ...GROUP_SETTINGS,
   ...METRIC_SETTINGS,
+  ...SECURITY_SETTINGS,
   'admin.token.file': {
     type: plainText,
     default: null,

@@ -1,5 +1,6 @@
 import { type BrokerConfig, topicDefaultsOf } from '../broker-config.ts';
 import { ALL_BROKERS, type ClusterImage, replicationFactor, type TopicState } from '../image.ts';
+import { settingsOfListeners } from '../listener-security.ts';
 import { defaultMinInSyncReplicas } from '../topic-config.ts';
 import { ALL_BROKER_SETTINGS, ALTERABLE_BROKER_KEYS } from './broker-settings.ts';
 import type { Setting } from './setting.ts';
@@ -63,7 +64,9 @@ export function describeTopicValues(
 }
 
 export function describeBrokerConfig(image: ClusterImage, config: BrokerConfig): ConfigDescription[] {
-  return Object.entries(ALL_BROKER_SETTINGS).map(([name, setting]) =>
+  const ofListeners = Object.entries(settingsOfListeners([...config.security.keys()]));
+  const settings = [...Object.entries(ALL_BROKER_SETTINGS), ...ofListeners.filter(([name]) => name in config.explicit)];
+  return settings.map(([name, setting]) =>
     describe(name, setting, !ALTERABLE_BROKER_KEYS.includes(name), [
       [name, image.brokerConfigs.get(config['node.id'])?.[name], ConfigSource.DYNAMIC_BROKER],
       [name, image.brokerConfigs.get(ALL_BROKERS)?.[name], ConfigSource.DYNAMIC_DEFAULT],

@@ -28,7 +28,7 @@ export function referencePage(): string {
     "A change takes effect at once. A topic that does not set a key takes the value of the broker setting in the second column. Set that for the whole cluster, with no restart, in `spec.config` or by `kafka-configs --broker-defaults`. Failing that, the controller's own configuration gives it, so give every broker the same values.",
     topicTable(TOPIC_SETTINGS, 'meaning'),
     '## Broker settings',
-    'A broker reads these when it starts.',
+    'A broker reads these when it starts. `sasl.enabled.mechanisms` and the `ssl.` keys can also be [set for one listener](security.md#listeners).',
     brokerTable(Object.entries(STATIC_BROKER_SETTINGS), 'meaning'),
     '### Changeable while running',
     '`kafka-configs --alter` sets these for one broker (`--broker ID`) or for all (`--broker-defaults`). Those that give a topic setting can only be set for all.',

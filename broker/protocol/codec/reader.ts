@@ -50,6 +50,10 @@ export class Reader {
     return high === low >> 31 ? low : high * 2 ** 32 + (low >>> 0);
   }
 
+  float64(): number {
+    return this.#frame.readDoubleBE(this.#take(8));
+  }
+
   uuid(): string {
     return this.#frame.toString('base64url', this.#take(16), this.position);
   }

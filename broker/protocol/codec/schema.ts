@@ -5,7 +5,7 @@ export const ZERO_UUID = 'AAAAAAAAAAAAAAAAAAAAAA';
 /** Stands for Java's Long.MAX_VALUE, which is one less and has no exact double. */
 export const INT64_MAX = 2 ** 63;
 
-export type Primitive = 'bool' | 'int8' | 'int16' | 'int32' | 'int64' | 'uuid' | 'string' | 'records';
+export type Primitive = 'bool' | 'int8' | 'int16' | 'int32' | 'int64' | 'float64' | 'uuid' | 'string' | 'records';
 
 export type WireType =
   | { readonly kind: Primitive }
@@ -81,6 +81,7 @@ export const int16 = field<number>({ kind: 'int16' }, 0);
 export const int32 = field<number>({ kind: 'int32' }, 0);
 /** Exact up to 2^53, which no offset, time or producer id reaches. Beyond, it is the nearest double. */
 export const int64 = field<number>({ kind: 'int64' }, 0);
+export const float64 = field<number>({ kind: 'float64' }, 0);
 /** In base64url, as Kafka prints it. */
 export const uuid = field<string>({ kind: 'uuid' }, ZERO_UUID);
 export const string = field<string>({ kind: 'string' }, '');

@@ -39,6 +39,11 @@ export class Writer {
     this.#chunk.writeInt32BE(saturated ? -1 : value | 0, at + 4);
   }
 
+  float64(value: number): void {
+    const at = this.#reserve(8);
+    this.#chunk.writeDoubleBE(value, at);
+  }
+
   uuid(value: string): void {
     const at = this.#reserve(16);
     // A short id would leave whatever the chunk held before in the frame.

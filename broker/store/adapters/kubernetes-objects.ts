@@ -5,6 +5,7 @@ export const CLUSTER_LABEL = 'tidemark.dev/cluster';
 
 const INCARNATION = 'tidemark.dev/incarnation';
 const PEER_ADDRESS = 'tidemark.dev/peer-address';
+const PEER_TLS = 'tidemark.dev/peer-tls';
 const OFFERED = 'tidemark.dev/offered';
 const TAKEN_FROM = 'tidemark.dev/taken-from';
 
@@ -66,6 +67,7 @@ function encodeLease(body: LeaseBody, metadata: ObjectMeta, clusterName: string)
     ...metadata.annotations,
     [INCARNATION]: holder?.incarnation,
     [PEER_ADDRESS]: holder && formatAddress(holder.peerAddress),
+    [PEER_TLS]: holder?.peerAddress.tls ? 'true' : undefined,
     [OFFERED]: body.offered ? 'true' : undefined,
     [TAKEN_FROM]: body.takenFrom,
   };
@@ -97,5 +99,6 @@ function holderOf({ metadata, spec }: KubernetesObject, clusterName: string): Le
   const [, host, port] = /^\[?(.+?)\]?:(\d{1,5})$/.exec(metadata.annotations?.[PEER_ADDRESS] ?? '') ?? [];
   const incarnation = metadata.annotations?.[INCARNATION];
   if (cluster !== clusterName || host === undefined || Number(port) > 65535 || !incarnation) return undefined;
-  return { brokerId: Number(brokerId), incarnation, peerAddress: { host, port: Number(port) } };
+  const tls = metadata.annotations?.[PEER_TLS] === 'true';
+  return { brokerId: Number(brokerId), incarnation, peerAddress: { host, port: Number(port), ...(tls && { tls }) } };
 }

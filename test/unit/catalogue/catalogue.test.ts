@@ -82,7 +82,7 @@ test.each([
 
 test.each([
   [{ listeners: 'PEER://:9091' }, 'none serves clients'],
-  [{ listeners: 'SSL://localhost:9093' }, 'none may be named SSL'],
+  [{ listeners: 'SSL://localhost:9093' }, 'ssl.certificate.location and ssl.key.location must be set'],
   [{ listeners: 'CLIENT://localhost:9091' }, 'two listeners share port 9091'],
   [{ listeners: 'CLIENT://:9092' }, 'CLIENT would be advertised as 0.0.0.0'],
   [{ 'advertised.listeners': 'OTHER://a:1' }, 'listeners has no OTHER'],

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { MAX_NAME_CHARS, OPERATIONS, PATTERN_TYPES, PERMISSIONS, RESOURCE_TYPES } from '../metadata/acls.ts';
+import { SCRAM_MECHANISMS } from '../metadata/users.ts';
+
+// The bodies of /v1/users. Requests refuse unknown fields. Answers may gain some in later releases.
+
+const name = z.string().min(1).max(MAX_NAME_CHARS);
+const byteRate = z.int().positive().optional();
+
+const acl = {
+  resourceType: z.enum(RESOURCE_TYPES),
+  resourceName: name,
+  patternType: z.enum(PATTERN_TYPES).default('Literal'),
+  operation: z.enum(OPERATIONS),
+  permission: z.enum(PERMISSIONS).default('Allow'),
+  host: name.default('*'),
+};
+
+/** All that a user is to have. */
+export const PutUser = z.strictObject({
+  /** Left out, the user keeps its password, which cannot be read back. Null leaves it with none. */
+  password: z
+    .string()
+    .min(1)
+    .max(1024)
+    .regex(/^[^\0]*$/, 'must not hold a NUL character')
+    .nullish(),
+  acls: z.array(z.strictObject(acl)).max(10_000).default([]),
+  quotas: z.strictObject({ producerByteRate: byteRate, consumerByteRate: byteRate }).default({}),
+});
+export type PutUser = z.input<typeof PutUser>;
+
+export const UserInfo = z.object({
+  name: z.string(),
+  /** Those for which it has a password. */
+  mechanisms: z.array(z.enum(SCRAM_MECHANISMS)),
+  acls: z.array(z.object({ ...acl, host: z.string() })),
+  quotas: z.object({ producerByteRate: z.number().optional(), consumerByteRate: z.number().optional() }),
+});
+export type UserInfo = z.infer<typeof UserInfo>;
+
+export const UserList = z.object({ users: z.array(UserInfo) });
+export type UserList = z.infer<typeof UserList>;

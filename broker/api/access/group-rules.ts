@@ -1,0 +1,145 @@
+import { CLUSTER } from '../../metadata/acls.ts';
+import { type Api, type ElementOf, type ResponseOf, ZERO_UUID } from '../../protocol/codec/schema.ts';
+import { DeleteGroups } from '../../protocol/messages/delete-groups.ts';
+import { DescribeGroups } from '../../protocol/messages/describe-groups.ts';
+import type { FindCoordinator } from '../../protocol/messages/find-coordinator.ts';
+import type { ListGroups } from '../../protocol/messages/list-groups.ts';
+import { OffsetCommit } from '../../protocol/messages/offset-commit.ts';
+import { OffsetDelete } from '../../protocol/messages/offset-delete.ts';
+import type { OffsetFetch } from '../../protocol/messages/offset-fetch.ts';
+import type { AccessRule, Call, Verdict } from '../handler.ts';
+import { ALLOWED, type Denial, denialOf, forEach, sift, topicDenial } from './rule.ts';
+
+type AskedTopic = { readonly name: string; readonly topicId?: string; readonly partitionIndexes: readonly number[] };
+type GroupOffsets = ElementOf<ResponseOf<typeof OffsetFetch>, 'groups'>;
+type TopicOffsets = ElementOf<GroupOffsets, 'topics'>;
+
+const KeyType = { group: 0, transaction: 1 } as const;
+
+/** For the requests by which a member joins, stays in and leaves its group. */
+export function memberAccess<Of extends Api>({ groupId }: { readonly groupId: string }, call: Call): Verdict<Of> {
+  const denial = denialOf(call, 'Read', 'Group', groupId);
+  return denial === undefined ? ALLOWED : { kind: 'refused', reply: denial as ResponseOf<Of> };
+}
+
+export const findCoordinatorAccess: AccessRule<typeof FindCoordinator> = (request, call) => {
+  const { allowed, refusals } = sift(
+    call.version < 4 ? [request.key] : request.coordinatorKeys,
+    (key) => {
+      if (request.keyType === KeyType.group) return denialOf(call, 'Describe', 'Group', key);
+      if (request.keyType === KeyType.transaction) return denialOf(call, 'Describe', 'TransactionalId', key);
+      return denialOf(call, 'ClusterAction', 'Cluster', CLUSTER);
+    },
+    (key, denial) => ({ key, nodeId: -1, port: -1, ...denial }),
+  );
+  // The handler would create the offsets topic.
+  if (allowed.length === 0) return { kind: 'refused', reply: { ...refusals[0], coordinators: refusals } };
+  if (refusals.length === 0) return ALLOWED;
+  return {
+    kind: 'narrowed',
+    request: { ...request, coordinatorKeys: allowed },
+    complete: ({ coordinators = [] }) => ({ coordinators: [...coordinators, ...refusals] }),
+  };
+};
+
+export const describeGroupsAccess = forEach(
+  [DescribeGroups, 'groups', 'groups'],
+  (groupId, call) => denialOf(call, 'Describe', 'Group', groupId),
+  (groupId, denial) => ({ groupId, ...denial }),
+);
+
+export const deleteGroupsAccess = forEach(
+  [DeleteGroups, 'groupsNames', 'results'],
+  (groupId, call) => denialOf(call, 'Delete', 'Group', groupId),
+  (groupId, denial) => ({ groupId, ...denial }),
+);
+
+export const listGroupsAccess: AccessRule<typeof ListGroups> = (request, { rights }) => {
+  if (rights.may('Describe', 'Cluster', CLUSTER)) return ALLOWED;
+  return {
+    kind: 'narrowed',
+    request,
+    complete: (response) => ({
+      ...response,
+      groups: response.groups?.filter(({ groupId = '' }) => rights.may('Describe', 'Group', groupId)),
+    }),
+  };
+};
+
+export const offsetCommitAccess = forEach(
+  [OffsetCommit, 'topics', 'topics'],
+  ({ name, topicId }, call, { groupId }) =>
+    denialOf(call, 'Read', 'Group', groupId) ??
+    (call.version >= 10 ? topicDenial(call, 'Read', 'id', topicId) : topicDenial(call, 'Read', 'name', name)),
+  ({ name, topicId, partitions }, denial) => ({ name, topicId, partitions: refuseEach(partitions, denial) }),
+);
+
+const deletableOffsets = forEach(
+  [OffsetDelete, 'topics', 'topics'],
+  ({ name }, call) => denialOf(call, 'Read', 'Topic', name),
+  ({ name, partitions }, denial) => ({ name, partitions: refuseEach(partitions, denial) }),
+);
+
+export const offsetDeleteAccess: AccessRule<typeof OffsetDelete> = (request, call) => {
+  const denial = denialOf(call, 'Delete', 'Group', request.groupId);
+  return denial === undefined ? deletableOffsets(request, call) : { kind: 'refused', reply: denial };
+};
+
+/** Reading changes nothing, so the handler answers for all topics of an allowed group, and the answer is blanked. */
+export const offsetFetchAccess: AccessRule<typeof OffsetFetch> = (request, call) => {
+  const judge = ({ groupId }: { groupId: string }): Denial | undefined => denialOf(call, 'Describe', 'Group', groupId);
+  if (call.version < 8) {
+    const denial = judge(request);
+    if (denial === undefined) {
+      return {
+        kind: 'narrowed',
+        request,
+        complete: (response) => ({ ...response, topics: visible(response.topics, request.topics, call) }),
+      };
+    }
+    // Version 1 has no field for an error of the whole group.
+    const topics = call.version >= 2 ? [] : request.topics?.map((topic) => blanked(topic, denial));
+    return { kind: 'refused', reply: { ...denial, topics } };
+  }
+  const { allowed, refusals } = sift(request.groups, judge, ({ groupId }, denial) => ({ groupId, ...denial }));
+  // The handler goes by a group's first mention.
+  const asked = new Map(allowed.toReversed().map(({ groupId, topics }) => [groupId, topics]));
+  const screen = (group: GroupOffsets): GroupOffsets => ({
+    ...group,
+    topics: visible(group.topics, asked.get(group.groupId ?? '') ?? null, call),
+  });
+  return {
+    kind: 'narrowed',
+    request: { ...request, groups: allowed },
+    complete: ({ groups = [] }) => ({ groups: [...groups.map(screen), ...refusals] }),
+  };
+};
+
+/** The handler answers for named topics in the order in which they were asked. */
+function visible(
+  topics: readonly TopicOffsets[] | undefined,
+  asked: readonly AskedTopic[] | null,
+  call: Call,
+): TopicOffsets[] {
+  return (topics ?? []).flatMap((topic, index) => {
+    const named = asked?.[index];
+    if (named === undefined) return call.rights.may('Describe', 'Topic', topic.name ?? '') ? topic : [];
+    const denial =
+      call.version >= 10
+        ? topicDenial(call, 'Describe', 'id', named.topicId ?? ZERO_UUID)
+        : topicDenial(call, 'Describe', 'name', named.name);
+    return denial === undefined ? topic : blanked(named, denial);
+  });
+}
+
+function blanked({ name, topicId, partitionIndexes }: AskedTopic, { errorCode }: Denial): TopicOffsets {
+  const partitions = partitionIndexes.map((partitionIndex) => ({ partitionIndex, committedOffset: -1, errorCode }));
+  return { name, topicId, partitions };
+}
+
+function refuseEach(
+  partitions: readonly { readonly partitionIndex: number }[],
+  { errorCode }: Denial,
+): { partitionIndex: number; errorCode: number }[] {
+  return partitions.map(({ partitionIndex }) => ({ partitionIndex, errorCode }));
+}

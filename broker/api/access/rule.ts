@@ -1,0 +1,99 @@
+import { CLUSTER, type Operation } from '../../metadata/acls.ts';
+import type { Api, ElementOf, RequestOf, ResponseOf } from '../../protocol/codec/schema.ts';
+import { ErrorCode } from '../../protocol/error-codes.ts';
+import { type AccessRule, type Call, type Handler, Hangup, type Reply } from '../handler.ts';
+
+export interface Denial {
+  readonly errorCode: number;
+  readonly errorMessage: string;
+}
+
+export const DENIED = {
+  Topic: { errorCode: ErrorCode.TOPIC_AUTHORIZATION_FAILED, errorMessage: 'No ACL allows this on the topic.' },
+  Group: { errorCode: ErrorCode.GROUP_AUTHORIZATION_FAILED, errorMessage: 'No ACL allows this on the group.' },
+  Cluster: { errorCode: ErrorCode.CLUSTER_AUTHORIZATION_FAILED, errorMessage: 'No ACL allows this on the cluster.' },
+  TransactionalId: {
+    errorCode: ErrorCode.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+    errorMessage: 'No ACL allows this on the transactional id.',
+  },
+} as const satisfies Record<string, Denial>;
+
+export const ALLOWED = { kind: 'allowed' } as const;
+
+/** The one way from a connection to a handler. */
+export function handleIfAllowed<Of extends Api>(
+  handler: Handler<Of>,
+  request: RequestOf<Of>,
+  call: Call,
+): Reply<Of> | Promise<Reply<Of>> {
+  const verdict = call.rights.unlimited ? ALLOWED : handler.access(request, call);
+  if (verdict.kind === 'allowed') return handler.handle(request, call);
+  if (verdict.kind === 'refused') return verdict.reply;
+  // A client that expects no response can only be told by closing.
+  const complete = (reply: Reply<Of>): Reply<Of> =>
+    reply instanceof Hangup ? reply : reply === null ? new Hangup('a write was denied') : verdict.complete(reply);
+  const reply = handler.handle(verdict.request, call);
+  return reply instanceof Promise ? reply.then(complete) : complete(reply);
+}
+
+/** For what tells no more than any client needs to find its way. */
+export function anyone(): typeof ALLOWED {
+  return ALLOWED;
+}
+
+export function onCluster<Of extends Api>(
+  operation: Operation,
+  refuse: (denial: Denial, request: RequestOf<Of>) => ResponseOf<Of>,
+): AccessRule<Of> {
+  return (request, { rights }) =>
+    rights.check(operation, 'Cluster', CLUSTER) ? ALLOWED : { kind: 'refused', reply: refuse(DENIED.Cluster, request) };
+}
+
+/** Gives a denial for a named resource, or undefined if the operation is allowed. */
+export function denialOf(
+  { rights }: Call,
+  operation: Operation,
+  type: keyof typeof DENIED,
+  name: string,
+): Denial | undefined {
+  return rights.check(operation, type, name) ? undefined : DENIED[type];
+}
+
+/** An id that no topic has is left to the handler, which says so: ids cannot be guessed, so that gives nothing away. */
+export function topicDenial(call: Call, operation: Operation, by: 'id' | 'name', key: string): Denial | undefined {
+  const name = by === 'id' ? call.context.image.topics.get(key)?.name : key;
+  return name === undefined ? undefined : denialOf(call, operation, 'Topic', name);
+}
+
+/** For a request that lists resources under `asked`, and a response that has a result for each under `answered`. */
+export function forEach<Of extends Api, Asked extends keyof RequestOf<Of>, Answered extends keyof ResponseOf<Of>>(
+  [, asked, answered]: readonly [Of, Asked, Answered],
+  judge: (item: ElementOf<RequestOf<Of>, Asked>, call: Call, request: RequestOf<Of>) => Denial | undefined,
+  refuse: (item: ElementOf<RequestOf<Of>, Asked>, denial: Denial) => ElementOf<ResponseOf<Of>, Answered>,
+): AccessRule<Of> {
+  return (request, call) => {
+    const items = (request[asked] ?? []) as readonly ElementOf<RequestOf<Of>, Asked>[];
+    const { allowed, refusals } = sift(items, (item) => judge(item, call, request), refuse);
+    if (refusals.length === 0) return ALLOWED;
+    return {
+      kind: 'narrowed',
+      request: { ...request, [asked]: allowed },
+      complete: (response) => ({ ...response, [answered]: [...((response[answered] ?? []) as []), ...refusals] }),
+    };
+  };
+}
+
+export function sift<Item, Refusal>(
+  items: readonly Item[],
+  judge: (item: Item) => Denial | undefined,
+  refuse: (item: Item, denial: Denial) => Refusal,
+): { allowed: Item[]; refusals: Refusal[] } {
+  const allowed: Item[] = [];
+  const refusals: Refusal[] = [];
+  for (const item of items) {
+    const denial = judge(item);
+    if (denial === undefined) allowed.push(item);
+    else refusals.push(refuse(item, denial));
+  }
+  return { allowed, refusals };
+}

@@ -1,0 +1,69 @@
+import type { CredentialChange } from '../../controller/requests.ts';
+import { quoted } from '../../metadata/catalogue/setting.ts';
+import { SCRAM_MECHANISMS } from '../../metadata/users.ts';
+import type { ElementOf, RequestOf } from '../../protocol/codec/schema.ts';
+import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
+import { AlterUserScramCredentials, DescribeUserScramCredentials } from '../../protocol/messages/scram-credentials.ts';
+import { credentialOf, MAX_ITERATIONS, MIN_ITERATIONS } from '../../security/sasl/scram-keys.ts';
+import { alterCredentialsAccess, describeCredentialsAccess } from '../access/cluster-rules.ts';
+import { at, distinct, errorFields, forward } from '../forwarding.ts';
+import { defineHandler } from '../handler.ts';
+
+type Request = RequestOf<typeof AlterUserScramCredentials>;
+type Edit = ElementOf<Request, 'deletions'> | ElementOf<Request, 'upsertions'>;
+
+const MAX_SALT_BYTES = 256;
+const TWICE = refuse(ErrorCode.DUPLICATE_RESOURCE, 'The request names this user twice.');
+
+export const describeUserScramCredentials = defineHandler(
+  DescribeUserScramCredentials,
+  describeCredentialsAccess,
+  (request, { context }) => {
+    const { users } = context.image;
+    const everyone = [...users.values()].filter(({ scram }) => Object.keys(scram).length > 0);
+    const asked = request.users?.length ? request.users : everyone;
+    const results = distinct(asked, ({ name }) => name).map(({ item: { name }, repeated }) => {
+      const credentialInfos = SCRAM_MECHANISMS.flatMap((mechanism, index) => {
+        const credential = users.get(name)?.scram[mechanism];
+        return credential === undefined ? [] : { mechanism: index + 1, iterations: credential.iterations };
+      });
+      if (!repeated && credentialInfos.length > 0) return { user: name, errorMessage: null, credentialInfos };
+      const missing = refuse(ErrorCode.RESOURCE_NOT_FOUND, `The user ${quoted(name)} has no credential.`);
+      return { user: name, ...errorFields(repeated ? TWICE : missing) };
+    });
+    return { errorMessage: null, results };
+  },
+);
+
+/** As in Kafka, a request may change one credential of each user. */
+export const alterUserScramCredentials = defineHandler(
+  AlterUserScramCredentials,
+  alterCredentialsAccess,
+  async ({ deletions, upsertions }, call) => {
+    const edits = distinct<Edit>([...deletions, ...upsertions], ({ name }) => name);
+    const names = edits.map(({ item }) => item.name);
+    const checked = edits.map(({ item, repeated }) => (repeated ? TWICE : changeOf(item)));
+    const outcomes = await forward(call, 'changeCredentials', checked, {});
+    return { results: outcomes.map((outcome, index) => ({ user: at(names, index), ...errorFields(outcome) })) };
+  },
+);
+
+/** The salted password could be used to log in, so it goes no further than this. */
+function changeOf(edit: Edit): Outcome<CredentialChange> {
+  const { name } = edit;
+  const unacceptable = (message: string): Outcome<never> => refuse(ErrorCode.UNACCEPTABLE_CREDENTIAL, message);
+  if (name === '') return unacceptable('A user needs a name.');
+  const mechanism = SCRAM_MECHANISMS[edit.mechanism - 1];
+  if (mechanism === undefined) {
+    return refuse(ErrorCode.UNSUPPORTED_SASL_MECHANISM, `There is no SCRAM mechanism ${edit.mechanism}.`);
+  }
+  if (!('salt' in edit)) return accept({ name, set: {}, remove: [mechanism] });
+  const { salt, saltedPassword, iterations } = edit;
+  if (iterations < MIN_ITERATIONS || iterations > MAX_ITERATIONS) {
+    return unacceptable(`The iterations must be from ${MIN_ITERATIONS} to ${MAX_ITERATIONS}, not ${iterations}.`);
+  }
+  if (salt.length === 0 || salt.length > MAX_SALT_BYTES || saltedPassword.length === 0) {
+    return unacceptable(`A credential needs a password, and a salt of 1 to ${MAX_SALT_BYTES} bytes.`);
+  }
+  return accept({ name, set: { [mechanism]: credentialOf(mechanism, saltedPassword, salt, iterations) }, remove: [] });
+}

@@ -1,0 +1,120 @@
+import {
+  type Acl,
+  type AclFilter,
+  aclKey,
+  MAX_NAME_CHARS,
+  matchesFilter,
+  principalOf,
+  validateAcl,
+} from '../../metadata/acls.ts';
+import type { BrokerConfig } from '../../metadata/broker-config.ts';
+import { quoted } from '../../metadata/catalogue/setting.ts';
+import { QUOTA_KINDS, type QuotaEntity, type QuotaRates, quotaKey } from '../../metadata/quotas.ts';
+import { SCRAM_MECHANISMS, type ScramCredentials } from '../../metadata/users.ts';
+import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import type { CredentialChange, QuotaChange, UserDeclaration } from '../requests.ts';
+import type { Plan } from './plan.ts';
+
+// Users, ACLs and quotas. Each decision checks all before it changes anything, and records only what differs.
+
+type Limit = 'max.users' | 'max.acls' | 'max.client.quotas';
+type Limits = Pick<BrokerConfig, Limit>;
+
+const DONE = accept(null);
+
+export function createAcl(plan: Plan, limits: Limits, acl: Acl): Outcome<null> {
+  const valid = validateAcl(acl);
+  if (!valid.ok) return valid;
+  if (plan.image.acls.has(aclKey(acl))) return DONE;
+  const refusal = pastLimit(limits, 'max.acls', plan.image.acls.size, 1);
+  if (refusal === undefined) plan.draft.add({ type: 'acl', acl });
+  return refusal ?? DONE;
+}
+
+export function deleteAcls(plan: Plan, filter: AclFilter): Outcome<Acl[]> {
+  const matching = aclsMatching(plan, filter);
+  for (const acl of matching) plan.draft.add({ type: 'aclRemoved', acl });
+  return accept(matching);
+}
+
+export function changeCredentials(plan: Plan, limits: Limits, { name, set, remove }: CredentialChange): Outcome<null> {
+  const user = plan.image.users.get(name);
+  const absent = remove.find((mechanism) => user?.scram[mechanism] === undefined);
+  if (absent !== undefined) {
+    return refuse(ErrorCode.RESOURCE_NOT_FOUND, `The user ${quoted(name)} has no ${absent} credential.`);
+  }
+  const refusal = userRefusal(plan, limits, name);
+  if (refusal !== undefined) return refusal;
+  const scram = { ...user?.scram, ...set };
+  for (const mechanism of remove) delete scram[mechanism];
+  if (Object.keys(scram).length > 0 || user?.declared) setUser(plan, name, user?.declared ?? false, scram);
+  else plan.draft.add({ type: 'userRemoved', name });
+  return DONE;
+}
+
+export function changeQuota(plan: Plan, limits: Limits, { entity, set, remove }: QuotaChange): Outcome<null> {
+  const rates = { ...plan.image.quotas.get(quotaKey(entity))?.rates, ...set };
+  for (const kind of remove) delete rates[kind];
+  const refusal = quotaRefusal(plan, limits, entity, rates);
+  if (refusal === undefined) setQuota(plan, entity, rates);
+  return refusal ?? DONE;
+}
+
+export function declareUser(plan: Plan, limits: Limits, { name, scram, acls, rates }: UserDeclaration): Outcome<null> {
+  const principal = principalOf(name);
+  const wanted = new Map(acls.map((acl) => [aclKey({ ...acl, principal }), { ...acl, principal }]));
+  const present = aclsMatching(plan, { principal });
+  const refusal =
+    userRefusal(plan, limits, name) ??
+    [...wanted.values()].map(validateAcl).find((outcome) => !outcome.ok) ??
+    pastLimit(limits, 'max.acls', plan.image.acls.size, wanted.size - present.length) ??
+    quotaRefusal(plan, limits, { user: name }, rates);
+  if (refusal !== undefined) return refusal;
+  setUser(plan, name, true, scram ?? plan.image.users.get(name)?.scram ?? {});
+  for (const acl of present) if (!wanted.has(aclKey(acl))) plan.draft.add({ type: 'aclRemoved', acl });
+  for (const [key, acl] of wanted) if (!plan.image.acls.has(key)) plan.draft.add({ type: 'acl', acl });
+  setQuota(plan, { user: name }, rates);
+  return DONE;
+}
+
+/** Leaves nothing that a later user of the same name would inherit. */
+export function deleteUser(plan: Plan, name: string): Outcome<null> {
+  if (plan.image.users.has(name)) plan.draft.add({ type: 'userRemoved', name });
+  deleteAcls(plan, { principal: principalOf(name) });
+  for (const { entity } of [...plan.image.quotas.values()]) if (entity.user === name) setQuota(plan, entity, {});
+  return DONE;
+}
+
+function aclsMatching(plan: Plan, filter: AclFilter): Acl[] {
+  return [...plan.image.acls.values()].filter((acl) => matchesFilter(acl, filter));
+}
+
+function setUser(plan: Plan, name: string, declared: boolean, scram: ScramCredentials): void {
+  const known = plan.image.users.get(name);
+  const keysOf = (of: ScramCredentials): string => JSON.stringify(SCRAM_MECHANISMS.map((mechanism) => of[mechanism]));
+  if (known?.declared === declared && keysOf(known.scram) === keysOf(scram)) return;
+  plan.draft.add({ type: 'user', user: { name, createdIn: known?.createdIn ?? plan.version, declared, scram } });
+}
+
+function setQuota(plan: Plan, entity: QuotaEntity, rates: QuotaRates): void {
+  const known = plan.image.quotas.get(quotaKey(entity))?.rates;
+  const isSame = QUOTA_KINDS.every((kind) => known?.[kind] === rates[kind]);
+  if (!isSame) plan.draft.add({ type: 'quota', quota: { entity, rates } });
+}
+
+function userRefusal(plan: Plan, limits: Limits, name: string): Refusal | undefined {
+  if (name === '' || name.length > MAX_NAME_CHARS) {
+    return refuse(ErrorCode.UNACCEPTABLE_CREDENTIAL, `A user's name has from 1 to ${MAX_NAME_CHARS} characters.`);
+  }
+  return pastLimit(limits, 'max.users', plan.image.users.size, plan.image.users.has(name) ? 0 : 1);
+}
+
+function quotaRefusal(plan: Plan, limits: Limits, entity: QuotaEntity, rates: QuotaRates): Refusal | undefined {
+  const isNew = Object.keys(rates).length > 0 && !plan.image.quotas.has(quotaKey(entity));
+  return pastLimit(limits, 'max.client.quotas', plan.image.quotas.size, isNew ? 1 : 0);
+}
+
+function pastLimit(limits: Limits, limit: Limit, count: number, added: number): Refusal | undefined {
+  if (added <= 0 || count + added <= limits[limit]) return undefined;
+  return refuse(ErrorCode.POLICY_VIOLATION, `This would pass ${limit}, which is ${limits[limit]}.`);
+}

@@ -1,0 +1,68 @@
+import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { quoted } from './catalogue/setting.ts';
+
+// Each list is in the order of Kafka's numbers for its members.
+export const RESOURCE_TYPES = ['Topic', 'Group', 'Cluster', 'TransactionalId', 'DelegationToken', 'User'] as const;
+export const PATTERN_TYPES = ['Literal', 'Prefixed'] as const;
+export const PERMISSIONS = ['Deny', 'Allow'] as const;
+export const OPERATIONS = [
+  ...['All', 'Read', 'Write', 'Create', 'Delete', 'Alter', 'Describe', 'ClusterAction', 'DescribeConfigs'],
+  ...['AlterConfigs', 'IdempotentWrite', 'CreateTokens', 'DescribeTokens', 'TwoPhaseCommit'],
+] as const;
+
+export type ResourceType = (typeof RESOURCE_TYPES)[number];
+export type Operation = (typeof OPERATIONS)[number];
+
+/** The name of the one resource of type Cluster. */
+export const CLUSTER = 'kafka-cluster';
+export const WILDCARD = '*';
+/** For the name of a user, a principal, a resource or a client. */
+export const MAX_NAME_CHARS = 512;
+
+export interface Acl {
+  readonly resourceType: ResourceType;
+  readonly resourceName: string;
+  readonly patternType: (typeof PATTERN_TYPES)[number];
+  readonly principal: string;
+  readonly host: string;
+  readonly operation: Operation;
+  readonly permission: (typeof PERMISSIONS)[number];
+}
+
+/** What is left out matches anything. `Match` finds all the ACLs that bear on the named resource. */
+export type AclFilter = Partial<Omit<Acl, 'patternType'>> & { readonly patternType?: Acl['patternType'] | 'Match' };
+
+export function principalOf(userName: string): string {
+  return `User:${userName}`;
+}
+
+export function aclKey(acl: Acl): string {
+  const { resourceType, resourceName, patternType, principal, host, operation, permission } = acl;
+  return JSON.stringify([resourceType, resourceName, patternType, principal, host, operation, permission]);
+}
+
+export function matchesFilter(acl: Acl, filter: AclFilter): boolean {
+  const agrees = (field: keyof Acl): boolean => filter[field] === undefined || filter[field] === acl[field];
+  if (!(['resourceType', 'principal', 'host', 'operation', 'permission'] as const).every(agrees)) return false;
+  if (filter.patternType !== 'Match') return agrees('patternType') && agrees('resourceName');
+  if (filter.resourceName === undefined) return true;
+  if (acl.patternType === 'Prefixed') return filter.resourceName.startsWith(acl.resourceName);
+  return acl.resourceName === WILDCARD || agrees('resourceName');
+}
+
+export function validateAcl(acl: Acl): Outcome<Acl> {
+  const { resourceType, resourceName, principal, host } = acl;
+  const invalid = (message: string): Outcome<Acl> => refuse(ErrorCode.INVALID_REQUEST, message);
+  if (resourceName === '') return invalid('An ACL needs the name of a resource.');
+  if (resourceType === 'Cluster' && resourceName !== CLUSTER) {
+    return invalid(`The cluster's name in an ACL is ${CLUSTER}, not ${quoted(resourceName)}.`);
+  }
+  if (!principal.includes(':')) return invalid(`A principal is written as User:name, not ${quoted(principal)}.`);
+  const isLong = [resourceName, principal.slice(principal.indexOf(':') + 1), host].some(
+    ({ length }) => length > MAX_NAME_CHARS,
+  );
+  if (isLong || principal.indexOf(':') > MAX_NAME_CHARS) {
+    return invalid(`The names in an ACL have at most ${MAX_NAME_CHARS} characters.`);
+  }
+  return accept(acl);
+}

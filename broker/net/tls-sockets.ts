@@ -1,0 +1,137 @@
+import type { Socket } from 'node:net';
+import {
+  connect,
+  createSecureContext,
+  createServer,
+  type SecureContext,
+  type SecureContextOptions,
+  type Server,
+  type TLSSocket,
+} from 'node:tls';
+import type { Address, Tls, TlsFacts, TlsKeys } from '../host/network.ts';
+
+const MAX_HANDSHAKES = 4096;
+/** The first byte of a TLS connection. No frame that starts a connection is long enough to begin with it. */
+const HANDSHAKE_RECORD = 0x16;
+const BINDING_LABEL = 'EXPORTER-Channel-Binding';
+
+export interface TlsArrivals {
+  /** Nothing has been read from it yet. */
+  onSecure(socket: TLSSocket): void;
+  /** Paused, with its first bytes put back. Without this, a connection that is not TLS fails its handshake. */
+  readonly onPlain?: (socket: Socket) => void;
+}
+
+/** Takes accepted connections through their handshakes, each with the keys of that moment. */
+export class TlsAcceptor {
+  readonly #tls: Tls;
+  readonly #arrivals: TlsArrivals;
+  /** It never listens. */
+  readonly #server: Server;
+  /** By their far end, which is all that a TLS socket shows of the one beneath it. The oldest comes first. */
+  readonly #pending = new Map<string, { socket: Socket; timer: NodeJS.Timeout }>();
+  #keys: TlsKeys;
+
+  constructor(tls: Tls, arrivals: TlsArrivals) {
+    this.#tls = tls;
+    this.#arrivals = arrivals;
+    this.#keys = tls.keys();
+    this.#server = createServer({
+      ...contextOptions(this.#keys),
+      requestCert: tls.clientAuth !== 'none',
+      rejectUnauthorized: tls.clientAuth === 'required',
+    });
+    this.#server.on('secureConnection', (socket) => this.#onSecure(socket));
+    this.#server.on('tlsClientError', (error: NodeJS.ErrnoException, socket) => {
+      const reason = String(socket.authorizationError ?? error.code ?? error.message);
+      // Port scans and TCP probes hang up without a word.
+      if (reason !== 'ECONNRESET') tls.onFailed(socket.remoteAddress ?? 'unknown', reason);
+      socket.destroy();
+    });
+  }
+
+  accept(socket: Socket): void {
+    const [oldest] = this.#pending.keys();
+    if (oldest !== undefined && this.#pending.size >= MAX_HANDSHAKES) this.#release(oldest)?.destroy();
+    const farEnd = farEndOf(socket);
+    this.#release(farEnd)?.destroy();
+    this.#pending.set(farEnd, { socket, timer: setTimeout(() => socket.destroy(), this.#tls.handshakeTimeoutMs) });
+    const drop = (): void => {
+      if (this.#pending.get(farEnd)?.socket === socket) this.#release(farEnd)?.destroy();
+    };
+    socket.on('error', drop).once('close', drop).once('end', drop);
+    const { onPlain } = this.#arrivals;
+    socket.once('data', (first: Buffer) => {
+      socket.pause().unshift(first);
+      if (onPlain === undefined || first[0] === HANDSHAKE_RECORD) this.#shakeHands(socket);
+      else if (this.#release(farEnd)) onPlain(socket);
+    });
+    socket.resume();
+  }
+
+  close(): void {
+    for (const farEnd of this.#pending.keys()) this.#release(farEnd)?.destroy();
+  }
+
+  #shakeHands(socket: Socket): void {
+    const keys = this.#tls.keys();
+    if (keys !== this.#keys) this.#server.setSecureContext(contextOptions(keys));
+    this.#keys = keys;
+    // Or a client that hangs up in the middle would be kept until its time is up.
+    socket.allowHalfOpen = false;
+    this.#server.emit('connection', socket);
+  }
+
+  #onSecure(socket: TLSSocket): void {
+    const isPending = this.#release(farEndOf(socket)) !== undefined;
+    const needsProof = this.#tls.clientAuth === 'required' || socket.getPeerX509Certificate() !== undefined;
+    const isProven = socket.authorized && subjectOf(socket) !== undefined;
+    if (isPending && (isProven || !needsProof)) {
+      socket.disableRenegotiation();
+      socket.allowHalfOpen = true;
+      this.#arrivals.onSecure(socket);
+      return;
+    }
+    const reason = String(socket.authorizationError ?? 'the certificate names no subject');
+    if (isPending) this.#tls.onFailed(socket.remoteAddress ?? 'unknown', reason);
+    socket.destroy();
+  }
+
+  #release(farEnd: string): Socket | undefined {
+    const pending = this.#pending.get(farEnd);
+    this.#pending.delete(farEnd);
+    clearTimeout(pending?.timer);
+    return pending?.socket;
+  }
+}
+
+const dialContexts = new WeakMap<TlsKeys, SecureContext>();
+
+/** Brokers dial each other's Pod IPs, which no certificate names, so only the chain is verified. */
+export function connectTls({ host, port }: Address, keys: TlsKeys): TLSSocket {
+  const secureContext = dialContexts.get(keys) ?? createSecureContext({ ca: keys.ca, minVersion: 'TLSv1.3' });
+  dialContexts.set(keys, secureContext);
+  const socket = connect({ host, port, secureContext, rejectUnauthorized: true, checkServerIdentity: () => undefined });
+  socket.allowHalfOpen = true;
+  return socket;
+}
+
+export function tlsFactsOf(socket: TLSSocket): TlsFacts {
+  const binding = socket.exportKeyingMaterial(32, BINDING_LABEL, Buffer.alloc(0)).toString('base64');
+  return { binding, subject: socket.authorized ? subjectOf(socket) : undefined };
+}
+
+/** Node gives a line for each part, already escaped. RFC 2253, and so Kafka, lists them from the last. */
+function subjectOf(socket: TLSSocket): string | undefined {
+  const parts = socket.getPeerX509Certificate()?.subject?.split('\n').reverse();
+  return parts?.map((part) => part.replaceAll(' + ', '+')).join(',') || undefined;
+}
+
+function contextOptions({ cert, key, ca }: TlsKeys): SecureContextOptions {
+  // With no list at all, Node would trust the public authorities.
+  return { cert, key, ca: ca ?? [], minVersion: 'TLSv1.2' };
+}
+
+function farEndOf({ remoteAddress, remotePort, localAddress }: Socket): string {
+  return `${remoteAddress}/${remotePort}/${localAddress}`;
+}

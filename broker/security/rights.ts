@@ -1,0 +1,64 @@
+import { OPERATIONS, type Operation, type ResourceType } from '../metadata/acls.ts';
+import type { AclIndex, Requester } from './acl-index.ts';
+
+/** The operations that Kafka reports for each kind of resource. */
+const APPLICABLE = {
+  Topic: ['Read', 'Write', 'Create', 'Delete', 'Alter', 'Describe', 'DescribeConfigs', 'AlterConfigs'],
+  Group: ['Read', 'Delete', 'Describe', 'DescribeConfigs', 'AlterConfigs'],
+  Cluster: ['Create', 'Alter', 'Describe', 'ClusterAction', 'DescribeConfigs', 'AlterConfigs', 'IdempotentWrite'],
+} as const satisfies Record<string, readonly Operation[]>;
+const FIRST_OPERATION_CODE = 2;
+
+export interface Enforcement {
+  /** The ACLs of this moment. */
+  acls(): AclIndex;
+  readonly allowsUnlisted: boolean;
+  onDenied(operation: Operation, type: ResourceType, name: string): void;
+}
+
+/** What one connection may do. A change of the ACLs holds from the next question on. */
+export class Rights {
+  readonly #requester: Requester;
+  readonly #enforcement: Enforcement | undefined;
+
+  /** With no enforcement, as for a super user, it may do everything. */
+  constructor(requester: Requester, enforcement: Enforcement | undefined) {
+    this.#requester = requester;
+    this.#enforcement = enforcement;
+  }
+
+  get unlimited(): boolean {
+    return this.#enforcement === undefined;
+  }
+
+  /** For deciding what to show. */
+  may(operation: Operation, type: ResourceType, name: string): boolean {
+    if (this.#enforcement === undefined) return true;
+    const verdict = this.#enforcement.acls().judge(this.#requester, operation, type, name);
+    return verdict === 'allowed' || (verdict === 'unlisted' && this.#enforcement.allowsUnlisted);
+  }
+
+  /** For what the client asked for by name: a denial is counted and logged. */
+  check(operation: Operation, type: ResourceType, name: string): boolean {
+    if (this.may(operation, type, name)) return true;
+    this.#enforcement?.onDenied(operation, type, name);
+    return false;
+  }
+
+  mayOnAny(operation: Operation, type: ResourceType): boolean {
+    if (this.#enforcement === undefined) return true;
+    for (const name of this.#enforcement.acls().sampleNames(this.#requester.principal, type)) {
+      if (this.may(operation, type, name)) return true;
+    }
+    return false;
+  }
+
+  /** As the bits of an `authorizedOperations` field. */
+  operationsOn(type: keyof typeof APPLICABLE, name: string): number {
+    let bits = 0;
+    for (const operation of APPLICABLE[type]) {
+      if (this.may(operation, type, name)) bits |= 1 << (OPERATIONS.indexOf(operation) + FIRST_OPERATION_CODE);
+    }
+    return bits;
+  }
+}

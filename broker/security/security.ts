@@ -1,0 +1,140 @@
+import type { Host } from '../host/host.ts';
+import type { Tls, TlsKeys } from '../host/network.ts';
+import { MAX_NAME_CHARS, principalOf } from '../metadata/acls.ts';
+import type { BrokerConfig } from '../metadata/broker-config.ts';
+import type { ClusterImage } from '../metadata/image.ts';
+import type { SaslMechanism } from '../metadata/listener-security.ts';
+import { AclIndex } from './acl-index.ts';
+import { addressBits } from './host-pattern.ts';
+import { QuotaMeter } from './quota-meter.ts';
+import { Rights } from './rights.ts';
+import type { FindCredential, SaslExchange } from './sasl/exchange.ts';
+import { PlainLogins } from './sasl/plain-logins.ts';
+import { ScramExchange } from './sasl/scram-exchange.ts';
+import { decoyCredential } from './sasl/scram-keys.ts';
+
+/** Of each kind of refusal, this many a second are logged. All are counted. */
+const MAX_LINES_A_SECOND = 10;
+
+/** The keys of each listener that speaks TLS, by its name. */
+export type Certificates = ReadonlyMap<string, { readonly keys: TlsKeys }>;
+
+export interface SecurityStats {
+  /** Of clients, logged in or not. */
+  readonly openConnections: number;
+  /** TLS handshakes and SASL logins. */
+  readonly authenticationFailures: number;
+  /** Each resource that a client named and had no right to. */
+  readonly deniedRequests: number;
+  readonly throttleTimeMs: Readonly<Record<'produce' | 'fetch', number>>;
+  /** Milliseconds since 1970, by listener. */
+  readonly certificateExpiryMs: Readonly<Record<string, number>>;
+}
+
+interface SecuredBroker {
+  readonly host: Pick<Host, 'clock' | 'random' | 'logger'>;
+  readonly config: BrokerConfig;
+  readonly image: ClusterImage;
+}
+
+/** What a broker's connections share to decide who gets in, what they may do, and how fast. */
+export class Security {
+  readonly meter: QuotaMeter;
+  /** The connections keep these up. */
+  readonly usage = { openConnections: 0, throttleTimeMs: { produce: 0, fetch: 0 } };
+  readonly #broker: SecuredBroker;
+  readonly #certificates: Certificates;
+  readonly #findCredential: FindCredential;
+  readonly #plainLogins: PlainLogins;
+  readonly #logged = new Map<string, { sinceMs: number; lines: number }>();
+  #indexed: { acls: ClusterImage['acls']; index: AclIndex } | undefined;
+  #authenticationFailures = 0;
+  #deniedRequests = 0;
+
+  constructor(broker: SecuredBroker, secret: string, certificates: Certificates) {
+    const { host, config } = broker;
+    this.#broker = broker;
+    this.#certificates = certificates;
+    this.meter = new QuotaMeter(
+      host.clock,
+      (config['quota.window.num'] - 1) * config['quota.window.size.seconds'] * 1000,
+    );
+    this.#findCredential = (userName, mechanism) => {
+      // Made in any case, so that the time does not tell.
+      const decoy = decoyCredential(mechanism, userName, secret);
+      return broker.image.users.get(userName)?.scram[mechanism] ?? decoy;
+    };
+    this.#plainLogins = new PlainLogins(this.#findCredential);
+  }
+
+  stats(): SecurityStats {
+    const expiries = [...this.#certificates].map(([listener, { keys }]) => [listener, keys.expiresAtMs]);
+    return {
+      openConnections: this.usage.openConnections,
+      authenticationFailures: this.#authenticationFailures,
+      deniedRequests: this.#deniedRequests,
+      throttleTimeMs: { ...this.usage.throttleTimeMs },
+      certificateExpiryMs: Object.fromEntries(expiries),
+    };
+  }
+
+  /** Undefined if the listener speaks plain text. */
+  tlsOf(listener: string): Tls | undefined {
+    const { config } = this.#broker;
+    const security = config.security.get(listener);
+    if (security?.certificate === undefined) return undefined;
+    const source = this.#certificates.get(listener);
+    if (source === undefined) throw new Error(`the listener ${listener} was given no certificate`);
+    return {
+      keys: () => source.keys,
+      clientAuth: security.clientAuth,
+      handshakeTimeoutMs: config['connection.authentication.timeout.ms'],
+      onFailed: (client, reason) => this.noteFailure({ listener, client, reason }),
+    };
+  }
+
+  startLogin(mechanism: SaslMechanism): SaslExchange {
+    if (mechanism === 'PLAIN') return this.#plainLogins;
+    return new ScramExchange(mechanism, this.#findCredential, this.#broker.host.random.bytes(18).toString('hex'));
+  }
+
+  noteFailure(failure: { listener: string; client: string; reason: string; userName?: string }): void {
+    this.#authenticationFailures++;
+    const { userName, ...fields } = failure;
+    // A name that is nobody's may be a password that was typed in the wrong place.
+    const isUser = userName !== undefined && this.#broker.image.users.has(userName);
+    this.#log({ ...fields, user: isUser ? userName : undefined }, 'authentication failed');
+  }
+
+  rightsOf(userName: string, client: string): Rights {
+    const { config } = this.#broker;
+    const principal = principalOf(userName);
+    const requester = { principal, address: addressBits(client) };
+    const isExempt = config['authorizer.class.name'] === null || config['super.users'].includes(principal);
+    if (isExempt) return new Rights(requester, undefined);
+    return new Rights(requester, {
+      acls: () => this.#aclIndex(),
+      allowsUnlisted: config['allow.everyone.if.no.acl.found'],
+      onDenied: (operation, resourceType, name) => {
+        this.#deniedRequests++;
+        const resourceName = name.slice(0, MAX_NAME_CHARS);
+        this.#log({ principal, client, operation, resourceType, resourceName }, 'access denied');
+      },
+    });
+  }
+
+  #aclIndex(): AclIndex {
+    const { acls } = this.#broker.image;
+    if (this.#indexed?.acls !== acls) this.#indexed = { acls, index: new AclIndex(acls.values()) };
+    return this.#indexed.index;
+  }
+
+  #log(fields: object, message: string): void {
+    const { clock, logger } = this.#broker.host;
+    const nowMs = clock.nowMs();
+    const last = this.#logged.get(message);
+    const second = last !== undefined && nowMs - last.sinceMs < 1000 ? last : { sinceMs: nowMs, lines: 0 };
+    this.#logged.set(message, second);
+    if (second.lines++ < MAX_LINES_A_SECOND) logger.info(fields, message);
+  }
+}
