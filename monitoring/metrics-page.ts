@@ -25,6 +25,9 @@ controller that committed it, and a group by its coordinator. Node's process met
 
 ${metricTable(METRICS)}
 
+A broker's counters start anew with its process. So Prometheus misses what a controller counted after its last scrape,
+such as the shrinks of its own shutdown.
+
 ## Lag
 
 - A replica's lag is measured on its leader, so that of a dead follower grows. One that is out of sync and has not

@@ -200,6 +200,38 @@ test('a reassignment shows what is left, is no fault, and takes the series along
   );
 });
 
+test('series follow the leadership, and a demotion is no skew', async () => {
+  const admin = troubled.cluster.admin(controller);
+  await troubled.topic('led', [[leader, follower]], 1);
+  const lagSeries = async (id: number) =>
+    Object.keys(await scrape([id])).filter((series) => series.startsWith('replica_lag_records'));
+  expect(await lagSeries(leader)).toEqual([`replica_lag_records${replica('led', 0, follower)}`]);
+
+  await admin.changeLayout({ demoted: [leader] });
+  await eventually(async () => {
+    expect([await lagSeries(leader), await lagSeries(follower)]).toEqual([
+      [],
+      [`replica_lag_records${replica('led', 0, leader)}`],
+    ]);
+    expect(await scrape()).toMatchObject({ leader_partitions: 1, non_preferred_leader_partitions: 0 });
+  });
+  await admin.changeLayout({ demoted: [] });
+});
+
+test('an offline partition is reported once, by the controller', async () => {
+  await troubled.topic('lone', [[follower]], 1);
+  await troubled.cluster.kill(follower, 'SIGTERM');
+  const counts = {
+    offline_partitions: 1,
+    under_min_isr_partitions: 1,
+    [`out_of_sync_replicas{follower="${follower}"}`]: 1,
+  };
+  await eventually(async () => expect(await scrape([leader, controller])).toMatchObject(counts));
+  expect(await scrape([controller])).toMatchObject(counts);
+  await troubled.cluster.restart(follower);
+  await troubled.cluster.untilHealthy();
+});
+
 test("a group's lag is reported once, and under any name", async () => {
   const topic = await troubled.topic(
     'read',

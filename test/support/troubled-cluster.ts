@@ -58,9 +58,13 @@ export class TroubledCluster {
   }
 
   /** With an index entry for every batch, so that its lag in bytes can be foretold. */
-  topic(name: string, replicas: number[][], minIsr: number): Promise<WireTopic> {
+  async topic(name: string, replicas: number[][], minIsr: number): Promise<WireTopic> {
     const config = { 'min.insync.replicas': minIsr, 'index.interval.bytes': 1 };
-    return WireTopic.create(this.cluster.ports, name, { replicas, config });
+    const topic = await WireTopic.create(this.cluster.ports, name, { replicas, config });
+    // A follower that has yet to fetch for the first time would count as lagging.
+    await eventually(async () => (await this.cluster.metric(`tidemark_replica_lag_seconds{topic="${name}"`)) === 0);
+    await this.cluster.untilHealthy();
+    return topic;
   }
 
   async write(topic: WireTopic, batches: number, { partition = 0, acks = -1 } = {}): Promise<void> {
