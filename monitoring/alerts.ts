@@ -139,6 +139,14 @@ const BROKER_ALERTS: readonly Alert[] = [
     summary: 'A volume is full.',
     description: `${broker} refuses writes until it has space.`,
   },
+  {
+    name: 'TidemarkCertificateExpiring',
+    expr: `min by (${CLUSTER}, broker, listener) (tidemark_certificate_expiry_timestamp_seconds) - time() < 7 * 86400`,
+    lasting: '15m',
+    severity: 'warning',
+    summary: 'A certificate expires within a week.',
+    description: `${broker} has a certificate for {{ $labels.listener }} with {{ $value | humanizeDuration }} left.`,
+  },
 ];
 
 const OPERATOR_ALERTS: readonly Alert[] = [

@@ -128,6 +128,27 @@ export const METRICS = {
     labels: ['api', 'error'],
     help: 'Error codes in answers. An answer about many partitions can hold many.',
   },
+  tidemark_client_connections: { type: 'gauge', labels: [], help: 'Open connections of clients, logged in or not.' },
+  tidemark_authentication_failures_total: {
+    type: 'counter',
+    labels: [],
+    help: 'TLS handshakes and SASL logins that failed.',
+  },
+  tidemark_authorization_denials_total: {
+    type: 'counter',
+    labels: [],
+    help: 'Resources that clients named and had no right to.',
+  },
+  tidemark_throttled_seconds_total: {
+    type: 'counter',
+    labels: ['request'],
+    help: 'Time for which quotas held clients back, in produce or fetch requests.',
+  },
+  tidemark_certificate_expiry_timestamp_seconds: {
+    type: 'gauge',
+    labels: ['listener'],
+    help: "When a TLS listener's certificate expires, since 1970.",
+  },
   tidemark_hosted_replicas: { type: 'gauge', labels: [], help: 'Replicas on this broker, leaders included.' },
   tidemark_log_size_bytes: { type: 'gauge', labels: ['topic'], help: "Bytes of a topic's replicas on this broker." },
   tidemark_disk_size_bytes: { type: 'gauge', labels: [], help: "The size of this broker's volume." },

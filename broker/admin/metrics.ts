@@ -1,5 +1,7 @@
 import type { ControllerEvent } from '../controller/events.ts';
+import type { Security } from '../security/security.ts';
 import type { BrokerView } from './broker-view.ts';
+import { writeConnections } from './metrics/connections.ts';
 import { writeConsumerLag } from './metrics/consumer-lag.ts';
 import { ControllerCounts } from './metrics/controller-counts.ts';
 import { writeHealth } from './metrics/health.ts';
@@ -10,6 +12,8 @@ import { StorageMetrics } from './metrics/storage.ts';
 import { TrafficCounts } from './metrics/traffic-counts.ts';
 import { inTurns } from './metrics/turns.ts';
 
+type MeasuredBroker = BrokerView & { readonly security: Pick<Security, 'stats'> };
+
 /** One broker's metrics. Each thing is reported by one broker only, so a sum over the cluster is exact. */
 export class BrokerMetrics {
   readonly contentType = CONTENT_TYPE;
@@ -17,14 +21,14 @@ export class BrokerMetrics {
   readonly #controller = new ControllerCounts();
   readonly #process = new ProcessMetrics();
   readonly #storage = new StorageMetrics();
-  #broker: BrokerView | undefined;
+  #broker: MeasuredBroker | undefined;
   #rendering: Promise<Buffer> | undefined;
 
   count(event: ControllerEvent): void {
     this.#controller.count(event);
   }
 
-  attach(broker: BrokerView): void {
+  attach(broker: MeasuredBroker): void {
     this.#broker = broker;
   }
 
@@ -51,10 +55,11 @@ export class BrokerMetrics {
     return page.toBuffer();
   }
 
-  *#write(page: Page, broker: BrokerView): Generator<void> {
+  *#write(page: Page, broker: MeasuredBroker): Generator<void> {
     const replicas = [...broker.replicas()];
     page.add('tidemark_broker_ready', [], Number(broker.readiness().ready));
     this.#controller.write(page, broker);
+    writeConnections(page, broker.security.stats());
     for (const [request, count] of Object.entries(broker.convertedRecords)) {
       page.add('tidemark_converted_records_total', [request], count);
     }

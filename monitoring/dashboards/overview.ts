@@ -83,6 +83,33 @@ const TRAFFIC = [
   ],
 ];
 
+const CLIENTS = [
+  [
+    graph({
+      title: 'Connections',
+      description: 'Open connections of clients. A line that only rises is a client that leaks them.',
+      unit: 'short',
+      queries: { 'broker {{broker}}': sum(of('tidemark_client_connections'), 'broker') },
+    }),
+    graph({
+      title: 'Refused clients',
+      description:
+        "Failed handshakes and logins, and resources that an ACL denied. The brokers' logs name the clients.",
+      unit: 'cps',
+      queries: {
+        'not authenticated': perSecond(of('tidemark_authentication_failures_total')),
+        denied: perSecond(of('tidemark_authorization_denials_total')),
+      },
+    }),
+    graph({
+      title: 'Throttling',
+      description: 'Seconds that quotas hold clients back in each second, summed over their connections.',
+      unit: 's',
+      queries: { '{{request}}': perSecond(of('tidemark_throttled_seconds_total'), 'request') },
+    }),
+  ],
+];
+
 const BROKERS = [
   [
     graph({
@@ -140,5 +167,5 @@ export const OVERVIEW = dashboard({
   title: 'Overview',
   description: "A cluster's health, traffic and resources.",
   variables: CLUSTER_VARIABLES,
-  sections: { Health: HEALTH, Traffic: TRAFFIC, Brokers: BROKERS },
+  sections: { Health: HEALTH, Traffic: TRAFFIC, Clients: CLIENTS, Brokers: BROKERS },
 });

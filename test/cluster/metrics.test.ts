@@ -1,8 +1,12 @@
+import { X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { ErrorCode } from '../../broker/protocol/error-codes.ts';
 import { batchOf } from '../support/batches.ts';
 import { eventually } from '../support/eventually.ts';
 import { BACKLOG_BATCHES, BATCH, TroubledCluster } from '../support/troubled-cluster.ts';
+import { WireClient } from '../support/wire-client.ts';
 
 let troubled: TroubledCluster;
 let leader: number;
@@ -171,6 +175,18 @@ test('traffic is counted once, and without replication', async () => {
     hosted_replicas: 3,
     [answered]: before[answered] + 3,
   });
+});
+
+test("clients' connections are counted, and a certificate's expiry is its own", async () => {
+  const { cluster } = troubled;
+  const client = await WireClient.connect(cluster.ports[leader]);
+  const { validTo } = new X509Certificate(readFileSync(join(cluster.directory, 'certificate.pem')));
+  const expected = {
+    client_connections: 1,
+    'certificate_expiry_timestamp_seconds{listener="SSL"}': Date.parse(validTo) / 1000,
+  };
+  await eventually(async () => expect(await scrape()).toMatchObject(expected));
+  client.close();
 });
 
 test('a reassignment shows what is left, is no fault, and takes the series along', async () => {

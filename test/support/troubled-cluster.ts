@@ -1,5 +1,8 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { FindCoordinator } from '../../broker/protocol/messages/find-coordinator.ts';
 import { OffsetCommit } from '../../broker/protocol/messages/offset-commit.ts';
+import { createAuthority, issueCertificate } from '../../broker/security/certificates/issue.ts';
 import { PeerProxy } from '../chaos/peer-proxy.ts';
 import { batchOf } from './batches.ts';
 import { DevCluster } from './dev-cluster.ts';
@@ -19,6 +22,19 @@ const SETTINGS = {
   'broker.session.timeout.ms': 4000,
   'offsets.topic.num.partitions': 1,
 };
+
+/** The arguments that give a broker one. */
+async function expiringCertificate(folder: string): Promise<string[]> {
+  const { cert, key } = await issueCertificate(await createAuthority('test'), {
+    subject: 'CN=broker',
+    usage: 'server',
+    validDays: 3,
+  });
+  return Object.entries({ certificate: cert, key }).flatMap(([part, pem]) => {
+    writeFileSync(join(folder, `${part}.pem`), pem);
+    return ['--set', `ssl.${part}.location=${join(folder, `${part}.pem`)}`];
+  });
+}
 
 /** Three real brokers: a leader behind a proxy, a follower to freeze or slow down, and the controller. */
 export class TroubledCluster {
@@ -45,7 +61,11 @@ export class TroubledCluster {
       await eventually(async () => (await cluster.metric('tidemark_active_controller', [1, 2])) === 1);
       const admin = new URL(cluster.adminUrl(0)).host;
       await cluster.restart(0, [
-        ...['--set', `listeners=CLIENT://127.0.0.1:${cluster.ports[0]},PEER://127.0.0.1:${port + 1},ADMIN://${admin}`],
+        ...(await expiringCertificate(cluster.directory)),
+        ...[
+          '--set',
+          `listeners=CLIENT://127.0.0.1:${cluster.ports[0]},PEER://127.0.0.1:${port + 1},ADMIN://${admin},SSL://127.0.0.1:0`,
+        ],
         ...['--set', `advertised.listeners=PEER://127.0.0.1:${port}`],
       ]);
       await cluster.untilHealthy();

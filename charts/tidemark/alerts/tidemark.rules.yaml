@@ -125,6 +125,15 @@ groups:
           summary: A volume is full.
           description: Broker {{ $labels.broker }} of {{ $labels.namespace }}/{{ $labels.cluster }} refuses writes until it has space.
           runbook_url: docs/runbook.md#tidemarkdiskfull
+      - alert: TidemarkCertificateExpiring
+        expr: min by (namespace, cluster, broker, listener) (tidemark_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A certificate expires within a week.
+          description: Broker {{ $labels.broker }} of {{ $labels.namespace }}/{{ $labels.cluster }} has a certificate for {{ $labels.listener }} with {{ $value | humanizeDuration }} left.
+          runbook_url: docs/runbook.md#tidemarkcertificateexpiring
   - name: tidemark-operator
     rules:
       - alert: TidemarkReconcileStuck

@@ -19,6 +19,7 @@ const EXPANDS = 'tidemark_isr_expands_total{follower="2"}';
 const UNCLEAN = 'tidemark_leader_elections_total{kind="unclean"}';
 const UNSETTLED = 'tidemark_operator_unsettled_seconds{kind="Topic",resource_namespace="shop",resource="orders"}';
 const REACHABLE = 'tidemark_cluster_reachable{resource_namespace="shop",cluster="events"}';
+const EXPIRY = 'tidemark_certificate_expiry_timestamp_seconds{listener="PEER"}';
 const SKEW = { tidemark_non_preferred_leader_partitions: from(20, 90) };
 
 const shrinks = (reason: string) => `tidemark_isr_shrinks_total{follower="2",reason="${reason}"}`;
@@ -127,6 +128,12 @@ const CASES: Record<string, Case> = {
     labels: { ...EVENTS, broker: '2' },
     description: 'Broker 2 of shop/events refuses writes until it has space.',
     quiet: [{ 2: { tidemark_disk_full: between(39, 40, 1) } }],
+  },
+  TidemarkCertificateExpiring: {
+    fires: [{ 2: { [EXPIRY]: () => 40 * 60 + 6 * 86_400 } }],
+    labels: { ...EVENTS, broker: '2', listener: 'PEER' },
+    description: 'Broker 2 of shop/events has a certificate for PEER with 6d 0h 0m 0s left.',
+    quiet: [{ 2: { [EXPIRY]: () => 8 * 86_400 } }, { 2: { [EXPIRY]: from(10, 90 * 86_400, 86_400) } }],
   },
   TidemarkReconcileStuck: {
     fires: [{ operator: { [UNSETTLED]: (minute) => (minute < 24 ? undefined : 60 * (minute - 24)) } }],

@@ -88,6 +88,7 @@ test('every panel has data once a cluster has been through faults, and the alert
       `ALERTS{alertname="TidemarkUnderReplicatedPartitions", follower="${follower}"}`,
       `ALERTS{alertname="TidemarkBrokerDown", broker="${follower}"}`,
       'ALERTS{alertname="TidemarkUnderMinIsrPartitions"}',
+      `ALERTS{alertname="TidemarkCertificateExpiring", broker="${leader}", listener="SSL"}`,
       `tidemark_replica_lag_records{topic="orders", partition="0", follower="${follower}"} == 10`,
       'tidemark_consumer_group_topic_lag_records{group="billing"} == 14',
       'tidemark_cluster_max_replica_lag_records == 10',
