@@ -1,6 +1,7 @@
 import type { V1Service } from '@kubernetes/client-node';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { until } from './support/bed.ts';
+import { Brokers } from './support/brokers.ts';
 import { cluster, topic, useNamespace } from './support/operator.ts';
 
 const namespace = useNamespace('invalid');
@@ -99,4 +100,22 @@ test("a Cluster does not take over somebody else's object", async () => {
   await namespace.apply(cluster('shop'));
   expect((await namespace.condition('tmc/shop', 'NameTaken')).message).toMatch(/^The Service shop-bootstrap exists/);
   expect((await namespace.get<V1Service>('service/shop-bootstrap')).spec).toMatchObject(spec);
+});
+
+test('a paused Topic is left alone until the pause ends', async () => {
+  const partitions = async (): Promise<number> =>
+    (await new Brokers(namespace, 'events').partitions(0, 'orders')).length;
+  await namespace.apply(topic('orders', { partitions: 3, paused: true }));
+  await namespace.condition('tmt/orders', 'Paused');
+  expect(await partitions()).toBe(2);
+  await namespace.apply(topic('orders', { partitions: 3 }));
+  await namespace.condition('tmt/orders', 'InSync');
+  expect(await partitions()).toBe(3);
+});
+
+test('a replaced Secret is reported, and restarts nothing by itself', async () => {
+  const { metadata } = await namespace.get('pod/events-0');
+  await namespace.kubectl('delete', 'secret/events-cluster-secret');
+  await namespace.condition('tmc/events', 'SecretReplaced', 'Ready', /all at once: events-0\.$/);
+  expect((await namespace.get('pod/events-0')).metadata).toMatchObject({ uid: metadata.uid });
 });

@@ -30,6 +30,8 @@ spec:
         - name: operator
           image: {{ include "tidemark.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy | quote }}
+          # By default V8 sizes its heap by the machine, and a burst of work doubles the operator's memory.
+          command: [node, --max-semi-space-size=2, --heap-growing-percent=20, /usr/local/bin/tidemark]
           args:
             - operator
             - {{ printf "--image=%s" (include "tidemark.image" .) | quote }}

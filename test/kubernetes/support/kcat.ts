@@ -25,7 +25,9 @@ function target({ bootstrap, topic }: TopicAddress): string[] {
 
 /** Rejects unless every record is acknowledged. */
 export async function write(address: TopicAddress, values: readonly string[]): Promise<void> {
-  const settings = ['-X', 'acks=all', '-X', 'enable.idempotence=true', '-X', 'message.timeout.ms=60000'];
+  // Otherwise a quick burst would all go to one partition.
+  const spread = 'sticky.partitioning.linger.ms=0';
+  const settings = ['acks=all', 'message.timeout.ms=60000', spread, ...RETRYING].flatMap((each) => ['-X', each]);
   // -E, because a Service that was just made refuses connections for a moment.
   await run('kcat', ['-P', '-E', ...target(address), ...settings], { input: `${values.join('\n')}\n` });
 }

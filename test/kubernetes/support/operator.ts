@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, afterEach, beforeAll } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { killContainer } from './bed.ts';
+import { killContainer, until } from './bed.ts';
 import { installOperator, leadingOperator, operatorNamespace } from './chart.ts';
 import { Namespace } from './namespace.ts';
 
@@ -38,7 +38,8 @@ export async function killOperatorAfter(begin: () => Promise<unknown>): Promise<
   if (last.status?.containerStatuses?.[0]?.restartCount)
     await operatorNamespace.kubectl('delete', 'pod', last.metadata.name);
   await begin();
-  await killContainer(await leadingOperator());
+  // A Pod's status may still name the container that was killed last.
+  await until(async () => killContainer(await leadingOperator()));
 }
 
 export function cluster(name: string, spec: object = {}): object {
