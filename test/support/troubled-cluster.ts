@@ -94,8 +94,8 @@ export class TroubledCluster {
     }
   }
 
-  /** Resolves to the broker that took the commit. */
-  async commit(groupId: string, topic: WireTopic, offsets: readonly number[]): Promise<number> {
+  /** Offers it to each broker in turn, until the coordinator takes it. */
+  async commit(groupId: string, topic: WireTopic, offsets: readonly number[]): Promise<void> {
     const partitions = offsets.map((offset, partitionIndex) => ({ partitionIndex, committedOffset: offset }));
     const request = {
       groupId,
@@ -103,12 +103,12 @@ export class TroubledCluster {
       topics: [{ name: topic.name, topicId: topic.id, partitions }],
     };
     let turn = 0;
-    return eventually(async () => {
+    await eventually(async () => {
       const id = turn++ % 3;
       await ask(this.cluster.ports[id], FindCoordinator, { coordinatorKeys: [groupId] });
       const answer = only((await ask(this.cluster.ports[id], OffsetCommit, request)).topics);
-      return answer.partitions.every(({ errorCode }) => errorCode === 0) && id;
-    }) as Promise<number>;
+      return answer.partitions.every(({ errorCode }) => errorCode === 0);
+    });
   }
 
   async whileFrozen(during: () => Promise<void>): Promise<void> {
