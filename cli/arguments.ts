@@ -1,4 +1,10 @@
+import { readFileSync } from 'node:fs';
 import { InvalidArgumentError } from 'commander';
+
+/** Only in the built program, which lies in dist/. */
+export function version(): string {
+  return JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')).version;
+}
 
 export function collect(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];

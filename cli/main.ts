@@ -1,14 +1,10 @@
 #!/usr/bin/env node
-import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
-import { collect, wholeNumber } from './arguments.ts';
-
-const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
-  version: string;
-};
+import { collect, version, wholeNumber } from './arguments.ts';
 
 // Each command loads only its own code: a broker never pays for the Kubernetes client.
-const program = new Command('tidemark').description('A Kafka-compatible broker and its operator').version(version);
+const program = new Command('tidemark').description('A Kafka-compatible broker and its operator').version(version());
+program.commandsGroup('Run it:');
 
 program
   .command('dev')
@@ -20,6 +16,7 @@ program
   .option('--set <key=value>', 'a setting for every broker (repeatable)', collect)
   .option('-f, --filename <path>', 'YAML with Topic resources to apply (repeatable)', collect)
   .option('--no-restart', 'leave a broker down once it exits')
+  .addHelpText('after', '\nExamples:\n  tidemark dev\n  tidemark dev --brokers 5 --set num.partitions=6 -f topics.yaml')
   .action(async (options) => (await import('./dev/command.ts')).dev(options));
 
 program
@@ -27,6 +24,7 @@ program
   .description('run one broker')
   .option('--config <path>', 'a file of key=value settings')
   .option('--set <key=value>', 'a setting, over those of the file (repeatable)', collect)
+  .addHelpText('after', '\nExamples:\n  tidemark broker --config broker.properties --set broker.rack=a')
   .action(async (options) => (await import('./broker.ts')).broker(options));
 
 program
@@ -38,9 +36,9 @@ program
   .option('--cluster-domain <domain>', 'the DNS suffix of Services', 'cluster.local')
   .option('--admin-port <port>', 'serves /healthz and /readyz', wholeNumber(1, 65535), 9644)
   .option('--log-level <level>', 'debug, info, warn or error', 'info')
+  .addHelpText('after', '\nExamples:\n  tidemark operator --image example.com/tidemark:1 --namespace tidemark')
   .action(async (options) => (await import('./operator.ts')).operator(options));
 
-await program.parseAsync().catch((error: Error) => {
-  console.error(`tidemark: ${error.message}`);
-  process.exit(1);
-});
+if (['dev', 'broker', 'operator'].includes(process.argv[2] ?? '')) {
+  await program.parseAsync().catch(async (error) => (await import('./terminal/output.ts')).exit(error));
+} else await (await import('./commands/index.ts')).runWithClusterCommands(program);

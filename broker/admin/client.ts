@@ -35,6 +35,10 @@ export interface AdminClientOptions {
   /** Such as http://127.0.0.1:9644. */
   readonly url: string;
   readonly token: string;
+  /** For https, the certificates to trust, as PEM. */
+  readonly ca?: string;
+  /** The name that the certificate must have, if not the URL's host. */
+  readonly servername?: string;
   readonly timeoutMs?: number;
 }
 
@@ -63,7 +67,7 @@ export class AdminClient {
   readonly #timeoutMs: number;
 
   constructor(options: AdminClientOptions) {
-    this.#endpoint = new JsonEndpoint(options.url);
+    this.#endpoint = new JsonEndpoint(options.url, { ca: options.ca, servername: options.servername });
     this.#token = options.token;
     this.#timeoutMs = options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
   }

@@ -20,6 +20,12 @@ interface Position {
 
 const POSITIONS: PartitionCall<Position> = { name: 'replicaPositions' };
 
+const FILTERS: Record<NonNullable<PartitionQuery['only']>, (info: PartitionInfo) => boolean> = {
+  unhealthy: ({ leader, replicas, isr, adding }) =>
+    leader === null || replicas.some((id) => !isr.includes(id) && !adding.includes(id)),
+  moving: ({ adding, removing }) => adding.length + removing.length > 0,
+};
+
 export function servePositions(broker: BrokerView): void {
   servePartitionCall(broker, POSITIONS, (replica): Position | undefined => {
     const { failed, startOffset, endOffset, lastEpoch, sizeBytes, highWatermark } = replica.log;
@@ -39,17 +45,13 @@ export async function listPartitions(broker: BrokerView, query: PartitionQuery):
   const chosen = topics
     .sort((a, b) => (a.name < b.name ? -1 : 1))
     .flatMap((topic) => partitionInfosOf(image, topic).map((info) => ({ topic, info })))
-    .filter(({ info }) => query.only === undefined || isUnhealthy(info));
+    .filter(({ info }) => query.only === undefined || FILTERS[query.only](info));
   const questions = new PartitionQuestions();
   for (const { topic, info } of chosen) for (const id of info.replicas) questions.add(id, topic.id, info.partition);
   const find = await questions.ask(broker, POSITIONS);
   return {
     partitions: chosen.map(({ topic, info }) => detailOf(topic.name, info, (id) => find(id, topic.id, info.partition))),
   };
-}
-
-function isUnhealthy({ leader, replicas, isr, adding }: PartitionInfo): boolean {
-  return leader === null || replicas.some((id) => !isr.includes(id) && !adding.includes(id));
 }
 
 function detailOf(

@@ -11,7 +11,7 @@ import { serveStore } from '../../broker/store/adapters/store-server.ts';
 import { describeProblems } from '../../crds/problems.ts';
 import { applyTopic } from '../../operator/topic/apply.ts';
 import { whenAskedToStop } from '../signals.ts';
-import { type DevOptions, Layout } from './layout.ts';
+import { brokerConfigFile, type DevOptions, Layout } from './layout.ts';
 import { readTopics, type TopicResource } from './resource-files.ts';
 import { SupervisedBroker } from './supervised-broker.ts';
 
@@ -33,7 +33,7 @@ export async function dev(options: DevOptions): Promise<void> {
     failStart = reject;
   });
   const brokers = layout.ids.map((id) => {
-    const configFile = join(layout.folder(id), 'broker.properties');
+    const configFile = brokerConfigFile(layout.directory, id);
     mkdirSync(layout.folder(id), { recursive: true });
     writeFileSync(configFile, formatProperties(layout.settings(id, store.url)));
     const broker = new SupervisedBroker(configFile, (how) => {

@@ -15,6 +15,14 @@ export interface DevOptions {
   readonly restart: boolean;
 }
 
+export function tokenFileIn(directory: string): string {
+  return join(directory, 'admin.token');
+}
+
+export function brokerConfigFile(directory: string, id: number): string {
+  return join(directory, `broker-${id}`, 'broker.properties');
+}
+
 /** Where a local cluster keeps its files, and what each of its brokers is told. */
 export class Layout {
   readonly directory: string;
@@ -29,7 +37,7 @@ export class Layout {
     const { brokers, port, adminPort } = options;
     this.directory = resolve(options.dataDir);
     this.secretFile = join(this.directory, 'cluster.secret');
-    this.tokenFile = join(this.directory, 'admin.token');
+    this.tokenFile = tokenFileIn(this.directory);
     this.ids = [...Array(brokers).keys()];
     this.#options = options;
     this.#given = Object.fromEntries((options.set ?? []).map((text) => parseAssignment(text, '--set')));

@@ -4,8 +4,8 @@ import { PartitionInfo } from './topics.ts';
 
 export const PartitionQuery = z.strictObject({
   topic: z.string().optional(),
-  /** Those with no leader, or with a replica out of sync that is not merely being added. */
-  only: z.literal('unhealthy').optional(),
+  /** Unhealthy ones have no leader, or a replica out of sync that is not merely being added. */
+  only: z.enum(['unhealthy', 'moving']).optional(),
 });
 export type PartitionQuery = z.infer<typeof PartitionQuery>;
 

@@ -1,0 +1,198 @@
+import { CustomObjectsApi, KubeConfig, type V1Pod } from '@kubernetes/client-node';
+import { DEFAULT_PORTS } from '../../broker/metadata/broker-config.ts';
+import { CLUSTER_KIND } from '../../crds/cluster.ts';
+import { type Condition, GROUP, VERSION } from '../../crds/kind.ts';
+import { type Topic, topicNameOf } from '../../crds/topic.ts';
+import { names, SECRETS, selectorLabels, selectorText } from '../../operator/cluster/names.ts';
+import { readAdminToken } from '../../operator/cluster/secrets.ts';
+import { KubeApi, KubeError } from '../../operator/kube/api.ts';
+import type { Kind, ObjectName, Stored } from '../../operator/kube/objects.ts';
+import { flagsOf, listed } from '../terminal/text.ts';
+import { type Forward, forwardPort } from './port-forward.ts';
+import {
+  type AdminEndpoint,
+  type KafkaRoute,
+  type Place,
+  type Target,
+  type TargetOptions,
+  Unreachable,
+} from './target.ts';
+import { within } from './within.ts';
+
+const API_TIMEOUT_MS = 8000;
+
+type ClusterObject = Stored<{ spec: { demotedBrokers?: number[] }; status?: { conditions?: Condition[] } }>;
+
+/** A Cluster resource, whose Pods are reached through the API server. */
+export class KubernetesCluster implements Target {
+  readonly place: Place;
+  readonly kubernetes = this;
+  readonly #api: KubeApi;
+  readonly #name: ObjectName;
+  readonly #forwards = new Map<string, Promise<Forward>>();
+
+  private constructor(api: KubeApi, name: ObjectName, { context, kubeconfig }: TargetOptions) {
+    const scope = flagsOf({ '-n': name.namespace, '--context': context, '--kubeconfig': kubeconfig });
+    this.#api = api;
+    this.#name = name;
+    this.place = {
+      kind: 'kubernetes',
+      title: `Cluster ${name.name} in namespace ${name.namespace}`,
+      flags: flagsOf({ '--cluster': name.name }) + scope,
+      cluster: name.name,
+      kubectl: `kubectl${scope}`,
+    };
+  }
+
+  static async find(options: TargetOptions): Promise<KubernetesCluster> {
+    const api = new KubeApi(loadConfig(options));
+    const namespace =
+      options.namespace ?? api.config.getContextObject(api.config.getCurrentContext())?.namespace ?? 'default';
+    const known = (await list(api, 'Cluster', namespace)).map(({ metadata }) => metadata.name);
+    const name = options.cluster ?? (known.length === 1 ? known[0] : undefined);
+    if (name !== undefined && known.includes(name)) return new KubernetesCluster(api, { namespace, name }, options);
+    if (known.length === 0) throw new Error(`Namespace ${namespace} has no Cluster. Name another with -n.`);
+    const problem = name === undefined ? 'several Clusters' : `no Cluster ${name}`;
+    throw new Error(`Namespace ${namespace} has ${problem}. Name one with --cluster: it has ${listed(known, 20)}.`);
+  }
+
+  async token(): Promise<string> {
+    const token = await answerOf(this.#api, readAdminToken(this.#api, this.#name));
+    if (!token) throw new Error(`The Secret ${SECRETS.admin.name(this.#name.name)} is missing. Does the operator run?`);
+    return token;
+  }
+
+  async adminEndpoints(): Promise<AdminEndpoint[]> {
+    const endpoints = [...(await this.pods())].map(async ([id, pod]): Promise<AdminEndpoint> => {
+      const forward = await this.#forward(id, DEFAULT_PORTS.ADMIN);
+      return {
+        name: `broker ${id}`,
+        url: `http://${forward.host}:${forward.port}`,
+        get failure(): string | undefined {
+          return podTrouble(pod) ?? forward.failure;
+        },
+      };
+    });
+    return Promise.all(endpoints);
+  }
+
+  async kafkaRoute(listener: string): Promise<KafkaRoute> {
+    const pods = [...(await this.pods())];
+    if (pods.length === 0) throw new Error(`${this.place.title} has no Pods.`);
+    const ports = pods.flatMap(([, { spec }]) => spec?.containers.flatMap((container) => container.ports ?? []) ?? []);
+    const port = ports.find(({ name }) => name === listener.toLowerCase())?.containerPort;
+    if (port === undefined) {
+      const known = listed([...new Set(ports.map(({ name }) => name ?? ''))], 20);
+      throw new Error(`The brokers have no listener ${listener}. Name one with --listener: their ports are ${known}.`);
+    }
+    const { name, namespace } = this.#name;
+    // The host is only the name that a broker's certificate must have.
+    const hostOf = (id: number): string => `${names.pod(name, id)}.${names.headlessService(name)}.${namespace}.svc`;
+    return {
+      bootstrap: pods.map(([nodeId]) => ({ nodeId, host: hostOf(nodeId), port })),
+      dial: ({ nodeId = 0 }) => this.#forward(nodeId, port),
+    };
+  }
+
+  /** By broker id. */
+  async pods(): Promise<Map<number, V1Pod>> {
+    const { name, namespace } = this.#name;
+    const pods = await list<V1Pod>(this.#api, 'Pod', namespace, selectorText(selectorLabels(name)));
+    return new Map(pods.map((pod) => [Number(pod.metadata.name.slice(name.length + 1)), pod]));
+  }
+
+  /** What Kubernetes knows to be wrong: with the Cluster, and by broker id with its Pods. */
+  async troubles(): Promise<{ notReady: string | undefined; pods: Record<number, string | undefined> }> {
+    const [{ status }, pods] = await Promise.all([this.#resource(), this.pods()]);
+    const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+    return {
+      notReady: ready?.status === 'False' ? `${ready.reason}: ${ready.message}` : undefined,
+      pods: Object.fromEntries([...pods].map(([id, pod]) => [id, podTrouble(pod)])),
+    };
+  }
+
+  /** The names of the Topic resources, by the topic that each manages. */
+  async topicResources(): Promise<Map<string, string>> {
+    const topics = await list<Topic>(this.#api, 'Topic', this.#name.namespace);
+    const own = topics.filter(({ spec }) => spec.cluster === this.#name.name);
+    return new Map(own.map((topic) => [topicNameOf(topic), topic.metadata.name]));
+  }
+
+  /** Fails if the spec changes between the read and the write. */
+  async changeDemoted(change: (demoted: readonly number[]) => number[]): Promise<void> {
+    const { metadata, spec } = await this.#resource();
+    const body = [
+      { op: 'test', path: '/metadata/generation', value: metadata.generation },
+      { op: 'add', path: '/spec/demotedBrokers', value: change(spec.demotedBrokers ?? []) },
+    ];
+    const request = { group: GROUP, version: VERSION, plural: CLUSTER_KIND.plural, ...this.#name, body };
+    const patched = this.#api.config
+      .makeApiClient(CustomObjectsApi)
+      .patchNamespacedCustomObject({ ...request, fieldManager: 'tidemark', fieldValidation: 'Strict' })
+      .catch((error: { code?: unknown; body?: string }) => {
+        if (typeof error.code !== 'number') throw error;
+        throw new KubeError(error.code, /"message":"((?:[^"\\]|\\.)*)"/.exec(error.body ?? '')?.[1] ?? `${error.code}`);
+      });
+    await answerOf(this.#api, patched);
+  }
+
+  async #resource(): Promise<ClusterObject> {
+    const resource = await answerOf(this.#api, this.#api.get<ClusterObject>('Cluster', this.#name));
+    if (resource === undefined) throw new Error(`${this.place.title} was deleted.`);
+    return resource;
+  }
+
+  #forward(brokerId: number, port: number): Promise<Forward> {
+    const pod = { namespace: this.#name.namespace, name: names.pod(this.#name.name, brokerId) };
+    const key = `${pod.name}:${port}`;
+    const forward = this.#forwards.get(key) ?? forwardPort(this.#api.config, pod, port);
+    this.#forwards.set(key, forward);
+    return forward;
+  }
+}
+
+function loadConfig({ kubeconfig, context }: TargetOptions): KubeConfig {
+  const config = new KubeConfig();
+  try {
+    if (kubeconfig === undefined) config.loadFromDefault();
+    else config.loadFromFile(kubeconfig);
+  } catch (error) {
+    // The later lines of a syntax error quote the file, which holds credentials.
+    throw new Error(`Cannot read the kubeconfig: ${(error as Error).message.split('\n')[0]}`);
+  }
+  if (context !== undefined) config.setCurrentContext(context);
+  // With nothing to load, the client makes up a context for localhost:8080.
+  if (config.getCurrentContext() !== 'loaded-context' && config.getCurrentCluster() !== null) return config;
+  if (context !== undefined) throw new Error(`The kubeconfig has no context ${context}.`);
+  throw new Error('Found no kubeconfig with a current context. Set KUBECONFIG, or give --kubeconfig or --context.');
+}
+
+async function list<Body>(api: KubeApi, kind: Kind, namespace: string, selector?: string): Promise<Stored<Body>[]> {
+  return (await answerOf(api, api.list<Body>(kind, namespace, selector))).items;
+}
+
+async function answerOf<Answer>(api: KubeApi, call: Promise<Answer>): Promise<Answer> {
+  try {
+    return await within(API_TIMEOUT_MS, call);
+  } catch (error) {
+    if (error instanceof KubeError && error.status === 404) {
+      throw new Error("This Kubernetes cluster does not know Tidemark's resources. Is the chart installed?");
+    }
+    if (error instanceof KubeError && error.status < 500) throw new Error(`Kubernetes refused: ${error.message}`);
+    const { message, cause } = error as Error & { cause?: Error };
+    const where = api.config.getCurrentCluster()?.server;
+    const summary = 'The Kubernetes API server is unreachable.';
+    throw new Unreachable('apiServer', summary, [`${where}: ${cause?.message || message}`]);
+  }
+}
+
+function podTrouble({ metadata, status }: V1Pod): string | undefined {
+  const unscheduled = status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
+  if (unscheduled !== undefined) return `its Pod cannot be scheduled: ${unscheduled.message}`;
+  if (metadata?.deletionTimestamp !== undefined) return 'its Pod is being deleted';
+  const [{ state, lastState } = {}] = status?.containerStatuses ?? [];
+  if (state?.running !== undefined) return undefined;
+  const ended = state?.terminated ?? lastState?.terminated;
+  const lastRun = ended === undefined ? '' : `, and its last run ended with ${ended.reason} (code ${ended.exitCode})`;
+  return `its Pod is in the state ${state?.waiting?.reason ?? status?.phase}${lastRun}`;
+}

@@ -1,0 +1,44 @@
+import { existsSync } from 'node:fs';
+import { type Listeners, listenerList } from '../../broker/metadata/catalogue/listeners.ts';
+import { parseProperties } from '../../broker/process/properties.ts';
+import { brokerConfigFile, HOST, tokenFileIn } from '../dev/layout.ts';
+import { readText } from '../text-file.ts';
+import type { AdminEndpoint, Target } from './target.ts';
+
+/** The cluster that `tidemark dev` keeps in the directory. */
+export function localTarget(directory: string, flags: string): Target {
+  const brokers: Listeners[] = [];
+  for (
+    let path = brokerConfigFile(directory, 0);
+    existsSync(path);
+    path = brokerConfigFile(directory, brokers.length)
+  ) {
+    brokers.push(listenerList.parse(settingsOf(path).listeners ?? '')?.value ?? {});
+  }
+  if (brokers.length === 0) throw new Error(`${directory} holds no cluster. Start one with "tidemark dev${flags}".`);
+  const portsOf = (listener: string): { nodeId: number; port: number }[] => {
+    const ports = brokers.flatMap((listeners, nodeId) => {
+      const port = listeners[listener.toUpperCase()]?.port;
+      return port === undefined ? [] : [{ nodeId, port }];
+    });
+    if (ports.length === 0) throw new Error(`The brokers in ${directory} have no listener ${listener}.`);
+    return ports;
+  };
+  return {
+    place: { kind: 'local', title: 'The local cluster', flags, directory },
+    token: async () => readText(tokenFileIn(directory)).trim(),
+    async adminEndpoints(): Promise<AdminEndpoint[]> {
+      const settings = settingsOf(brokerConfigFile(directory, 0));
+      const isSecure = /(^|,)\s*ADMIN:SSL/i.test(settings['listener.security.protocol.map'] ?? '');
+      const caFile = isSecure ? settings['ssl.ca.location'] : undefined;
+      const tls = { ca: caFile && existsSync(caFile) ? readText(caFile) : undefined };
+      const origin = `${isSecure ? 'https' : 'http'}://${HOST}`;
+      return portsOf('ADMIN').map(({ nodeId, port }) => ({ name: `broker ${nodeId}`, url: `${origin}:${port}`, tls }));
+    },
+    kafkaRoute: async (listener) => ({ bootstrap: portsOf(listener).map((each) => ({ host: HOST, ...each })) }),
+  };
+}
+
+function settingsOf(path: string): Readonly<Record<string, string>> {
+  return parseProperties(readText(path), path);
+}

@@ -1,0 +1,66 @@
+import type { Address } from '../../broker/host/network.ts';
+import type { KubernetesCluster } from './kubernetes.ts';
+import type { SecurityOptions } from './security.ts';
+
+export interface TargetOptions extends SecurityOptions {
+  readonly dataDir?: string;
+  readonly cluster?: string;
+  readonly namespace?: string;
+  readonly context?: string;
+  readonly kubeconfig?: string;
+  readonly url?: string;
+  readonly tokenFile?: string;
+  /** Set by `kubectl tidemark`. */
+  readonly isKubectl?: boolean;
+}
+
+/** Where a cluster runs, which decides the advice that fits it. */
+export type Place = {
+  /** As a heading calls it. */
+  readonly title: string;
+  /** What a suggested command must end with to reach the same cluster. */
+  readonly flags: string;
+} & (
+  | { readonly kind: 'local'; readonly directory: string }
+  | { readonly kind: 'kubernetes'; readonly cluster: string; readonly kubectl: string }
+  | { readonly kind: 'remote' }
+);
+
+export interface AdminEndpoint {
+  readonly name: string;
+  readonly url: string;
+  /** For https. `ca` holds unless --ca-file is given. */
+  readonly tls?: { readonly ca?: string; readonly servername?: string };
+  /** Why the way to it failed, where that says more than the failed request. */
+  readonly failure?: string | undefined;
+}
+
+/** How to reach the brokers' client ports. */
+export interface KafkaRoute {
+  readonly bootstrap: readonly BrokerAddress[];
+  /** The address to dial for one that a broker advertises. By default it is that one. */
+  dial?(broker: BrokerAddress): Promise<Address & { readonly failure?: string | undefined }>;
+}
+export type BrokerAddress = Address & { readonly nodeId?: number };
+
+/** A cluster, and the ways to it. */
+export interface Target {
+  readonly place: Place;
+  readonly kubernetes?: KubernetesCluster;
+  token(): Promise<string>;
+  adminEndpoints(): Promise<AdminEndpoint[]>;
+  /** Absent if only the brokers can tell. */
+  kafkaRoute?(listener: string): Promise<KafkaRoute>;
+}
+
+/** A cluster was named, and nothing can be learnt of it. */
+export class Unreachable extends Error {
+  readonly what: 'apiServer' | 'brokers';
+  readonly causes: readonly string[];
+
+  constructor(what: Unreachable['what'], summary: string, causes: readonly string[]) {
+    super([summary, ...causes].join('\n  '));
+    this.what = what;
+    this.causes = causes;
+  }
+}

@@ -1,0 +1,182 @@
+import type { BrokerInfo, ReplicaLag } from '../../broker/admin/contract.ts';
+import { names } from '../../operator/cluster/names.ts';
+import type { Place } from '../connect/target.ts';
+import { brokerConfigFile } from '../dev/layout.ts';
+import { brokersNamed, bytes, counted, duration, listed, partitionNamed, shellWord } from '../terminal/text.ts';
+import { type Facts, type Report, reportsOf } from './facts.ts';
+import { type Finding, patch, present, type Remedy, tidemark } from './finding.ts';
+
+/** A follower that is still in sync is worth naming once writes with acks=all have waited this long for it. */
+const SLOW_SECONDS = 5;
+
+export function downBrokers(facts: Facts): Finding[] {
+  const drained = facts.layout?.leaving.filter((each) => each.drained).map(({ id }) => id) ?? [];
+  const expected = [...Array(facts.layout?.brokers ?? 0).keys()];
+  const missing = expected.filter((id) => !facts.brokers.some((broker) => broker.id === id));
+  return [
+    ...facts.brokers.filter(({ id }) => !drained.includes(id)).flatMap((broker) => downBroker(facts, broker)),
+    ...missing.map((id) => brokerDown(facts, id, 'has not joined the cluster', [])),
+  ];
+}
+
+function downBroker(facts: Facts, { id, state, replicas, leaders }: BrokerInfo): Finding[] {
+  const said = facts.survey.find((each) => each.id === id);
+  const silence = said?.answered === false && `It does not answer broker ${facts.cluster.servedBy.id}: ${said.reason}.`;
+  if (state === 'active' && !silence) return [];
+  const evidence = present(
+    silence,
+    state === 'fenced' && `The controller has fenced it, so it serves none of its ${counted(replicas, 'replica')}.`,
+    state === 'active' && `It is not fenced, so it still counts as the leader of ${counted(leaders, 'partition')}.`,
+  );
+  const runs = said?.answered || facts.probes.some(({ cluster }) => cluster?.servedBy.id === id);
+  const how =
+    state === 'shuttingDown' ? 'is stopping' : runs ? 'runs, but is out of touch with the cluster' : 'is down';
+  const finding = brokerDown(facts, id, how, evidence);
+  const advice = 'If it is starting, wait. Otherwise check the network between its peer port and the other brokers.';
+  const remedies = runs
+    ? present(state !== 'shuttingDown' && { advice }, logsRemedy(facts.place, id))
+    : finding.remedies;
+  return [{ ...finding, remedies, severity: state === 'active' ? 'error' : 'warning' }];
+}
+
+function brokerDown({ place, probes, kubernetes }: Facts, id: number, how: string, evidence: string[]): Finding {
+  const reason = probes.find(({ cluster }) => cluster?.servedBy.id === id)?.cluster?.servedBy.reason;
+  const pod = kubernetes?.pods[id];
+  return {
+    code: 'BrokerDown',
+    severity: 'warning',
+    broker: id,
+    cause: `Broker ${id} ${how}`,
+    evidence: present(pod && `Kubernetes says: ${pod}.`, reason && `It says of itself: ${reason}.`, ...evidence),
+    remedies: present(startRemedy(place, id), place.kind === 'kubernetes' && logsRemedy(place, id)),
+  };
+}
+
+function startRemedy(place: Place, id: number): Remedy {
+  if (place.kind === 'remote') return { advice: 'Start it again. It catches up by itself.' };
+  if (place.kind === 'kubernetes') {
+    return {
+      advice: 'See why its Pod does not run:',
+      command: `${place.kubectl} describe pod ${names.pod(place.cluster, id)}`,
+    };
+  }
+  const command = `tidemark broker --config ${shellWord(brokerConfigFile(place.directory, id))}`;
+  return { advice: 'Resume its process if that is suspended, or start it again:', command };
+}
+
+function logsRemedy(place: Place, id: number): Remedy {
+  if (place.kind !== 'kubernetes') return { advice: `Read the log of broker ${id}.` };
+  return { advice: 'Read its log:', command: `${place.kubectl} logs ${names.pod(place.cluster, id)} --tail 50` };
+}
+
+export function fullDisks(facts: Facts): Finding[] {
+  return reportsOf(facts)
+    .filter(({ disk }) => disk.full)
+    .map(({ id, disk }) => {
+      const { leaders = 0, outOfSync = 0 } = facts.brokers.find((broker) => broker.id === id) ?? {};
+      const relief = tidemark(facts.place, `brokers demote ${id}`);
+      return {
+        code: 'DiskFull',
+        severity: leaders > 0 ? 'error' : 'warning',
+        broker: id,
+        cause: `The disk of broker ${id} is full`,
+        evidence: present(
+          `${bytes(disk.freeBytes)} of ${bytes(disk.totalBytes)} are free, and log.reserved.bytes keeps back ${bytes(disk.reservedBytes)}.`,
+          leaders > 0 &&
+            `It refuses writes to the ${counted(leaders, 'partition')} that it leads, with KAFKA_STORAGE_ERROR.`,
+          outOfSync > 0 && `It has stopped copying, and is out of sync on ${counted(outOfSync, 'partition')}.`,
+        ),
+        remedies: present(
+          ...spaceRemedies(facts.place, disk),
+          leaders > 0 && { advice: 'Meanwhile, let other brokers take the writes:', command: relief },
+        ),
+      };
+    });
+}
+
+export function spaceRemedies(place: Place, { totalBytes }: Report['disk']): Remedy[] {
+  const shorten = {
+    advice: 'Or keep fewer records, which deletes the oldest:',
+    command: tidemark(place, 'topics alter <topic> --set retention.bytes=<bytes>'),
+  };
+  if (place.kind !== 'kubernetes')
+    return [{ advice: 'Free space on its volume, or grow it. No restart is needed.' }, shorten];
+  const size = totalBytes === null ? '<size>' : `${Math.ceil((1.5 * totalBytes) / 2 ** 30)}Gi`;
+  return [
+    { advice: 'Grow the volumes:', command: patch(place, `tmc/${place.cluster}`, { storage: { size } }) },
+    shorten,
+  ];
+}
+
+export function failedStorage({ brokers, unhealthy, place }: Facts): Finding[] {
+  return brokers.flatMap(({ id }): Finding[] => {
+    const failed = unhealthy.filter(({ offline }) => offline.includes(id)).map(partitionNamed);
+    if (failed.length === 0) return [];
+    return [
+      {
+        code: 'StorageFailed',
+        severity: 'warning',
+        broker: id,
+        cause: `The storage of broker ${id} has failed for ${counted(failed.length, 'replica')}`,
+        evidence: [
+          `An I/O error or a damaged batch took ${listed(failed)} offline there. It keeps trying to reopen them.`,
+        ],
+        remedies: [logsRemedy(place, id), { advice: 'If the volume is broken, start the broker with an empty one.' }],
+      },
+    ];
+  });
+}
+
+export function laggingFollowers(facts: Facts): Finding[] {
+  const { brokers, unhealthy, place, moves } = facts;
+  const reports = reportsOf(facts);
+  return brokers.flatMap(({ id }): Finding[] => {
+    // A follower cannot be blamed for what a silent leader does not send it.
+    const behind = unhealthy.filter(
+      ({ leader, replicas, isr, adding }) =>
+        reports.some((report) => report.id === leader) &&
+        replicas.includes(id) &&
+        !isr.includes(id) &&
+        !adding.includes(id),
+    );
+    const joining = new Set(moves?.reassignments.filter(({ adding }) => adding.includes(id)).map(partitionNamed));
+    const lags = reports
+      .flatMap(({ id: leader, lagging }) => lagging.map((lag) => ({ ...lag, leader })))
+      .filter((lag) => lag.follower === id && !joining.has(partitionNamed(lag)))
+      .sort((a, b) => b.seconds - a.seconds);
+    if (behind.length === 0 && (lags[0]?.seconds ?? 0) < SLOW_SECONDS) return [];
+    const rate = moves?.throttleBytesPerSecond ?? null;
+    const leaders = [...new Set([...behind, ...lags].flatMap(({ leader }) => leader ?? []))].sort((a, b) => a - b);
+    return [
+      {
+        code: 'FollowerLagging',
+        severity: 'warning',
+        broker: id,
+        cause: `Broker ${id} lags behind its leaders`,
+        evidence: present(
+          behind.length > 0
+            ? `It is up, but out of sync on ${listed(behind.map(partitionNamed))}.`
+            : 'It is still in sync, so writes with acks=all wait for it.',
+          ...lags.slice(0, 3).map(describeLag),
+          rate !== null && `A replication throttle of ${bytes(rate)}/s is in force.`,
+        ),
+        remedies: present<Remedy>(
+          rate !== null && { advice: 'Lift the throttle:', command: tidemark(place, 'reassign --lift-throttle') },
+          {
+            advice: 'After a restart it only needs time. See whether the lag shrinks:',
+            command: tidemark(place, 'status --watch'),
+          },
+          {
+            advice: `If not, check its disk, its CPU and its link to ${brokersNamed(leaders)}, and relieve it of leading:`,
+            command: tidemark(place, `brokers demote ${id}`),
+          },
+        ),
+      },
+    ];
+  });
+}
+
+function describeLag(lag: ReplicaLag & { leader: number }): string {
+  const amount = `${counted(lag.records, 'record')} (${bytes(lag.bytes)}, ${duration(lag.seconds)})`;
+  return `On ${partitionNamed(lag)} it is ${amount} behind broker ${lag.leader}.`;
+}

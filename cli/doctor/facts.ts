@@ -1,0 +1,70 @@
+import type {
+  BrokerInfo,
+  ClusterInfo,
+  LayoutInfo,
+  PartitionDetail,
+  ReassignmentList,
+  SurveyedBroker,
+  TopicSummary,
+} from '../../broker/admin/contract.ts';
+import type { Probe, Session } from '../connect/session.ts';
+import type { Place } from '../connect/target.ts';
+
+/** All that `doctor` and `status` go by. */
+export interface Facts {
+  readonly place: Place;
+  readonly cluster: ClusterInfo;
+  readonly probes: readonly Probe[];
+  readonly survey: readonly SurveyedBroker[];
+  /** These are empty if the broker that answered has no current metadata. */
+  readonly brokers: readonly BrokerInfo[];
+  readonly topics: readonly TopicSummary[];
+  readonly unhealthy: readonly PartitionDetail[];
+  readonly layout?: LayoutInfo;
+  readonly moves?: ReassignmentList;
+  readonly kubernetes?: {
+    readonly notReady: string | undefined;
+    readonly pods: Readonly<Record<number, string | undefined>>;
+    /** By topic name. */
+    readonly topicResources: ReadonlyMap<string, string>;
+  };
+}
+
+export async function gatherFacts(session: Session): Promise<Facts> {
+  const [fromBrokers, kubernetes] = await Promise.all([askBrokers(session), askKubernetes(session)]);
+  const probes = session.probes.map(({ name, cluster, failure }) => ({ name, cluster, failure }));
+  return { place: session.place, probes, ...fromBrokers, kubernetes };
+}
+
+function askBrokers(session: Session): Promise<Omit<Facts, 'place' | 'probes'>> {
+  return session.read(async (admin) => {
+    const cluster = await admin.cluster();
+    if (!cluster.servedBy.registered) {
+      return { cluster, survey: (await admin.survey()).brokers, brokers: [], topics: [], unhealthy: [] };
+    }
+    const [survey, brokers, topics, unhealthy, layout, moves] = await Promise.all([
+      admin.survey(),
+      admin.brokers(),
+      admin.topics(),
+      admin.partitions({ only: 'unhealthy' }),
+      admin.layout(),
+      admin.reassignments(),
+    ]);
+    return { cluster, survey: survey.brokers, brokers, topics, unhealthy, layout, moves };
+  });
+}
+
+/** It only sharpens the findings, so they do without it if the API server fails or the user may not read it. */
+async function askKubernetes({ target: { kubernetes } }: Session): Promise<Facts['kubernetes']> {
+  if (kubernetes === undefined) return undefined;
+  return Promise.all([kubernetes.troubles(), kubernetes.topicResources()]).then(
+    ([troubles, topicResources]) => ({ ...troubles, topicResources }),
+    () => undefined,
+  );
+}
+
+export type Report = Extract<SurveyedBroker, { answered: true }>;
+
+export function reportsOf({ survey }: Facts): Report[] {
+  return survey.filter((each) => each.answered);
+}

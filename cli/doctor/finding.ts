@@ -1,0 +1,52 @@
+import type { Place } from '../connect/target.ts';
+
+export type FindingCode =
+  | 'ApiServerUnreachable'
+  | 'BrokersUnreachable'
+  | 'StoreUnreachable'
+  | 'NotServing'
+  | 'NoController'
+  | 'BrokerDown'
+  | 'DiskFull'
+  | 'StorageFailed'
+  | 'FollowerLagging'
+  | 'PartitionOffline'
+  | 'UnderMinIsr'
+  | 'LeaderSkew'
+  | 'ClusterNotReady'
+  | 'DiskFilling'
+  | 'BrokerDemoted'
+  | 'ReplicasMoving'
+  | 'ThrottleLeft';
+
+export interface Remedy {
+  readonly advice: string;
+  readonly command?: string;
+}
+
+export interface Finding {
+  readonly code: FindingCode;
+  /** With an error, clients are being refused or stalled. A note leaves the cluster healthy. */
+  readonly severity: 'error' | 'warning' | 'note';
+  /** The one that it is about, if any. */
+  readonly broker?: number;
+  readonly cause: string;
+  readonly evidence: readonly string[];
+  /** The causes of earlier findings that explain this one. */
+  readonly followsFrom?: readonly string[];
+  /** The safest comes first. */
+  readonly remedies: readonly Remedy[];
+}
+
+export function tidemark(place: Place, words: string): string {
+  return `tidemark ${words}${place.flags}`;
+}
+
+export function patch({ kubectl }: { kubectl: string }, object: string, spec: object): string {
+  return `${kubectl} patch ${object} --type merge -p '${JSON.stringify({ spec })}'`;
+}
+
+/** Leaves out the lines that do not apply. */
+export function present<Item>(...items: readonly (Item | undefined | null | false | '')[]): Item[] {
+  return items.filter((item): item is Item => Boolean(item));
+}

@@ -1,0 +1,37 @@
+import { parse } from 'yaml';
+import { z } from 'zod';
+import { Reassign } from '../../broker/admin/contract.ts';
+import { partitionNamed } from '../terminal/text.ts';
+import { readText } from '../text-file.ts';
+
+export type Move = Reassign['reassignments'][number];
+
+/** The format of kafka-reassign-partitions. A broker has one volume, so `log_dirs` says nothing. */
+const PlanFile = z.strictObject({
+  version: z.literal(1).optional(),
+  partitions: z.array(Reassign.shape.reassignments.element.extend({ log_dirs: z.array(z.string()).optional() })).min(1),
+});
+
+export function readPlan(path: string): Move[] {
+  const text = readText(path).replace(/\r\n?/g, '\n');
+  let document: unknown;
+  try {
+    document = parse(text);
+  } catch (error) {
+    throw new Error(`${path} is neither JSON nor YAML: ${(error as Error).message.split(/:?\n/)[0]}`);
+  }
+  const plan = PlanFile.safeParse(document);
+  if (!plan.success) {
+    const problems = plan.error.issues
+      .slice(0, 5)
+      .map((issue) => `${issue.path.join('.') || 'plan'}: ${issue.message}`);
+    throw new Error(`${path}: ${problems.join('; ')}`);
+  }
+  const seen = new Set<string>();
+  return plan.data.partitions.map(({ topic, partition, replicas }) => {
+    const name = partitionNamed({ topic, partition });
+    if (seen.has(name)) throw new Error(`${path} names ${name} twice.`);
+    seen.add(name);
+    return { topic, partition, replicas };
+  });
+}

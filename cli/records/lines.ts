@@ -1,0 +1,63 @@
+const MAX_LINE_BYTES = 64 * 1024 * 1024;
+const [LF, CR] = [0x0a, 0x0d];
+const MARKS = { efbbbf: 'utf-8', fffe: 'utf-16le', feff: 'utf-16be' };
+
+/**
+ * Yields the lines of each chunk as it comes, so it reads no further ahead than its caller asks. As for Kafka's console
+ * producer, LF, CRLF or CR ends a line. Bytes pass as they are, unless a byte order mark says that they are UTF-16.
+ */
+export async function* linesOf(input: AsyncIterable<Buffer>, maxBytes = MAX_LINE_BYTES): AsyncGenerator<Buffer[]> {
+  let unfinished: Buffer[] = [];
+  let unfinishedBytes = 0;
+  let lineNumber = 1;
+  let previous = 0;
+  for await (const chunk of withoutMark(input)) {
+    const lines: Buffer[] = [];
+    let start = 0;
+    for (let at = 0; at < chunk.length; previous = chunk[at++] as number) {
+      if (chunk[at] !== LF && chunk[at] !== CR) continue;
+      const end = chunk.subarray(start, at);
+      start = at + 1;
+      if (chunk[at] === LF && previous === CR) continue;
+      lines.push(unfinishedBytes === 0 ? end : Buffer.concat([...unfinished, end]));
+      [unfinished, unfinishedBytes] = [[], 0];
+    }
+    if (start < chunk.length) unfinished.push(chunk.subarray(start));
+    unfinishedBytes += chunk.length - start;
+    lineNumber += lines.length;
+    if (lines.length > 0) yield lines;
+    if (unfinishedBytes > maxBytes) throw new Error(`Line ${lineNumber} is longer than ${maxBytes} bytes.`);
+  }
+  if (unfinishedBytes > 0) yield [Buffer.concat(unfinished)];
+}
+
+async function* withoutMark(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let head = Buffer.alloc(0);
+  let convert: ((chunk?: Buffer) => Buffer) | undefined;
+  for await (const chunk of input) {
+    if (convert !== undefined) {
+      yield convert(chunk);
+      continue;
+    }
+    head = Buffer.concat([head, chunk]);
+    const hex = head.toString('hex', 0, 3);
+    if (Object.keys(MARKS).some((mark) => mark !== hex && mark.startsWith(hex))) continue;
+    const [mark = '', encoding = 'utf-8'] = Object.entries(MARKS).find(([each]) => hex.startsWith(each)) ?? [];
+    convert = converterFrom(encoding);
+    yield convert(head.subarray(mark.length / 2));
+  }
+  yield convert?.() ?? head;
+}
+
+/** Without a chunk, the converter ends. */
+function converterFrom(encoding: string): (chunk?: Buffer) => Buffer {
+  if (encoding === 'utf-8') return (chunk) => chunk ?? Buffer.alloc(0);
+  const decoder = new TextDecoder(encoding, { fatal: true, ignoreBOM: true });
+  return (chunk) => {
+    try {
+      return Buffer.from(decoder.decode(chunk, { stream: chunk !== undefined }));
+    } catch {
+      throw new Error(`The input starts as ${encoding.toUpperCase()} text, but does not go on so.`);
+    }
+  };
+}

@@ -1,0 +1,38 @@
+import { createInterface } from 'node:readline';
+import { printableData, printableJson, printableLines } from './text.ts';
+
+export interface OutputOptions {
+  readonly output: 'text' | 'json';
+}
+
+/** `render` gets a printable copy, so no name that a client chose can reach the terminal as it is. */
+export function show<Data>({ output }: OutputOptions, data: Data, render: (data: Data) => readonly string[]): void {
+  const text = output === 'json' ? printableJson(data, 2) : render(printableData(data)).join('\n');
+  process.stdout.write(`${text}\n`);
+}
+
+/** For people only: it goes to standard error, and so stays out of a pipe. */
+export function remark(text: string): void {
+  process.stderr.write(`${printableLines(text)}\n`);
+}
+
+/** Says what is at stake, and rejects unless the user types `word` or has given --yes. */
+export async function confirm({ yes }: { yes?: boolean }, stakes: readonly string[], word: string): Promise<void> {
+  remark(stakes.join('\n'));
+  if (yes) return;
+  if (!process.stdin.isTTY) throw new Error('Nothing was changed. There is no terminal to ask on: confirm with --yes.');
+  const prompt = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await new Promise<string>((resolve) => {
+    prompt.once('close', () => resolve(''));
+    prompt.question(printableLines(`Type "${word}" to go on: `), resolve);
+  });
+  prompt.close();
+  if (answer.trim() !== word) throw new Error('Nothing was changed.');
+}
+
+/** Exits once all output has left, whatever connections are still open. */
+export async function exit(error?: unknown): Promise<never> {
+  if (error !== undefined) remark(`tidemark: ${error instanceof Error ? error.message : String(error)}`);
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+  process.exit(error === undefined ? undefined : 1);
+}
