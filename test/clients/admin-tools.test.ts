@@ -71,10 +71,15 @@ test('kafka-configs', async () => {
       .sort(),
   ).toEqual(['cleanup.policy=delete,compact', 'max.message.bytes=100', 'retention.ms=5000']);
   expect((await topic.produce(batchOf(['x'.repeat(100)]))).errorMessage).toContain('max.message.bytes is 100');
-  await configs('--broker-defaults --alter --add-config leader.replication.throttled.rate=9000000');
+  await configs(
+    '--broker-defaults --alter --add-config leader.replication.throttled.rate=9000000,log.segment.bytes=2000000',
+  );
   const all = await configs('--broker 1 --describe --all');
   expect(all).toContain('DYNAMIC_DEFAULT_BROKER_CONFIG:leader.replication.throttled.rate=9000000');
   expect(all).toContain('STATIC_BROKER_CONFIG:node.id=1');
+  expect(await configs('--topic configured --describe --all')).toContain(
+    'segment.bytes=2000000 sensitive=false synonyms={DYNAMIC_DEFAULT_BROKER_CONFIG:log.segment.bytes=2000000',
+  );
 });
 
 test('kafka-console-producer creates its topic, kafka-delete-records trims it, and kafka-get-offsets shows that', async () => {

@@ -26,6 +26,8 @@ const START_TIMEOUT_MS = 180_000;
 export interface ApacheKafkaOptions {
   readonly brokers?: number;
   readonly settings?: Readonly<Record<string, string>>;
+  /** Adds a SASL_PLAINTEXT listener for SCRAM. */
+  readonly scram?: boolean;
   /** By default, ones that start quickly. */
   readonly jvmFlags?: readonly string[];
 }
@@ -34,6 +36,8 @@ export interface ApacheKafka {
   readonly bootstrap: string;
   /** The clients' ports, by broker id. */
   readonly ports: readonly number[];
+  /** Those of the SASL_PLAINTEXT listener, if it has one. */
+  readonly scramPorts: readonly number[];
   pid(broker: number): number;
   logDirectory(broker: number): string;
   /** Starts a broker again once its process has ended, and waits until it serves. */
@@ -69,6 +73,23 @@ function properties(id: number, folder: string, ports: number[], quorumPorts: nu
     .join('');
 }
 
+function scramSettings(
+  port: number | undefined,
+  scramPort: number | undefined,
+  quorumPort: number | undefined,
+): object {
+  const listeners = `PLAINTEXT://127.0.0.1:${port},SASL_PLAINTEXT://127.0.0.1:${scramPort}`;
+  const module = 'org.apache.kafka.common.security.scram.ScramLoginModule required;';
+  return {
+    listeners: `${listeners},CONTROLLER://127.0.0.1:${quorumPort}`,
+    'advertised.listeners': listeners,
+    'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT',
+    'sasl.enabled.mechanisms': 'SCRAM-SHA-256,SCRAM-SHA-512',
+    'listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config': module,
+    'listener.name.sasl_plaintext.scram-sha-512.sasl.jaas.config': module,
+  };
+}
+
 function started(child: ChildProcess, logFile: string): Promise<void> {
   return new Promise((resolve, reject) => {
     const fail = () => reject(new Error(`Kafka did not start:\n${readFileSync(logFile, 'utf8').slice(-4000)}`));
@@ -96,7 +117,8 @@ export async function startApacheKafka(options: ApacheKafkaOptions = {}): Promis
     jvmFlags = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx512m'],
   } = options;
   const root = mkdtempSync(join(tmpdir(), 'apache-kafka-'));
-  const ports = await freePorts(2 * brokers);
+  const ports = await freePorts((options.scram ? 3 : 2) * brokers);
+  const scramPorts = ports.splice(2 * brokers);
   const quorumPorts = ports.splice(brokers);
   const children: ChildProcess[] = [];
   const folder = (id: number) => join(root, `broker-${id}`);
@@ -104,7 +126,8 @@ export async function startApacheKafka(options: ApacheKafkaOptions = {}): Promis
 
   async function format(id: number): Promise<void> {
     mkdirSync(folder(id));
-    writeFileSync(config(id), properties(id, folder(id), ports, quorumPorts, settings));
+    const scram = options.scram && scramSettings(ports[id], scramPorts[id], quorumPorts[id]);
+    writeFileSync(config(id), properties(id, folder(id), ports, quorumPorts, { ...scram, ...settings }));
     await runKafkaTool('kafka.tools.StorageTool', ['format', '--cluster-id', CLUSTER_ID, '--config', config(id)]);
   }
 
@@ -142,6 +165,7 @@ export async function startApacheKafka(options: ApacheKafkaOptions = {}): Promis
   return {
     bootstrap: ports.map((port) => `127.0.0.1:${port}`).join(','),
     ports,
+    scramPorts,
     pid: (id) => children[id]?.pid ?? Number.NaN,
     logDirectory: (id) => join(folder(id), 'logs'),
     restart: start,

@@ -1,6 +1,8 @@
 // Speaks Kafka's protocol with no client's cleverness in between: any message, any version, one connection.
+
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
+import { type ConnectionOptions, connect as connectTls } from 'node:tls';
 import type { Api, Decoded, Encodable } from '../../broker/protocol/codec/schema.ts';
 import { decodeResponse, encodeRequest } from '../../broker/protocol/frames.ts';
 
@@ -40,6 +42,12 @@ export class WireClient {
   static async connect(port: number, clientId = 'wire-client'): Promise<WireClient> {
     const socket = connect({ host: '127.0.0.1', port, noDelay: true });
     await once(socket, 'connect');
+    return new WireClient(socket, clientId);
+  }
+
+  static async connectTls(port: number, options: ConnectionOptions, clientId = 'wire-client'): Promise<WireClient> {
+    const socket = connectTls({ host: '127.0.0.1', port, ...options }).setNoDelay(true);
+    await once(socket, 'secureConnect');
     return new WireClient(socket, clientId);
   }
 

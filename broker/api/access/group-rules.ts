@@ -3,6 +3,7 @@ import { type Api, type ElementOf, type ResponseOf, ZERO_UUID } from '../../prot
 import { DeleteGroups } from '../../protocol/messages/delete-groups.ts';
 import { DescribeGroups } from '../../protocol/messages/describe-groups.ts';
 import type { FindCoordinator } from '../../protocol/messages/find-coordinator.ts';
+import type { JoinGroup } from '../../protocol/messages/join-group.ts';
 import type { ListGroups } from '../../protocol/messages/list-groups.ts';
 import { OffsetCommit } from '../../protocol/messages/offset-commit.ts';
 import { OffsetDelete } from '../../protocol/messages/offset-delete.ts';
@@ -16,11 +17,17 @@ type TopicOffsets = ElementOf<GroupOffsets, 'topics'>;
 
 const KeyType = { group: 0, transaction: 1 } as const;
 
-/** For the requests by which a member joins, stays in and leaves its group. */
+/** For the requests by which a member stays in and leaves its group. */
 export function memberAccess<Of extends Api>({ groupId }: { readonly groupId: string }, call: Call): Verdict<Of> {
   const denial = denialOf(call, 'Read', 'Group', groupId);
   return denial === undefined ? ALLOWED : { kind: 'refused', reply: denial as ResponseOf<Of> };
 }
+
+export const joinGroupAccess: AccessRule<typeof JoinGroup> = ({ groupId }, call) => {
+  const denial = denialOf(call, 'Read', 'Group', groupId);
+  const protocolName = call.version >= 7 ? null : '';
+  return denial === undefined ? ALLOWED : { kind: 'refused', reply: { ...denial, protocolName } };
+};
 
 export const findCoordinatorAccess: AccessRule<typeof FindCoordinator> = (request, call) => {
   const { allowed, refusals } = sift(

@@ -8,15 +8,17 @@ export interface Denial {
   readonly errorMessage: string;
 }
 
+/** Some clients show the message in place of the code's name, so it starts with that. */
+function denial(errorCode: number, kind: string): Denial {
+  return { errorCode, errorMessage: `${kind} authorization failed: the ACLs do not allow this.` };
+}
+
 export const DENIED = {
-  Topic: { errorCode: ErrorCode.TOPIC_AUTHORIZATION_FAILED, errorMessage: 'No ACL allows this on the topic.' },
-  Group: { errorCode: ErrorCode.GROUP_AUTHORIZATION_FAILED, errorMessage: 'No ACL allows this on the group.' },
-  Cluster: { errorCode: ErrorCode.CLUSTER_AUTHORIZATION_FAILED, errorMessage: 'No ACL allows this on the cluster.' },
-  TransactionalId: {
-    errorCode: ErrorCode.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
-    errorMessage: 'No ACL allows this on the transactional id.',
-  },
-} as const satisfies Record<string, Denial>;
+  Topic: denial(ErrorCode.TOPIC_AUTHORIZATION_FAILED, 'Topic'),
+  Group: denial(ErrorCode.GROUP_AUTHORIZATION_FAILED, 'Group'),
+  Cluster: denial(ErrorCode.CLUSTER_AUTHORIZATION_FAILED, 'Cluster'),
+  TransactionalId: denial(ErrorCode.TRANSACTIONAL_ID_AUTHORIZATION_FAILED, 'Transactional id'),
+} as const;
 
 export const ALLOWED = { kind: 'allowed' } as const;
 

@@ -2,12 +2,12 @@ import { failedJoin, type JoinAnswer, type Joining } from '../../groups/classic/
 import type { RequestOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { JoinGroup } from '../../protocol/messages/join-group.ts';
-import { memberAccess } from '../access/group-rules.ts';
+import { joinGroupAccess } from '../access/group-rules.ts';
 import { type Call, defineHandler } from '../handler.ts';
 
 type Request = RequestOf<typeof JoinGroup>;
 
-export const joinGroup = defineHandler(JoinGroup, memberAccess, async (request, call) => {
+export const joinGroup = defineHandler(JoinGroup, joinGroupAccess, async (request, call) => {
   const answer = await join(request, call);
   return { ...answer, protocolName: answer.protocolName ?? (call.version >= 7 ? null : '') };
 });

@@ -26,9 +26,17 @@ const UNORDERED_FIELDS = [
   'activeProducers',
   'replicaElectionResults',
   'partitionResult',
+  'mechanisms',
+  'resources',
+  'acls',
+  'matchingAcls',
+  'entries',
+  'entity',
+  'values',
+  'credentialInfos',
 ];
 
-function comparable(value: unknown, field = ''): unknown {
+export function comparable(value: unknown, field = ''): unknown {
   if (field in OPAQUE_FIELDS) return value === OPAQUE_FIELDS[field] ? value : 'set';
   if (Buffer.isBuffer(value)) return value.toString('hex');
   if (Array.isArray(value)) {

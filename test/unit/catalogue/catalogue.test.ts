@@ -80,9 +80,21 @@ test.each([
   });
 });
 
+const MAP = 'listener.security.protocol.map';
+const PAIR = { 'ssl.certificate.location': 'tls.crt', 'ssl.key.location': 'tls.key' };
+
 test.each([
   [{ listeners: 'PEER://:9091' }, 'none serves clients'],
   [{ listeners: 'SSL://localhost:9093' }, 'ssl.certificate.location and ssl.key.location must be set'],
+  [{ [MAP]: 'CLIENTS:SSL' }, 'listeners has no CLIENTS'],
+  [{ [MAP]: 'CLIENT:TLS' }, 'PROTOCOL is one of'],
+  [{ [MAP]: 'PEER:SASL_SSL' }, 'PEER has a secret of its own'],
+  [{ [MAP]: 'SSL:PLAINTEXT', listeners: 'SSL://localhost:9093' }, 'a listener named SSL must speak SSL'],
+  [{ [MAP]: 'CLIENT:SASL_PLAINTEXT', 'sasl.enabled.mechanisms': 'PLAIN' }, 'would send passwords in clear'],
+  [{ [MAP]: 'PEER:SSL', ...PAIR }, 'ssl.ca.location must be set'],
+  [{ [MAP]: 'CLIENT:SSL', ...PAIR, 'ssl.client.auth': 'required' }, 'ssl.ca.location must be set'],
+  [{ 'listener.name.clients.ssl.client.auth': 'required' }, 'name is listener.name.client.ssl.client.auth'],
+  [{ 'super.users': 'ann' }, 'User:name entries'],
   [{ listeners: 'CLIENT://localhost:9091' }, 'two listeners share port 9091'],
   [{ listeners: 'CLIENT://:9092' }, 'CLIENT would be advertised as 0.0.0.0'],
   [{ 'advertised.listeners': 'OTHER://a:1' }, 'listeners has no OTHER'],
@@ -95,6 +107,12 @@ test('a setting that is read at start cannot be changed later', () => {
   expect(validateDynamicBrokerConfig({ 'num.partitions': '2' })).toMatchObject({
     message: expect.stringContaining('restart'),
   });
+});
+
+test('a default of a topic setting can be changed for all brokers, and not for one', () => {
+  const values = { 'log.retention.ms': '5000' };
+  expect(validateDynamicBrokerConfig(values, -1)).toEqual({ ok: true, value: values });
+  expect(validateDynamicBrokerConfig(values, 0)).toMatchObject({ message: expect.stringContaining('for all brokers') });
 });
 
 test.each([

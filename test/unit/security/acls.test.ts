@@ -1,0 +1,56 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { type Acl, matchesFilter } from '../../../broker/metadata/acls.ts';
+import { AclIndex } from '../../../broker/security/acl-index.ts';
+import { addressBits, hostMatcher } from '../../../broker/security/host-pattern.ts';
+
+const name = fc.constantFrom('a', 'ab', 'abc', 'b', '*');
+const operation = fc.constantFrom('All', 'Read', 'Describe', 'Create', 'AlterConfigs', 'DescribeConfigs');
+const anyAcl: fc.Arbitrary<Acl> = fc.record({
+  resourceType: fc.constantFrom('Topic', 'Group'),
+  resourceName: name,
+  patternType: fc.constantFrom('Literal', 'Prefixed'),
+  principal: fc.constantFrom('User:ann', 'User:bob', 'User:*'),
+  host: fc.constantFrom('*', '10.0.0.1', '10.0.0.2'),
+  operation,
+  permission: fc.constantFrom('Allow', 'Deny'),
+});
+
+test('the index gives the verdict of a walk over all ACLs', () => {
+  const property = fc.property(
+    fc.array(anyAcl, { maxLength: 30, size: 'max' }),
+    operation,
+    name,
+    (acls, asked, resourceName) => {
+      const bearing = acls.filter((acl) =>
+        matchesFilter(acl, { resourceType: 'Topic', resourceName, patternType: 'Match' }),
+      );
+      const own = bearing.filter(({ principal, host }) => principal !== 'User:bob' && host !== '10.0.0.2');
+      const has = (permission: string, operations: unknown[]) =>
+        own.some((acl) => acl.permission === permission && operations.includes(acl.operation));
+      const implying = { Describe: 'Read', DescribeConfigs: 'AlterConfigs' }[asked as string];
+      const isAllowed = has('Allow', [asked, 'All', implying]) && !has('Deny', [asked, 'All']);
+      const ann = { principal: 'User:ann', address: addressBits('::ffff:10.0.0.1') };
+      expect(new AclIndex(acls).judge(ann, asked, 'Topic', resourceName)).toBe(
+        isAllowed ? 'allowed' : bearing.length > 0 ? 'denied' : 'unlisted',
+      );
+    },
+  );
+  fc.assert(property, { numRuns: 1000 });
+});
+
+test.each([
+  ['0:0:0:0:0:0:0:1', '::1', true],
+  ['FE80::a', 'fe80::a%eth0', true],
+  ['10.0.0.0/8', '10.200.3.4', true],
+  ['10.0.0.0/8', '11.0.0.0', false],
+  ['0.0.0.0/0', '2001:db8::1', false],
+  ['2001:db8::/32', '2001:db8:ffff::1', true],
+  ['10.0.0.1/33', '10.0.0.1', false],
+  ['10.0.0.257', '10.0.1.1', false],
+  ['localhost', '127.0.0.1', false],
+  ['unknown', 'unknown', false],
+  ['*', 'unknown', true],
+])('the host %s covers %s: %s', (pattern, address, covers) => {
+  expect(hostMatcher(pattern)(addressBits(address))).toBe(covers);
+});
