@@ -28,6 +28,7 @@ import type { Replica } from './replication/replica.ts';
 import { ReplicaManager } from './replication/replica-manager.ts';
 import { type Certificates, Security } from './security/security.ts';
 import type { ObjectStore } from './store/object-store.ts';
+import { TransactionCoordinator } from './transactions/coordinator.ts';
 
 export interface BrokerOptions {
   readonly config: BrokerConfig;
@@ -60,6 +61,7 @@ export class Broker implements BrokerView, ApiContext {
   readonly host: Host;
   readonly config: BrokerConfig;
   readonly groups: GroupCoordinator;
+  readonly transactions: TransactionCoordinator;
   readonly calls: PeerCalls;
   readonly security: Security;
   readonly traffic: TrafficObserver;
@@ -83,6 +85,7 @@ export class Broker implements BrokerView, ApiContext {
     this.calls = new PeerCalls(options.host.clock);
     this.security = new Security(this, options.secret, options.certificates ?? new Map());
     this.groups = new GroupCoordinator(this);
+    this.transactions = new TransactionCoordinator(this);
   }
 
   get image(): ClusterImage {
@@ -181,6 +184,7 @@ export class Broker implements BrokerView, ApiContext {
     this.#started = { logs, copy, peers, membership, replicas };
     this.calls.open(peers, identity);
     this.calls.serve(LEADER_SIZES, () => leaderSizesOf(this.replicas()));
+    this.transactions.start();
     this.#api = new KafkaApi(this);
     membership.link.start();
   }
@@ -198,6 +202,7 @@ export class Broker implements BrokerView, ApiContext {
     await membership.stop();
     for (const listener of this.#listeners) listener.close();
     this.groups.stop();
+    this.transactions.stop();
     replicas.stop();
     await this.#api?.close();
     this.calls.close();
@@ -227,6 +232,7 @@ export class Broker implements BrokerView, ApiContext {
     else if (membership.suspension !== undefined) replicas.suspend();
     else replicas.apply(membership.image);
     this.groups.followLeadership();
+    this.transactions.followLeadership();
     this.#api?.closeRevoked();
   }
 

@@ -1,6 +1,7 @@
+import { partitionOfKey } from '../coordination/role.ts';
 import { assignedPartitions } from '../groups/classic/protocols.ts';
 import type { Group } from '../groups/group-table.ts';
-import { OFFSETS_TOPIC, partitionOfGroup } from '../groups/offsets-topic.ts';
+import { OFFSETS_TOPIC } from '../groups/offsets-topic.ts';
 import { quoted } from '../metadata/catalogue/setting.ts';
 import { type ClusterImage, NO_LEADER, type TopicState, topicNamed } from '../metadata/image.ts';
 import type { PeerCall } from '../peer/calls.ts';
@@ -51,7 +52,7 @@ export async function describeGroup(broker: BrokerView, id: string): Promise<Gro
   const unknown = new RequestError('GROUP_ID_NOT_FOUND', `There is no group ${quoted(id)}.`);
   const partitions = topicNamed(currentImage(broker), OFFSETS_TOPIC)?.partitions;
   if (partitions === undefined) throw unknown;
-  const partition = partitionOfGroup(id, partitions.length);
+  const partition = partitionOfKey(id, partitions.length);
   const leader = partitions[partition]?.leader ?? NO_LEADER;
   const unavailable = (cause: string): RequestError =>
     new RequestError('COORDINATOR_NOT_AVAILABLE', `Group ${quoted(id)} has no coordinator: ${cause}.`);

@@ -5,6 +5,7 @@ import type { BrokerConfig } from '../metadata/broker-config.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import type { ServedPartitions } from '../replication/served-partition.ts';
 import type { Security } from '../security/security.ts';
+import type { TransactionCoordinator } from '../transactions/coordinator.ts';
 import type { TrafficObserver } from './traffic-observer.ts';
 
 /** What the Kafka API needs of a running broker. */
@@ -18,6 +19,7 @@ export interface ApiContext {
   readonly partitions: ServedPartitions;
   readonly controller: ControllerClient;
   readonly groups: GroupCoordinator;
+  readonly transactions: TransactionCoordinator;
   readonly security: Security;
   readonly traffic: TrafficObserver;
   /** Counts the records converted from and to message format v1. */

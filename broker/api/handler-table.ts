@@ -16,6 +16,7 @@ import { describeGroups } from './handlers/describe-groups.ts';
 import { describeLogDirs } from './handlers/describe-log-dirs.ts';
 import { describeProducers } from './handlers/describe-producers.ts';
 import { describeTopicPartitions } from './handlers/describe-topic-partitions.ts';
+import { describeTransactions } from './handlers/describe-transactions.ts';
 import { electLeaders } from './handlers/elect-leaders.ts';
 import { fetch } from './handlers/fetch.ts';
 import { findCoordinator } from './handlers/find-coordinator.ts';
@@ -27,6 +28,7 @@ import { leaveGroup } from './handlers/leave-group.ts';
 import { listGroups } from './handlers/list-groups.ts';
 import { listOffsets } from './handlers/list-offsets.ts';
 import { listPartitionReassignments } from './handlers/list-partition-reassignments.ts';
+import { listTransactions } from './handlers/list-transactions.ts';
 import { metadata } from './handlers/metadata.ts';
 import { offsetCommit } from './handlers/offset-commit.ts';
 import { offsetDelete } from './handlers/offset-delete.ts';
@@ -36,6 +38,8 @@ import { produce } from './handlers/produce.ts';
 import { saslAuthenticate, saslHandshake } from './handlers/sasl.ts';
 import { alterUserScramCredentials, describeUserScramCredentials } from './handlers/scram-credentials.ts';
 import { syncGroup } from './handlers/sync-group.ts';
+import { addOffsetsToTxn, addPartitionsToTxn, endTxn } from './handlers/transactions.ts';
+import { txnOffsetCommit } from './handlers/txn-offset-commit.ts';
 
 /** Every API that the broker serves and advertises, in the order of their keys. */
 export const HANDLERS: readonly Handler[] = [
@@ -59,6 +63,10 @@ export const HANDLERS: readonly Handler[] = [
   deleteRecords,
   initProducerId,
   offsetForLeaderEpoch,
+  addPartitionsToTxn,
+  addOffsetsToTxn,
+  endTxn,
+  txnOffsetCommit,
   describeAcls,
   createAcls,
   deleteAcls,
@@ -80,5 +88,7 @@ export const HANDLERS: readonly Handler[] = [
   alterUserScramCredentials,
   describeCluster,
   describeProducers,
+  describeTransactions,
+  listTransactions,
   describeTopicPartitions,
 ];

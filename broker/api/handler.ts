@@ -1,6 +1,5 @@
 import type { Api, RequestOf, ResponseOf } from '../protocol/codec/schema.ts';
 import type { Rights } from '../security/rights.ts';
-import type { ProducerIds } from '../transactions/producer-ids.ts';
 import type { ConnectionQuotas } from './connection-quotas.ts';
 import type { ApiContext } from './context.ts';
 import type { FetchSessions } from './fetch/fetch-sessions.ts';
@@ -13,7 +12,6 @@ export interface Services {
   readonly handlers: ReadonlyMap<number, Handler>;
   readonly fetchSessions: FetchSessions;
   readonly inlineBudget: TurnBudget;
-  readonly producerIds: ProducerIds;
   readonly refusedFirstBatches: RefusedFirstBatches;
 }
 

@@ -2,7 +2,6 @@ import { type Timer, within } from '../host/clock.ts';
 import type { Link } from '../host/network.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import { ANONYMOUS, Identity } from '../security/identity.ts';
-import { ProducerIds } from '../transactions/producer-ids.ts';
 import { Connection } from './connection.ts';
 import type { ApiContext } from './context.ts';
 import { FetchSessions } from './fetch/fetch-sessions.ts';
@@ -33,7 +32,6 @@ export class KafkaApi {
       handlers: new Map(HANDLERS.map((handler) => [handler.api.key, handler])),
       fetchSessions: new FetchSessions(host, config['max.incremental.fetch.session.cache.slots']),
       inlineBudget: new TurnBudget(host.clock),
-      producerIds: new ProducerIds(context),
       refusedFirstBatches: new RefusedFirstBatches(host.clock),
     };
     const periodMs = Math.min(MAX_SWEEP_PERIOD_MS, Math.ceil(config['connections.max.idle.ms'] / 4));
@@ -73,7 +71,6 @@ export class KafkaApi {
 
   async #close(): Promise<void> {
     this.#idleSweep.cancel();
-    this.#services.producerIds.close();
     for (const login of this.#logins) login.abort('the broker is stopping');
     if (this.#connections.size === 0) return;
     const allClosed = new Promise<void>((resolve) => {

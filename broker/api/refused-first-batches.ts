@@ -40,7 +40,7 @@ export class RefusedFirstBatches {
     if (this.#refusedAtMs.size === 0 || baseSequenceOf(batch) <= 0) return undefined;
     const [key, producerId] = [keyOf(target, batch), producerIdOf(batch)];
     if (!this.#refusedAtMs.has(key)) return undefined;
-    if (![...log.producers()].some(({ id }) => id === producerId)) {
+    if (log.producer(producerId) === undefined) {
       return refuse(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER, `The first batch of producer ${producerId} was refused.`);
     }
     this.#refusedAtMs.delete(key);

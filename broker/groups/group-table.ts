@@ -1,12 +1,13 @@
+import type { AdmittedProducer, Journal } from '../coordination/journal.ts';
+import type { CoordinatorContext } from '../coordination/role.ts';
+import { ENTRY_BYTES, type StateBudget } from '../coordination/state-budget.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
 import { ClassicGroup } from './classic/classic-group.ts';
 import { failedJoin, type GroupServices, type JoinAnswer, type Joining, type MemberClaim } from './classic/contract.ts';
 import { CommittedOffsets, offsetBytes } from './committed-offsets.ts';
-import type { CoordinatorContext } from './context.ts';
 import { expiryTimeMs, topicOfOffset } from './expiry.ts';
-import type { Journal } from './journal.ts';
+import { PendingOffsets } from './pending-offsets.ts';
 import type { OffsetRecord, StateRecord, StoredGroup } from './records.ts';
-import { ENTRY_BYTES, type StateBudget } from './state-budget.ts';
 
 export interface Group {
   /** Who is in the group, by the protocol that its members speak. */
@@ -15,7 +16,10 @@ export interface Group {
 }
 
 type TableContext = Pick<CoordinatorContext, 'host' | 'config' | 'image'>;
-export type TableJournal = Pick<Journal, 'append' | 'acknowledged' | 'maxBatchBytes'>;
+
+export interface TableJournal extends Pick<Journal, 'acknowledged' | 'maxBatchBytes' | 'endOffset'> {
+  append(records: readonly StateRecord[], producer?: AdmittedProducer): number;
+}
 
 const TOMBSTONES_PER_BATCH = 500;
 
@@ -28,6 +32,7 @@ function groupBytes(groupId: string): number {
  * so whoever learns of them must first wait for the journal's acknowledgement.
  */
 export class GroupTable {
+  readonly pending: PendingOffsets;
   readonly #context: TableContext;
   readonly #journal: TableJournal;
   readonly #services: GroupServices;
@@ -36,6 +41,7 @@ export class GroupTable {
   constructor(context: TableContext, journal: TableJournal, budget: StateBudget) {
     this.#context = context;
     this.#journal = journal;
+    this.pending = new PendingOffsets(budget);
     const store = (groupId: string, value: StoredGroup): Promise<number> => {
       const errorCode = journal.append([{ kind: 'group', groupId, value }]);
       return errorCode === ErrorCode.NONE ? journal.acknowledged() : Promise.resolve(errorCode);
@@ -50,7 +56,7 @@ export class GroupTable {
   /** For records from the log, in any order of their keys. Call `start` after the last. */
   replay(record: StateRecord): void {
     const group = this.#groups.get(record.groupId) ?? this.#create(record.groupId);
-    if (record.kind === 'offset') group.offsets.apply(record);
+    if (record.kind === 'offset') this.#apply(record);
     else group.membership.restore(record.value);
     if (!group.membership.wasRestored && group.offsets.byTopic.size === 0) this.#forget(record.groupId);
   }
@@ -72,22 +78,31 @@ export class GroupTable {
     return this.#create(groupId).membership.join(joining);
   }
 
-  /** Commits all of the offsets or none. A claim with no generation needs no group, and makes one. */
-  commit(groupId: string, claim: MemberClaim, records: readonly OffsetRecord[]): number {
+  /**
+   * Commits all of the offsets or none. A claim with no generation needs no group, and makes one.
+   * With a producer, they wait for its transaction's marker.
+   */
+  commit(groupId: string, claim: MemberClaim, records: readonly OffsetRecord[], producer?: AdmittedProducer): number {
     const known = this.#groups.get(groupId);
     if (known === undefined && claim.generation >= 0) return ErrorCode.GROUP_ID_NOT_FOUND;
-    const errorCode = known?.membership.admitCommit(claim) ?? ErrorCode.NONE;
+    const errorCode = known?.membership.admitCommit(claim, producer !== undefined) ?? ErrorCode.NONE;
     if (errorCode !== ErrorCode.NONE || records.length === 0) return errorCode;
 
     let growthBytes = known === undefined ? groupBytes(groupId) : 0;
     let batchBytes = 0;
     for (const record of records) {
       // A request may name a partition twice, so what one record frees must not pay for another.
-      growthBytes += Math.max(0, known?.offsets.growthBytes(record) ?? offsetBytes(record));
+      growthBytes += Math.max(0, known && !producer ? known.offsets.growthBytes(record) : offsetBytes(record));
       batchBytes += offsetBytes(record) - ENTRY_BYTES / 2;
     }
     const fits = batchBytes <= this.#journal.maxBatchBytes && this.#services.budget.admits(growthBytes);
-    return fits ? this.#write(records) : ErrorCode.INVALID_COMMIT_OFFSET_SIZE;
+    return fits ? this.#write(records, producer) : ErrorCode.INVALID_COMMIT_OFFSET_SIZE;
+  }
+
+  /** Call it as the transaction's marker is appended. */
+  endTransaction(producerId: number, commits: boolean): void {
+    const taken = this.pending.take(producerId);
+    if (commits) for (const { record, logOffset } of taken) this.#apply(record, logOffset);
   }
 
   /** Gives the topics whose offsets stay, because members consume them. */
@@ -110,7 +125,8 @@ export class GroupTable {
     const group = this.#groups.get(groupId);
     if (group === undefined) return ErrorCode.GROUP_ID_NOT_FOUND;
     if (group.membership.state !== 'Empty') return ErrorCode.NON_EMPTY_GROUP;
-    let errorCode = this.#writeTombstones(group.offsets.tombstones(() => true));
+    const pending = this.pending.ofGroup(groupId).map((record) => ({ ...record, value: null }));
+    let errorCode = this.#writeTombstones([...group.offsets.tombstones(() => true), ...pending]);
     if (errorCode === ErrorCode.NONE) errorCode = this.#journal.append([{ kind: 'group', groupId, value: null }]);
     if (errorCode === ErrorCode.NONE) this.#forget(groupId);
     return errorCode;
@@ -123,18 +139,24 @@ export class GroupTable {
     const wallMs = host.clock.wallMs();
     this.removeOffsetsOfDeletedTopics();
     for (const [groupId, { membership, offsets }] of this.#groups) {
-      this.#writeTombstones(
+      this.#expire(
         offsets.tombstones((topic, committed) => expiryTimeMs(membership, topic, committed, retentionMs) <= wallMs),
       );
-      if (offsets.byTopic.size === 0 && membership.isAbandoned) this.deleteGroup(groupId);
+      const isEmpty = offsets.byTopic.size === 0 && this.pending.ofGroup(groupId).length === 0;
+      if (isEmpty && membership.isAbandoned) this.deleteGroup(groupId);
     }
   }
 
   removeOffsetsOfDeletedTopics(): void {
     const { image } = this.#context;
     for (const { offsets } of this.#groups.values()) {
-      this.#writeTombstones(offsets.tombstones((topic, committed) => !topicOfOffset(image, topic, committed)));
+      this.#expire(offsets.tombstones((topic, committed) => !topicOfOffset(image, topic, committed)));
     }
+  }
+
+  /** A tombstone would also drop the offset that an open transaction is about to commit. */
+  #expire(tombstones: readonly OffsetRecord[]): void {
+    this.#writeTombstones(tombstones.filter((record) => !this.pending.has(record)));
   }
 
   #writeTombstones(records: readonly OffsetRecord[]): number {
@@ -145,12 +167,21 @@ export class GroupTable {
     return ErrorCode.NONE;
   }
 
-  #write(records: readonly OffsetRecord[]): number {
-    const errorCode = this.#journal.append(records);
+  #write(records: readonly OffsetRecord[], producer?: AdmittedProducer): number {
+    const logOffset = this.#journal.endOffset;
+    const errorCode = this.#journal.append(records, producer);
     if (errorCode !== ErrorCode.NONE) return errorCode;
-    for (const record of records)
-      (this.#groups.get(record.groupId) ?? this.#create(record.groupId)).offsets.apply(record);
+    for (const record of records) {
+      if (producer === undefined) this.#apply(record);
+      else this.pending.add(producer.producerId, record, logOffset);
+    }
     return ErrorCode.NONE;
+  }
+
+  /** Unless its place in the log is given, it follows all that is pending. */
+  #apply(record: OffsetRecord, logOffset = Number.POSITIVE_INFINITY): void {
+    this.pending.supersede(record, logOffset);
+    (this.#groups.get(record.groupId) ?? this.#create(record.groupId)).offsets.apply(record);
   }
 
   #create(groupId: string): Group {

@@ -1,43 +1,15 @@
-// The records of __consumer_offsets, in Kafka's formats. A key starts with its type, and a value with its version.
-import { compileDecoder, type Decoder } from '../protocol/codec/compile-decoder.ts';
-import { compileEncoder, type Encoder } from '../protocol/codec/compile-encoder.ts';
-import { Reader, WireError } from '../protocol/codec/reader.ts';
-import { bytes, type Decoded, type Fields, int32, int64, string, structs, uuid } from '../protocol/codec/schema.ts';
-import { Writer } from '../protocol/codec/writer.ts';
+// The records of __consumer_offsets, in Kafka's formats.
+import { RecordFormat } from '../coordination/record-format.ts';
+import { Reader } from '../protocol/codec/reader.ts';
+import { bytes, int32, int64, string, structs, uuid } from '../protocol/codec/schema.ts';
 
 const NEWEST_VERSION = 4;
-const FLEXIBLE_FROM = 4;
+const VERSIONS = { newest: NEWEST_VERSION, flexibleFrom: 4 };
 const OFFSET_KEY_TYPE = 1;
 const GROUP_KEY_TYPE = 2;
 
-class Format<Of extends Fields> {
-  readonly #fields: Of;
-  readonly #encoders: Encoder[] = [];
-  readonly #decoders: Decoder[] = [];
-
-  constructor(fields: Of) {
-    this.#fields = fields;
-  }
-
-  encode(version: number, value: Decoded<Of>): Buffer {
-    this.#encoders[version] ??= compileEncoder(this.#fields, version, version >= FLEXIBLE_FROM);
-    const writer = new Writer();
-    writer.int16(version);
-    this.#encoders[version](writer, value);
-    return Buffer.concat(writer.finish() as Buffer[]);
-  }
-
-  decode(encoded: Buffer): Decoded<Of> {
-    const reader = new Reader(encoded);
-    const version = reader.int16();
-    if (version < 0 || version > NEWEST_VERSION) throw new WireError(`a record has the unknown version ${version}`);
-    this.#decoders[version] ??= compileDecoder(this.#fields, version, version >= FLEXIBLE_FROM);
-    return this.#decoders[version](reader) as Decoded<Of>;
-  }
-}
-
-const OFFSET_KEY = new Format({ groupId: string, topic: string, partition: int32 });
-const OFFSET_VALUE = new Format({
+const OFFSET_KEY = new RecordFormat(VERSIONS, { groupId: string, topic: string, partition: int32 });
+const OFFSET_VALUE = new RecordFormat(VERSIONS, {
   offset: int64,
   leaderEpoch: int32.since(3).default(-1),
   metadata: string,
@@ -45,8 +17,8 @@ const OFFSET_VALUE = new Format({
   expiresAtMs: int64.since(1).until(1).default(-1),
   topicId: uuid.since(4).tagged(0),
 });
-const GROUP_KEY = new Format({ groupId: string });
-const GROUP_VALUE = new Format({
+const GROUP_KEY = new RecordFormat(VERSIONS, { groupId: string });
+const GROUP_VALUE = new RecordFormat(VERSIONS, {
   protocolType: string,
   generation: int32,
   protocolName: string.nullable(),

@@ -10,6 +10,7 @@ import {
   magicOf,
   nextOffsetOf,
 } from '../protocol/records/batch-header.ts';
+import { MAX_MARKER_BYTES, type Marker, readMarker } from '../protocol/records/marker.ts';
 import type { PooledFile } from './open-files.ts';
 
 const SCAN_BUFFER_BYTES = 1024 * 1024;
@@ -39,6 +40,14 @@ export function walkHeaders(file: PooledFile, from: number, to: number, visit: V
     position += batchBytesOf(headers, at);
   }
   return position;
+}
+
+/** For a control batch of which `walkHeaders` has shown only the header. */
+export function readMarkerAt(file: PooledFile, position: number): Marker | undefined {
+  const batch = Buffer.alloc(MAX_MARKER_BYTES);
+  const isWhole = file.use().read(batch, position) >= batchBytesOf(batch);
+  if (!isWhole || !hasValidCrc(batch)) throw new DamageError(`the marker at byte ${position} is damaged`);
+  return readMarker(batch);
 }
 
 export function isPlausibleHeader(bytes: Buffer, at: number): boolean {

@@ -2,7 +2,7 @@ export const CHECKPOINT_FILE = 'log.checkpoint';
 /** What compaction is writing. */
 export const DRAFT_FILE = 'compaction.draft';
 export const IDENTITY_FILE = 'partition.metadata';
-export const SEGMENT_SUFFIXES = ['log', 'index', 'timeindex'] as const;
+export const SEGMENT_SUFFIXES = ['log', 'index', 'timeindex', 'txnindex'] as const;
 export type SegmentSuffix = (typeof SEGMENT_SUFFIXES)[number];
 
 export function segmentFileName(baseOffset: number, suffix: SegmentSuffix): string {
@@ -11,7 +11,7 @@ export function segmentFileName(baseOffset: number, suffix: SegmentSuffix): stri
 
 /** Undefined for a file that is no part of a segment. */
 export function parseSegmentFileName(name: string): { baseOffset: number; suffix: string } | undefined {
-  const [, digits, suffix] = /^(\d{20})\.(log|index|timeindex)$/.exec(name) ?? [];
+  const [, digits, suffix] = /^(\d{20})\.(log|index|timeindex|txnindex)$/.exec(name) ?? [];
   const baseOffset = Number(digits);
   return suffix !== undefined && Number.isSafeInteger(baseOffset) ? { baseOffset, suffix } : undefined;
 }

@@ -26,6 +26,10 @@ export class LogContent {
     return this.segments.at(-1)?.nextOffset ?? this.startOffset;
   }
 
+  get stableOffset(): number {
+    return Math.max(this.startOffset, Math.min(this.highWatermark, this.producers.firstUnstableOffset));
+  }
+
   get sizeBytes(): number {
     return this.segments.reduce((sum, segment) => sum + segment.sizeBytes, 0);
   }

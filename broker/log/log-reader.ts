@@ -1,7 +1,8 @@
 import type { FileSlice } from '../host/disk.ts';
 import { nextOffsetOf, recordCountOf } from '../protocol/records/batch-header.ts';
+import { abortedBetween } from './aborted-lookup.ts';
 import { walkHeaders } from './batch-scan.ts';
-import type { ReadLimits } from './log.ts';
+import type { ReadLimits, SortedRead } from './log.ts';
 import type { LogContent } from './log-content.ts';
 import type { LogTasks } from './log-tasks.ts';
 import type { Segment } from './segment.ts';
@@ -23,23 +24,24 @@ export class LogReader {
   }
 
   read(from: number, limits: ReadLimits): FileSlice | Promise<void> | undefined {
+    const read = this.#read(from, limits);
+    return read instanceof Promise ? read : read?.slice;
+  }
+
+  readSorted(from: number, limits: ReadLimits): SortedRead | Promise<void> | undefined {
+    const read = this.#read(from, limits);
+    if (read === undefined || read instanceof Promise) return read;
+    const { segment, slice } = read;
     const content = this.#content;
-    const endOffset = Math.min(limits.endOffset, content.endOffset);
-    if (from < content.firstOffset || from >= endOffset || !this.#tasks.isUsable) return undefined;
+    const later = content.segments.slice(content.indexOf(from));
+    if (later.every(({ abortedFrom }) => abortedFrom === undefined)) return { slice, aborted: [] };
     try {
-      for (let offset = from; ; ) {
-        const segment = content.segments[content.indexOf(offset)];
-        const read = segment?.read(offset, limits);
-        if (segment === undefined || read === undefined) return undefined;
-        if (read === 'cold') return this.#load(segment, offset, limits.maxBytes);
-        if (!segment.hasEmptyBatches || limits.everyBatch) return read;
-        // Some clients never get past an answer that holds no record.
-        read.release();
-        const nextOffset = afterEmptyBatches(segment, read, endOffset);
-        if (nextOffset === undefined) return this.read(offset, { ...limits, everyBatch: true });
-        offset = nextOffset;
-      }
+      const aborted = abortedBetween(content, from, segment.offsetAt(slice.position + slice.length));
+      if (Array.isArray(aborted)) return { slice, aborted };
+      slice.release();
+      return this.#unlessWithdrawn(aborted, aborted.baseOffset, () => aborted.loadIndex());
     } catch (error) {
+      slice.release();
       this.#tasks.fail(error);
       return undefined;
     }
@@ -52,6 +54,29 @@ export class LogReader {
     const segment = content.segments[content.indexOf(from)];
     if (segment === undefined || from >= content.endOffset) return undefined;
     return this.#unlessWithdrawn(segment, from, () => segment.check(from, maxBytes, content.epochs));
+  }
+
+  #read(from: number, limits: ReadLimits): { segment: Segment; slice: FileSlice } | Promise<void> | undefined {
+    const content = this.#content;
+    const endOffset = Math.min(limits.endOffset, content.endOffset);
+    if (from < content.firstOffset || from >= endOffset || !this.#tasks.isUsable) return undefined;
+    try {
+      for (let offset = from; ; ) {
+        const segment = content.segments[content.indexOf(offset)];
+        const read = segment?.read(offset, limits);
+        if (segment === undefined || read === undefined) return undefined;
+        if (read === 'cold') return this.#load(segment, offset, limits.maxBytes);
+        if (!segment.hasEmptyBatches || limits.everyBatch) return { segment, slice: read };
+        // Some clients never get past an answer that holds no record.
+        read.release();
+        const nextOffset = afterEmptyBatches(segment, read, endOffset);
+        if (nextOffset === undefined) return this.#read(offset, { ...limits, everyBatch: true });
+        offset = nextOffset;
+      }
+    } catch (error) {
+      this.#tasks.fail(error);
+      return undefined;
+    }
   }
 
   #load(segment: Segment, offset: number, maxBytes: number): Promise<void> {

@@ -1,5 +1,6 @@
 import type { FileSlice } from '../host/disk.ts';
 import type { Outcome } from '../protocol/error-codes.ts';
+import type { Ending, StatePosition } from '../protocol/records/marker.ts';
 
 export const NO_EPOCH = -1;
 
@@ -36,6 +37,21 @@ export interface ProducerState {
   readonly seenAtMs: number;
   /** The newest is last. */
   readonly batches: readonly (Appended & { readonly baseSequence: number; readonly leaderEpoch: number })[];
+  /** Where its open transaction begins. */
+  readonly openOffset?: number;
+  readonly lastMarker?: { readonly offset: number; readonly decidedAt: StatePosition };
+}
+
+export interface AbortedTransaction {
+  readonly producerId: number;
+  readonly firstOffset: number;
+  readonly markerOffset: number;
+}
+
+/** Batches, and the aborted transactions that they may belong to. */
+export interface SortedRead {
+  readonly slice: FileSlice;
+  readonly aborted: readonly AbortedTransaction[];
 }
 
 export interface EpochEnd {
@@ -76,6 +92,10 @@ export interface Log {
   readonly flushedOffset: number;
   /** Set by replication and checkpointed now and then. Retention stays below it. */
   highWatermark: number;
+  /** Below it, every transaction has a marker that is below the high watermark. */
+  readonly stableOffset: number;
+  /** Set by replication. While a replica is out of sync, compaction keeps the tombstones and markers that it may lack. */
+  isFullyReplicated: boolean;
   /** A failed log reads nothing and refuses appends, until it is reopened. */
   readonly failed: boolean;
   /** Its first segments are missing, so another replica's log is better. Cleared by a reset, or by leading all the same. */
@@ -86,6 +106,8 @@ export interface Log {
   configure(config: LogConfig): void;
   /** Checks a validated batch's sequence, stamps its offset and epoch in place, and writes it. A retry writes nothing. */
   appendAsLeader(batch: Buffer, leaderEpoch: number): Outcome<Appended>;
+  /** Writes the marker that ends the producer's transaction, unless that or a later one is here already. */
+  appendMarker(ending: Ending, leaderEpoch: number): Outcome<null>;
   /** Checks CRCs and continuity, and writes whole batches up to the first whose epoch exceeds `maxEpoch`. */
   appendAsFollower(batches: Buffer, maxEpoch: number): Outcome<null>;
   /**
@@ -93,6 +115,8 @@ export interface Log {
    * A promise means that the bytes must first be loaded or checked, off the loop: read again once it resolves.
    */
   read(offset: number, limits: ReadLimits): FileSlice | Promise<void> | undefined;
+  /** Like `read`, for a reader that must leave out what was aborted. */
+  readSorted(offset: number, limits: ReadLimits): SortedRead | Promise<void> | undefined;
   /** No leader has had a later epoch. A log that holds one is damaged: it fails, and is cut there when reopened. */
   expectEpochsUpTo(epoch: number): void;
   /** Has all bytes checked again before they are served. */
@@ -104,6 +128,7 @@ export interface Log {
   /** The leader epoch of the batch that holds the offset, or NO_EPOCH. */
   epochAt(offset: number): number;
   producers(): Iterable<ProducerState>;
+  producer(id: number): ProducerState | undefined;
   /** The first record at or after the time. */
   offsetAtTime(timestampMs: number): Promise<TimestampedOffset | undefined>;
   offsetOfMaxTimestamp(): Promise<TimestampedOffset | undefined>;

@@ -1,12 +1,23 @@
 import type { FileSlice } from '../host/disk.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../protocol/error-codes.ts';
 import { maxTimestampOf, stampBatch } from '../protocol/records/batch-header.ts';
+import { buildMarker, type Ending } from '../protocol/records/marker.ts';
 import { DamageError } from './batch-scan.ts';
 import { Checkpointer } from './checkpointer.ts';
 import { compactIfDue } from './compaction/pass.ts';
 import { isOutOfSpace } from './disk-space.ts';
 import { checkFetchedBatches } from './fetched-batches.ts';
-import type { Appended, EpochEnd, Log, LogConfig, LogId, ProducerState, ReadLimits, TimestampedOffset } from './log.ts';
+import type {
+  Appended,
+  EpochEnd,
+  Log,
+  LogConfig,
+  LogId,
+  ProducerState,
+  ReadLimits,
+  SortedRead,
+  TimestampedOffset,
+} from './log.ts';
 import type { LogContent } from './log-content.ts';
 import type { LogFiles } from './log-files.ts';
 import { LogReader } from './log-reader.ts';
@@ -36,6 +47,7 @@ export class PartitionLog implements Log {
   readonly files: LogFiles;
   /** For the recovery after it has failed. */
   doubt: Doubt | undefined;
+  isFullyReplicated = true;
   readonly tasks: LogTasks;
   readonly reader: LogReader;
   readonly checkpointer: Checkpointer;
@@ -87,6 +99,10 @@ export class PartitionLog implements Log {
     this.#content.producers.settle(offset);
   }
 
+  get stableOffset(): number {
+    return this.#content.stableOffset;
+  }
+
   get lostHead(): boolean {
     return this.#content.lostHead;
   }
@@ -115,6 +131,15 @@ export class PartitionLog implements Log {
     return this.#write(batch) ?? accept({ baseOffset, nextOffset: this.endOffset, timestampMs: maxTimestampOf(batch) });
   }
 
+  appendMarker(ending: Ending, leaderEpoch: number): Outcome<null> {
+    const refusal = this.#refusal();
+    const marker = this.#content.producers.markerFor(ending, this.endOffset);
+    if (refusal !== undefined || marker === undefined) return refusal ?? accept(null);
+    const batch = buildMarker(marker, this.files.home.volume.host.clock.wallMs());
+    stampBatch(batch, this.endOffset, leaderEpoch);
+    return this.#write(batch) ?? accept(null);
+  }
+
   appendAsFollower(batches: Buffer, maxEpoch: number): Outcome<null> {
     const checked = this.#refusal() ?? checkFetchedBatches(batches, this.endOffset, this.lastEpoch, maxEpoch);
     return checked.ok ? (this.#write(checked.value) ?? accept(null)) : checked;
@@ -122,6 +147,10 @@ export class PartitionLog implements Log {
 
   read(offset: number, limits: ReadLimits): FileSlice | Promise<void> | undefined {
     return this.reader.read(offset, limits);
+  }
+
+  readSorted(offset: number, limits: ReadLimits): SortedRead | Promise<void> | undefined {
+    return this.reader.readSorted(offset, limits);
   }
 
   expectEpochsUpTo(epoch: number): void {
@@ -152,6 +181,10 @@ export class PartitionLog implements Log {
 
   producers(): Iterable<ProducerState> {
     return this.#content.producers.all();
+  }
+
+  producer(id: number): ProducerState | undefined {
+    return this.#content.producers.get(id);
   }
 
   offsetAtTime(timestampMs: number): Promise<TimestampedOffset | undefined> {
@@ -199,7 +232,14 @@ export class PartitionLog implements Log {
   async compactIfDue(maxMapBytes: number): Promise<void> {
     const { files, tasks, checkpointer } = this;
     if (!this.#config['cleanup.policy'].includes('compact') || this.truncating || this.lostHead) return;
-    const log = { content: this.#content, config: this.#config, files, tasks, checkpointer };
+    const log = {
+      content: this.#content,
+      config: this.#config,
+      files,
+      tasks,
+      checkpointer,
+      mayExpire: this.isFullyReplicated,
+    };
     await tasks.guard(() => compactIfDue(log, maxMapBytes));
   }
 

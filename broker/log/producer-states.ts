@@ -1,7 +1,9 @@
 import { ErrorCode, type Refusal, refuse } from '../protocol/error-codes.ts';
 import {
+  BatchFlag,
   baseOffsetOf,
   baseSequenceOf,
+  hasFlag,
   lastOffsetDeltaOf,
   leaderEpochOf,
   maxTimestampOf,
@@ -9,15 +11,20 @@ import {
   producerEpochOf,
   producerIdOf,
 } from '../protocol/records/batch-header.ts';
+import { type Ending, isBefore, type Marker, readMarker } from '../protocol/records/marker.ts';
 import type { Appended, ProducerState } from './log.ts';
+import { UnstableTransactions } from './unstable-transactions.ts';
 
 /** As many as a client may have in flight to one broker. */
 const BATCHES_PER_LEADER = 5;
 /** A client goes on writing to a new leader while requests to a silent one wait for their timeout, and retries them then. */
 const MAX_BATCHES = 4 * BATCHES_PER_LEADER;
+const NO_SEQUENCE = -1;
 const SEQUENCE_RANGE = 2 ** 31;
 const MAX_PRODUCERS = 100_000;
 const MAX_UNDO_STEPS = 10_000;
+
+const NO_TRANSACTION: Pick<ProducerState, 'openOffset' | 'lastMarker'> = {};
 
 interface UndoStep {
   readonly nextOffset: number;
@@ -28,12 +35,14 @@ interface UndoStep {
 /** What a log knows of its idempotent producers. It can step back to any offset that a truncation is likely to reach. */
 export class ProducerStates {
   readonly #states: Map<number, ProducerState>;
+  readonly #unstable = new UnstableTransactions();
   #undo: UndoStep[] = [];
   #settledOffset: number;
 
   constructor(settledOffset: number, states: readonly ProducerState[] = []) {
     this.#settledOffset = settledOffset;
     this.#states = new Map(states.map((state) => [state.id, state]));
+    this.#findUnstable(settledOffset);
   }
 
   /** There is no stepping back before it. */
@@ -45,9 +54,29 @@ export class ProducerStates {
     return this.#states.values();
   }
 
-  /** Where the producer's last batch ends. */
-  endOf(producerId: number): number | undefined {
-    return this.#states.get(producerId)?.batches.at(-1)?.nextOffset;
+  get firstUnstableOffset(): number {
+    return this.#unstable.firstOffset;
+  }
+
+  get(producerId: number): ProducerState | undefined {
+    return this.#states.get(producerId);
+  }
+
+  /** A producer's last batch and last marker tell a replica that reads the log which sequence and epoch are next. */
+  isLatest(batch: Buffer): boolean {
+    const state = this.#states.get(producerIdOf(batch));
+    return (
+      state?.batches.at(-1)?.nextOffset === nextOffsetOf(batch) || state?.lastMarker?.offset === baseOffsetOf(batch)
+    );
+  }
+
+  /** Undefined if it has been written before. Written again, it would end the producer's next transaction. */
+  markerFor(ending: Ending, offset: number): Marker | undefined {
+    const { epoch = 0, openOffset, lastMarker } = this.#states.get(ending.producerId) ?? {};
+    if (lastMarker !== undefined && !isBefore(lastMarker.decidedAt, ending.decidedAt)) return undefined;
+    const stableOffset = this.#unstable.firstOpenBeside(openOffset) ?? offset + 1;
+    const producerEpoch = Math.max(epoch, ending.producerEpoch);
+    return { ...ending, producerEpoch, firstOffset: openOffset ?? -1, stableOffset };
   }
 
   /** Undefined if the batch is the producer's next, and the first copy if it is a retry. */
@@ -59,6 +88,12 @@ export class ProducerStates {
       const message = `Producer ${state.id} wrote with epoch ${epoch}, and its current one is ${state.epoch}.`;
       return refuse(ErrorCode.INVALID_PRODUCER_EPOCH, message);
     }
+    if (state.openOffset !== undefined && (epoch > state.epoch || !hasFlag(batch, BatchFlag.transactional))) {
+      const message = `Producer ${state.id} has an open transaction, and this batch is no part of it.`;
+      return refuse(ErrorCode.INVALID_TXN_STATE, message);
+    }
+    // A coordinator writes it for the producer.
+    if (sequence === NO_SEQUENCE) return undefined;
     const expected = epoch === state.epoch ? (lastSequenceOf(state) + 1) % SEQUENCE_RANGE : 0;
     if (sequence === expected) return undefined;
     const count = lastOffsetDeltaOf(batch) + 1;
@@ -74,13 +109,18 @@ export class ProducerStates {
     const previous = this.#states.get(id);
     const epoch = producerEpochOf(header, at);
     const nextOffset = nextOffsetOf(header, at);
-    const batches = previous?.epoch === epoch ? previous.batches.slice() : [];
-    const leaderEpoch = leaderEpochOf(header, at);
-    if (batches.at(-BATCHES_PER_LEADER)?.leaderEpoch === leaderEpoch) batches.splice(-BATCHES_PER_LEADER, 1);
-    else if (batches.length === MAX_BATCHES) batches.shift();
-    const [baseOffset, timestampMs] = [baseOffsetOf(header, at), maxTimestampOf(header, at)];
-    batches.push({ baseOffset, nextOffset, timestampMs, baseSequence: baseSequenceOf(header, at), leaderEpoch });
-    this.#states.set(id, { id, epoch, seenAtMs: wallMs, batches });
+    const batches = withBatch(previous?.epoch === epoch ? previous.batches : [], header, at);
+    let { openOffset, lastMarker } = previous ?? NO_TRANSACTION;
+    const marker = readMarker(header, at);
+    if (marker !== undefined) {
+      lastMarker = { offset: baseOffsetOf(header, at), decidedAt: marker.decidedAt };
+      if (openOffset !== undefined) this.#unstable.end(openOffset, lastMarker.offset);
+      openOffset = undefined;
+    } else if (openOffset === undefined && hasFlag(header, BatchFlag.transactional, at)) {
+      openOffset = baseOffsetOf(header, at);
+      this.#unstable.begin(openOffset);
+    }
+    this.#states.set(id, { id, epoch, seenAtMs: wallMs, batches, openOffset, lastMarker });
     this.#undo.push({ nextOffset, id, previous });
     if (this.#undo.length > MAX_UNDO_STEPS) this.settle(this.#undo[MAX_UNDO_STEPS / 2]?.nextOffset ?? nextOffset);
     if (this.#states.size > MAX_PRODUCERS) this.#forgetOldest();
@@ -89,6 +129,7 @@ export class ProducerStates {
   settle(offset: number): void {
     if (offset <= this.#settledOffset) return;
     this.#settledOffset = offset;
+    this.#unstable.settle(offset);
     if (this.#undo.length === 0) return;
     const kept = this.#undo.findIndex((step) => step.nextOffset > offset);
     this.#undo = kept < 0 ? [] : this.#undo.slice(kept);
@@ -98,6 +139,7 @@ export class ProducerStates {
   cutTo(offset: number): void {
     const kept = this.#undo.findIndex((step) => step.nextOffset > offset);
     if (kept >= 0) undo(this.#states, this.#undo.splice(kept));
+    this.#findUnstable(offset);
   }
 
   settled(): ProducerState[] {
@@ -107,11 +149,22 @@ export class ProducerStates {
   }
 
   forgetIdleSince(wallMs: number): void {
-    for (const state of this.#states.values()) if (state.seenAtMs < wallMs) this.#states.delete(state.id);
+    for (const { id, seenAtMs } of this.#withoutTransaction()) if (seenAtMs < wallMs) this.#states.delete(id);
+  }
+
+  #findUnstable(endOffset: number): void {
+    this.#unstable.cutTo(
+      endOffset,
+      [...this.#states.values()].flatMap(({ openOffset }) => openOffset ?? []),
+    );
+  }
+
+  #withoutTransaction(): ProducerState[] {
+    return [...this.#states.values()].filter(({ openOffset }) => openOffset === undefined);
   }
 
   #forgetOldest(): void {
-    const byAge = [...this.#states.values()].sort((a, b) => a.seenAtMs - b.seenAtMs);
+    const byAge = this.#withoutTransaction().sort((a, b) => a.seenAtMs - b.seenAtMs);
     for (const { id } of byAge.slice(0, MAX_PRODUCERS / 10)) this.#states.delete(id);
   }
 }
@@ -119,6 +172,17 @@ export class ProducerStates {
 export function lastSequenceOf({ batches }: ProducerState): number {
   const last = batches.at(-1);
   return last === undefined ? -1 : (last.baseSequence + countOf(last) - 1) % SEQUENCE_RANGE;
+}
+
+function withBatch(earlier: ProducerState['batches'], header: Buffer, at: number): ProducerState['batches'] {
+  const [baseSequence, leaderEpoch] = [baseSequenceOf(header, at), leaderEpochOf(header, at)];
+  if (baseSequence === NO_SEQUENCE) return earlier;
+  const batches = earlier.slice();
+  if (batches.at(-BATCHES_PER_LEADER)?.leaderEpoch === leaderEpoch) batches.splice(-BATCHES_PER_LEADER, 1);
+  else if (batches.length === MAX_BATCHES) batches.shift();
+  const [baseOffset, nextOffset] = [baseOffsetOf(header, at), nextOffsetOf(header, at)];
+  batches.push({ baseOffset, nextOffset, timestampMs: maxTimestampOf(header, at), baseSequence, leaderEpoch });
+  return batches;
 }
 
 function countOf(batch: Appended): number {

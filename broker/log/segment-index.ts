@@ -1,17 +1,26 @@
+import type { Disk } from '../host/disk.ts';
 import { maxTimestampOf, NO_TIMESTAMP, nextOffsetOf, readInt64, writeInt64 } from '../protocol/records/batch-header.ts';
-import { IndexFile } from './index-file.ts';
+import type { Marker } from '../protocol/records/marker.ts';
+import { AbortedIndex } from './aborted-index.ts';
+import type { SegmentSuffix } from './file-names.ts';
+import { IndexFile, type IndexSeal } from './index-file.ts';
 
 const OFFSET_ENTRY_BYTES = 8;
 const TIME_ENTRY_BYTES = 12;
 /** Bounds the walk from an entry to a batch, whatever the topic says. */
 const MAX_INTERVAL_BYTES = 1024 * 1024;
 
-/** A segment's two sparse indexes, in Kafka's formats. Every position that it gives is the start of a batch. */
+export type IndexSeals = readonly [offsets: IndexSeal, times: IndexSeal, aborted?: IndexSeal];
+type PathOf = (suffix: SegmentSuffix) => string;
+
+/** A segment's indexes, in Kafka's formats. Every position that it gives is the start of a batch. */
 export class SegmentIndex {
   /** A batch's last offset, less the base offset, and its position. */
   readonly offsets = new IndexFile(OFFSET_ENTRY_BYTES);
   /** The greatest timestamp so far, and the last offset of the first batch that has it. */
   readonly times = new IndexFile(TIME_ENTRY_BYTES);
+  /** Most segments have no need of one. */
+  aborted: AbortedIndex | undefined;
   maxTimestampMs = NO_TIMESTAMP;
   #maxTimestampOffset = 0;
   readonly #baseOffset: number;
@@ -41,6 +50,27 @@ export class SegmentIndex {
     this.times.bytes.writeUInt32BE(this.#maxTimestampOffset, timeEntry + 8);
   }
 
+  addAborted(marker: Marker, offset: number): void {
+    this.aborted ??= new AbortedIndex();
+    this.aborted.add(marker, offset);
+  }
+
+  /** Whether the files still held what was sealed. */
+  load(disk: Disk, pathOf: PathOf, [offsets, times, aborted]: IndexSeals): boolean {
+    if (!this.offsets.load(disk, pathOf('index'), offsets) || !this.times.load(disk, pathOf('timeindex'), times))
+      return false;
+    if (aborted === undefined) return true;
+    this.aborted = new AbortedIndex();
+    return this.aborted.file.load(disk, pathOf('txnindex'), aborted);
+  }
+
+  save(disk: Disk, pathOf: PathOf): Promise<IndexSeals> {
+    const sparse = [this.offsets.save(disk, pathOf('index')), this.times.save(disk, pathOf('timeindex'))] as const;
+    return this.aborted
+      ? Promise.all([...sparse, this.aborted.file.save(disk, pathOf('txnindex'))])
+      : Promise.all(sparse);
+  }
+
   /** At or before the batch that holds the offset. */
   floorOfOffset(offset: number): number {
     const { bytes } = this.offsets;
@@ -66,6 +96,7 @@ export class SegmentIndex {
     const relative = offset - this.#baseOffset;
     this.offsets.keepWhile((at) => this.offsets.bytes.readUInt32BE(at) < relative);
     this.times.keepWhile((at) => this.times.bytes.readUInt32BE(at + 8) < relative);
+    this.aborted?.cutTo(offset);
     this.maxTimestampMs = this.#lastIndexedTimestampMs();
   }
 

@@ -1,20 +1,22 @@
 import type { FileSlice } from '../host/disk.ts';
 import {
+  BatchFlag,
   baseOffsetOf,
   batchBytesOf,
+  hasFlag,
   leaderEpochOf,
   maxTimestampOf,
   NO_TIMESTAMP,
   nextOffsetOf,
   recordCountOf,
 } from '../protocol/records/batch-header.ts';
-import { DamageError, type Visit, walkHeaders } from './batch-scan.ts';
+import { readMarker } from '../protocol/records/marker.ts';
+import { DamageError, readMarkerAt, type Visit, walkHeaders } from './batch-scan.ts';
 import { type SegmentSuffix, segmentFileName } from './file-names.ts';
-import type { IndexSeal } from './index-file.ts';
 import type { LeaderEpochs } from './leader-epochs.ts';
 import type { ReadLimits } from './log.ts';
 import { PooledFile } from './open-files.ts';
-import { SegmentIndex } from './segment-index.ts';
+import { type IndexSeals, SegmentIndex } from './segment-index.ts';
 import { SegmentSlice } from './segment-slice.ts';
 import type { LogHome } from './volume.ts';
 import { WarmRanges } from './warm-ranges.ts';
@@ -35,7 +37,8 @@ export interface SegmentSummary {
   readonly createdAtMs: number;
   readonly appendedAtMs: number;
   readonly hasEmptyBatches: boolean;
-  readonly seals?: readonly [offsets: IndexSeal, times: IndexSeal];
+  readonly abortedFrom?: number;
+  readonly seals?: IndexSeals;
 }
 
 /** Between two batches. */
@@ -64,6 +67,8 @@ export class Segment {
   appendedAtMs: number;
   /** Compaction leaves them. */
   hasEmptyBatches = false;
+  /** No transaction whose abort marker is here began before it. Undefined if there is none. */
+  abortedFrom: number | undefined;
   /** Rises whenever bytes are withdrawn, which voids what a read in flight finds. */
   cuts = 0;
   /** The name of its file until it takes its place in the log. */
@@ -93,7 +98,12 @@ export class Segment {
     this.createdAtMs = from.createdAtMs;
     this.appendedAtMs = from.appendedAtMs;
     this.hasEmptyBatches = from.hasEmptyBatches;
+    this.abortedFrom = from.abortedFrom;
     this.#seals = from.seals;
+  }
+
+  get hasIndex(): boolean {
+    return this.#index !== undefined;
   }
 
   /** Reads it on the loop if need be. Where there is time, await `loadIndex` first. */
@@ -124,6 +134,11 @@ export class Segment {
   note(header: Buffer, at: number, intervalBytes: number, wallMs: number): void {
     const { index, sizeBytes: position } = this;
     index.add(header, at, position, intervalBytes);
+    const marker = readMarker(header, at);
+    if (marker?.commits === false && marker.firstOffset >= 0) {
+      index.addAborted(marker, this.nextOffset);
+      this.abortedFrom = Math.min(this.abortedFrom ?? marker.firstOffset, marker.firstOffset);
+    }
     if (position === 0) this.firstTimestampMs = maxTimestampOf(header, at);
     if (this.#recent.push({ offset: this.nextOffset, position }) > 2 * RECENT_BATCHES) {
       this.#recent = this.#recent.slice(RECENT_BATCHES);
@@ -149,6 +164,17 @@ export class Segment {
     });
     if (found > offset || position >= this.sizeBytes) throw new DamageError(`no batch holds offset ${offset}`);
     return { offset: found, position };
+  }
+
+  /** The offset after the batch that ends at the position. */
+  offsetAt(position: number): number {
+    if (position >= this.sizeBytes) return this.nextOffset;
+    let offset = this.baseOffset;
+    walkHeaders(this.file, this.index.floorOfPosition(position), position + 1, (header, at) => {
+      offset = baseOffsetOf(header, at);
+      return true;
+    });
+    return offset;
   }
 
   /** At or before the batch that holds the offset, as far as memory tells. */
@@ -248,12 +274,7 @@ export class Segment {
   async summarize({ offset, position }: Boundary): Promise<SegmentSummary> {
     const { baseOffset, firstTimestampMs, maxTimestampMs, createdAtMs, appendedAtMs, sizeBytes, cuts } = this;
     const { disk } = this.#home.volume.host;
-    const seals =
-      this.#seals ??
-      (await Promise.all([
-        this.index.offsets.save(disk, this.path('index')),
-        this.index.times.save(disk, this.path('timeindex')),
-      ]));
+    const seals = this.#seals ?? (await this.index.save(disk, (suffix) => this.path(suffix)));
     if (sizeBytes === this.sizeBytes && cuts === this.cuts) this.#seals = seals;
     const times = { firstTimestampMs, maxTimestampMs, createdAtMs, appendedAtMs };
     return {
@@ -262,6 +283,7 @@ export class Segment {
       sizeBytes: position,
       ...times,
       hasEmptyBatches: this.hasEmptyBatches,
+      abortedFrom: this.abortedFrom,
       seals,
     };
   }
@@ -288,13 +310,7 @@ export class Segment {
   *#indexSteps(): Generator<number, SegmentIndex> {
     const { disk } = this.#home.volume.host;
     let index = new SegmentIndex(this.baseOffset);
-    const [offsets, times] = this.#seals ?? [];
-    const loaded =
-      offsets !== undefined &&
-      times !== undefined &&
-      index.offsets.load(disk, this.path('index'), offsets) &&
-      index.times.load(disk, this.path('timeindex'), times);
-    if (loaded) {
+    if (this.#seals !== undefined && index.load(disk, (suffix) => this.path(suffix), this.#seals)) {
       // The files may reach further than the checkpoint that sealed them.
       this.#cutIndex(index);
     } else {
@@ -322,6 +338,9 @@ export class Segment {
       const isInside = nextOffset > this.baseOffset && nextOffset <= this.nextOffset;
       if (!isInside) throw new DamageError(`the batch at byte ${position} of ${this.path('log')} has a wrong offset`);
       index.add(header, at, position, intervalBytes);
+      const mayAbort = this.abortedFrom !== undefined && hasFlag(header, BatchFlag.control, at);
+      const marker = mayAbort ? readMarkerAt(this.file, position) : undefined;
+      if (marker?.commits === false && marker.firstOffset >= 0) index.addAborted(marker, nextOffset - 1);
       return true;
     });
   }

@@ -2,6 +2,7 @@ import { type Appended, type EpochEnd, type Log, NO_EPOCH } from '../log/log.ts'
 import { NO_LEADER, type PartitionState, replicationFactor } from '../metadata/image.ts';
 import { minInSyncReplicas, type TopicConfig } from '../metadata/topic-config.ts';
 import { ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import type { Ending } from '../protocol/records/marker.ts';
 import type { ReplicationContext } from './context.ts';
 import { type FlushedReplica, FlushPolicy } from './flush-policy.ts';
 import { Leadership, type LedReplica } from './leadership.ts';
@@ -85,6 +86,7 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     this.config = config;
     this.minIsr = minInSyncReplicas(config, replicationFactor(state));
     this.log.configure(config);
+    this.log.isFullyReplicated = state.isr.length === state.replicas.length;
     this.log.expectEpochsUpTo(state.leaderEpoch);
     const leads = state.leader === this.#context.brokerId;
     if (isNewEpoch || !leads) this.#endLeadership();
@@ -135,22 +137,11 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
   }
 
   append(batch: Buffer, acks: 'leader' | 'all'): Outcome<Appended> {
-    const { leadership, log, state, minIsr } = this;
-    if (leadership === undefined) return refuse(ErrorCode.NOT_LEADER_OR_FOLLOWER, 'This broker is not the leader.');
-    if (leadership.isCutOff)
-      return refuse(ErrorCode.NOT_LEADER_OR_FOLLOWER, 'This broker is cut off from its cluster.');
-    if (acks === 'all' && state.isr.length < minIsr) {
-      const message = `${state.isr.length} replicas are in sync, and min.insync.replicas is ${minIsr}.`;
-      return refuse(ErrorCode.NOT_ENOUGH_REPLICAS, message);
-    }
-    const { endOffset } = log;
-    const appended = log.appendAsLeader(batch, state.leaderEpoch);
-    if (log.endOffset === endOffset) return appended;
-    // Otherwise a partition that takes in more than the throttle lets out could never be moved.
-    for (const id of state.adding) if (!state.isr.includes(id)) this.#context.throttles.moves.grant(batch.length);
-    this.flushPolicy.apply();
-    leadership.onAppended(endOffset);
-    return appended;
+    return this.#lead(acks, batch.length, () => this.log.appendAsLeader(batch, this.leaderEpoch));
+  }
+
+  appendMarker(ending: Ending): Outcome<null> {
+    return this.#lead('all', 0, () => this.log.appendMarker(ending, this.leaderEpoch));
   }
 
   whenAcknowledged(nextOffset: number, acks: 'leader' | 'all', done: (errorCode: number) => void): Cancel {
@@ -186,6 +177,25 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     this.leadership?.raiseHighWatermark();
     this.onCountedOffsetRaised?.();
     this.#settleWaiters();
+  }
+
+  #lead<Value>(acks: 'leader' | 'all', bytes: number, write: () => Outcome<Value>): Outcome<Value> {
+    const { leadership, log, state, minIsr } = this;
+    if (leadership === undefined) return refuse(ErrorCode.NOT_LEADER_OR_FOLLOWER, 'This broker is not the leader.');
+    if (leadership.isCutOff)
+      return refuse(ErrorCode.NOT_LEADER_OR_FOLLOWER, 'This broker is cut off from its cluster.');
+    if (acks === 'all' && state.isr.length < minIsr) {
+      const message = `${state.isr.length} replicas are in sync, and min.insync.replicas is ${minIsr}.`;
+      return refuse(ErrorCode.NOT_ENOUGH_REPLICAS, message);
+    }
+    const { endOffset } = log;
+    const appended = write();
+    if (log.endOffset === endOffset) return appended;
+    // Otherwise a partition that takes in more than the throttle lets out could never be moved.
+    for (const id of state.adding) if (!state.isr.includes(id)) this.#context.throttles.moves.grant(bytes);
+    this.flushPolicy.apply();
+    leadership.onAppended(endOffset);
+    return appended;
   }
 
   #endLeadership(): void {

@@ -24,6 +24,9 @@ export class ProducerIds {
 
   constructor(source: ProducerIdSource) {
     this.#source = source;
+  }
+
+  start(): void {
     this.#retryLater();
   }
 

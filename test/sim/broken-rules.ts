@@ -76,7 +76,7 @@ export const BROKEN_RULES: Record<string, Breakage> = {
 /** The same for the workload of consumer groups. */
 export const BROKEN_GROUP_RULES: Record<string, Breakage> = {
   'commit-awaits-acknowledgement': {
-    file: 'groups/coordinator.ts',
+    file: 'coordination/coordinator.ts',
     sound: 'await shard.journal.acknowledged()',
     broken: 'ErrorCode.NONE',
   },
@@ -86,20 +86,59 @@ export const BROKEN_GROUP_RULES: Record<string, Breakage> = {
     broken: 'Promise.resolve(errorCode)',
   },
   'coordinator-loads-the-whole-log': {
-    file: 'groups/read-state.ts',
+    file: 'coordination/read-state.ts',
     sound: 'endOffset: log.endOffset',
     broken: 'endOffset: log.highWatermark',
   },
   'former-members-are-fenced': {
     file: 'groups/group-table.ts',
-    sound: 'known?.membership.admitCommit(claim) ?? ErrorCode.NONE',
+    sound: 'known?.membership.admitCommit(claim, producer !== undefined) ?? ErrorCode.NONE',
     broken: 'ErrorCode.NONE',
+  },
+};
+
+/** The same for the workload of transactions. */
+export const BROKEN_TRANSACTION_RULES: Record<string, Breakage> = {
+  'earlier-epochs-are-fenced': {
+    file: 'transactions/transitions.ts',
+    sound: 'isSame(producer, state) && producer.producerEpoch <= LAST_EPOCH',
+    broken: 'producer.producerId === state.producerId',
+  },
+  'markers-follow-the-decision': {
+    file: 'transactions/transaction-table.ts',
+    sound: '(await this.#journal.acknowledged()) !== ErrorCode.NONE',
+    broken: 'false',
+  },
+  'completion-follows-the-markers': {
+    file: 'transactions/markers.ts',
+    sound: '(await endAcknowledged(replica, context.host.clock, timeoutMs)) === ErrorCode.NONE',
+    broken: 'true',
+  },
+  'a-marker-is-written-once': {
+    file: 'log/producer-states.ts',
+    sound: 'lastMarker !== undefined && !isBefore(lastMarker.decidedAt, ending.decidedAt)',
+    broken: 'false',
+  },
+  'first-writes-are-verified': {
+    file: 'api/admissions.ts',
+    sound: '!hasOpenTransaction(log.producer(producerIdOf(batch)), producerEpochOf(batch))',
+    broken: 'false',
+  },
+  'a-marker-voids-a-verification': {
+    file: 'log/transaction-gate.ts',
+    sound: 'isBefore(admittedAt, state.lastMarker.decidedAt)',
+    broken: 'false',
+  },
+  'readers-stop-at-open-transactions': {
+    file: 'log/log-content.ts',
+    sound: 'Math.min(this.highWatermark, this.producers.firstUnstableOffset)',
+    broken: 'this.highWatermark',
   },
 };
 
 /** Call it before the broker is imported. */
 export function breakRule(name: string): void {
-  const rules = { ...BROKEN_RULES, ...BROKEN_GROUP_RULES };
+  const rules = { ...BROKEN_RULES, ...BROKEN_GROUP_RULES, ...BROKEN_TRANSACTION_RULES };
   const rule = rules[name];
   if (rule === undefined) throw new Error(`there is no rule ${name}; there are ${Object.keys(rules).join(', ')}`);
   const target = new URL(`../../broker/${rule.file}`, import.meta.url);

@@ -2,9 +2,12 @@ import type { ItemOf, RequestName } from '../../broker/controller/requests.ts';
 import type { PartitionId, PartitionState } from '../../broker/metadata/image.ts';
 import { segmentPaths } from './history.ts';
 import type { LossBudget } from './loss-budget.ts';
+import type { Dice } from './world/dice.ts';
 import type { Machine } from './world/machine.ts';
 import { API_MACHINE } from './world/simulated-api-server.ts';
 import type { World } from './world/world.ts';
+
+export const FAULTY_MS = 20_000;
 
 export interface FaultRules {
   readonly budget: LossBudget;
@@ -130,6 +133,20 @@ export class Faults {
       for (const { log } of broker && process?.isRunning ? broker.partitions.replicas() : []) void log.checkpoint();
     },
   };
+
+  /** Faults of a few kinds for a while, which then all heal. */
+  async strike(shape: Dice): Promise<void> {
+    const world = this.#world;
+    const kinds = shape.shuffled(Object.keys(this.kinds)).slice(0, shape.int(3, 12));
+    for (const endMs = world.scheduler.nowMs + FAULTY_MS; world.scheduler.nowMs < endMs; ) {
+      await world.run(world.dice.spread(100, 4000));
+      const kind = world.dice.pick(kinds);
+      world.trace(`fault: ${kind}`);
+      this.kinds[kind]();
+    }
+    world.trace('all faults heal');
+    this.healAll();
+  }
 
   healAll(): void {
     for (const heal of this.#unhealed) heal();

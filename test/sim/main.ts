@@ -1,4 +1,4 @@
-// npm run sim -- [--seed N] [--count N] [--trace] [--keep-going] [--break RULE] [--groups | --operations]
+// npm run sim -- [--seed N] [--count N] [--trace] [--keep-going] [--break RULE] [--groups | --operations | --transactions]
 import { randomInt } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
@@ -12,13 +12,16 @@ const { values: flags } = parseArgs({
     'keep-going': { type: 'boolean' },
     break: { type: 'string' },
     groups: { type: 'boolean' },
+    transactions: { type: 'boolean' },
     operations: { type: 'boolean' },
   },
 });
 const [first, count] = [Number(flags.seed), Number(flags.count)];
 if (!Number.isInteger(first) || !(count >= 1)) throw new Error('--seed and --count take whole numbers');
 if (flags.break !== undefined) breakRule(flags.break);
-const { simulate } = await (flags.groups ? import('./groups/simulate.ts') : import('./simulate.ts'));
+const { simulate } = await import(
+  `./${flags.groups ? 'groups/' : flags.transactions ? 'transactions/' : ''}simulate.ts`
+);
 
 let rejection: unknown;
 process.on('unhandledRejection', (error) => {

@@ -1,4 +1,4 @@
-import { Faults } from './faults.ts';
+import { FAULTY_MS, Faults } from './faults.ts';
 import { History } from './history.ts';
 import { LossBudget } from './loss-budget.ts';
 import { checkLayout, isLaidOut, operations } from './operations.ts';
@@ -6,7 +6,6 @@ import { Producer } from './producer.ts';
 import { Dice } from './world/dice.ts';
 import { World } from './world/world.ts';
 
-const FAULTY_MS = 20_000;
 /** A failed log may wait a minute for its next repair. */
 const HEAL_WITHIN_MS = 150_000;
 
@@ -61,7 +60,7 @@ export async function simulate(seed: number, print?: (line: string) => void, ope
   history.checkAll();
   history.checkFiles();
   checkLayout(world.image);
-  const elections = world.events.flatMap((event) => (event.type === 'election' ? event.kind : []));
+  const { elections } = world;
   if (elections.includes('unclean')) throw new Error('an election was unclean');
   return { acknowledged: history.acknowledged, events: world.scheduler.eventCount, elections };
 }

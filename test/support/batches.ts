@@ -8,6 +8,8 @@ import {
   hasValidCrc,
   leaderEpochOf,
   maxTimestampOf,
+  nextOffsetOf,
+  producerIdOf,
   recordCountOf,
 } from '../../broker/protocol/records/batch-header.ts';
 import { MAX_DECOMPRESSED_BYTES, withRecords } from '../../broker/protocol/records/compression.ts';
@@ -44,6 +46,25 @@ export function recordsOf(bytes: Buffer): ReadRecord[] {
     if (!outcome.ok) throw new Error(outcome.message);
     return outcome.value;
   });
+}
+
+/** What a consumer with read_committed makes of a fetch. It reads no more of a marker than Kafka's clients do. */
+export function committedRecords(
+  bytes: Buffer,
+  aborted: readonly { producerId: number; firstOffset: number }[],
+): { records: ReadRecord[]; nextOffset?: number } {
+  const upcoming = aborted.toSorted((a, b) => a.firstOffset - b.firstOffset);
+  const aborting = new Set<number>();
+  const batches = splitBatches(bytes);
+  const records = batches.flatMap((batch) => {
+    while (upcoming[0]?.firstOffset < nextOffsetOf(batch)) aborting.add(upcoming.splice(0, 1)[0].producerId);
+    if (hasFlag(batch, BatchFlag.control)) {
+      if (recordsOf(batch)[0].key === '\0\0\0\0') aborting.delete(producerIdOf(batch));
+      return [];
+    }
+    return hasFlag(batch, BatchFlag.transactional) && aborting.has(producerIdOf(batch)) ? [] : recordsOf(batch);
+  });
+  return { records, nextOffset: batches.map((batch) => nextOffsetOf(batch)).at(-1) };
 }
 
 function walk(batch: Buffer, plain: Buffer): ReadRecord[] {

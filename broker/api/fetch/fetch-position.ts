@@ -7,6 +7,7 @@ import type { Call } from '../handler.ts';
 import { findReplica, findTopic } from '../topic-lookup.ts';
 import type { FetchRequest, FetchTarget } from './fetch-sessions.ts';
 
+export const READ_COMMITTED = 1;
 const DEBUGGING_REPLICA_ID = -2;
 const FIRST_VERSION_WITH_FOLLOWER_READS = 11;
 
@@ -15,13 +16,17 @@ export interface Fetcher {
   readonly call: Call;
   readonly topicsBy: 'id' | 'name';
   readonly needs: 'leader' | 'replica';
+  readonly readsCommitted: boolean;
   /** Where it would rather read, if the broker is set to care. */
   readonly zone: string | undefined;
 }
 
 /** Where a fetch stands on one partition, known without reading the log. */
-export type FetchPosition = { readonly target: FetchTarget; readonly topicId: string } & (
-  | { readonly kind: 'readable'; readonly replica: ServedPartition }
+export type FetchPosition = {
+  readonly target: FetchTarget;
+  readonly topicId: string;
+} /** The fetcher may see what lies before `endOffset`. */ & (
+  | { readonly kind: 'readable'; readonly replica: ServedPartition; readonly endOffset: number }
   | { readonly kind: 'redirected'; readonly replica: ServedPartition; readonly brokerId: number }
   | { readonly kind: 'diverged'; readonly replica: ServedPartition; readonly end: EpochEnd }
   | { readonly kind: 'refused'; readonly errorCode: number }
@@ -39,6 +44,7 @@ export function fetcherOf(request: FetchRequest, call: Call): Fetcher {
     call,
     topicsBy: call.version >= 13 ? 'id' : 'name',
     needs: isConsumer || replicaId === DEBUGGING_REPLICA_ID ? 'replica' : 'leader',
+    readsCommitted: request.isolationLevel === READ_COMMITTED,
     zone: selects ? request.rackId : undefined,
   };
 }
@@ -62,7 +68,8 @@ export function positionOf(fetcher: Fetcher, target: FetchTarget): FetchPosition
     if (fetchOffset <= replica.log.endOffset) {
       const brokerId = nearerReplica(fetcher, topic, target, replica);
       if (brokerId !== undefined) return { kind: 'redirected', target, topicId, replica, brokerId };
-      return { kind: 'readable', target, topicId, replica };
+      const endOffset = fetcher.readsCommitted ? replica.log.stableOffset : replica.highWatermark;
+      return { kind: 'readable', target, topicId, replica, endOffset };
     }
   }
   return { kind: 'refused', target, topicId, errorCode: ErrorCode.OFFSET_OUT_OF_RANGE };

@@ -13,6 +13,7 @@ export interface FetchTarget {
   readonly topic: string;
   request: PartitionRequest;
   toldHighWatermark: number;
+  toldStableOffset: number;
   toldLogStartOffset: number;
 }
 
@@ -127,7 +128,7 @@ function update(session: Session, changes: Pick<FetchRequest, 'topics' | 'forgot
         known.request = request;
         continue;
       }
-      targets.set(key, { key, topic, request, toldHighWatermark: -1, toldLogStartOffset: -1 });
+      targets.set(key, { key, topic, request, toldHighWatermark: -1, toldStableOffset: -1, toldLogStartOffset: -1 });
       session.sizeBytes += TARGET_BYTES + 2 * topic.length;
     }
   }

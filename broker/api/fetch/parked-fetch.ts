@@ -81,15 +81,18 @@ export function isMissing(position: FetchPosition): boolean {
 /** Infinity for news that must not wait. */
 function bytesAvailable(position: FetchPosition, minBytes: number): number {
   if (position.kind !== 'readable') return Infinity;
-  const { log, highWatermark } = position.replica;
+  const {
+    endOffset,
+    replica: { log },
+  } = position;
   const { fetchOffset, partitionMaxBytes } = position.target.request;
-  if (fetchOffset >= highWatermark) return 0;
+  if (fetchOffset >= endOffset) return 0;
   if (minBytes === 1) return 1;
-  const estimate = log.bytesAfter(fetchOffset) - (highWatermark < log.endOffset ? log.bytesAfter(highWatermark) : 0);
+  const estimate = log.bytesAfter(fetchOffset) - (endOffset < log.endOffset ? log.bytesAfter(endOffset) : 0);
   const limit = Math.max(1, partitionMaxBytes);
   if (estimate > EXACT_COUNT_BYTES) return Math.min(estimate, limit);
   const slice = log.read(fetchOffset, {
-    endOffset: highWatermark,
+    endOffset,
     maxBytes: 2 * EXACT_COUNT_BYTES,
     atLeastOneBatch: true,
   });

@@ -1,4 +1,4 @@
-import type { FileSlice } from '../../host/disk.ts';
+import type { SortedRead } from '../../log/log.ts';
 import type { FetchPosition } from './fetch-position.ts';
 
 /** Each holds a file open until it is sent. */
@@ -6,24 +6,28 @@ const MAX_SLICES = 512;
 
 export interface Reading {
   /** By the index of the position. */
-  readonly slices: readonly (FileSlice | undefined)[];
+  readonly parts: readonly (SortedRead | undefined)[];
   /** For partitions whose bytes must first be loaded. */
   readonly loads: readonly Promise<void>[];
 }
 
 /** Shares the response's bytes out in order. The first batch is read whatever its size, so a consumer is never stuck. */
-export function readRecords(positions: readonly FetchPosition[], maxBytes: number): Reading {
+export function readRecords(positions: readonly FetchPosition[], maxBytes: number, readsCommitted: boolean): Reading {
   const loads: Promise<void>[] = [];
   let bytesLeft = maxBytes;
   let reads = 0;
-  const slices = positions.map((position) => {
+  const parts = positions.map((position) => {
     if (position.kind !== 'readable' || reads === MAX_SLICES) return undefined;
     const atLeastOneBatch = reads === 0;
-    const { log, highWatermark } = position.replica;
+    const {
+      endOffset,
+      replica: { log },
+    } = position;
     const { fetchOffset, partitionMaxBytes } = position.target.request;
     const limit = Math.max(0, Math.min(partitionMaxBytes, bytesLeft));
-    if (fetchOffset >= highWatermark || (limit === 0 && !atLeastOneBatch)) return undefined;
-    const read = log.read(fetchOffset, { endOffset: highWatermark, maxBytes: limit, atLeastOneBatch });
+    if (fetchOffset >= endOffset || (limit === 0 && !atLeastOneBatch)) return undefined;
+    const limits = { endOffset, maxBytes: limit, atLeastOneBatch };
+    const read = readsCommitted ? log.readSorted(fetchOffset, limits) : log.read(fetchOffset, limits);
     if (read === undefined) return undefined;
     reads++;
     if (read instanceof Promise) {
@@ -32,8 +36,9 @@ export function readRecords(positions: readonly FetchPosition[], maxBytes: numbe
       loads.push(read);
       return undefined;
     }
-    bytesLeft -= read.length;
-    return read;
+    const part = 'slice' in read ? read : { slice: read, aborted: [] };
+    bytesLeft -= part.slice.length;
+    return part;
   });
-  return { slices, loads };
+  return { parts, loads };
 }

@@ -5,6 +5,8 @@ import { anyone } from '../access/rule.ts';
 import { defineHandler, type Services } from '../handler.ts';
 
 const SOFTWARE_LABEL = /^[a-z\d]([a-z\d.-]*[a-z\d])?$/i;
+/** What Kafka lets an administrator turn on is always on here. */
+const FEATURE_LEVELS = Object.entries({ 'transaction.version': 2 });
 
 export const apiVersions = defineHandler(ApiVersions, anyone, (request, { version, services }) =>
   describeApis(request, version, services),
@@ -23,7 +25,21 @@ export function describeApis(
   if (clusterId !== null && (clusterId !== context.image.clusterId || nodeId !== context.config['node.id'])) {
     return { errorCode: ErrorCode.REBOOTSTRAP_REQUIRED };
   }
-  return { apiKeys: [...handlers.values()].map(({ api }) => versionRange(api)) };
+  return {
+    apiKeys: [...handlers.values()].map(({ api }) => versionRange(api)),
+    // Clients of version 3 cannot read a range that starts at 0.
+    supportedFeatures: FEATURE_LEVELS.map(([name, maxVersion]) => ({
+      name,
+      minVersion: version < 4 ? 1 : 0,
+      maxVersion,
+    })),
+    finalizedFeaturesEpoch: 0,
+    finalizedFeatures: FEATURE_LEVELS.map(([name, level]) => ({
+      name,
+      minVersionLevel: level,
+      maxVersionLevel: level,
+    })),
+  };
 }
 
 export function versionRange(api: Api): { apiKey: number; minVersion: number; maxVersion: number } {

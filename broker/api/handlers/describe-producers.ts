@@ -18,8 +18,9 @@ export const describeProducers = defineHandler(DescribeProducers, describeProduc
             producerId: state.id,
             producerEpoch: state.epoch,
             lastSequence: lastSequenceOf(state),
-            lastTimestamp: state.batches.at(-1)?.timestampMs,
-            coordinatorEpoch: -1,
+            lastTimestamp: state.batches.at(-1)?.timestampMs ?? state.seenAtMs,
+            coordinatorEpoch: state.lastMarker?.decidedAt[0] ?? -1,
+            currentTxnStartOffset: state.openOffset,
           }));
           return { partitionIndex, activeProducers };
         }),

@@ -1,4 +1,5 @@
 import type { FramePart } from '../../host/network.ts';
+import type { SortedRead } from '../../log/log.ts';
 import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { Fetch } from '../../protocol/messages/fetch.ts';
@@ -6,15 +7,15 @@ import { fetchAccess } from '../access/record-rules.ts';
 import { LeaderHints } from '../cluster-view.ts';
 import { readMessageSets } from '../fetch/down-convert.ts';
 import { type Fetcher, type FetchPosition, fetcherOf, positionOf } from '../fetch/fetch-position.ts';
-import type { FetchPlan, FetchRequest } from '../fetch/fetch-sessions.ts';
+import type { FetchPlan } from '../fetch/fetch-sessions.ts';
 import { isMissing, whenWorthAnswering } from '../fetch/parked-fetch.ts';
 import { readRecords } from '../fetch/read-records.ts';
 import { defineHandler } from '../handler.ts';
 
+type Part = { readonly slice: FramePart; readonly aborted: SortedRead['aborted'] };
 type Response = ResponseOf<typeof Fetch>;
 type PartitionResponse = ElementOf<ElementOf<Response, 'responses'>, 'partitions'>;
 
-const READ_COMMITTED = 1;
 const FIRST_VERSION_WITH_BATCHES = 4;
 /** After that many waits for the disk, the response goes with what is at hand. */
 const MAX_LOAD_ROUNDS = 4;
@@ -26,7 +27,7 @@ export const fetch = defineHandler(Fetch, fetchAccess, async (request, call) => 
   const locate = (): FetchPosition[] => plan.targets.map((target) => positionOf(fetcher, target));
   let positions = locate();
   const fetchableBytes = call.quotas.fetchableBytes(call.clientId);
-  if (fetchableBytes === 0) return respond(fetcher, request, plan, positions, []);
+  if (fetchableBytes === 0) return respond(fetcher, plan, positions, []);
 
   const maxBytes = Math.min(request.maxBytes, call.context.config['fetch.max.bytes'], fetchableBytes);
   const minBytes = Math.min(request.minBytes, Math.max(1, maxBytes));
@@ -36,42 +37,49 @@ export const fetch = defineHandler(Fetch, fetchAccess, async (request, call) => 
     positions = locate();
   }
   if (call.version < FIRST_VERSION_WITH_BATCHES) {
-    return respond(fetcher, request, plan, positions, await readMessageSets(call.context, positions, maxBytes));
+    const sets = await readMessageSets(call.context, positions, maxBytes);
+    return respond(
+      fetcher,
+      plan,
+      positions,
+      sets.map((slice) => slice && { slice, aborted: [] }),
+    );
   }
   for (let round = 0; ; round++) {
-    const { slices, loads } = readRecords(positions, maxBytes);
-    if (loads.length === 0 || round === MAX_LOAD_ROUNDS) return respond(fetcher, request, plan, positions, slices);
+    const { parts, loads } = readRecords(positions, maxBytes, fetcher.readsCommitted);
+    if (loads.length === 0 || round === MAX_LOAD_ROUNDS) return respond(fetcher, plan, positions, parts);
     // No slice is kept across a wait, in which its log could be truncated.
-    for (const slice of slices) slice?.release();
+    for (const part of parts) part?.slice.release();
     await Promise.all(loads);
     positions = locate();
   }
 });
 
 function respond(
-  { call, topicsBy }: Fetcher,
-  request: FetchRequest,
+  { call, topicsBy, readsCommitted }: Fetcher,
   plan: FetchPlan,
   positions: readonly FetchPosition[],
-  slices: readonly (FramePart | undefined)[],
+  parts: readonly (Part | undefined)[],
 ): Response {
   const hints = new LeaderHints(call);
   const responses: { topic: string; topicId: string; partitions: PartitionResponse[] }[] = [];
   for (const [index, position] of positions.entries()) {
     const { target } = position;
-    const records = slices[index];
+    const records = parts[index]?.slice;
     const isNews = noteTold(position) || records !== undefined;
     if (plan.incremental && !isNews) continue;
     if (records !== undefined) call.services.fetchSessions.serveLast(plan.sessionId, target);
     if (records !== undefined && position.kind === 'readable')
       call.context.traffic.onFetched(position.replica.log.id.topicId, records.length);
     const partition =
-      position.kind === 'refused' ? refusal(position, call.version, hints) : result(position, request, records);
+      position.kind === 'refused'
+        ? refusal(position, call.version, hints)
+        : result(position, readsCommitted, parts[index]);
     const last = responses.at(-1);
     if (last?.[topicsBy === 'id' ? 'topicId' : 'topic'] === target.topic) last.partitions.push(partition);
     else responses.push({ topic: target.topic, topicId: target.topic, partitions: [partition] });
   }
-  const bytes = slices.reduce((sum, records) => sum + (records?.length ?? 0), 0);
+  const bytes = parts.reduce((sum, part) => sum + (part?.slice.length ?? 0), 0);
   const throttleTimeMs = call.quotas.charge('fetch', call.clientId, bytes);
   return { throttleTimeMs, sessionId: plan.sessionId, responses, nodeEndpoints: hints.endpoints };
 }
@@ -81,27 +89,32 @@ function noteTold(position: FetchPosition): boolean {
   const { target } = position;
   const highWatermark = position.kind === 'refused' ? -1 : position.replica.highWatermark;
   const logStartOffset = position.kind === 'refused' ? -1 : position.replica.log.startOffset;
-  const changed = highWatermark !== target.toldHighWatermark || logStartOffset !== target.toldLogStartOffset;
+  const stableOffset = position.kind === 'refused' ? -1 : position.replica.log.stableOffset;
+  const changed =
+    highWatermark !== target.toldHighWatermark ||
+    stableOffset !== target.toldStableOffset ||
+    logStartOffset !== target.toldLogStartOffset;
   target.toldHighWatermark = highWatermark;
+  target.toldStableOffset = stableOffset;
   target.toldLogStartOffset = logStartOffset;
   return changed || position.kind !== 'readable';
 }
 
 function result(
   position: Exclude<FetchPosition, { kind: 'refused' }>,
-  request: FetchRequest,
-  records: FramePart | undefined,
+  readsCommitted: boolean,
+  part: Part | undefined,
 ): PartitionResponse {
   const { highWatermark, log } = position.replica;
   return {
     partitionIndex: position.target.request.partition,
     highWatermark,
-    lastStableOffset: highWatermark,
+    lastStableOffset: log.stableOffset,
     logStartOffset: log.startOffset,
     divergingEpoch: position.kind === 'diverged' ? position.end : undefined,
-    abortedTransactions: request.isolationLevel === READ_COMMITTED ? [] : null,
+    abortedTransactions: readsCommitted ? (part?.aborted ?? []) : null,
     preferredReadReplica: position.kind === 'redirected' ? position.brokerId : -1,
-    records,
+    records: part?.slice,
   };
 }
 

@@ -4,6 +4,7 @@ import { ErrorCode } from '../../protocol/error-codes.ts';
 import { ListOffsets } from '../../protocol/messages/list-offsets.ts';
 import type { ServedPartition } from '../../replication/served-partition.ts';
 import { listOffsetsAccess } from '../access/record-rules.ts';
+import { READ_COMMITTED } from '../fetch/fetch-position.ts';
 import { type Call, defineHandler } from '../handler.ts';
 import { findReplica, findTopic, partitionsByTopic } from '../topic-lookup.ts';
 
@@ -45,7 +46,7 @@ export const listOffsets = defineHandler(ListOffsets, listOffsetsAccess, async (
       const { partitionIndex } = query;
       const answer: Answer =
         timesAsked.get(name)?.get(partitionIndex) === 1
-          ? await lookUp(name, query, request.replicaId === DEBUGGING_REPLICA_ID, call)
+          ? await lookUp(name, query, request, call)
           : { errorCode: ErrorCode.INVALID_REQUEST };
       const oldStyleOffsets = answer.offset === undefined || query.maxNumOffsets < 1 ? [] : [answer.offset];
       partitions.push({ partitionIndex, oldStyleOffsets, ...answer });
@@ -56,7 +57,13 @@ export const listOffsets = defineHandler(ListOffsets, listOffsetsAccess, async (
 });
 
 /** A debugging client may ask any replica, and sees past the high watermark. */
-async function lookUp(name: string, query: Query, debugging: boolean, { context, version }: Call): Promise<Answer> {
+async function lookUp(
+  name: string,
+  query: Query,
+  request: RequestOf<typeof ListOffsets>,
+  { context, version }: Call,
+): Promise<Answer> {
+  const debugging = request.replicaId === DEBUGGING_REPLICA_ID;
   const { partitionIndex, currentLeaderEpoch, timestamp } = query;
   if (timestamp < 0 && version < (FIRST_VERSION_WITH.get(timestamp) ?? Infinity)) {
     return { errorCode: ErrorCode.UNSUPPORTED_VERSION };
@@ -76,7 +83,8 @@ async function lookUp(name: string, query: Query, debugging: boolean, { context,
     const errorCode = replica.log.failed ? ErrorCode.KAFKA_STORAGE_ERROR : replica.check(currentLeaderEpoch, needs);
     if (errorCode !== ErrorCode.NONE) return { errorCode };
   }
-  const endOffset = debugging ? replica.log.endOffset : replica.highWatermark;
+  const visibleEnd = request.isolationLevel === READ_COMMITTED ? replica.log.stableOffset : replica.highWatermark;
+  const endOffset = debugging ? replica.log.endOffset : visibleEnd;
   if (found !== undefined && found.offset < endOffset) {
     return { timestamp: found.timestampMs, offset: found.offset, leaderEpoch: found.leaderEpoch };
   }

@@ -1,6 +1,6 @@
 import type { CommittedOffsets } from '../../groups/committed-offsets.ts';
 import { topicOfOffset } from '../../groups/expiry.ts';
-import type { CommittedOffset } from '../../groups/records.ts';
+import type { CommittedOffset, OffsetRecord } from '../../groups/records.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import { type ElementOf, type RequestOf, type ResponseOf, ZERO_UUID } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
@@ -29,20 +29,47 @@ export const offsetFetch = defineHandler(OffsetFetch, offsetFetchAccess, async (
     .reduce((sum, each) => sum + each.partitionIndexes.length, 0);
   if (count > MAX_ASKED_PARTITIONS)
     return new Hangup(`an OffsetFetch names more than ${MAX_ASKED_PARTITIONS} partitions`);
-  const groups = await Promise.all(asked.map(({ groupId, topics }) => fetchGroup(groupId, topics, call)));
+  const groups = await Promise.all(
+    asked.map(({ groupId, topics }) => fetchGroup(groupId, topics, request.requireStable, call)),
+  );
   return call.version >= 8 ? { groups } : { topics: groups[0]?.topics, errorCode: groups[0]?.errorCode };
 });
 
-async function fetchGroup(groupId: string, asked: readonly AskedTopic[] | null, call: Call): Promise<GroupResponse> {
+async function fetchGroup(
+  groupId: string,
+  asked: readonly AskedTopic[] | null,
+  requireStable: boolean,
+  call: Call,
+): Promise<GroupResponse> {
   const { context, version } = call;
   const topics = await context.groups.durably(groupId, (table) => {
     const offsets = table.groups.get(groupId)?.offsets;
-    return asked === null ? allOffsets(offsets, context.image) : namedOffsets(offsets, asked, call);
+    const found = asked === null ? allOffsets(offsets, context.image) : namedOffsets(offsets, asked, call);
+    return requireStable ? withoutUnstable(found, table.pending.ofGroup(groupId), call) : found;
   });
   if (topics.ok) return { groupId, topics: topics.value };
   // Version 1 has no field for an error of the whole group.
   const { errorCode } = topics;
   return { groupId, errorCode, topics: version >= 2 ? [] : asked?.map((topic) => failedTopic(topic, errorCode)) };
+}
+
+/** An offset that an open transaction may be about to replace is not told (KIP-447). */
+function withoutUnstable(
+  topics: TopicResponse[],
+  pending: readonly OffsetRecord[],
+  { context }: Call,
+): TopicResponse[] {
+  if (pending.length === 0) return topics;
+  const unstable = new Set(pending.map(({ topic, partition }) => `${topic}/${partition}`));
+  return topics.map((topic) => {
+    const name = topic.name || context.image.topics.get(topic.topicId ?? '')?.name;
+    const partitions = topic.partitions?.map(({ partitionIndex = 0, ...rest }) =>
+      unstable.has(`${name}/${partitionIndex}`)
+        ? { ...partitionResponse(partitionIndex), errorCode: ErrorCode.UNSTABLE_OFFSET_COMMIT }
+        : { partitionIndex, ...rest },
+    );
+    return { ...topic, partitions };
+  });
 }
 
 function allOffsets(offsets: CommittedOffsets | undefined, image: ClusterImage): TopicResponse[] {

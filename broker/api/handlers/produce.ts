@@ -10,6 +10,7 @@ import { convertMessageSet } from '../../protocol/records/up-convert.ts';
 import { type BatchRules, validateBatch } from '../../protocol/records/validate-batch.ts';
 import type { Cancel, ServedPartition } from '../../replication/served-partition.ts';
 import { produceAccess } from '../access/record-rules.ts';
+import { Admissions } from '../admissions.ts';
 import { LeaderHints } from '../cluster-view.ts';
 import { type Call, type Handler, Hangup, type Reply } from '../handler.ts';
 import type { WriteTarget } from '../refused-first-batches.ts';
@@ -46,6 +47,7 @@ class Production {
   readonly #acks: number;
   readonly #timeoutMs: number;
   readonly #throttleTimeMs: number;
+  readonly #admissions: Admissions | undefined;
   readonly #topics: { name: string; topicId: string; writes: Write[] }[] = [];
   readonly #validations: Promise<void>[] = [];
   readonly #waits: Cancel[] = [];
@@ -53,9 +55,10 @@ class Production {
   #onAcknowledged: (() => void) | undefined;
   #disconnected = false;
 
-  constructor({ acks, timeoutMs }: RequestOf<typeof Produce>, call: Call) {
+  constructor({ acks, timeoutMs, transactionalId }: RequestOf<typeof Produce>, call: Call) {
     this.#call = call;
     this.#acks = acks;
+    this.#admissions = transactionalId === null ? undefined : new Admissions(call, transactionalId);
     this.#throttleTimeMs = call.quotas.charge('produce', call.clientId, call.requestBytes);
     this.#timeoutMs = Math.max(timeoutMs, acks === 1 ? MIN_LEADER_ACK_TIMEOUT_MS : 0);
   }
@@ -98,14 +101,25 @@ class Production {
       return write;
     }
     write.replica = replica;
-    const rules = rulesOf(replica, this.#call);
+    const rules = rulesOf(replica, this.#call, this.#admissions !== undefined);
     const batch =
       this.#call.version < FIRST_VERSION_WITH_BATCHES ? this.#convert(records, rules) : validateBatch(records, rules);
     if (batch instanceof Promise) {
       const header = Buffer.from(records.subarray(0, BATCH_HEADER_BYTES));
-      this.#validations.push(batch.then((valid) => this.#append(write, replica, valid, header)));
-    } else this.#append(write, replica, batch, records);
+      this.#validations.push(batch.then((valid) => this.#admit(write, replica, valid, header)));
+    } else {
+      const admission = this.#admit(write, replica, batch, records);
+      if (admission !== undefined) this.#validations.push(admission);
+    }
     return write;
+  }
+
+  /** Appends at once, unless the batch begins a transaction in its log. */
+  #admit(write: Write, replica: ServedPartition, batch: Outcome<Buffer>, header: Buffer): Promise<void> | undefined {
+    if (!batch.ok || !this.#admissions?.isNeededFor(batch.value, replica))
+      return void this.#append(write, replica, batch, header);
+    const kept = Buffer.from(header.subarray(0, BATCH_HEADER_BYTES));
+    return this.#admissions.admit(batch.value, replica, (admitted) => this.#append(write, replica, admitted, kept));
   }
 
   async #convert(messageSet: Buffer, rules: BatchRules): Promise<Outcome<Buffer>> {
@@ -178,7 +192,11 @@ class Production {
   }
 }
 
-function rulesOf({ config }: ServedPartition, { context, version, services }: Call): BatchRules {
+function rulesOf(
+  { config }: ServedPartition,
+  { context, version, services }: Call,
+  allowsTransactions: boolean,
+): BatchRules {
   const codec = config['compression.type'];
   return {
     nowMs: context.host.clock.wallMs(),
@@ -193,6 +211,7 @@ function rulesOf({ config }: ServedPartition, { context, version, services }: Ca
       compressionLevels: { gzip: config['compression.gzip.level'], zstd: config['compression.zstd.level'] },
     }),
     inlineBudget: services.inlineBudget,
+    allowsTransactions,
     refusesZstd: version < 7,
   };
 }

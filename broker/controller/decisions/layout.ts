@@ -96,7 +96,8 @@ function everyStayingId(image: ClusterImage): Ids {
 /** Nobody chose their replicas but the cluster, so they follow its size both ways. */
 function fitInternalTopics(plan: Plan, config: BrokerConfig, brokers: number): void {
   for (const topic of [...plan.image.topics.values()].filter(({ name }) => isInternalTopic(name))) {
-    const usual = config['offsets.topic.replication.factor'] ?? DEFAULT_REPLICATION_FACTOR;
+    const key = topic.name === '__consumer_offsets' ? 'offsets.topic' : 'transaction.state.log';
+    const usual = config[`${key}.replication.factor`] ?? DEFAULT_REPLICATION_FACTOR;
     const wanted = Math.min(brokers, Math.max(factorOf(topic), usual));
     plan.setGoal(topic, { ...topic, wantedReplicas: hasFactor(topic, wanted) ? undefined : wanted });
   }

@@ -161,10 +161,13 @@ export class ClassicGroup {
   }
 
   /** NONE if the claimant may commit offsets now. A member's commit counts as a heartbeat. */
-  admitCommit(claim: MemberClaim): number {
-    if (claim.generation < 0 && this.state === 'Empty') return ErrorCode.NONE;
+  admitCommit(claim: MemberClaim, isTransactional: boolean): number {
+    // Producers from before KIP-447 name no member.
+    const namesNobody = isTransactional && claim.memberId === '' && claim.instanceId === null;
+    if (claim.generation < 0 && (this.state === 'Empty' || namesNobody)) return ErrorCode.NONE;
     const member = this.#current(claim);
     if (typeof member === 'number') return member;
+    if (isTransactional) return ErrorCode.NONE;
     if (this.state === 'CompletingRebalance') return ErrorCode.REBALANCE_IN_PROGRESS;
     member.renewSession();
     return ErrorCode.NONE;

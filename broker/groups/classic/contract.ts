@@ -1,11 +1,12 @@
 // What goes into and comes out of a group that rebalances by JoinGroup and SyncGroup.
+
+import type { StateBudget } from '../../coordination/state-budget.ts';
 import type { Host } from '../../host/host.ts';
 import type { GroupConfig } from '../../metadata/catalogue/group-settings.ts';
 import type { ResponseOf } from '../../protocol/codec/schema.ts';
 import type { JoinGroup } from '../../protocol/messages/join-group.ts';
 import type { SyncGroup } from '../../protocol/messages/sync-group.ts';
 import type { StoredGroup } from '../records.ts';
-import type { StateBudget } from '../state-budget.ts';
 
 export interface GroupServices {
   readonly host: Pick<Host, 'clock' | 'random' | 'logger'>;

@@ -1,6 +1,6 @@
+import { ENTRY_BYTES } from '../../coordination/state-budget.ts';
 import type { Clock, Timer } from '../../host/clock.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
-import { ENTRY_BYTES } from '../state-budget.ts';
 import { failedJoin, type JoinAnswer, type Profile, type SyncAnswer } from './contract.ts';
 
 export const NO_BYTES: Buffer = Buffer.alloc(0);

@@ -1,6 +1,6 @@
+import { ENTRY_BYTES } from '../../coordination/state-budget.ts';
 import type { Timer } from '../../host/clock.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
-import { ENTRY_BYTES } from '../state-budget.ts';
 import type { GroupServices, MemberName, Profile } from './contract.ts';
 import type { Member } from './member.ts';
 

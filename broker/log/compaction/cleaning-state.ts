@@ -4,7 +4,7 @@ const MAX_MARKS = 64;
 export interface CleaningState {
   /** Below it, no key occurs twice. */
   readonly cleanOffset: number;
-  /** There are tombstones below each offset, whose earlier records have been gone since that time. */
+  /** There are tombstones or markers below each offset, whose earlier records have been gone since that time. */
   readonly marks: readonly (readonly [offset: number, cleanedAtMs: number])[];
 }
 

@@ -2,22 +2,21 @@ import type { LogConfig } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
 import type { Segment } from '../segment.ts';
 import { MAX_SEGMENT_OFFSETS } from '../writing.ts';
-import { tombstoneHorizon } from './cleaning-state.ts';
 
 /** The segments that a pass should rewrite now, from the log's first on. None if a pass is not worth its work. */
-export function segmentsToCompact(content: LogContent, config: LogConfig, wallMs: number): Segment[] {
+export function segmentsToCompact(content: LogContent, config: LogConfig, wallMs: number, horizon: number): Segment[] {
   const { cleanOffset } = content.cleaning;
   const minLagMs = config['min.compaction.lag.ms'];
   const cleanable: Segment[] = [];
   for (const segment of content.segments.slice(content.indexOf(content.startOffset), -1)) {
     const isYoung = minLagMs > 0 && segment.baseOffset >= cleanOffset && wallMs - segment.maxTimestampMs < minLagMs;
-    if (segment.nextOffset > content.highWatermark || isYoung) break;
+    if (segment.nextOffset > content.stableOffset || isYoung) break;
     cleanable.push(segment);
   }
   const dirty = cleanable.filter(({ nextOffset }) => nextOffset > cleanOffset);
   const isDirtyEnough = dirty.length > 0 && bytesOf(dirty) >= config['min.cleanable.dirty.ratio'] * bytesOf(cleanable);
   const isOverdue = dirty.some((segment) => isPastMaxLag(segment, config, wallMs));
-  const hasOldTombstones = tombstoneHorizon(content.cleaning, config['delete.retention.ms'], wallMs) > 0;
+  const hasOldTombstones = horizon > 0;
   return isDirtyEnough || isOverdue || hasOldTombstones ? cleanable : [];
 }
 

@@ -1,5 +1,14 @@
-import { batchBytesOf, nextOffsetOf, producerIdOf, recordCountOf } from '../../protocol/records/batch-header.ts';
+import {
+  BatchFlag,
+  baseOffsetOf,
+  batchBytesOf,
+  hasFlag,
+  nextOffsetOf,
+  producerIdOf,
+  recordCountOf,
+} from '../../protocol/records/batch-header.ts';
 import type { RecordCursor } from '../../protocol/records/record-cursor.ts';
+import { abortedBetween, abortedTest } from '../aborted-lookup.ts';
 import type { Checkpointer } from '../checkpointer.ts';
 import { isOutOfSpace, unlessOutOfSpace } from '../disk-space.ts';
 import { DRAFT_FILE } from '../file-names.ts';
@@ -23,6 +32,8 @@ export interface CompactedLog {
   readonly config: LogConfig;
   readonly tasks: LogTasks;
   readonly checkpointer: Checkpointer;
+  /** Whether tombstones and markers may go once they are old enough. */
+  readonly mayExpire: boolean;
 }
 
 export async function compactIfDue(log: CompactedLog, maxMapBytes: number): Promise<void> {
@@ -30,8 +41,9 @@ export async function compactIfDue(log: CompactedLog, maxMapBytes: number): Prom
   const wallMs = files.home.volume.host.clock.wallMs();
   const active = content.segments.at(-1);
   if (active !== undefined && isPastMaxLag(active, config, wallMs)) rollIfThereIsSpace(content, files);
-  const segments = segmentsToCompact(content, config, wallMs);
-  if (segments.length > 0) await new CompactionPass(log, segments, maxMapBytes).run();
+  const horizon = log.mayExpire ? tombstoneHorizon(content.cleaning, config['delete.retention.ms'], wallMs) : 0;
+  const segments = segmentsToCompact(content, config, wallMs, horizon);
+  if (segments.length > 0) await new CompactionPass(log, segments, horizon, maxMapBytes).run();
 }
 
 /** The log was truncated, closed or cut by retention under the pass. What it had finished stays. */
@@ -46,17 +58,19 @@ class CompactionPass {
   readonly #rewinds: number;
   readonly #horizon: number;
   readonly #cleanOffset: number;
+  /** The producers of which a batch was kept, since their last marker. */
+  readonly #awaitingMarker = new Set<number>();
   #endOffset: number;
   #sawTombstones = false;
 
-  constructor(log: CompactedLog, segments: readonly Segment[], maxMapBytes: number) {
+  constructor(log: CompactedLog, segments: readonly Segment[], horizon: number, maxMapBytes: number) {
     const { clock } = log.files.home.volume.host;
     const { cleaning, rewinds } = log.content;
     this.#log = log;
     this.#segments = segments;
     this.#walker = new RecordWalker(() => new Promise((resolve) => clock.soon(resolve)));
     this.#rewinds = rewinds;
-    this.#horizon = tombstoneHorizon(cleaning, log.config['delete.retention.ms'], clock.wallMs());
+    this.#horizon = horizon;
     this.#cleanOffset = Math.max(cleaning.cleanOffset, segments[0]?.baseOffset ?? 0);
     this.#endOffset = Math.max(this.#cleanOffset, segments.at(-1)?.nextOffset ?? 0);
     this.#keys = new KeyMap(this.#endOffset - this.#cleanOffset, maxMapBytes);
@@ -89,8 +103,10 @@ class CompactionPass {
       else this.#endOffset = offset;
     };
     for (const segment of this.#segments.filter(({ nextOffset }) => nextOffset > this.#cleanOffset)) {
-      for await (const batch of this.#batchesOf(segment)) {
-        if (nextOffsetOf(batch) > this.#cleanOffset) await this.#walker.walk(batch, note);
+      for await (const { batch, isAborted } of this.#batchesOf(segment)) {
+        if (nextOffsetOf(batch) <= this.#cleanOffset) continue;
+        this.#sawTombstones ||= hasFlag(batch, BatchFlag.control);
+        if (!isAborted) await this.#walker.walk(batch, note);
         if (nextOffsetOf(batch) > this.#endOffset) return;
       }
     }
@@ -103,17 +119,25 @@ class CompactionPass {
     return record.valueLength >= 0 || offset >= this.#horizon;
   };
 
+  /** Call it for each batch in turn. A marker outlasts its transaction's batches, and any reader who has seen them. */
+  #isNeeded(filtered: Buffer): boolean {
+    const isLatest = this.#log.content.producers.isLatest(filtered);
+    if (hasFlag(filtered, BatchFlag.control)) {
+      return this.#awaitingMarker.delete(producerIdOf(filtered)) || isLatest || baseOffsetOf(filtered) >= this.#horizon;
+    }
+    const isNeeded = isLatest || recordCountOf(filtered) > 0;
+    if (isNeeded && hasFlag(filtered, BatchFlag.transactional)) this.#awaitingMarker.add(producerIdOf(filtered));
+    return isNeeded;
+  }
+
   async #rewrite(run: readonly Segment[]): Promise<void> {
     const { content, files, config } = this.#log;
     const draft = new DraftSegment(files.home, run, config['index.interval.bytes']);
     try {
       for (const segment of run) {
-        for await (const batch of this.#batchesOf(segment)) {
-          const filtered = await this.#walker.filter(batch, this.#keeps);
-          // A producer's last batch tells a replica that reads the log which sequence is next.
-          const isNeeded =
-            recordCountOf(filtered) > 0 || content.producers.endOf(producerIdOf(batch)) === nextOffsetOf(batch);
-          if (isNeeded) draft.keep(filtered);
+        for await (const { batch, isAborted } of this.#batchesOf(segment)) {
+          const filtered = await this.#walker.filter(batch, isAborted ? () => false : this.#keeps);
+          if (this.#isNeeded(filtered)) draft.keep(filtered);
           else draft.drop(batch);
         }
       }
@@ -158,7 +182,7 @@ class CompactionPass {
     return this.#log.tasks.isUsable && content.rewinds === this.#rewinds && segments.every(isPresent);
   }
 
-  async *#batchesOf(segment: Segment): AsyncGenerator<Buffer> {
+  async *#batchesOf(segment: Segment): AsyncGenerator<{ batch: Buffer; isAborted: boolean }> {
     for (let from = 0; from < segment.sizeBytes; ) {
       if (!this.#isCurrent([segment]) || !this.#log.files.home.volume.space.hasSpace) throw new Abandoned();
       const batches: Buffer[] = [];
@@ -170,7 +194,19 @@ class CompactionPass {
       });
       if (end === undefined) throw new Abandoned();
       from = end;
-      yield* batches;
+      const isAborted = await this.#abortedTestFor(batches);
+      yield* batches.map((batch) => ({ batch, isAborted: isAborted(batch) }));
+    }
+  }
+
+  async #abortedTestFor(batches: readonly Buffer[]): Promise<(batch: Buffer) => boolean> {
+    const [first, last] = [batches[0], batches.at(-1)];
+    for (;;) {
+      if (first === undefined || last === undefined || !this.#isCurrent([])) throw new Abandoned();
+      const aborted = abortedBetween(this.#log.content, baseOffsetOf(first), nextOffsetOf(last));
+      if (Array.isArray(aborted)) return abortedTest(aborted);
+      const { cuts } = aborted;
+      await aborted.loadIndex().catch((error) => Promise.reject(cuts === aborted.cuts ? error : new Abandoned()));
     }
   }
 }

@@ -4,6 +4,7 @@ import { METRIC_SETTINGS } from './metric-settings.ts';
 import { SECURITY_SETTINGS } from './security-settings.ts';
 import type { Setting, Settings } from './setting.ts';
 import { ALL_TOPIC_SETTINGS } from './topic-settings.ts';
+import { TRANSACTION_SETTINGS } from './transaction-settings.ts';
 import { flag, int, LONG_MAX, long, matching, oneOf, period, plainText, type ValueType } from './value-types.ts';
 
 const MIB = 1024 * 1024;
@@ -13,6 +14,7 @@ const dnsLabel = matching(DNS_LABEL, 'up to 63 lower-case letters, digits and in
 /** Read at start. */
 export const STATIC_BROKER_SETTINGS = {
   ...GROUP_SETTINGS,
+  ...TRANSACTION_SETTINGS,
   ...METRIC_SETTINGS,
   ...SECURITY_SETTINGS,
   'admin.token.file': {

@@ -28,6 +28,8 @@ export interface NewBatch {
   readonly producerId?: number;
   readonly producerEpoch?: number;
   readonly baseSequence?: number;
+  /** Of `BatchFlag`. */
+  readonly flags?: number;
   readonly compression?: Compression;
 }
 
@@ -92,7 +94,7 @@ export class BatchWriter {
     stampBatch(batch, 0, -1);
     batch.writeInt32BE(batch.length - BATCH_PREFIX_BYTES, BatchField.length);
     batch.writeInt8(MAGIC, BatchField.magic);
-    batch.writeInt16BE(0, BatchField.attributes);
+    batch.writeInt16BE(producer.flags ?? 0, BatchField.attributes);
     batch.writeInt32BE(this.#count - 1, BatchField.lastOffsetDelta);
     writeInt64(batch, BatchField.baseTimestamp, this.#baseTimestampMs);
     writeInt64(batch, BatchField.maxTimestamp, this.#maxTimestampMs);

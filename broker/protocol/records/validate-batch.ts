@@ -137,7 +137,7 @@ function checkHeader(batch: Buffer, rules: BatchRules): Refusal | undefined {
     return invalid(`The batch declares ${count} records and spans ${lastOffsetDeltaOf(batch) + 1} offsets.`);
   }
   if (hasFlag(batch, BatchFlag.control)) return invalid('Clients may not write control batches.');
-  if (hasFlag(batch, BatchFlag.transactional) && !rules.allowsTransactions) {
+  if (hasFlag(batch, BatchFlag.transactional) && (!rules.allowsTransactions || producerIdOf(batch) < 0)) {
     return invalid('The batch is transactional, and belongs to no transaction.');
   }
   const producerId = producerIdOf(batch);

@@ -23,6 +23,10 @@ export class SimulatedClient {
     this.clock = new SimulatedProcess(world.scheduler, name);
   }
 
+  get isConnected(): boolean {
+    return this.#link !== undefined;
+  }
+
   async connect(machine: Machine): Promise<void> {
     this.#link?.abort('moving on');
     this.#link = undefined;
@@ -51,8 +55,12 @@ export class SimulatedClient {
     await this.connect(machine);
   }
 
-  async send<Of extends Api>(api: Of, body: Request<Of>, timeoutMs = 1500): Promise<Response<Of>> {
-    const version = api.maxVersion;
+  async send<Of extends Api>(
+    api: Of,
+    body: Request<Of>,
+    timeoutMs = 1500,
+    version = api.maxVersion,
+  ): Promise<Response<Of>> {
     const link = this.#link;
     if (link === undefined) throw new NoAnswer();
     const frame = await new Promise<Buffer | undefined>((resolve) => {

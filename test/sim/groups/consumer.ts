@@ -1,4 +1,5 @@
-import { OFFSETS_TOPIC, partitionOfGroup } from '../../../broker/groups/offsets-topic.ts';
+import { partitionOfKey } from '../../../broker/coordination/role.ts';
+import { OFFSETS_TOPIC } from '../../../broker/groups/offsets-topic.ts';
 import { sleep } from '../../../broker/host/clock.ts';
 import { type ClusterImage, type TopicState, topicNamed } from '../../../broker/metadata/image.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
@@ -127,7 +128,7 @@ export class Consumer {
     const { groupId, topic, ledger } = this.#group;
     const epochIn = (image: ClusterImage | undefined) => {
       const partitions = (image && topicNamed(image, OFFSETS_TOPIC)?.partitions) ?? [];
-      return partitions[partitionOfGroup(groupId, partitions.length)]?.leaderEpoch;
+      return partitions[partitionOfKey(groupId, partitions.length)]?.leaderEpoch;
     };
     // As in Kafka, a coordinator that has yet to learn of its successor answers with what it has.
     const isDeposed = epochIn(this.#client.machine?.broker?.image) !== epochIn(this.#world.image);

@@ -8,7 +8,6 @@ import { World } from '../world/world.ts';
 import { Consumer } from './consumer.ts';
 import { Ledger } from './ledger.ts';
 
-const FAULTY_MS = 20_000;
 const HEAL_WITHIN_MS = 150_000;
 const PARTITIONS = 4;
 
@@ -40,22 +39,10 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     return { ledger, consumers };
   });
   const consumers = groups.flatMap((group) => group.consumers);
-  for (const consumer of consumers) {
-    consumer.run().catch((error) => world.scheduler.after(0, () => raise(error)));
-  }
+  for (const consumer of consumers) world.watch(consumer.run());
   await world.until(`${OFFSETS_TOPIC} is not made`, () => world.image.topicIdsByName.has(OFFSETS_TOPIC));
 
-  const faults = new Faults(world, { ...rules, budget: new LossBudget(rules.losesData) });
-  const kinds = shape.shuffled(Object.keys(faults.kinds)).slice(0, shape.int(3, 12));
-  for (const endMs = world.scheduler.nowMs + FAULTY_MS; world.scheduler.nowMs < endMs; ) {
-    await world.run(world.dice.spread(100, 4000));
-    const kind = world.dice.pick(kinds);
-    world.trace(`fault: ${kind}`);
-    faults.kinds[kind]();
-  }
-
-  world.trace('all faults heal');
-  faults.healAll();
+  await new Faults(world, { ...rules, budget: new LossBudget(rules.losesData) }).strike(shape);
   for (const consumer of consumers) consumer.isFickle = false;
   await demandAgreement(
     world,
@@ -64,12 +51,8 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   return {
     acknowledged: groups.reduce((sum, { ledger }) => sum + ledger.acknowledged, 0),
     events: world.scheduler.eventCount,
-    elections: world.events.flatMap((event) => (event.type === 'election' ? event.kind : [])),
+    elections: world.elections,
   };
-}
-
-function raise(error: Error): never {
-  throw error;
 }
 
 /** In each group, all members share the partitions out within one generation, and go on committing and reading in it. */

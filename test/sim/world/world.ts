@@ -82,6 +82,19 @@ export class World {
     );
   }
 
+  get elections(): string[] {
+    return this.events.flatMap((event) => (event.type === 'election' ? event.kind : []));
+  }
+
+  /** Ends the run if the work fails. */
+  watch(work: Promise<unknown>): void {
+    work.catch((error) =>
+      this.scheduler.after(0, () => {
+        throw error;
+      }),
+    );
+  }
+
   trace(what: string, fields?: object): void {
     this.#print?.(`${(this.scheduler.nowMs / 1000).toFixed(3)} ${what} ${fields ? JSON.stringify(fields) : ''}`);
   }

@@ -1,7 +1,7 @@
+import { StateBudget } from '../../../broker/coordination/state-budget.ts';
 import type { JoinAnswer, Joining, Profile, SyncAnswer } from '../../../broker/groups/classic/contract.ts';
 import { GroupTable } from '../../../broker/groups/group-table.ts';
 import { decodeRecord, encodeRecord, type OffsetRecord, type StateRecord } from '../../../broker/groups/records.ts';
-import { StateBudget } from '../../../broker/groups/state-budget.ts';
 import type { Host } from '../../../broker/host/host.ts';
 import { parseBrokerConfig } from '../../../broker/metadata/broker-config.ts';
 import { type ClusterImage, EMPTY_IMAGE } from '../../../broker/metadata/image.ts';
@@ -127,6 +127,7 @@ export class Harness {
   #load(): [GroupTable, StateBudget] {
     const journal = {
       maxBatchBytes: 1024 * 1024,
+      endOffset: 0,
       append: (records: readonly StateRecord[]) => {
         if (this.appendError === ErrorCode.NONE) this.log.push(...records.map(encodeRecord));
         return this.appendError;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { partitionOfGroup } from '../../../broker/groups/offsets-topic.ts';
+import { partitionOfKey } from '../../../broker/coordination/role.ts';
 import { decodeRecord } from '../../../broker/groups/records.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { claimOf, GROUP, Harness, imageWith, NO_MEMBER } from './harness.ts';
@@ -131,7 +131,7 @@ describe('memory', () => {
 
 test("a group's partition is the one that Kafka picks", () => {
   // By Java's String.hashCode: 99162322, -862545276 and -2147483648.
-  expect(['hello', 'Hello World', 'polygenelubricants'].map((id) => partitionOfGroup(id, 50))).toEqual([22, 26, 0]);
+  expect(['hello', 'Hello World', 'polygenelubricants'].map((id) => partitionOfKey(id, 50))).toEqual([22, 26, 0]);
 });
 
 test('a record of an unknown type is passed over, and one of an unknown version is not guessed at', () => {

@@ -1,7 +1,7 @@
 /** About what a small object takes in memory, with its place in a map. */
 export const ENTRY_BYTES = 128;
 
-/** Bounds the memory that clients can make one partition's groups take. What was once admitted always loads. */
+/** Bounds the memory that clients can make one partition's table take. What was once admitted always loads. */
 export class StateBudget {
   usedBytes = 0;
   readonly #maxBytes: number;

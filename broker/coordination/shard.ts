@@ -1,21 +1,21 @@
 import { type Timer, within } from '../host/clock.ts';
+import type { Host } from '../host/host.ts';
 import type { Log } from '../log/log.ts';
 import { ErrorCode } from '../protocol/error-codes.ts';
 import type { Cancel, ServedPartition } from '../replication/served-partition.ts';
-import type { CoordinatorContext } from './context.ts';
-import { GroupTable } from './group-table.ts';
 import { Journal } from './journal.ts';
 import { readState } from './read-state.ts';
-import { StateBudget } from './state-budget.ts';
+import type { Role, Table } from './role.ts';
 
 const RELOAD_DELAY_MS = 5000;
 
-/** This broker's term as the coordinator of one partition's groups: one leader epoch of one log. */
-export class Shard {
+/** This broker's term as the coordinator of one partition: one leader epoch of one log. */
+export class Shard<Of extends Table> {
   state: 'loading' | 'serving' | 'ended' = 'loading';
-  readonly table: GroupTable;
+  readonly table: Of;
   readonly journal: Journal;
-  readonly #context: CoordinatorContext;
+  readonly #host: Host;
+  readonly #role: Role<Of>;
   readonly #replica: ServedPartition;
   readonly #log: Log;
   readonly #leaderEpoch: number;
@@ -26,19 +26,15 @@ export class Shard {
   #timer: Timer | undefined;
 
   /** `onEnded` is called if it ends by itself. */
-  constructor(context: CoordinatorContext, replica: ServedPartition, onEnded: () => void) {
-    const { host, config } = context;
-    this.#context = context;
+  constructor(host: Host, role: Role<Of>, replica: ServedPartition, onEnded: () => void) {
+    this.#host = host;
+    this.#role = role;
     this.#replica = replica;
     this.#log = replica.log;
     this.#leaderEpoch = replica.leaderEpoch;
     this.#onEnded = onEnded;
-    this.journal = new Journal(replica, host.clock, config['offsets.commit.timeout.ms']);
-    const budget = new StateBudget(config['offsets.partition.max.state.bytes'], () => {
-      const fields = { partition: this.#log.id.partition };
-      host.logger.warn(fields, 'refusing new groups, members and offsets past offsets.partition.max.state.bytes');
-    });
-    this.table = new GroupTable(context, this.journal, budget);
+    this.journal = new Journal(replica, host.clock, role.writeTimeoutMs);
+    this.table = role.newTable(this.journal, this.#log.id.partition);
     this.#unwatch = replica.watch(() => this.#review());
     void this.#load();
   }
@@ -55,7 +51,7 @@ export class Shard {
       wake = resolve;
     });
     this.#waiting.add(wake);
-    return within<unknown>(this.#context.host.clock, timeoutMs, woken, () => this.#waiting.delete(wake));
+    return within<unknown>(this.#host.clock, timeoutMs, woken, () => this.#waiting.delete(wake));
   }
 
   end(): void {
@@ -67,20 +63,20 @@ export class Shard {
   }
 
   async #load(): Promise<void> {
-    const { clock, logger } = this.#context.host;
-    const { partition } = this.#log.id;
+    const { clock, logger } = this.#host;
+    const { topic, partition } = this.#log.id;
     const startedMs = clock.nowMs();
     const isWanted = (): boolean => this.state === 'loading';
     try {
-      await readState(this.#log, clock, isWanted, (record) => this.table.replay(record));
+      await readState(this.#log, clock, isWanted, (record) => this.#role.load(this.table, record));
     } catch (error) {
       if (!isWanted()) return;
-      logger.error({ partition, cause: (error as Error).message }, 'cannot load a partition of __consumer_offsets');
+      logger.error({ topic, partition, cause: (error as Error).message }, "cannot load a coordinator's state");
       this.#timer = clock.after(RELOAD_DELAY_MS, () => this.#giveUp());
       return;
     }
     this.#isRead = true;
-    logger.debug({ partition, groups: this.table.groups.size, tookMs: clock.nowMs() - startedMs }, 'loaded groups');
+    logger.debug({ topic, partition, tookMs: clock.nowMs() - startedMs }, "loaded a coordinator's state");
     this.#review();
   }
 
@@ -89,13 +85,12 @@ export class Shard {
     if (!this.isTermOf(this.#replica)) this.#giveUp();
     else if (this.state === 'loading' && this.#isRead && this.#replica.highWatermarkIsCurrent) {
       // Not from within the replica's own call, since starting may append.
-      this.#timer ??= this.#context.host.clock.after(0, () => this.#serve());
+      this.#timer ??= this.#host.clock.after(0, () => this.#serve());
     }
   }
 
   #serve(): void {
-    const { host, config } = this.#context;
-    this.#timer = host.clock.every(config['offsets.retention.check.interval.ms'], () => this.table.removeExpired());
+    this.#timer = this.#host.clock.every(this.#role.expiryIntervalMs, () => this.table.removeExpired());
     this.#become('serving');
     this.table.start();
   }

@@ -1,0 +1,146 @@
+import type { OutcomeOf } from '../controller/requests.ts';
+import { NO_LEADER, topicNamed } from '../metadata/image.ts';
+import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import type { ServedPartition } from '../replication/served-partition.ts';
+import { type CoordinatorContext, partitionOfKey, type Role, type Table } from './role.ts';
+import { Shard } from './shard.ts';
+
+/** Most loads are over sooner than a client that was turned away would come back. */
+export const LOAD_WAIT_MS = 500;
+const CREATION_TIMEOUT_MS = 2000;
+
+const NOT_COORDINATOR = refuse(ErrorCode.NOT_COORDINATOR, 'This broker is not the coordinator.');
+const LOADING = refuse(ErrorCode.COORDINATOR_LOAD_IN_PROGRESS, 'The coordinator is loading its state.');
+
+/** Keeps a table for each partition of an internal topic that this broker leads. A key's hash picks its partition. */
+export class Coordinator<Of extends Table> {
+  readonly #context: CoordinatorContext;
+  readonly #role: Role<Of>;
+  readonly #shards = new Map<number, Shard<Of>>();
+  #creation: Promise<OutcomeOf<'createTopics'>[]> | undefined;
+  #isStopped = false;
+
+  constructor(context: CoordinatorContext, role: Role<Of>) {
+    this.#context = context;
+    this.#role = role;
+  }
+
+  /** Call whenever the replicas have been given new roles. */
+  followLeadership(): void {
+    for (const [partition, shard] of this.#shards) {
+      if (shard.isTermOf(this.#replica(partition))) continue;
+      shard.end();
+      this.#shards.delete(partition);
+    }
+    for (const partition of topicNamed(this.#context.image, this.#role.topic)?.partitions.keys() ?? []) {
+      this.#takeOver(partition);
+    }
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    for (const shard of this.#shards.values()) shard.end();
+    this.#shards.clear();
+  }
+
+  /** Creates the topic unless it exists. A refusal says why it is still missing. */
+  async ensureTopic(): Promise<Outcome<null>> {
+    const { topic } = this.#role;
+    const exists = (): boolean => this.#context.image.topicIdsByName.has(topic);
+    if (exists()) return accept(null);
+    this.#creation ??= this.#context.controller
+      .request('createTopics', [this.#role.newTopic()], { timeoutMs: CREATION_TIMEOUT_MS })
+      .finally(() => {
+        this.#creation = undefined;
+      });
+    const [outcome] = await this.#creation;
+    if (exists() || outcome?.ok !== false) return accept(null);
+    return refuse(ErrorCode.COORDINATOR_NOT_AVAILABLE, `${topic} cannot be created. ${outcome.message}`);
+  }
+
+  /** Undefined while the topic does not exist. */
+  partitionOf(key: string): number | undefined {
+    const partitions = topicNamed(this.#context.image, this.#role.topic)?.partitions;
+    return partitions && partitionOfKey(key, partitions.length);
+  }
+
+  /** The id of the key's coordinator, or -1. */
+  locate(key: string): number {
+    return (
+      topicNamed(this.#context.image, this.#role.topic)?.partitions[this.partitionOf(key) ?? -1]?.leader ?? NO_LEADER
+    );
+  }
+
+  /** For a caller that itself holds back an answer until what it rests on is acknowledged. */
+  withTable<Value>(key: string, act: (table: Of) => Value | Promise<Value>): Promise<Outcome<Value>> {
+    return whenServing(this.#shardOf(key), async ({ table }) => accept(await act(table)));
+  }
+
+  /** Yields what `act` gave once all that it saw or wrote is acknowledged. */
+  durably<Value>(key: string, act: (table: Of) => Value): Promise<Outcome<Value>> {
+    return whenServing(this.#shardOf(key), (shard) => acknowledged(shard, act));
+  }
+
+  /** The same, for each of this broker's tables. */
+  durablyInAll<Value>(act: (table: Of, partition: number) => Value): Promise<Outcome<Value>[]> {
+    return Promise.all(
+      [...this.#shards].map(([partition, each]) =>
+        whenServing(each, (shard) => acknowledged(shard, (table) => act(table, partition))),
+      ),
+    );
+  }
+
+  /** It waits for nothing, so the table may hold writes that are not yet acknowledged. */
+  servingTable(partition: number): Of | undefined {
+    const shard = this.#shards.get(partition);
+    return shard?.state === 'serving' ? shard.table : undefined;
+  }
+
+  /** The same for all, by partition. */
+  servingTables(): Map<number, Of> {
+    const serving = [...this.#shards].filter(([, shard]) => shard.state === 'serving');
+    return new Map(serving.map(([partition, { table }]) => [partition, table]));
+  }
+
+  #shardOf(key: string): Shard<Of> | undefined {
+    const partition = this.partitionOf(key);
+    return partition === undefined ? undefined : this.#takeOver(partition);
+  }
+
+  /** The partition's shard, which is started if this broker leads and has none. */
+  #takeOver(partition: number): Shard<Of> | undefined {
+    const current = this.#shards.get(partition);
+    if (current !== undefined || this.#isStopped) return current;
+    const replica = this.#replica(partition);
+    if (replica?.check(-1, 'leader') !== ErrorCode.NONE) return undefined;
+    const shard = new Shard(this.#context.host, this.#role, replica, () => {
+      this.#shards.delete(partition);
+      this.#context.host.clock.soon(() => this.#takeOver(partition));
+    });
+    this.#shards.set(partition, shard);
+    return shard;
+  }
+
+  #replica(partition: number): ServedPartition | undefined {
+    const topicId = this.#context.image.topicIdsByName.get(this.#role.topic);
+    return topicId === undefined ? undefined : this.#context.partitions.find(topicId, partition);
+  }
+}
+
+async function whenServing<Of extends Table, Value>(
+  shard: Shard<Of> | undefined,
+  act: (shard: Shard<Of>) => Promise<Outcome<Value>>,
+): Promise<Outcome<Value>> {
+  if (shard?.state === 'loading') await shard.loaded(LOAD_WAIT_MS);
+  if (shard === undefined || shard.state === 'ended') return NOT_COORDINATOR;
+  return shard.state === 'loading' ? LOADING : act(shard);
+}
+
+async function acknowledged<Of extends Table, Value>(
+  shard: Shard<Of>,
+  act: (table: Of) => Value,
+): Promise<Outcome<Value>> {
+  const value = act(shard.table);
+  const errorCode = await shard.journal.acknowledged();
+  return errorCode === ErrorCode.NONE ? accept(value) : refuse(errorCode, "The coordinator's state is not replicated.");
+}

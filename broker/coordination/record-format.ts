@@ -1,0 +1,41 @@
+import { compileDecoder, type Decoder } from '../protocol/codec/compile-decoder.ts';
+import { compileEncoder, type Encoder } from '../protocol/codec/compile-encoder.ts';
+import { Reader, WireError } from '../protocol/codec/reader.ts';
+import type { Decoded, Fields } from '../protocol/codec/schema.ts';
+import { Writer } from '../protocol/codec/writer.ts';
+
+export interface FormatVersions {
+  readonly newest: number;
+  readonly flexibleFrom: number;
+}
+
+/** A key or a value in an internal topic, in Kafka's manner: a key starts with its type, and a value with its version. */
+export class RecordFormat<Of extends Fields> {
+  readonly #versions: FormatVersions;
+  readonly #fields: Of;
+  readonly #encoders: Encoder[] = [];
+  readonly #decoders: Decoder[] = [];
+
+  constructor(versions: FormatVersions, fields: Of) {
+    this.#versions = versions;
+    this.#fields = fields;
+  }
+
+  encode(version: number, value: Decoded<Of>): Buffer {
+    this.#encoders[version] ??= compileEncoder(this.#fields, version, version >= this.#versions.flexibleFrom);
+    const writer = new Writer();
+    writer.int16(version);
+    this.#encoders[version](writer, value);
+    return Buffer.concat(writer.finish() as Buffer[]);
+  }
+
+  /** Throws a WireError if it is malformed, or of a later release. */
+  decode(encoded: Buffer): Decoded<Of> {
+    const reader = new Reader(encoded);
+    const version = reader.int16();
+    if (version < 0 || version > this.#versions.newest)
+      throw new WireError(`a record has the unknown version ${version}`);
+    this.#decoders[version] ??= compileDecoder(this.#fields, version, version >= this.#versions.flexibleFrom);
+    return this.#decoders[version](reader) as Decoded<Of>;
+  }
+}

@@ -1,0 +1,52 @@
+import type { ControllerClient, NewTopic } from '../controller/requests.ts';
+import type { Host } from '../host/host.ts';
+import type { BrokerConfig } from '../metadata/broker-config.ts';
+import type { ClusterImage } from '../metadata/image.ts';
+import type { StatePosition } from '../protocol/records/marker.ts';
+import type { ServedPartitions } from '../replication/served-partition.ts';
+import type { Journal } from './journal.ts';
+
+/** What a coordinator needs of its broker. */
+export interface CoordinatorContext {
+  readonly host: Host;
+  readonly config: BrokerConfig;
+  /** The newest image. */
+  readonly image: ClusterImage;
+  readonly partitions: ServedPartitions;
+  readonly controller: ControllerClient;
+}
+
+export interface StoredRecord {
+  readonly key: Buffer;
+  readonly value: Buffer | null;
+  /** That of its batch. */
+  readonly position: StatePosition;
+  /** Set if it belongs to a transaction that is still open. */
+  readonly openProducerId?: number;
+}
+
+/** The state that one partition's records add up to. */
+export interface Table {
+  /** Called once all records are loaded and committed. */
+  start(): void;
+  stop(): void;
+  removeExpired(): void;
+}
+
+/** What sets one kind of coordinator apart from another. */
+export interface Role<Of extends Table> {
+  readonly topic: string;
+  readonly writeTimeoutMs: number;
+  readonly expiryIntervalMs: number;
+  newTopic(): NewTopic;
+  newTable(journal: Journal, partition: number): Of;
+  /** Records of one key come in the order of the log. Throws if one is malformed. */
+  load(table: Of, record: StoredRecord): void;
+}
+
+/** Kafka's choice: Java's hash of the string, without its sign. */
+export function partitionOfKey(key: string, partitionCount: number): number {
+  let hash = 0;
+  for (let index = 0; index < key.length; index++) hash = (Math.imul(hash, 31) + key.charCodeAt(index)) | 0;
+  return (hash === -0x8000_0000 ? 0 : Math.abs(hash)) % partitionCount;
+}

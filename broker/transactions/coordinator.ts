@@ -1,0 +1,181 @@
+import { Coordinator } from '../coordination/coordinator.ts';
+import { type Timer, within } from '../host/clock.ts';
+import { topicNamed } from '../metadata/image.ts';
+import type { PeerCall } from '../peer/calls.ts';
+import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import type { StatePosition } from '../protocol/records/marker.ts';
+import type { TransactionContext } from './context.ts';
+import { serveMarkers } from './markers.ts';
+import { type Claims, FIND_OWNERS, type OpenTransaction, OrphanSweep } from './orphans.ts';
+import { ProducerIds } from './producer-ids.ts';
+import { roleOf } from './role.ts';
+import { holds, type Producer, type TopicPartition, type TransactionState } from './state.ts';
+import type { Entry, Result, TransactionTable } from './transaction-table.ts';
+import {
+  addPartitions,
+  type Circumstances,
+  endTransaction,
+  initProducer,
+  successorOf,
+  type Verdict,
+} from './transitions.ts';
+
+/** Markers take a moment, which is less than a client that was turned away would back off for. */
+const ENDING_WAIT_MS = 500;
+/** A producer id, the markers of an earlier transaction and those of a fenced one may each be waited for. */
+const MAX_ROUNDS = 4;
+
+/** A request to add partitions to a transaction, or with `verifyOnly` to confirm that they are in it. */
+export interface Admission extends Producer {
+  readonly transactionalId: string;
+  readonly partitions: readonly TopicPartition[];
+  readonly verifyOnly: boolean;
+}
+
+const ADMIT: PeerCall<Admission, Outcome<StatePosition>> = { name: 'admitToTransaction' };
+
+/** Coordinates the transactional ids of each partition of __transaction_state that this broker leads. */
+export class TransactionCoordinator extends Coordinator<TransactionTable> {
+  readonly producerIds: ProducerIds;
+  /** The transactions that this run has ended. Those that timed out count as aborted too. */
+  readonly ended: Readonly<Record<Result, number>>;
+  readonly #context: TransactionContext;
+  #sweeping: Timer | undefined;
+
+  constructor(context: TransactionContext) {
+    const ended = { committed: 0, aborted: 0, timed_out: 0 };
+    super(
+      context,
+      roleOf(context, (result) => void ended[result]++),
+    );
+    this.ended = ended;
+    this.#context = context;
+    this.producerIds = new ProducerIds(context);
+  }
+
+  start(): void {
+    const { host, config, calls } = this.#context;
+    this.producerIds.start();
+    serveMarkers(this.#context);
+    const answerMs = config['broker.session.timeout.ms'] / 2;
+    const late = refuse(ErrorCode.COORDINATOR_NOT_AVAILABLE, 'The transaction coordinator is slow.');
+    calls.serve(ADMIT, (admission) => within(host.clock, answerMs, this.add(admission), () => late));
+    calls.serve(FIND_OWNERS, (open) => this.#findOwners(open));
+    const sweep = new OrphanSweep(this.#context);
+    this.#sweeping = host.clock.every(config['transaction.orphan.check.interval.ms'], () => void sweep.run());
+  }
+
+  override stop(): void {
+    super.stop();
+    this.producerIds.close();
+    this.#sweeping?.cancel();
+  }
+
+  async init(transactionalId: string, timeoutMs: number, claimed: Producer | undefined): Promise<Outcome<Producer>> {
+    const maxMs = this.#context.config['transaction.max.timeout.ms'];
+    if (timeoutMs <= 0 || timeoutMs > maxMs) {
+      return refuse(
+        ErrorCode.INVALID_TRANSACTION_TIMEOUT,
+        `The timeout is ${timeoutMs} ms; transaction.max.timeout.ms is ${maxMs}.`,
+      );
+    }
+    const entry = await this.#decide(transactionalId, (state, now) => initProducer(state, { claimed, timeoutMs }, now));
+    return entry.ok ? accept(successorOf(entry.value.state)) : entry;
+  }
+
+  /** Yields the position of the record that has the partitions. */
+  async add(admission: Admission): Promise<Outcome<StatePosition>> {
+    const { image } = this.#context;
+    if (!admission.partitions.every(([topic, index]) => topicNamed(image, topic)?.partitions[index])) {
+      return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, 'The transaction coordinator does not know the partition.');
+    }
+    const entry = await this.#decide(admission.transactionalId, (state, { wallMs }) =>
+      addPartitions(state, admission, wallMs),
+    );
+    return entry.ok ? accept(entry.value.position) : entry;
+  }
+
+  /** The same from any broker, for the leader of a partition that is about to take a transaction's first write. */
+  async admit(admission: Admission): Promise<Outcome<StatePosition>> {
+    const { image, calls, config } = this.#context;
+    const coordinator = image.brokers.get(this.locate(admission.transactionalId));
+    const result = coordinator && (await calls.ask(coordinator, ADMIT, admission, config['broker.session.timeout.ms']));
+    return result?.answered
+      ? result.answer
+      : refuse(ErrorCode.COORDINATOR_NOT_AVAILABLE, 'The transaction coordinator is not available.');
+  }
+
+  /** Yields who the producer is from now on, once the outcome is certain. The markers follow. */
+  async end(transactionalId: string, request: Parameters<typeof endTransaction>[1]): Promise<Outcome<Producer>> {
+    const entry = await this.#decide(transactionalId, (state, now) => endTransaction(state, request, now));
+    return entry.ok ? accept(successorOf(entry.value.state)) : entry;
+  }
+
+  async #decide(
+    id: string,
+    decide: (state: TransactionState | undefined, now: Circumstances) => Verdict,
+  ): Promise<Outcome<Entry>> {
+    const { clock } = this.#context.host;
+    if (id === '') return refuse(ErrorCode.INVALID_REQUEST, 'The transactional id is empty.');
+    let unusedProducerId: number | undefined;
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      const step = await this.durably(id, (table) => {
+        const verdict = decide(table.entries.get(id)?.state, { wallMs: clock.wallMs(), unusedProducerId });
+        const errorCode =
+          'state' in verdict
+            ? table.write(id, verdict.state)
+            : verdict.kind === 'refused'
+              ? verdict.errorCode
+              : ErrorCode.NONE;
+        return { kind: verdict.kind, errorCode, entry: table.entries.get(id), ended: table.ended(id) };
+      });
+      if (!step.ok) return step;
+      const { kind, errorCode, entry, ended } = step.value;
+      if (errorCode !== ErrorCode.NONE) return refuse(errorCode, causeOf(errorCode));
+      if (kind === 'granted' && entry !== undefined) return accept(entry);
+      if (kind === 'needsProducerId') {
+        unusedProducerId = await this.producerIds.take();
+        if (unusedProducerId === undefined)
+          return refuse(ErrorCode.COORDINATOR_LOAD_IN_PROGRESS, 'No producer id is at hand.');
+      } else if (
+        !(await within(
+          clock,
+          ENDING_WAIT_MS,
+          ended.then(() => true),
+          () => false,
+        ))
+      )
+        break;
+    }
+    return refuse(ErrorCode.CONCURRENT_TRANSACTIONS, 'The last transaction is still ending.');
+  }
+
+  async #findOwners(open: readonly OpenTransaction[]): Promise<Claims> {
+    const owners: (string | null)[] = open.map(() => null);
+    const searches = await this.durablyInAll((table, partition) => {
+      const active = [...table.entries].filter(([, { state }]) => state.partitions.size > 0);
+      const byProducer = new Map(active.map((entry) => [entry[1].state.producerId, entry]));
+      for (const [index, each] of open.entries()) {
+        const found = byProducer.get(each.producerId);
+        if (found !== undefined && holds(found[1].state, each.partition)) owners[index] = found[0];
+      }
+      return partition;
+    });
+    return { searched: searches.flatMap((search) => (search.ok ? search.value : [])), owners };
+  }
+}
+
+function causeOf(errorCode: number): string {
+  switch (errorCode) {
+    case ErrorCode.PRODUCER_FENCED:
+      return 'A later producer has the transactional id, or the transaction timed out.';
+    case ErrorCode.INVALID_PRODUCER_ID_MAPPING:
+      return 'The transactional id does not belong to this producer id.';
+    case ErrorCode.TRANSACTION_ABORTABLE:
+      return 'The partition is not in an open transaction of this producer.';
+    case ErrorCode.POLICY_VIOLATION:
+      return 'The coordinator has reached transaction.state.partition.max.bytes.';
+    default:
+      return 'The transaction cannot change now.';
+  }
+}

@@ -1,0 +1,90 @@
+import { topicNamed } from '../metadata/image.ts';
+import type { PeerCall } from '../peer/calls.ts';
+import type { ServedPartition } from '../replication/served-partition.ts';
+import { TRANSACTIONS_TOPIC, type TransactionContext } from './context.ts';
+import { writeMarker } from './markers.ts';
+import type { TopicPartition } from './state.ts';
+
+const CLAIM_TIMEOUT_MS = 10_000;
+
+export interface OpenTransaction {
+  readonly producerId: number;
+  readonly partition: TopicPartition;
+}
+
+export interface Claims {
+  /** The partitions of __transaction_state for which the answer speaks. */
+  readonly searched: readonly number[];
+  /** For each transaction that was asked about, its transactional id, or null. */
+  readonly owners: readonly (string | null)[];
+}
+
+export const FIND_OWNERS: PeerCall<readonly OpenTransaction[], Claims> = { name: 'findTransactionOwners' };
+
+/** The transactional id of each. Null if no coordinator knows it, and undefined if not all have answered. */
+export async function findOwners(
+  { image, calls }: Pick<TransactionContext, 'image' | 'calls'>,
+  open: readonly OpenTransaction[],
+  timeoutMs: number,
+): Promise<(string | null | undefined)[]> {
+  const partitions = topicNamed(image, TRANSACTIONS_TOPIC)?.partitions ?? [];
+  const leaders = [...new Set(partitions.map(({ leader }) => leader))].flatMap((id) => image.brokers.get(id) ?? []);
+  const results = await Promise.all(leaders.map((leader) => calls.ask(leader, FIND_OWNERS, open, timeoutMs)));
+  const claims = results.flatMap((result) => (result.answered ? [result.answer] : []));
+  const isWhole = new Set(claims.flatMap(({ searched }) => searched)).size === partitions.length;
+  return open.map(
+    (_, index) => claims.map(({ owners }) => owners[index]).find((id) => id !== null) ?? (isWhole ? null : undefined),
+  );
+}
+
+/**
+ * Aborts open transactions that no coordinator will ever end. None arises while the promise about acknowledged writes
+ * holds, but one can after an unclean election or the loss of __transaction_state, and would stop consumers for ever.
+ */
+export class OrphanSweep {
+  readonly #context: TransactionContext;
+  /** Only a transaction that the last sweep saw too is worth asking about. */
+  #seen = new Set<string>();
+
+  constructor(context: TransactionContext) {
+    this.#context = context;
+  }
+
+  async run(): Promise<void> {
+    const open = [...this.#context.replicas()].filter(mayHaveOpen).flatMap((replica) =>
+      [...replica.log.producers()]
+        .filter(({ openOffset }) => openOffset !== undefined)
+        .map((state) => ({
+          replica,
+          state,
+          key: `${replica.log.id.topicId}/${replica.log.id.partition}/${state.openOffset}`,
+        })),
+    );
+    const suspects = open.filter(({ key }) => this.#seen.has(key));
+    this.#seen = new Set(open.map(({ key }) => key));
+    if (suspects.length === 0) return;
+    const asked = suspects.map(({ replica: { log }, state }) => ({
+      producerId: state.id,
+      partition: [log.id.topic, log.id.partition] as const,
+    }));
+    const owners = await findOwners(this.#context, asked, CLAIM_TIMEOUT_MS);
+    for (const [index, { replica, state }] of suspects.entries()) {
+      // A write or a marker since the question voids the answer.
+      if (owners[index] !== null || replica.log.producer(state.id) !== state) continue;
+      const [epoch, offset] = state.lastMarker?.decidedAt ?? [-1, -1];
+      const ending = {
+        producerId: state.id,
+        producerEpoch: state.epoch,
+        commits: false,
+        decidedAt: [epoch, offset + 1] as const,
+      };
+      if (!writeMarker(this.#context, replica, ending)) continue;
+      const fields = { ...asked[index], firstOffset: state.openOffset };
+      this.#context.host.logger.warn(fields, 'aborted a transaction that no coordinator knows');
+    }
+  }
+}
+
+function mayHaveOpen({ isLeader, log }: ServedPartition): boolean {
+  return isLeader && log.stableOffset < log.highWatermark;
+}

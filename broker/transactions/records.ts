@@ -1,0 +1,60 @@
+// The records of __transaction_state, in Kafka's format, with one tagged field of our own.
+import { RecordFormat } from '../coordination/record-format.ts';
+import { Reader, WireError } from '../protocol/codec/reader.ts';
+import { arrayOf, int8, int16, int32, int64, string, structs } from '../protocol/codec/schema.ts';
+import { STATUSES, type TransactionState } from './state.ts';
+
+const KEY_TYPE = 0;
+const VALUE_VERSION = 1;
+
+const KEY = new RecordFormat({ newest: KEY_TYPE, flexibleFrom: Number.POSITIVE_INFINITY }, { transactionalId: string });
+const VALUE = new RecordFormat(
+  { newest: VALUE_VERSION, flexibleFrom: 1 },
+  {
+    producerId: int64,
+    producerEpoch: int16,
+    timeoutMs: int32,
+    status: int8,
+    topics: structs({ topic: string, partitions: arrayOf(int32) }).nullable(),
+    updatedAtMs: int64,
+    startedAtMs: int64,
+    previousProducerId: int64.since(1).default(-1).tagged(0),
+    nextProducerId: int64.since(1).default(-1).tagged(1),
+    previousEpoch: int16.since(1).default(-1).tagged(100),
+  },
+);
+
+export function encodeState(
+  transactionalId: string,
+  state: TransactionState | null,
+): { key: Buffer; value: Buffer | null } {
+  const key = KEY.encode(KEY_TYPE, { transactionalId });
+  if (state === null) return { key, value: null };
+  const value = VALUE.encode(VALUE_VERSION, {
+    ...state,
+    status: STATUSES.indexOf(state.status),
+    topics: [...state.partitions].map(([topic, partitions]) => ({ topic, partitions: [...partitions] })),
+    previousProducerId: state.previous?.producerId ?? -1,
+    previousEpoch: state.previous?.producerEpoch ?? -1,
+    nextProducerId: state.nextProducerId ?? -1,
+  });
+  return { key, value };
+}
+
+/** Undefined for a type of record that a later release wrote. Throws a WireError if the record is malformed. */
+export function decodeState(key: Buffer, value: Buffer | null): [string, TransactionState | null] | undefined {
+  if (new Reader(key).int16() !== KEY_TYPE) return undefined;
+  const { transactionalId } = KEY.decode(key);
+  if (value === null) return [transactionalId, null];
+  const { topics, previousProducerId, previousEpoch, nextProducerId, ...stored } = VALUE.decode(value);
+  const status = STATUSES[stored.status];
+  if (status === undefined) throw new WireError(`a transaction has the unknown status ${stored.status}`);
+  const state = {
+    ...stored,
+    status,
+    partitions: new Map(topics?.map(({ topic, partitions }) => [topic, new Set(partitions)])),
+    previous: previousEpoch < 0 ? undefined : { producerId: previousProducerId, producerEpoch: previousEpoch },
+    nextProducerId: nextProducerId < 0 ? undefined : nextProducerId,
+  };
+  return [transactionalId, state];
+}

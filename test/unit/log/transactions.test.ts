@@ -1,0 +1,196 @@
+import { expect, test } from 'vitest';
+import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
+import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
+import { BatchFlag } from '../../../broker/protocol/records/batch-header.ts';
+import { committedRecords, type ReadRecord } from '../../support/batches.ts';
+import { Bench } from './bench.ts';
+
+type Event = { producerId: number; key: string; value: string } | { producerId: number; commits: boolean };
+
+/** A log of one record to a batch, beside a list of what was written to it. */
+class Twin {
+  readonly bench: Bench;
+  readonly events: Event[] = [];
+  #decisions = 0;
+
+  constructor(bench: Bench) {
+    this.bench = bench;
+  }
+
+  write(producerId: number, key = 'key', value = `value ${this.events.length}`): void {
+    const baseSequence = this.events.filter((event) => event.producerId === producerId && 'key' in event).length;
+    const producer = producerId < 0 ? {} : { producerId, baseSequence, flags: BatchFlag.transactional };
+    const batch = buildBatch({ records: [{ key, value, timestampMs: this.bench.scheduler.wallMs }], ...producer });
+    expect(this.bench.log.appendAsLeader(batch, 0).ok).toBe(true);
+    this.events.push({ producerId, key, value });
+  }
+
+  end(producerId: number, commits: boolean): void {
+    const ending = { producerId, producerEpoch: 0, commits, decidedAt: [0, ++this.#decisions] as const };
+    expect(this.bench.log.appendMarker(ending, 0).ok).toBe(true);
+    this.events.push({ producerId, commits });
+  }
+
+  step(): void {
+    const { dice } = this.bench;
+    const producerId = dice.int(-1, 3);
+    if (producerId >= 0 && dice.chance(0.35)) this.end(producerId, dice.chance(0.5));
+    else this.write(producerId, `k${dice.int(0, 9)}`);
+  }
+
+  /** True if the record is committed, false if it is aborted, and undefined if no marker before `end` says. */
+  fateOf(offset: number, end: number): boolean | undefined {
+    const { producerId } = this.events[offset];
+    if (producerId < 0) return true;
+    const marker = this.events
+      .slice(offset, end)
+      .find((event) => event.producerId === producerId && 'commits' in event);
+    return marker && 'commits' in marker ? marker.commits : undefined;
+  }
+
+  expectedStableOffset(highWatermark: number): number {
+    const open = this.events.findIndex(
+      (_, offset) => offset < highWatermark && this.fateOf(offset, highWatermark) === undefined,
+    );
+    return open < 0 ? highWatermark : open;
+  }
+
+  expectedRecords(from: number): { offset: number; key: string; value: string }[] {
+    const { stableOffset, highWatermark } = this.bench.log;
+    return this.events.flatMap((event, offset) =>
+      'key' in event && offset >= from && offset < stableOffset && this.fateOf(offset, highWatermark)
+        ? { offset, key: event.key, value: event.value }
+        : [],
+    );
+  }
+
+  async readCommitted(from = 0): Promise<Pick<ReadRecord, 'offset' | 'key' | 'value'>[]> {
+    const { log, dice } = this.bench;
+    const records: ReadRecord[] = [];
+    for (let offset = from; ; ) {
+      const limits = { endOffset: log.stableOffset, maxBytes: dice.pick([1, 300, 5000]), atLeastOneBatch: true };
+      const read = log.readSorted(offset, limits);
+      if (read === undefined) return records.map(({ offset, key, value }) => ({ offset, key, value }));
+      if (read instanceof Promise) await this.bench.done(read);
+      else {
+        const bytes = Buffer.alloc(read.slice.length);
+        read.slice.file.read(bytes, read.slice.position);
+        read.slice.release();
+        const sorted = committedRecords(bytes, read.aborted);
+        records.push(...sorted.records);
+        offset = sorted.nextOffset as number;
+      }
+    }
+  }
+
+  /** Large enough to start a segment, so that all before it can be compacted. */
+  async compact(): Promise<void> {
+    this.write(-1, 'roll', 'x'.repeat(1000));
+    this.bench.log.highWatermark = this.bench.log.endOffset;
+    await this.bench.scheduler.run(2500);
+  }
+
+  async markerOffsets(): Promise<number[]> {
+    return (await this.bench.records()).flatMap(({ key, offset }) => (key?.startsWith('\0') ? offset : []));
+  }
+}
+
+const SEEDS = [...Array(25).keys()];
+
+test.each(SEEDS)(
+  'readers get what a list says, through truncations, restarts and lost indexes, seed %i',
+  async (seed) => {
+    const twin = new Twin(await new Bench(seed).open());
+    const { bench } = twin;
+    const { dice } = bench;
+    for (let round = 0; round < 12; round++) {
+      for (let count = dice.int(1, 15); count > 0; count--) twin.step();
+      bench.log.highWatermark = dice.int(bench.log.highWatermark, bench.log.endOffset);
+      if (dice.chance(0.3)) {
+        twin.events.length = dice.int(dice.chance(0.7) ? bench.log.highWatermark : 0, bench.log.endOffset);
+        await bench.done(bench.log.truncateTo(twin.events.length));
+      }
+      if (dice.chance(0.5)) await bench.done(bench.log.checkpoint());
+      if (dice.chance(0.4)) {
+        const { highWatermark } = bench.log;
+        const lost = dice.chance(0.5) ? bench.files('.txnindex') : [];
+        await bench.restart(dice.pick(['clean', 'crash'] as const), () => {
+          for (const path of lost) if (bench.disk.readFile(path)?.length) bench.disk.corrupt(path, 12);
+        });
+        bench.log.highWatermark = highWatermark;
+      }
+      expect(bench.log.stableOffset).toBe(twin.expectedStableOffset(bench.log.highWatermark));
+      const from = dice.int(0, bench.log.stableOffset);
+      expect(await twin.readCommitted(from)).toEqual(twin.expectedRecords(from));
+    }
+    expect(bench.failures).toEqual([]);
+  },
+);
+
+test.each(SEEDS)(
+  'compaction keeps the last committed record of each key, and shows no other, seed %i',
+  async (seed) => {
+    const twin = new Twin(await new Bench(seed, { 'cleanup.policy': ['compact'], 'delete.retention.ms': 1500 }).open());
+    const { bench } = twin;
+    const latest = (records: { key: string | null }[]) => new Map(records.map((record) => [record.key, record]));
+    for (let round = 0; round < 8; round++) {
+      for (let count = bench.dice.int(1, 25); count > 0; count--) twin.step();
+      bench.log.highWatermark = bench.log.endOffset;
+      await bench.done(bench.log.flush());
+      await bench.scheduler.run(950 + bench.dice.spread(20, 400));
+      await bench.restart(bench.dice.pick(['power cut', 'crash', 'clean'] as const));
+      bench.log.highWatermark = bench.log.endOffset;
+      const [read, expected] = [await twin.readCommitted(), twin.expectedRecords(0)];
+      expect(latest(read)).toEqual(latest(expected));
+      expect(expected).toEqual(expect.arrayContaining(read));
+    }
+    for (let producerId = 0; producerId <= 3; producerId++) twin.end(producerId, true);
+    await twin.compact();
+    expect((await twin.readCommitted()).length).toBeLessThanOrEqual(12);
+  },
+);
+
+test('a marker goes once its records have, after delete.retention.ms, and only while every replica is in sync', async () => {
+  const twin = new Twin(await new Bench(0, { 'cleanup.policy': ['compact'], 'delete.retention.ms': 5000 }).open());
+  for (const [key, commits] of [
+    ['kept', true],
+    ['a', false],
+    ['a', true],
+    ['a', true],
+  ] as const) {
+    twin.write(1, key);
+    twin.end(1, commits);
+  }
+  twin.bench.log.isFullyReplicated = false;
+  await twin.compact();
+  await twin.bench.scheduler.run(10_000);
+  expect(await twin.markerOffsets()).toEqual([1, 3, 5, 7]);
+  twin.bench.log.isFullyReplicated = true;
+  await twin.bench.scheduler.run(2000);
+  expect(await twin.markerOffsets()).toEqual([1, 7]);
+});
+
+test('a marker that comes again does not end the next transaction, also after a restart', async () => {
+  const twin = new Twin(await new Bench().open());
+  twin.write(1);
+  twin.end(1, false);
+  twin.write(1);
+  twin.bench.log.highWatermark = 3;
+  await twin.bench.restart('clean');
+  const { log } = twin.bench;
+  expect(log.appendMarker({ producerId: 1, producerEpoch: 0, commits: false, decidedAt: [0, 1] }, 0).ok).toBe(true);
+  expect([log.endOffset, log.producer(1)?.openOffset]).toEqual([3, 2]);
+});
+
+test('a producer with an open transaction is never forgotten, and writes nothing outside it', async () => {
+  const twin = new Twin(await new Bench().open());
+  twin.write(1);
+  twin.write(2);
+  twin.end(2, true);
+  const { log, scheduler } = twin.bench;
+  log.highWatermark = 3;
+  await scheduler.run(3_700_000);
+  expect([...log.producers()].map(({ id }) => id)).toEqual([1]);
+  const outside = buildBatch({ records: [{ value: 'v' }], producerId: 1, baseSequence: 1 });
+  expect(log.appendAsLeader(outside, 0)).toMatchObject({ errorCode: ErrorCode.INVALID_TXN_STATE });
+});
