@@ -2,6 +2,7 @@ import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 
+// Its version is pinned: 1.6.0 crashes Node 20 as it loads.
 const { tryLock } = createRequire(import.meta.url)('fs-native-extensions') as { tryLock(descriptor: number): boolean };
 
 /** Holds the directory for this process. The kernel lets go when the process ends, however it ends. */

@@ -227,7 +227,7 @@ export const SECURITY_SCENARIOS: Record<string, (side: Side, stage: Stage) => Pr
 
   async 'the least rights'(side, stage) {
     for (const { call, user, lacks } of TRIALS) {
-      const response = askAs(stage, user, call.api, call.request(stage.topic, call.api.maxVersion));
+      const response = askAs(stage, user, call.api, call.request(stage.topic, call.lastVersion), call.lastVersion);
       await side.note(`${call.label}, lacking ${lacks ?? 'nothing'}`, response.then(denialsIn));
     }
   },

@@ -48,8 +48,8 @@ test('every advertised API refuses a user with no rights, in every version, and 
     offsets: await ask(broker.ports.PLAINTEXT, OffsetFetch, allOffsets),
   });
   const before = await state();
-  for (const { label, api, denial, request, firstVersion } of GUARDED) {
-    for (const version of versionsOf(api, firstVersion)) {
+  for (const { label, api, denial, request, firstVersion, lastVersion } of GUARDED) {
+    for (const version of versionsOf(api, firstVersion).filter((each) => each <= lastVersion)) {
       const response = await nobody.send(api, request(topic, version), version);
       // These versions have no field for the error, and list nothing.
       if (api.name === 'DescribeLogDirs' && version < 3) expect(response.results).toEqual([]);
@@ -132,7 +132,7 @@ test('a right that is withdrawn holds neither for a parked fetch nor for a sessi
 test('each API needs the rights that Kafka asks for, and no more', async () => {
   for (const { call, user, lacks } of TRIALS) {
     const client = await as(user);
-    const errors = errorsIn(await client.send(call.api, call.request(topic, call.api.maxVersion)));
+    const errors = errorsIn(await client.send(call.api, call.request(topic, call.lastVersion), call.lastVersion));
     const isDenied = errors.some((code) => DENIALS.includes(code));
     expect(isDenied, `${call.label}, lacking ${lacks ?? 'nothing'}: ${errors}`).toBe(lacks !== undefined);
   }

@@ -16,19 +16,42 @@ export interface GuardedCall {
   /** Each of these ACLs is needed, and together they are enough. */
   readonly needs: readonly string[];
   readonly firstVersion: number;
+  readonly lastVersion: number;
   request(topic: WireTopic, version: number): object;
 }
 
 /** Any client may call these. The lists among them show only what it may describe. */
-export const UNGUARDED = ['ApiVersions', 'SaslHandshake', 'SaslAuthenticate', 'DescribeCluster', 'ListGroups'];
+export const UNGUARDED = [
+  'ApiVersions',
+  'SaslHandshake',
+  'SaslAuthenticate',
+  'DescribeCluster',
+  'ListGroups',
+  'ListTransactions',
+];
 
 /** The topic is `t`, and the group `g` has an offset for it. Calls that destroy something come last. */
 export const GUARDED: GuardedCall[] = [];
 
 /** The label is an API's name, and perhaps more words. */
-function row(label: string, denial: number, needs: string, request: GuardedCall['request'], firstVersion?: number) {
+function row(
+  label: string,
+  denial: number,
+  needs: string,
+  request: GuardedCall['request'],
+  firstVersion?: number,
+  lastVersion?: number,
+) {
   const api = HANDLERS.find((handler) => handler.api.name === label.split(' ')[0])?.api as Api;
-  GUARDED.push({ label, api, denial, needs: needs.split(', '), request, firstVersion: firstVersion ?? api.minVersion });
+  GUARDED.push({
+    label,
+    api,
+    denial,
+    needs: needs.split(', '),
+    request,
+    firstVersion: firstVersion ?? api.minVersion,
+    lastVersion: lastVersion ?? api.maxVersion,
+  });
 }
 
 const partitions = [{ partitionIndex: 0, timestamp: -1, committedOffset: 1, offset: 1 }];
@@ -75,6 +98,32 @@ row('CreateTopics', TOPIC, 'Create Topic c', () => ({
 }));
 row('InitProducerId', CLUSTER, 'Write Topic some-*', () => ({ transactionalId: null }));
 row('InitProducerId for a transaction', TRANSACTIONAL_ID, 'Write TransactionalId x', () => ({ transactionalId: 'x' }));
+const inTransaction = { transactionalId: 'x', groupId: 'g', producerId: 7777 };
+row(
+  'AddPartitionsToTxn',
+  TRANSACTIONAL_ID,
+  'Write TransactionalId x, Write Topic t',
+  (t) => ({
+    v3AndBelowTransactionalId: 'x',
+    v3AndBelowTopics: byIndex(t),
+  }),
+  0,
+  3,
+);
+row(
+  'AddPartitionsToTxn as a broker',
+  CLUSTER,
+  'ClusterAction Cluster',
+  (t) => ({ transactions: [{ ...inTransaction, topics: byIndex(t) }] }),
+  4,
+);
+row('AddOffsetsToTxn', TRANSACTIONAL_ID, 'Write TransactionalId x, Read Group g', () => inTransaction);
+row('EndTxn', TRANSACTIONAL_ID, 'Write TransactionalId x', () => inTransaction);
+row('TxnOffsetCommit', TRANSACTIONAL_ID, 'Write TransactionalId x, Read Group g, Read Topic t', (t) => ({
+  ...inTransaction,
+  topics: named(t),
+}));
+row('DescribeTransactions', TRANSACTIONAL_ID, 'Describe TransactionalId x', () => ({ transactionalIds: ['x'] }));
 row('OffsetForLeaderEpoch', TOPIC, 'Describe Topic t', ({ name }) => ({ topics: [{ topic: name, partitions: [{}] }] }));
 row('DescribeAcls', CLUSTER, 'Describe Cluster', () => aclFilter);
 row('CreateAcls', CLUSTER, 'Alter Cluster', () => ({ creations: [creationOf(aclOf('bystander', 'All Topic t'))] }));
@@ -116,7 +165,9 @@ row('DeleteTopics', TOPIC, 'Delete Topic c', ({ name }) => {
 
 /** The distinct error codes anywhere in a response, but for 0. */
 export function errorsIn(response: unknown): number[] {
-  const codes = [...JSON.stringify(response).matchAll(/"errorCode":(-?\d+)/g)].map(([, code]) => Number(code));
+  const codes = [...JSON.stringify(response).matchAll(/"(?:e|partitionE)rrorCode":(-?\d+)/g)].map(([, code]) =>
+    Number(code),
+  );
   return [...new Set(codes)].filter((code) => code !== 0).sort();
 }
 
