@@ -1,27 +1,18 @@
 import { z } from 'zod';
 import { JsonEndpoint, type JsonRequest } from '../store/adapters/json-endpoint.ts';
 import { type PutUser, UserInfo, UserList } from './access-contract.ts';
-import { AdminError } from './client.ts';
+import { type AdminClientOptions, AdminError } from './client.ts';
 import { ErrorBody } from './contract.ts';
 
 /** Longer than a broker waits for the controller. */
 const TIMEOUT_MS = 15_000;
-
-export interface AccessClientOptions {
-  readonly url: string;
-  readonly token: string;
-  readonly timeoutMs?: number;
-  /** For an https URL: the authorities in PEM, and the name in the certificate if the URL has another. */
-  readonly ca?: string;
-  readonly servername?: string;
-}
 
 /** Calls one broker's /v1/users. Every method rejects with an `AdminError`. */
 export class AccessClient {
   readonly #endpoint: JsonEndpoint;
   readonly #common: Pick<JsonRequest, 'token' | 'timeoutMs'>;
 
-  constructor({ url, token, timeoutMs = TIMEOUT_MS, ca, servername }: AccessClientOptions) {
+  constructor({ url, token, timeoutMs = TIMEOUT_MS, ca, servername }: AdminClientOptions) {
     this.#endpoint = new JsonEndpoint(url, { ca, servername });
     this.#common = { token, timeoutMs };
   }

@@ -121,9 +121,11 @@ test('a new password keeps connections, and deleting a credential or its user cl
 test('declaring a user again writes nothing, and a refusal changes nothing', async () => {
   const name = 'a/b ../%ü';
   const user = { password: PASSWORD, acls, quotas: { producerByteRate: 5000 } };
+  const before = broker.storedMetadata;
   const info = await broker.access.putUser(name, user);
   expect(info).toMatchObject({ name, mechanisms: MECHANISMS.slice(0, 2), acls, quotas: user.quotas });
   const stored = broker.storedMetadata;
+  expect(stored).not.toBe(before);
   expect(await broker.access.putUser(name, user)).toEqual(info);
   expect(await broker.access.putUser(name, { ...user, password: undefined })).toEqual(info);
   const many = Array.from({ length: 21 }, (_, n) => ({ ...acls[0], resourceName: `t${n}` }) as (typeof acls)[0]);

@@ -3,6 +3,8 @@ import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { AccessClient } from '../../../broker/admin/access-client.ts';
+import { CreateAcls } from '../../../broker/protocol/messages/acls.ts';
+import { ListOffsets } from '../../../broker/protocol/messages/list-offsets.ts';
 import { Metadata } from '../../../broker/protocol/messages/metadata.ts';
 import { createAuthority } from '../../../broker/security/certificates/issue.ts';
 import { batchOf, recordsOf } from '../../support/batches.ts';
@@ -11,7 +13,8 @@ import { eventually } from '../../support/eventually.ts';
 import { freePortRange } from '../../support/free-ports.ts';
 import { ask } from '../../support/wire-client.ts';
 import { only, WireTopic } from '../../support/wire-topic.ts';
-import { connectAs, PASSWORD } from './logins.ts';
+import { errorsIn } from './guarded-apis.ts';
+import { aclOf, connectAs, creationOf, PASSWORD } from './logins.ts';
 import { asArguments, mountSecret, serverPair } from './secured-broker.ts';
 
 let cluster: DevCluster;
@@ -27,7 +30,7 @@ async function tap(port: number) {
   const open = new Map<object, string>();
   const server = createServer((near) => {
     const far = connect(port, '127.0.0.1');
-    near.once('data', ([first]) => open.set(near, first === 0x16 ? 'tls' : 'plain'));
+    near.once('data', ([first]) => far.destroyed || open.set(near, first === 0x16 ? 'tls' : 'plain'));
     for (const [from, to] of [
       [near, far],
       [far, near],
@@ -46,6 +49,11 @@ async function tap(port: number) {
   return { port: (server.address() as AddressInfo).port, kinds: () => [...open.values()] };
 }
 
+test('a broker that enforces no ACLs takes none', async () => {
+  const creations = [creationOf(aclOf('ann', 'Deny All Topic t'))];
+  expect(errorsIn(await ask(cluster.ports[0] as number, CreateAcls, { creations }))).toEqual([54]);
+});
+
 test('a rolling restart turns TLS between brokers on and then off, with writes at every step', async () => {
   const authority = await createAuthority('peers');
   const files = mountSecret(join(cluster.directory, 'tls'), await serverPair(authority), authority.cert);
@@ -62,7 +70,7 @@ test('a rolling restart turns TLS between brokers on and then off, with writes a
     await eventually(async () => (await topic.produce(batch, { broker: await leader(via) })).errorCode === 0);
     written.push(value);
   }
-  async function roll(protocol: string) {
+  async function roll(protocol: string, kind: string) {
     for (const id of cluster.ids) {
       await cluster.kill(id, 'SIGTERM');
       await write((id + 1) % 3);
@@ -82,9 +90,9 @@ test('a rolling restart turns TLS between brokers on and then off, with writes a
       await cluster.untilHealthy();
       await write(id);
     }
-    return new Set(taps.flatMap(({ kinds }) => kinds()));
+    await eventually(() => expect(new Set(taps.flatMap(({ kinds }) => kinds()))).toEqual(new Set([kind])));
   }
-  expect(await roll('SSL')).toEqual(new Set(['tls']));
+  await roll('SSL', 'tls');
 
   // A user who is made on one broker and deleted on another is cut off on the third.
   const [first, second] = [0, 1].map((id) => new AccessClient({ url: cluster.adminUrl(id), token: cluster.token }));
@@ -94,7 +102,25 @@ test('a rolling restart turns TLS between brokers on and then off, with writes a
   await second?.deleteUser('ann');
   await client.closed;
 
-  expect(await roll('PLAINTEXT')).toEqual(new Set(['plain']));
-  const { records } = await topic.fetch(0, { broker: await leader(0), partitionMaxBytes: 10_000_000 });
-  expect(recordsOf(records).map(({ value }) => value)).toEqual(written);
+  await roll('PLAINTEXT', 'plain');
+  await eventually(async () => {
+    const { records } = await topic.fetch(0, { broker: await leader(0), partitionMaxBytes: 10_000_000 });
+    expect(recordsOf(records).map(({ value }) => value)).toEqual(written);
+  });
+});
+
+test("a client that claims a follower's id neither sees nor commits what that follower lacks", async () => {
+  const topic = await WireTopic.create(cluster.ports, 'pair', {
+    replicas: [[0, 1]],
+    config: { 'min.insync.replicas': 2 },
+  });
+  await cluster.kill(1, 'SIGTERM');
+  await eventually(async () => (await topic.produce(batchOf(['uncommitted']), { acks: 1 })).errorCode === 0);
+  for (const offset of [1, 0]) {
+    const fetched = await topic.fetch(offset, { replicaId: 1, version: 12 });
+    expect(fetched).toMatchObject({ errorCode: 0, highWatermark: 0, records: Buffer.alloc(0) });
+  }
+  const topics = [{ name: 'pair', partitions: [{ timestamp: -1 }] }];
+  const listed = await ask(topic.port(), ListOffsets, { replicaId: 1, topics });
+  expect(only(only(listed.topics).partitions)).toMatchObject({ errorCode: 0, offset: 0 });
 });
