@@ -36,7 +36,7 @@ export async function runWithClusterCommands(program: Command): Promise<never> {
   // The reader of a pipe has seen enough, as with `| head`.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE') process.stderr.write(`tidemark: cannot write the output: ${error.code}\n`);
-    process.exit(error.code === 'EPIPE' ? undefined : 1);
+    process.exit(error.code === 'EPIPE' ? process.exitCode : 1);
   });
   return program.parseAsync(commandFirst(process.argv.slice(2)), { from: 'user' }).then(() => exit(), exit);
 }

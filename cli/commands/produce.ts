@@ -85,8 +85,6 @@ async function produce(topic: string, options: ProduceOptions): Promise<void> {
     }
   } catch (error) {
     throw new Error(`${(error as Error).message}\n${verb} ${counted(total(), 'record')} before that.`);
-  } finally {
-    if (options.acks === '0') await client.close();
   }
   show(options, { topic, records: total(), partitions: writer.written }, ({ topic, records, partitions }) => [
     `${verb} ${counted(records, 'record')} to ${counted(Object.keys(partitions).length, 'partition')} of ${topic}.`,

@@ -29,16 +29,18 @@ export class KubernetesCluster implements Target {
   readonly kubernetes = this;
   readonly #api: KubeApi;
   readonly #name: ObjectName;
+  readonly #isSecure: boolean;
   readonly #forwards = new Map<string, Promise<Forward>>();
 
-  private constructor(api: KubeApi, name: ObjectName, { context, kubeconfig }: TargetOptions) {
+  private constructor(api: KubeApi, name: ObjectName, { context, kubeconfig, caFile }: TargetOptions) {
     const scope = flagsOf({ '-n': name.namespace, '--context': context, '--kubeconfig': kubeconfig });
     this.#api = api;
     this.#name = name;
+    this.#isSecure = caFile !== undefined;
     this.place = {
       kind: 'kubernetes',
       title: `Cluster ${name.name} in namespace ${name.namespace}`,
-      flags: flagsOf({ '--cluster': name.name }) + scope,
+      flags: flagsOf({ '--cluster': name.name, '--ca-file': caFile }) + scope,
       cluster: name.name,
       kubectl: `kubectl${scope}`,
     };
@@ -67,7 +69,8 @@ export class KubernetesCluster implements Target {
       const forward = await this.#forward(id, DEFAULT_PORTS.ADMIN);
       return {
         name: `broker ${id}`,
-        url: `http://${forward.host}:${forward.port}`,
+        url: `${this.#isSecure ? 'https' : 'http'}://${forward.host}:${forward.port}`,
+        tls: { servername: this.#hostOf(id) },
         get failure(): string | undefined {
           return podTrouble(pod) ?? forward.failure;
         },
@@ -85,11 +88,8 @@ export class KubernetesCluster implements Target {
       const known = listed([...new Set(ports.map(({ name }) => name ?? ''))], 20);
       throw new Error(`The brokers have no listener ${listener}. Name one with --listener: their ports are ${known}.`);
     }
-    const { name, namespace } = this.#name;
-    // The host is only the name that a broker's certificate must have.
-    const hostOf = (id: number): string => `${names.pod(name, id)}.${names.headlessService(name)}.${namespace}.svc`;
     return {
-      bootstrap: pods.map(([nodeId]) => ({ nodeId, host: hostOf(nodeId), port })),
+      bootstrap: pods.map(([nodeId]) => ({ nodeId, host: this.#hostOf(nodeId), port })),
       dial: ({ nodeId = 0 }) => this.#forward(nodeId, port),
     };
   }
@@ -140,6 +140,12 @@ export class KubernetesCluster implements Target {
     const resource = await answerOf(this.#api, this.#api.get<ClusterObject>('Cluster', this.#name));
     if (resource === undefined) throw new Error(`${this.place.title} was deleted.`);
     return resource;
+  }
+
+  /** The name that a broker's certificate must have. It is never dialled. */
+  #hostOf(brokerId: number): string {
+    const { name, namespace } = this.#name;
+    return `${names.pod(name, brokerId)}.${names.headlessService(name)}.${namespace}.svc`;
   }
 
   #forward(brokerId: number, port: number): Promise<Forward> {

@@ -10,6 +10,10 @@ import { within } from './within.ts';
 const PROBE_TIMEOUT_MS = 5000;
 /** Once any broker is ready, how long the controller may take to answer too. */
 const CONTROLLER_GRACE_MS = 1000;
+const REFUSALS: Readonly<Record<number, string>> = {
+  401: 'The brokers refuse the admin token.',
+  403: 'The admin port wants TLS: give --ca-file, and with --url an https address.',
+};
 
 export interface Probe {
   readonly name: string;
@@ -49,7 +53,7 @@ export class Session {
   /** Asks all brokers at once, so that a dead or frozen one costs little. */
   async connect(): Promise<void> {
     const [endpoints, token] = await Promise.all([this.target.adminEndpoints(), this.target.token()]);
-    const probes: (Probe & { admin: AdminClient; isRefused?: boolean })[] = [];
+    const probes: (Probe & { admin: AdminClient; refusal?: string })[] = [];
     await new Promise<unknown>((enough) => {
       const asked = endpoints.map(async (endpoint) => {
         const { url, tls } = endpoint;
@@ -68,7 +72,8 @@ export class Session {
       this.#admin = best.admin;
       return;
     }
-    if (probes.some(({ isRefused }) => isRefused)) throw new Error('The brokers refuse the admin token.');
+    const refusal = probes.find((probe) => probe.refusal !== undefined)?.refusal;
+    if (refusal !== undefined) throw new Error(refusal);
     const hint = this.place.kind === 'local' ? ` Is "tidemark dev${this.place.flags}" running?` : '';
     const causes = probes.map(({ name, failure }) => `${name}: ${failure}`).sort();
     throw new Unreachable('brokers', `No broker answers.${hint}`, causes.length > 0 ? causes : ['There are no Pods.']);
@@ -94,13 +99,13 @@ export class Session {
   }
 }
 
-async function probeOf(endpoint: AdminEndpoint, admin: AdminClient): Promise<Probe & { isRefused?: boolean }> {
+async function probeOf(endpoint: AdminEndpoint, admin: AdminClient): Promise<Probe & { refusal?: string }> {
   const { name } = endpoint;
   try {
     return { name, cluster: await within(PROBE_TIMEOUT_MS, admin.cluster()) };
   } catch (error) {
     const { message, status } = error as AdminError;
-    return { name, failure: endpoint.failure ?? message.replace(/^GET \S+: /, ''), isRefused: status === 401 };
+    return { name, failure: endpoint.failure ?? message.replace(/^GET \S+: /, ''), refusal: REFUSALS[status ?? 0] };
   }
 }
 

@@ -10,6 +10,7 @@ import { FileStore } from '../../broker/store/adapters/file-store.ts';
 import { serveStore } from '../../broker/store/adapters/store-server.ts';
 import { describeProblems } from '../../crds/problems.ts';
 import { applyTopic } from '../../operator/topic/apply.ts';
+import { localTarget } from '../connect/local.ts';
 import { whenAskedToStop } from '../signals.ts';
 import { brokerConfigFile, type DevOptions, Layout } from './layout.ts';
 import { readTopics, type TopicResource } from './resource-files.ts';
@@ -44,12 +45,13 @@ export async function dev(options: DevOptions): Promise<void> {
     return broker;
   });
 
-  const admins = layout.ids.map((id) => new AdminClient({ url: layout.adminUrl(id), token }));
+  const endpoints = (await localTarget(layout.directory, '').adminEndpoints()).slice(0, layout.ids.length);
+  const admins = endpoints.map(({ url, tls }) => new AdminClient({ url, token, ...tls }));
   const serve = async (): Promise<void> => {
     for (const broker of brokers) broker.start();
     await prepare(admins, topics);
     failStart = undefined;
-    console.log(`Tidemark is ready: bootstrap ${layout.bootstrap}, admin ${layout.adminUrl(0)}`);
+    console.log(`Tidemark is ready: bootstrap ${layout.bootstrap}, admin ${endpoints[0]?.url}`);
     await askedToStop;
   };
   await Promise.race([serve(), startFailed, askedToStop]).finally(() =>

@@ -59,10 +59,6 @@ export class Layout {
     return join(this.directory, `broker-${id}`);
   }
 
-  adminUrl(id: number): string {
-    return `http://${HOST}:${this.#options.adminPort + id}`;
-  }
-
   settings(id: number, storeUrl: string): ConfigValues {
     return { ...this.#ownSettings(id, storeUrl), ...this.#given };
   }

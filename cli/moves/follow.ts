@@ -35,7 +35,9 @@ export class MoveProgress {
     }
     const done = this.#seen.size - this.#underWay.size;
     const text = `${number(done)} of ${counted(this.#seen.size, 'partition')}, ${bytes(copied)} of ${bytes(total)}`;
-    return { fraction: total === 0 ? done / Math.max(1, this.#seen.size) : copied / total, text };
+    const fraction = total === 0 ? done / Math.max(1, this.#seen.size) : copied / total;
+    // A copy that is whole has yet to join the ISR.
+    return { fraction: this.#underWay.size > 0 ? Math.min(fraction, 0.99) : fraction, text };
   }
 }
 
@@ -53,7 +55,8 @@ export async function followMoves(session: Session, names?: ReadonlySet<string>)
       progress.note(moving);
       const { fraction, text } = progress.summary();
       const awaited = layout.waitingForBrokers;
-      line.update(fraction, awaited.length > 0 ? `waiting for ${brokersNamed(awaited)}; ${text}` : text);
+      if (awaited.length > 0) line.update(fraction, `waiting for ${brokersNamed(awaited)}; ${text}`);
+      else if (moving.length > 0) line.update(fraction, text);
       await sleep(pauseMs);
     }
   } finally {

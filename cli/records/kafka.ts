@@ -133,12 +133,6 @@ export class TopicClient {
     }
   }
 
-  /** Resolves once all that was written has left. */
-  async close(): Promise<void> {
-    const closed = [...this.#connections.values()].map(async (opening) => (await opening).close());
-    await Promise.race([Promise.allSettled(closed), sleep(REQUEST_TIMEOUT_MS)]);
-  }
-
   async #open({ host }: BrokerAddress, dialled: BrokerAddress): Promise<Connection> {
     const connection = new Connection('tidemark', {
       ...this.#security,

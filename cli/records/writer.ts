@@ -1,4 +1,4 @@
-import { initProducerIdV4, type MessageRecord, NumericMap, produceV9 } from '@platformatic/kafka';
+import { apiVersionsV3, initProducerIdV4, type MessageRecord, NumericMap, produceV9 } from '@platformatic/kafka';
 import type { Compression } from '../../broker/protocol/records/compression.ts';
 import { KafkaError, REQUEST_TIMEOUT_MS, type TopicClient } from './kafka.ts';
 import type { NewRecord } from './partitioners.ts';
@@ -65,9 +65,12 @@ export class RecordWriter {
     );
     const records = [...batches.values()].flatMap((batch) => batch.records);
     const options = { compression: this.#compression, ...this.#identity, sequences: this.#sequences };
-    const response = await this.#client.askLeader(partitions[0] as number, (connection) =>
-      produceV9.api.async(connection, this.#acks, REQUEST_TIMEOUT_MS / 2, records, options),
-    );
+    const response = await this.#client.askLeader(partitions[0] as number, async (connection) => {
+      const produced = await produceV9.api.async(connection, this.#acks, REQUEST_TIMEOUT_MS / 2, records, options);
+      // With acks=0 nothing else would show that the broker has read the request, and the input would pile up here.
+      if (this.#acks === 0) await apiVersionsV3.api.async(connection, 'tidemark', '1');
+      return produced;
+    });
     const answers = typeof response === 'boolean' ? undefined : (response.responses[0]?.partitionResponses ?? []);
     let failure: KafkaError | undefined;
     for (const [partition, { queue, records: sent }] of batches) {

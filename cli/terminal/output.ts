@@ -34,5 +34,5 @@ export async function confirm({ yes }: { yes?: boolean }, stakes: readonly strin
 export async function exit(error?: unknown): Promise<never> {
   if (error !== undefined) remark(`tidemark: ${error instanceof Error ? error.message : String(error)}`);
   await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
-  process.exit(error === undefined ? undefined : 1);
+  process.exit(error === undefined ? process.exitCode : 1);
 }
