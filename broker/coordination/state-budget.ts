@@ -12,8 +12,9 @@ export class StateBudget {
     this.#onFirstRefusal = onFirstRefusal;
   }
 
-  admits(growthBytes: number): boolean {
-    if (growthBytes <= 0 || this.usedBytes + growthBytes <= this.#maxBytes) return true;
+  /** With `share`, the rest is kept for others. */
+  admits(growthBytes: number, share = 1): boolean {
+    if (growthBytes <= 0 || this.usedBytes + growthBytes <= this.#maxBytes * share) return true;
     this.#onFirstRefusal?.();
     this.#onFirstRefusal = undefined;
     return false;

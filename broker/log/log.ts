@@ -94,6 +94,8 @@ export interface Log {
   highWatermark: number;
   /** Below it, every transaction has a marker that is below the high watermark. */
   readonly stableOffset: number;
+  /** Where the first transaction without such a marker begins, or Infinity. */
+  readonly firstUnstableOffset: number;
   /** Set by replication. While a replica is out of sync, compaction keeps the tombstones and markers that it may lack. */
   isFullyReplicated: boolean;
   /** A failed log reads nothing and refuses appends, until it is reopened. */

@@ -99,6 +99,10 @@ export class PartitionLog implements Log {
     this.#content.producers.settle(offset);
   }
 
+  get firstUnstableOffset(): number {
+    return this.#content.producers.firstUnstableOffset;
+  }
+
   get stableOffset(): number {
     return this.#content.stableOffset;
   }

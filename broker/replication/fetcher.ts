@@ -22,6 +22,7 @@ interface Followed {
   readonly replica: Replica;
   readonly leaderEpoch: number;
   slot: number | undefined;
+  openedAtOffset: number;
   notBeforeMs: number;
 }
 
@@ -57,7 +58,13 @@ export class Fetcher implements LinkHandler {
   add(replica: Replica): void {
     if (this.#followed.get(replica)?.leaderEpoch === replica.leaderEpoch) return;
     this.remove(replica);
-    const followed: Followed = { replica, leaderEpoch: replica.leaderEpoch, slot: undefined, notBeforeMs: 0 };
+    const followed: Followed = {
+      replica,
+      leaderEpoch: replica.leaderEpoch,
+      slot: undefined,
+      openedAtOffset: 0,
+      notBeforeMs: 0,
+    };
     this.#followed.set(replica, followed);
     replica.onCountedOffsetRaised = () => this.#move(followed);
     this.#unopened.add(followed);
@@ -116,7 +123,7 @@ export class Fetcher implements LinkHandler {
     const followed = this.#bySlot.get(answer.slot);
     if (followed === undefined) return;
     const { host, throttles } = this.#context;
-    const outcome = follow(followed.replica, answer, host.logger);
+    const outcome = follow(followed.replica, answer, followed.openedAtOffset, host.logger);
     if (outcome === 'unmoved') return;
     if (outcome === 'moved') {
       const bytes = answer.kind === 'records' ? (answer.records?.length ?? 0) : 0;
@@ -143,6 +150,7 @@ export class Fetcher implements LinkHandler {
     }
     const slot = ++this.#lastSlot;
     followed.slot = slot;
+    followed.openedAtOffset = log.endOffset;
     this.#unopened.delete(followed);
     this.#bySlot.set(slot, followed);
     const position = this.#positionOf(followed);

@@ -1,14 +1,15 @@
 import type { Logger } from '../host/logger.ts';
 import { ErrorCode } from '../protocol/error-codes.ts';
-import { baseOffsetOf, nextOffsetOf } from '../protocol/records/batch-header.ts';
+import { BATCH_HEADER_BYTES, baseOffsetOf, batchBytesOf, nextOffsetOf } from '../protocol/records/batch-header.ts';
+import { hidesMarker } from '../protocol/records/filler.ts';
 import type { CloseCause, SlotAnswer } from './fetch-protocol.ts';
 import type { Replica } from './replica.ts';
 
 /** What becomes of the slot: it goes on, it closes, or it closes and opens again once the cut is durable. */
 export type Followed = 'moved' | 'unmoved' | Exclude<CloseCause, 'done'> | { readonly cut: Promise<void> };
 
-/** Brings a follower's log in line with one answer of its leader. */
-export function follow(replica: Replica, answer: SlotAnswer<Buffer>, logger: Logger): Followed {
+/** Brings a follower's log in line with one answer of its leader. The slot was opened at `openedAtOffset`. */
+export function follow(replica: Replica, answer: SlotAnswer<Buffer>, openedAtOffset: number, logger: Logger): Followed {
   const { log, leaderEpoch } = replica;
   if (answer.kind === 'behind') {
     logger.info(
@@ -23,6 +24,11 @@ export function follow(replica: Replica, answer: SlotAnswer<Buffer>, logger: Log
 
   const { endOffset, startOffset } = log;
   if (answer.records !== undefined && answer.offset === endOffset) {
+    // Each replica compacts by itself. This one may have a transaction from another's log, whose marker this leader's lacks.
+    if (log.firstUnstableOffset < openedAtOffset && mayHideMarker(answer.records)) {
+      logger.warn({ ...log.id }, 'copying the partition anew: the marker of an open transaction may be compacted away');
+      return { cut: log.resetTo(0) };
+    }
     const appended = log.appendAsFollower(answer.records, leaderEpoch);
     if (!appended.ok && appended.errorCode === ErrorCode.KAFKA_STORAGE_ERROR) return 'full';
     if (!appended.ok) {
@@ -42,6 +48,17 @@ export function follow(replica: Replica, answer: SlotAnswer<Buffer>, logger: Log
   }
   if (answer.startOffset > startOffset) log.advanceStartOffset(answer.startOffset);
   return answer.records !== undefined || log.startOffset !== startOffset ? 'moved' : 'unmoved';
+}
+
+function mayHideMarker(batches: Buffer): boolean {
+  for (
+    let at = 0;
+    at + BATCH_HEADER_BYTES <= batches.length;
+    at += Math.max(BATCH_HEADER_BYTES, batchBytesOf(batches, at))
+  ) {
+    if (hidesMarker(batches, at)) return true;
+  }
+  return false;
 }
 
 function spans(batch: Buffer, offset: number): boolean {

@@ -9,6 +9,8 @@ import { isEnding, partitionsOf, type TopicPartition, type TransactionState } fr
 import { completed, timedOut } from './transitions.ts';
 
 const RETRY_MS = 100;
+/** So that idle ids leave room for the transactions of those in use. */
+const NEW_IDS_SHARE = 0.75;
 const BYTES_PER_PARTITION = 24;
 
 export type Result = 'committed' | 'aborted' | 'timed_out';
@@ -71,7 +73,8 @@ export class TransactionTable implements Table {
   write(id: string, state: TransactionState | null): number {
     const present = this.#entries.get(id)?.state;
     if (state === present) return ErrorCode.NONE;
-    if (!this.#budget.admits(bytesOf(id, state) - bytesOf(id, present))) return ErrorCode.POLICY_VIOLATION;
+    const share = present === undefined ? NEW_IDS_SHARE : 1;
+    if (!this.#budget.admits(bytesOf(id, state) - bytesOf(id, present), share)) return ErrorCode.POLICY_VIOLATION;
     const position = [this.#journal.leaderEpoch, this.#journal.endOffset] as const;
     const errorCode = this.#journal.append([encodeState(id, state)]);
     if (errorCode !== ErrorCode.NONE) return errorCode;

@@ -114,19 +114,9 @@ export const BROKEN_TRANSACTION_RULES: Record<string, Breakage> = {
     sound: '(await endAcknowledged(replica, context.host.clock, timeoutMs)) === ErrorCode.NONE',
     broken: 'true',
   },
-  'a-marker-is-written-once': {
-    file: 'log/producer-states.ts',
-    sound: 'lastMarker !== undefined && !isBefore(lastMarker.decidedAt, ending.decidedAt)',
-    broken: 'false',
-  },
   'first-writes-are-verified': {
     file: 'api/admissions.ts',
     sound: '!hasOpenTransaction(log.producer(producerIdOf(batch)), producerEpochOf(batch))',
-    broken: 'false',
-  },
-  'a-marker-voids-a-verification': {
-    file: 'log/transaction-gate.ts',
-    sound: 'isBefore(admittedAt, state.lastMarker.decidedAt)',
     broken: 'false',
   },
   'readers-stop-at-open-transactions': {

@@ -134,8 +134,16 @@ export class Faults {
     },
   };
 
-  /** Faults of a few kinds for a while, which then all heal. */
-  async strike(shape: Dice): Promise<void> {
+  /** Others still reach the leader, and it can take from them what it will never get acknowledged. */
+  cutOffFollowers(): void {
+    const { machines } = this.#world;
+    const { leader, replicas } = this.#anyPartition().state;
+    const followers = replicas.flatMap((id) => (id === leader ? [] : machines[id].name));
+    if (leader >= 0) this.#forAWhile(this.#world.isolate(machines[leader], followers));
+  }
+
+  /** Faults of a few kinds for a while, which then all heal. `also` is called with each. */
+  async strike(shape: Dice, also?: () => void): Promise<void> {
     const world = this.#world;
     const kinds = shape.shuffled(Object.keys(this.kinds)).slice(0, shape.int(3, 12));
     for (const endMs = world.scheduler.nowMs + FAULTY_MS; world.scheduler.nowMs < endMs; ) {
@@ -143,6 +151,7 @@ export class Faults {
       const kind = world.dice.pick(kinds);
       world.trace(`fault: ${kind}`);
       this.kinds[kind]();
+      also?.();
     }
     world.trace('all faults heal');
     this.healAll();

@@ -1,5 +1,12 @@
-import { baseOffsetOf, batchBytesOf, leaderEpochOf, nextOffsetOf } from '../../protocol/records/batch-header.ts';
-import { buildFiller } from '../../protocol/records/filler.ts';
+import {
+  BatchFlag,
+  baseOffsetOf,
+  batchBytesOf,
+  hasFlag,
+  leaderEpochOf,
+  nextOffsetOf,
+} from '../../protocol/records/batch-header.ts';
+import { buildFiller, hidesMarker } from '../../protocol/records/filler.ts';
 import { DRAFT_FILE } from '../file-names.ts';
 import { Segment } from '../segment.ts';
 import type { LogHome } from '../volume.ts';
@@ -14,7 +21,7 @@ export class DraftSegment {
   readonly #appendedAtMs: number;
   #unwritten: Buffer[] = [];
   #unwrittenBytes = 0;
-  #gap: { baseOffset: number; nextOffset: number; epoch: number } | undefined;
+  #gap: { baseOffset: number; nextOffset: number; epoch: number; hasMarker: boolean } | undefined;
 
   constructor(home: LogHome, replaced: readonly Segment[], intervalBytes: number) {
     this.segment = new Segment(home, replaced[0]?.baseOffset ?? 0);
@@ -33,7 +40,13 @@ export class DraftSegment {
   drop(batch: Buffer): void {
     const epoch = leaderEpochOf(batch);
     if (this.#gap?.epoch !== epoch) this.#closeGap();
-    this.#gap = { baseOffset: this.#gap?.baseOffset ?? baseOffsetOf(batch), nextOffset: nextOffsetOf(batch), epoch };
+    const hasMarker = this.#gap?.hasMarker === true || hasFlag(batch, BatchFlag.control) || hidesMarker(batch);
+    this.#gap = {
+      baseOffset: this.#gap?.baseOffset ?? baseOffsetOf(batch),
+      nextOffset: nextOffsetOf(batch),
+      epoch,
+      hasMarker,
+    };
   }
 
   async finish(): Promise<void> {
@@ -44,7 +57,8 @@ export class DraftSegment {
   }
 
   #closeGap(): void {
-    if (this.#gap !== undefined) this.#add(buildFiller(this.#gap.baseOffset, this.#gap.nextOffset, this.#gap.epoch));
+    const gap = this.#gap;
+    if (gap !== undefined) this.#add(buildFiller(gap.baseOffset, gap.nextOffset, gap.epoch, gap.hasMarker));
     this.#gap = undefined;
   }
 

@@ -43,7 +43,7 @@ export const TRANSACTION_SETTINGS = {
   'transaction.state.partition.max.bytes': {
     type: long(1024),
     default: String(16 * MIB),
-    doc: 'About how much memory the transactional ids of one partition of __transaction_state may take. Past it, new ids and partitions are refused.',
+    doc: 'About how much memory the transactional ids of one partition of __transaction_state may take. New ids are refused past three quarters of it, and further partitions past all of it.',
   },
   'transactional.id.expiration.ms': {
     type: long(1),

@@ -26,7 +26,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     'log.cleaner.delete.retention.ms': shape.pick(['3000', '86400000']),
     ...(rules.flushes && { 'log.flush.interval.messages': '1' }),
   };
-  const world = new World({ seed, brokers: shape.pick([3, 3, 4]), settings, print });
+  const world = new World({ seed, brokers: shape.pick([3, 5, 5, 6]), settings, print });
   const topic = await prepare(world);
   const ledger = new Ledger();
   const reader = new Reader(world, topic, ledger);
@@ -46,7 +46,8 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   ];
   for (const work of [...writing, ...reading]) world.watch(work);
 
-  await new Faults(world, { ...rules, budget: new LossBudget(rules.losesData) }).strike(shape);
+  const faults = new Faults(world, { ...rules, budget: new LossBudget(rules.losesData) });
+  await faults.strike(shape, () => world.dice.chance(0.4) && faults.cutOffFollowers());
   for (const [index, writer] of teams.flatMap((team) => [...team.entries()])) {
     Object.assign(writer, { isFickle: false, isStopped: index > 0 });
   }

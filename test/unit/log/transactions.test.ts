@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
 import { BatchFlag } from '../../../broker/protocol/records/batch-header.ts';
+import { follow } from '../../../broker/replication/follow.ts';
 import { committedRecords, type ReadRecord } from '../../support/batches.ts';
 import { Bench } from './bench.ts';
 
@@ -193,4 +194,39 @@ test('a producer with an open transaction is never forgotten, and writes nothing
   expect([...log.producers()].map(({ id }) => id)).toEqual([1]);
   const outside = buildBatch({ records: [{ value: 'v' }], producerId: 1, baseSequence: 1 });
   expect(log.appendAsLeader(outside, 0)).toMatchObject({ errorCode: ErrorCode.INVALID_TXN_STATE });
+});
+
+test('a replica that has an aborted record from one leader starts anew with one that has compacted its marker away', async () => {
+  const twin = new Twin(await new Bench(0, { 'cleanup.policy': ['compact'], 'delete.retention.ms': 1000 }).open());
+  const { bench } = twin;
+  twin.write(-1, 'key', 'good');
+  twin.write(1, 'key', 'aborted');
+  const beginning = (await bench.read(0)) as Buffer;
+  twin.end(1, false);
+  twin.write(1, 'other');
+  twin.end(1, true);
+  await twin.compact();
+  await bench.scheduler.run(3000);
+  expect(await twin.markerOffsets()).toEqual([4]);
+
+  const copy = new Twin(await new Bench().open());
+  const { log } = copy.bench;
+  log.appendAsFollower(beginning, 0);
+  const replica = { log, leaderEpoch: 0, flushPolicy: { apply() {} }, onWatermarksRaised() {} };
+  for (let openedAt = log.endOffset; log.endOffset < bench.log.endOffset; ) {
+    const records = await bench.read(log.endOffset, { everyBatch: true });
+    const answer = {
+      kind: 'records',
+      slot: 1,
+      offset: log.endOffset,
+      highWatermark: bench.log.endOffset,
+      startOffset: 0,
+      records,
+    };
+    const outcome = follow(replica, answer, openedAt, { info() {}, warn() {} });
+    if (typeof outcome === 'string') continue;
+    await copy.bench.done(outcome.cut);
+    openedAt = log.endOffset;
+  }
+  expect(await copy.readCommitted()).toEqual(await twin.readCommitted());
 });
