@@ -8,7 +8,7 @@ import { recordEvent } from '../kube/events.ts';
 import { conditionOf, met, notReady, underway, type Verdict } from '../kube/status.ts';
 import { names, selectorLabels, selectorText } from './names.ts';
 import type { ClusterPlan } from './plan.ts';
-import { listed, markOf } from './pod-state.ts';
+import { isTerminating, listed, markOf } from './pod-state.ts';
 import { outdatedPods, planRoll, type RollState, type RollStep } from './roll-plan.ts';
 import { type ClusterView, isBlank } from './view.ts';
 
@@ -32,7 +32,7 @@ export async function advanceRoll(context: Context, roll: Roll): Promise<RollPro
   const pods = context.caches.podsOf(cluster.metadata);
   const { revision, exposure } = plan;
   let state: RollState = { cluster: cluster.metadata.name, size, revision, exposure, pods, brokers: brokersIn(view) };
-  const estranged = pods.filter((pod) => markOf(pod, 'secrets') !== plan.secretsHash);
+  const estranged = pods.filter((pod) => markOf(pod, 'secrets') !== plan.secretsHash && !isTerminating(pod));
   if (estranged.length > 0) return { verdict: secretReplaced(estranged), outdated: estranged.length };
   // The last broker too must catch up and lead again. At other times, who leads is not the operator's business.
   const wasRolling = conditionOf(cluster, 'UpToDate')?.reason.startsWith('Roll') ?? false;

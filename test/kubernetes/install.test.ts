@@ -119,7 +119,11 @@ test('settled resources cause no write, not even when another replica of the ope
   const reconciliations = async (count: number): Promise<void> => {
     const start = (await auditLog()).length;
     const isRead = ({ objectRef }: AuditEvent): boolean => objectRef?.name === 'events-cluster-secret';
-    await until(async () => (await callsSince(start)).filter(isRead).length >= count);
+    await until(async () => {
+      // Spares the wait for the next poll. The audit log leaves out what the test itself does.
+      await namespace.kubectl('annotate', '--overwrite', 'tmc/events', 'tmt/orders', `example.com/at=${Date.now()}`);
+      return (await callsSince(start)).filter(isRead).length >= count;
+    });
   };
   await untilShownHealthy();
   // The read comes early in a reconciliation, so only a second one shows that the first has made all its writes.
