@@ -1,14 +1,21 @@
-// The client's zstd needs Node 22.15. The broker's works on Node 20, and bounds what a batch may expand to.
+// The client's own zstd needs Node 22.15, and its snappy cannot read the frames that Java writes.
+// The broker's codecs can, and they bound what a batch may expand to.
 import { compressionsAlgorithms } from '@platformatic/kafka';
 import { MAX_DECOMPRESSED_BYTES } from '../../broker/protocol/records/compression.ts';
+import { lz4 } from '../../broker/protocol/records/lz4.ts';
+import { snappy } from '../../broker/protocol/records/snappy.ts';
 import { zstd } from '../../broker/protocol/records/zstd.ts';
 
-Object.assign(compressionsAlgorithms.zstd, {
-  compressSync: (plain: Buffer) => zstd.compress(plain),
-  decompressSync(packed: Buffer): Buffer {
-    const plain = zstd.decompress(packed, MAX_DECOMPRESSED_BYTES);
-    if (plain === undefined) throw new Error(`a batch expands to more than ${MAX_DECOMPRESSED_BYTES} bytes`);
-    // The codec reuses its buffer.
-    return Buffer.from(plain);
-  },
-});
+const CODECS = { snappy, lz4, zstd };
+
+for (const name of ['snappy', 'lz4', 'zstd'] as const) {
+  Object.assign(compressionsAlgorithms[name], {
+    compressSync: (plain: Buffer) => CODECS[name].compress(plain),
+    decompressSync(packed: Buffer): Buffer {
+      const plain = CODECS[name].decompress(packed, MAX_DECOMPRESSED_BYTES);
+      if (plain === undefined) throw new Error(`a batch expands to more than ${MAX_DECOMPRESSED_BYTES} bytes`);
+      // A codec may reuse its buffer.
+      return Buffer.from(plain);
+    },
+  });
+}

@@ -1,0 +1,36 @@
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { run, until } from './support/bed.ts';
+import { cluster, topic, useNamespace } from './support/operator.ts';
+
+const PLUGIN = fileURLToPath(new URL('../../dist/cli/kubectl.js', import.meta.url));
+
+const namespace = useNamespace('cli');
+
+function plugin(words: string, input = '') {
+  return run(process.execPath, [PLUGIN, '-n', namespace.name, ...words.split(' ')], { input, mayFail: true });
+}
+
+test('kubectl tidemark finds the only Cluster, and reaches each of its brokers through the API server', async () => {
+  await namespace.apply(cluster('events', { brokers: 2 }));
+  await namespace.apply(topic('orders', { partitions: 2 }));
+  await namespace.condition('tmt/orders', 'InSync');
+  await until(async () => {
+    const { stdout, stderr } = await plugin('status');
+    expect(stdout + stderr).toContain('Cluster events in namespace cli is healthy: 1 topic, 2 partitions');
+  });
+
+  const lines = Array.from({ length: 2000 }, (_, index) => String(index).padEnd(500, '.'));
+  const wrote = await plugin('produce orders', lines.join('\n'));
+  expect(wrote).toMatchObject({ stdout: 'Wrote 2,000 records to 2 partitions of orders.\n', stderr: '' });
+  expect((await plugin('consume orders -e')).stdout.trimEnd().split('\n').sort()).toEqual(lines.sort());
+
+  expect((await plugin('brokers demote 1')).stdout).toBe('Broker 1 is demoted, and leads nothing.\n');
+  expect(await namespace.get('tmc/events')).toMatchObject({ spec: { demotedBrokers: [1] } });
+
+  const unconfirmed = await plugin('topics delete orders');
+  expect(unconfirmed).toMatchObject({ status: 1, stderr: expect.stringContaining('kubectl -n cli delete tmt/orders') });
+  expect((await plugin('status --cluster other')).stderr).toContain(
+    'no Cluster other. Name one with --cluster: it has events.',
+  );
+});
