@@ -1,9 +1,9 @@
 import { hasEndedSince, hasOpenTransaction } from '../log/transaction-gate.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../protocol/error-codes.ts';
-import { BatchFlag, hasFlag, producerEpochOf, producerIdOf } from '../protocol/records/batch-header.ts';
+import { BatchFlag, baseSequenceOf, hasFlag, producerEpochOf, producerIdOf } from '../protocol/records/batch-header.ts';
 import type { StatePosition } from '../protocol/records/marker.ts';
 import type { ServedPartition } from '../replication/served-partition.ts';
-import type { TopicPartition } from '../transactions/state.ts';
+import type { Producer, TopicPartition } from '../transactions/state.ts';
 import type { Call } from './handler.ts';
 
 const FIRST_VERSION_WITH_ABORTABLE = 11;
@@ -11,18 +11,25 @@ const FIRST_VERSION_WITH_ABORTABLE = 11;
 const FIRST_VERSION_THAT_ADDS = 12;
 
 const ENDED = refuse(ErrorCode.TRANSACTION_ABORTABLE, 'The transaction ended before this write arrived.');
+const NOT_FIRST = refuse(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER, 'A transaction must begin with sequence 0.');
+const OTHER_PRODUCER = refuse(
+  ErrorCode.INVALID_RECORD,
+  "A request's transactional batches must have one producer id and epoch.",
+);
+
+type Answer = Promise<Outcome<StatePosition>>;
 
 interface Question {
-  readonly producerId: number;
-  readonly producerEpoch: number;
   readonly partitions: TopicPartition[];
-  readonly answer: Promise<Outcome<StatePosition>>;
+  readonly answer: Answer;
 }
 
 /** Lets one produce request's batches begin a transaction in a log only with the word of their coordinator (KIP-890). */
 export class Admissions {
   readonly #call: Call;
   readonly #transactionalId: string;
+  readonly #answers = new Map<ServedPartition, Answer>();
+  #producer: Producer | undefined;
   /** It takes in the partitions of this turn, and is then asked. */
   #unasked: Question | undefined;
 
@@ -38,27 +45,46 @@ export class Admissions {
 
   /** Calls `append` in the same turn as its last check, so that no marker can come between them. */
   async admit(batch: Buffer, replica: ServedPartition, append: (batch: Outcome<Buffer>) => void): Promise<void> {
+    const [producerId, producerEpoch] = [producerIdOf(batch), producerEpochOf(batch)];
+    this.#producer ??= { producerId, producerEpoch };
+    if (producerId !== this.#producer.producerId || producerEpoch !== this.#producer.producerEpoch)
+      return append(OTHER_PRODUCER);
     const copy = Buffer.from(batch);
-    const { topic, partition } = replica.log.id;
-    const question = this.#questionFor(producerIdOf(copy), producerEpochOf(copy));
-    question.partitions.push([topic, partition]);
-    const admitted = await question.answer;
+    const admitted = await this.#answerFor(this.#producer, replica);
     if (!admitted.ok) append(this.#forProducer(admitted));
-    else if (hasEndedSince(replica.log.producer(question.producerId), admitted.value)) append(this.#forProducer(ENDED));
-    else append(accept(copy));
+    else if (hasEndedSince(replica.log.producer(producerId), admitted.value)) append(this.#forProducer(ENDED));
+    else append(this.#skipsFirstBatch(copy, replica) ? NOT_FIRST : accept(copy));
   }
 
-  #questionFor(producerId: number, producerEpoch: number): Question {
-    if (this.#unasked?.producerId === producerId && this.#unasked.producerEpoch === producerEpoch) return this.#unasked;
+  /** A log takes any sequence from a producer that it does not know. But these count anew in each transaction. */
+  #skipsFirstBatch(batch: Buffer, { log }: ServedPartition): boolean {
+    const isUnknown = log.producer(producerIdOf(batch)) === undefined;
+    return this.#call.version >= FIRST_VERSION_THAT_ADDS && isUnknown && baseSequenceOf(batch) !== 0;
+  }
+
+  #answerFor(producer: Producer, replica: ServedPartition): Answer {
+    const known = this.#answers.get(replica);
+    if (known !== undefined) return known;
+    this.#unasked ??= this.#newQuestion(producer);
+    this.#unasked.partitions.push([replica.log.id.topic, replica.log.id.partition]);
+    this.#answers.set(replica, this.#unasked.answer);
+    return this.#unasked.answer;
+  }
+
+  #newQuestion(producer: Producer): Question {
     const { context, version } = this.#call;
-    const asked = { producerId, producerEpoch, partitions: [] };
+    const partitions: TopicPartition[] = [];
     const answer = Promise.resolve().then(() => {
       this.#unasked = undefined;
       const verifyOnly = version < FIRST_VERSION_THAT_ADDS;
-      return context.transactions.admit({ ...asked, transactionalId: this.#transactionalId, verifyOnly });
+      return context.transactions.admit({
+        ...producer,
+        partitions,
+        transactionalId: this.#transactionalId,
+        verifyOnly,
+      });
     });
-    this.#unasked = { ...asked, answer };
-    return this.#unasked;
+    return { partitions, answer };
   }
 
   /** Producers know few of a coordinator's errors. As in Kafka, one that passes is told as NOT_ENOUGH_REPLICAS. */

@@ -81,12 +81,13 @@ export function endTransaction(
   const isRetry = state.status === prepare || state.status === complete;
   if (raisesEpoch && isSame(request, state.previous)) {
     if (isRetry && successorOf(state).producerEpoch <= LAST_EPOCH) return { kind: 'granted', state };
-    return state.status === 'PrepareCommit' || state.status === 'CompleteCommit' ? INVALID_STATE : FENCED;
+    return isRetry || state.status === 'Empty' || state.status === 'Ongoing' ? FENCED : INVALID_STATE;
   }
   if (raisesEpoch && isEnding(state)) return { kind: 'ending', state };
   const refusal = refuseStranger(state, request);
   if (refusal !== undefined) return refusal;
-  const ending = { ...state, status: prepare, updatedAtMs: wallMs };
+  const startedAtMs = state.status === 'Ongoing' ? state.startedAtMs : wallMs;
+  const ending = { ...state, status: prepare, startedAtMs, updatedAtMs: wallMs };
   if (!raisesEpoch) {
     if (state.status === 'Ongoing') return { kind: 'granted', state: ending };
     return isRetry ? { kind: 'granted', state } : INVALID_STATE;

@@ -1,4 +1,5 @@
-import { compilePattern } from '../../coordination/pattern.ts';
+import { compilePattern, type Matcher } from '../../coordination/pattern.ts';
+import type { Clock } from '../../host/clock.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { ListTransactions } from '../../protocol/messages/list-transactions.ts';
 import { STATUSES, type TransactionState } from '../../transactions/state.ts';
@@ -7,6 +8,9 @@ import { defineHandler } from '../handler.ts';
 
 /** Kafka has two more, which never show. */
 const KNOWN_STATES: readonly string[] = [...STATUSES, 'Dead', 'PrepareEpochFence'];
+/** Of a regular expression: about 4 ms and 40 ms. */
+const STEPS_PER_TURN = 200_000;
+const MAX_STEPS_PER_ID = 2_000_000;
 
 export const listTransactions = defineHandler(
   ListTransactions,
@@ -17,14 +21,13 @@ export const listTransactions = defineHandler(
     if (pattern?.ok === false) return { errorCode: pattern.errorCode };
     const [states, producerIds] = [new Set(request.stateFilters), new Set(request.producerIdFilters)];
     const wallMs = context.host.clock.wallMs();
-    const isWanted = (id: string, { status, producerId, startedAtMs }: TransactionState): boolean =>
+    const isWanted = ({ status, producerId, startedAtMs }: TransactionState): boolean =>
       (states.size === 0 || states.has(status)) &&
       (producerIds.size === 0 || producerIds.has(producerId)) &&
-      (durationFilter < 0 || wallMs - startedAtMs > durationFilter) &&
-      (pattern?.value(id) ?? true);
+      (durationFilter < 0 || wallMs - startedAtMs > durationFilter);
     const tables = await context.transactions.durablyInAll((table) =>
       [...table.entries]
-        .filter(([id, { state }]) => isWanted(id, state))
+        .filter(([, { state }]) => isWanted(state))
         .map(([transactionalId, { state }]) => ({
           transactionalId,
           producerId: state.producerId,
@@ -34,9 +37,30 @@ export const listTransactions = defineHandler(
     // A partition that has just moved away is its new leader's to list.
     for (const table of tables)
       if (!table.ok && table.errorCode !== ErrorCode.NOT_COORDINATOR) return { errorCode: table.errorCode };
-    return {
-      unknownStateFilters: [...states].filter((state) => !KNOWN_STATES.includes(state)),
-      transactionStates: tables.flatMap((table) => (table.ok ? table.value : [])),
-    };
+    const rows = tables.flatMap((table) => (table.ok ? table.value : []));
+    const transactionStates = pattern ? await matching(rows, pattern.value, context.host.clock) : rows;
+    if (transactionStates === undefined) return { errorCode: ErrorCode.INVALID_REGULAR_EXPRESSION };
+    return { unknownStateFilters: [...states].filter((state) => !KNOWN_STATES.includes(state)), transactionStates };
   },
 );
+
+/** Lets other work run between slices. Undefined if a single id would take too long. */
+export async function matching<Row extends { transactionalId: string }>(
+  rows: readonly Row[],
+  matches: Matcher,
+  clock: Pick<Clock, 'soon'>,
+): Promise<Row[] | undefined> {
+  const found: Row[] = [];
+  let spent = 0;
+  for (const row of rows) {
+    const steps = matches.size * row.transactionalId.length;
+    if (steps > MAX_STEPS_PER_ID) return undefined;
+    if (spent + steps > STEPS_PER_TURN) {
+      await new Promise<void>((resolve) => clock.soon(resolve));
+      spent = 0;
+    }
+    spent += steps;
+    if (matches(row.transactionalId)) found.push(row);
+  }
+  return found;
+}

@@ -6,20 +6,22 @@ import { DATA_SCENARIOS } from './data-scenarios.ts';
 import { GROUP_SCENARIOS, GROUP_SETTINGS } from './group-scenarios.ts';
 import { INTENDED } from './intended.ts';
 import { differences, Side } from './scenario.ts';
+import { KAFKA_TRANSACTION_SETTINGS, TRANSACTION_SCENARIOS, TRANSACTION_SETTINGS } from './transaction-scenarios.ts';
 
 let kafka: ApacheKafka;
 let tidemark: DevCluster;
 
 beforeAll(async () => {
-  tidemark = await DevCluster.start({ brokers: 1, settings: GROUP_SETTINGS });
+  const shared = { ...GROUP_SETTINGS, ...TRANSACTION_SETTINGS };
+  tidemark = await DevCluster.start({ brokers: 1, settings: shared });
   // Its retention would otherwise run in the middle of some scenario.
-  const settings = { ...GROUP_SETTINGS, 'log.initial.task.delay.ms': '3600000' };
+  const settings = { ...shared, ...KAFKA_TRANSACTION_SETTINGS, 'log.initial.task.delay.ms': '3600000' };
   kafka = await startApacheKafka({ brokers: 1, settings });
 });
 
 afterAll(() => Promise.all([kafka?.stop(), tidemark?.stop()]));
 
-test.each(Object.entries({ ...DATA_SCENARIOS, ...ADMIN_SCENARIOS, ...GROUP_SCENARIOS }))(
+test.each(Object.entries({ ...DATA_SCENARIOS, ...ADMIN_SCENARIOS, ...GROUP_SCENARIOS, ...TRANSACTION_SCENARIOS }))(
   'we answer as Kafka does: %s',
   async (name, scenario) => {
     const [theirs, ours] = [kafka, tidemark].map((each) => new Side(each.ports[0] as number, each.logDirectory(0))) as [

@@ -1,0 +1,46 @@
+import { expect, test } from 'vitest';
+import { Admissions } from '../../../broker/api/admissions.ts';
+import { matching } from '../../../broker/api/handlers/list-transactions.ts';
+import { accept, ErrorCode } from '../../../broker/protocol/error-codes.ts';
+import { BatchFlag } from '../../../broker/protocol/records/batch-header.ts';
+import { batchOf } from '../../support/batches.ts';
+
+test('a produce request asks its coordinator about one producer, and about each partition once', async () => {
+  const asked = [];
+  const admit = async (admission) => {
+    asked.push([admission.producerId, admission.producerEpoch, admission.partitions]);
+    return accept([0, 0]);
+  };
+  const admissions = new Admissions({ version: 12, context: { transactions: { admit } } }, 'id');
+  const replicas = [0, 1, 2].map((partition) => ({
+    log: { id: { topic: 'a', partition }, producer: () => undefined },
+  }));
+  const write = (partition: number, producerId = 7, producerEpoch = 0) =>
+    new Promise((resolve) => {
+      const batch = batchOf(['a'], { producerId, producerEpoch, baseSequence: 0, flags: BatchFlag.transactional });
+      void admissions.admit(batch, replicas[partition], (outcome) => resolve(outcome.ok || outcome.errorCode));
+    });
+  const { INVALID_RECORD } = ErrorCode;
+
+  const together = [write(0), write(0, 8), write(1), write(2, 7, 1), write(0)];
+  expect(await Promise.all(together)).toEqual([true, INVALID_RECORD, true, INVALID_RECORD, true]);
+  // Compressed batches come in later turns.
+  expect([await write(1), await write(2, 8), await write(2)]).toEqual([true, INVALID_RECORD, true]);
+  expect(asked.map(String)).toEqual(['7,0,a,0,a,1', '7,0,a,2']);
+});
+
+test('transactional ids are matched in slices, and not at all if one would take too long', async () => {
+  const slices = [0];
+  const soon = (action: () => void) => {
+    slices.push(0);
+    action();
+  };
+  const isEven = (id: string) => slices[slices.length - 1]++ >= 0 && Number(id) % 2 === 0;
+  const matcher = Object.assign(isEven, { size: 1000 });
+  const rows = [0, 1, 2, 3, 4].map((number) => ({ transactionalId: String(number).padStart(100, '0') }));
+
+  expect(await matching(rows, matcher, { soon })).toEqual([rows[0], rows[2], rows[4]]);
+  expect(slices).toEqual([2, 2, 1]);
+  expect(await matching([{ transactionalId: '0'.repeat(2000) }], matcher, { soon })).toHaveLength(1);
+  expect(await matching([{ transactionalId: '0'.repeat(2001) }], matcher, { soon })).toBeUndefined();
+});
