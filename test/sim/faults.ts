@@ -135,9 +135,9 @@ export class Faults {
   };
 
   /** Others still reach the leader, and it can take from them what it will never get acknowledged. */
-  cutOffFollowers(): void {
+  cutOffFollowers(state = this.#anyPartition().state): void {
     const { machines } = this.#world;
-    const { leader, replicas } = this.#anyPartition().state;
+    const { leader, replicas } = state;
     const followers = replicas.flatMap((id) => (id === leader ? [] : machines[id].name));
     if (leader >= 0) this.#forAWhile(this.#world.isolate(machines[leader], followers));
   }

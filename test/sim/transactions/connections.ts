@@ -49,6 +49,7 @@ export class Connections {
     [api, version]: [Of, number],
     body: Request<Of>,
     answerOf: (response: Response<Of>) => Answer,
+    beforeRetry?: () => void,
   ): Promise<Answer> {
     for (; ; await this.pause(20, 200)) {
       try {
@@ -59,6 +60,7 @@ export class Connections {
         if (!(error instanceof NoAnswer)) throw error;
       }
       this.#leaders.delete(target.join());
+      beforeRetry?.();
     }
   }
 

@@ -1,4 +1,6 @@
 import { type TopicState, topicNamed } from '../../../broker/metadata/image.ts';
+import { partitionOfKey } from '../../../broker/coordination/role.ts';
+import { TRANSACTIONS_TOPIC } from '../../../broker/transactions/context.ts';
 import { Faults } from '../faults.ts';
 import { LossBudget } from '../loss-budget.ts';
 import type { Outcome } from '../simulate.ts';
@@ -28,11 +30,16 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   };
   const world = new World({ seed, brokers: shape.pick([3, 5, 5, 6]), settings, print });
   const topic = await prepare(world);
+  const faults = new Faults(world, { ...rules, budget: new LossBudget(rules.losesData) });
   const ledger = new Ledger();
   const reader = new Reader(world, topic, ledger);
   const ids = shape.pick([['a'], ['a', 'b']]);
   const teams = ids.map((transactionalId) => {
-    const job = { transactionalId, topic, ledger };
+    const beforeCommit = () => {
+      const partitions = topicNamed(world.image, TRANSACTIONS_TOPIC)?.partitions ?? [];
+      if (world.dice.chance(0.05)) faults.cutOffFollowers(partitions[partitionOfKey(transactionalId, partitions.length)]);
+    };
+    const job = { transactionalId, topic, ledger, beforeCommit };
     const size = shape.int(1, 2);
     return Array.from(
       { length: size },
@@ -46,7 +53,6 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   ];
   for (const work of [...writing, ...reading]) world.watch(work);
 
-  const faults = new Faults(world, { ...rules, budget: new LossBudget(rules.losesData) });
   await faults.strike(shape, () => world.dice.chance(0.4) && faults.cutOffFollowers());
   for (const [index, writer] of teams.flatMap((team) => [...team.entries()])) {
     Object.assign(writer, { isFickle: false, isStopped: index > 0 });

@@ -28,6 +28,8 @@ export interface Job {
   readonly transactionalId: string;
   readonly topic: TopicState;
   readonly ledger: Ledger;
+  /** The worst moment for a fault. */
+  beforeCommit(): void;
   /** The latest that InitProducerId has given to any of them. */
   latest?: Producer;
 }
@@ -107,6 +109,7 @@ export class Writer {
 
   async #commit(transaction: Transaction): Promise<void> {
     transaction.fate = this.#isSuperseded ? 'fenced' : 'doubtful';
+    if (this.isFickle) this.#job.beforeCommit();
     await this.#end(true);
     if (transaction.fate === 'fenced') throw new Error(`fenced write: ${transaction.name} was committed`);
     transaction.fate = 'committed';
@@ -133,7 +136,11 @@ export class Writer {
   async #end(committed: boolean): Promise<void> {
     const request = { transactionalId: this.#job.transactionalId, ...this.#producer, committed };
     const version = this.#version === 1 ? 4 : 5;
-    const ended = check(await this.#connections.ask(this.#coordinator, [EndTxn, version], request, (all) => all));
+    // Its successor then aborts whatever the coordinator has not decided.
+    const mayDie = () => {
+      if (this.isFickle && this.#world.dice.chance(0.5)) throw new Fenced();
+    };
+    const ended = check(await this.#connections.ask(this.#coordinator, [EndTxn, version], request, (all) => all, mayDie));
     if (this.#version === 2) this.#become(ended);
   }
 
