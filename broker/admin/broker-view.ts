@@ -6,6 +6,7 @@ import type { ClusterImage } from '../metadata/image.ts';
 import type { PeerCalls } from '../peer/calls.ts';
 import type { FollowerLag } from '../replication/follower-lags.ts';
 import type { Replica } from '../replication/replica.ts';
+import type { TransactionCoordinator } from '../transactions/coordinator.ts';
 
 export type Readiness = { readonly ready: true } | { readonly ready: false; readonly reason: string };
 
@@ -30,6 +31,7 @@ export interface BrokerView {
   readonly calls: PeerCalls;
   readonly control: ControlStanding;
   readonly groups: GroupCoordinator;
+  readonly transactions: TransactionCoordinator;
   /** False while the volume is nearly full. */
   readonly hasSpace: boolean;
   /** Those that this run has committed as the controller. */

@@ -13,6 +13,7 @@ import {
   GroupInfo,
   GroupList,
   LayoutInfo,
+  type OpenTransaction,
   type PartitionDetail,
   PartitionList,
   type PartitionQuery,
@@ -25,6 +26,7 @@ import {
   TopicInfo,
   TopicList,
   type TopicSummary,
+  TransactionList,
   type UpdateTopic,
 } from './contract.ts';
 
@@ -145,6 +147,10 @@ export class AdminClient {
 
   group(id: string): Promise<GroupInfo> {
     return this.#call('GET', `/v1/groups/${encodeURIComponent(id)}`, GroupInfo);
+  }
+
+  async transactions(): Promise<OpenTransaction[]> {
+    return (await this.#call('GET', '/v1/transactions', TransactionList)).transactions;
   }
 
   async electLeaders(request: ElectLeaders): Promise<PartitionResult[]> {

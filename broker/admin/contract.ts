@@ -7,3 +7,4 @@ export * from './contract/moves.ts';
 export * from './contract/partitions.ts';
 export * from './contract/survey.ts';
 export * from './contract/topics.ts';
+export * from './contract/transactions.ts';

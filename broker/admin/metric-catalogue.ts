@@ -162,6 +162,26 @@ export const METRICS = {
     labels: [],
     help: '1 while less than log.reserved.bytes is free, and writes are refused.',
   },
+  tidemark_transactions_total: {
+    type: 'counter',
+    labels: ['result'],
+    help: 'Transactions whose markers are all written: committed or aborted.',
+  },
+  tidemark_transaction_timeouts_total: {
+    type: 'counter',
+    labels: [],
+    help: 'Transactions aborted for their transaction.timeout.ms.',
+  },
+  tidemark_open_transactions: {
+    type: 'gauge',
+    labels: [],
+    help: 'Transactions that this broker coordinates and that have not ended.',
+  },
+  tidemark_oldest_open_transaction_seconds: {
+    type: 'gauge',
+    labels: [],
+    help: 'How long a transaction has held back read_committed consumers, at worst, in the partitions that this broker leads.',
+  },
   tidemark_broker_ready: { type: 'gauge', labels: [], help: '1 while /readyz succeeds.' },
   tidemark_metadata_commit_duration_seconds: {
     type: 'histogram',

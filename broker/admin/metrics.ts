@@ -10,6 +10,7 @@ import { ProcessMetrics } from './metrics/process.ts';
 import { writeReplicaLag } from './metrics/replica-lag.ts';
 import { StorageMetrics } from './metrics/storage.ts';
 import { TrafficCounts } from './metrics/traffic-counts.ts';
+import { writeTransactions } from './metrics/transactions.ts';
 import { inTurns } from './metrics/turns.ts';
 
 type MeasuredBroker = BrokerView & { readonly security: Pick<Security, 'stats'> };
@@ -60,6 +61,7 @@ export class BrokerMetrics {
     page.add('tidemark_broker_ready', [], Number(broker.readiness().ready));
     this.#controller.write(page, broker);
     writeConnections(page, broker.security.stats());
+    writeTransactions(page, broker);
     for (const [request, count] of Object.entries(broker.convertedRecords)) {
       page.add('tidemark_converted_records_total', [request], count);
     }

@@ -19,12 +19,14 @@ import { RequestError } from './request-error.ts';
 import { serveReports, survey } from './survey.ts';
 import { liftThrottle } from './throttle.ts';
 import { createTopic, deleteTopic, describeTopic, listTopics, updateTopic } from './topic-routes.ts';
+import { listTransactions, serveTransactions } from './transaction-routes.ts';
 
 type Contract = typeof contract;
 type Named = { Params: { name: string } };
 
 export function addV1Routes(v1: FastifyInstance, broker: BrokerView): void {
-  for (const serve of [serveReports, servePositions, serveHighWatermarks, serveGroups]) serve(broker);
+  for (const serve of [serveReports, servePositions, serveHighWatermarks, serveGroups, serveTransactions])
+    serve(broker);
 
   v1.get('/survey', () => survey(broker));
   v1.get('/cluster', async () => describeCluster(broker));
@@ -57,6 +59,7 @@ export function addV1Routes(v1: FastifyInstance, broker: BrokerView): void {
   v1.get('/groups', () => listGroups(broker));
   v1.get<Named>('/groups/:name', ({ params }) => describeGroup(broker, params.name));
 
+  v1.get('/transactions', async () => listTransactions(broker));
   v1.post('/elections', async ({ body }) => electLeaders(broker, await parse('ElectLeaders', body)));
 
   v1.get('/reassignments', async () => listReassignments(broker));

@@ -39,6 +39,8 @@ export interface ProducerState {
   readonly batches: readonly (Appended & { readonly baseSequence: number; readonly leaderEpoch: number })[];
   /** Where its open transaction begins. */
   readonly openOffset?: number;
+  /** When this replica first saw it. */
+  readonly openedAtMs?: number;
   readonly lastMarker?: { readonly offset: number; readonly decidedAt: StatePosition };
 }
 

@@ -120,7 +120,8 @@ export class ProducerStates {
       openOffset = baseOffsetOf(header, at);
       this.#unstable.begin(openOffset);
     }
-    this.#states.set(id, { id, epoch, seenAtMs: wallMs, batches, openOffset, lastMarker });
+    const openedAtMs = openOffset === undefined ? undefined : (previous?.openedAtMs ?? wallMs);
+    this.#states.set(id, { id, epoch, seenAtMs: wallMs, batches, openOffset, openedAtMs, lastMarker });
     this.#undo.push({ nextOffset, id, previous });
     if (this.#undo.length > MAX_UNDO_STEPS) this.settle(this.#undo[MAX_UNDO_STEPS / 2]?.nextOffset ?? nextOffset);
     if (this.#states.size > MAX_PRODUCERS) this.#forgetOldest();

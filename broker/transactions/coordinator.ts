@@ -43,7 +43,7 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
   #sweeping: Timer | undefined;
 
   constructor(context: TransactionContext) {
-    const ended = { committed: 0, aborted: 0, timed_out: 0 };
+    const ended = { committed: 0, aborted: 0, timedOut: 0 };
     super(
       context,
       roleOf(context, (result) => void ended[result]++),

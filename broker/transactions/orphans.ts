@@ -1,8 +1,8 @@
 import { topicNamed } from '../metadata/image.ts';
 import type { PeerCall } from '../peer/calls.ts';
-import type { ServedPartition } from '../replication/served-partition.ts';
 import { TRANSACTIONS_TOPIC, type TransactionContext } from './context.ts';
 import { writeMarker } from './markers.ts';
+import { openTransactionsIn } from './open-transactions.ts';
 import type { TopicPartition } from './state.ts';
 
 const CLAIM_TIMEOUT_MS = 10_000;
@@ -51,15 +51,10 @@ export class OrphanSweep {
   }
 
   async run(): Promise<void> {
-    const open = [...this.#context.replicas()].filter(mayHaveOpen).flatMap((replica) =>
-      [...replica.log.producers()]
-        .filter(({ openOffset }) => openOffset !== undefined)
-        .map((state) => ({
-          replica,
-          state,
-          key: `${replica.log.id.topicId}/${replica.log.id.partition}/${state.openOffset}`,
-        })),
-    );
+    const open = openTransactionsIn(this.#context.replicas()).map((each) => {
+      const { topicId, partition } = each.replica.log.id;
+      return { ...each, key: `${topicId}/${partition}/${each.firstOffset}` };
+    });
     const suspects = open.filter(({ key }) => this.#seen.has(key));
     this.#seen = new Set(open.map(({ key }) => key));
     if (suspects.length === 0) return;
@@ -83,8 +78,4 @@ export class OrphanSweep {
       this.#context.host.logger.warn(fields, 'aborted a transaction that no coordinator knows');
     }
   }
-}
-
-function mayHaveOpen({ isLeader, log }: ServedPartition): boolean {
-  return isLeader && log.stableOffset < log.highWatermark;
 }

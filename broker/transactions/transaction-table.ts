@@ -13,7 +13,7 @@ const RETRY_MS = 100;
 const NEW_IDS_SHARE = 0.75;
 const BYTES_PER_PARTITION = 24;
 
-export type Result = 'committed' | 'aborted' | 'timed_out';
+export type Result = 'committed' | 'aborted' | 'timedOut';
 
 export interface TableServices extends Pick<CoordinatorContext, 'host' | 'config'> {
   /** Resolves once every partition has acknowledged its marker, or the markers are no longer wanted. */
@@ -118,7 +118,7 @@ export class TransactionTable implements Table {
       if (state === undefined) return;
       if (this.write(id, timedOut(state, clock.wallMs())) !== ErrorCode.NONE) this.#abortAfter(id, RETRY_MS);
       else {
-        this.#services.count('timed_out');
+        this.#services.count('timedOut');
         logger.info({ transactionalId: id, timeoutMs: state.timeoutMs }, 'aborting a transaction that timed out');
       }
     };

@@ -4,6 +4,7 @@ import { controlFaults } from './control-faults.ts';
 import type { Facts } from './facts.ts';
 import { type Finding, present } from './finding.ts';
 import { leaderSkew, notes } from './imbalance.ts';
+import { longTransactions } from './open-transactions.ts';
 import { offlinePartitions, underMinIsr } from './partition-faults.ts';
 
 /** Root causes come before their symptoms, and a broker is blamed for one thing only, the deepest. */
@@ -15,7 +16,7 @@ export function diagnose(facts: Facts): Finding[] {
   findings.push(...offlinePartitions(facts, findings), ...underMinIsr(facts, findings));
   // Leaders are bound to be uneven while a broker is in trouble, and the operator's verdict would only repeat it.
   if (findings.length === 0) findings.push(...leaderSkew(facts), ...unreadyResource(facts));
-  return [...findings, ...notes(facts)];
+  return [...findings, ...longTransactions(facts), ...notes(facts)];
 }
 
 export function isHealthy(findings: readonly Finding[]): boolean {

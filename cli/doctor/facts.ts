@@ -2,6 +2,7 @@ import type {
   BrokerInfo,
   ClusterInfo,
   LayoutInfo,
+  OpenTransaction,
   PartitionDetail,
   ReassignmentList,
   SurveyedBroker,
@@ -22,6 +23,7 @@ export interface Facts {
   readonly unhealthy: readonly PartitionDetail[];
   readonly layout?: LayoutInfo;
   readonly moves?: ReassignmentList;
+  readonly transactions?: readonly OpenTransaction[];
   readonly kubernetes?: {
     readonly notReady: string | undefined;
     readonly pods: Readonly<Record<number, string | undefined>>;
@@ -42,15 +44,16 @@ function askBrokers(session: Session): Promise<Omit<Facts, 'place' | 'probes'>> 
     if (!cluster.servedBy.registered) {
       return { cluster, survey: (await admin.survey()).brokers, brokers: [], topics: [], unhealthy: [] };
     }
-    const [survey, brokers, topics, unhealthy, layout, moves] = await Promise.all([
+    const [survey, brokers, topics, unhealthy, layout, moves, transactions] = await Promise.all([
       admin.survey(),
       admin.brokers(),
       admin.topics(),
       admin.partitions({ only: 'unhealthy' }),
       admin.layout(),
       admin.reassignments(),
+      admin.transactions(),
     ]);
-    return { cluster, survey: survey.brokers, brokers, topics, unhealthy, layout, moves };
+    return { cluster, survey: survey.brokers, brokers, topics, unhealthy, layout, moves, transactions };
   });
 }
 

@@ -13,6 +13,7 @@ export type FindingCode =
   | 'PartitionOffline'
   | 'UnderMinIsr'
   | 'LeaderSkew'
+  | 'TransactionOpen'
   | 'ClusterNotReady'
   | 'DiskFilling'
   | 'BrokerDemoted'

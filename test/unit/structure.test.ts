@@ -20,6 +20,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   coordination: [...BASE, 'log', 'replication', 'controller/requests.ts'],
   transactions: [
     ...BASE,
+    'log/log.ts',
     'replication',
     'coordination',
     'peer/calls.ts',

@@ -3,11 +3,12 @@ import { ALL_BROKERS } from '../../../broker/metadata/image.ts';
 import { mayStop } from '../../../broker/metadata/may-stop.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { isLaidOut } from '../operations.ts';
+import { World } from '../world/world.ts';
 import { Scene } from './scene.ts';
 
 const KILOBYTE = 'x'.repeat(1000);
 
-function untilLaidOut({ world }: Scene): Promise<number> {
+function untilLaidOut({ world }: Pick<Scene, 'world'>): Promise<number> {
   return world.until('the layout is not reached', () => isLaidOut(world.image) && world.isHealthy, 120_000);
 }
 
@@ -62,6 +63,25 @@ test('a dead broker is drained from the other replicas and then forgotten, and a
   expect(scene.valuesOn(world.machines[1])).toEqual(['kept', 'after']);
 });
 
+test('a lone broker that is joined by two gives its internal topics three replicas, and shares out their leaders', async () => {
+  const world = new World({
+    seed: 1,
+    brokers: 3,
+    settings: { 'cluster.brokers': '1', 'offsets.topic.num.partitions': '6' },
+  });
+  const [first] = world.machines;
+  first.start();
+  await world.until('the broker is not ready', () => first.broker?.readiness().ready === true);
+  void first.broker?.groups.ensureTopic();
+  await world.request('changeLayout', { brokers: 1 });
+  await world.request('changeLayout', { brokers: 3 });
+  await world.startAll();
+  await untilLaidOut({ world });
+  const [{ partitions }] = world.image.topics.values();
+  expect(partitions.map(({ isr }) => isr.length)).toEqual([3, 3, 3, 3, 3, 3]);
+  expect(partitions.map(({ leader }) => leader).sort()).toEqual([0, 0, 1, 1, 2, 2]);
+});
+
 test('a leaving broker that holds the only copy is kept until it is back and drained', async () => {
   const scene = await Scene.start();
   const { world } = scene;
@@ -106,6 +126,7 @@ test.each([1, 2, 3])(
     const [a] = scene.replicas;
     await world.request('changeLayout', { demoted: world.machines.flatMap(({ id }) => (id === a.id ? [] : id)) });
     expect(await world.until('it is not the controller', () => world.controller === a)).toBeLessThan(500);
+    await scene.untilHealthy();
     expect(world.image.controllerEpoch).toBe(2);
     a.crash();
     expect(await scene.write('after')).toBeLessThan(1000);

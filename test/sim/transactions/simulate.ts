@@ -1,5 +1,5 @@
-import { type TopicState, topicNamed } from '../../../broker/metadata/image.ts';
 import { partitionOfKey } from '../../../broker/coordination/role.ts';
+import { type TopicState, topicNamed } from '../../../broker/metadata/image.ts';
 import { TRANSACTIONS_TOPIC } from '../../../broker/transactions/context.ts';
 import { Faults } from '../faults.ts';
 import { LossBudget } from '../loss-budget.ts';
@@ -37,7 +37,8 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   const teams = ids.map((transactionalId) => {
     const beforeCommit = () => {
       const partitions = topicNamed(world.image, TRANSACTIONS_TOPIC)?.partitions ?? [];
-      if (world.dice.chance(0.05)) faults.cutOffFollowers(partitions[partitionOfKey(transactionalId, partitions.length)]);
+      if (world.dice.chance(0.05))
+        faults.cutOffFollowers(partitions[partitionOfKey(transactionalId, partitions.length)]);
     };
     const job = { transactionalId, topic, ledger, beforeCommit };
     const size = shape.int(1, 2);

@@ -140,7 +140,9 @@ export class Writer {
     const mayDie = () => {
       if (this.isFickle && this.#world.dice.chance(0.5)) throw new Fenced();
     };
-    const ended = check(await this.#connections.ask(this.#coordinator, [EndTxn, version], request, (all) => all, mayDie));
+    const ended = check(
+      await this.#connections.ask(this.#coordinator, [EndTxn, version], request, (all) => all, mayDie),
+    );
     if (this.#version === 2) this.#become(ended);
   }
 

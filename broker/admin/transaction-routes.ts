@@ -1,0 +1,50 @@
+import type { PeerCall } from '../peer/calls.ts';
+import { ageSecondsOf, openTransactionsIn } from '../transactions/open-transactions.ts';
+import { findOwners } from '../transactions/orphans.ts';
+import { askBrokers, REPORT_TIMEOUT_MS } from './ask-brokers.ts';
+import type { BrokerView } from './broker-view.ts';
+import type { OpenTransaction, TransactionList } from './contract.ts';
+import { currentImage } from './controller-calls.ts';
+
+const MAX_LISTED = 100;
+
+type Unowned = Omit<OpenTransaction, 'transactionalId'>;
+
+const OPEN_TRANSACTIONS: PeerCall<null, Unowned[]> = { name: 'openTransactions' };
+
+export function serveTransactions(broker: BrokerView): void {
+  broker.calls.serve(OPEN_TRANSACTIONS, () => {
+    const wallMs = broker.host.clock.wallMs();
+    const open = openTransactionsIn(broker.replicas()).map((each): Unowned => {
+      const { replica, state, firstOffset } = each;
+      const { topic, partition } = replica.log.id;
+      const heldRecords = Math.max(0, replica.highWatermark - firstOffset);
+      return {
+        producerId: state.id,
+        topic,
+        partition,
+        firstOffset,
+        heldRecords,
+        ageSeconds: ageSecondsOf(each, wallMs),
+      };
+    });
+    return oldest(open);
+  });
+}
+
+/** Logs know only producer ids, so the coordinators are asked for the names. */
+export async function listTransactions(broker: BrokerView): Promise<TransactionList> {
+  const questions = [...currentImage(broker).brokers.keys()].map((id) => [id, null] as const);
+  const results = await askBrokers(broker, OPEN_TRANSACTIONS, questions);
+  const open = oldest([...results.values()].flatMap((result) => (result.answered ? result.answer : [])));
+  const asked = open.map(({ producerId, topic, partition }) => ({
+    producerId,
+    partition: [topic, partition] as const,
+  }));
+  const owners = open.length === 0 ? [] : await findOwners(broker, asked, REPORT_TIMEOUT_MS);
+  return { transactions: open.map((each, index) => ({ transactionalId: owners[index] ?? null, ...each })) };
+}
+
+function oldest(open: Unowned[]): Unowned[] {
+  return open.sort((a, b) => b.ageSeconds - a.ageSeconds).slice(0, MAX_LISTED);
+}
