@@ -1,5 +1,4 @@
 import { partitionOfKey } from '../coordination/role.ts';
-import { assignedPartitions } from '../groups/classic/protocols.ts';
 import type { Group } from '../groups/group-table.ts';
 import { OFFSETS_TOPIC } from '../groups/offsets-topic.ts';
 import { quoted } from '../metadata/catalogue/setting.ts';
@@ -10,6 +9,7 @@ import type { BrokerView } from './broker-view.ts';
 import type { GroupInfo, GroupList, GroupSummary } from './contract.ts';
 import { currentImage } from './controller-calls.ts';
 import { askHighWatermarks, coordinatedGroups, type GroupLag, groupLags } from './group-lag.ts';
+import { type MemberView, membersOf } from './group-members.ts';
 import { RequestError } from './request-error.ts';
 
 type Description = GroupInfo | 'unknown' | 'notServing';
@@ -70,16 +70,19 @@ function summaryOf(broker: BrokerView, id: string, { membership }: Group, lags: 
   return {
     id,
     coordinator: broker.brokerId,
+    type: membership.type,
     state: membership.state,
     protocolType: membership.protocolType,
-    members: membership.members.length,
+    members: membership.type === 'classic' ? membership.members.length : membership.stored.profiles.size,
     topics: [...new Set(lags.map(({ topic }) => topic))].sort(),
     lagRecords: isKnown ? lags.reduce((sum, { records = 0 }) => sum + records, 0) : null,
   };
 }
 
 async function detailOf(broker: BrokerView, id: string, group: Group): Promise<GroupInfo> {
-  const assigned = assignmentsOf(broker.image, group);
+  const { membership } = group;
+  const members = membersOf(membership, broker.image);
+  const assigned = assignmentsOf(broker.image, members);
   const [lags, highWatermarkOf] = await Promise.all([
     groupLags(broker, [[id, group]]),
     askHighWatermarks(broker, assigned),
@@ -97,26 +100,25 @@ async function detailOf(broker: BrokerView, id: string, group: Group): Promise<G
   }
   return {
     ...summaryOf(broker, id, group, lags),
-    protocol: group.membership.protocolName,
-    memberStates: group.membership.members.map(({ id, instanceId, profile: { clientId, clientHost } }) => ({
-      ...{ id, instanceId, clientId, clientHost },
-    })),
+    protocol: membership.type === 'classic' ? membership.protocolName : membership.targets.assignor,
+    memberStates: members.map(({ assigned: _, ...member }) => member),
     partitions: [...rows.values()].sort((a, b) =>
       a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1,
     ),
   };
 }
 
-/** A client wrote the assignments, so they may name partitions that do not exist. */
+/** A client may have written the assignments, so they may name partitions that do not exist. */
 function assignmentsOf(
   image: ClusterImage,
-  { membership }: Group,
+  members: readonly MemberView[],
 ): { topic: TopicState; partition: number; memberId: string }[] {
-  if (membership.protocolType !== 'consumer') return [];
-  return membership.members.flatMap(({ id, assignment }) =>
-    assignedPartitions(assignment).flatMap(({ topic: name, partition }) => {
+  return members.flatMap(({ id, assigned }) =>
+    assigned.flatMap(({ topic: name, partitions }) => {
       const topic = topicNamed(image, name);
-      return topic?.partitions[partition] === undefined ? [] : [{ topic, partition, memberId: id }];
+      return partitions.flatMap((partition) =>
+        topic?.partitions[partition] ? { topic, partition, memberId: id } : [],
+      );
     }),
   );
 }

@@ -103,6 +103,11 @@ export const METRICS = {
     labels: ['group', 'topic'],
     help: "A group's lag, summed over a topic's partitions.",
   },
+  tidemark_consumer_groups: {
+    type: 'gauge',
+    labels: ['protocol', 'state'],
+    help: 'The groups that this broker coordinates. The protocol is classic or consumer.',
+  },
   tidemark_produced_records_total: {
     type: 'counter',
     labels: ['topic'],

@@ -4,6 +4,7 @@ import type { BrokerView } from './broker-view.ts';
 import { writeConnections } from './metrics/connections.ts';
 import { writeConsumerLag } from './metrics/consumer-lag.ts';
 import { ControllerCounts } from './metrics/controller-counts.ts';
+import { writeGroupCounts } from './metrics/group-counts.ts';
 import { writeHealth } from './metrics/health.ts';
 import { CONTENT_TYPE, Page } from './metrics/page.ts';
 import { ProcessMetrics } from './metrics/process.ts';
@@ -66,6 +67,7 @@ export class BrokerMetrics {
       page.add('tidemark_converted_records_total', [request], count);
     }
     yield* writeHealth(page, broker);
+    yield* writeGroupCounts(page, broker);
     yield* writeReplicaLag(page, broker, replicas, broker.config['metrics.partition.series']);
     yield* this.#storage.writeLogs(page, replicas);
     yield* this.traffic.write(page, replicas);

@@ -5,6 +5,8 @@ import { alterPartitionReassignments } from './handlers/alter-partition-reassign
 import { alterReplicaLogDirs } from './handlers/alter-replica-log-dirs.ts';
 import { apiVersions } from './handlers/api-versions.ts';
 import { alterClientQuotas, describeClientQuotas } from './handlers/client-quotas.ts';
+import { consumerGroupDescribe } from './handlers/consumer-group-describe.ts';
+import { consumerGroupHeartbeat } from './handlers/consumer-group-heartbeat.ts';
 import { createPartitions } from './handlers/create-partitions.ts';
 import { createTopics } from './handlers/create-topics.ts';
 import { deleteGroups } from './handlers/delete-groups.ts';
@@ -90,5 +92,7 @@ export const HANDLERS: readonly Handler[] = [
   describeProducers,
   describeTransactions,
   listTransactions,
+  consumerGroupHeartbeat,
+  consumerGroupDescribe,
   describeTopicPartitions,
 ];

@@ -2,18 +2,19 @@ import type { AdmittedProducer, Journal } from '../coordination/journal.ts';
 import type { CoordinatorContext } from '../coordination/role.ts';
 import { ENTRY_BYTES, type StateBudget } from '../coordination/state-budget.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
-import { ClassicGroup } from './classic/classic-group.ts';
-import { failedJoin, type GroupServices, type JoinAnswer, type Joining, type MemberClaim } from './classic/contract.ts';
-import { CommittedOffsets, offsetBytes } from './committed-offsets.ts';
-import { expiryTimeMs, topicOfOffset } from './expiry.ts';
+import { type CommitClaim, failedJoin, type JoinAnswer, type Joining } from './classic/contract.ts';
+import { offsetBytes } from './committed-offsets.ts';
+import { type Beat, type BeatAnswer, type ConsumerServices, Epoch } from './consumer/contract.ts';
+import { OUT_OF_MEMORY } from './consumer/group-writer.ts';
+import { fenceCommit } from './consumer/offset-fence.ts';
+import { ScanQueue } from './consumer/pattern-scan.ts';
+import { StoredState } from './consumer/stored-state.ts';
+import { expiryTimesMs, topicOfOffset } from './expiry.ts';
+import { Group } from './group.ts';
 import { PendingOffsets } from './pending-offsets.ts';
 import type { OffsetRecord, StateRecord, StoredGroup } from './records.ts';
 
-export interface Group {
-  /** Who is in the group, by the protocol that its members speak. */
-  readonly membership: ClassicGroup;
-  readonly offsets: CommittedOffsets;
-}
+export type { Group };
 
 type TableContext = Pick<CoordinatorContext, 'host' | 'config' | 'image'>;
 
@@ -22,6 +23,7 @@ export interface TableJournal extends Pick<Journal, 'acknowledged' | 'maxBatchBy
 }
 
 const TOMBSTONES_PER_BATCH = 500;
+const NO_SUCH_GROUP = refuse(ErrorCode.GROUP_ID_NOT_FOUND, 'There is no such group.');
 
 function groupBytes(groupId: string): number {
   return 8 * ENTRY_BYTES + groupId.length;
@@ -35,8 +37,10 @@ export class GroupTable {
   readonly pending: PendingOffsets;
   readonly #context: TableContext;
   readonly #journal: TableJournal;
-  readonly #services: GroupServices;
+  readonly #services: ConsumerServices;
   readonly #groups = new Map<string, Group>();
+  /** Until all records are read, there is no telling which protocol a group has ended up with. */
+  readonly #loading = new Map<string, StoredState>();
 
   constructor(context: TableContext, journal: TableJournal, budget: StateBudget) {
     this.#context = context;
@@ -46,7 +50,15 @@ export class GroupTable {
       const errorCode = journal.append([{ kind: 'group', groupId, value }]);
       return errorCode === ErrorCode.NONE ? journal.acknowledged() : Promise.resolve(errorCode);
     };
-    this.#services = { host: context.host, config: context.config, budget, store };
+    this.#services = {
+      host: context.host,
+      config: context.config,
+      budget,
+      store,
+      journal,
+      scans: new ScanQueue(context.host.clock),
+      image: () => context.image,
+    };
   }
 
   get groups(): ReadonlyMap<string, Group> {
@@ -55,13 +67,23 @@ export class GroupTable {
 
   /** For records from the log, in any order of their keys. Call `start` after the last. */
   replay(record: StateRecord): void {
-    const group = this.#groups.get(record.groupId) ?? this.#create(record.groupId);
+    const { groupId } = record;
+    if (record.kind === 'consumer') {
+      const stored = this.#loading.get(groupId) ?? new StoredState(this.#services.budget);
+      stored.apply(record);
+      if (stored.isBlank) this.#loading.delete(groupId);
+      else this.#loading.set(groupId, stored);
+      return;
+    }
+    const { membership, offsets } = this.#groups.get(groupId) ?? this.#create(groupId);
     if (record.kind === 'offset') this.#apply(record);
-    else group.membership.restore(record.value);
-    if (!group.membership.wasRestored && group.offsets.byTopic.size === 0) this.#forget(record.groupId);
+    else if (membership.type === 'classic') membership.restore(record.value);
+    if (membership.type === 'classic' && !membership.wasRestored && offsets.byTopic.size === 0) this.#forget(groupId);
   }
 
   start(): void {
+    for (const [groupId, stored] of this.#loading) (this.#groups.get(groupId) ?? this.#create(groupId)).adopt(stored);
+    this.#loading.clear();
     for (const { membership } of this.#groups.values()) membership.start();
     this.removeOffsetsOfDeletedTopics();
   }
@@ -72,20 +94,35 @@ export class GroupTable {
 
   async join(groupId: string, joining: Joining): Promise<JoinAnswer> {
     const known = this.#groups.get(groupId);
-    if (known !== undefined) return known.membership.join(joining);
+    if (known !== undefined) return known.join(joining);
     if (joining.memberId !== '') return failedJoin(ErrorCode.UNKNOWN_MEMBER_ID, joining.memberId);
     if (!this.#services.budget.admits(groupBytes(groupId))) return failedJoin(ErrorCode.GROUP_MAX_SIZE_REACHED, '');
-    return this.#create(groupId).membership.join(joining);
+    return this.#create(groupId).join(joining);
+  }
+
+  beat(groupId: string, beat: Beat): Outcome<BeatAnswer> {
+    const known = this.#groups.get(groupId);
+    if (known !== undefined) return known.beat(beat);
+    if (beat.epoch !== Epoch.joins) return NO_SUCH_GROUP;
+    if (!this.#services.budget.admits(groupBytes(groupId))) return OUT_OF_MEMORY;
+    const group = this.#create(groupId);
+    const answer = group.beat(beat);
+    if (group.membership.type === 'classic') this.#forget(groupId);
+    else if (!answer.ok) this.deleteGroup(groupId);
+    return answer;
   }
 
   /**
    * Commits all of the offsets or none. A claim with no generation needs no group, and makes one.
    * With a producer, they wait for its transaction's marker.
    */
-  commit(groupId: string, claim: MemberClaim, records: readonly OffsetRecord[], producer?: AdmittedProducer): number {
+  commit(groupId: string, claim: CommitClaim, records: readonly OffsetRecord[], producer?: AdmittedProducer): number {
     const known = this.#groups.get(groupId);
     if (known === undefined && claim.generation >= 0) return ErrorCode.GROUP_ID_NOT_FOUND;
-    const errorCode = known?.membership.admitCommit(claim, producer !== undefined) ?? ErrorCode.NONE;
+    const errorCode =
+      known?.membership.type === 'consumer'
+        ? fenceCommit(known.membership.stored, claim, records, producer !== undefined)
+        : (known?.membership.admitCommit(claim, producer !== undefined) ?? ErrorCode.NONE);
     if (errorCode !== ErrorCode.NONE || records.length === 0) return errorCode;
 
     let growthBytes = known === undefined ? groupBytes(groupId) : 0;
@@ -108,7 +145,7 @@ export class GroupTable {
   /** Gives the topics whose offsets stay, because members consume them. */
   deleteOffsets(groupId: string, partitions: ReadonlyMap<string, ReadonlySet<number>>): Outcome<Set<string>> {
     const group = this.#groups.get(groupId);
-    if (group === undefined) return refuse(ErrorCode.GROUP_ID_NOT_FOUND, 'There is no such group.');
+    if (group === undefined) return NO_SUCH_GROUP;
     const { membership, offsets } = group;
     if (membership.state !== 'Empty' && membership.protocolType !== 'consumer') {
       return refuse(ErrorCode.NON_EMPTY_GROUP, 'The group has members, and they are no consumers.');
@@ -127,7 +164,7 @@ export class GroupTable {
     if (group.membership.state !== 'Empty') return ErrorCode.NON_EMPTY_GROUP;
     const pending = this.pending.ofGroup(groupId).map((record) => ({ ...record, value: null }));
     let errorCode = this.#writeTombstones([...group.offsets.tombstones(() => true), ...pending]);
-    if (errorCode === ErrorCode.NONE) errorCode = this.#journal.append([{ kind: 'group', groupId, value: null }]);
+    if (errorCode === ErrorCode.NONE) errorCode = group.erase();
     if (errorCode === ErrorCode.NONE) this.#forget(groupId);
     return errorCode;
   }
@@ -139,9 +176,8 @@ export class GroupTable {
     const wallMs = host.clock.wallMs();
     this.removeOffsetsOfDeletedTopics();
     for (const [groupId, { membership, offsets }] of this.#groups) {
-      this.#expire(
-        offsets.tombstones((topic, committed) => expiryTimeMs(membership, topic, committed, retentionMs) <= wallMs),
-      );
+      const expiryTimeMs = expiryTimesMs(membership, retentionMs);
+      this.#expire(offsets.tombstones((topic, committed) => expiryTimeMs(topic, committed) <= wallMs));
       const isEmpty = offsets.byTopic.size === 0 && this.pending.ofGroup(groupId).length === 0;
       if (isEmpty && membership.isAbandoned) this.deleteGroup(groupId);
     }
@@ -185,10 +221,8 @@ export class GroupTable {
   }
 
   #create(groupId: string): Group {
-    const { budget } = this.#services;
-    const membership = new ClassicGroup(groupId, this.#services);
-    const group = { membership, offsets: new CommittedOffsets(groupId, budget) };
-    budget.usedBytes += groupBytes(groupId);
+    const group = new Group(groupId, this.#services);
+    this.#services.budget.usedBytes += groupBytes(groupId);
     this.#groups.set(groupId, group);
     return group;
   }

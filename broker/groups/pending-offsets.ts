@@ -5,6 +5,7 @@ import type { OffsetRecord } from './records.ts';
 type OffsetKey = Pick<OffsetRecord, 'groupId' | 'topic' | 'partition'>;
 
 export interface PendingOffset {
+  readonly producerId: number;
   readonly record: OffsetRecord;
   readonly logOffset: number;
 }
@@ -15,51 +16,60 @@ export interface PendingOffset {
  */
 export class PendingOffsets {
   readonly #budget: StateBudget;
-  readonly #byProducer = new Map<number, Map<string, PendingOffset>>();
+  readonly #byProducer = new Map<number, Set<PendingOffset>>();
+  readonly #byGroup = new Map<string, Set<PendingOffset>>();
+  readonly #byKey = new Map<string, Set<PendingOffset>>();
 
   constructor(budget: StateBudget) {
     this.#budget = budget;
   }
 
   has(key: OffsetKey): boolean {
-    if (this.#byProducer.size === 0) return false;
-    const name = nameOf(key);
-    return [...this.#byProducer.values()].some((own) => own.has(name));
+    return this.#byKey.has(nameOf(key));
   }
 
   ofGroup(groupId: string): OffsetRecord[] {
-    const all = [...this.#byProducer.values()].flatMap((own) => [...own.values()]);
-    return all.flatMap(({ record }) => (record.groupId === groupId ? record : []));
+    return Array.from(this.#byGroup.get(groupId) ?? [], ({ record }) => record);
   }
 
   add(producerId: number, record: OffsetRecord, logOffset: number): void {
-    const own = this.#byProducer.get(producerId) ?? new Map<string, PendingOffset>();
-    this.#byProducer.set(producerId, own);
-    this.#remove(own, nameOf(record));
-    own.set(nameOf(record), { record, logOffset });
+    for (const earlier of this.#byKey.get(nameOf(record)) ?? [])
+      if (earlier.producerId === producerId) this.#remove(earlier);
+    const pending = { producerId, record, logOffset };
+    enter(this.#byProducer, producerId, pending);
+    enter(this.#byGroup, record.groupId, pending);
+    enter(this.#byKey, nameOf(record), pending);
     this.#budget.usedBytes += offsetBytes(record);
   }
 
   /** The transaction is over. */
   take(producerId: number): PendingOffset[] {
-    const taken = [...(this.#byProducer.get(producerId)?.values() ?? [])];
-    this.#byProducer.delete(producerId);
-    for (const { record } of taken) this.#budget.usedBytes -= offsetBytes(record);
+    const taken = [...(this.#byProducer.get(producerId) ?? [])];
+    for (const pending of taken) this.#remove(pending);
     return taken;
   }
 
   supersede(key: OffsetKey, logOffset: number): void {
-    if (this.#byProducer.size === 0) return;
-    const name = nameOf(key);
-    for (const own of this.#byProducer.values())
-      if ((own.get(name)?.logOffset ?? logOffset) < logOffset) this.#remove(own, name);
+    if (this.#byKey.size === 0) return;
+    for (const pending of this.#byKey.get(nameOf(key)) ?? []) if (pending.logOffset < logOffset) this.#remove(pending);
   }
 
-  #remove(own: Map<string, PendingOffset>, name: string): void {
-    const pending = own.get(name);
-    own.delete(name);
-    if (pending !== undefined) this.#budget.usedBytes -= offsetBytes(pending.record);
+  #remove(pending: PendingOffset): void {
+    const { producerId, record } = pending;
+    strike(this.#byProducer, producerId, pending);
+    strike(this.#byGroup, record.groupId, pending);
+    strike(this.#byKey, nameOf(record), pending);
+    this.#budget.usedBytes -= offsetBytes(record);
   }
+}
+
+function enter<Key>(index: Map<Key, Set<PendingOffset>>, key: Key, pending: PendingOffset): void {
+  index.set(key, (index.get(key) ?? new Set<PendingOffset>()).add(pending));
+}
+
+function strike<Key>(index: Map<Key, Set<PendingOffset>>, key: Key, pending: PendingOffset): void {
+  index.get(key)?.delete(pending);
+  if (index.get(key)?.size === 0) index.delete(key);
 }
 
 function nameOf({ groupId, topic, partition }: OffsetKey): string {

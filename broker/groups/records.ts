@@ -2,6 +2,7 @@
 import { RecordFormat } from '../coordination/record-format.ts';
 import { Reader } from '../protocol/codec/reader.ts';
 import { bytes, int32, int64, string, structs, uuid } from '../protocol/codec/schema.ts';
+import { type ConsumerRecord, decodeConsumerRecord, encodeConsumerRecord } from './consumer/records.ts';
 
 const NEWEST_VERSION = 4;
 const VERSIONS = { newest: NEWEST_VERSION, flexibleFrom: 4 };
@@ -49,9 +50,12 @@ export interface OffsetRecord {
 }
 
 export type StateRecord =
-  OffsetRecord | { readonly kind: 'group'; readonly groupId: string; readonly value: StoredGroup | null };
+  | OffsetRecord
+  | ConsumerRecord
+  | { readonly kind: 'group'; readonly groupId: string; readonly value: StoredGroup | null };
 
 export function encodeRecord(record: StateRecord): { key: Buffer; value: Buffer | null } {
+  if (record.kind === 'consumer') return encodeConsumerRecord(record);
   if (record.kind === 'group') {
     return {
       key: GROUP_KEY.encode(GROUP_KEY_TYPE, record),
@@ -68,12 +72,13 @@ export function encodeRecord(record: StateRecord): { key: Buffer; value: Buffer 
 
 /** Undefined for a type of record that a later version wrote. Throws a WireError if the record is malformed. */
 export function decodeRecord(key: Buffer, value: Buffer | null): StateRecord | undefined {
-  switch (new Reader(key).int16()) {
+  const type = new Reader(key).int16();
+  switch (type) {
     case OFFSET_KEY_TYPE:
       return { kind: 'offset', ...OFFSET_KEY.decode(key), value: value && OFFSET_VALUE.decode(value) };
     case GROUP_KEY_TYPE:
       return { kind: 'group', ...GROUP_KEY.decode(key), value: value && GROUP_VALUE.decode(value) };
     default:
-      return undefined;
+      return decodeConsumerRecord(type, key, value);
   }
 }

@@ -7,6 +7,8 @@ const offset = z.number();
 export const GroupSummary = z.object({
   id: z.string(),
   coordinator: brokerId,
+  /** The protocol by which it rebalances, as clients name it in `group.protocol`. */
+  type: z.enum(['classic', 'consumer']),
   state: z.string(),
   /** `consumer`, another application's name, or empty for a group that only stores offsets. */
   protocolType: z.string(),

@@ -1,5 +1,7 @@
 import { CLUSTER } from '../../metadata/acls.ts';
 import { type Api, type ElementOf, type ResponseOf, ZERO_UUID } from '../../protocol/codec/schema.ts';
+import type { ConsumerGroupDescribe } from '../../protocol/messages/consumer-group-describe.ts';
+import type { ConsumerGroupHeartbeat } from '../../protocol/messages/consumer-group-heartbeat.ts';
 import { DeleteGroups } from '../../protocol/messages/delete-groups.ts';
 import { DescribeGroups } from '../../protocol/messages/describe-groups.ts';
 import type { FindCoordinator } from '../../protocol/messages/find-coordinator.ts';
@@ -9,10 +11,11 @@ import { OffsetCommit } from '../../protocol/messages/offset-commit.ts';
 import { OffsetDelete } from '../../protocol/messages/offset-delete.ts';
 import type { OffsetFetch } from '../../protocol/messages/offset-fetch.ts';
 import type { AccessRule, Call, Verdict } from '../handler.ts';
-import { ALLOWED, type Denial, denialOf, forEach, sift, topicDenial } from './rule.ts';
+import { ALLOWED, DENIED, type Denial, denialOf, forEach, sift, topicDenial } from './rule.ts';
 
 type AskedTopic = { readonly name: string; readonly topicId?: string; readonly partitionIndexes: readonly number[] };
 type GroupOffsets = ElementOf<ResponseOf<typeof OffsetFetch>, 'groups'>;
+type GroupDescription = ElementOf<ResponseOf<typeof ConsumerGroupDescribe>, 'groups'>;
 type TopicOffsets = ElementOf<GroupOffsets, 'topics'>;
 
 const KeyType = { group: 0, transaction: 1 } as const;
@@ -27,6 +30,33 @@ export const joinGroupAccess: AccessRule<typeof JoinGroup> = ({ groupId }, call)
   const denial = denialOf(call, 'Read', 'Group', groupId);
   const protocolName = call.version >= 7 ? null : '';
   return denial === undefined ? ALLOWED : { kind: 'refused', reply: { ...denial, protocolName } };
+};
+
+/** What a regular expression finds is narrowed to the member's rights by the coordinator. */
+export const consumerGroupHeartbeatAccess: AccessRule<typeof ConsumerGroupHeartbeat> = (request, call) => {
+  let denial = denialOf(call, 'Read', 'Group', request.groupId);
+  for (const name of request.subscribedTopicNames ?? []) denial ??= denialOf(call, 'Describe', 'Topic', name);
+  return denial === undefined ? ALLOWED : { kind: 'refused', reply: denial };
+};
+
+/** A group is refused as a whole if it has partitions of a topic that the client may not describe. */
+export const consumerGroupDescribeAccess: AccessRule<typeof ConsumerGroupDescribe> = (request, call) => {
+  const { allowed, refusals } = sift(
+    request.groupIds,
+    (groupId) => denialOf(call, 'Describe', 'Group', groupId),
+    (groupId, denial) => ({ groupId, ...denial }),
+  );
+  const screen = (group: GroupDescription): GroupDescription => {
+    const assignments = (group.members ?? []).flatMap((member) => [member.assignment, member.targetAssignment]);
+    const names = new Set(assignments.flatMap((each) => each?.topicPartitions ?? []).map((each) => each.topicName));
+    const isVisible = [...names].every((name = '') => call.rights.check('Describe', 'Topic', name));
+    return isVisible ? group : { groupId: group.groupId, ...DENIED.Topic };
+  };
+  return {
+    kind: 'narrowed',
+    request: { ...request, groupIds: allowed },
+    complete: ({ groups = [] }) => ({ groups: [...refusals, ...groups.map(screen)] }),
+  };
 };
 
 export const findCoordinatorAccess: AccessRule<typeof FindCoordinator> = (request, call) => {

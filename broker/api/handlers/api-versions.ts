@@ -6,7 +6,7 @@ import { defineHandler, type Services } from '../handler.ts';
 
 const SOFTWARE_LABEL = /^[a-z\d]([a-z\d.-]*[a-z\d])?$/i;
 /** What Kafka lets an administrator turn on is always on here. */
-const FEATURE_LEVELS = Object.entries({ 'transaction.version': 2 });
+const FEATURE_LEVELS = Object.entries({ 'group.version': 1, 'transaction.version': 2 });
 
 export const apiVersions = defineHandler(ApiVersions, anyone, (request, { version, services }) =>
   describeApis(request, version, services),

@@ -21,7 +21,7 @@ export const describeGroups = defineHandler(
         : undefined;
       if (found.value !== undefined) return { groupId, ...found.value, authorizedOperations };
       if (version < 6) return { groupId, groupState: 'Dead', authorizedOperations };
-      const errorMessage = `There is no group ${quoted(groupId)}.`;
+      const errorMessage = `There is no classic group ${quoted(groupId)}.`;
       return { groupId, groupState: 'Dead', errorCode: ErrorCode.GROUP_ID_NOT_FOUND, errorMessage };
     };
     return { groups: await Promise.all([...new Set(request.groups)].map(describeOne)) };
@@ -29,7 +29,7 @@ export const describeGroups = defineHandler(
 );
 
 function describe(group: Group | undefined): Description | undefined {
-  if (group === undefined) return undefined;
+  if (group?.membership.type !== 'classic') return undefined;
   const { state, protocolType, protocolName, members } = group.membership;
   // During a rebalance no protocol is chosen, so there is no telling which metadata holds.
   const isStable = state === 'Stable';

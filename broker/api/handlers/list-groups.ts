@@ -12,7 +12,7 @@ export const listGroups = defineHandler(
         groupId,
         protocolType: membership.protocolType,
         groupState: membership.state,
-        groupType: 'classic',
+        groupType: membership.type,
       })),
     );
     // Groups that have just moved are for their new coordinator to list.

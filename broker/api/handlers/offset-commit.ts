@@ -18,7 +18,7 @@ export const offsetCommit: Handler<typeof OffsetCommit> = {
 
 async function commit(request: Request, records: readonly OffsetRecord[], { context, version }: Call): Promise<number> {
   const { groupId, memberId, groupInstanceId: instanceId, generationIdOrMemberEpoch: generation } = request;
-  const claim = { memberId, instanceId, generation };
+  const claim = { memberId, instanceId, generation, predatesEpochs: version < 9 };
   const outcome = await context.groups.durably(groupId, (table) => table.commit(groupId, claim, records));
   const errorCode = outcome.ok ? outcome.value : outcome.errorCode;
   return errorCode === ErrorCode.GROUP_ID_NOT_FOUND && version < 9 ? ErrorCode.ILLEGAL_GENERATION : errorCode;

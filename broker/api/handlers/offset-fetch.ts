@@ -9,7 +9,8 @@ import { offsetFetchAccess } from '../access/group-rules.ts';
 import { distinct } from '../forwarding.ts';
 import { type Call, defineHandler, Hangup } from '../handler.ts';
 
-type AskedTopic = ElementOf<ElementOf<RequestOf<typeof OffsetFetch>, 'groups'>, 'topics'>;
+type AskedGroup = ElementOf<RequestOf<typeof OffsetFetch>, 'groups'>;
+type AskedTopic = ElementOf<AskedGroup, 'topics'>;
 type GroupResponse = ElementOf<ResponseOf<typeof OffsetFetch>, 'groups'>;
 type TopicResponse = ElementOf<GroupResponse, 'topics'>;
 type PartitionResponse = ElementOf<TopicResponse, 'partitions'>;
@@ -20,6 +21,8 @@ const MAX_ASKED_PARTITIONS = 1_000_000;
 export const offsetFetch = defineHandler(OffsetFetch, offsetFetchAccess, async (request, call) => {
   const single = {
     groupId: request.groupId,
+    memberId: null,
+    memberEpoch: -1,
     topics: request.topics?.map((topic) => ({ ...topic, topicId: ZERO_UUID })) ?? null,
   };
   const asked =
@@ -29,27 +32,28 @@ export const offsetFetch = defineHandler(OffsetFetch, offsetFetchAccess, async (
     .reduce((sum, each) => sum + each.partitionIndexes.length, 0);
   if (count > MAX_ASKED_PARTITIONS)
     return new Hangup(`an OffsetFetch names more than ${MAX_ASKED_PARTITIONS} partitions`);
-  const groups = await Promise.all(
-    asked.map(({ groupId, topics }) => fetchGroup(groupId, topics, request.requireStable, call)),
-  );
+  const groups = await Promise.all(asked.map((group) => fetchGroup(group, request.requireStable, call)));
   return call.version >= 8 ? { groups } : { topics: groups[0]?.topics, errorCode: groups[0]?.errorCode };
 });
 
 async function fetchGroup(
-  groupId: string,
-  asked: readonly AskedTopic[] | null,
+  { groupId, memberId, memberEpoch, topics: asked }: AskedGroup,
   requireStable: boolean,
   call: Call,
 ): Promise<GroupResponse> {
   const { context, version } = call;
-  const topics = await context.groups.durably(groupId, (table) => {
-    const offsets = table.groups.get(groupId)?.offsets;
+  const outcome = await context.groups.durably(groupId, (table) => {
+    const group = table.groups.get(groupId);
+    const errorCode = group?.admitFetch(memberId, memberEpoch) ?? ErrorCode.NONE;
+    if (errorCode !== ErrorCode.NONE) return errorCode;
+    const offsets = group?.offsets;
     const found = asked === null ? allOffsets(offsets, context.image) : namedOffsets(offsets, asked, call);
     return requireStable ? withoutUnstable(found, table.pending.ofGroup(groupId), call) : found;
   });
-  if (topics.ok) return { groupId, topics: topics.value };
+  const topics = outcome.ok ? outcome.value : outcome.errorCode;
+  if (typeof topics !== 'number') return { groupId, topics };
   // Version 1 has no field for an error of the whole group.
-  const { errorCode } = topics;
+  const errorCode = topics;
   return { groupId, errorCode, topics: version >= 2 ? [] : asked?.map((topic) => failedTopic(topic, errorCode)) };
 }
 

@@ -19,6 +19,7 @@ import type { Roster } from './roster.ts';
 
 /** Answers the members of a group whose leader assigns. Eager and cooperative rebalancing differ only in the clients. */
 export class ClassicGroup {
+  readonly type = 'classic';
   /** Whether the log holds a record of it. Meaningful only while loading. */
   wasRestored = false;
   readonly #services: GroupServices;
@@ -38,6 +39,10 @@ export class ClassicGroup {
 
   get stateChangedAtMs(): number {
     return this.#rebalancer.stateChangedAtMs;
+  }
+
+  get generation(): number {
+    return this.#rebalancer.generation;
   }
 
   /** Empty if the group only keeps offsets. */
@@ -90,10 +95,16 @@ export class ClassicGroup {
   start(): void {
     for (const member of this.members) member.renewSession();
     if (this.#roster.size > this.#services.config['group.max.size']) this.#rebalancer.rebalance('group.max.size');
+    else if (this.#roster.size > 0 && !this.#rebalancer.leader) this.#rebalancer.rebalance('the group has no leader');
   }
 
   stop(): void {
-    this.#rebalancer.stop();
+    this.#rebalancer.stop(ErrorCode.NOT_COORDINATOR);
+  }
+
+  /** The group goes on under the consumer protocol, so those who wait are to join again. */
+  dissolve(): void {
+    this.#rebalancer.stop(ErrorCode.REBALANCE_IN_PROGRESS);
   }
 
   join(joining: Joining): JoinAnswer | Promise<JoinAnswer> {

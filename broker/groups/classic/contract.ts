@@ -29,6 +29,11 @@ export interface MemberClaim extends MemberName {
   readonly generation: number;
 }
 
+export interface CommitClaim extends MemberClaim {
+  /** The request is of a version that cannot be told of a stale member epoch. */
+  readonly predatesEpochs?: boolean;
+}
+
 /** What a member says of itself each time that it joins. */
 export interface Profile {
   readonly clientId: string;

@@ -37,20 +37,3 @@ export function subscribedTopics(subscriptions: readonly Buffer[]): Set<string> 
   }
   return topics;
 }
-
-/** The partitions in a consumer's assignment, whose every version starts alike. None if it cannot be read. */
-export function assignedPartitions(assignment: Buffer): { topic: string; partition: number }[] {
-  const assigned = [];
-  try {
-    const reader = new Reader(assignment);
-    reader.int16();
-    for (let topics = reader.int32(); topics > 0; topics--) {
-      const topic = reader.string(reader.int16(), false) ?? '';
-      for (let left = reader.int32(); left > 0; left--) assigned.push({ topic, partition: reader.int32() });
-    }
-  } catch (error) {
-    if (error instanceof WireError) return [];
-    throw error;
-  }
-  return assigned;
-}

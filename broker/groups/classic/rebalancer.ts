@@ -96,10 +96,11 @@ export class Rebalancer {
     return { protocolType: this.protocolType, protocolName: this.protocolName, assignment };
   }
 
-  stop(): void {
+  /** Those who wait for an answer get the error. */
+  stop(errorCode: number): void {
     this.#phase++;
     this.#deadline?.cancel();
-    this.roster.clear(ErrorCode.NOT_COORDINATOR);
+    this.roster.clear(errorCode);
   }
 
   /** Members tend to start together, so the first rebalance waits for as long as more keep coming. */

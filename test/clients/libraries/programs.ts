@@ -12,17 +12,17 @@ function run(command: string, args: string[], cwd = HERE): void {
   execFileSync(command, args, { cwd, stdio: ['ignore', 2, 2] });
 }
 
-function java(): Start {
+function java(mainClass: string): Start {
   const classPath = compiledJava(join(HERE, 'java'));
-  return (args) => spawnJava('GroupClient', args, { classPath });
+  return (args) => spawnJava(mainClass, args, { classPath });
 }
 
-function python(): Start {
+function python(script: string): Start {
   const environment = join(CACHE, 'python-clients');
   const interpreter = join(environment, 'bin/python');
   run('python3', ['-m', 'venv', environment]);
   run(interpreter, ['-m', 'pip', 'install', '-q', '--disable-pip-version-check', '-r', 'python/requirements.txt']);
-  return (args) => spawn(interpreter, [join(HERE, 'python/group_client.py'), ...args]);
+  return (args) => spawn(interpreter, [join(HERE, 'python', script), ...args]);
 }
 
 function go(name: string): Start {
@@ -37,10 +37,16 @@ function node(name: string): Start {
 
 /** Each builds its program, and gives what starts it. */
 export const PROGRAMS: Record<string, () => Start> = {
-  'Java kafka-clients': java,
-  'Python confluent-kafka': python,
+  'Java kafka-clients': () => java('GroupClient'),
+  'Python confluent-kafka': () => python('group_client.py'),
   'franz-go': () => go('franz'),
   sarama: () => go('sarama'),
   kafkajs: () => node('kafkajs'),
   '@platformatic/kafka': () => node('platformatic'),
+};
+
+/** The same for the programs whose members are started and stopped one by one. */
+export const MEMBER_PROGRAMS: Record<string, () => Start> = {
+  'Java kafka-clients': () => java('Members'),
+  'Python confluent-kafka': () => python('members.py'),
 };

@@ -151,6 +151,11 @@ row('AlterClientQuotas', CLUSTER, 'AlterConfigs Cluster', () => ({
 row('DescribeUserScramCredentials', CLUSTER, 'Describe Cluster', () => ({ users: [{ name: 'bystander' }] }));
 row('AlterUserScramCredentials', CLUSTER, 'Alter Cluster', () => ({ upsertions: [upsertion('intruder')] }));
 row('DescribeProducers', TOPIC, 'Read Topic t', (t) => ({ topics: named(t) }));
+row('ConsumerGroupHeartbeat', GROUP, 'Read Group k, Describe Topic t', ({ name }) => ({
+  ...{ groupId: 'k', memberId: 'm', rebalanceTimeoutMs: 9000 },
+  ...{ subscribedTopicNames: [name], topicPartitions: [] },
+}));
+row('ConsumerGroupDescribe', GROUP, 'Describe Group g', () => ({ groupIds: ['g'] }));
 row('DescribeTopicPartitions', TOPIC, 'Describe Topic t', (t) => ({ topics: named(t) }));
 
 row('DeleteAcls', CLUSTER, 'Alter Cluster', () => ({ filters: [aclFilter] }));

@@ -1,4 +1,7 @@
+import { partitionOfKey } from '../../../broker/coordination/role.ts';
+import { OFFSETS_TOPIC } from '../../../broker/groups/offsets-topic.ts';
 import type { Link } from '../../../broker/host/network.ts';
+import { type ClusterImage, topicNamed } from '../../../broker/metadata/image.ts';
 import type { Api } from '../../../broker/protocol/codec/schema.ts';
 import { decodeResponse, encodeRequest } from '../../../broker/protocol/frames.ts';
 import { FindCoordinator } from '../../../broker/protocol/messages/find-coordinator.ts';
@@ -53,6 +56,15 @@ export class SimulatedClient {
     const machine = this.#world.machines[coordinators[0].nodeId];
     if (machine === undefined) throw new NoAnswer();
     await this.connect(machine);
+  }
+
+  /** As in Kafka, a coordinator that has yet to learn of its successor answers with what it has. */
+  isWithDeposedCoordinator(groupId: string): boolean {
+    const epochIn = (image: ClusterImage | undefined) => {
+      const partitions = (image && topicNamed(image, OFFSETS_TOPIC)?.partitions) ?? [];
+      return partitions[partitionOfKey(groupId, partitions.length)]?.leaderEpoch;
+    };
+    return epochIn(this.machine?.broker?.image) !== epochIn(this.#world.image);
   }
 
   async send<Of extends Api>(

@@ -1,7 +1,5 @@
-import { partitionOfKey } from '../../../broker/coordination/role.ts';
-import { OFFSETS_TOPIC } from '../../../broker/groups/offsets-topic.ts';
 import { sleep } from '../../../broker/host/clock.ts';
-import { type ClusterImage, type TopicState, topicNamed } from '../../../broker/metadata/image.ts';
+import type { TopicState } from '../../../broker/metadata/image.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { Heartbeat } from '../../../broker/protocol/messages/heartbeat.ts';
 import { JoinGroup } from '../../../broker/protocol/messages/join-group.ts';
@@ -126,12 +124,7 @@ export class Consumer {
 
   async #fetch(holding: NonNullable<Consumer['holding']>): Promise<void> {
     const { groupId, topic, ledger } = this.#group;
-    const epochIn = (image: ClusterImage | undefined) => {
-      const partitions = (image && topicNamed(image, OFFSETS_TOPIC)?.partitions) ?? [];
-      return partitions[partitionOfKey(groupId, partitions.length)]?.leaderEpoch;
-    };
-    // As in Kafka, a coordinator that has yet to learn of its successor answers with what it has.
-    const isDeposed = epochIn(this.#client.machine?.broker?.image) !== epochIn(this.#world.image);
+    const isDeposed = this.#client.isWithDeposedCoordinator(groupId);
     const check = ledger.beginFetch();
     const topics = [{ topicId: topic.id, partitionIndexes: [...topic.partitions.keys()] }];
     const [fetched] = (await this.#client.send(OffsetFetch, { groups: [{ groupId, topics }] })).groups;

@@ -9,10 +9,12 @@ async function simulate(...args: string[]): Promise<string> {
   return (await finished(child, { mayFail: true, timeoutMs: 230_000 })).stdout;
 }
 
-test('groups keep every promise in 100 seeds', async () => {
-  expect(await simulate('--count', '100')).toMatch(/^from seed 0: {"passed":100,"acknowledged":[1-9]/);
+test('groups keep every promise in 150 seeds', async () => {
+  expect(await simulate('--count', '150')).toMatch(/^from seed 0: {"passed":150,"acknowledged":[1-9]/);
 });
 
 test.each(Object.keys(BROKEN_GROUP_RULES))('without the rule %s, a promise is seen to break', async (rule) => {
-  expect(await simulate('--count', '300', '--break', rule)).toMatch(/^seed \d+ failed: (lost commit|two assignments)/);
+  expect(await simulate('--count', '300', '--break', rule)).toMatch(
+    /^seed \d+ failed: (lost commit|two assignments|two owners)/,
+  );
 });

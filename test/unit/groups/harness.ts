@@ -53,7 +53,7 @@ export class Harness {
 
   get group() {
     const group = this.table.groups.get(GROUP);
-    if (group === undefined) throw new Error('there is no group');
+    if (group?.membership.type !== 'classic') throw new Error('there is no classic group');
     return group.membership;
   }
 
@@ -125,9 +125,12 @@ export class Harness {
   }
 
   #load(): [GroupTable, StateBudget] {
+    const { log } = this;
     const journal = {
       maxBatchBytes: 1024 * 1024,
-      endOffset: 0,
+      get endOffset() {
+        return log.length;
+      },
       append: (records: readonly StateRecord[]) => {
         if (this.appendError === ErrorCode.NONE) this.log.push(...records.map(encodeRecord));
         return this.appendError;

@@ -1,0 +1,19 @@
+import type { BrokerView } from '../broker-view.ts';
+import { coordinatedGroups } from '../group-lag.ts';
+import type { Page } from './page.ts';
+import { Tally } from './tally.ts';
+
+const STATES = {
+  classic: ['Empty', 'PreparingRebalance', 'CompletingRebalance', 'Stable'],
+  consumer: ['Empty', 'Assigning', 'Reconciling', 'Stable'],
+};
+
+export function* writeGroupCounts(page: Page, broker: BrokerView): Generator<void> {
+  const counts = new Tally<string>();
+  for (const [, { membership }] of coordinatedGroups(broker))
+    yield counts.add(`${membership.type} ${membership.state}`, 1);
+  for (const [protocol, states] of Object.entries(STATES)) {
+    for (const state of states)
+      page.add('tidemark_consumer_groups', [protocol, state], counts.of(`${protocol} ${state}`));
+  }
+}

@@ -1,0 +1,107 @@
+import { type PartitionKey, partitionKey } from '../partitions.ts';
+import { type Assignor, give, type Pool, type Subscriber } from './pools.ts';
+
+/** Levelling stops after so many visits to seats, which takes tens of milliseconds. The next target goes on from there. */
+const MAX_SEAT_VISITS = 300_000;
+
+/** A member's place in one pool. */
+interface Seat {
+  readonly member: Subscriber;
+  /** Over all pools. */
+  readonly load: { partitions: number };
+  /** Those of the pool's partitions that it had. */
+  readonly had: PartitionKey[];
+  share: number;
+}
+
+interface SeatedPool {
+  readonly partitions: readonly PartitionKey[];
+  readonly seats: readonly Seat[];
+}
+
+/**
+ * Evens out the members' numbers of partitions, until none could pass one to a subscriber that has two fewer.
+ * It settles the numbers first and the partitions last, so a member loses only as many as its number falls.
+ */
+export const assignUniformly: Assignor = (pools) => {
+  // Those with the least choice choose first.
+  const seated = seat(pools).sort((a, b) => a.seats.length - b.seats.length);
+  const seatCount = seated.reduce((sum, { seats }) => sum + seats.length, 0);
+  for (let visits = 0, hasMoved = true; hasMoved && visits < MAX_SEAT_VISITS; visits += seatCount) {
+    hasMoved = seated.map(level).includes(true);
+  }
+  const targets = new Map<string, Set<PartitionKey>>();
+  for (const pool of seated) deal(pool, targets);
+  return targets;
+};
+
+function seat(pools: readonly Pool[]): SeatedPool[] {
+  const loads = new Map<Subscriber, Seat['load']>();
+  for (const { members } of pools) for (const member of members) loads.set(member, { partitions: 0 });
+  const formerOwners = new Map<PartitionKey, Subscriber>();
+  for (const member of loads.keys()) for (const key of member.previous) formerOwners.set(key, member);
+
+  return pools.map(({ members, topics }) => {
+    const partitions = topics.flatMap(({ id, partitionCount }) =>
+      Array.from({ length: partitionCount }, (_, index) => partitionKey(id, index)),
+    );
+    const byOwner = new Map<Subscriber | undefined, PartitionKey[]>();
+    for (const key of partitions) {
+      const owner = formerOwners.get(key);
+      if (byOwner.get(owner)?.push(key) === undefined) byOwner.set(owner, [key]);
+    }
+    const seats = members.map((member) => {
+      const [had, load] = [byOwner.get(member) ?? [], loads.get(member) as Seat['load']];
+      load.partitions += had.length;
+      return { member, load, had, share: had.length };
+    });
+    return { partitions, seats };
+  });
+}
+
+/** Pours a pool over what its members have from the others, as water over uneven ground. Whether any share changed. */
+function level({ partitions, seats }: SeatedPool): boolean {
+  const groundOf = ({ load, share }: Seat): number => load.partitions - share;
+  const grounds = Int32Array.from(seats, groundOf).sort();
+  let [covered, volume] = [0, partitions.length];
+  for (const ground of grounds) {
+    if (ground * covered > volume) break;
+    covered++;
+    volume += ground;
+  }
+  const surface = Math.floor(volume / covered);
+  // What does not divide evenly stays where it is, or else goes back to where it was.
+  const claimOf = (each: Seat): number => {
+    const depth = surface - groundOf(each);
+    return 2 * Number(each.share > depth) + Number(each.had.length > depth);
+  };
+  const submerged = seats.filter((each) => groundOf(each) <= surface);
+  const favoured = new Set(submerged.sort((a, b) => claimOf(b) - claimOf(a)).slice(0, volume % covered));
+
+  let hasChanged = false;
+  for (const each of seats) {
+    const share = Math.max(0, surface - groundOf(each)) + Number(favoured.has(each));
+    hasChanged ||= share !== each.share;
+    each.load.partitions += share - each.share;
+    each.share = share;
+  }
+  return hasChanged;
+}
+
+/** What is not kept goes round in turns, so that each topic is spread over the members. */
+function deal({ partitions, seats }: SeatedPool, targets: Map<string, Set<PartitionKey>>): void {
+  const free = new Set(partitions);
+  const turns: { member: Subscriber; lacks: number }[] = [];
+  for (const { member, had, share } of seats) {
+    if (share > had.length) turns.push({ member, lacks: share - had.length });
+    for (const key of had.slice(0, share)) {
+      give(targets, member, key);
+      free.delete(key);
+    }
+  }
+  const keys = free.values();
+  for (const turn of turns) {
+    give(targets, turn.member, keys.next().value as PartitionKey);
+    if (--turn.lacks > 0) turns.push(turn);
+  }
+}

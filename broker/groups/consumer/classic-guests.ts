@@ -1,0 +1,155 @@
+import { ErrorCode } from '../../protocol/error-codes.ts';
+import {
+  type Profile as ClassicProfile,
+  failedJoin,
+  type JoinAnswer,
+  type Joining,
+  type MemberClaim,
+  type MemberName,
+  type SyncAnswer,
+  type Syncing,
+} from '../classic/contract.ts';
+import type { ConsumerGroup } from './consumer-group.ts';
+import { readSubscription, type Subscription, writeAssignment } from './embedded-protocol.ts';
+import { BLANK_PROFILE } from './heartbeat.ts';
+import { keysOfNamed, withNames } from './partitions.ts';
+import { type Profile, Progress } from './records.ts';
+
+type Protocols = NonNullable<Profile['classic']>['protocols'];
+
+/**
+ * Serves the members that speak the classic protocol in a group of the consumer protocol. Their generation is their
+ * epoch, none of them leads, and each is sent to join again whenever it has a step to take towards its target.
+ */
+export class ClassicGuests {
+  readonly #group: ConsumerGroup;
+
+  constructor(group: ConsumerGroup) {
+    this.#group = group;
+  }
+
+  async join(joining: Joining): Promise<JoinAnswer> {
+    const answer = this.#join(joining);
+    const errorCode = await this.#group.services.journal.acknowledged();
+    return errorCode === ErrorCode.NONE ? answer : failedJoin(errorCode, joining.memberId);
+  }
+
+  async sync(syncing: Syncing): Promise<SyncAnswer> {
+    const answer = this.#sync(syncing);
+    const errorCode = await this.#group.services.journal.acknowledged();
+    return errorCode === ErrorCode.NONE ? answer : { errorCode };
+  }
+
+  heartbeat(claim: MemberClaim): number {
+    const protocols = this.#current(claim);
+    if (typeof protocols === 'number') return protocols;
+    this.#group.renewSession(claim.memberId);
+    // If this cannot be written, the next heartbeat tries again.
+    this.#group.targets.refresh();
+    return this.#hasStepToTake(claim.memberId) ? this.#recall(claim.memberId) : ErrorCode.NONE;
+  }
+
+  /** An administrator may remove a member of either kind, and may name a static one by its instance id alone. */
+  leave(leaving: readonly MemberName[]): number[] {
+    const group = this.#group;
+    const memberIds = new Set<string>();
+    const errorCodes = leaving.map(({ memberId: named, instanceId }) => {
+      const memberId = named || (group.stored.memberOfInstance(instanceId) ?? '');
+      const member = group.identify({ memberId, instanceId });
+      if (member.ok) memberIds.add(memberId);
+      return member.ok ? ErrorCode.NONE : member.errorCode;
+    });
+    const removed = memberIds.size === 0 ? undefined : group.remove([...memberIds], 'a member left');
+    return removed?.ok === false ? errorCodes.map((each) => each || removed.errorCode) : errorCodes;
+  }
+
+  #join(joining: Joining): JoinAnswer {
+    const group = this.#group;
+    const { instanceId, protocolType, profile } = joining;
+    const [protocolName, metadata] = [...profile.protocols][0] ?? [];
+    const subscription = metadata && readSubscription(metadata);
+    if (protocolType !== 'consumer' || subscription === undefined || !this.#sharesProtocol(profile)) {
+      return failedJoin(ErrorCode.INCONSISTENT_GROUP_PROTOCOL, '');
+    }
+    const memberId = joining.memberId || group.newMemberId();
+    if (joining.memberId === '' && instanceId === null && joining.takesIdFirst) {
+      return failedJoin(ErrorCode.MEMBER_ID_REQUIRED, memberId);
+    }
+    const known = joining.memberId !== '' && instanceId !== null ? group.identify(joining) : undefined;
+    const enrolled =
+      known?.ok === false ? known : group.enrol(memberId, guestProfile(instanceId, profile, subscription));
+    const owned = keysOfNamed(group.services.image(), subscription.owned);
+    const advanced = enrolled.ok ? group.advance(memberId, owned) : enrolled;
+    if (!advanced.ok) return failedJoin(advanced.errorCode, joining.memberId);
+    group.renewSession(memberId);
+    group.sessions.discharge(memberId);
+    group.demand(memberId, 'ask for its assignment');
+    return { generationId: advanced.value.epoch, protocolType, protocolName, memberId };
+  }
+
+  #sync(syncing: Syncing): SyncAnswer {
+    const group = this.#group;
+    const { memberId, protocolType, protocolName } = syncing;
+    const protocols = this.#current(syncing);
+    if (typeof protocols === 'number') return { errorCode: protocols };
+    const [first] = protocols;
+    if (
+      first === undefined ||
+      (protocolType ?? 'consumer') !== 'consumer' ||
+      (protocolName ?? first.name) !== first.name
+    ) {
+      return { errorCode: ErrorCode.INCONSISTENT_GROUP_PROTOCOL };
+    }
+    const { epoch, progress, assigned } = group.stored.holdingOf(memberId);
+    // One that has partitions to give up stays behind the group until it has been told of that.
+    if (epoch < group.stored.targetEpoch && progress !== Progress.revoking)
+      return { errorCode: this.#recall(memberId) };
+    group.renewSession(memberId);
+    group.sessions.discharge(memberId);
+    const assignment = writeAssignment(withNames(group.services.image(), assigned.keys()), first.metadata);
+    return { protocolType, protocolName, assignment };
+  }
+
+  /** The member's protocols if it is a classic one and of this epoch, or else an error code. */
+  #current(claim: MemberClaim): Protocols | number {
+    const member = this.#group.identify(claim);
+    if (!member.ok) return member.errorCode;
+    if (member.value.classic === null) return ErrorCode.UNKNOWN_MEMBER_ID;
+    const isStale = claim.generation !== this.#group.stored.holdingOf(claim.memberId).epoch;
+    return isStale ? ErrorCode.ILLEGAL_GENERATION : member.value.classic.protocols;
+  }
+
+  #hasStepToTake(memberId: string): boolean {
+    const { stored, targets } = this.#group;
+    const { epoch, progress } = stored.holdingOf(memberId);
+    if (epoch < stored.targetEpoch || progress === Progress.revoking) return true;
+    if (progress === Progress.settled) return false;
+    return [...targets.of(memberId).partitions].every((key) => (stored.ownerOf(key) ?? memberId) === memberId);
+  }
+
+  #recall(memberId: string): number {
+    this.#group.demand(memberId, 'join again');
+    return ErrorCode.REBALANCE_IN_PROGRESS;
+  }
+
+  /** They will need a protocol in common once the group is theirs again. */
+  #sharesProtocol({ protocols }: ClassicProfile): boolean {
+    let shared = new Set(protocols.keys());
+    for (const { classic } of this.#group.stored.profiles.values()) {
+      if (classic) shared = new Set(classic.protocols.map(({ name }) => name).filter((name) => shared.has(name)));
+    }
+    return shared.size > 0;
+  }
+}
+
+export function guestProfile(instanceId: string | null, profile: ClassicProfile, subscription: Subscription): Profile {
+  const { clientId, clientHost, rebalanceTimeoutMs, sessionTimeoutMs } = profile;
+  const protocols = [...profile.protocols].map(([name, metadata]) => ({ name, metadata }));
+  return {
+    ...BLANK_PROFILE,
+    ...{ instanceId, clientId, clientHost, rebalanceTimeoutMs },
+    rackId: subscription.rackId || null,
+    topics: [...new Set(subscription.topics)].sort(),
+    classic: { sessionTimeoutMs, protocols },
+  };
+}

@@ -1,0 +1,199 @@
+import { isDeepStrictEqual } from 'node:util';
+import { quoted } from '../../metadata/catalogue/setting.ts';
+import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
+import type { MemberName } from '../classic/contract.ts';
+import type { ConsumerGroupState, ConsumerServices, Viewer } from './contract.ts';
+import { DONE, GroupWriter, OUT_OF_MEMORY } from './group-writer.ts';
+import { NO_PARTITIONS } from './partitions.ts';
+import { type Owned, reconcile } from './reconcile.ts';
+import { type Change, type Holding, type Profile, Progress } from './records.ts';
+import { Sessions } from './sessions.ts';
+import { NOTHING_HELD, PARTITION_BYTES, type StoredState } from './stored-state.ts';
+import { Subscriptions, subscriptionDigest } from './subscriptions.ts';
+import { Targets } from './targets.ts';
+
+/**
+ * A group whose coordinator assigns (KIP-848). Its state changes as soon as that is appended, so whoever learns of it
+ * must first wait for the journal's acknowledgement. Members reach it through heartbeat.ts or classic-guests.ts.
+ */
+export class ConsumerGroup {
+  readonly type = 'consumer';
+  readonly protocolType = 'consumer';
+  readonly id: string;
+  readonly stored: StoredState;
+  readonly services: ConsumerServices;
+  readonly writer: GroupWriter;
+  readonly targets: Targets;
+  readonly sessions: Sessions;
+  readonly #subscriptions: Subscriptions;
+  readonly #onDeparture: () => void;
+
+  /** `onDeparture` is called when members have been removed, and may stop the group. */
+  constructor(id: string, stored: StoredState, services: ConsumerServices, onDeparture: () => void) {
+    this.id = id;
+    this.stored = stored;
+    this.services = services;
+    this.writer = new GroupWriter(id, stored, services);
+    this.#subscriptions = new Subscriptions(stored, services);
+    this.targets = new Targets(stored, this.#subscriptions, this.writer, services);
+    this.sessions = new Sessions(services.host.clock, (memberId, reason) => this.remove([memberId], reason).ok);
+    this.#onDeparture = onDeparture;
+  }
+
+  get state(): ConsumerGroupState {
+    if (this.isAbandoned) return 'Empty';
+    if (this.targets.areOutdated) return 'Assigning';
+    return [...this.stored.profiles.keys()].every((id) => this.#isSettled(id)) ? 'Stable' : 'Reconciling';
+  }
+
+  /** Of use only while the group is empty. */
+  get stateChangedAtMs(): number {
+    return this.stored.get('targetEpoch')?.changedAtMs ?? 0;
+  }
+
+  get isAbandoned(): boolean {
+    return this.stored.profiles.size === 0;
+  }
+
+  consumedTopics(): ReadonlySet<string> {
+    return this.#subscriptions.allTopics();
+  }
+
+  start(): void {
+    for (const [memberId, { classic }] of this.stored.profiles) {
+      this.renewSession(memberId);
+      if (classic === null) this.awaitRevocation(memberId);
+    }
+  }
+
+  stop(): void {
+    this.sessions.stop();
+    this.#subscriptions.stop();
+  }
+
+  newMemberId(): string {
+    return this.services.host.random.bytes(16).toString('base64url');
+  }
+
+  identify({ memberId, instanceId }: MemberName): Outcome<Profile> {
+    const knownId = instanceId === null ? memberId : this.stored.memberOfInstance(instanceId);
+    const profile = knownId === undefined ? undefined : this.stored.profiles.get(knownId);
+    const name = quoted(instanceId ?? memberId);
+    if (profile === undefined) return refuse(ErrorCode.UNKNOWN_MEMBER_ID, `The group has no member ${name}.`);
+    if (knownId === memberId) return accept(profile);
+    return refuse(ErrorCode.FENCED_INSTANCE_ID, `Another member has taken over the instance id ${name}.`);
+  }
+
+  /** Adds a member or updates it. It succeeds the member that has its instance id, and gets what that one had. */
+  enrol(memberId: string, profile: Profile): Outcome<null> {
+    const formerId = this.stored.memberOfInstance(profile.instanceId) ?? memberId;
+    const former = this.stored.profiles.get(formerId);
+    if (formerId === memberId && isDeepStrictEqual(former, profile)) return DONE;
+    const { 'group.consumer.max.size': maxSize, 'group.consumer.max.regexes': maxPatterns } = this.services.config;
+    if (former === undefined && this.stored.profiles.size >= maxSize) {
+      return refuse(ErrorCode.GROUP_MAX_SIZE_REACHED, `The group is full: group.consumer.max.size is ${maxSize}.`);
+    }
+    const newPattern = profile.pattern !== former?.pattern && profile.pattern;
+    if (newPattern && this.#subscriptions.patternCountWith(formerId, newPattern) > maxPatterns) {
+      const message = `The group has too many regular expressions: group.consumer.max.regexes is ${maxPatterns}.`;
+      return refuse(ErrorCode.GROUP_MAX_SIZE_REACHED, message);
+    }
+    const changes: Change[] = [{ part: 'profile', name: memberId, value: profile }];
+    if (former === undefined) changes.push({ part: 'holding', name: memberId, value: NOTHING_HELD });
+    if (formerId !== memberId) changes.push(...this.#succession(formerId, memberId));
+    const wantsSame = former !== undefined && subscriptionDigest(former) === subscriptionDigest(profile);
+    const isMerger = formerId !== memberId && this.stored.profiles.has(memberId);
+    if (!wantsSame || isMerger || former.assignor !== profile.assignor) {
+      changes.push(
+        ...this.#subscriptions.patternsLeftBy([formerId, memberId], profile.pattern),
+        this.targets.nextEpoch(),
+      );
+    }
+    if (!this.writer.hasRoomFor(changes, wantsSame ? 0 : this.#assignmentGrowthBytes(profile))) return OUT_OF_MEMORY;
+    const written = this.writer.write(changes);
+    if (!written.ok) return written;
+    if (formerId !== memberId) this.sessions.end(formerId);
+    if (formerId !== memberId || !wantsSame) this.#subscriptions.forget(formerId);
+    this.renewSession(memberId);
+    return DONE;
+  }
+
+  resolvePattern(memberId: string, viewer: Viewer): Outcome<null> {
+    let outcome: Outcome<null> = DONE;
+    this.#subscriptions.resolve(memberId, viewer, (changes) => {
+      outcome = this.writer.hasRoomFor(changes)
+        ? this.writer.write([...changes, this.targets.nextEpoch()])
+        : OUT_OF_MEMORY;
+      return outcome.ok;
+    });
+    return outcome;
+  }
+
+  /** Takes a member as far towards its target as it can go. */
+  advance(memberId: string, owned: Owned): Outcome<Holding> {
+    const refreshed = this.targets.refresh();
+    if (!refreshed.ok) return refreshed;
+    const holding = this.stored.holdingOf(memberId);
+    if (this.#isSettled(memberId) && !this.targets.areOutdated) return accept(holding);
+    const value = reconcile(holding, this.targets.of(memberId), owned, (key) => this.stored.ownerOf(key) === undefined);
+    if (value === holding) return accept(holding);
+    const written = this.writer.write([{ part: 'holding', name: memberId, value }]);
+    if (written.ok) this.sessions.discharge(memberId);
+    return written.ok ? accept(value) : written;
+  }
+
+  remove(memberIds: readonly string[], reason: string): Outcome<null> {
+    const { host } = this.services;
+    const changes = [...memberIds.flatMap(tombstonesOf), ...this.#subscriptions.patternsLeftBy(memberIds)];
+    if (memberIds.length === this.stored.profiles.size) {
+      const value = { epoch: this.stored.epoch + 1, changedAtMs: host.clock.wallMs() };
+      changes.push({ part: 'targetEpoch', name: '', value });
+    }
+    const written = this.writer.write([...changes, this.targets.nextEpoch()]);
+    if (!written.ok) return written;
+    host.logger.info({ group: this.id, epoch: this.stored.epoch, reason }, 'rebalancing');
+    for (const memberId of memberIds) {
+      this.sessions.end(memberId);
+      this.#subscriptions.forget(memberId);
+    }
+    this.#onDeparture();
+    return DONE;
+  }
+
+  renewSession(memberId: string): void {
+    const ownTimeoutMs = this.stored.profiles.get(memberId)?.classic?.sessionTimeoutMs;
+    this.sessions.renew(memberId, ownTimeoutMs ?? this.services.config['group.consumer.session.timeout.ms']);
+  }
+
+  demand(memberId: string, duty: string): void {
+    this.sessions.demand(memberId, this.stored.profiles.get(memberId)?.rebalanceTimeoutMs ?? 0, duty);
+  }
+
+  awaitRevocation(memberId: string): void {
+    if (this.stored.holdingOf(memberId).revoking.size > 0) this.demand(memberId, 'give up its partitions');
+  }
+
+  #isSettled(memberId: string): boolean {
+    const { epoch, progress } = this.stored.holdingOf(memberId);
+    return progress === Progress.settled && epoch === this.stored.targetEpoch;
+  }
+
+  #succession(formerId: string, memberId: string): Change[] {
+    return [
+      ...tombstonesOf(formerId),
+      { part: 'target', name: memberId, value: this.stored.get('target', formerId) ?? NO_PARTITIONS },
+      { part: 'holding', name: memberId, value: { ...this.stored.holdingOf(formerId), epoch: 0, previousEpoch: 0 } },
+    ];
+  }
+
+  /** Each partition that is new to the group will be in a target and in a holding. */
+  #assignmentGrowthBytes({ topics }: Profile): number {
+    const consumed = this.consumedTopics();
+    const added = this.#subscriptions.existing(topics.filter((name) => !consumed.has(name)));
+    return added.reduce((sum, { partitionCount }) => sum + 2 * PARTITION_BYTES * partitionCount, 0);
+  }
+}
+
+function tombstonesOf(name: string): Change[] {
+  return (['holding', 'target', 'profile'] as const).map((part) => ({ part, name, value: null }));
+}

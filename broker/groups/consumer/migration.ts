@@ -1,0 +1,80 @@
+// Translates a group's state from one protocol to the other, with its members and their partitions.
+import type { ClusterImage } from '../../metadata/image.ts';
+import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
+import type { ClassicGroup } from '../classic/classic-group.ts';
+import { NO_BYTES } from '../classic/member.ts';
+import type { StoredGroup } from '../records.ts';
+import { guestProfile } from './classic-guests.ts';
+import { readAssignment, readSubscription, writeAssignment } from './embedded-protocol.ts';
+import { keysOfNamed, type PartitionKey, withNames } from './partitions.ts';
+import { type Change, type Held, type Profile, Progress } from './records.ts';
+import type { StoredState } from './stored-state.ts';
+
+type Guest = Omit<Profile, 'classic'> & NonNullable<Profile['classic']> & { id: string; metadata: Map<string, Buffer> };
+
+/** The epoch of a group's empty first target. A member that is told 0 would take itself for one that has yet to join. */
+const FIRST_EPOCH = 1;
+
+export function notUpgradable(why: string): Outcome<never> {
+  return refuse(ErrorCode.GROUP_ID_NOT_FOUND, `The group is a classic one, and cannot take this member: ${why}.`);
+}
+
+/** Each member's epoch is the generation, and its target is what it has. */
+export function upgraded(classic: ClassicGroup, image: ClusterImage): Outcome<Change[]> {
+  const members = [];
+  for (const member of classic.members) {
+    const [metadata = NO_BYTES] = member.profile.protocols.values();
+    const [subscription, assignment] = [readSubscription(metadata), readAssignment(member.assignment)];
+    if (subscription === undefined || assignment === undefined) return notUpgradable('its members are no consumers');
+    if (assignment.userData?.length) return notUpgradable("its members' assignor passes on data of its own");
+    members.push({ member, subscription, assignment });
+  }
+
+  const { generation } = classic;
+  const taken = new Set<PartitionKey>();
+  const take = (keys: readonly PartitionKey[]): Held => {
+    const held = new Map(keys.filter((key) => !taken.has(key)).map((key) => [key, generation]));
+    for (const key of held.keys()) taken.add(key);
+    return held;
+  };
+  const changes = members
+    .map((each) => ({ ...each, assigned: take(keysOfNamed(image, each.assignment.assigned)) }))
+    .flatMap(({ member: { id: name, instanceId, profile }, subscription, assigned }): Change[] => {
+      // Between the two rounds of a cooperative rebalance, a partition is assigned to nobody but may still be in use.
+      const revoking = take(keysOfNamed(image, subscription.owned));
+      const progress = revoking.size > 0 ? Progress.revoking : Progress.settled;
+      const holding = { epoch: generation, previousEpoch: generation, progress, assigned, revoking };
+      return [
+        { part: 'profile', name, value: guestProfile(instanceId, profile, subscription) },
+        { part: 'target', name, value: new Set(assigned.keys()) },
+        { part: 'holding', name, value: holding },
+      ];
+    });
+  const epoch = members.length === 0 ? FIRST_EPOCH : Math.max(FIRST_EPOCH, generation);
+  return accept([
+    { part: 'epoch', name: '', value: { epoch, topicsHash: 0 } },
+    { part: 'targetEpoch', name: '', value: { epoch, changedAtMs: 0 } },
+    ...changes,
+  ]);
+}
+
+/** Undefined unless all members are classic ones. The group has no leader, which makes any coordinator rebalance it. */
+export function downgraded(stored: StoredState, image: ClusterImage, wallMs: number): StoredGroup | undefined {
+  const guests: Guest[] = [];
+  for (const [id, { classic, ...profile }] of stored.profiles) {
+    if (classic === null) return undefined;
+    const metadata = new Map(classic.protocols.map((each) => [each.name, each.metadata]));
+    guests.push({ id, ...profile, ...classic, metadata });
+  }
+  const protocolName = guests[0]?.protocols.find(({ name }) =>
+    guests.every(({ metadata }) => metadata.has(name)),
+  )?.name;
+  if (protocolName === undefined) return undefined;
+  const members = guests.map((guest) => {
+    const assigned = withNames(image, stored.holdingOf(guest.id).assigned.keys());
+    const assignment = writeAssignment(assigned, guest.protocols[0]?.metadata ?? NO_BYTES);
+    return { ...guest, subscription: guest.metadata.get(protocolName) ?? NO_BYTES, assignment };
+  });
+  const generation = stored.targetEpoch;
+  return { protocolType: 'consumer', generation, protocolName, leaderId: null, stateChangedAtMs: wallMs, members };
+}

@@ -1,0 +1,75 @@
+import { compilePattern } from '../../coordination/pattern.ts';
+import type { Clock } from '../../host/clock.ts';
+
+type TopicNames = ReadonlyMap<string, string>;
+
+/** A few milliseconds of matching at worst. */
+const STEPS_PER_TURN = 200_000;
+
+/** Runs scans one after another, a slice in each turn, so that neither their cost nor their number stalls the broker. */
+export class ScanQueue {
+  readonly #clock: Clock;
+  readonly #scans: Generator<void>[] = [];
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  /** A short scan that finds the queue empty is over when this returns. */
+  add(scan: Generator<void>): void {
+    if (this.#scans.push(scan) === 1) this.#runSlice();
+  }
+
+  #runSlice(): void {
+    if (this.#scans[0]?.next().done) this.#scans.shift();
+    if (this.#scans.length > 0) this.#clock.soon(() => this.#runSlice());
+  }
+}
+
+/** The topics whose names match one regular expression. Each name is tried once. */
+export class PatternScan {
+  readonly #pattern: string;
+  readonly #queue: ScanQueue;
+  #scanned: TopicNames | undefined;
+  #found: ReadonlySet<string> | undefined;
+  #state: 'idle' | 'scanning' | 'stopped' = 'idle';
+
+  constructor(pattern: string, queue: ScanQueue) {
+    this.#pattern = pattern;
+    this.#queue = queue;
+  }
+
+  /** The result of the last scan that has ended, if any. It is the same object for as long as it holds. */
+  among(names: TopicNames): ReadonlySet<string> | undefined {
+    if (this.#state === 'idle' && names !== this.#scanned) {
+      this.#state = 'scanning';
+      this.#queue.add(this.#scan(names));
+    }
+    return this.#found;
+  }
+
+  stop(): void {
+    this.#state = 'stopped';
+  }
+
+  *#scan(names: TopicNames): Generator<void> {
+    const found = new Set([...(this.#found ?? [])].filter((name) => names.has(name)));
+    const keptCount = found.size;
+    const untried = [...names.keys()].filter((name) => !this.#scanned?.has(name));
+    // Compiled anew each time, since it can take far more memory than its text.
+    const matcher = untried.length > 0 && this.#state === 'scanning' ? compilePattern(this.#pattern) : undefined;
+    let steps = 0;
+    for (const name of untried) {
+      if (this.#state === 'stopped' || !matcher?.ok) break;
+      if (matcher.value(name)) found.add(name);
+      steps += matcher.value.size * name.length;
+      if (steps < STEPS_PER_TURN) continue;
+      steps = 0;
+      yield;
+    }
+    if (this.#state === 'stopped') return;
+    if (keptCount !== this.#found?.size || found.size !== keptCount) this.#found = found;
+    this.#scanned = names;
+    this.#state = 'idle';
+  }
+}

@@ -1,0 +1,125 @@
+import { ENTRY_BYTES, type StateBudget } from '../../coordination/state-budget.ts';
+import type { PartitionKey } from './partitions.ts';
+import { type Change, type Holding, type Part, type Parts, type Profile, Progress } from './records.ts';
+
+export const PARTITION_BYTES = ENTRY_BYTES / 2;
+export const NOTHING_HELD: Holding = {
+  epoch: 0,
+  previousEpoch: 0,
+  progress: Progress.settled,
+  assigned: new Map(),
+  revoking: new Map(),
+};
+
+const textBytes = (texts: readonly (string | null)[]): number =>
+  texts.reduce((sum, text) => sum + (text === null ? 0 : 16 + Buffer.byteLength(text)), 0);
+
+/** About what a part takes in memory, and no less than it takes in a batch, but for the group's id. */
+export function partBytes({ part, name, value }: Change): number {
+  if (value === null) return 0;
+  const ownBytes = ENTRY_BYTES + Buffer.byteLength(name);
+  if (part === 'target') return ownBytes + value.size * PARTITION_BYTES;
+  if (part === 'holding') return ownBytes + (value.assigned.size + value.revoking.size) * PARTITION_BYTES;
+  if (part === 'pattern') return ownBytes + textBytes(value.topics);
+  if (part !== 'profile') return ownBytes;
+  const { instanceId, rackId, clientId, pattern, topics, classic } = value;
+  const protocolBytes = classic?.protocols.reduce(
+    (sum, each) => sum + textBytes([each.name]) + each.metadata.length,
+    0,
+  );
+  return (
+    4 * ENTRY_BYTES + ownBytes + textBytes([instanceId, rackId, clientId, pattern, ...topics]) + (protocolBytes ?? 0)
+  );
+}
+
+/** What the records of one group add up to. They may be applied in any order of their keys. */
+export class StoredState {
+  readonly #budget: StateBudget;
+  readonly #parts: { readonly [Of in Part]: Map<string, Parts[Of]> } = {
+    epoch: new Map(),
+    targetEpoch: new Map(),
+    profile: new Map(),
+    target: new Map(),
+    holding: new Map(),
+    pattern: new Map(),
+  };
+  readonly #owners = new Map<PartitionKey, string>();
+  readonly #instances = new Map<string, string>();
+
+  constructor(budget: StateBudget) {
+    this.#budget = budget;
+  }
+
+  get isBlank(): boolean {
+    return Object.values(this.#parts).every(({ size }) => size === 0);
+  }
+
+  get epoch(): number {
+    return this.get('epoch')?.epoch ?? 0;
+  }
+
+  get targetEpoch(): number {
+    return this.get('targetEpoch')?.epoch ?? 0;
+  }
+
+  /** By member id. */
+  get profiles(): ReadonlyMap<string, Profile> {
+    return this.#parts.profile;
+  }
+
+  get patterns(): string[] {
+    return [...this.#parts.pattern.keys()];
+  }
+
+  get<Of extends Part>(part: Of, name = ''): Parts[Of] | undefined {
+    return this.#parts[part].get(name);
+  }
+
+  holdingOf(memberId: string): Holding {
+    return this.get('holding', memberId) ?? NOTHING_HELD;
+  }
+
+  ownerOf(partition: PartitionKey): string | undefined {
+    return this.#owners.get(partition);
+  }
+
+  memberOfInstance(instanceId: string | null): string | undefined {
+    return instanceId === null ? undefined : this.#instances.get(instanceId);
+  }
+
+  growthBytes(change: Change): number {
+    return partBytes(change) - partBytes({ ...change, value: this.get(change.part, change.name) ?? null } as Change);
+  }
+
+  apply(change: Change): void {
+    const { part, name, value } = change;
+    this.#budget.usedBytes += this.growthBytes(change);
+    if (part === 'holding') reindex(this.#owners, name, ownedIn(this.get(part, name)), ownedIn(value));
+    if (part === 'profile') reindex(this.#instances, name, instanceIn(this.get(part, name)), instanceIn(value));
+    const values: Map<string, unknown> = this.#parts[part];
+    if (value === null) values.delete(name);
+    else values.set(name, value);
+  }
+
+  /** The changes that would delete all of it. */
+  tombstones(): Change[] {
+    return Object.entries(this.#parts).flatMap(([part, values]) =>
+      [...values.keys()].map((name) => ({ part: part as Part, name, value: null })),
+    );
+  }
+}
+
+/** What it has been given and has not yet let go. */
+export function ownedIn(holding: Holding | null | undefined): PartitionKey[] {
+  return holding ? [...holding.assigned.keys(), ...holding.revoking.keys()] : [];
+}
+
+function instanceIn(profile: Profile | null | undefined): string[] {
+  return typeof profile?.instanceId === 'string' ? [profile.instanceId] : [];
+}
+
+function reindex(index: Map<string, string>, memberId: string, before: string[], after: string[]): void {
+  // The record of the next owner may have been applied first.
+  for (const key of before) if (index.get(key) === memberId) index.delete(key);
+  for (const key of after) index.set(key, memberId);
+}

@@ -1,0 +1,49 @@
+import { expect, test } from 'vitest';
+import { GROUP, Harness, NO_MEMBER } from './harness.ts';
+
+function commit(h: Harness, offset: number, producerId?: number): void {
+  const producer = producerId === undefined ? undefined : { producerId, producerEpoch: 0, admittedAt: [0, 0] as const };
+  expect(h.table.commit(GROUP, NO_MEMBER, [h.offset('orders', offset)], producer)).toBe(0);
+}
+
+test('an offset takes effect when its transaction commits, and an aborted one leaves nothing', () => {
+  const h = new Harness();
+  commit(h, 1, 7);
+  h.table.endTransaction(7, false);
+  expect([h.offsets(), h.budget.usedBytes]).toEqual([{}, 0]);
+  for (const offset of [2, 3]) commit(h, offset, 7);
+  expect([h.offsets(), h.table.pending.ofGroup(GROUP).length, h.table.pending.ofGroup('another')]).toEqual([{}, 1, []]);
+  h.table.endTransaction(7, true);
+  expect([h.offsets(), h.table.pending.ofGroup(GROUP)]).toEqual([{ orders: 3 }, []]);
+});
+
+test.each([
+  ['a plain commit', undefined, [7]],
+  ['a transaction that ends first', 8, [8, 7]],
+  ['a transaction that ends last', 8, [7, 8]],
+])('the last in the log wins: %s', (_, producerId, endings) => {
+  const h = new Harness();
+  commit(h, 1, 7);
+  commit(h, 2, producerId);
+  for (const each of endings) h.table.endTransaction(each, true);
+  expect(h.offsets()).toEqual({ orders: 2 });
+});
+
+test('expiry spares an offset that is about to be replaced', async () => {
+  const h = new Harness({ 'offsets.retention.minutes': '1' });
+  commit(h, 1);
+  await h.pass(61_000);
+  commit(h, 2, 7);
+  h.table.removeExpired();
+  h.table.endTransaction(7, true);
+  expect(h.offsets()).toEqual({ orders: 2 });
+});
+
+test('deleting the group drops what is pending', () => {
+  const h = new Harness();
+  commit(h, 1);
+  commit(h, 2, 7);
+  h.table.deleteGroup(GROUP);
+  h.table.endTransaction(7, true);
+  expect([h.table.groups.size, h.budget.usedBytes]).toEqual([0, 0]);
+});
