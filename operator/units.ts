@@ -36,6 +36,8 @@ function timeUnitOf(key: string): bigint | undefined {
 
 /** A number that has passed through floating point, in JSON, YAML or Helm. */
 function rounded(text: string): bigint | undefined {
+  // In much of the world 1.000 is a thousand.
+  if (/\.\d{3}$/.test(text)) return undefined;
   const value = /^[+-]?\d+(\.\d+)?(e[+-]?\d+)?$/i.test(text) ? Number(text) : Number.NaN;
   // Kafka's "no limit", 2^63 - 1, has been rounded up.
   if (value === 2 ** 63) return 2n ** 63n - 1n;

@@ -43,8 +43,8 @@ function validateOne(values: ConfigValues): Outcome<ConfigValues> {
   return canonical.ok && reserved ? invalidConfig('the operator sets this; remove it') : canonical;
 }
 
-/** What all of a cluster's brokers share. Each Pod adds its id, zone and addresses as it starts. */
-export function brokerProperties({ name, namespace }: ObjectName, brokers: number, settings: ConfigValues): string {
+/** What all of a cluster's brokers share. Each Pod adds its id, zone, addresses and static settings as it starts. */
+export function brokerProperties({ name, namespace }: ObjectName, brokers: number): string {
   const values = {
     'cluster.name': name,
     'cluster.brokers': String(brokers),
@@ -54,7 +54,6 @@ export function brokerProperties({ name, namespace }: ObjectName, brokers: numbe
     'store.namespace': namespace,
     // Not the volume's root, which belongs to root and may hold lost+found.
     'log.dirs': `${MOUNTS.data}/logs`,
-    ...settings,
   };
   return formatProperties(values);
 }

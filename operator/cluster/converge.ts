@@ -1,5 +1,5 @@
 import type { V1StatefulSet } from '@kubernetes/client-node';
-import { AdminError } from '../../broker/admin/client.ts';
+import { type AdminClient, AdminError } from '../../broker/admin/client.ts';
 import { type ClusterStatus, clusterSchema } from '../../crds/cluster.ts';
 import { check, describeProblems, type Problem } from '../../crds/problems.ts';
 import type { ClusterObject } from '../caches.ts';
@@ -14,8 +14,8 @@ import { readiness } from './health.ts';
 import { brokerIdOf, names } from './names.ts';
 import { advanceRoll } from './roll.ts';
 import { balanceVerdict, podsToRun } from './size.ts';
-import { type ClusterView, knownBrokers } from './view.ts';
-import { type Granted, sendWishes, type Wishes } from './wishes.ts';
+import { type ClusterView, knownBrokers, type Serving } from './view.ts';
+import { confirmLayout, type Granted, sendWishes } from './wishes.ts';
 
 /** Takes the next step of every change that the spec asks for. None waits for another to finish. */
 export async function converge(
@@ -32,10 +32,10 @@ export async function converge(
 
   const owner = cluster.metadata;
   const wishes = { spec, settings: settings.value, topics: caches.topicsOf(owner) };
-  const { view, refused } = await tellBrokers(context, cluster, wishes, seen);
-  const hasFormed = cluster.status?.clusterId !== undefined;
-  const running = await presentSize(context, cluster);
-  const size = podsToRun({ wanted: spec.brokers, running, hasFormed, view });
+  const { view: told, refused } = await tellBrokers(context, cluster, seen, (admin, serving) =>
+    sendWishes(admin, wishes, serving),
+  );
+  const { size, view } = await decideSize(context, cluster, told);
   const desired = { owner, spec, settings: settings.value, brokers: size, defaults };
   const { plan, rejection } = await applyCluster(context, desired);
   const claims = caches.claimsOf(owner).filter((claim) => brokerIdOf(claim) < size);
@@ -71,17 +71,41 @@ function invalid(problems: readonly Problem[]): Report<ClusterStatus> {
 async function tellBrokers(
   { admins }: Context,
   { metadata }: ClusterObject,
-  wishes: Wishes,
   view: ClusterView,
+  tell: (admin: AdminClient, view: Serving) => Promise<Granted>,
 ): Promise<Granted> {
   try {
-    return view.serving
-      ? await admins.call(metadata, (admin) => sendWishes(admin, wishes, view))
-      : { view, refused: [] };
+    return view.serving ? await admins.call(metadata, (admin) => tell(admin, view)) : { view, refused: [] };
   } catch (error) {
     if (!(error instanceof AdminError)) throw error;
     return { view: { serving: false, error: error.message, answers: view.serving ? [view.info] : [] }, refused: [] };
   }
+}
+
+/** The broker that answered may be cut off and behind, so no Pod or claim goes until the controller has confirmed it. */
+async function decideSize(
+  context: Context,
+  cluster: ClusterObject,
+  view: ClusterView,
+): Promise<{ size: number; view: ClusterView }> {
+  const { metadata, spec, status } = cluster;
+  const claims = context.caches.claimsOf(metadata);
+  const older = claims.filter(
+    (claim) => new Date(claim.metadata.creationTimestamp ?? 0) < new Date(metadata.creationTimestamp ?? 0),
+  );
+  const sizing = {
+    wanted: spec.brokers,
+    running: await presentSize(context, cluster),
+    hasFormed: status?.clusterId !== undefined,
+    inherited: Math.max(0, ...older.map((claim) => brokerIdOf(claim) + 1)),
+  };
+  const size = podsToRun({ ...sizing, view });
+  const losesClaims =
+    spec.deletionPolicy === 'Delete' &&
+    claims.some((claim) => brokerIdOf(claim) >= size && !claim.metadata.deletionTimestamp);
+  if (size >= sizing.running && !losesClaims) return { size, view };
+  const confirmed = await tellBrokers(context, cluster, view, confirmLayout);
+  return { size: podsToRun({ ...sizing, view: confirmed.view }), view: confirmed.view };
 }
 
 /** Read afresh, since a cache that lags could undo a growth. While the StatefulSet is replaced, its Pods tell. */

@@ -61,9 +61,8 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
   const { nodes, secretsHash } = observed;
   const statefulSet = observed.find('StatefulSet', owner) as V1StatefulSet | undefined;
   const claimSize = statefulSet?.spec?.volumeClaimTemplates?.[0]?.spec?.resources?.requests?.storage;
-  const settings = settingsOfKind('static', desired.settings);
   const { labels, annotations } = spec.pod ?? {};
-  const revision = hashOf([podSpec(desired, undefined), labels, annotations, settings]);
+  const revision = hashOf([podSpec(desired, undefined), labels, annotations]);
   const marks = { [POD_MARKS.revision]: revision, [POD_MARKS.secrets]: secretsHash, [POD_MARKS.brokers]: `${brokers}` };
   const pod = {
     metadata: { labels: { ...labels, ...labelsOf(owner.name) }, annotations: { ...annotations, ...marks } },
@@ -75,7 +74,7 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
     ...(exposure?.services ?? []),
     ...clusterManifests(owner, {
       brokers,
-      properties: brokerProperties(owner, brokers, settings),
+      properties: brokerProperties(owner, brokers),
       zonesByNode: zonesByNode(nodes),
       addresses: exposure?.addresses ?? {},
       pod,
@@ -109,7 +108,7 @@ export function serviceDomain(service: string, namespace: string, { clusterDomai
 }
 
 function podSpec(
-  { owner, spec, defaults }: DesiredCluster,
+  { owner, spec, settings, defaults }: DesiredCluster,
   stored: V1ResourceRequirements | undefined,
 ): V1PodTemplateSpec['spec'] {
   const { requests, limits }: ClusterSpec['resources'] = spec.resources ?? DEFAULT_RESOURCES;
@@ -120,6 +119,7 @@ function podSpec(
     resources: { requests: speltAs(stored?.requests, requests), limits: speltAs(stored?.limits, limits) },
     domain: serviceDomain(names.headlessService(owner.name), owner.namespace, defaults),
     hasExternalListener: spec.external !== undefined,
+    settings: settingsOfKind('static', settings),
     options: spec.pod ?? {},
   });
 }

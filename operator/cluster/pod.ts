@@ -1,5 +1,6 @@
 import type { V1Container, V1PodSpec, V1Probe, V1ResourceRequirements } from '@kubernetes/client-node';
 import { DEFAULT_PORTS } from '../../broker/metadata/broker-config.ts';
+import type { ConfigValues } from '../../broker/metadata/image.ts';
 import type { PodOptions } from '../../crds/cluster-pod.ts';
 import { MOUNTS, PROPERTIES_FILE } from './broker-properties.ts';
 import { names, SECRETS, selectorLabels } from './names.ts';
@@ -24,7 +25,7 @@ told="CLIENT://$POD_NAME.$BROKER_DOMAIN:${DEFAULT_PORTS.CLIENT},PEER://$ip:${DEF
 if [ -n "$EXTERNAL_PORT" ] && [ -n "$host" ] && [ -n "$port" ]; then
   bound="$bound,EXTERNAL://$any:$EXTERNAL_PORT" told="$told,EXTERNAL://$host:$port"
 fi
-exec tidemark broker --config ${MOUNTS.config}/${PROPERTIES_FILE} \\
+exec tidemark broker --config ${MOUNTS.config}/${PROPERTIES_FILE} "$@" \\
   --set "node.id=\${POD_NAME##*-}" \${zone:+--set "broker.rack=$zone"} \\
   --set "listeners=$bound" --set "advertised.listeners=$told"
 `;
@@ -37,6 +38,8 @@ export interface BrokerPod {
   /** Under which each Pod has its stable name. */
   readonly domain: string;
   readonly hasExternalListener: boolean;
+  /** Part of the Pod, so that a container which restarts during a roll keeps those that it had. */
+  readonly settings: ConfigValues;
   readonly options: PodOptions;
 }
 
@@ -84,13 +87,20 @@ function spreading(cluster: string, options: PodOptions): Partial<V1PodSpec> {
   };
 }
 
-function brokerContainer({ image, resources, domain, hasExternalListener }: BrokerPod): V1Container {
+function brokerContainer({ image, resources, domain, hasExternalListener, settings }: BrokerPod): V1Container {
   const ports = { ...DEFAULT_PORTS, ...(hasExternalListener && { EXTERNAL: EXTERNAL_PORT }) };
   const fields = { POD_NAME: 'metadata.name', POD_IP: 'status.podIP', NODE_NAME: 'spec.nodeName' };
   return {
     name: 'broker',
     image,
-    command: ['sh', '-c', START_SCRIPT],
+    // Kubernetes would expand $(NAME) in a value.
+    command: [
+      'sh',
+      '-c',
+      START_SCRIPT,
+      'sh',
+      ...Object.entries(settings).flatMap(([key, value]) => ['--set', `${key}=${value.split('$').join('$$')}`]),
+    ],
     env: [
       ...Object.entries(fields).map(([name, fieldPath]) => ({ name, valueFrom: { fieldRef: { fieldPath } } })),
       { name: 'BROKER_DOMAIN', value: domain },

@@ -34,6 +34,8 @@ interface Member {
   readonly pod: Stored<V1Pod> | undefined;
   /** Only if it is active, and in this very Pod. */
   readonly broker: BrokerInfo | undefined;
+  /** The controller serves, and no broker has registered from this Pod. */
+  readonly isStranger: boolean;
 }
 type Present = Member & { readonly pod: Stored<V1Pod> };
 
@@ -48,8 +50,12 @@ export function planRoll(state: RollState): RollStep {
   const others = members.filter((member) => !outdated.includes(member as Present));
 
   // While the new spec has not shown that it starts, a Pod that has merely crashed is left to come back on the old one.
-  const isUnproven = others.some(({ pod }) => pod === undefined || isTerminating(pod) || !hasStarted(pod));
-  const dead = outdated.filter(({ pod, broker }) => !hasStarted(pod) && broker === undefined);
+  const isRunning = ({ pod }: Member): boolean => pod !== undefined && !isTerminating(pod) && hasStarted(pod);
+  const isUnproven = others.length > 0 && !others.some(isRunning);
+  // One that runs and cannot register is unready for good, and two of those would use up the budget for evictions.
+  const dead = outdated.filter(({ pod, broker, isStranger }) =>
+    hasStarted(pod) ? isStranger && !isReady(pod) : broker === undefined,
+  );
   const doomed = isUnproven ? dead.filter(({ pod }) => pod.status?.phase === 'Pending') : dead;
   if (doomed.length > 0) return { step: 'delete', pods: doomed.map(({ pod }) => pod) };
 
@@ -57,7 +63,7 @@ export function planRoll(state: RollState): RollStep {
   if (typeof state.brokers === 'string') {
     // The change may be what mends a cluster that cannot form, and it has nobody to ask.
     const isDown = state.brokers !== 'unknown' && !members.some(({ pod }) => isReady(pod));
-    if (next !== undefined && isDown && !isUnproven) return { step: 'delete', pods: [next.pod] };
+    if (next !== undefined && isDown && others.every(isRunning)) return { step: 'delete', pods: [next.pod] };
     return { step: 'wait', awaited: 'a broker to answer' };
   }
 
@@ -86,8 +92,9 @@ function membersOf({ cluster, size, pods, brokers }: RollState): Member[] {
     const name = names.pod(cluster, id);
     const pod = pods.find(({ metadata }) => metadata.name === name);
     const known = typeof brokers === 'string' ? undefined : brokers.find((broker) => broker.id === id);
-    const isHere = known?.state === 'active' && known.peerAddress.host === pod?.status?.podIP;
-    return { id, name, pod, broker: isHere ? known : undefined };
+    const isHere = known !== undefined && known.peerAddress.host === pod?.status?.podIP;
+    const isStranger = typeof brokers !== 'string' && !isHere;
+    return { id, name, pod, broker: isHere && known.state === 'active' ? known : undefined, isStranger };
   });
 }
 

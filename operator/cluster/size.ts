@@ -12,11 +12,16 @@ export interface Sizing {
   readonly running: number;
   /** Whether this resource has ever seen its cluster serve. */
   readonly hasFormed: boolean;
+  /** How many Pods it takes to use every claim that an earlier Cluster has left. */
+  readonly inherited?: number;
   readonly view: ClusterView;
 }
 
 /** A broker's Pod goes only on the cluster's word that it holds nothing. In doubt, all stay. */
-export function podsToRun({ wanted, running, hasFormed, view }: Sizing): number {
+export function podsToRun(sizing: Sizing): number {
+  const { running, hasFormed, inherited = 0, view } = sizing;
+  // Fewer brokers, on empty volumes, would form a new cluster beside the data.
+  const wanted = Math.max(sizing.wanted, hasFormed || view.serving ? 0 : inherited);
   if (!hasFormed && isBlank(view)) return wanted;
   const accepted = view.serving ? view.layout.brokers : null;
   if (view.serving && accepted !== null && view.layout.leaving.every(({ drained }) => drained)) {

@@ -52,3 +52,9 @@ export async function sendWishes(admin: AdminClient, wishes: Wishes, view: Servi
   }
   return { view: { ...view, layout }, refused };
 }
+
+/** A change of nothing passes through the controller, and is answered only once this broker has all that it had. */
+export async function confirmLayout(admin: AdminClient, view: Serving): Promise<Granted> {
+  const layout = await admin.changeLayout({});
+  return { view: { ...view, layout, info: await admin.cluster() }, refused: [] };
+}

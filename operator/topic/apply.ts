@@ -2,17 +2,20 @@ import { type AdminClient, AdminError } from '../../broker/admin/client.ts';
 import type { TopicSummary } from '../../broker/admin/contract.ts';
 import type { Problem } from '../../crds/problems.ts';
 import { type Topic, topicNameOf } from '../../crds/topic.ts';
-import { planTopic, type TopicRefusal } from './plan.ts';
+import { lossesByAdoption, planTopic, type TopicRefusal } from './plan.ts';
 
 export type TopicResult =
   | { readonly action: 'none' | 'create' | 'update'; readonly topic: TopicSummary }
   | (TopicRefusal & { readonly topic: TopicSummary | undefined });
 
 /** Makes the cluster's topic match its resource. Rejects with an `AdminError` if the fault is not the resource's. */
-export async function applyTopic(admin: AdminClient, resource: Topic): Promise<TopicResult> {
+export async function applyTopic(admin: AdminClient, resource: Topic, isAdopting = false): Promise<TopicResult> {
   const name = topicNameOf(resource);
   const topic = await admin.topic(name);
   const plan = planTopic(resource, topic);
+  const problems = isAdopting && topic && plan.action === 'update' ? lossesByAdoption(resource, topic) : [];
+  // Without the topic, the status does not record it as adopted.
+  if (problems.length > 0) return { action: 'refuse', reason: 'InvalidSpec', problems, topic: undefined };
   try {
     if (plan.action === 'create') return { action: 'create', topic: await admin.createTopic(plan.request) };
     if (plan.action === 'update') return { action: 'update', topic: await admin.updateTopic(name, plan.request) };

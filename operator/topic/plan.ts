@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CreateTopic, TopicSummary, UpdateTopic } from '../../broker/admin/contract.ts';
+import { typedValues } from '../../broker/metadata/catalogue/setting.ts';
+import { TOPIC_SETTINGS } from '../../broker/metadata/catalogue/topic-settings.ts';
 import { validateTopicConfig } from '../../broker/metadata/topic-config.ts';
 import type { Problem } from '../../crds/problems.ts';
 import { type Topic, topicNameOf } from '../../crds/topic.ts';
@@ -43,6 +45,21 @@ export function planTopic(topic: Topic, observed: ObservedTopic | undefined): To
   if (!isDeepStrictEqual(leaderZones ?? [], observed.leaderZones)) request.leaderZones = leaderZones ?? [];
   if (!isDeepStrictEqual(config, { ...observed.config })) request.config = config;
   return Object.keys(request).length === 0 ? { action: 'none' } : { action: 'update', request };
+}
+
+/** The topic's own settings that keep records which the defaults would delete, and that its new resource does not mention. */
+export function lossesByAdoption({ spec }: Topic, { config }: ObservedTopic): Problem[] {
+  const { 'retention.ms': retentionMs, 'cleanup.policy': policy } = typedValues(TOPIC_SETTINGS, config);
+  const keepsMore = {
+    'retention.ms': retentionMs < 0 || retentionMs > Number(TOPIC_SETTINGS['retention.ms'].default),
+    'cleanup.policy': !policy.includes('delete'),
+  };
+  const unlisted = Object.entries(keepsMore).flatMap(([key, keeps]) => (keeps && !(key in spec.config) ? key : []));
+  return unlisted.map((key) => ({
+    field: 'spec.config',
+    value: spec.config,
+    remedy: `the existing topic has ${key}=${config[key]}, and without that it could lose records; list ${key}`,
+  }));
 }
 
 function isHeadedFor({ replicas, maxReplicas, wantedReplicas }: ObservedTopic, factor: number): boolean {

@@ -6,7 +6,7 @@ import { isReady } from '../cluster/pod-state.ts';
 import type { Context } from '../context.ts';
 import { hasFinalizer, setFinalizer } from '../kube/finalizer.ts';
 import type { ObjectName } from '../kube/objects.ts';
-import { notReady, PAUSED, type Report, underway, type Verdict, writeStatus } from '../kube/status.ts';
+import { conditionOf, notReady, PAUSED, type Report, underway, type Verdict, writeStatus } from '../kube/status.ts';
 import { applyTopic } from './apply.ts';
 import { ownerOf } from './ownership.ts';
 import { topicReport } from './report.ts';
@@ -15,6 +15,8 @@ import { topicReport } from './report.ts';
 const SETTLED_POLL_MS = 30_000;
 const UNSETTLED_POLL_MS = 5000;
 const PROGRESS_POLL_MS = 2000;
+/** For these reasons a Cluster's spec is not applied, so the brokers that it asks for are not on their way. */
+const STALLED: readonly unknown[] = ['InvalidSpec', 'Rejected', 'NameTaken'];
 
 /** Resolves with how soon to look again. */
 export async function reconcileTopic(context: Context, name: ObjectName): Promise<number | undefined> {
@@ -67,7 +69,10 @@ async function converge(context: Context, topic: TopicObject): Promise<Report<To
     if (topic.status?.topicId === undefined && !(await canPlace(admin, cluster, checked.value))) {
       return unapplied(topic, waiting);
     }
-    return topicReport(await applyTopic(admin, checked.value), metrics.lagFalls(cluster.metadata));
+    return topicReport(
+      await applyTopic(admin, checked.value, topic.status?.topicId === undefined),
+      metrics.lagFalls(cluster.metadata),
+    );
   });
 }
 
@@ -76,6 +81,8 @@ async function converge(context: Context, topic: TopicObject): Promise<Report<To
  * One that grows fills its new brokers whenever they come.
  */
 async function canPlace(admin: AdminClient, cluster: ClusterObject, topic: Topic): Promise<boolean> {
+  const isStalled = cluster.spec.paused || STALLED.includes(conditionOf(cluster, 'Ready')?.reason);
+  if (isStalled) return true;
   const { brokers } = await admin.cluster();
   if (brokers.total >= cluster.spec.brokers || (await admin.layout()).balancing) return true;
   return (await admin.topic(topicNameOf(topic))) !== undefined;

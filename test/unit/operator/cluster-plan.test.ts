@@ -82,7 +82,7 @@ test('quantities that the API server respelt settle, and restart nothing', () =>
 
 test.each([
   ['an image', { image: 'tidemark:2' }, {}, true, ['StatefulSet/events']],
-  ['a setting', { config: { 'num.partitions': 4 } }, {}, true, ['ConfigMap/events-config', 'StatefulSet/events']],
+  ['a setting', { config: { 'num.partitions': 4 } }, {}, true, ['StatefulSet/events']],
   ['a dynamic setting', { config: { 'log.retention.ms': '1d' } }, {}, false, []],
   ['a demotion', { demotedBrokers: [1] }, {}, false, []],
   ['resources', { resources: { limits: { memory: '1Gi' } } }, {}, true, ['StatefulSet/events']],

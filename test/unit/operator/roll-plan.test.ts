@@ -47,6 +47,12 @@ test('an outdated Pod that does not run is deleted, unless the controller hears 
   );
 });
 
+test('reverting repairs a Pod while another is stuck on a lost node, and new ones that cannot register', () => {
+  expect(step([pod(0), pod(1, 'terminating'), old(2, 'crashed')], [UP[0], down(1), down(2)])).toBe('delete events-2');
+  const grown = [pod(0), pod(1), pod(2), old(3, 'unready'), old(4, 'unready')];
+  expect(step(grown, UP, { size: 5 })).toBe('delete events-3,events-4');
+});
+
 test('a bad image does not spread to a broker that crashes meanwhile', () => {
   expect(step([old(0, 'crashed'), pod(1, 'pending'), old(2)], [down(0), down(1), UP[2]])).toMatch(/^wait: events-1/);
 });

@@ -26,6 +26,7 @@ test.each([
 
 test.each([
   ['retention.ms', '1Gi'],
+  ['retention.ms', '1.000'],
   ['retention.ms', '1M'],
   ['retention.ms', '7days'],
   ['retention.ms', '-1d'],

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { AdminError } from '../../../broker/admin/client.ts';
 import { describeProblems } from '../../../crds/problems.ts';
 import { balanceVerdict, podsToRun } from '../../../operator/cluster/size.ts';
-import { sendWishes } from '../../../operator/cluster/wishes.ts';
+import { confirmLayout, sendWishes } from '../../../operator/cluster/wishes.ts';
 import { info, notServing, serving } from './fixtures.ts';
 
 const leaving = (...drained: boolean[]) =>
@@ -35,6 +35,20 @@ test('a cluster that has never formed shrinks at once, unless a broker knows bet
   expect([notServing(info(0)), notServing(info(0), info(5)), notServing(info(0), undefined)].map(size)).toEqual([
     3, 5, 5,
   ]);
+});
+
+test('a Cluster that is applied over old claims starts them all, until its brokers say how many are needed', () => {
+  const size = (view) => podsToRun({ wanted: 1, running: 0, hasFormed: false, inherited: 5, view });
+  expect([notServing(), notServing(info(0)), serving(info(1), { brokers: 1 })].map(size)).toEqual([5, 5, 1]);
+});
+
+test("a stale broker's word that nothing is left to drain gives way to the controller's", async () => {
+  const admin = { changeLayout: async () => ({ brokers: 5, leaving: [] }), cluster: async () => info(5) };
+  const stale = serving(info(3), { brokers: 3 });
+  const sizes = [stale, (await confirmLayout(admin, stale)).view].map((view) =>
+    podsToRun({ wanted: 3, running: 5, hasFormed: true, view }),
+  );
+  expect(sizes).toEqual([3, 5]);
 });
 
 test('a drain says what is left and what it waits for', () => {

@@ -3,7 +3,7 @@ import { describeProblems } from '../../../crds/problems.ts';
 import { topicSchema } from '../../../crds/topic.ts';
 import type { TopicObject } from '../../../operator/caches.ts';
 import { ownerOf } from '../../../operator/topic/ownership.ts';
-import { planTopic, type TopicPlan } from '../../../operator/topic/plan.ts';
+import { lossesByAdoption, planTopic, type TopicPlan } from '../../../operator/topic/plan.ts';
 
 const CREATED = { partitions: 6, replicas: 3, config: { 'retention.ms': '1000' } };
 const EXISTING = { ...CREATED, maxReplicas: 3, wantedReplicas: null, leaderZones: [] };
@@ -57,6 +57,19 @@ test('fewer partitions are refused, and the rest is held back too', () => {
   expect(refusal(planTopic(topic({ partitions: 5, replicas: 2 }), EXISTING))).toMatch(
     /^UnsupportedChange: spec.partitions is 5: .*set it to 6 or more.$/,
   );
+});
+
+test.each([
+  [{ 'retention.ms': '-1' }, {}, ['retention.ms=-1']],
+  [
+    { 'retention.ms': '999999999999', 'cleanup.policy': 'compact' },
+    { 'retention.ms': '1d' },
+    ['cleanup.policy=compact'],
+  ],
+  [{ 'retention.ms': '1000', 'cleanup.policy': 'compact,delete' }, {}, []],
+])('adopting a topic with %j by %j would lose records for %j', (existing, config, losses) => {
+  const problems = lossesByAdoption(topic({ config }), { ...EXISTING, config: existing });
+  expect(problems.map(({ remedy }) => /has (\S+),/.exec(remedy)?.[1])).toEqual(losses);
 });
 
 test('every wrong setting is named', () => {
