@@ -19,7 +19,7 @@ export const KAFKA_VERSION = '4.4.0';
 const CACHE = join(import.meta.dirname, '../../.cache');
 
 /** A short-lived JVM starts sooner with these. */
-const QUICK_JVM = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx512m'];
+export const QUICK_JVM = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx512m'];
 
 const ARTIFACTS = [
   ['org.apache.kafka', 'kafka_2.13', KAFKA_VERSION],
@@ -73,7 +73,12 @@ export function kafkaClassPath(): string {
 
 /** The class path of another release's Java client, to be used apart from Kafka's own. */
 export function oldClientClassPath(version: string): string {
-  return join(libraries(`kafka-clients-${version}`, [['org.apache.kafka', 'kafka-clients', version]]), '*');
+  return artifactClassPath('kafka-clients', version);
+}
+
+/** The class path of one of Kafka's artifacts, with all that it needs. */
+export function artifactClassPath(name: string, version = KAFKA_VERSION): string {
+  return join(libraries(`${name}-${version}`, [['org.apache.kafka', name, version]]), '*');
 }
 
 export function kafkaClientsJar(): string {
@@ -81,12 +86,12 @@ export function kafkaClientsJar(): string {
 }
 
 /** Compiles a folder of Java files against Kafka's jars, and gives the class path of the result. */
-export function compiledJava(sourceFolder: string): string {
+export function compiledJava(sourceFolder: string, classPath = kafkaClassPath()): string {
   const sources = readdirSync(sourceFolder).map((name) => join(sourceFolder, name));
   const hash = createHash('sha256').update(KAFKA_VERSION);
   for (const source of sources) hash.update(readFileSync(source));
   return cachedFolder(join(CACHE, `classes-${hash.digest('hex').slice(0, 16)}`), (folder) => {
-    execFileSync('javac', ['-proc:none', '-cp', kafkaClassPath(), '-d', folder, ...sources], {
+    execFileSync('javac', ['-proc:none', '-cp', classPath, '-d', folder, ...sources], {
       stdio: ['ignore', 2, 2],
     });
   });
