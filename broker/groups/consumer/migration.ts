@@ -53,7 +53,7 @@ export function upgraded(classic: ClassicGroup, image: ClusterImage): Outcome<Ch
   const epoch = members.length === 0 ? FIRST_EPOCH : Math.max(FIRST_EPOCH, generation);
   return accept([
     { part: 'epoch', name: '', value: { epoch, topicsHash: 0 } },
-    { part: 'targetEpoch', name: '', value: { epoch, changedAtMs: 0 } },
+    { part: 'targetEpoch', name: '', value: { epoch, changedAtMs: Math.max(0, classic.stateChangedAtMs) } },
     ...changes,
   ]);
 }

@@ -40,9 +40,10 @@ export class Subscriptions {
     this.#services = services;
   }
 
-  topicsOf(memberId: string): Set<string> {
+  topicsOf(memberId: string): Iterable<string> {
     const { topics = [], pattern } = this.#stored.profiles.get(memberId) ?? {};
     const found = (pattern && this.#stored.get('pattern', pattern)?.topics) || [];
+    if (found.length === 0) return topics;
     const hidden = new Set(this.#views.get(memberId)?.hidden);
     return new Set([...topics, ...found.filter((name) => !hidden.has(name))]);
   }

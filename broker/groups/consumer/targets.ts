@@ -1,4 +1,3 @@
-import type { ClusterImage } from '../../metadata/image.ts';
 import type { Outcome } from '../../protocol/error-codes.ts';
 import { poolsOf } from './assignors/pools.ts';
 import { assignRanges } from './assignors/range.ts';
@@ -19,7 +18,8 @@ export class Targets {
   readonly #subscriptions: Subscriptions;
   readonly #writer: GroupWriter;
   readonly #services: ConsumerServices;
-  #checkedTopics: ClusterImage['topics'] | undefined;
+  /** The hash of the last image in which the topics were as the targets assume. */
+  #checkedImage: string | undefined;
   #assignedAtMs = -Infinity;
 
   constructor(stored: StoredState, subscriptions: Subscriptions, writer: GroupWriter, services: ConsumerServices) {
@@ -67,10 +67,10 @@ export class Targets {
   }
 
   #noticeTopics(): Outcome<null> {
-    const { topics } = this.#services.image();
-    if (this.areOutdated || topics === this.#checkedTopics) return DONE;
+    const { hash } = this.#services.image();
+    if (this.areOutdated || hash === this.#checkedImage) return DONE;
     const isSame = this.#subscriptions.topicsHash() === this.#stored.get('epoch')?.topicsHash;
-    if (isSame) this.#checkedTopics = topics;
+    if (isSame) this.#checkedImage = hash;
     return isSame ? DONE : this.#writer.write([this.nextEpoch()]);
   }
 

@@ -2,6 +2,7 @@
 // "start NAME KIND" and "stop NAME". The kinds "consumer" and "regex" have group.protocol=consumer, and "eager" and
 // "cooperative" are classic. A member commits, and prints "assigned", "revoked" or "consumed", its name, and a number.
 import { spawn } from 'node:child_process';
+import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { ListGroups } from '../../../broker/protocol/messages/list-groups.ts';
 import { DevCluster } from '../../support/dev-cluster.ts';
@@ -67,6 +68,22 @@ async function stage(build: (typeof MEMBER_PROGRAMS)[string], brokers: number) {
   return { cluster, program, group, change, end };
 }
 
+async function expectKafkaToReadOurRecords(cluster: DevCluster): Promise<void> {
+  const file = join(cluster.logDirectory(0), '__consumer_offsets-0', `${'0'.repeat(20)}.log`);
+  const dump = await runKafkaTool('org.apache.kafka.tools.DumpLogSegments', ['--offsets-decoder', '--files', file]);
+  expect(dump.stdout + dump.stderr).not.toMatch(/error|unknown record/i);
+  for (const record of [
+    /"type":"3".*"epoch":\d+,"metadataHash":[1-9]/,
+    /"type":"5".*"subscribedTopicNames":\["orders"\].*"supportedProtocols":\[\{"name":"cooperative-sticky"/,
+    /"type":"6".*"assignmentEpoch":\d+,"assignmentTimestamp":[1-9]/,
+    /"type":"7".*"topicPartitions":\[\{"topicId":".{22}","partitions":\[\d/,
+    /"type":"8".*"state":1,.*"partitionsPendingRevocation":\[\{.*"assignmentEpochs":\[\d/,
+    /"type":"16".*"regularExpression":"orders\.\*".*"topics":\["orders"\]/,
+  ]) {
+    expect(dump.stdout).toMatch(record);
+  }
+}
+
 describe.each(Object.entries(MEMBER_PROGRAMS))('%s', (library, build) => {
   test("members of the consumer protocol rebalance and commit through their coordinator's death", async () => {
     const { cluster, program, group, change, end } = await stage(build, 3);
@@ -89,12 +106,13 @@ describe.each(Object.entries(MEMBER_PROGRAMS))('%s', (library, build) => {
     const { cluster, change, end } = await stage(build, 1);
     const type = async () => (await ask(cluster.ports[0], ListGroups, {})).groups[0].groupType;
     await change([`start a ${kind}`, `start b ${kind}`], 'a', 'b');
-    await change(['start c consumer'], 'a', 'b', 'c');
+    await change(['start c regex'], 'a', 'b', 'c');
     expect(await type()).toBe('consumer');
     await change(['stop a', 'stop b'], 'c');
     await change([`start d ${kind}`], 'c', 'd');
     await change(['stop c'], 'd');
     expect(await type()).toBe('classic');
     await end('d');
+    if (library.startsWith('Java') && kind === 'cooperative') await expectKafkaToReadOurRecords(cluster);
   });
 });

@@ -68,6 +68,7 @@ export class ConsumerHarness extends Harness {
     });
     this.context.image = {
       ...this.context.image,
+      hash: JSON.stringify(partitionCounts),
       topics: new Map(topics.map((topic) => [topic.id, topic])),
       topicIdsByName: new Map(topics.map(({ name, id }) => [name, id])),
     };

@@ -81,6 +81,17 @@ test('a static member keeps its partitions as it changes its protocol, and the g
   expect(h.group.members.map(({ assignment }) => partitionsIn(assignment))).toEqual([[0, 1]]);
 });
 
+test('a newcomer that is refused does not shorten the life of the offsets of an empty group', async () => {
+  const h = new ConsumerHarness({ 'offsets.retention.minutes': '1', 'group.consumer.max.regexes': '0' });
+  const old = await round(h, owning());
+  h.table.commit(GROUP, claimOf(old), [h.offset('orders', 1)]);
+  await h.beatFor(61_000, old);
+  h.group.leave([claimOf(old)]);
+  h.member('new', { pattern: 'refused' });
+  h.table.removeExpired();
+  expect([h.membership?.state, h.offsets()]).toEqual(['Empty', { orders: 1 }]);
+});
+
 test.each([
   ['bidirectional', 'consumer', 'classic'],
   ['upgrade', 'consumer', 'consumer'],

@@ -3,6 +3,7 @@ import { type Assignor, give, type Pool, type Subscriber } from './pools.ts';
 
 /** Levelling stops after so many visits to seats, which takes tens of milliseconds. The next target goes on from there. */
 const MAX_SEAT_VISITS = 300_000;
+const NONE: readonly PartitionKey[] = [];
 
 /** A member's place in one pool. */
 interface Seat {
@@ -10,7 +11,7 @@ interface Seat {
   /** Over all pools. */
   readonly load: { partitions: number };
   /** Those of the pool's partitions that it had. */
-  readonly had: PartitionKey[];
+  readonly had: readonly PartitionKey[];
   share: number;
 }
 
@@ -28,7 +29,12 @@ export const assignUniformly: Assignor = (pools) => {
   const seated = seat(pools).sort((a, b) => a.seats.length - b.seats.length);
   const seatCount = seated.reduce((sum, { seats }) => sum + seats.length, 0);
   for (let visits = 0, hasMoved = true; hasMoved && visits < MAX_SEAT_VISITS; visits += seatCount) {
-    hasMoved = seated.map(level).includes(true);
+    hasMoved = false;
+    for (const pool of seated) {
+      if (isLevel(pool)) continue;
+      level(pool);
+      hasMoved = true;
+    }
   }
   const targets = new Map<string, Set<PartitionKey>>();
   for (const pool of seated) deal(pool, targets);
@@ -51,7 +57,7 @@ function seat(pools: readonly Pool[]): SeatedPool[] {
       if (byOwner.get(owner)?.push(key) === undefined) byOwner.set(owner, [key]);
     }
     const seats = members.map((member) => {
-      const [had, load] = [byOwner.get(member) ?? [], loads.get(member) as Seat['load']];
+      const [had, load] = [byOwner.get(member) ?? NONE, loads.get(member) as Seat['load']];
       load.partitions += had.length;
       return { member, load, had, share: had.length };
     });
@@ -59,8 +65,18 @@ function seat(pools: readonly Pool[]): SeatedPool[] {
   });
 }
 
-/** Pours a pool over what its members have from the others, as water over uneven ground. Whether any share changed. */
-function level({ partitions, seats }: SeatedPool): boolean {
+function isLevel({ partitions, seats }: SeatedPool): boolean {
+  let [dealt, least, most] = [0, Infinity, 0];
+  for (const { load, share } of seats) {
+    dealt += share;
+    least = Math.min(least, load.partitions);
+    if (share > 0) most = Math.max(most, load.partitions);
+  }
+  return dealt === partitions.length && most - least < 2;
+}
+
+/** Pours a pool over what its members have from the others, as water over uneven ground. */
+function level({ partitions, seats }: SeatedPool): void {
   const groundOf = ({ load, share }: Seat): number => load.partitions - share;
   const grounds = Int32Array.from(seats, groundOf).sort();
   let [covered, volume] = [0, partitions.length];
@@ -78,14 +94,11 @@ function level({ partitions, seats }: SeatedPool): boolean {
   const submerged = seats.filter((each) => groundOf(each) <= surface);
   const favoured = new Set(submerged.sort((a, b) => claimOf(b) - claimOf(a)).slice(0, volume % covered));
 
-  let hasChanged = false;
   for (const each of seats) {
     const share = Math.max(0, surface - groundOf(each)) + Number(favoured.has(each));
-    hasChanged ||= share !== each.share;
     each.load.partitions += share - each.share;
     each.share = share;
   }
-  return hasChanged;
 }
 
 /** What is not kept goes round in turns, so that each topic is spread over the members. */
