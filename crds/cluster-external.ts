@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { authenticationSchema } from './cluster-security.ts';
 import { textMapSchema } from './kind.ts';
 
 export const externalSchema = z
@@ -6,9 +7,9 @@ export const externalSchema = z
     type: z
       .enum(['NodePort', 'LoadBalancer'])
       .describe('The type of its Services: one to bootstrap, and one a broker.'),
-    authentication: z
-      .enum(['None'])
-      .describe('With `None`, whoever can reach the Services can read and write every topic.'),
+    authentication: authenticationSchema.describe(
+      'How its clients log in. With `None`, whoever can reach the Services can read and write every topic.',
+    ),
     host: z
       .string()
       .max(253)

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { externalSchema } from './cluster-external.ts';
 import { podSchema } from './cluster-pod.ts';
+import { authenticationSchema, CERTIFICATES_NEED_TLS, tlsSchema } from './cluster-security.ts';
 import {
   API_VERSION,
   celRules,
@@ -44,34 +45,42 @@ const storageSchema = z
     }),
   });
 
-const clusterSpecSchema = z.strictObject({
-  brokers: z
-    .int()
-    .min(1)
-    .max(1000)
-    .describe('How many brokers to run. Replicas are moved to new ones, and off those that go.'),
-  demotedBrokers: z
-    .array(z.int().min(0).max(999))
-    .max(1000)
-    .optional()
-    .describe('Ids of brokers that keep their replicas, and lead only where no other can.'),
-  storage: storageSchema,
-  image: z.string().regex(/^\S+$/).optional().describe("The brokers' image. Unset, the operator's own."),
-  resources: z
-    .strictObject({
-      requests: z.record(z.string(), quantitySchema).optional().describe('What each broker is sure to get.'),
-      limits: z.record(z.string(), quantitySchema).optional().describe('The most that each broker may use.'),
-    })
-    .optional()
-    .describe("As a container's `resources`. Unset, a broker requests 100m of CPU and 256Mi of memory."),
-  config: configSchema.default({}).describe("Broker settings, by Kafka's names."),
-  pod: podSchema.optional(),
-  external: externalSchema.optional(),
-  paused: pausedSchema,
-  deletionPolicy: deletionPolicySchema.describe(
-    "With `Delete`, deleting this resource also deletes its volume claims and metadata, and removing a broker deletes that broker's claim.",
-  ),
-});
+const clusterSpecSchema = z
+  .strictObject({
+    brokers: z
+      .int()
+      .min(1)
+      .max(1000)
+      .describe('How many brokers to run. Replicas are moved to new ones, and off those that go.'),
+    demotedBrokers: z
+      .array(z.int().min(0).max(999))
+      .max(1000)
+      .optional()
+      .describe('Ids of brokers that keep their replicas, and lead only where no other can.'),
+    storage: storageSchema,
+    image: z.string().regex(/^\S+$/).optional().describe("The brokers' image. Unset, the operator's own."),
+    resources: z
+      .strictObject({
+        requests: z.record(z.string(), quantitySchema).optional().describe('What each broker is sure to get.'),
+        limits: z.record(z.string(), quantitySchema).optional().describe('The most that each broker may use.'),
+      })
+      .optional()
+      .describe("As a container's `resources`. Unset, a broker requests 100m of CPU and 256Mi of memory."),
+    config: configSchema.default({}).describe("Broker settings, by Kafka's names."),
+    pod: podSchema.optional(),
+    tls: tlsSchema.optional(),
+    authentication: authenticationSchema
+      .default('None')
+      .describe(
+        'How clients inside Kubernetes log in. ACLs bind those who do. With `None`, every client may do everything.',
+      ),
+    external: externalSchema.optional(),
+    paused: pausedSchema,
+    deletionPolicy: deletionPolicySchema.describe(
+      "With `Delete`, deleting this resource also deletes its volume claims and metadata, and removing a broker deletes that broker's claim.",
+    ),
+  })
+  .meta(celRules(CERTIFICATES_NEED_TLS));
 
 const clusterStatusSchema = z.object({
   ...commonStatusFields,

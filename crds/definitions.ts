@@ -4,8 +4,9 @@ import { CLUSTER_KIND } from './cluster.ts';
 import { CLUSTER_STATE_KIND } from './cluster-state.ts';
 import { GROUP, type KindDefinition, VERSION } from './kind.ts';
 import { TOPIC_KIND } from './topic.ts';
+import { USER_KIND } from './user.ts';
 
-export const KINDS: readonly KindDefinition[] = [CLUSTER_KIND, TOPIC_KIND, CLUSTER_STATE_KIND];
+export const KINDS: readonly KindDefinition[] = [CLUSTER_KIND, TOPIC_KIND, USER_KIND, CLUSTER_STATE_KIND];
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 

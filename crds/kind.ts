@@ -55,6 +55,11 @@ export const pausedSchema = z
 
 export const textMapSchema = z.record(z.string(), z.string());
 
+export const secretNameSchema = z
+  .string()
+  .max(253)
+  .regex(/^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$/, "use lower-case letters, digits, '-' and '.'");
+
 const conditionSchema = z.object({
   type: z.string(),
   status: z.enum(['True', 'False', 'Unknown']),
@@ -79,10 +84,13 @@ export const commonStatusFields = {
 
 const READY = '.status.conditions[?(@.type=="Ready")]';
 export const AGE_COLUMN: PrinterColumn = { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' };
-export const HEALTH_COLUMNS: readonly PrinterColumn[] = [
-  { name: 'URP', type: 'integer', jsonPath: '.status.underReplicatedPartitions' },
+export const READY_COLUMNS: readonly PrinterColumn[] = [
   { name: 'Ready', type: 'string', jsonPath: `${READY}.status` },
   { name: 'Reason', type: 'string', jsonPath: `${READY}.reason` },
   AGE_COLUMN,
   { name: 'Message', type: 'string', jsonPath: `${READY}.message`, priority: 1 },
+];
+export const HEALTH_COLUMNS: readonly PrinterColumn[] = [
+  { name: 'URP', type: 'integer', jsonPath: '.status.underReplicatedPartitions' },
+  ...READY_COLUMNS,
 ];

@@ -6,7 +6,7 @@ export function referencePage(): string {
   const introduction = [
     '<!-- Generated from crds/ by `npx vitest run test/unit/crds --update`. -->',
     '# Resources',
-    `Every kind is namespaced and has \`apiVersion: ${API_VERSION}\`. \`kubectl get tidemark\` lists Clusters and Topics.\n` +
+    `Every kind is namespaced and has \`apiVersion: ${API_VERSION}\`. \`kubectl get tidemark\` lists Clusters, Topics and Users.\n` +
       '[Kubernetes](kubernetes.md) shows how to use them, and what their conditions mean.',
   ];
   return `${[...introduction, ...KINDS.flatMap(section)].join('\n\n')}\n`;
@@ -21,7 +21,9 @@ function section(kind: KindDefinition): string[] {
 function rows(schema: JsonSchema, prefix: string): string[] {
   return Object.entries(schema.properties ?? {}).flatMap(([name, field]) => {
     if (typeof field !== 'object') return [];
-    const nested = rows(field, `${prefix}${name}.`);
+    const nested = field.items
+      ? rows(field.items as JsonSchema, `${prefix}${name}[].`)
+      : rows(field, `${prefix}${name}.`);
     if (field.description === undefined) return nested;
     const fallback = field.default === undefined ? '' : `\`${JSON.stringify(field.default).replaceAll('"', '')}\``;
     const whenUnset = schema.required?.includes(name) ? 'required' : fallback;

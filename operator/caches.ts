@@ -3,6 +3,7 @@ import type { Logger } from '../broker/host/logger.ts';
 import type { ClusterSpec, ClusterStatus } from '../crds/cluster.ts';
 import { CLUSTER_LABEL } from '../crds/kind.ts';
 import type { Topic, TopicStatus } from '../crds/topic.ts';
+import type { UserSpec, UserStatus } from '../crds/user.ts';
 import { MANAGED_KINDS, type ManagedKind } from './cluster/manifests.ts';
 import { CLAIM_SELECTOR, MANAGED_SELECTOR } from './cluster/names.ts';
 import type { KubeApi } from './kube/api.ts';
@@ -12,27 +13,46 @@ import type { KubeObject, ObjectName, Stored } from './kube/objects.ts';
 // The API server has checked these against the definitions and filled in their defaults.
 export type ClusterObject = Stored<KubeObject & { spec: ClusterSpec; status?: ClusterStatus }>;
 export type TopicObject = Stored<KubeObject & { spec: Topic['spec']; status?: TopicStatus }>;
+export type UserObject = Stored<KubeObject & { spec: UserSpec; status?: UserStatus }>;
 
 /** All that the operator watches. It may not list Secrets, and reads its own by name. */
 export class Caches {
   readonly clusters: Informer<ClusterObject>;
   readonly topics: Informer<TopicObject>;
+  readonly users: Informer<UserObject>;
   readonly pods: Informer<V1Pod>;
   readonly claims: Informer<V1PersistentVolumeClaim>;
   readonly nodes: Informer<V1Node>;
   readonly managed: Readonly<Record<ManagedKind, Informer>>;
   readonly all: readonly Pick<Informer, 'start' | 'stop' | 'synced'>[];
 
-  constructor(api: KubeApi, log: Logger) {
-    this.clusters = new Informer(api, log, 'Cluster');
-    this.topics = new Informer(api, log, 'Topic');
-    this.pods = new Informer(api, log, 'Pod', MANAGED_SELECTOR);
+  /** With no `namespaces`, it watches all. */
+  constructor(api: KubeApi, log: Logger, namespaces: readonly string[]) {
+    const own = { namespaces, labelSelector: MANAGED_SELECTOR };
+    this.clusters = new Informer(api, log, 'Cluster', { namespaces });
+    this.topics = new Informer(api, log, 'Topic', { namespaces });
+    this.users = new Informer(api, log, 'User', { namespaces });
+    this.pods = new Informer(api, log, 'Pod', own);
     this.nodes = new Informer(api, log, 'Node');
-    this.claims = new Informer(api, log, 'PersistentVolumeClaim', CLAIM_SELECTOR);
+    this.claims = new Informer(api, log, 'PersistentVolumeClaim', { namespaces, labelSelector: CLAIM_SELECTOR });
     this.nodes.onChange((node) => Object.assign(node, { status: { addresses: node.status?.addresses } }));
-    const managed = MANAGED_KINDS.map((kind) => [kind, new Informer(api, log, kind, MANAGED_SELECTOR)]);
+    const managed = MANAGED_KINDS.map((kind) => [kind, new Informer(api, log, kind, own)]);
     this.managed = Object.fromEntries(managed);
-    this.all = [this.clusters, this.topics, this.pods, this.claims, this.nodes, ...Object.values(this.managed)];
+    this.all = [
+      this.clusters,
+      this.topics,
+      this.users,
+      this.pods,
+      this.claims,
+      this.nodes,
+      ...Object.values(this.managed),
+    ];
+  }
+
+  /** Undefined also while it is being deleted. */
+  liveCluster(name: ObjectName): ClusterObject | undefined {
+    const cluster = this.clusters.get(name);
+    return cluster?.metadata.deletionTimestamp === undefined ? cluster : undefined;
   }
 
   podsOf(cluster: ObjectName): Stored<V1Pod>[] {
@@ -43,12 +63,16 @@ export class Caches {
     return partsOf(cluster, this.claims);
   }
 
-  servicesOf(cluster: ObjectName): Stored[] {
-    return partsOf(cluster, this.managed.Service);
+  managedOf(cluster: ObjectName, kind: ManagedKind): Stored[] {
+    return partsOf(cluster, this.managed[kind]);
   }
 
   topicsOf({ namespace, name }: ObjectName): TopicObject[] {
     return this.topics.list(namespace).filter(({ spec }) => spec.cluster === name);
+  }
+
+  usersOf({ namespace, name }: ObjectName): UserObject[] {
+    return this.users.list(namespace).filter(({ spec }) => spec.cluster === name);
   }
 }
 

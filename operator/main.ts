@@ -5,6 +5,7 @@ import { pino } from 'pino';
 import { DEFAULT_PORTS } from '../broker/metadata/broker-config.ts';
 import { Caches } from './caches.ts';
 import { AdminConnections } from './cluster/admin-connections.ts';
+import type { NetworkAccess } from './cluster/network-policy.ts';
 import { KubeApi, loadKubeConfig } from './kube/api.ts';
 import { Election } from './kube/election.ts';
 import { OperatorMetrics } from './metrics/operator-metrics.ts';
@@ -39,10 +40,11 @@ export async function runOperator(options: OperatorOptions): Promise<RunningOper
   const config = loadKubeConfig();
   const namespace = options.namespace ?? config.getContextObject(config.getCurrentContext())?.namespace ?? 'default';
   const api = new KubeApi(config);
-  const caches = new Caches(api, log);
+  const { namespaces, networkAccess } = chartSettings(process.env);
+  const caches = new Caches(api, log, namespaces);
   const admins = new AdminConnections(api, caches);
   const metrics = new OperatorMetrics();
-  const defaults = { image, imagePullSecrets, clusterDomain };
+  const defaults = { image, imagePullSecrets, clusterDomain, networkAccess };
   const reconcilers = new Reconcilers({ api, caches, admins, defaults, metrics, log });
 
   let election: Election | undefined;
@@ -63,6 +65,14 @@ export async function runOperator(options: OperatorOptions): Promise<RunningOper
       admins.close();
       server.close();
     },
+  };
+}
+
+/** The two settings that must agree with the Roles and the NetworkPolicy that the chart makes. */
+function chartSettings(env: NodeJS.ProcessEnv): { namespaces: string[]; networkAccess: NetworkAccess | undefined } {
+  return {
+    namespaces: env.TIDEMARK_WATCH_NAMESPACES?.match(/[^,\s]+/g) ?? [],
+    networkAccess: env.TIDEMARK_NETWORK_POLICY ? JSON.parse(env.TIDEMARK_NETWORK_POLICY) : undefined,
   };
 }
 

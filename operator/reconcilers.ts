@@ -6,6 +6,7 @@ import { keyOf, nameOfKey, type ObjectName, type Stored } from './kube/objects.t
 import { WorkQueue } from './kube/work-queue.ts';
 import type { ReconciledKind } from './metrics/operator-metrics.ts';
 import { reconcileTopic } from './topic/reconcile.ts';
+import { reconcileUser } from './user/reconcile.ts';
 
 type Reconcile = (context: Context, name: ObjectName) => Promise<number | undefined>;
 
@@ -14,15 +15,18 @@ export class Reconcilers {
   readonly #context: Context;
   readonly #clusters: WorkQueue;
   readonly #topics: WorkQueue;
+  readonly #users: WorkQueue;
 
   constructor(context: Context) {
     this.#context = context;
     this.#clusters = measuredQueue(context, 'Cluster', 4, reconcileCluster);
     // Calls that wait together share one commit of the cluster's metadata.
     this.#topics = measuredQueue(context, 'Topic', 16, reconcileTopic);
+    this.#users = measuredQueue(context, 'User', 4, reconcileUser);
 
-    const { clusters, topics, pods, claims, nodes, managed } = context.caches;
+    const { clusters, topics, users, pods, claims, nodes, managed } = context.caches;
     topics.onChange(({ metadata }) => this.#topics.add(keyOf(metadata)));
+    users.onChange(({ metadata }) => this.#users.add(keyOf(metadata)));
     clusters.onChange(({ metadata }) => this.#clusterChanged(metadata));
     for (const parts of [pods, claims, ...Object.values(managed)])
       parts.onChange((part: Stored) => this.#partChanged(part));
@@ -33,20 +37,22 @@ export class Reconcilers {
   }
 
   resume(): void {
-    const { clusters, topics } = this.#context.caches;
+    const { clusters, topics, users } = this.#context.caches;
     this.#context.metrics.setLeading(true);
     this.#clusters.resume(clusters.list().map(({ metadata }) => keyOf(metadata)));
     this.#topics.resume(topics.list().map(({ metadata }) => keyOf(metadata)));
+    this.#users.resume(users.list().map(({ metadata }) => keyOf(metadata)));
   }
 
   async pause(): Promise<void> {
     this.#context.metrics.setLeading(false);
-    await Promise.all([this.#clusters.pause(), this.#topics.pause()]);
+    await Promise.all([this.#clusters.pause(), this.#topics.pause(), this.#users.pause()]);
   }
 
   #clusterChanged(cluster: ObjectName): void {
     this.#clusters.add(keyOf(cluster));
     for (const { metadata } of this.#context.caches.topicsOf(cluster)) this.#topics.add(keyOf(metadata));
+    for (const { metadata } of this.#context.caches.usersOf(cluster)) this.#users.add(keyOf(metadata));
   }
 
   #partChanged({ metadata: { namespace, labels } }: Stored): void {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { JsonEndpoint, type JsonRequest } from '../store/adapters/json-endpoint.ts';
+import { type PutUser, UserInfo, UserList } from './access-contract.ts';
 import {
   type BrokerInfo,
   BrokerList,
@@ -175,6 +176,26 @@ export class AdminClient {
     await this.#call('DELETE', '/v1/reassignments/throttle', z.unknown());
   }
 
+  async users(): Promise<UserInfo[]> {
+    return (await this.#call('GET', '/v1/users', UserList)).users;
+  }
+
+  /** Undefined if there is no such user. */
+  user(name: string): Promise<UserInfo | undefined> {
+    return this.#call('GET', userPath(name), UserInfo).catch((error: AdminError) =>
+      error.code === 'NOT_FOUND' ? undefined : Promise.reject(error),
+    );
+  }
+
+  putUser(name: string, user: PutUser): Promise<UserInfo> {
+    return this.#call('PUT', userPath(name), UserInfo, user);
+  }
+
+  /** Succeeds also if there was none. */
+  async deleteUser(name: string): Promise<void> {
+    await this.#call('DELETE', userPath(name), z.unknown());
+  }
+
   close(): void {
     this.#endpoint.close();
   }
@@ -202,6 +223,10 @@ export class AdminClient {
 
 function topicPath(name: string): string {
   return `/v1/topics/${encodeURIComponent(name)}`;
+}
+
+function userPath(name: string): string {
+  return `/v1/users/${encodeURIComponent(name)}`;
 }
 
 function queryOf(values: Record<string, string | number | undefined>): URLSearchParams {

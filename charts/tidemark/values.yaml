@@ -14,6 +14,18 @@ replicas: 2
 # The DNS suffix of Services, which is part of the names that clients are given.
 clusterDomain: cluster.local
 
+# The namespaces to serve, which must exist. Empty for all. With a list, the operator may read only nodes outside them.
+watchNamespaces: []
+
+# NetworkPolicies for the operator and for each Cluster's brokers. The two lists are as a rule's `from`.
+networkPolicy:
+  enabled: false
+  # Who may reach the client port. By default, the Pods of the Cluster's own namespace.
+  clientsFrom:
+    - podSelector: {}
+  # Who may reach the admin ports, beside the operator: your Prometheus.
+  metricsFrom: []
+
 # debug, info, warn or error
 logLevel: info
 

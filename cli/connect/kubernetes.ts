@@ -4,7 +4,8 @@ import { CLUSTER_KIND } from '../../crds/cluster.ts';
 import { type Condition, GROUP, VERSION } from '../../crds/kind.ts';
 import { type Topic, topicNameOf } from '../../crds/topic.ts';
 import { names, SECRETS, selectorLabels, selectorText } from '../../operator/cluster/names.ts';
-import { readAdminToken } from '../../operator/cluster/secrets.ts';
+import { readAdminToken, readTrust } from '../../operator/cluster/secrets.ts';
+import { servesTls } from '../../operator/cluster/security.ts';
 import { KubeApi, KubeError } from '../../operator/kube/api.ts';
 import type { Kind, ObjectName, Stored } from '../../operator/kube/objects.ts';
 import { flagsOf, listed } from '../terminal/text.ts';
@@ -29,14 +30,12 @@ export class KubernetesCluster implements Target {
   readonly kubernetes = this;
   readonly #api: KubeApi;
   readonly #name: ObjectName;
-  readonly #isSecure: boolean;
   readonly #forwards = new Map<string, Promise<Forward>>();
 
   private constructor(api: KubeApi, name: ObjectName, { context, kubeconfig, caFile }: TargetOptions) {
     const scope = flagsOf({ '-n': name.namespace, '--context': context, '--kubeconfig': kubeconfig });
     this.#api = api;
     this.#name = name;
-    this.#isSecure = caFile !== undefined;
     this.place = {
       kind: 'kubernetes',
       title: `Cluster ${name.name} in namespace ${name.namespace}`,
@@ -65,12 +64,14 @@ export class KubernetesCluster implements Target {
   }
 
   async adminEndpoints(): Promise<AdminEndpoint[]> {
-    const endpoints = [...(await this.pods())].map(async ([id, pod]): Promise<AdminEndpoint> => {
+    const pods = [...(await this.pods())];
+    const ca = pods.some(([, pod]) => servesTls(pod)) ? await this.#trust() : undefined;
+    const endpoints = pods.map(async ([id, pod]): Promise<AdminEndpoint> => {
       const forward = await this.#forward(id, DEFAULT_PORTS.ADMIN);
       return {
         name: `broker ${id}`,
-        url: `${this.#isSecure ? 'https' : 'http'}://${forward.host}:${forward.port}`,
-        tls: { servername: this.#hostOf(id) },
+        url: `${servesTls(pod) ? 'https' : 'http'}://${forward.host}:${forward.port}`,
+        tls: { ca, servername: this.#hostOf(id) },
         get failure(): string | undefined {
           return podTrouble(pod) ?? forward.failure;
         },
@@ -134,6 +135,12 @@ export class KubernetesCluster implements Target {
         throw new KubeError(error.code, /"message":"((?:[^"\\]|\\.)*)"/.exec(error.body ?? '')?.[1] ?? `${error.code}`);
       });
     await answerOf(this.#api, patched);
+  }
+
+  async #trust(): Promise<string> {
+    const ca = await answerOf(this.#api, readTrust(this.#api, this.#name));
+    if (!ca) throw new Error(`The ConfigMap ${names.trust(this.#name.name)} is missing. Does the operator run?`);
+    return ca;
   }
 
   async #resource(): Promise<ClusterObject> {

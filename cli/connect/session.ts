@@ -57,7 +57,7 @@ export class Session {
     await new Promise<unknown>((enough) => {
       const asked = endpoints.map(async (endpoint) => {
         const { url, tls } = endpoint;
-        const admin = this.#clients.get(url) ?? new AdminClient({ url, token, ...tls, ca: this.#ca ?? tls?.ca });
+        const admin = this.#clients.get(url) ?? new AdminClient({ url, token, ...tls, ca: this.#caFor(tls) });
         this.#clients.set(url, admin);
         const probe = await probeOf(endpoint, admin);
         probes.push({ ...probe, admin });
@@ -77,6 +77,11 @@ export class Session {
     const hint = this.place.kind === 'local' ? ` Is "tidemark dev${this.place.flags}" running?` : '';
     const causes = probes.map(({ name, failure }) => `${name}: ${failure}`).sort();
     throw new Unreachable('brokers', `No broker answers.${hint}`, causes.length > 0 ? causes : ['There are no Pods.']);
+  }
+
+  /** On Kubernetes, --ca-file is for the client listeners: the admin port's certificate is always the operator's. */
+  #caFor(tls: AdminEndpoint['tls']): string | undefined {
+    return this.target.kubernetes ? tls?.ca : (this.#ca ?? tls?.ca);
   }
 
   /** For what is safe to repeat: if the broker fails, it asks another. */

@@ -29,7 +29,7 @@ export type Place = {
 export interface AdminEndpoint {
   readonly name: string;
   readonly url: string;
-  /** For https. `ca` holds unless --ca-file is given. */
+  /** For https. Outside Kubernetes, --ca-file replaces `ca`. */
   readonly tls?: { readonly ca?: string; readonly servername?: string };
   /** Why the way to it failed, where that says more than the failed request. */
   readonly failure?: string | undefined;

@@ -1,18 +1,20 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { AdminClient, AdminError } from '../../broker/admin/client.ts';
+import { AdminClient, type AdminClientOptions, AdminError } from '../../broker/admin/client.ts';
 import type { ClusterInfo } from '../../broker/admin/contract.ts';
 import { formatAddress } from '../../broker/host/network.ts';
 import { DEFAULT_PORTS } from '../../broker/metadata/broker-config.ts';
 import type { Caches } from '../caches.ts';
 import type { KubeApi } from '../kube/api.ts';
 import { keyOf, type ObjectName } from '../kube/objects.ts';
+import { names } from './names.ts';
 import { isReady } from './pod-state.ts';
-import { readAdminToken } from './secrets.ts';
+import { readAdminToken, readTrust } from './secrets.ts';
+import { servesTls } from './security.ts';
 
 const TIMEOUT_MS = 5000;
 
 interface Connection {
-  readonly host: string;
+  readonly url: string;
   /** Undefined once it has failed. */
   client: AdminClient | undefined;
 }
@@ -46,14 +48,17 @@ export class AdminConnections {
 
   /** What each running broker knows, registered or not. Undefined for one that does not answer. */
   async askEach(cluster: ObjectName): Promise<(ClusterInfo | undefined)[]> {
-    const hosts = addressesOf(this.#running(cluster));
-    const token = hosts.length === 0 ? '' : ((await readAdminToken(this.#api, cluster)) ?? '');
-    const ask = async (client: AdminClient): Promise<ClusterInfo | undefined> => {
+    const urls = adminUrls(this.#running(cluster));
+    const token = urls.length === 0 ? '' : ((await readAdminToken(this.#api, cluster)) ?? '');
+    const ca = urls.some(isSecure) ? await readTrust(this.#api, cluster) : undefined;
+    const ask = async (url: string): Promise<ClusterInfo | undefined> => {
+      if (isSecure(url) && !ca) return undefined;
+      const client = dial(cluster, { url, token, ca });
       const info = await client.cluster().catch(() => undefined);
       client.close();
       return info;
     };
-    return Promise.all(hosts.map((host) => ask(dial(host, token))));
+    return Promise.all(urls.map(ask));
   }
 
   forget(cluster: ObjectName): void {
@@ -79,28 +84,23 @@ export class AdminConnections {
 
   async #connect(cluster: ObjectName): Promise<Connection> {
     const key = keyOf(cluster);
-    const hosts = this.#hostsOf(cluster);
+    const urls = preferredUrls(this.#running(cluster));
     const last = this.#byCluster.get(key);
-    if (last?.client !== undefined && hosts.includes(last.host)) return last;
+    if (last?.client !== undefined && urls.includes(last.url)) return last;
 
-    const host = hosts[(hosts.indexOf(last?.host ?? '') + 1) % hosts.length];
-    if (host === undefined) throw new AdminError('UNREACHABLE', 'no broker is running');
+    const url = urls[(urls.indexOf(last?.url ?? '') + 1) % urls.length];
+    if (url === undefined) throw new AdminError('UNREACHABLE', 'no broker is running');
     const token = await readAdminToken(this.#api, cluster);
     if (!token) throw new AdminError('UNAUTHORIZED', 'the Secret with the admin token is missing');
+    const ca = isSecure(url) ? await readTrust(this.#api, cluster) : undefined;
+    if (isSecure(url) && !ca) throw new AdminError('UNREACHABLE', 'the ConfigMap with the CA is missing');
     const current = this.#byCluster.get(key);
     if (current !== undefined && current !== last) return current;
 
     drop(last);
-    const connection = { host, client: dial(host, token) };
+    const connection = { url, client: dial(cluster, { url, token, ca }) };
     this.#byCluster.set(key, connection);
     return connection;
-  }
-
-  /** Those of the ready brokers, or if there are none, of the running ones. */
-  #hostsOf(cluster: ObjectName): string[] {
-    const running = this.#running(cluster);
-    const ready = running.filter(isReady);
-    return addressesOf(ready.length > 0 ? ready : running);
   }
 
   #running(cluster: ObjectName): V1Pod[] {
@@ -108,13 +108,26 @@ export class AdminConnections {
   }
 }
 
-function addressesOf(pods: readonly V1Pod[]): string[] {
-  return pods.flatMap(({ status }) => status?.podIP ?? []).sort();
+/** Those of the ready brokers, or if there are none, of the running ones. If any of these speaks TLS, only such. */
+export function preferredUrls(running: readonly V1Pod[]): string[] {
+  const ready = running.filter(isReady);
+  const urls = adminUrls(ready.length > 0 ? ready : running);
+  return urls.some(isSecure) ? urls.filter(isSecure) : urls;
 }
 
-function dial(host: string, token: string): AdminClient {
-  const url = `http://${formatAddress({ host, port: DEFAULT_PORTS.ADMIN })}`;
-  return new AdminClient({ url, token, timeoutMs: TIMEOUT_MS });
+function adminUrls(pods: readonly V1Pod[]): string[] {
+  const urlOf = (pod: V1Pod, host: string): string =>
+    `${servesTls(pod) ? 'https' : 'http'}://${formatAddress({ host, port: DEFAULT_PORTS.ADMIN })}`;
+  return pods.flatMap((pod) => (pod.status?.podIP ? urlOf(pod, pod.status.podIP) : [])).sort();
+}
+
+function isSecure(url: string): boolean {
+  return url.startsWith('https:');
+}
+
+function dial({ name, namespace }: ObjectName, options: AdminClientOptions): AdminClient {
+  const servername = `${names.bootstrapService(name)}.${namespace}.svc`;
+  return new AdminClient({ ...options, servername, timeoutMs: TIMEOUT_MS });
 }
 
 function isBrokersFault(error: unknown): boolean {

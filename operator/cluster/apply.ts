@@ -2,7 +2,9 @@ import { API_VERSION } from '../../crds/kind.ts';
 import type { Context } from '../context.ts';
 import { isRejection } from '../kube/api.ts';
 import type { KubeObject, ObjectName, Stored } from '../kube/objects.ts';
-import type { ManagedKind, Manifest } from './manifests.ts';
+import { isOwnedBy } from '../kube/secret.ts';
+import { ensureCertificates } from './certificates.ts';
+import type { ManagedKind, Manifest, Owner } from './manifests.ts';
 import { NameTaken } from './name-taken.ts';
 import { MANAGED_BY_LABEL, MANAGER } from './names.ts';
 import { type ClusterPlan, type DesiredCluster, planCluster } from './plan.ts';
@@ -10,7 +12,7 @@ import { ensureSecrets } from './secrets.ts';
 
 /** Services come first, because the ports that they are given go into a ConfigMap that new Pods read. */
 const STAGES: readonly (readonly ManagedKind[])[] = [
-  ['Service', 'PodDisruptionBudget'],
+  ['Service', 'PodDisruptionBudget', 'NetworkPolicy'],
   ['ServiceAccount', 'Role', 'RoleBinding', 'ConfigMap', 'StatefulSet'],
 ];
 
@@ -29,11 +31,17 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
   const fresh = new Map<string, Stored | undefined>();
   const find = (kind: ManagedKind, name: ObjectName): KubeObject | undefined =>
     fresh.has(slot({ kind, name })) ? fresh.get(slot({ kind, name })) : caches.managed[kind].get(name);
-  const replan = (): ClusterPlan => planCluster(desired, { find, nodes: caches.nodes.list(), secretsHash });
+  let trust: string | undefined;
+  const replan = (): ClusterPlan => planCluster(desired, { find, nodes: caches.nodes.list(), secretsHash, trust });
 
   let plan = replan();
   let rejection: string | undefined;
   for (const kinds of STAGES) {
+    if (kinds !== STAGES[0] && desired.spec.tls !== undefined) {
+      // The certificate must name an address before a broker can advertise it.
+      trust = await ensureCertificates(api, desired, plan.exposure);
+      plan = replan();
+    }
     const due = plan.writes.filter(({ kind }) => kinds.includes(kind));
     if (due.length === 0) continue;
     for (const write of due) fresh.set(slot(write), await readOwn(context, write));
@@ -50,12 +58,18 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
 
   if (plan.replacesStatefulSet)
     await api.deleteUnchanged('StatefulSet', find('StatefulSet', owner) as Stored, 'Orphan');
-  for (const service of caches.servicesOf(owner)) {
-    const isOurs = service.metadata.ownerReferences?.some(({ uid }) => uid === owner.uid);
-    const isWanted = plan.services.has(service.metadata.name);
-    if (isOurs && !isWanted && !service.metadata.deletionTimestamp) await api.deleteUnchanged('Service', service);
-  }
+  await deleteUnwanted(context, owner, plan);
   return { plan, rejection };
+}
+
+async function deleteUnwanted({ api, caches }: Context, owner: Owner, plan: ClusterPlan): Promise<void> {
+  const wanted = new Set(plan.manifests.map(slot));
+  for (const kind of ['Service', 'NetworkPolicy'] as const) {
+    for (const object of caches.managedOf(owner, kind)) {
+      const isKept = wanted.has(slot({ kind, name: object.metadata })) || !isOwnedBy(object, owner);
+      if (!isKept && !object.metadata.deletionTimestamp) await api.deleteUnchanged(kind, object);
+    }
+  }
 }
 
 function slot({ kind, name }: Pick<Manifest, 'kind' | 'name'>): string {

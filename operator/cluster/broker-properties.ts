@@ -21,6 +21,7 @@ export const PROPERTIES_FILE = 'broker.properties';
 
 const OPERATOR_KEYS = /^(node\.id|broker\.rack|log\.dirs|pid\.file|(advertised\.)?listeners|admin\.token\.file)$/;
 const OPERATOR_PREFIXES = /^(cluster|store)\./;
+const SECURITY_KEYS = /^(ssl\.|listener\.|authorizer\.|sasl\.enabled\.mechanisms$|super\.users$|allow\.everyone\.)/;
 
 /** The user's `spec.config`, as canonical text. */
 export function checkBrokerSettings(config: ClusterSpec['config']): Checked<ConfigValues> {
@@ -38,6 +39,9 @@ export function settingsOfKind(kind: 'static' | 'dynamic', settings: ConfigValue
 }
 
 function validateOne(values: ConfigValues): Outcome<ConfigValues> {
+  if (Object.keys(values).some((key) => SECURITY_KEYS.test(key))) {
+    return invalidConfig('this follows from spec.tls, the authentication fields and Users; remove it');
+  }
   const canonical = canonicalValues(ALL_BROKER_SETTINGS, 'broker setting', values);
   const reserved = Object.keys(values).some((key) => OPERATOR_KEYS.test(key) || OPERATOR_PREFIXES.test(key));
   return canonical.ok && reserved ? invalidConfig('the operator sets this; remove it') : canonical;

@@ -13,6 +13,8 @@ export interface Exposure {
   readonly services: readonly Manifest[];
   /** What Pods read as they start: `port.<pod>`, and `host.<pod>` or else `node.<node>`. */
   readonly addresses: Readonly<Record<string, string>>;
+  /** Every name and address under which a client may reach a broker. */
+  readonly hosts: readonly string[];
   /** The Services that have no address yet. */
   readonly pending: readonly string[];
   /** Where the bootstrap Service is, for a client that would use broker 0's host. */
@@ -42,8 +44,13 @@ export function planExposure(
 
   const services = externalServices(owner, external, brokers);
   const entrance = findService(names.externalService(owner.name));
+  const hosts = [
+    balancerHost(entrance),
+    ...entries.map(([key, value]) => (key.startsWith('port.') ? undefined : value)),
+  ];
   return {
     services,
+    hosts: hosts.flatMap((host) => (host ? String(host) : [])),
     addresses: Object.fromEntries(entries.flatMap(([key, value]) => (value ? [[key, String(value)]] : [])).sort()),
     pending: services.map(({ name }) => name.name).filter((name) => !isAddressed(findService(name))),
     bootstrap(hostOfBroker0): string | undefined {

@@ -1,4 +1,5 @@
 import type {
+  V1ObjectMeta,
   V1PersistentVolumeClaimSpec,
   V1PodTemplateSpec,
   V1PolicyRule,
@@ -22,6 +23,7 @@ export const MANAGED_KINDS = [
   'ConfigMap',
   'Service',
   'PodDisruptionBudget',
+  'NetworkPolicy',
   'StatefulSet',
 ] as const;
 export type ManagedKind = (typeof MANAGED_KINDS)[number];
@@ -51,10 +53,13 @@ export function owned<OfKind extends Kind>(
   body: object,
   annotations?: Record<string, string>,
 ): Manifest<OfKind> {
-  const { namespace, uid } = owner;
-  const ownerReferences = [{ apiVersion: API_VERSION, kind: 'Cluster', name: owner.name, uid, controller: true }];
-  const metadata = { name, namespace, labels: labelsOf(owner.name), annotations, ownerReferences };
-  return { kind, name: { namespace, name }, object: stamped({ metadata, ...body }) };
+  const metadata = { ...ownedMetadata(owner, name), annotations };
+  return { kind, name: { namespace: owner.namespace, name }, object: stamped({ metadata, ...body }) };
+}
+
+export function ownedMetadata({ name: cluster, namespace, uid }: Owner, name: string): V1ObjectMeta {
+  const ownerReferences = [{ apiVersion: API_VERSION, kind: 'Cluster', name: cluster, uid, controller: true }];
+  return { name, namespace, labels: labelsOf(cluster), ownerReferences };
 }
 
 /** In an order in which nothing is made before what it needs. */

@@ -8,7 +8,7 @@ export const CLAIM_SELECTOR = `${CLUSTER_LABEL},app.kubernetes.io/component=brok
 
 /** The names of a cluster's objects. No suffix ends another, so two clusters' objects of one kind never share a name. */
 export const names = {
-  /** The ServiceAccount, Role, RoleBinding and PodDisruptionBudget. */
+  /** The ServiceAccount, Role, RoleBinding, PodDisruptionBudget and NetworkPolicy. */
   broker: (cluster: string): string => `${cluster}-broker`,
   headlessService: (cluster: string): string => `${cluster}-brokers`,
   bootstrapService: (cluster: string): string => `${cluster}-bootstrap`,
@@ -17,6 +17,10 @@ export const names = {
   addresses: (cluster: string): string => `${cluster}-addresses`,
   config: (cluster: string): string => `${cluster}-config`,
   zones: (cluster: string): string => `${cluster}-zones`,
+  /** The ConfigMap with the certificates of the cluster's authority, and no key. */
+  trust: (cluster: string): string => `${cluster}-ca`,
+  authority: (cluster: string): string => `${cluster}-authority`,
+  certificate: (cluster: string): string => `${cluster}-broker-certificate`,
   pod: (cluster: string, brokerId: number): string => `${cluster}-${brokerId}`,
 };
 

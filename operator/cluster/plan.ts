@@ -13,10 +13,12 @@ import type { KubeObject, ObjectName, Stored } from '../kube/objects.ts';
 import { sameQuantity } from '../kube/quantity.ts';
 import { brokerProperties, settingsOfKind } from './broker-properties.ts';
 import { type Exposure, planExposure } from './external.ts';
-import { clusterManifests, type ManagedKind, type Manifest, type Owner } from './manifests.ts';
+import { clusterManifests, type ManagedKind, type Manifest, type Owner, owned } from './manifests.ts';
 import { labelsOf, names } from './names.ts';
+import { type NetworkAccess, networkPolicy } from './network-policy.ts';
 import { brokerPodSpec, ZONE_LABEL } from './pod.ts';
 import { POD_MARKS } from './pod-state.ts';
+import { podSecurity } from './security.ts';
 
 const DEFAULT_RESOURCES = { requests: { cpu: '100m', memory: '256Mi' } };
 
@@ -25,6 +27,8 @@ export interface ClusterDefaults {
   readonly image: string;
   readonly imagePullSecrets: readonly string[];
   readonly clusterDomain: string;
+  /** If given, each Cluster gets a NetworkPolicy. */
+  readonly networkAccess?: NetworkAccess;
 }
 
 export interface DesiredCluster {
@@ -42,13 +46,15 @@ export interface ObservedCluster {
   readonly nodes: readonly Stored<V1Node>[];
   /** Changes when a Secret does. */
   readonly secretsHash: string;
+  /** The certificates of the cluster's authority, once it has one. */
+  readonly trust?: string;
 }
 
 export interface ClusterPlan {
   /** Only the objects that are missing or differ. */
   readonly writes: readonly Manifest[];
-  /** The names of all the Services that it should have. */
-  readonly services: ReadonlySet<string>;
+  /** All that it should have. */
+  readonly manifests: readonly Manifest[];
   /** A claim template cannot change, so the StatefulSet must go, without its Pods, and be made again. */
   readonly replacesStatefulSet: boolean;
   readonly revision: string;
@@ -58,7 +64,8 @@ export interface ClusterPlan {
 
 export function planCluster(desired: DesiredCluster, observed: ObservedCluster): ClusterPlan {
   const { owner, spec, brokers } = desired;
-  const { nodes, secretsHash } = observed;
+  const { nodes, secretsHash, trust } = observed;
+  const { networkAccess } = desired.defaults;
   const statefulSet = observed.find('StatefulSet', owner) as V1StatefulSet | undefined;
   const claimSize = statefulSet?.spec?.volumeClaimTemplates?.[0]?.spec?.resources?.requests?.storage;
   const { labels, annotations } = spec.pod ?? {};
@@ -72,6 +79,8 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
   const exposure = spec.external && planExposure(owner, spec.external, brokers, nodes, findService);
   const manifests = [
     ...(exposure?.services ?? []),
+    ...(networkAccess ? [networkPolicy(owner, networkAccess, exposure !== undefined)] : []),
+    ...(trust ? [owned(owner, 'ConfigMap', names.trust(owner.name), { data: { 'ca.crt': trust } })] : []),
     ...clusterManifests(owner, {
       brokers,
       properties: brokerProperties(owner, brokers),
@@ -89,7 +98,7 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
   const isCurrent = !isGoing && !writes.some(({ kind }) => kind === 'StatefulSet');
   return {
     writes,
-    services: new Set(manifests.filter(({ kind }) => kind === 'Service').map(({ name }) => name.name)),
+    manifests,
     replacesStatefulSet: isCurrent && claimSize !== undefined && !sameQuantity(claimSize, spec.storage.size),
     revision,
     secretsHash,
@@ -120,6 +129,7 @@ function podSpec(
     domain: serviceDomain(names.headlessService(owner.name), owner.namespace, defaults),
     hasExternalListener: spec.external !== undefined,
     settings: settingsOfKind('static', settings),
+    security: podSecurity(owner.name, spec),
     options: spec.pod ?? {},
   });
 }

@@ -4,6 +4,7 @@ import type { ConfigValues } from '../../broker/metadata/image.ts';
 import type { PodOptions } from '../../crds/cluster-pod.ts';
 import { MOUNTS, PROPERTIES_FILE } from './broker-properties.ts';
 import { names, SECRETS, selectorLabels } from './names.ts';
+import type { PodSecurity } from './security.ts';
 
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
 export const DATA_VOLUME = 'data';
@@ -24,7 +25,9 @@ bound="CLIENT://$any:${DEFAULT_PORTS.CLIENT},PEER://$any:${DEFAULT_PORTS.PEER},A
 told="CLIENT://$POD_NAME.$BROKER_DOMAIN:${DEFAULT_PORTS.CLIENT},PEER://$ip:${DEFAULT_PORTS.PEER}"
 if [ -n "$EXTERNAL_PORT" ] && [ -n "$host" ] && [ -n "$port" ]; then
   bound="$bound,EXTERNAL://$any:$EXTERNAL_PORT" told="$told,EXTERNAL://$host:$port"
+  PROTOCOLS="$PROTOCOLS,EXTERNAL:$EXTERNAL_PROTOCOL" SETTINGS="$SETTINGS $EXTERNAL_SETTINGS"
 fi
+for setting in $SETTINGS "listener.security.protocol.map=$PROTOCOLS"; do set -- "$@" --set "$setting"; done
 exec tidemark broker --config ${MOUNTS.config}/${PROPERTIES_FILE} "$@" \\
   --set "node.id=\${POD_NAME##*-}" \${zone:+--set "broker.rack=$zone"} \\
   --set "listeners=$bound" --set "advertised.listeners=$told"
@@ -40,6 +43,7 @@ export interface BrokerPod {
   readonly hasExternalListener: boolean;
   /** Part of the Pod, so that a container which restarts during a roll keeps those that it had. */
   readonly settings: ConfigValues;
+  readonly security: PodSecurity;
   readonly options: PodOptions;
 }
 
@@ -71,6 +75,7 @@ export function brokerPodSpec(pod: BrokerPod): V1PodSpec {
       { name: 'zones', configMap: { name: names.zones(cluster) } },
       { name: 'addresses', configMap: { name: names.addresses(cluster) } },
       { name: 'secrets', projected: { defaultMode: 0o440, sources: secrets } },
+      ...pod.security.volumes.map(({ name, secretName }) => ({ name, secret: { secretName, defaultMode: 0o440 } })),
     ],
   };
 }
@@ -87,7 +92,14 @@ function spreading(cluster: string, options: PodOptions): Partial<V1PodSpec> {
   };
 }
 
-function brokerContainer({ image, resources, domain, hasExternalListener, settings }: BrokerPod): V1Container {
+function brokerContainer({
+  image,
+  resources,
+  domain,
+  hasExternalListener,
+  security,
+  settings,
+}: BrokerPod): V1Container {
   const ports = { ...DEFAULT_PORTS, ...(hasExternalListener && { EXTERNAL: EXTERNAL_PORT }) };
   const fields = { POD_NAME: 'metadata.name', POD_IP: 'status.podIP', NODE_NAME: 'spec.nodeName' };
   return {
@@ -105,6 +117,7 @@ function brokerContainer({ image, resources, domain, hasExternalListener, settin
       ...Object.entries(fields).map(([name, fieldPath]) => ({ name, valueFrom: { fieldRef: { fieldPath } } })),
       { name: 'BROKER_DOMAIN', value: domain },
       ...(hasExternalListener ? [{ name: 'EXTERNAL_PORT', value: String(EXTERNAL_PORT) }] : []),
+      ...Object.entries(security.env).map(([name, value]) => ({ name, value })),
     ],
     ports: Object.entries(ports).map(([name, containerPort]) => ({ name: name.toLowerCase(), containerPort })),
     resources,
@@ -115,7 +128,10 @@ function brokerContainer({ image, resources, domain, hasExternalListener, settin
     readinessProbe: probe('/readyz', 1, 1),
     terminationMessagePolicy: 'FallbackToLogsOnError',
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
-    volumeMounts: Object.entries(MOUNTS).map(([name, mountPath]) => ({ name, mountPath })),
+    volumeMounts: [
+      ...Object.entries(MOUNTS).map(([name, mountPath]) => ({ name, mountPath })),
+      ...security.volumes.map(({ name, mountPath }) => ({ name, mountPath })),
+    ],
   };
 }
 

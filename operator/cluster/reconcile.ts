@@ -7,6 +7,7 @@ import { setFinalizer } from '../kube/finalizer.ts';
 import type { ObjectName } from '../kube/objects.ts';
 import { notReady, PAUSED, type Report, writeStatus } from '../kube/status.ts';
 import { readCluster } from '../metrics/cluster-figures.ts';
+import { UnusableCertificate } from './certificates.ts';
 import { converge } from './converge.ts';
 import { finalizeCluster } from './finalize.ts';
 import { healthFields } from './health.ts';
@@ -64,6 +65,8 @@ async function reportOn(context: Context, cluster: ClusterObject): Promise<Repor
 
 function reportObstacle(error: unknown): Report<ClusterStatus> {
   if (error instanceof NameTaken) return { conditions: { Ready: notReady('NameTaken', error.message) } };
+  if (error instanceof UnusableCertificate)
+    return { conditions: { Ready: notReady('UnusableCertificate', error.message) } };
   if (isRejection(error)) return { conditions: { Ready: notReady('Rejected', error.message) } };
   throw error;
 }

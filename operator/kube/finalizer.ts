@@ -3,7 +3,7 @@ import type { KubeApi } from './api.ts';
 import type { Informer } from './informer.ts';
 import type { KubeObject, Stored } from './objects.ts';
 
-/** Only a resource with `deletionPolicy: Delete` has it. The others can be deleted with no operator running. */
+/** Only a User, or a resource with `deletionPolicy: Delete`, has it. The others can be deleted with no operator running. */
 const FINALIZER = `${GROUP}/delete-data`;
 
 export function hasFinalizer({ metadata }: Stored): boolean {

@@ -3,6 +3,7 @@ import { CLUSTER_KIND } from '../../crds/cluster.ts';
 import { CLUSTER_STATE_KIND } from '../../crds/cluster-state.ts';
 import { API_VERSION } from '../../crds/kind.ts';
 import { TOPIC_KIND } from '../../crds/topic.ts';
+import { USER_KIND } from '../../crds/user.ts';
 
 /** An object as plain JSON: its timestamps are text, whatever the client's types say. */
 export interface KubeObject {
@@ -21,9 +22,11 @@ export const RESOURCES = {
   Cluster: { apiVersion: API_VERSION, plural: CLUSTER_KIND.plural },
   ClusterState: { apiVersion: API_VERSION, plural: CLUSTER_STATE_KIND.plural },
   Topic: { apiVersion: API_VERSION, plural: TOPIC_KIND.plural },
+  User: { apiVersion: API_VERSION, plural: USER_KIND.plural },
   ConfigMap: { apiVersion: 'v1', plural: 'configmaps' },
   Event: { apiVersion: 'v1', plural: 'events' },
   Lease: { apiVersion: 'coordination.k8s.io/v1', plural: 'leases' },
+  NetworkPolicy: { apiVersion: 'networking.k8s.io/v1', plural: 'networkpolicies' },
   Node: { apiVersion: 'v1', plural: 'nodes' },
   PersistentVolumeClaim: { apiVersion: 'v1', plural: 'persistentvolumeclaims' },
   Pod: { apiVersion: 'v1', plural: 'pods' },

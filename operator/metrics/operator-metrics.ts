@@ -3,7 +3,7 @@ import { keyOf, nameOfKey, type ObjectName } from '../kube/objects.ts';
 import { OPERATOR_METRICS, type OperatorMetricName } from './catalogue.ts';
 import { ClusterFigures, type ClusterReading } from './cluster-figures.ts';
 
-const KINDS = ['Cluster', 'Topic'] as const;
+const KINDS = ['Cluster', 'Topic', 'User'] as const;
 export type ReconciledKind = (typeof KINDS)[number];
 
 const DURATION_BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30];

@@ -89,8 +89,7 @@ async function canPlace(admin: AdminClient, cluster: ClusterObject, topic: Topic
 }
 
 function clusterOf({ caches }: Context, { metadata, spec }: TopicObject): ClusterObject | undefined {
-  const cluster = caches.clusters.get({ namespace: metadata.namespace, name: spec.cluster });
-  return cluster?.metadata.deletionTimestamp === undefined ? cluster : undefined;
+  return caches.liveCluster({ namespace: metadata.namespace, name: spec.cluster });
 }
 
 /** Keeps what was last known of the topic, except its health. */

@@ -1,14 +1,11 @@
-import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
-import { run, until } from './support/bed.ts';
+import { kubectlPlugin, until } from './support/bed.ts';
 import { cluster, topic, useNamespace } from './support/operator.ts';
-
-const PLUGIN = fileURLToPath(new URL('../../dist/cli/kubectl.js', import.meta.url));
 
 const namespace = useNamespace('cli');
 
 function plugin(words: string, input = '') {
-  return run(process.execPath, [PLUGIN, '-n', namespace.name, ...words.split(' ')], { input, mayFail: true });
+  return kubectlPlugin(namespace.name, words, input);
 }
 
 test('kubectl tidemark finds the only Cluster, and reaches each of its brokers through the API server', async () => {

@@ -106,7 +106,7 @@ test('helm uninstall keeps the definitions and the brokers, and helm upgrade upd
 
   await uninstallOperator();
   expect(await namespace.names('clusters')).toEqual(['Cluster/events']);
-  await helm('install', older);
+  await helm('install', { chart: older });
   expect(await definition()).toContain('An older topic in a');
   await helm('upgrade');
   expect(await definition()).toContain('A topic in a');

@@ -41,6 +41,11 @@ spec:
             {{- range .Values.imagePullSecrets }}
             - {{ printf "--image-pull-secret=%s" .name | quote }}
             {{- end }}
+          env:
+            - {name: TIDEMARK_WATCH_NAMESPACES, value: {{ join "," .Values.watchNamespaces | quote }}}
+            {{- if .Values.networkPolicy.enabled }}
+            - {name: TIDEMARK_NETWORK_POLICY, value: {{ include "tidemark.networkAccess" . | quote }}}
+            {{- end }}
           ports:
             - {name: admin, containerPort: 9644}
           startupProbe:

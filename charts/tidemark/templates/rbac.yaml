@@ -12,73 +12,13 @@ metadata:
   name: tidemark-operator
   labels: {{- include "tidemark.labels" . | nindent 4 }}
 rules:
-  - apiGroups: [tidemark.dev]
-    resources: [clusters, topics]
-    verbs: [get, list, watch, patch]
-  - apiGroups: [tidemark.dev]
-    resources: [clusters/status, topics/status]
-    verbs: [patch]
-
-  # What a Cluster is made of.
+  # Brokers' zones and addresses.
   - apiGroups: [""]
-    resources: [configmaps, serviceaccounts]
-    verbs: [get, list, watch, create, patch]
-  - apiGroups: [""]
-    resources: [services]
-    verbs: [get, list, watch, create, patch, delete]
-  - apiGroups: [apps]
-    resources: [statefulsets]
-    verbs: [get, list, watch, create, patch, delete]
-  - apiGroups: [policy]
-    resources: [poddisruptionbudgets]
-    verbs: [get, list, watch, create, patch]
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [roles, rolebindings]
-    verbs: [get, list, watch, create, patch]
-  - apiGroups: [""]
-    resources: [secrets]
-    verbs: [get, create]
-
-  # Brokers' readiness, zones and addresses.
-  - apiGroups: [""]
-    resources: [pods, nodes]
+    resources: [nodes]
     verbs: [list, watch]
-
-  # Rolling restarts.
-  - apiGroups: [""]
-    resources: [pods/eviction]
-    verbs: [create]
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [delete]
-
-  # Growing volumes.
-  - apiGroups: [""]
-    resources: [persistentvolumeclaims]
-    verbs: [list, watch, patch]
-
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [create]
-
-  # The brokers' rights: Kubernetes lets the operator grant only what it has. They also cover its own Lease.
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [get, create, update]
-  - apiGroups: [tidemark.dev]
-    resources: [clusterstates]
-    verbs: [get, list, create, update, delete]
-
-  # deletionPolicy: Delete
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [delete]
-  - apiGroups: [tidemark.dev]
-    resources: [clusterstates]
-    verbs: [deletecollection]
-  - apiGroups: [""]
-    resources: [persistentvolumeclaims]
-    verbs: [delete]
+  {{- if not .Values.watchNamespaces }}
+  {{- include "tidemark.namespacedRules" . }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -88,3 +28,33 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidemark-operator}
 subjects:
   - {kind: ServiceAccount, name: tidemark-operator, namespace: {{ .Release.Namespace | quote }}}
+{{- if .Values.watchNamespaces }}
+{{- range append .Values.watchNamespaces .Release.Namespace | uniq }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: tidemark-operator
+  namespace: {{ quote . }}
+  labels: {{- include "tidemark.labels" $ | nindent 4 }}
+rules:
+  {{- if has . $.Values.watchNamespaces }}
+  {{- include "tidemark.namespacedRules" $ }}
+  {{- else }}
+  # Its own Lease.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tidemark-operator
+  namespace: {{ quote . }}
+  labels: {{- include "tidemark.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tidemark-operator}
+subjects:
+  - {kind: ServiceAccount, name: tidemark-operator, namespace: {{ $.Release.Namespace | quote }}}
+{{- end }}
+{{- end }}

@@ -7,6 +7,7 @@ import { eventually } from '../../support/eventually.ts';
 import { type Finished, finished } from '../../support/finished.ts';
 
 const TESTBED = fileURLToPath(new URL('../testbed/testbed.sh', import.meta.url));
+const PLUGIN = fileURLToPath(new URL('../../../dist/cli/kubectl.js', import.meta.url));
 const POLL_MS = 300;
 
 /** Outside the bed, kubectl would act on whatever cluster the developer's kubeconfig names. */
@@ -19,6 +20,11 @@ function bedDirectory(): string {
 export function run(program: string, args: string[], options?: Parameters<typeof finished>[1]): Promise<Finished> {
   bedDirectory();
   return finished(spawn(program, args), options);
+}
+
+/** `kubectl tidemark`, as built. */
+export function kubectlPlugin(namespace: string, words: string, input = ''): Promise<Finished> {
+  return run(process.execPath, [PLUGIN, '-n', namespace, ...words.split(' ')], { input, mayFail: true });
 }
 
 export async function testbed(...args: string[]): Promise<void> {

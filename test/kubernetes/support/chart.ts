@@ -9,9 +9,12 @@ export const operatorNamespace = new Namespace('tidemark');
 
 const RELEASE = ['tidemark', '--namespace', operatorNamespace.name];
 
-export async function helm(verb: 'install' | 'upgrade', chart = CHART): Promise<void> {
+export async function helm(verb: 'install' | 'upgrade', { chart = CHART, values = {} } = {}): Promise<void> {
   const image = ['--set', 'image.repository=localhost/tidemark', '--set', 'image.tag=dev'];
-  await run('helm', [verb, ...RELEASE, chart, ...image, '--wait'], { timeoutMs: 300_000 });
+  await run('helm', [verb, ...RELEASE, chart, ...image, '--values', '-', '--wait'], {
+    input: JSON.stringify(values),
+    timeoutMs: 300_000,
+  });
 }
 
 /** Installs the chart, unless an earlier test file has. */

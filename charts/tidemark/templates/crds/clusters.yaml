@@ -187,6 +187,39 @@ spec:
                         required:
                           - name
                   description: The brokers' Pods. A change restarts them, one at a time.
+                tls:
+                  type: object
+                  properties:
+                    secretName:
+                      description: A Secret with `tls.crt`, `tls.key` and, unless the issuer is public, `ca.crt`, for the client and external listeners. Unset, the operator issues the certificate.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    externalSecretName:
+                      description: The same, for the external listener only.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    extraHosts:
+                      description: More names for the certificate that the operator issues.
+                      maxItems: 100
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 253
+                        pattern: ^(\*\.)?[a-zA-Z0-9.-]+$
+                    encryptPeers:
+                      description: Whether brokers also speak TLS to each other.
+                      type: boolean
+                  description: If present, even as `{}`, the client, external and admin ports speak TLS.
+                authentication:
+                  default: None
+                  description: How clients inside Kubernetes log in. ACLs bind those who do. With `None`, every client may do everything.
+                  type: string
+                  enum:
+                    - None
+                    - Scram
+                    - Certificate
                 external:
                   type: object
                   properties:
@@ -200,7 +233,9 @@ spec:
                       type: string
                       enum:
                         - None
-                      description: With `None`, whoever can reach the Services can read and write every topic.
+                        - Scram
+                        - Certificate
+                      description: How its clients log in. With `None`, whoever can reach the Services can read and write every topic.
                     host:
                       description: What brokers advertise, with `{id}` for the broker's id. Unset, its node's or load balancer's address.
                       type: string
@@ -239,6 +274,9 @@ spec:
               required:
                 - brokers
                 - storage
+              x-kubernetes-validations:
+                - rule: has(self.tls) || (self.authentication != 'Certificate' && (!has(self.external) || self.external.authentication != 'Certificate'))
+                  message: "authentication by Certificate needs TLS; add tls: {}"
             status:
               type: object
               properties:

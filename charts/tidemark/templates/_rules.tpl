@@ -1,0 +1,75 @@
+{{- /* What the operator may do in each namespace that it serves. */}}
+{{- define "tidemark.namespacedRules" }}
+  - apiGroups: [tidemark.dev]
+    resources: [clusters, topics, users]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [tidemark.dev]
+    resources: [clusters/status, topics/status, users/status]
+    verbs: [patch]
+
+  # What a Cluster is made of.
+  - apiGroups: [""]
+    resources: [configmaps, serviceaccounts]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, watch, create, patch, delete]
+
+  # Tokens, certificates and Users' credentials.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create, update]
+
+  # Brokers' readiness.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+
+  # Rolling restarts.
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
+
+  # Growing volumes.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [list, watch, patch]
+
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+
+  # The brokers' rights: Kubernetes lets the operator grant only what it has. They also cover its own Lease.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  - apiGroups: [tidemark.dev]
+    resources: [clusterstates]
+    verbs: [get, list, create, update, delete]
+
+  # deletionPolicy: Delete
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [delete]
+  - apiGroups: [tidemark.dev]
+    resources: [clusterstates]
+    verbs: [deletecollection]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [delete]
+{{- end }}

@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import { clusterNameSchema } from './cluster.ts';
+import {
+  API_VERSION,
+  celRules,
+  commonStatusFields,
+  type KindDefinition,
+  pausedSchema,
+  READY_COLUMNS,
+  secretNameSchema,
+} from './kind.ts';
+
+/** The most that a certificate's common name may have. */
+const MAX_NAME_CHARS = 64;
+const NAME_REMEDY = `a User's name has at most ${MAX_NAME_CHARS} characters`;
+
+const OPERATIONS = [
+  ...['All', 'Read', 'Write', 'Create', 'Delete', 'Alter', 'Describe'],
+  ...['DescribeConfigs', 'AlterConfigs', 'IdempotentWrite'],
+] as const;
+
+const aclSchema = z
+  .strictObject({
+    resourceType: z.enum(['Topic', 'Group', 'TransactionalId', 'Cluster']).describe('What the rule is about.'),
+    resourceName: z.string().min(1).max(512).optional().describe('Its name, or `*` for all. A `Cluster` has none.'),
+    patternType: z.enum(['Literal', 'Prefixed']).default('Literal').describe('How the name is matched.'),
+    operations: z
+      .array(z.enum(OPERATIONS))
+      .min(1)
+      .max(OPERATIONS.length)
+      .describe(`Some of ${OPERATIONS.map((name) => `\`${name}\``).join(', ')}.`),
+    permission: z.enum(['Allow', 'Deny']).default('Allow').describe('A `Deny` wins over any `Allow`.'),
+    host: z.string().min(1).max(64).default('*').describe("The client's IP address, or a range such as `10.0.0.0/8`."),
+  })
+  .meta(
+    celRules({
+      rule: "has(self.resourceName) == (self.resourceType != 'Cluster')",
+      message: 'resourceName is required, except that a Cluster has none',
+    }),
+  );
+
+const byteRateSchema = z.int().min(1).optional();
+
+const userSpecSchema = z
+  .strictObject({
+    cluster: clusterNameSchema.meta({
+      description: 'The Cluster, in the same namespace. Cannot be changed.',
+      ...celRules({ rule: 'self == oldSelf', message: 'cluster cannot be changed; create another User' }),
+    }),
+    listener: z
+      .enum(['Client', 'External'])
+      .default('Client')
+      .describe("Where it connects. That listener's `authentication` decides between a password and a certificate."),
+    acls: z.array(aclSchema).max(1000).default([]).describe('All that it may do. With none, it may do nothing.'),
+    quotas: z
+      .strictObject({
+        producerByteRate: byteRateSchema.describe('The bytes a second that it may send to each broker.'),
+        consumerByteRate: byteRateSchema.describe('The bytes a second that it may fetch from each broker.'),
+      })
+      .optional()
+      .describe('Beyond these it is throttled.'),
+    secretName: secretNameSchema
+      .optional()
+      .describe("The Secret that the operator writes. Unset, the User's name. Cannot be changed."),
+    mountPath: z
+      .string()
+      .max(255)
+      .regex(/^(\/[\w.-]+)+$/, "use an absolute path of letters, digits, '.', '_' and '-'")
+      .default('/etc/kafka-user')
+      .describe('Where clients mount the Secret. `librdkafka.properties` names its other files by this path.'),
+    paused: pausedSchema,
+  })
+  .meta(
+    celRules({
+      rule: 'has(self.secretName) ? has(oldSelf.secretName) && self.secretName == oldSelf.secretName : !has(oldSelf.secretName)',
+      message: 'secretName cannot be changed; create another User',
+    }),
+  );
+
+const userStatusSchema = z.object({
+  ...commonStatusFields,
+  username: z.string().optional().describe('Its name to the brokers: its own, or `CN=<name>` with a certificate.'),
+  secretName: z.string().optional().describe('The Secret with its credentials.'),
+});
+
+export const userSchema = z.object({
+  apiVersion: z.literal(API_VERSION),
+  kind: z.literal('User'),
+  metadata: z.object({ name: z.string().max(MAX_NAME_CHARS, NAME_REMEDY) }),
+  spec: userSpecSchema,
+});
+
+export type UserSpec = z.output<typeof userSpecSchema>;
+export type UserStatus = z.output<typeof userStatusSchema>;
+
+export const USER_KIND: KindDefinition = {
+  kind: 'User',
+  plural: 'users',
+  shortNames: ['tmu'],
+  categories: ['tidemark'],
+  description: 'A client of a Tidemark cluster, with its credentials, rights and quotas.',
+  body: z.object({ spec: userSpecSchema, status: userStatusSchema.optional() }),
+  rules: [{ rule: `size(self.metadata.name) <= ${MAX_NAME_CHARS}`, message: NAME_REMEDY }],
+  columns: [
+    { name: 'Cluster', type: 'string', jsonPath: '.spec.cluster' },
+    { name: 'Username', type: 'string', jsonPath: '.status.username' },
+    { name: 'Secret', type: 'string', jsonPath: '.status.secretName' },
+    ...READY_COLUMNS,
+  ],
+};

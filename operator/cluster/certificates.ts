@@ -1,0 +1,60 @@
+import type { V1Secret } from '@kubernetes/client-node';
+import { authorityFiles, authorityIn, renewAuthority, trustOf } from '../certificates/authority.ts';
+import { keyPairIn } from '../certificates/key-pair.ts';
+import { brokerFiles } from '../certificates/leaves.ts';
+import type { KubeApi } from '../kube/api.ts';
+import type { Stored } from '../kube/objects.ts';
+import { type Files, filesOf, isOwnedBy, writeSecret } from '../kube/secret.ts';
+import type { Exposure } from './external.ts';
+import { type Owner, ownedMetadata } from './manifests.ts';
+import { NameTaken } from './name-taken.ts';
+import { names } from './names.ts';
+import type { DesiredCluster } from './plan.ts';
+import { clientListeners } from './security.ts';
+
+/** A Secret that `spec.tls` names would keep a broker from starting. */
+export class UnusableCertificate extends Error {}
+
+/** Makes or renews the cluster's authority and its brokers' certificate. Resolves with the text of `ca.crt`. */
+export async function ensureCertificates(
+  api: KubeApi,
+  desired: DesiredCluster,
+  exposure: Exposure | undefined,
+): Promise<string> {
+  const { owner, spec } = desired;
+  const [authorityName, leafName] = [names.authority(owner.name), names.certificate(owner.name)];
+  const [stored, leaf] = await Promise.all([readOwn(api, owner, authorityName), readOwn(api, owner, leafName)]);
+  const authority = await renewAuthority(owner.name, authorityIn(filesOf(stored)));
+  await writeSecret(api, ownedMetadata(owner, authorityName), stored, authorityFiles(authority));
+  const files = await brokerFiles(authority, certifiedHosts(desired, exposure), filesOf(leaf));
+  await writeSecret(api, ownedMetadata(owner, leafName), leaf, files);
+
+  for (const name of new Set(clientListeners(spec).flatMap(({ secretName }) => secretName ?? []))) {
+    if (keyPairIn(await readFiles(api, owner.namespace, name)) !== undefined) continue;
+    throw new UnusableCertificate(
+      `spec.tls names the Secret ${name}, which must exist, with a tls.crt and its tls.key.`,
+    );
+  }
+  return trustOf(authority);
+}
+
+/** The wildcards cover every Pod, so that growing changes nothing for clients inside Kubernetes. */
+export function certifiedHosts({ owner, spec, defaults }: DesiredCluster, exposure: Exposure | undefined): string[] {
+  const [bootstrap, pods] = [names.bootstrapService(owner.name), `*.${names.headlessService(owner.name)}`];
+  const suffixes = [`${owner.namespace}.svc.${defaults.clusterDomain}`, `${owner.namespace}.svc`, owner.namespace];
+  const inside = suffixes.flatMap((suffix) => [`${bootstrap}.${suffix}`, `${pods}.${suffix}`]);
+  return [...new Set([...inside, bootstrap, ...(exposure?.hosts ?? []), ...(spec.tls?.extraHosts ?? [])])];
+}
+
+/** None if there is no such Secret. */
+export async function readFiles(api: KubeApi, namespace: string, name: string): Promise<Files> {
+  return filesOf(await api.get<V1Secret>('Secret', { namespace, name }));
+}
+
+async function readOwn(api: KubeApi, owner: Owner, name: string): Promise<Stored<V1Secret> | undefined> {
+  const secret = await api.get<V1Secret>('Secret', { namespace: owner.namespace, name });
+  if (secret === undefined || isOwnedBy(secret, owner)) return secret;
+  throw new NameTaken(
+    `The Secret ${name} exists and is not this Cluster's. Remove it, or give the Cluster another name.`,
+  );
+}

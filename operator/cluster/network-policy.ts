@@ -1,0 +1,27 @@
+import { DEFAULT_PORTS } from '../../broker/metadata/broker-config.ts';
+import { type Manifest, type Owner, owned } from './manifests.ts';
+import { names, selectorLabels } from './names.ts';
+import { EXTERNAL_PORT } from './pod.ts';
+
+/** Each is a rule's `from`, as the chart gives it. */
+export interface NetworkAccess {
+  readonly clientsFrom: readonly object[];
+  readonly adminFrom: readonly object[];
+}
+
+/** Plain JSON, since the client's typed model of a NetworkPolicy drops `from`. */
+export function networkPolicy(owner: Owner, access: NetworkAccess, hasExternalListener: boolean): Manifest {
+  const podSelector = { matchLabels: selectorLabels(owner.name) };
+  const ports = (port: number): object[] => [{ port, protocol: 'TCP' }];
+  // A rule with an empty `from` would let everyone in.
+  const rule = (port: number, from: readonly object[]): object[] =>
+    from.length === 0 ? [] : [{ ports: ports(port), from }];
+  const ingress = [
+    ...rule(DEFAULT_PORTS.PEER, [{ podSelector }]),
+    ...rule(DEFAULT_PORTS.CLIENT, access.clientsFrom),
+    ...rule(DEFAULT_PORTS.ADMIN, access.adminFrom),
+    ...(hasExternalListener ? [{ ports: ports(EXTERNAL_PORT) }] : []),
+  ];
+  const spec = { podSelector, policyTypes: ['Ingress'], ingress };
+  return owned(owner, 'NetworkPolicy', names.broker(owner.name), { spec });
+}

@@ -1,0 +1,98 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import type { Protocol } from '../../broker/metadata/catalogue/security-settings.ts';
+import type { ConfigValues } from '../../broker/metadata/image.ts';
+import type { ClusterSpec } from '../../crds/cluster.ts';
+import type { Authentication } from '../../crds/cluster-security.ts';
+import { names } from './names.ts';
+
+const TLS_VOLUME = 'tls';
+const AUTHORIZER = 'org.apache.kafka.metadata.authorizer.StandardAuthorizer';
+
+export interface ClientListener {
+  readonly name: 'Client' | 'External';
+  readonly authentication: Authentication;
+  readonly protocol: Protocol;
+  /** Of its certificate, unless the operator issues that. */
+  readonly secretName: string | undefined;
+}
+
+/** It is part of each Pod's spec, so that a broker that restarts during a roll gets settings that fit its volumes. */
+export interface PodSecurity {
+  readonly volumes: readonly { readonly name: string; readonly secretName: string; readonly mountPath: string }[];
+  /** What the start script reads. A broker takes the external listener's settings only if it has that listener. */
+  readonly env: Readonly<Record<string, string>>;
+}
+
+export function clientListeners({ tls, authentication, external }: ClusterSpec): ClientListener[] {
+  const listener = (name: ClientListener['name'], by: Authentication, secretName?: string): ClientListener => {
+    const transport = tls === undefined ? 'PLAINTEXT' : 'SSL';
+    return { name, authentication: by, protocol: by === 'Scram' ? `SASL_${transport}` : transport, secretName };
+  };
+  const outside = external && listener('External', external.authentication, tls?.externalSecretName ?? tls?.secretName);
+  return [listener('Client', authentication, tls?.secretName), ...(outside ? [outside] : [])];
+}
+
+export function podSecurity(cluster: string, spec: ClusterSpec): PodSecurity {
+  const listeners = clientListeners(spec);
+  const [inside, outside] = listeners;
+  const { tls } = spec;
+  const secrets = [
+    { name: TLS_VOLUME, secretName: tls && names.certificate(cluster) },
+    ...listeners.map((listener) => ({ name: volumeOf(listener), secretName: listener.secretName })),
+  ];
+  const own = tls && { ...certificateIn(TLS_VOLUME), 'ssl.ca.location': `${mountOf(TLS_VOLUME)}/ca.crt` };
+  const protocols = [`CLIENT:${inside?.protocol}`, tls && 'ADMIN:SSL', tls?.encryptPeers && 'PEER:SSL'];
+  return {
+    volumes: secrets.flatMap(({ name, secretName }) =>
+      secretName ? { name, secretName, mountPath: mountOf(name) } : [],
+    ),
+    env: {
+      PROTOCOLS: protocols.filter(Boolean).join(','),
+      SETTINGS: words({ ...own, ...aclSettings(listeners), ...(inside && listenerSettings(inside)) }),
+      ...(outside && { EXTERNAL_PROTOCOL: outside.protocol, EXTERNAL_SETTINGS: words(listenerSettings(outside)) }),
+    },
+  };
+}
+
+/** During a roll, it is the Pod and not the Cluster that tells what its admin port speaks. */
+export function servesTls({ spec }: V1Pod): boolean {
+  return spec?.volumes?.some(({ name }) => name === TLS_VOLUME) ?? false;
+}
+
+/** ACLs bind whoever logs in. A broker has one authorizer, so a listener with no login stays open by a super user. */
+function aclSettings(listeners: readonly ClientListener[]): ConfigValues {
+  const open = listeners.filter(({ authentication }) => authentication === 'None');
+  if (open.length === listeners.length) return {};
+  return { 'authorizer.class.name': AUTHORIZER, ...(open.length > 0 && { 'super.users': 'User:ANONYMOUS' }) };
+}
+
+function listenerSettings(listener: ClientListener): ConfigValues {
+  const settings = {
+    ...(listener.secretName !== undefined && certificateIn(volumeOf(listener))),
+    ...(listener.authentication === 'Certificate' && {
+      'ssl.client.auth': 'required',
+      'ssl.client.known.users.only': 'true',
+    }),
+  };
+  const prefix = `listener.name.${listener.name.toLowerCase()}`;
+  return Object.fromEntries(Object.entries(settings).map(([key, value]) => [`${prefix}.${key}`, value]));
+}
+
+function certificateIn(volume: string): ConfigValues {
+  return { 'ssl.certificate.location': `${mountOf(volume)}/tls.crt`, 'ssl.key.location': `${mountOf(volume)}/tls.key` };
+}
+
+function volumeOf({ name }: ClientListener): string {
+  return `${name.toLowerCase()}-tls`;
+}
+
+function mountOf(volume: string): string {
+  return `/etc/tidemark/${volume}`;
+}
+
+/** The shell splits them again, which is safe because none holds a user's text. */
+function words(settings: ConfigValues): string {
+  return Object.entries(settings)
+    .map(([key, value]) => `${key}=${value}`)
+    .join(' ');
+}

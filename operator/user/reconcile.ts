@@ -1,0 +1,123 @@
+import type { V1ObjectMeta, V1Secret } from '@kubernetes/client-node';
+import { AdminError } from '../../broker/admin/client.ts';
+import { API_VERSION } from '../../crds/kind.ts';
+import { check, describeProblems } from '../../crds/problems.ts';
+import { type UserStatus, userSchema } from '../../crds/user.ts';
+import type { ClusterObject, UserObject } from '../caches.ts';
+import { authorityIn } from '../certificates/authority.ts';
+import { readFiles } from '../cluster/certificates.ts';
+import { MANAGED_BY_LABEL, MANAGER, names } from '../cluster/names.ts';
+import { isReady } from '../cluster/pod-state.ts';
+import { clientListeners } from '../cluster/security.ts';
+import type { Context } from '../context.ts';
+import { isRejection } from '../kube/api.ts';
+import { hasFinalizer, setFinalizer } from '../kube/finalizer.ts';
+import type { ObjectName } from '../kube/objects.ts';
+import { filesOf, isOwnedBy, writeSecret } from '../kube/secret.ts';
+import { met, notReady, PAUSED, underway, type Verdict, writeStatus } from '../kube/status.ts';
+import { type Entrance, planUser } from './plan.ts';
+
+/** Neither Secrets nor the brokers' users are watched. */
+const SETTLED_POLL_MS = 30_000;
+const UNSETTLED_POLL_MS = 5000;
+
+/** Its fields replace those of the status, which otherwise stay. */
+type Outcome = Verdict & { readonly fields?: UserStatus };
+
+/** Resolves with how soon to look again. */
+export async function reconcileUser(context: Context, name: ObjectName): Promise<number | undefined> {
+  const { api, caches, metrics } = context;
+  const cached = caches.users.get(name);
+  if (cached === undefined) return void metrics.forget('User', name);
+  const deleted = cached.metadata.deletionTimestamp !== undefined;
+  const user = deleted ? cached : await setFinalizer(api, caches.users, cached, true);
+  const outcome = await (deleted ? finalize(context, user) : converge(context, user)).catch((error): Outcome => {
+    if (isRejection(error)) return notReady('Rejected', error.message);
+    if (!(error instanceof AdminError)) throw error;
+    if (error.status === 400) return notReady('Refused', error.message);
+    const message = `The Cluster ${user.spec.cluster} failed: ${error.message}`;
+    return notReady(deleted ? 'DeletionFailed' : 'ClusterNotReady', message);
+  });
+  if (outcome === undefined) return void metrics.forget('User', name);
+
+  const { username, secretName } = { ...user.status, ...outcome.fields };
+  await writeStatus(context, caches.users, user, { conditions: { Ready: outcome }, fields: { username, secretName } });
+  const isSettled = outcome.holds || outcome === PAUSED;
+  if (isSettled) metrics.markSettled('User', name);
+  else metrics.markUnsettled('User', name, `${user.metadata.generation}`);
+  return isSettled ? SETTLED_POLL_MS : UNSETTLED_POLL_MS;
+}
+
+async function converge(context: Context, user: UserObject): Promise<Outcome> {
+  const { api, admins, caches } = context;
+  const { name, namespace } = user.metadata;
+  if (user.spec.paused) return PAUSED;
+  const checked = check(userSchema, user);
+  if (!checked.ok) return notReady('InvalidSpec', describeProblems(checked.problems));
+  const { spec } = checked.value;
+  const cluster = caches.liveCluster({ namespace, name: spec.cluster });
+  if (cluster === undefined) {
+    return notReady('ClusterNotFound', `There is no Cluster ${spec.cluster} in the namespace ${namespace}. Create it.`);
+  }
+  const entrance = await findEntrance(context, cluster, user);
+  if ('holds' in entrance) return entrance;
+
+  const secretName = spec.secretName ?? name;
+  const secret = await api.get<V1Secret>('Secret', { namespace, name: secretName });
+  if (secret !== undefined && !isOwnedBy(secret, user.metadata)) {
+    const remedy = 'Remove it, or make the User again with a spec.secretName.';
+    return notReady('SecretTaken', `The Secret ${secretName} exists and is not this User's. ${remedy}`);
+  }
+  const { username, files, declaration } = await planUser(name, spec, entrance, filesOf(secret));
+  if (username !== user.status?.username) {
+    // The name is on record before the brokers hear of it, so that a deletion can never miss it.
+    await removeFromBrokers(context, cluster, user);
+    return { ...underway('Creating', `Creating the user ${username}.`), fields: { username } };
+  }
+  await writeSecret(api, secretMetadata(user, secretName), secret, files);
+  await admins.call(cluster.metadata, (admin) => admin.putUser(username, declaration));
+  return { ...met('InSync', 'The user and its Secret match this resource.'), fields: { secretName } };
+}
+
+async function findEntrance(
+  { api, caches }: Context,
+  { metadata, spec, status }: ClusterObject,
+  user: UserObject,
+): Promise<Entrance | Verdict> {
+  const isExternal = user.spec.listener === 'External';
+  const listener = clientListeners(spec).find(({ name }) => name === user.spec.listener);
+  if (listener === undefined || listener.authentication === 'None') {
+    const field = isExternal ? 'spec.external.authentication' : 'spec.authentication';
+    const remedy = `Set ${field} of the Cluster ${metadata.name} to Scram or Certificate, or change spec.listener.`;
+    return notReady('NoAuthentication', `Nobody logs in on the listener ${user.spec.listener}. ${remedy}`);
+  }
+  const waiting = (what: string): Verdict =>
+    underway('ClusterNotReady', `Waiting for the ${what} of the Cluster ${metadata.name}.`);
+  if (!caches.podsOf(metadata).some(isReady)) return waiting('brokers');
+  const bootstrap = isExternal ? status?.externalBootstrap : status?.bootstrap;
+  if (bootstrap === undefined) return waiting('address');
+  if (spec.tls === undefined) return { listener, bootstrap, authority: undefined, suppliedCa: undefined };
+
+  const authority = authorityIn(await readFiles(api, metadata.namespace, names.authority(metadata.name)));
+  const supplied = listener.secretName ? await readFiles(api, metadata.namespace, listener.secretName) : undefined;
+  if (authority === undefined || (supplied && !supplied['tls.crt'])) return waiting('certificates');
+  return { listener, bootstrap, authority, suppliedCa: supplied?.['ca.crt'] };
+}
+
+function secretMetadata({ metadata: { name, namespace, uid } }: UserObject, secretName: string): V1ObjectMeta {
+  const ownerReferences = [{ apiVersion: API_VERSION, kind: 'User', name, uid, controller: true }];
+  return { name: secretName, namespace, labels: { [MANAGED_BY_LABEL]: MANAGER }, ownerReferences };
+}
+
+/** Without its Cluster there is no connection to cut off, and waiting would only hold up the namespace. */
+async function finalize(context: Context, user: UserObject): Promise<undefined> {
+  if (!hasFinalizer(user)) return;
+  const cluster = context.caches.liveCluster({ namespace: user.metadata.namespace, name: user.spec.cluster });
+  if (cluster !== undefined) await removeFromBrokers(context, cluster, user);
+  await setFinalizer(context.api, context.caches.users, user, false);
+}
+
+async function removeFromBrokers({ admins }: Context, cluster: ClusterObject, { status }: UserObject): Promise<void> {
+  const username = status?.username;
+  if (username !== undefined) await admins.call(cluster.metadata, (admin) => admin.deleteUser(username));
+}

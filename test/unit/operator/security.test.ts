@@ -1,0 +1,168 @@
+import { execFileSync } from 'node:child_process';
+import { X509Certificate } from 'node:crypto';
+import type { V1StatefulSet } from '@kubernetes/client-node';
+import { expect, test } from 'vitest';
+import { parseBrokerConfig } from '../../../broker/metadata/broker-config.ts';
+import { parseProperties } from '../../../broker/process/properties.ts';
+import { clusterSchema } from '../../../crds/cluster.ts';
+import { userSchema } from '../../../crds/user.ts';
+import { renewAuthority } from '../../../operator/certificates/authority.ts';
+import { brokerFiles } from '../../../operator/certificates/leaves.ts';
+import { preferredUrls } from '../../../operator/cluster/admin-connections.ts';
+import { checkBrokerSettings } from '../../../operator/cluster/broker-properties.ts';
+import { certifiedHosts } from '../../../operator/cluster/certificates.ts';
+import { networkPolicy } from '../../../operator/cluster/network-policy.ts';
+import { planCluster } from '../../../operator/cluster/plan.ts';
+import { clientListeners } from '../../../operator/cluster/security.ts';
+import { planUser } from '../../../operator/user/plan.ts';
+import { pod } from './fixtures.ts';
+
+const owner = { namespace: 'shop', name: 'events', uid: 'uid' };
+const defaults = { image: 'tidemark:1', imagePullSecrets: [], clusterDomain: 'cluster.local' };
+const authority = await renewAuthority('events', undefined);
+const outside = (authentication: string, more = {}) => ({ external: { type: 'NodePort', authentication, ...more } });
+
+function planned(change: object) {
+  const spec = clusterSchema.shape.spec.parse({ brokers: 3, storage: { size: '1Gi' }, ...change });
+  const desired = { owner, spec, settings: {}, brokers: spec.brokers, defaults };
+  const nodes = [{ metadata: { name: 'n1' }, status: { addresses: [{ type: 'InternalIP', address: '10.0.0.1' }] } }];
+  return { desired, ...planCluster(desired, { find: () => undefined, nodes, secretsHash: 's' }) };
+}
+
+/** Runs the Pod's start script, with every file that it reads holding `found`, and parses what the broker is given. */
+function started(change: object, found = '30000') {
+  const { spec } = planned(change).writes.at(-1).object as V1StatefulSet;
+  const [{ command, env }] = spec.template.spec.containers;
+  const [, , script, ...rest] = command;
+  const printing = `cat() { echo ${found}; }\n${script.replace('exec tidemark', "printf '%s\\n'")}`;
+  const values = {
+    ...Object.fromEntries(env.map(({ name, value }) => [name, value])),
+    POD_NAME: 'events-0',
+    POD_IP: '10.1.0.1',
+  };
+  const words = execFileSync('/bin/sh', ['-c', printing, ...rest], { env: values, encoding: 'utf8' }).split('\n');
+  const settings = parseProperties(
+    words
+      .filter((word) => word.includes('='))
+      .join('\n')
+      .replaceAll('--set=', ''),
+    'arguments',
+  );
+  const parsed = parseBrokerConfig(settings);
+  if (!parsed.ok) throw new Error(parsed.message);
+  return { settings, listeners: Object.fromEntries(parsed.value.security) };
+}
+
+test('each listener gets its own login and certificate, and peers are encrypted only when asked', () => {
+  const spec = { tls: { externalSecretName: 'public' }, authentication: 'Scram', ...outside('Certificate') };
+  const own = { cert: '/etc/tidemark/tls/tls.crt' };
+  expect(started(spec).listeners).toMatchObject({
+    CLIENT: { certificate: own, mechanisms: ['SCRAM-SHA-256', 'SCRAM-SHA-512'], clientAuth: 'none' },
+    EXTERNAL: {
+      certificate: { cert: '/etc/tidemark/external-tls/tls.crt', ca: '/etc/tidemark/tls/ca.crt' },
+      clientAuth: 'required',
+      knownUsersOnly: true,
+    },
+    ADMIN: { certificate: own },
+    PEER: { certificate: undefined },
+  });
+  expect(started({ tls: { encryptPeers: true, secretName: 'mine' } }).listeners).toMatchObject({
+    CLIENT: { certificate: { cert: '/etc/tidemark/client-tls/tls.crt' } },
+    PEER: { certificate: own },
+  });
+  expect(Object.keys(started(spec, '').listeners).sort()).toEqual(['ADMIN', 'CLIENT', 'PEER']);
+});
+
+test.each([
+  [outside('None'), false, undefined],
+  [outside('Scram'), true, 'User:ANONYMOUS'],
+  [{ authentication: 'Scram' }, true, undefined],
+  [{ authentication: 'Scram', ...outside('Scram') }, true, undefined],
+])('ACLs bind whoever logs in, and only a listener with no login is open: %j', (spec, isEnforced, superUsers) => {
+  const { settings } = started(spec);
+  expect(['authorizer.class.name' in settings, settings['super.users']]).toEqual([isEnforced, superUsers]);
+});
+
+test.each(['ssl.ca.location', 'listener.security.protocol.map', 'listener.name.client.ssl.client.auth', 'super.users'])(
+  'spec.config cannot set %s',
+  (key) => {
+    const problems = [{ remedy: expect.stringContaining('spec.tls') }];
+    expect(checkBrokerSettings({ [key]: 'x' })).toMatchObject({ ok: false, problems });
+  },
+);
+
+test('the certificate names every Pod, the bootstrap Service and the external addresses', async () => {
+  const { desired, exposure } = planned({
+    tls: { extraHosts: ['kafka.example'] },
+    ...outside('None', { host: 'k{id}.example' }),
+  });
+  const certificate = new X509Certificate(
+    (await brokerFiles(authority, certifiedHosts(desired, exposure), {}))['tls.crt'],
+  );
+  const hosts = ['events-99.events-brokers.shop.svc.cluster.local', 'events-0.events-brokers.shop.svc', 'k2.example'];
+  for (const host of [...hosts, 'events-bootstrap', 'events-bootstrap.shop.svc', 'kafka.example']) {
+    expect(certificate.checkHost(host), host).toBeDefined();
+  }
+  expect(certificate.checkIP('10.0.0.1')).toBeDefined();
+  expect(certificate.checkHost('events-0.events-brokers.other.svc')).toBeUndefined();
+});
+
+test('during a roll the operator speaks TLS as soon as, and for as long as, a ready broker does', () => {
+  const secured = (id: number, state?: 'unready') => ({ ...pod(id, state), spec: { volumes: [{ name: 'tls' }] } });
+  expect(preferredUrls([pod(0), secured(1)])).toEqual(['https://10.0.0.1:9644']);
+  expect(preferredUrls([pod(0), secured(1, 'unready')])).toEqual(['http://10.0.0.0:9644']);
+});
+
+test('an empty list of clients lets in nobody, and not everybody', () => {
+  const { spec } = networkPolicy(owner, { clientsFrom: [], adminFrom: [] }, false).object;
+  expect(spec.ingress).toMatchObject([{ ports: [{ port: 9091 }], from: [{}] }]);
+});
+
+function user(cluster: object, spec: object = {}, present = {}, suppliedCa?: string) {
+  const [listener] = clientListeners(planned(cluster).desired.spec);
+  const entrance = { listener, bootstrap: 'b:9092', authority: 'tls' in cluster ? authority : undefined, suppliedCa };
+  return planUser('shop', userSchema.shape.spec.parse({ cluster: 'events', ...spec }), entrance, present);
+}
+
+test.each(['Scram', 'Certificate'])(
+  'a User with %s keeps its credentials until its Secret goes',
+  async (authentication) => {
+    const cluster = { tls: {}, authentication };
+    const first = await user(cluster);
+    expect(await user(cluster, {}, first.files)).toEqual(first);
+    expect((await user(cluster)).files).not.toEqual(first.files);
+    expect(first.declaration.password).toBe(first.files.password ?? null);
+    expect(first.username).toBe(authentication === 'Scram' ? 'shop' : 'CN=shop');
+  },
+);
+
+test("a User trusts the listener's own issuer, or with none named the system's", async () => {
+  const cluster = { tls: { secretName: 'mine' }, authentication: 'Scram' };
+  expect((await user(cluster, {}, {}, 'theirs')).files['ca.crt']).toBe('theirs');
+  expect(JSON.stringify((await user(cluster)).files)).not.toMatch(/ca\.crt|truststore/);
+});
+
+test('a password that would break out of a properties file is replaced', async () => {
+  const { files } = await user(
+    { authentication: 'Scram' },
+    {},
+    { password: 'long enough, but";\nsecurity.protocol=X' },
+  );
+  expect(files.password).toMatch(/^[\w-]{43}$/);
+});
+
+test('each operation of a rule becomes an ACL, and quotas pass as they are', async () => {
+  const acls = [
+    { resourceType: 'Topic', resourceName: 'orders-', patternType: 'Prefixed', operations: ['Read', 'Write'] },
+    { resourceType: 'Cluster', operations: ['Alter'], permission: 'Deny' },
+  ];
+  const { declaration } = await user({ authentication: 'Scram' }, { acls, quotas: { consumerByteRate: 5 } });
+  expect(declaration).toMatchObject({
+    quotas: { consumerByteRate: 5 },
+    acls: [
+      { resourceName: 'orders-', patternType: 'Prefixed', operation: 'Read', permission: 'Allow', host: '*' },
+      { resourceName: 'orders-', operation: 'Write' },
+      { resourceName: 'kafka-cluster', operation: 'Alter', permission: 'Deny' },
+    ],
+  });
+});
