@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { registerHooks } from 'node:module';
+import { BROKEN_CONSUMER_PROTOCOL_RULES } from './groups/broken-rules.ts';
 
 interface Breakage {
   readonly file: string;
@@ -75,6 +76,7 @@ export const BROKEN_RULES: Record<string, Breakage> = {
 
 /** The same for the workload of consumer groups. */
 export const BROKEN_GROUP_RULES: Record<string, Breakage> = {
+  ...BROKEN_CONSUMER_PROTOCOL_RULES,
   'commit-awaits-acknowledgement': {
     file: 'coordination/coordinator.ts',
     sound: 'await shard.journal.acknowledged()',
