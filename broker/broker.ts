@@ -26,6 +26,7 @@ import { type FollowerLag, followerLagsOf } from './replication/follower-lags.ts
 import { leaderSizesOf } from './replication/leader-sizes.ts';
 import type { Replica } from './replication/replica.ts';
 import { ReplicaManager } from './replication/replica-manager.ts';
+import { Limits } from './security/limits.ts';
 import { type Certificates, Security } from './security/security.ts';
 import type { ObjectStore } from './store/object-store.ts';
 import { TransactionCoordinator } from './transactions/coordinator.ts';
@@ -64,6 +65,7 @@ export class Broker implements BrokerView, ApiContext {
   readonly transactions: TransactionCoordinator;
   readonly calls: PeerCalls;
   readonly security: Security;
+  readonly limits: Limits;
   readonly traffic: TrafficObserver;
   readonly convertedRecords = { produce: 0, fetch: 0 };
   readonly isrChanges = { shrinks: 0, expands: 0 };
@@ -83,6 +85,7 @@ export class Broker implements BrokerView, ApiContext {
     this.config = options.config;
     this.traffic = options.traffic ?? UNOBSERVED;
     this.calls = new PeerCalls(options.host.clock);
+    this.limits = new Limits(options.host);
     this.security = new Security(this, options.secret, options.certificates ?? new Map());
     this.groups = new GroupCoordinator(this);
     this.transactions = new TransactionCoordinator(this);
@@ -97,13 +100,21 @@ export class Broker implements BrokerView, ApiContext {
     return membership?.own !== undefined && membership.suspension === undefined;
   }
 
+  get isIsolated(): boolean {
+    return this.#started?.replicas.isIsolated === true;
+  }
+
   get isController(): boolean {
     return this.#started?.membership.link.isController === true;
   }
 
-  get controller(): ControllerClient {
-    return this.#started?.membership.requests ?? NOT_STARTED;
-  }
+  readonly controller: ControllerClient = {
+    request: async (name, items, options) => {
+      const outcomes = await (this.#started?.membership.requests ?? NOT_STARTED).request(name, items, options);
+      for (const outcome of outcomes) if (!outcome.ok && outcome.limit) this.limits.count(outcome.limit);
+      return outcomes;
+    },
+  };
 
   get partitions(): ReplicaManager {
     return this.#parts.replicas;
@@ -218,7 +229,7 @@ export class Broker implements BrokerView, ApiContext {
     if (membership.own === undefined) return 'not yet registered with the controller';
     if (membership.own.fenced) return 'fenced by the controller';
     // It may have been fenced without hearing of it.
-    if (this.#parts.replicas.isIsolated) return 'cut off from the controller and from every other broker';
+    if (this.isIsolated) return 'cut off from the controller and from every other broker';
     const { image } = this;
     if (this.#awaited?.image !== image) this.#awaited = { image, reason: whyAwaited(image, this.brokerId) };
     return this.#awaited.reason;
@@ -272,6 +283,10 @@ export class Broker implements BrokerView, ApiContext {
       maxOpenFiles: config['log.max.open.files'],
       retentionCheckIntervalMs: config['log.retention.check.interval.ms'],
       producerIdExpirationMs: config['producer.id.expiration.ms'],
+      producerLimit: {
+        max: config['max.producer.ids'],
+        onForgotten: (forgotten) => this.limits.note('max.producer.ids', { forgotten }),
+      },
       reservedBytes: config['log.reserved.bytes'],
       cleanerBackoffMs: config['log.cleaner.backoff.ms'],
       cleanerMapBytes: config['log.cleaner.dedupe.buffer.size'],

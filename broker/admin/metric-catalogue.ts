@@ -134,6 +134,11 @@ export const METRICS = {
     help: 'Error codes in answers. An answer about many partitions can hold many.',
   },
   tidemark_client_connections: { type: 'gauge', labels: [], help: 'Open connections of clients, logged in or not.' },
+  tidemark_limit_hits_total: {
+    type: 'counter',
+    labels: ['limit'],
+    help: 'How often a client met a limit, by the name of its setting.',
+  },
   tidemark_authentication_failures_total: {
     type: 'counter',
     labels: [],

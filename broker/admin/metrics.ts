@@ -1,4 +1,5 @@
 import type { ControllerEvent } from '../controller/events.ts';
+import type { Limits } from '../security/limits.ts';
 import type { Security } from '../security/security.ts';
 import type { BrokerView } from './broker-view.ts';
 import { writeConnections } from './metrics/connections.ts';
@@ -6,6 +7,7 @@ import { writeConsumerLag } from './metrics/consumer-lag.ts';
 import { ControllerCounts } from './metrics/controller-counts.ts';
 import { writeGroupCounts } from './metrics/group-counts.ts';
 import { writeHealth } from './metrics/health.ts';
+import { writeLimits } from './metrics/limits.ts';
 import { CONTENT_TYPE, Page } from './metrics/page.ts';
 import { ProcessMetrics } from './metrics/process.ts';
 import { writeReplicaLag } from './metrics/replica-lag.ts';
@@ -14,7 +16,10 @@ import { TrafficCounts } from './metrics/traffic-counts.ts';
 import { writeTransactions } from './metrics/transactions.ts';
 import { inTurns } from './metrics/turns.ts';
 
-type MeasuredBroker = BrokerView & { readonly security: Pick<Security, 'stats'> };
+type MeasuredBroker = BrokerView & {
+  readonly security: Pick<Security, 'stats'>;
+  readonly limits: Pick<Limits, 'hits'>;
+};
 
 /** One broker's metrics. Each thing is reported by one broker only, so a sum over the cluster is exact. */
 export class BrokerMetrics {
@@ -63,6 +68,7 @@ export class BrokerMetrics {
     this.#controller.write(page, broker);
     writeConnections(page, broker.security.stats());
     writeTransactions(page, broker);
+    writeLimits(page, broker.limits);
     for (const [request, count] of Object.entries(broker.convertedRecords)) {
       page.add('tidemark_converted_records_total', [request], count);
     }

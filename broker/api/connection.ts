@@ -1,5 +1,5 @@
 import type { Timer } from '../host/clock.ts';
-import type { FramePart, Link, LinkHandler } from '../host/network.ts';
+import type { FramePart, Link, LinkHandler, Overrun } from '../host/network.ts';
 import { WireError } from '../protocol/codec/reader.ts';
 import type { Api } from '../protocol/codec/schema.ts';
 import { encodeResponse, type RequestHeader } from '../protocol/frames.ts';
@@ -15,6 +15,11 @@ export const MAX_REQUESTS_IN_FLIGHT = 256;
 /** How long a request waits for this broker to be registered, before its client is left to try another. */
 export const REGISTRATION_WAIT_MS = 3000;
 const REGISTRATION_POLL_MS = 25;
+const LIMIT_OF = {
+  frame: 'socket.request.max.bytes',
+  stall: 'socket.request.stall.ms',
+  unsent: 'queued.max.response.bytes',
+} as const;
 
 /** A request whose turn to be answered has not passed. */
 interface Owed {
@@ -37,6 +42,9 @@ export class Connection implements LinkHandler {
   /** A copy of the one request that was read and may not start yet. */
   #held: Buffer | undefined;
   #holds = 0;
+  /** Set while the last request is held, or at work on copies of itself, and its memory is counted for that. */
+  #stopCounting: (() => void) | undefined;
+  #closed = false;
   #registrationTimer: Timer | undefined;
   #paused = false;
   /** No further request will start. */
@@ -60,6 +68,10 @@ export class Connection implements LinkHandler {
     this.#activeAtMs = services.context.host.clock.nowMs();
   }
 
+  get address(): string {
+    return this.#link.remoteAddress;
+  }
+
   /** When a request last came or a response last went. */
   get activeAtMs(): number {
     return this.#activeAtMs;
@@ -71,6 +83,7 @@ export class Connection implements LinkHandler {
     if (this.#held !== undefined) throw new Error('a paused link delivered a frame');
     if (this.#mayStart(frame)) this.#start(frame);
     else this.#held = Buffer.from(frame);
+    if (this.#keepsCopies) this.#stopCounting = this.#link.keepCounting?.(() => this.#holds > 0);
     this.#advance();
   }
 
@@ -78,10 +91,12 @@ export class Connection implements LinkHandler {
     this.#advance();
   }
 
-  onClose(): void {
+  onClose(reason: string, overrun?: Overrun): void {
+    if (overrun !== undefined) this.#services.context.limits.note(LIMIT_OF[overrun], { client: this.address, reason });
+    this.#closed = true;
     this.#stopReading();
     for (const { call } of this.#owed) call?.onInterrupt?.('disconnected');
-    this.#onClosed(this);
+    this.#letGo();
   }
 
   /** Takes no more requests, and closes once those that have started are answered. */
@@ -101,6 +116,18 @@ export class Connection implements LinkHandler {
     this.#held = undefined;
     this.#registrationTimer?.cancel();
     this.#quotas.close();
+  }
+
+  get #keepsCopies(): boolean {
+    return this.#held !== undefined || this.#holds > 0;
+  }
+
+  /** Work that outlives its link still counts as a connection, or clients that hang up could queue it without bound. */
+  #letGo(): void {
+    if (this.#keepsCopies) return;
+    this.#stopCounting?.();
+    this.#stopCounting = undefined;
+    if (this.#closed) this.#onClosed(this);
   }
 
   #mayStart(frame: Buffer): boolean {
@@ -123,6 +150,7 @@ export class Connection implements LinkHandler {
       this.#start(held);
       this.#sendAnswers();
     }
+    this.#letGo();
     if (this.#ending) {
       // Reading goes on, into nothing: closing a socket with unread bytes would reset it and drop the answers.
       this.#setPaused(false);
@@ -169,7 +197,7 @@ export class Connection implements LinkHandler {
   }
 
   #start(frame: Buffer): void {
-    const request = readRequest(this.#services.handlers, frame);
+    const request = readRequest(this.#services, frame);
     if (request instanceof Hangup || Array.isArray(request)) {
       const owed: Owed = { pipelined: false, call: undefined, answer: undefined };
       this.#owed.push(owed);
@@ -227,7 +255,9 @@ export class Connection implements LinkHandler {
     if (!(answer instanceof Hangup) || this.#ending) return;
     this.#stopReading();
     const fields = { client: this.#link.remoteAddress, clientId: owed.call?.clientId, reason: answer.reason };
-    this.#services.context.host.logger.info(fields, 'closing a client connection');
+    const { limits, security } = this.#services.context;
+    if (answer.limit === undefined) security.logSparingly(fields, 'closing a client connection');
+    else limits.note(answer.limit, fields);
   }
 }
 

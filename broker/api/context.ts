@@ -4,6 +4,7 @@ import type { Host } from '../host/host.ts';
 import type { BrokerConfig } from '../metadata/broker-config.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import type { ServedPartitions } from '../replication/served-partition.ts';
+import type { Limits } from '../security/limits.ts';
 import type { Security } from '../security/security.ts';
 import type { TransactionCoordinator } from '../transactions/coordinator.ts';
 import type { TrafficObserver } from './traffic-observer.ts';
@@ -16,11 +17,14 @@ export interface ApiContext {
   readonly image: ClusterImage;
   /** Whether this run of the broker is registered, so that `image` is current. */
   readonly registered: boolean;
+  /** It hears neither the controller nor any other broker, so `image` may be falling behind. */
+  readonly isIsolated: boolean;
   readonly partitions: ServedPartitions;
   readonly controller: ControllerClient;
   readonly groups: GroupCoordinator;
   readonly transactions: TransactionCoordinator;
   readonly security: Security;
+  readonly limits: Limits;
   readonly traffic: TrafficObserver;
   /** Counts the records converted from and to message format v1. */
   readonly convertedRecords: { produce: number; fetch: number };

@@ -1,4 +1,5 @@
 import type { Api, RequestOf, ResponseOf } from '../protocol/codec/schema.ts';
+import type { Limit } from '../security/limits.ts';
 import type { Rights } from '../security/rights.ts';
 import type { ConnectionQuotas } from './connection-quotas.ts';
 import type { ApiContext } from './context.ts';
@@ -11,6 +12,8 @@ export interface Services {
   readonly context: ApiContext;
   readonly handlers: ReadonlyMap<number, Handler>;
   readonly fetchSessions: FetchSessions;
+  /** How many partitions all parked fetches name. */
+  readonly parked: { partitions: number };
   readonly inlineBudget: TurnBudget;
   readonly refusedFirstBatches: RefusedFirstBatches;
 }
@@ -35,9 +38,11 @@ export interface Call {
 /** In place of a response: closes the connection, once the responses to earlier requests have left. */
 export class Hangup {
   readonly reason: string;
+  readonly limit: Limit | undefined;
 
-  constructor(reason: string) {
+  constructor(reason: string, limit?: Limit) {
     this.reason = reason;
+    this.limit = limit;
   }
 }
 

@@ -1,18 +1,22 @@
 import { type Timer, within } from '../host/clock.ts';
-import type { Link } from '../host/network.ts';
+import { type Link, UNKNOWN_ADDRESS } from '../host/network.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import { ANONYMOUS, Identity } from '../security/identity.ts';
+import type { Limit } from '../security/limits.ts';
 import { Connection } from './connection.ts';
+import { ConnectionCounts } from './connection-counts.ts';
 import type { ApiContext } from './context.ts';
 import { FetchSessions } from './fetch/fetch-sessions.ts';
 import type { Services } from './handler.ts';
 import { HANDLERS } from './handler-table.ts';
+import { IsolationWatch } from './isolation-watch.ts';
 import { Login } from './login.ts';
 import { RefusedFirstBatches } from './refused-first-batches.ts';
 import { TurnBudget } from './turn-budget.ts';
 
 export const CLOSE_TIMEOUT_MS = 1000;
 const MAX_SWEEP_PERIOD_MS = 10_000;
+const ISOLATION_LIMIT = 'authentication.max.isolation.ms';
 
 /** Serves Kafka's protocol on the connections that it is given. */
 export class KafkaApi {
@@ -20,7 +24,8 @@ export class KafkaApi {
   readonly #connections = new Set<Connection>();
   readonly #logins = new Set<Login>();
   readonly #idleSweep: Timer;
-  #refusedConnections = 0;
+  readonly #counts: ConnectionCounts;
+  readonly #isolation: IsolationWatch;
   #reviewedUsers: ClusterImage['users'] | undefined;
   #closing: Promise<void> | undefined;
   #onAllClosed: (() => void) | undefined;
@@ -31,21 +36,32 @@ export class KafkaApi {
       context,
       handlers: new Map(HANDLERS.map((handler) => [handler.api.key, handler])),
       fetchSessions: new FetchSessions(host, config['max.incremental.fetch.session.cache.slots']),
+      parked: { partitions: 0 },
       inlineBudget: new TurnBudget(host.clock),
       refusedFirstBatches: new RefusedFirstBatches(host.clock),
     };
     const periodMs = Math.min(MAX_SWEEP_PERIOD_MS, Math.ceil(config['connections.max.idle.ms'] / 4));
-    this.#idleSweep = host.clock.every(periodMs, () => this.#sweep());
+    this.#idleSweep = host.clock.every(periodMs, () => this.#closeIdle());
+    this.#counts = new ConnectionCounts(config);
+    this.#isolation = new IsolationWatch(context, () => this.#closeUsers());
   }
 
   serve(link: Link, listenerName: string): void {
-    const { config } = this.#services.context;
+    const { config, limits } = this.#services.context;
+    const client = link.remoteAddress;
+    const hasLogin = Boolean(config.security.get(listenerName)?.mechanisms.length);
+    const isUser = hasLogin || link.tls?.subject !== undefined;
+    const limit = isUser && this.#isolation.isOverdue ? ISOLATION_LIMIT : this.#counts.limitFor(client);
+    link.expendable = true;
     if (this.#closing !== undefined) {
       link.abort('the broker is stopping');
-    } else if (this.#connections.size + this.#logins.size >= config['max.connections']) {
-      this.#refusedConnections++;
-      link.abort('max.connections is reached');
-    } else if (config.security.get(listenerName)?.mechanisms.length) {
+    } else if (client === UNKNOWN_ADDRESS) {
+      // Its requests can still be read, and nothing that goes by address would apply to them.
+      link.abort('it was reset before it was accepted');
+    } else if (limit !== undefined) {
+      limits.note(limit, { client });
+      link.abort(`${limit} is reached`);
+    } else if (hasLogin) {
       this.#awaitLogin(link, listenerName);
     } else {
       this.#admitWithoutLogin(link, listenerName);
@@ -71,6 +87,7 @@ export class KafkaApi {
 
   async #close(): Promise<void> {
     this.#idleSweep.cancel();
+    this.#isolation.stop();
     for (const login of this.#logins) login.abort('the broker is stopping');
     if (this.#connections.size === 0) return;
     const allClosed = new Promise<void>((resolve) => {
@@ -83,18 +100,18 @@ export class KafkaApi {
   }
 
   #awaitLogin(link: Link, listenerName: string): void {
+    const forget = (): void => {
+      if (this.#logins.delete(login)) this.#count(link.remoteAddress, -1);
+    };
     const login: Login = new Login(this.#services, link, listenerName, {
       onProven: (identity) => {
-        this.#logins.delete(login);
+        forget();
         this.#admit(link, listenerName, identity);
       },
-      onClosed: () => {
-        this.#logins.delete(login);
-        this.#count();
-      },
+      onClosed: forget,
     });
     this.#logins.add(login);
-    this.#count();
+    this.#count(link.remoteAddress, 1);
     link.attach(login);
   }
 
@@ -113,32 +130,37 @@ export class KafkaApi {
     const { config, image } = this.#services.context;
     const connection = new Connection(this.#services, link, listenerName, identity, this.#forget);
     this.#connections.add(connection);
-    this.#count();
+    this.#count(link.remoteAddress, 1);
     link.maxFrameBytes = config['socket.request.max.bytes'];
     link.attach(connection);
     if (!identity.holdsIn(image.users)) connection.abort('its user or credential was deleted');
   }
 
-  #count(): void {
-    this.#services.context.security.usage.openConnections = this.#connections.size + this.#logins.size;
+  #count(address: string, change: 1 | -1): void {
+    this.#counts.add(address, change);
+    this.#services.context.security.usage.openConnections = this.#counts.total;
   }
 
   readonly #forget = (connection: Connection): void => {
-    this.#connections.delete(connection);
-    this.#count();
+    if (this.#connections.delete(connection)) this.#count(connection.address, -1);
     if (this.#connections.size === 0) this.#onAllClosed?.();
   };
 
-  #sweep(): void {
+  #closeIdle(): void {
     const { host, config } = this.#services.context;
     const idleSinceMs = host.clock.nowMs() - config['connections.max.idle.ms'];
-    for (const connection of this.#connections) {
-      if (connection.activeAtMs <= idleSinceMs) connection.abort('idle for connections.max.idle.ms');
+    this.#closeFor('connections.max.idle.ms', ({ activeAtMs }) => activeAtMs <= idleSinceMs);
+  }
+
+  #closeUsers(): void {
+    for (const login of this.#logins) login.abort(`${ISOLATION_LIMIT} is reached`);
+    this.#closeFor(ISOLATION_LIMIT, ({ identity }) => identity.isAuthenticated);
+  }
+
+  #closeFor(limit: Limit, isPast: (connection: Connection) => boolean): void {
+    for (const connection of [...this.#connections].filter(isPast)) {
+      this.#services.context.limits.note(limit, { client: connection.address });
+      connection.abort(`${limit} is reached`);
     }
-    // Reported here, so that a flood of connections is no flood of messages.
-    if (this.#refusedConnections === 0) return;
-    const fields = { refused: this.#refusedConnections, limit: config['max.connections'] };
-    host.logger.warn(fields, 'refused client connections past max.connections');
-    this.#refusedConnections = 0;
   }
 }

@@ -1,5 +1,5 @@
 import type { Timer } from '../host/clock.ts';
-import type { Link, LinkHandler } from '../host/network.ts';
+import type { Link, LinkHandler, Overrun } from '../host/network.ts';
 import type { SaslMechanism } from '../metadata/listener-security.ts';
 import type { RequestOf } from '../protocol/codec/schema.ts';
 import { ErrorCode } from '../protocol/error-codes.ts';
@@ -41,9 +41,10 @@ export class Login implements LinkHandler {
     this.#mechanisms = config.security.get(listener)?.mechanisms ?? [];
     this.#outcome = outcome;
     link.maxFrameBytes = config['sasl.server.max.receive.size'];
-    this.#timer = host.clock.after(config['connection.authentication.timeout.ms'], () =>
-      this.#turnAway('no login within connection.authentication.timeout.ms'),
-    );
+    this.#timer = host.clock.after(config['connection.authentication.timeout.ms'], () => {
+      services.context.limits.note('connection.authentication.timeout.ms', { client: link.remoteAddress });
+      this.#turnAway('no login within connection.authentication.timeout.ms');
+    });
   }
 
   onFrame(frame: Buffer): void {
@@ -52,7 +53,9 @@ export class Login implements LinkHandler {
     else this.#serve(frame);
   }
 
-  onClose(): void {
+  onClose(reason: string, overrun?: Overrun): void {
+    const fields = { client: this.#link.remoteAddress, reason };
+    if (overrun === 'frame') this.#services.context.limits.note('sasl.server.max.receive.size', fields);
     this.#closed = true;
     this.#timer.cancel();
     this.#outcome.onClosed();
@@ -69,7 +72,7 @@ export class Login implements LinkHandler {
       this.#turnAway('a request that is no part of a SASL login');
       return;
     }
-    const request = readRequest(this.#services.handlers, frame);
+    const request = readRequest(this.#services, frame);
     if (request instanceof Hangup) this.#turnAway('a malformed request');
     else if (Array.isArray(request)) this.#link.send(request);
     else if (this.#chosen !== undefined) {

@@ -1,5 +1,5 @@
 import type { FramePart } from '../host/network.ts';
-import { WireError } from '../protocol/codec/reader.ts';
+import { TooManyElements, WireError } from '../protocol/codec/reader.ts';
 import { ErrorCode } from '../protocol/error-codes.ts';
 import { decodeRequest, encodeResponse, readRequestPrefix } from '../protocol/frames.ts';
 import { ApiVersions } from '../protocol/messages/api-versions.ts';
@@ -8,7 +8,7 @@ import { versionRange } from './handlers/api-versions.ts';
 
 /** The request and its handler, or the answer if there can be none. */
 export function readRequest(
-  handlers: Services['handlers'],
+  { handlers, context }: Services,
   frame: Buffer,
 ): { handler: Handler; message: ReturnType<typeof decodeRequest> } | FramePart[] | Hangup {
   try {
@@ -16,12 +16,15 @@ export function readRequest(
     const handler = handlers.get(apiKey);
     if (handler === undefined) return new Hangup(`the API key ${apiKey} is not supported`);
     const { api } = handler;
-    if (version >= api.minVersion && version <= api.maxVersion) return { handler, message: decodeRequest(api, frame) };
+    if (version >= api.minVersion && version <= api.maxVersion) {
+      return { handler, message: decodeRequest(api, frame, context.config['socket.request.max.elements']) };
+    }
     if (apiKey !== ApiVersions.key) return new Hangup(`version ${version} of ${api.name} is not supported`);
     // A newer client learns from this, in the layout that every client reads, which version to try next.
     const body = { errorCode: ErrorCode.UNSUPPORTED_VERSION, apiKeys: [versionRange(api)] };
     return encodeResponse(ApiVersions, { version: 0, correlationId }, body);
   } catch (error) {
+    if (error instanceof TooManyElements) return new Hangup(error.message, 'socket.request.max.elements');
     if (error instanceof WireError) return new Hangup(`malformed request: ${error.message}`);
     throw error;
   }

@@ -14,6 +14,9 @@ export interface CoordinatorContext {
   readonly image: ClusterImage;
   readonly partitions: ServedPartitions;
   readonly controller: ControllerClient;
+  readonly limits: {
+    note(limit: 'offsets.partition.max.state.bytes' | 'transaction.state.partition.max.bytes', fields: object): void;
+  };
 }
 
 export interface StoredRecord {

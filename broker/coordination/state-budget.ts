@@ -5,18 +5,17 @@ export const ENTRY_BYTES = 128;
 export class StateBudget {
   usedBytes = 0;
   readonly #maxBytes: number;
-  #onFirstRefusal: (() => void) | undefined;
+  readonly #onRefusal: () => void;
 
-  constructor(maxBytes: number, onFirstRefusal: () => void) {
+  constructor(maxBytes: number, onRefusal: () => void) {
     this.#maxBytes = maxBytes;
-    this.#onFirstRefusal = onFirstRefusal;
+    this.#onRefusal = onRefusal;
   }
 
   /** With `share`, the rest is kept for others. */
   admits(growthBytes: number, share = 1): boolean {
     if (growthBytes <= 0 || this.usedBytes + growthBytes <= this.#maxBytes * share) return true;
-    this.#onFirstRefusal?.();
-    this.#onFirstRefusal = undefined;
+    this.#onRefusal();
     return false;
   }
 }

@@ -42,12 +42,9 @@ export class GroupCoordinator extends Coordinator<GroupTable> {
 }
 
 function newTable(context: CoordinatorContext, journal: Journal, partition: number): GroupTable {
-  const budget = new StateBudget(context.config['offsets.partition.max.state.bytes'], () => {
-    context.host.logger.warn(
-      { partition },
-      'refusing new groups, members and offsets past offsets.partition.max.state.bytes',
-    );
-  });
+  const budget = new StateBudget(context.config['offsets.partition.max.state.bytes'], () =>
+    context.limits.note('offsets.partition.max.state.bytes', { partition }),
+  );
   const encoding: TableJournal = {
     append: (records, producer) => journal.append(records.map(encodeRecord), producer),
     acknowledged: () => journal.acknowledged(),

@@ -34,14 +34,20 @@ export interface TlsFacts {
 
 export type FramePart = Buffer | FileSlice;
 
+/** Why a link closed itself: a frame above `maxFrameBytes`, one that stalled in scarce memory, or too much unsent. */
+export type Overrun = 'frame' | 'stall' | 'unsent';
+
 export interface LinkHandler {
   /** `frame` lacks its length prefix. It may be changed in place, and is reused once this call returns. */
   onFrame(frame: Buffer): void;
   /** The link was `congested` and no longer is. */
   onDrain?(): void;
   /** Called once, whichever side closed, and never from inside a call on the link. No frame follows. */
-  onClose(reason: string): void;
+  onClose(reason: string, overrun?: Overrun): void;
 }
+
+/** The `remoteAddress` of a connection that was reset before it was accepted. */
+export const UNKNOWN_ADDRESS = 'unknown';
 
 /** A connection that carries frames, each prefixed with its length in four bytes. Clients and peers both use it. */
 export interface Link {
@@ -50,12 +56,19 @@ export interface Link {
   readonly tls?: TlsFacts;
   /** A longer frame closes the link before anything is allocated for it. A change holds from the next frame. */
   maxFrameBytes: number;
+  /** It may be closed to free the memory of what its far end does not read. */
+  expendable?: boolean;
   /** Enough is waiting to be sent that the caller should stop producing more. */
   readonly congested: boolean;
   /** Starts reading. A second call replaces the handler, from the next frame on. */
   attach(handler: LinkHandler): void;
   /** Sends the parts as one frame, and owns them from then on: it releases the slices, also when closed. */
   send(parts: readonly FramePart[]): void;
+  /**
+   * From `onFrame`, for a handler that keeps a copy: the frame counts as buffered until the result is called.
+   * Unless `isAtWork`, it counts as stalled too. Undefined if the frame was too small to be counted.
+   */
+  keepCounting?(isAtWork: () => boolean): (() => void) | undefined;
   /** No frame is delivered between `pause` and `resume`, not even one that was already read. */
   pause(): void;
   resume(): void;

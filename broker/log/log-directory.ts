@@ -10,6 +10,7 @@ import { LogContent } from './log-content.ts';
 import { LogFiles } from './log-files.ts';
 import { OpenFiles } from './open-files.ts';
 import { PartitionLog } from './partition-log.ts';
+import { ProducerBudget, type ProducerLimit } from './producer-budget.ts';
 import { type RecoveryCause, recover } from './recovery.ts';
 import { Scrubber } from './scrubber.ts';
 import { NewerLogFormatError, readSealed } from './sealed-file.ts';
@@ -27,6 +28,7 @@ export interface LogStoreOptions {
   readonly maxOpenFiles: number;
   readonly retentionCheckIntervalMs: number;
   readonly producerIdExpirationMs: number;
+  readonly producerLimit?: ProducerLimit;
   readonly reservedBytes: number;
   readonly cleanerBackoffMs: number;
   readonly cleanerMapBytes: number;
@@ -72,6 +74,9 @@ class LogDirectory implements LogStore {
       scanner: new Scanner(),
       cacheAge: new CacheAge(options.cacheBytes, host.clock.nowMs()),
       space: new DiskSpace(host, directory, options.reservedBytes),
+      producerBudget:
+        options.producerLimit &&
+        new ProducerBudget(options.producerLimit, () => [...this.#logs.values()].map((log) => log.producerStates)),
     };
   }
 

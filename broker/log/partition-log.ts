@@ -22,6 +22,7 @@ import type { LogContent } from './log-content.ts';
 import type { LogFiles } from './log-files.ts';
 import { LogReader } from './log-reader.ts';
 import { LogTasks } from './log-tasks.ts';
+import type { ProducerStates } from './producer-states.ts';
 import type { Doubt } from './recovery.ts';
 import { retainedFrom } from './retention.ts';
 import { offsetAtTime, offsetOfMaxTimestamp } from './time-lookup.ts';
@@ -224,6 +225,10 @@ export class PartitionLog implements Log {
       this.#flushedOffset = Math.min(endOffset, this.endOffset);
     });
     return this.#nextFlush;
+  }
+
+  get producerStates(): ProducerStates {
+    return this.#content.producers;
   }
 
   applyRetention(producerIdExpirationMs: number): void {

@@ -50,6 +50,10 @@ export class ProducerStates {
     return this.#settledOffset;
   }
 
+  get size(): number {
+    return this.#states.size;
+  }
+
   all(): Iterable<ProducerState> {
     return this.#states.values();
   }
@@ -124,7 +128,7 @@ export class ProducerStates {
     this.#states.set(id, { id, epoch, seenAtMs: wallMs, batches, openOffset, openedAtMs, lastMarker });
     this.#undo.push({ nextOffset, id, previous });
     if (this.#undo.length > MAX_UNDO_STEPS) this.settle(this.#undo[MAX_UNDO_STEPS / 2]?.nextOffset ?? nextOffset);
-    if (this.#states.size > MAX_PRODUCERS) this.#forgetOldest();
+    if (this.#states.size > MAX_PRODUCERS) this.keepNewest(0.9 * MAX_PRODUCERS);
   }
 
   settle(offset: number): void {
@@ -153,6 +157,13 @@ export class ProducerStates {
     for (const { id, seenAtMs } of this.#withoutTransaction()) if (seenAtMs < wallMs) this.#states.delete(id);
   }
 
+  /** One with an open transaction stays in any case. */
+  keepNewest(count: number): void {
+    if (this.size <= count) return;
+    const byAge = this.#withoutTransaction().sort((a, b) => a.seenAtMs - b.seenAtMs);
+    for (const { id } of byAge.slice(0, this.size - count)) this.#states.delete(id);
+  }
+
   #findUnstable(endOffset: number): void {
     this.#unstable.cutTo(
       endOffset,
@@ -162,11 +173,6 @@ export class ProducerStates {
 
   #withoutTransaction(): ProducerState[] {
     return [...this.#states.values()].filter(({ openOffset }) => openOffset === undefined);
-  }
-
-  #forgetOldest(): void {
-    const byAge = this.#withoutTransaction().sort((a, b) => a.seenAtMs - b.seenAtMs);
-    for (const { id } of byAge.slice(0, MAX_PRODUCERS / 10)) this.#states.delete(id);
   }
 }
 

@@ -2,6 +2,7 @@ import type { Host } from '../host/host.ts';
 import type { Scanner } from './batch-scan.ts';
 import type { DiskSpace } from './disk-space.ts';
 import type { OpenFiles } from './open-files.ts';
+import type { ProducerBudget } from './producer-budget.ts';
 import type { CacheAge } from './warm-ranges.ts';
 
 /** What all logs on a volume share. */
@@ -12,6 +13,7 @@ export interface Volume {
   readonly scanner: Scanner;
   readonly cacheAge: CacheAge;
   readonly space: DiskSpace;
+  readonly producerBudget: ProducerBudget | undefined;
 }
 
 /** One log's directory. It moves when the log is set aside or deleted. */

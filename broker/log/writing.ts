@@ -10,6 +10,7 @@ export const MAX_SEGMENT_OFFSETS = 2 ** 31 - 1;
 /** Appends checked batches, and starts new segments as they fill. If it throws, a part may be in the file. */
 export function writeBatches(content: LogContent, files: LogFiles, batches: Buffer, config: LogConfig): void {
   const wallMs = files.home.volume.host.clock.wallMs();
+  const knownProducers = content.producers.size;
   for (let at = 0; at < batches.length; ) {
     const segment = content.segments.at(-1);
     const end = segment === undefined ? at : endOfRun(segment, batches, at, config, wallMs);
@@ -24,6 +25,7 @@ export function writeBatches(content: LogContent, files: LogFiles, batches: Buff
       content.note(segment, batches, at, config['index.interval.bytes'], wallMs);
     segment.warm.add(position, segment.sizeBytes);
   }
+  files.home.volume.producerBudget?.noteNew(content.producers.size - knownProducers);
 }
 
 export function rollIfThereIsSpace(content: LogContent, files: LogFiles): void {

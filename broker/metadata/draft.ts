@@ -1,7 +1,7 @@
 import { aclKey } from './acls.ts';
 import { type ClusterImage, type PartitionId, type PartitionState, type TopicState, tombstoneKey } from './image.ts';
 import { quotaKey } from './quotas.ts';
-import { fromRow, type MetadataRecord, toRow } from './records.ts';
+import { fromRow, MAX_TOPIC_PARTITIONS, type MetadataRecord, toRow } from './records.ts';
 
 type Writable<T> = { -readonly [Key in keyof T]: T[Key] };
 type MapName = 'brokers' | 'topics' | 'topicIdsByName' | 'brokerConfigs' | 'tombstones' | 'users' | 'acls' | 'quotas';
@@ -69,7 +69,10 @@ export class Draft {
         return;
       case 'partitions': {
         const partitions = this.#ownPartitions(record.topicId);
-        for (const [index, row] of record.rows) partitions[index] = fromRow(row);
+        for (const [index, row] of record.rows) {
+          if (index < 0 || index >= MAX_TOPIC_PARTITIONS) throw new Error(`a metadata record names partition ${index}`);
+          partitions[index] = fromRow(row);
+        }
         return;
       }
       case 'topicDefaults':

@@ -6,6 +6,8 @@ import type { UserState } from './users.ts';
 /** The format of commits and snapshots, wherever they are stored or sent. */
 export const METADATA_FORMAT = 1;
 
+export const MAX_TOPIC_PARTITIONS = 100_000;
+
 type Ids = readonly number[];
 
 /** A failover writes thousands of these, so they are rows. The last five lists are left out while all are empty. */

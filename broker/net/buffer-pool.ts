@@ -28,6 +28,12 @@ export class BufferPool {
     this.#emptying ??= setInterval(() => this.#dropUnused(), KEEP_MS).unref();
   }
 
+  /** Like `give`, for a buffer of which no view is left. If it cannot be kept, it is freed without waiting for a collection. */
+  discard(buffer: Buffer): void {
+    if (this.#freeBytes + buffer.length <= MAX_FREE_BYTES) this.give(buffer);
+    else (buffer.buffer as { transfer?(length: number): unknown }).transfer?.(0);
+  }
+
   #dropUnused(): void {
     for (const [size, buffers] of this.#free) {
       if (this.#sizesInUse.has(size)) continue;

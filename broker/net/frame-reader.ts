@@ -1,4 +1,5 @@
-import type { Claim, Lane } from './read-budget.ts';
+import type { Overrun } from '../host/network.ts';
+import { type Claim, type Lane, type ReadBudget, standingOf } from './read-budget.ts';
 import { PREFIX_BYTES, SCRATCH_BYTES, type SharedResources } from './shared-resources.ts';
 
 /** A read that ends a frame may take this much of the next, which saves a system call for a small copy. */
@@ -10,7 +11,11 @@ export interface FrameSink {
   onFrame(frame: Buffer): void;
   /** Whether the socket should be read. */
   setReading(reading: boolean): void;
-  abort(reason: string): void;
+  abort(reason: string, overrun?: Overrun): void;
+}
+
+interface Reservation extends Claim {
+  readonly budget: ReadBudget;
 }
 
 interface PartialFrame {
@@ -30,7 +35,10 @@ export class FrameReader {
   #partial: PartialFrame | undefined;
   /** Read but not yet looked at: part of a prefix, or at most one read that met a pause or the budget. */
   #backlog: Buffer = NOTHING;
-  #claim: Claim | undefined;
+  #claim: Reservation | undefined;
+  /** Of a frame that will never be whole. The socket may read into it until it has closed. */
+  #abandoned: Buffer | undefined;
+  #largestFrameBytes = 0;
   #awaitsBudget = false;
   #paused = true;
   #stopped = false;
@@ -89,14 +97,30 @@ export class FrameReader {
     this.#continueSoon();
   }
 
+  /** Hands the claim of the frame that is being delivered over to its receiver. */
+  keepCounting(isAtWork: () => boolean): (() => void) | undefined {
+    const claim = this.#claim;
+    if (claim === undefined) return undefined;
+    this.#claim = undefined;
+    claim.isAtWork = isAtWork;
+    claim.receivedBytes = () => claim.bytes;
+    return () => claim.budget.release(claim);
+  }
+
   /** Discards all input from now on. */
   stop(): void {
     this.#stopped = true;
-    // The socket may still read into this buffer, so the pool does not get it back.
+    this.#abandoned ??= this.#partial?.buffer;
     this.#partial = undefined;
     this.#backlog = NOTHING;
     this.#releaseClaim();
     this.#setReading(true);
+  }
+
+  /** Call it after `stop`, once the socket has closed. */
+  dispose(): void {
+    if (this.#abandoned !== undefined) this.#shared.pool.discard(this.#abandoned);
+    this.#abandoned = undefined;
   }
 
   #continueSoon(): void {
@@ -118,6 +142,7 @@ export class FrameReader {
       partial.filled += at;
       if (partial.filled < partial.size || this.#paused) return at;
       this.#partial = undefined;
+      this.#largestFrameBytes = Math.max(this.#largestFrameBytes, partial.size);
       this.#sink.onFrame(partial.buffer.subarray(0, partial.size));
       this.#releaseClaim();
     }
@@ -133,7 +158,7 @@ export class FrameReader {
       const size = input.readUInt32BE(at);
       const start = at + PREFIX_BYTES;
       if (size > this.#sink.maxFrameBytes) {
-        this.#sink.abort(`a frame of ${size} bytes is above the limit of ${this.#sink.maxFrameBytes}`);
+        this.#sink.abort(`a frame of ${size} bytes is above the limit of ${this.#sink.maxFrameBytes}`, 'frame');
       } else if (start + size <= input.length) {
         at = start + size;
         this.#sink.onFrame(input.subarray(start, at));
@@ -148,23 +173,27 @@ export class FrameReader {
   }
 
   #requestMemory(bytes: number): boolean {
+    const budget = this.#shared.readBudgets[standingOf(bytes, this.#largestFrameBytes)];
     this.#claim = {
+      budget,
       lane: this.#lane,
       bytes,
       receivedBytes: () => this.#partial?.filled ?? 0,
+      isAtWork: () => false,
       onGranted: () => {
         this.#awaitsBudget = false;
         this.#continueSoon();
       },
-      onStalled: () => this.#sink.abort(`a frame of ${bytes} bytes stalled while others waited for its memory`),
+      onStalled: () =>
+        this.#sink.abort(`a frame of ${bytes} bytes stalled while others waited for its memory`, 'stall'),
     };
-    this.#awaitsBudget = !this.#shared.readBudget.request(this.#claim);
+    this.#awaitsBudget = !budget.request(this.#claim);
     return !this.#awaitsBudget;
   }
 
   #releaseClaim(): void {
     const claim = this.#claim;
     this.#claim = undefined;
-    if (claim) this.#shared.readBudget.release(claim);
+    claim?.budget.release(claim);
   }
 }

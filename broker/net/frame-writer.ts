@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import type { FileSlice } from '../host/disk.ts';
 import type { FramePart } from '../host/network.ts';
+import type { StuckSender } from './send-budget.ts';
 import { PREFIX_BYTES, type SharedResources } from './shared-resources.ts';
 import { SlicesInFlight } from './slices-in-flight.ts';
 import { descriptorOf } from './socket-handle.ts';
@@ -11,11 +12,17 @@ const GATHER_BYTES = 128 * 1024;
 /** Only a write of Node's own can wait for room in the socket, so this much goes that way when it is full. */
 const WAKE_UP_BYTES = 16 * 1024;
 const CONGESTED_BYTES = 1024 * 1024;
+/** Less for what waits in memory, or two answers of just under a megabyte would be kept for each slow reader. */
+const CONGESTED_MEMORY_BYTES = 512 * 1024;
+/** About what a slice takes in memory. Its bytes stay in its file. */
+const SLICE_MEMORY_BYTES = 256;
 
 export interface WriterEvents {
   /** The queue got shorter, or the last slice in flight arrived. */
   onProgress(): void;
   abort(reason: string): void;
+  /** Others need the memory that the link's far end does not free. */
+  onEvicted(): void;
 }
 
 /** A number stands for a length prefix. */
@@ -29,8 +36,13 @@ function lengthOf(part: Queued): number {
   return typeof part === 'number' ? PREFIX_BYTES : part.length;
 }
 
+function memoryOf(part: Queued): number {
+  if (typeof part === 'number') return 0;
+  return isSlice(part) ? SLICE_MEMORY_BYTES : part.length;
+}
+
 /** One link's send queue. At most one write is with Node at a time, so `sendfile` never overtakes one. */
-export class FrameWriter {
+export class FrameWriter implements StuckSender {
   readonly #shared: SharedResources;
   readonly #socket: Socket;
   readonly #events: WriterEvents;
@@ -56,9 +68,9 @@ export class FrameWriter {
 
   /** When memory is short, only links whose peers are behind are held back. */
   get congested(): boolean {
-    const { unsent } = this.#shared;
     const waitingBytes = this.#queuedBytes + this.#socket.writableLength;
-    return waitingBytes >= CONGESTED_BYTES || (this.#awaitsWrite && unsent.bytes > unsent.maxBytes);
+    if (waitingBytes >= CONGESTED_BYTES || this.#memoryBytes >= CONGESTED_MEMORY_BYTES) return true;
+    return this.#awaitsWrite && this.#shared.sendBudget.isShort;
   }
 
   get isDone(): boolean {
@@ -82,8 +94,10 @@ export class FrameWriter {
       if (isSlice(part)) {
         part.onRevoked = this.#onRevoked;
         revoked ||= part.revoked;
-      } else this.#countMemory(part.length);
+      }
+      this.#countMemory(memoryOf(part));
     }
+    this.#shared.sendBudget.makeRoomFor(this);
     if (revoked) this.#abortForRevoked();
     else if (!this.#flushIsDue && !this.#awaitsWrite) {
       this.#flushIsDue = true;
@@ -91,9 +105,14 @@ export class FrameWriter {
     }
   }
 
+  evict(): void {
+    this.#events.onEvicted();
+  }
+
   /** Call it after the socket was closed. */
   close(): void {
     this.#closed = true;
+    this.#shared.sendBudget.stuck.delete(this);
     for (const part of this.#queue.splice(0).slice(this.#head)) if (isSlice(part)) part.release();
     this.#inFlight.releaseAll();
     this.#countMemory(-this.#memoryBytes);
@@ -147,7 +166,9 @@ export class FrameWriter {
 
   #leavesAlone(part: FramePart, socket: number | undefined): boolean {
     if (part.length < LARGE_PART_BYTES) return false;
-    return !isSlice(part) || (socket !== undefined && part.file.descriptor !== undefined);
+    if (isSlice(part)) return socket !== undefined && part.file.descriptor !== undefined;
+    // TLS would hold an encrypted copy of the whole part.
+    return !('encrypted' in this.#socket);
   }
 
   #sendFile(slice: FileSlice, socket: number | undefined): void {
@@ -198,8 +219,8 @@ export class FrameWriter {
     // Drops the queue's reference to the part.
     this.#queue[this.#head++] = 0;
     this.#headOffset = 0;
-    if (Buffer.isBuffer(part)) this.#countMemory(-part.length);
-    else if (isSlice(part) && this.#headWentBySendfile) this.#inFlight.hold(part, this.#streamBytes);
+    this.#countMemory(-memoryOf(part));
+    if (isSlice(part) && this.#headWentBySendfile) this.#inFlight.hold(part, this.#streamBytes);
     else if (isSlice(part)) part.release();
     this.#headWentBySendfile = false;
   }
@@ -211,17 +232,20 @@ export class FrameWriter {
       if (pooled) this.#shared.pool.give(pooled);
       this.#countMemory(-bytes.length);
       this.#awaitsWrite = false;
+      this.#shared.sendBudget.stuck.delete(this);
       this.#flush();
     });
     isWaiting = this.#socket.writableLength > 0;
     this.#awaitsWrite = isWaiting;
-    if (isWaiting) this.#countMemory(bytes.length);
-    else if (pooled) this.#shared.pool.give(pooled);
+    if (isWaiting) {
+      this.#countMemory(bytes.length);
+      this.#shared.sendBudget.stuck.add(this);
+    } else if (pooled) this.#shared.pool.give(pooled);
   }
 
   #countMemory(bytes: number): void {
     this.#memoryBytes += bytes;
-    this.#shared.unsent.bytes += bytes;
+    this.#shared.sendBudget.bytes += bytes;
   }
 
   /** Never too high: a write that is partly with the kernel is subtracted twice. */

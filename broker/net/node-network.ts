@@ -6,17 +6,20 @@ import { BufferPool } from './buffer-pool.ts';
 import { EndOfTurn } from './end-of-turn.ts';
 import { loadNativeSocket } from './native-socket.ts';
 import { type Lane, ReadBudget } from './read-budget.ts';
+import { SendBudget } from './send-budget.ts';
 import { SCRATCH_BYTES, type SharedResources } from './shared-resources.ts';
 import { adoptOnread, reopenWithOnread } from './socket-handle.ts';
 import { SocketLink } from './socket-link.ts';
 import { connectTls, TlsAcceptor, tlsFactsOf } from './tls-sockets.ts';
 
-const STALL_MS = 2500;
+const STALL_MS = 2000;
 const ACCEPT_BACKLOG = 4096;
 
 export interface NodeNetworkOptions {
-  /** Bounds the large frames that are arriving. The same amount, waiting to be sent, congests slow links early. */
+  /** Bounds the large frames that are arriving. */
   readonly maxBufferedBytes: number;
+  /** Bounds what waits to be sent, by default to the same amount. Half of it congests slow links early. */
+  readonly maxUnsentBytes?: number;
   readonly logger: Logger;
   /** Uses neither the addon nor Node's private handle, as happens anyway where they are missing. */
   readonly portable?: boolean;
@@ -25,11 +28,16 @@ export interface NodeNetworkOptions {
 }
 
 export function createNodeNetwork(options: NodeNetworkOptions): Network {
+  const { maxBufferedBytes, maxUnsentBytes = maxBufferedBytes, stallMs = STALL_MS } = options;
   const shared: SharedResources = {
     scratch: Buffer.allocUnsafeSlow(SCRATCH_BYTES),
     pool: new BufferPool(),
-    readBudget: new ReadBudget(options.maxBufferedBytes, options.stallMs ?? STALL_MS),
-    unsent: { bytes: 0, maxBytes: options.maxBufferedBytes },
+    readBudgets: {
+      proven: new ReadBudget(maxBufferedBytes / 2, stallMs),
+      ordinary: new ReadBudget(maxBufferedBytes / 4, stallMs),
+      huge: new ReadBudget(maxBufferedBytes / 4, stallMs),
+    },
+    sendBudget: new SendBudget(maxUnsentBytes),
     endOfTurn: new EndOfTurn(),
     native: options.portable ? undefined : loadNativeSocket(options.logger),
   };
@@ -46,7 +54,7 @@ function listen(
   onLink: (link: Link) => void,
   tls: Tls | undefined,
 ): Promise<Listener> {
-  const lane = { heldBytes: 0 };
+  const lane: Lane = {};
   const acceptor =
     tls &&
     new TlsAcceptor(tls, {
@@ -86,7 +94,7 @@ function dial(
 ): Promise<Link> {
   return new Promise<Link>((resolve, reject) => {
     const { host, port } = address;
-    const lane = { heldBytes: 0 };
+    const lane: Lane = {};
     // A plain socket takes `onread` only when it is made, and a TLS socket's link needs the finished handshake.
     const opening = tls
       ? connectTls(address, tls.keys())

@@ -1,33 +1,50 @@
 /** While others wait, a frame must grow by this share of its size in every stall period. */
 const MIN_PROGRESS = 0.1;
 
-/** The links of one listener, or one dialled link. */
-export interface Lane {
-  heldBytes: number;
+/** Above the largest request that clients send by default. */
+const ORDINARY_BYTES = 2 * 1024 * 1024;
+
+export type Standing = 'proven' | 'ordinary' | 'huge';
+
+/**
+ * A length costs nothing to announce, so frames that may never arrive have budgets of their own, and cannot hold up
+ * a link that has sent a frame of half the size before.
+ */
+export function standingOf(bytes: number, largestSentBytes: number): Standing {
+  if (bytes <= 2 * largestSentBytes) return 'proven';
+  return bytes <= ORDINARY_BYTES ? 'ordinary' : 'huge';
 }
+
+/** The links of one listener, or one dialled link. Only its identity matters. */
+export type Lane = object;
 
 /** A wish for the memory of one large frame. */
 export interface Claim {
   readonly lane: Lane;
   readonly bytes: number;
   receivedBytes(): number;
+  /** The frame has arrived, and waits for the broker rather than for its sender. */
+  isAtWork(): boolean;
   onGranted(): void;
   /** The claimant must close its link, and release the claim. */
   onStalled(): void;
 }
 
 /**
- * Bounds the memory of large frames that are still arriving. A frame gets all its memory or none, so frames never wait
- * for each other in a circle. A lane that holds nothing is always served: clients cannot hold up replication, and a
- * frame larger than the whole budget still passes.
+ * Bounds the memory of large frames. A frame gets all its memory or none, so frames never wait for each other in a
+ * circle. A lane that holds nothing is always served: clients cannot hold up replication, and a frame larger than the
+ * whole budget still passes. The oldest and the newest claim take turns, so that none waits for ever, and a crowd
+ * that has stalled does not stand between a later one and its memory.
  */
 export class ReadBudget {
   readonly #maxBytes: number;
   readonly #stallMs: number;
   #heldBytes = 0;
+  readonly #heldByLane = new WeakMap<Lane, number>();
   /** With what each had received at the last check, if it has seen one. */
   readonly #granted = new Map<Claim, number | undefined>();
-  readonly #waiting = new Set<Claim>();
+  /** Only lanes that hold something have a queue. */
+  readonly #queues = new Map<Lane, { claims: Claim[]; isNewestsTurn: boolean }>();
   #checking: NodeJS.Timeout | undefined;
 
   constructor(maxBytes: number, stallMs: number) {
@@ -37,45 +54,59 @@ export class ReadBudget {
 
   /** True if granted at once. If not, `onGranted` is called in turn. */
   request(claim: Claim): boolean {
-    if (this.#tryGrant(claim, this.#waiting.size === 0)) return true;
-    this.#waiting.add(claim);
+    const queue = this.#queues.get(claim.lane);
+    if (queue === undefined && this.#tryGrant(claim)) return true;
+    if (queue === undefined) this.#queues.set(claim.lane, { claims: [claim], isNewestsTurn: true });
+    else queue.claims.push(claim);
     this.#checking ??= setInterval(() => this.#evictStalled(), this.#stallMs).unref();
     return false;
   }
 
   /** Also withdraws a claim that still waits. */
   release(claim: Claim): void {
-    if (this.#granted.delete(claim)) {
-      this.#heldBytes -= claim.bytes;
-      claim.lane.heldBytes -= claim.bytes;
+    if (this.#granted.delete(claim)) this.#count(claim.lane, -claim.bytes);
+    else {
+      const claims = this.#queues.get(claim.lane)?.claims ?? [];
+      if (claims.includes(claim)) claims.splice(claims.indexOf(claim), 1);
     }
-    this.#waiting.delete(claim);
-    let isFirst = true;
-    for (const next of this.#waiting) {
-      if (this.#tryGrant(next, isFirst)) {
-        this.#waiting.delete(next);
+    if (this.#queues.size > 0) this.#serveQueues();
+  }
+
+  #serveQueues(): void {
+    for (const [lane, queue] of this.#queues) {
+      for (;;) {
+        const index = queue.isNewestsTurn ? queue.claims.length - 1 : 0;
+        const next = queue.claims[index];
+        if (next === undefined || !this.#tryGrant(next)) break;
+        queue.claims.splice(index, 1);
+        queue.isNewestsTurn = !queue.isNewestsTurn;
         next.onGranted();
-      } else isFirst = false;
+      }
+      if (queue.claims.length === 0) this.#queues.delete(lane);
     }
   }
 
-  #tryGrant(claim: Claim, isFirst: boolean): boolean {
-    const fits = isFirst && this.#heldBytes + claim.bytes <= this.#maxBytes;
-    if (!fits && claim.lane.heldBytes > 0) return false;
+  #tryGrant(claim: Claim): boolean {
+    if (this.#heldBytes + claim.bytes > this.#maxBytes && this.#heldByLane.get(claim.lane)) return false;
     this.#granted.set(claim, undefined);
-    this.#heldBytes += claim.bytes;
-    claim.lane.heldBytes += claim.bytes;
+    this.#count(claim.lane, claim.bytes);
     return true;
+  }
+
+  #count(lane: Lane, bytes: number): void {
+    this.#heldBytes += bytes;
+    this.#heldByLane.set(lane, (this.#heldByLane.get(lane) ?? 0) + bytes);
   }
 
   #evictStalled(): void {
     for (const [claim, before] of [...this.#granted]) {
-      if (this.#waiting.size === 0) break;
+      if (this.#queues.size === 0) break;
       const received = claim.receivedBytes();
-      if (before !== undefined && received - before < claim.bytes * MIN_PROGRESS) claim.onStalled();
+      if (claim.isAtWork()) this.#granted.set(claim, undefined);
+      else if (before !== undefined && received - before < claim.bytes * MIN_PROGRESS) claim.onStalled();
       else this.#granted.set(claim, received);
     }
-    if (this.#waiting.size > 0) return;
+    if (this.#queues.size > 0) return;
     clearInterval(this.#checking);
     this.#checking = undefined;
   }

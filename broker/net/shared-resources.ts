@@ -1,7 +1,8 @@
 import type { BufferPool } from './buffer-pool.ts';
 import type { EndOfTurn } from './end-of-turn.ts';
 import type { NativeSocket } from './native-socket.ts';
-import type { ReadBudget } from './read-budget.ts';
+import type { ReadBudget, Standing } from './read-budget.ts';
+import type { SendBudget } from './send-budget.ts';
 
 export const PREFIX_BYTES = 4;
 
@@ -13,9 +14,8 @@ export interface SharedResources {
   /** Every link that is between frames reads into this, and leaves nothing in it when its callback returns. */
   readonly scratch: Buffer;
   readonly pool: BufferPool;
-  readonly readBudget: ReadBudget;
-  /** The memory that waits in all send queues. */
-  readonly unsent: { bytes: number; readonly maxBytes: number };
+  readonly readBudgets: Readonly<Record<Standing, ReadBudget>>;
+  readonly sendBudget: SendBudget;
   readonly endOfTurn: EndOfTurn;
   readonly native: NativeSocket | undefined;
 }

@@ -1,5 +1,12 @@
 import type { OnReadOpts, Socket } from 'node:net';
-import type { FramePart, Link, LinkHandler, TlsFacts } from '../host/network.ts';
+import {
+  type FramePart,
+  type Link,
+  type LinkHandler,
+  type Overrun,
+  type TlsFacts,
+  UNKNOWN_ADDRESS,
+} from '../host/network.ts';
 import { FrameReader } from './frame-reader.ts';
 import { FrameWriter } from './frame-writer.ts';
 import type { Lane } from './read-budget.ts';
@@ -15,6 +22,7 @@ export type OpenSocket = (onread: OnReadOpts) => Socket;
 
 export class SocketLink implements Link {
   maxFrameBytes = DEFAULT_MAX_FRAME_BYTES;
+  expendable = false;
   readonly socket: Socket;
   readonly tls: TlsFacts | undefined;
   readonly #shared: SharedResources;
@@ -26,6 +34,7 @@ export class SocketLink implements Link {
   #congested = false;
   #ending: NodeJS.Timeout | undefined;
   #closeReason: string | undefined;
+  #overrun: Overrun | undefined;
 
   constructor(shared: SharedResources, lane: Lane, open: OpenSocket, tls?: TlsFacts) {
     this.tls = tls;
@@ -42,6 +51,7 @@ export class SocketLink implements Link {
     this.#writer = new FrameWriter(shared, this.socket, {
       onProgress: () => this.#onProgress(),
       abort: (reason) => this.abort(reason),
+      onEvicted: () => this.expendable && this.abort('the peer does not read, and memory is short', 'unsent'),
     });
     this.#remoteAddress = this.socket.remoteAddress;
     this.socket.setNoDelay(true).setKeepAlive(true, 60_000);
@@ -51,12 +61,15 @@ export class SocketLink implements Link {
     this.socket.on('data', (chunk: Buffer) => reader.onData(chunk));
     this.socket.on('end', () => reader.onEnd());
     this.socket.on('error', (error) => this.abort(error.message));
-    this.socket.on('close', () => this.abort('closed by the peer'));
+    this.socket.on('close', () => {
+      this.abort('closed by the peer');
+      reader.dispose();
+    });
     this.socket.resume();
   }
 
   get remoteAddress(): string {
-    return this.#remoteAddress ?? 'unknown';
+    return this.#remoteAddress ?? UNKNOWN_ADDRESS;
   }
 
   get congested(): boolean {
@@ -80,6 +93,10 @@ export class SocketLink implements Link {
     } else for (const part of parts) if (!Buffer.isBuffer(part)) part.release();
   }
 
+  keepCounting(isAtWork: () => boolean): (() => void) | undefined {
+    return this.#reader.keepCounting(isAtWork);
+  }
+
   pause(): void {
     this.#paused = true;
     this.#reader.pause();
@@ -97,8 +114,9 @@ export class SocketLink implements Link {
     this.#shared.endOfTurn.run(() => this.#onProgress());
   }
 
-  abort(reason: string): void {
+  abort(reason: string, overrun?: Overrun): void {
     if (this.#closeReason !== undefined) return;
+    this.#overrun = overrun;
     // After a plain close the kernel would go on sending from pages that are about to be given back.
     if (!this.socket.destroyed && this.#writer.lendsPages()) this.socket.resetAndDestroy();
     else this.socket.destroy();
@@ -136,6 +154,6 @@ export class SocketLink implements Link {
   }
 
   #reportClose(reason: string): void {
-    this.#shared.endOfTurn.run(() => this.#handler?.onClose(reason));
+    this.#shared.endOfTurn.run(() => this.#handler?.onClose(reason, this.#overrun));
   }
 }

@@ -1,3 +1,4 @@
+import { constants } from 'node:crypto';
 import type { Socket } from 'node:net';
 import {
   connect,
@@ -37,7 +38,7 @@ export class TlsAcceptor {
     this.#arrivals = arrivals;
     this.#keys = tls.keys();
     this.#server = createServer({
-      ...contextOptions(this.#keys),
+      ...contextOptions(this.#keys, tls),
       requestCert: tls.clientAuth !== 'none',
       rejectUnauthorized: tls.clientAuth === 'required',
     });
@@ -75,7 +76,7 @@ export class TlsAcceptor {
 
   #shakeHands(socket: Socket): void {
     const keys = this.#tls.keys();
-    if (keys !== this.#keys) this.#server.setSecureContext(contextOptions(keys));
+    if (keys !== this.#keys) this.#server.setSecureContext(contextOptions(keys, this.#tls));
     this.#keys = keys;
     // Or a client that hangs up in the middle would be kept until its time is up.
     socket.allowHalfOpen = false;
@@ -127,9 +128,11 @@ function subjectOf(socket: TLSSocket): string | undefined {
   return parts?.map((part) => part.replaceAll(' + ', '+')).join(',') || undefined;
 }
 
-function contextOptions({ cert, key, ca }: TlsKeys): SecureContextOptions {
+function contextOptions({ cert, key, ca }: TlsKeys, { clientAuth }: Tls): SecureContextOptions {
+  // A resumed session skips the check of the client's chain, and so would outlive its certificates.
+  const secureOptions = clientAuth === 'none' ? 0 : constants.SSL_OP_NO_TICKET;
   // With no list at all, Node would trust the public authorities.
-  return { cert, key, ca: ca ?? [], minVersion: 'TLSv1.2' };
+  return { cert, key, ca: ca ?? [], minVersion: 'TLSv1.2', secureOptions };
 }
 
 function farEndOf({ remoteAddress, remotePort, localAddress }: Socket): string {

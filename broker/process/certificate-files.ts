@@ -15,11 +15,13 @@ type Texts = Omit<TlsKeys, 'expiresAtMs'>;
 export class CertificateFiles {
   readonly #paths: CertificatePaths;
   readonly #logger: Logger;
+  readonly #servesPeers: boolean;
   #keys: TlsKeys;
   #timer: NodeJS.Timeout | undefined;
   #problem: string | undefined;
 
-  private constructor(paths: CertificatePaths, logger: Logger, keys: TlsKeys) {
+  private constructor(paths: CertificatePaths, logger: Logger, keys: TlsKeys, servesPeers: boolean) {
+    this.#servesPeers = servesPeers;
     this.#paths = paths;
     this.#logger = logger;
     this.#keys = keys;
@@ -27,10 +29,11 @@ export class CertificateFiles {
   }
 
   /** Rejects, naming the file, if they cannot be used. */
-  static async open(paths: CertificatePaths, logger: Logger): Promise<CertificateFiles> {
+  static async open(paths: CertificatePaths, logger: Logger, servesPeers = false): Promise<CertificateFiles> {
     const keys = check(paths, await read(paths));
-    if (keys.expiresAtMs < Date.now()) logger.error({ file: paths.cert }, 'the certificate has expired');
-    return new CertificateFiles(paths, logger, keys);
+    const cause = whyRejected(paths, keys, servesPeers);
+    if (cause !== undefined) logger.error({ file: paths.cert, cause }, 'others will reject the certificate');
+    return new CertificateFiles(paths, logger, keys, servesPeers);
   }
 
   get keys(): TlsKeys {
@@ -43,7 +46,8 @@ export class CertificateFiles {
       const texts = await read(this.#paths);
       if (texts.cert !== this.#keys.cert || texts.key !== this.#keys.key || texts.ca !== this.#keys.ca) {
         const keys = check(this.#paths, texts);
-        if (keys.expiresAtMs < Math.min(Date.now(), this.#keys.expiresAtMs)) throw new Error(`${file} has expired`);
+        const cause = whyRejected(this.#paths, keys, this.#servesPeers);
+        if (cause !== undefined) throw new Error(cause);
         this.#keys = keys;
         this.#logger.info({ file, expires: new Date(keys.expiresAtMs).toISOString() }, 'loaded a new certificate');
       }
@@ -86,6 +90,33 @@ function check(paths: CertificatePaths, texts: Texts): TlsKeys {
   if (!certificate?.checkPrivateKey(key)) throw new Error(`${paths.key} is not the key of ${paths.cert}`);
   attempt(`${paths.cert} cannot be used for TLS`, () => createSecureContext(texts));
   return { ...texts, expiresAtMs: Date.parse(certificate.validTo) };
+}
+
+/** Why the far end of a connection would not take these keys now. */
+function whyRejected(paths: CertificatePaths, keys: TlsKeys, servesPeers: boolean): string | undefined {
+  const chain = certificatesIn(paths.cert, keys.cert);
+  const own = chain[0] as X509Certificate;
+  if (keys.expiresAtMs < Date.now()) return `${paths.cert} has expired`;
+  if (Date.parse(own.validFrom) > Date.now()) return `${paths.cert} is not valid before ${own.validFrom}`;
+  if (!servesPeers || paths.ca === null) return undefined;
+  const authorities = certificatesIn(paths.ca, keys.ca ?? '');
+  return leadsToRoot(own, chain, authorities) ? undefined : `${paths.cert} comes from no authority in ${paths.ca}`;
+}
+
+/** As in OpenSSL, a chain must end in an authority that is its own issuer. */
+function leadsToRoot(own: X509Certificate, chain: X509Certificate[], authorities: X509Certificate[]): boolean {
+  const isCurrent = ({ validFrom, validTo }: X509Certificate): boolean =>
+    Date.parse(validFrom) <= Date.now() && Date.now() <= Date.parse(validTo);
+  const issuers = [...chain, ...authorities].filter((each) => each.ca && isCurrent(each));
+  const reached = new Set([own]);
+  for (const certificate of reached) {
+    const isRoot = certificate.issuer === certificate.subject;
+    if (isRoot && authorities.some(({ raw }) => raw.equals(certificate.raw))) return true;
+    for (const issuer of issuers) {
+      if (certificate.checkIssued(issuer) && certificate.verify(issuer.publicKey)) reached.add(issuer);
+    }
+  }
+  return false;
 }
 
 /** OpenSSL would stop quietly at a damaged one, and leave out all that follow. */

@@ -32,7 +32,12 @@ export async function runBroker(config: BrokerConfig): Promise<RunningBroker> {
   const secret = await clusterSecret(config);
   const tokenFile = config['admin.token.file'];
   const token = tokenFile === null ? await readOrCreateSecret(join(directory, 'admin.token')) : readSecret(tokenFile);
-  const network = createNodeNetwork({ maxBufferedBytes: config['queued.max.request.bytes'], logger });
+  const network = createNodeNetwork({
+    maxBufferedBytes: config['queued.max.request.bytes'],
+    maxUnsentBytes: config['queued.max.response.bytes'],
+    stallMs: config['socket.request.stall.ms'],
+    logger,
+  });
   const certificates = await openCertificates(config, logger);
   const metrics = new BrokerMetrics();
   const broker = new Broker({
@@ -72,8 +77,10 @@ async function openCertificates(config: BrokerConfig, logger: Logger): Promise<M
   const byListener = new Map<string, CertificateFiles>();
   for (const [name, { certificate }] of config.security) {
     if (certificate === undefined) continue;
-    const files = byPaths.get(JSON.stringify(certificate)) ?? (await CertificateFiles.open(certificate, logger));
-    byPaths.set(JSON.stringify(certificate), files);
+    const paths = JSON.stringify(certificate);
+    const servesPeers = paths === JSON.stringify(config.security.get('PEER')?.certificate);
+    const files = byPaths.get(paths) ?? (await CertificateFiles.open(certificate, logger, servesPeers));
+    byPaths.set(paths, files);
     byListener.set(name, files);
   }
   return byListener;

@@ -102,6 +102,8 @@ export interface Refusal {
   readonly errorCode: number;
   /** Names the cause, for the client to show. */
   readonly message: string;
+  /** The setting whose limit was passed. */
+  readonly limit?: string;
   /** The records at fault, if a batch is refused for some of them. */
   readonly recordErrors?: readonly { readonly batchIndex: number; readonly batchIndexErrorMessage: string }[];
 }
@@ -115,4 +117,9 @@ export function accept<Value>(value: Value): Outcome<Value> {
 
 export function refuse(errorCode: number, message: string): Refusal {
   return { ok: false, errorCode, message };
+}
+
+/** `found` says what passed the limit, as in "The batch has 5 bytes". */
+export function refusePast(errorCode: number, found: string, limit: string, value: number): Refusal {
+  return { ...refuse(errorCode, `${found}; ${limit} is ${value}.`), limit };
 }

@@ -25,8 +25,12 @@ export function readRequestPrefix(frame: Buffer): RequestPrefix {
   return readPrefix(new Reader(frame));
 }
 
-export function decodeRequest<Of extends Api>(api: Of, frame: Buffer): RequestHeader & { body: RequestOf<Of> } {
-  const reader = new Reader(frame);
+export function decodeRequest<Of extends Api>(
+  api: Of,
+  frame: Buffer,
+  maxElements?: number,
+): RequestHeader & { body: RequestOf<Of> } {
+  const reader = new Reader(frame, maxElements);
   const { version, correlationId } = readPrefix(reader);
   const clientId = reader.string(reader.int16(), true);
   if (version >= api.flexibleFrom) reader.skipTaggedFields();

@@ -52,7 +52,8 @@ export class AclIndex {
     let isAllowed = false;
     for (const entries of bearing) {
       for (const { acl, coversHost } of [...(entries.get(principal) ?? []), ...(entries.get(EVERYONE) ?? [])]) {
-        if (!coversHost(address)) continue;
+        // An address that is not known may be the very one that is denied.
+        if (!coversHost(address) && (address !== undefined || acl.permission === 'Allow')) continue;
         const isNamed = acl.operation === operation || acl.operation === 'All';
         if (acl.permission === 'Allow')
           isAllowed ||= isNamed || IMPLIED_BY[operation]?.includes(acl.operation) === true;

@@ -14,6 +14,10 @@ export class Identity {
     this.#by = by;
   }
 
+  get isAuthenticated(): boolean {
+    return this.#by !== 'nothing';
+  }
+
   /**
    * False once its user or its credential was deleted. A new password does not end it, so one can be rotated.
    * Call it at the start and for each change of the users: a certificate's holder may become a user later.

@@ -103,7 +103,7 @@ export class Security {
     const { userName, ...fields } = failure;
     // A name that is nobody's may be a password that was typed in the wrong place.
     const isUser = userName !== undefined && this.#broker.image.users.has(userName);
-    this.#log({ ...fields, user: isUser ? userName : undefined }, 'authentication failed');
+    this.logSparingly({ ...fields, user: isUser ? userName : undefined }, 'authentication failed');
   }
 
   rightsOf(userName: string, client: string): Rights {
@@ -118,7 +118,7 @@ export class Security {
       onDenied: (operation, resourceType, name) => {
         this.#deniedRequests++;
         const resourceName = name.slice(0, MAX_NAME_CHARS);
-        this.#log({ principal, client, operation, resourceType, resourceName }, 'access denied');
+        this.logSparingly({ principal, client, operation, resourceType, resourceName }, 'access denied');
       },
     });
   }
@@ -129,7 +129,8 @@ export class Security {
     return this.#indexed.index;
   }
 
-  #log(fields: object, message: string): void {
+  /** For what a client can cause as often as it likes. */
+  logSparingly(fields: object, message: string): void {
     const { clock, logger } = this.#broker.host;
     const nowMs = clock.nowMs();
     const last = this.#logged.get(message);

@@ -18,12 +18,9 @@ export function roleOf(context: TransactionContext, count: TableServices['count'
     expiryIntervalMs: config['transaction.remove.expired.transaction.cleanup.interval.ms'],
     newTopic: () => newTopic(context),
     newTable(journal, partition): TransactionTable {
-      const budget = new StateBudget(config['transaction.state.partition.max.bytes'], () => {
-        host.logger.warn(
-          { partition },
-          'refusing new transactional ids and partitions past transaction.state.partition.max.bytes',
-        );
-      });
+      const budget = new StateBudget(config['transaction.state.partition.max.bytes'], () =>
+        context.limits.note('transaction.state.partition.max.bytes', { partition }),
+      );
       return new TransactionTable(services, journal, budget);
     },
     load(table, { key, value, position }): void {

@@ -1,6 +1,7 @@
-// npm run bench -- [throughput] [failover] [wide] [soak] [topics] [--only tidemark|kafka] [--minutes N]
+// npm run bench -- [throughput] [failover] [wide] [soak] [topics] [overload] [--only tidemark|kafka] [--minutes N]
 import { parseArgs } from 'node:util';
 import { failover, wideFailover } from './failover.ts';
+import { overload } from './overload.ts';
 import { soak } from './soak.ts';
 import { SYSTEMS, type System } from './systems.ts';
 import { throughput } from './throughput.ts';
@@ -26,6 +27,7 @@ const SECTIONS: Record<string, { systems: string[]; measure(name: string): Promi
   wide: { systems: ['tidemark'], measure: locally(wideFailover) },
   soak: { systems: ['tidemark'], measure: locally((system) => soak(system, Number(flags.minutes))) },
   topics: { systems: ['tidemark'], measure: topics },
+  overload: { systems: ['tidemark'], measure: overload },
 };
 
 function format(value: number | undefined): string {

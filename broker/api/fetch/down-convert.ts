@@ -2,6 +2,7 @@ import type { FileSlice } from '../../host/disk.ts';
 import type { Log } from '../../log/log.ts';
 import { accept } from '../../protocol/error-codes.ts';
 import { BatchFlag, batchBytesOf, hasFlag, nextOffsetOf } from '../../protocol/records/batch-header.ts';
+import { joined } from '../../protocol/records/codec.ts';
 import { MAX_DECOMPRESSED_BYTES, withRecords } from '../../protocol/records/compression.ts';
 import { toMessageSet } from '../../protocol/records/message-set.ts';
 import type { ApiContext } from '../context.ts';
@@ -63,17 +64,17 @@ async function convert(context: ApiContext, log: Log, limits: Parameters<typeof 
         const set = await withRecords(batch, MAX_DECOMPRESSED_BYTES, (_, plain) =>
           accept(toMessageSet(batch, plain, left)),
         );
-        if (!set.ok) return Buffer.concat(parts);
+        if (!set.ok) return joined(parts);
         const { bytes, count, isCut } = set.value;
         context.convertedRecords.fetch += count;
         parts.push(bytes);
-        if (isCut) return Buffer.concat(parts);
+        if (isCut) return joined(parts);
         left = { ...left, maxBytes: left.maxBytes - bytes.length, atLeastOne: left.atLeastOne && count === 0 };
       }
       left = { ...left, fromOffset: nextOffsetOf(batch) };
     }
   }
-  return Buffer.concat(parts);
+  return joined(parts);
 }
 
 /** If the file cannot be read, the log is made to check it, and so finds and reports the fault itself. */

@@ -4,6 +4,10 @@ import { type Fetcher, type FetchPosition, positionOf } from './fetch-position.t
 
 /** Up to here the log's estimate of its bytes is too coarse for `minBytes`, and counting them is cheap. */
 const EXACT_COUNT_BYTES = 64 * 1024;
+/** A fetch of up to this many partitions may always wait. */
+const FEW_PARTITIONS = 16;
+/** A request's other parts stay in memory too, and this many bytes of them weigh as much as a partition. */
+const REQUEST_BYTES_PER_PARTITION = 64;
 const MISSING: readonly number[] = [
   ErrorCode.UNKNOWN_TOPIC_ID,
   ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
@@ -31,7 +35,13 @@ export function whenWorthAnswering(
     return totalBytes >= minBytes;
   };
   if (known.length === 0 || known.some((position) => isEnough(position, position))) return undefined;
-  return park(fetcher, known, maxWaitMs, (position) => {
+  const { context, services, requestBytes, clientAddress, clientId } = fetcher.call;
+  const weight = Math.max(positions.length, Math.floor(requestBytes / REQUEST_BYTES_PER_PARTITION));
+  if (weight > FEW_PARTITIONS && services.parked.partitions + weight > context.config['fetch.max.waiting.partitions']) {
+    context.limits.note('fetch.max.waiting.partitions', { client: clientAddress, clientId });
+    return undefined;
+  }
+  return park(fetcher, known, { maxWaitMs, weight }, (position) => {
     const now = positionOf(fetcher, position.target);
     const replaced = now.kind === 'readable' && position.kind === 'readable' && now.replica !== position.replica;
     return replaced || isEnough(position, now);
@@ -42,14 +52,18 @@ export function whenWorthAnswering(
 function park(
   { call }: Fetcher,
   positions: readonly FetchPosition[],
-  maxWaitMs: number,
+  { maxWaitMs, weight }: { readonly maxWaitMs: number; readonly weight: number },
   isReady: (changed: FetchPosition) => boolean,
 ): Promise<void> {
   const { clock } = call.context.host;
   return new Promise((resolve) => {
     const changed = new Set<FetchPosition>();
     const watches: Cancel[] = [];
+    let counted = weight;
+    call.services.parked.partitions += counted;
     const finish = (): void => {
+      call.services.parked.partitions -= counted;
+      counted = 0;
       timer.cancel();
       for (const cancel of watches.splice(0)) cancel();
       changed.clear();

@@ -33,6 +33,8 @@ const FIRST_VERSION_WITH_BATCHES = 3;
 const NO_RECORDS = Buffer.alloc(0);
 /** A leader that syncs each write may take a while, also for a client that sent no timeout. */
 const MIN_LEADER_ACK_TIMEOUT_MS = 30_000;
+/** Over all batches of a request. Each takes ten times the bytes of the record that it blames. */
+const MAX_RECORD_ERRORS = 1000;
 
 export const produce: Handler<typeof Produce> = {
   api: Produce,
@@ -51,6 +53,7 @@ class Production {
   readonly #topics: { name: string; topicId: string; writes: Write[] }[] = [];
   readonly #validations: Promise<void>[] = [];
   readonly #waits: Cancel[] = [];
+  #recordErrors = 0;
   #unacknowledged = 0;
   #onAcknowledged: (() => void) | undefined;
   #disconnected = false;
@@ -147,7 +150,9 @@ class Production {
     if (!appended.ok) {
       refusedFirstBatches.noteRefused(write, header);
       write.errorCode = appended.errorCode;
-      write.refusal = appended;
+      this.#recordErrors += appended.recordErrors?.length ?? 0;
+      write.refusal = this.#recordErrors > MAX_RECORD_ERRORS ? { ...appended, recordErrors: undefined } : appended;
+      if (appended.limit !== undefined) this.#call.context.limits.count(appended.limit);
       return;
     }
     write.appended = appended.value;
@@ -192,11 +197,8 @@ class Production {
   }
 }
 
-function rulesOf(
-  { config }: ServedPartition,
-  { context, version, services }: Call,
-  allowsTransactions: boolean,
-): BatchRules {
+function rulesOf({ config }: ServedPartition, call: Call, allowsTransactions: boolean): BatchRules {
+  const { context, version, services } = call;
   const codec = config['compression.type'];
   return {
     nowMs: context.host.clock.wallMs(),
@@ -210,6 +212,8 @@ function rulesOf(
       compression: codec === 'uncompressed' ? 'none' : codec,
       compressionLevels: { gzip: config['compression.gzip.level'], zstd: config['compression.zstd.level'] },
     }),
+    maxDecompressedBytes: context.config['max.decompressed.batch.bytes'],
+    sender: call,
     inlineBudget: services.inlineBudget,
     allowsTransactions,
     refusesZstd: version < 7,

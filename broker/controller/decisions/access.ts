@@ -116,5 +116,5 @@ function quotaRefusal(plan: Plan, limits: Limits, entity: QuotaEntity, rates: Qu
 
 function pastLimit(limits: Limits, limit: Limit, count: number, added: number): Refusal | undefined {
   if (added <= 0 || count + added <= limits[limit]) return undefined;
-  return refuse(ErrorCode.POLICY_VIOLATION, `This would pass ${limit}, which is ${limits[limit]}.`);
+  return { ...refuse(ErrorCode.POLICY_VIOLATION, `This would pass ${limit}, which is ${limits[limit]}.`), limit };
 }

@@ -3,9 +3,10 @@ import type { BrokerConfig } from '../../metadata/broker-config.ts';
 import { quoted } from '../../metadata/catalogue/setting.ts';
 import { type ClusterImage, isActive, type TopicState, topicNamed } from '../../metadata/image.ts';
 import { byPreference, intendedBrokerCount, isLeaving, stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
+import { MAX_TOPIC_PARTITIONS } from '../../metadata/records.ts';
 import { validateTopicConfig } from '../../metadata/topic-config.ts';
 import { isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
-import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import { accept, ErrorCode, type Outcome, type Refusal, refuse, refusePast } from '../../protocol/error-codes.ts';
 import type { CreatedTopic, NewPartitions, NewTopic, TopicIdentity, TopicReference } from '../requests.ts';
 import type { Ids } from './isr-changes.ts';
 import { Placement } from './placement.ts';
@@ -13,7 +14,6 @@ import type { Plan } from './plan.ts';
 
 export const DEFAULT_REPLICATION_FACTOR = 3;
 /** With a name of the greatest length, a partition's directory then still has a legal one. */
-const MAX_TOPIC_PARTITIONS = 100_000;
 
 /** Creates topics and partitions within one request. */
 export class TopicCreation {
@@ -102,9 +102,11 @@ export class TopicCreation {
     }
     const [total, limit] = [this.#placement.partitionCount + count, this.#config['max.partitions']];
     if (total <= limit) return undefined;
-    return refuse(
+    return refusePast(
       ErrorCode.POLICY_VIOLATION,
-      `The cluster would have ${total} partitions; max.partitions is ${limit}.`,
+      `The cluster would have ${total} partitions`,
+      'max.partitions',
+      limit,
     );
   }
 

@@ -1,4 +1,5 @@
 import { GROUP_SETTINGS } from './group-settings.ts';
+import { LIMIT_SETTINGS } from './limit-settings.ts';
 import { listenerList } from './listeners.ts';
 import { METRIC_SETTINGS } from './metric-settings.ts';
 import { SECURITY_SETTINGS } from './security-settings.ts';
@@ -15,6 +16,7 @@ const dnsLabel = matching(DNS_LABEL, 'up to 63 lower-case letters, digits and in
 export const STATIC_BROKER_SETTINGS = {
   ...GROUP_SETTINGS,
   ...TRANSACTION_SETTINGS,
+  ...LIMIT_SETTINGS,
   ...METRIC_SETTINGS,
   ...SECURITY_SETTINGS,
   'admin.token.file': {
@@ -66,11 +68,6 @@ export const STATIC_BROKER_SETTINGS = {
     type: plainText,
     default: null,
     doc: 'The file that holds the secret which brokers prove to each other. Only a lone broker runs without one.',
-  },
-  'connections.max.idle.ms': {
-    type: period(),
-    default: '600000',
-    doc: 'A client connection that is idle for this long is closed.',
   },
   'controlled.shutdown.timeout.ms': {
     type: int(0),
@@ -138,7 +135,6 @@ export const STATIC_BROKER_SETTINGS = {
     default: String(8 * MIB),
     doc: 'How fast logs are read in the background to find damage, after a start and then weekly. 0 turns that off.',
   },
-  'max.connections': { type: int(1), default: '10000', doc: 'The most client connections that a broker holds.' },
   'max.incremental.fetch.session.cache.slots': {
     type: int(0),
     default: '1000',
@@ -152,11 +148,6 @@ export const STATIC_BROKER_SETTINGS = {
     type: int(1),
     default: '86400000',
     doc: "How long a partition remembers an idle producer's sequence numbers.",
-  },
-  'queued.max.request.bytes': {
-    type: long(1),
-    default: String(256 * MIB),
-    doc: 'The memory for requests that are being read, over all connections. Past it, reading waits.',
   },
   'replica.fetch.max.bytes': {
     type: int(1),
@@ -177,11 +168,6 @@ export const STATIC_BROKER_SETTINGS = {
     type: oneOf('org.apache.kafka.common.replica.RackAwareReplicaSelector'),
     default: null,
     doc: "If set, a consumer is sent to an in-sync replica whose broker.rack is the consumer's client.rack.",
-  },
-  'socket.request.max.bytes': {
-    type: int(1),
-    default: String(100 * MIB),
-    doc: 'A larger request closes its connection.',
   },
   'store.namespace': {
     type: dnsLabel,
@@ -247,10 +233,15 @@ function inert(type: ValueType<unknown>, doc: string): Setting {
 }
 
 const ONE_LOOP = 'One event loop does the work.';
+const NO_GROUP_SETTINGS = 'It bounds a setting of a single group, and groups have none here.';
 const KERNEL_BUFFERS = 'The kernel sizes socket buffers.';
 
 /** Accepted without effect, so that settings carried over from Kafka do not stop a broker. */
 export const INERT_BROKER_SETTINGS: Settings = {
+  'group.consumer.max.heartbeat.interval.ms': inert(int(1), NO_GROUP_SETTINGS),
+  'group.consumer.max.session.timeout.ms': inert(int(1), NO_GROUP_SETTINGS),
+  'group.consumer.min.heartbeat.interval.ms': inert(int(1), NO_GROUP_SETTINGS),
+  'group.consumer.min.session.timeout.ms': inert(int(1), NO_GROUP_SETTINGS),
   'num.io.threads': inert(int(1), ONE_LOOP),
   'num.network.threads': inert(int(1), ONE_LOOP),
   'num.recovery.threads.per.data.dir': inert(int(1), ONE_LOOP),

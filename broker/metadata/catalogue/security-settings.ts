@@ -71,6 +71,11 @@ export const SECURITY_SETTINGS = {
     default: null,
     doc: 'If set, ACLs are enforced. Unset, every client that gets in may do everything.',
   },
+  'authentication.max.isolation.ms': {
+    type: period(),
+    default: '60000',
+    doc: 'A broker that has heard neither the controller nor any other broker for this long serves no users, since they may have been deleted.',
+  },
   'connection.authentication.timeout.ms': {
     type: period(),
     default: '10000',

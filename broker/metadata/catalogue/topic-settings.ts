@@ -103,7 +103,7 @@ export const TOPIC_SETTINGS = {
     type: int(1),
     default: '2147483639',
     brokerKey: 'max.decompressed.message.bytes',
-    doc: 'The largest record that a compressed batch may hold. The whole batch may never decompress to more than 64 MiB.',
+    doc: 'The largest record that a compressed batch may hold. The broker setting max.decompressed.batch.bytes bounds the whole batch.',
   },
   'max.message.bytes': {
     type: int(0),

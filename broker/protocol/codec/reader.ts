@@ -1,25 +1,27 @@
 /** The bytes are no valid message, or a value does not fit its field. Either ends the connection, and no more. */
 export class WireError extends Error {}
 
+export class TooManyElements extends WireError {}
+
 export const MAX_STRING_BYTES = 0x7fff;
 
 // A struct or string of two bytes on the wire takes fifty times that in memory, so their number is bounded too.
 const FREE_OBJECTS = 65_536;
 const FRAME_BYTES_PER_OBJECT = 16;
-const MAX_OBJECTS = 1_000_000;
-/** Each may name a partition, and get an answer of its own. */
-const MAX_NUMBERS = 250_000;
+const MAX_ELEMENTS = 1_000_000;
 
 /** Reads Kafka's primitive types from one frame. Lengths are -1 for null. */
 export class Reader {
   position = 0;
   readonly #frame: Buffer;
   #objectsLeft: number;
-  #numbersLeft = MAX_NUMBERS;
+  /** Each may name a partition, and get an answer of its own. */
+  #numbersLeft: number;
 
-  constructor(frame: Buffer) {
+  constructor(frame: Buffer, maxElements = MAX_ELEMENTS) {
     this.#frame = frame;
-    this.#objectsLeft = Math.min(MAX_OBJECTS, FREE_OBJECTS + frame.length / FRAME_BYTES_PER_OBJECT);
+    this.#numbersLeft = maxElements;
+    this.#objectsLeft = Math.min(maxElements, FREE_OBJECTS + frame.length / FRAME_BYTES_PER_OBJECT);
   }
 
   get remainingBytes(): number {
@@ -92,7 +94,7 @@ export class Reader {
     if (areObjects) this.#objectsLeft -= count;
     else this.#numbersLeft -= count;
     if (this.#objectsLeft < 0 || this.#numbersLeft < 0) {
-      throw new WireError(`a frame of ${this.#frame.length} bytes holds too many array elements`);
+      throw new TooManyElements(`a frame of ${this.#frame.length} bytes holds too many array elements`);
     }
   }
 

@@ -24,3 +24,8 @@ export function ifOverBound(error: unknown): undefined {
   if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE') return undefined;
   throw error;
 }
+
+/** Like `Buffer.concat`, but a lone part is not copied. */
+export function joined(parts: readonly Buffer[]): Buffer {
+  return parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
+}

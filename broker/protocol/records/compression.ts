@@ -1,4 +1,4 @@
-import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../error-codes.ts';
+import { accept, ErrorCode, type Outcome, type Refusal, refuse, refusePast } from '../error-codes.ts';
 import { BATCH_HEADER_BYTES, codecIdOf } from './batch-header.ts';
 import type { Codec } from './codec.ts';
 import { gzip } from './gzip.ts';
@@ -35,7 +35,7 @@ export function withRecords<Value>(
   batch: Buffer,
   maxBytes: number,
   use: (batch: Buffer, records: Buffer) => Outcome<Value>,
-  budget?: InlineBudget,
+  { inlineBudget: budget, sender }: { readonly inlineBudget?: InlineBudget; readonly sender?: object } = {},
 ): Outcome<Value> | Promise<Outcome<Value>> {
   const compression = COMPRESSIONS[codecIdOf(batch)];
   if (compression === undefined) {
@@ -53,7 +53,7 @@ export function withRecords<Value>(
   return inTurn(async () => {
     const records = await decompressOffLoop(compression, copy.subarray(BATCH_HEADER_BYTES), maxBytes);
     return records.ok ? use(copy, records.value) : records;
-  });
+  }, sender);
 }
 
 /** Call it `inTurn`, like `compressOffLoop`. */
@@ -65,10 +65,15 @@ export async function decompressOffLoop(
   try {
     const plain = compression === 'none' ? packed : await CODECS[compression].decompressOffLoop(packed, maxBytes);
     if (plain !== undefined) return accept(plain);
-    return refuse(ErrorCode.MESSAGE_TOO_LARGE, `The batch decompresses to more than ${maxBytes} bytes.`);
+    return decompressesPast(maxBytes);
   } catch (error) {
     return malformed(compression, error);
   }
+}
+
+export function decompressesPast(maxBytes: number): Refusal {
+  const found = 'The batch decompresses to too many bytes';
+  return refusePast(ErrorCode.MESSAGE_TOO_LARGE, found, 'max.decompressed.batch.bytes', maxBytes);
 }
 
 export async function compressOffLoop(compression: Compression, plain: Buffer, level?: number): Promise<Buffer> {

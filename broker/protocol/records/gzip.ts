@@ -1,9 +1,9 @@
 import { promisify } from 'node:util';
-import { gunzip, gunzipSync, gzipSync, gzip as gzipWithCallback } from 'node:zlib';
+import { createGunzip, gunzipSync, gzipSync, gzip as gzipWithCallback } from 'node:zlib';
+import { decompressByStream } from './bounded-stream.ts';
 import { type Codec, ifOverBound } from './codec.ts';
 
 const gzipOffLoop = promisify(gzipWithCallback);
-const gunzipOffLoop = promisify(gunzip);
 
 export const gzip: Codec = {
   compress: (plain) => gzipSync(plain),
@@ -15,6 +15,5 @@ export const gzip: Codec = {
       return ifOverBound(error);
     }
   },
-  decompressOffLoop: (packed, maxBytes) =>
-    gunzipOffLoop(packed, { maxOutputLength: maxBytes, chunkSize: 256 * 1024 }).catch(ifOverBound),
+  decompressOffLoop: (packed, maxBytes) => decompressByStream(createGunzip, packed, maxBytes),
 };

@@ -2,20 +2,34 @@
 export const MAX_RUNNING_JOBS = 2;
 
 let running = 0;
-const waiting = new Set<() => void>();
+/** By sender. The sender whose turn is next comes first. */
+const waiting = new Map<object, Set<() => void>>();
 
-/** Runs a job that decompresses or compresses off the loop, in its turn. A job must not wait for another. */
-export async function inTurn<Value>(job: () => Promise<Value>): Promise<Value> {
+/**
+ * Runs a job that decompresses or compresses off the loop. A job must not wait for another.
+ * Senders take turns, so that one with thousands of jobs holds the others up by only one.
+ */
+export async function inTurn<Value>(job: () => Promise<Value>, sender: object = job): Promise<Value> {
   if (running < MAX_RUNNING_JOBS) running++;
-  else await new Promise<void>((start) => waiting.add(start));
+  else
+    await new Promise<void>((start) => waiting.set(sender, (waiting.get(sender) ?? new Set<() => void>()).add(start)));
   try {
     return await job();
   } finally {
-    const [next] = waiting;
-    if (next === undefined) running--;
-    else {
-      waiting.delete(next);
-      next();
-    }
+    passTurn();
   }
+}
+
+function passTurn(): void {
+  const [first] = waiting;
+  if (first === undefined) {
+    running--;
+    return;
+  }
+  const [sender, starts] = first;
+  const [start] = starts;
+  if (start !== undefined) starts.delete(start);
+  waiting.delete(sender);
+  if (starts.size > 0) waiting.set(sender, starts);
+  start?.();
 }

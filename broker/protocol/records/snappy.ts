@@ -1,4 +1,4 @@
-import { type Codec, lazyLibrary } from './codec.ts';
+import { type Codec, joined, lazyLibrary } from './codec.ts';
 
 const library = lazyLibrary<typeof import('snappy')>('snappy');
 
@@ -35,22 +35,18 @@ function blocksWithin(packed: Buffer, maxBytes: number): Buffer[] | undefined {
   return blocks.reduce((sum, block) => sum + declaredBytes(block), 0) <= maxBytes ? blocks : undefined;
 }
 
-function join(parts: Buffer[]): Buffer {
-  return parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
-}
-
 export const snappy: Codec = {
   compress: (plain) => library().compressSync(plain),
   compressOffLoop: (plain) => library().compress(plain),
   decompress(packed, maxBytes): Buffer | undefined {
     const blocks = blocksWithin(packed, maxBytes);
-    return blocks && join(blocks.map((block) => library().uncompressSync(block) as Buffer));
+    return blocks && joined(blocks.map((block) => library().uncompressSync(block) as Buffer));
   },
   async decompressOffLoop(packed, maxBytes): Promise<Buffer | undefined> {
     const blocks = blocksWithin(packed, maxBytes);
     if (!blocks) return undefined;
     const parts: Buffer[] = [];
     for (const block of blocks) parts.push((await library().uncompress(block)) as Buffer);
-    return join(parts);
+    return joined(parts);
   },
 };

@@ -1,7 +1,13 @@
 import { accept, ErrorCode, type Outcome, refuse } from '../error-codes.ts';
 import { BatchWriter } from './batch-builder.ts';
 import { BATCH_HEADER_BYTES } from './batch-header.ts';
-import { COMPRESSIONS, type Compression, decompressOffLoop, MAX_DECOMPRESSED_BYTES } from './compression.ts';
+import {
+  COMPRESSIONS,
+  type Compression,
+  decompressesPast,
+  decompressOffLoop,
+  MAX_DECOMPRESSED_BYTES,
+} from './compression.ts';
 import { messagesOf } from './message-set.ts';
 import { inTurn } from './off-loop.ts';
 import { type BatchRules, checkAndCompress } from './validate-batch.ts';
@@ -19,7 +25,7 @@ export function convertMessageSet(set: Buffer, rules: BatchRules): Promise<Outco
     if (!batch.ok) return batch;
     const compression = rules.compression ?? unwrapped.value.compression;
     return checkAndCompress(batch.value, batch.value.subarray(BATCH_HEADER_BYTES), compression, rules);
-  });
+  }, rules.sender);
 }
 
 /** A set is either plain messages, or wrappers whose values are compressed sets of plain messages. */
@@ -37,7 +43,7 @@ async function unwrap(set: Buffer, maxBytes: number): Promise<Outcome<{ plain: B
     }
     if (codec === 'none' || value === null) return misplacedWrapper();
     const part = await decompressOffLoop(codec, value, Math.max(1, bytesLeft));
-    if (!part.ok) return part;
+    if (!part.ok) return part.limit === undefined ? part : decompressesPast(maxBytes);
     // A copy, because a small part would pin a whole chunk of its decompressor.
     parts.push(Buffer.from(part.value));
     bytesLeft -= part.value.length;

@@ -1,4 +1,4 @@
-import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../error-codes.ts';
+import { accept, ErrorCode, type Outcome, type Refusal, refuse, refusePast } from '../error-codes.ts';
 import { withBody } from './batch-builder.ts';
 import {
   BATCH_HEADER_BYTES,
@@ -60,7 +60,9 @@ export interface BatchRules {
   readonly refusesZstd?: boolean;
   readonly allowsTransactions?: boolean;
   readonly inlineBudget?: InlineBudget;
-  /** 64 MiB unless set. */
+  /** Whose turn off the loop the batch takes. */
+  readonly sender?: object;
+  /** `max.decompressed.batch.bytes`, which is 64 MiB unless set. */
   readonly maxDecompressedBytes?: number;
 }
 
@@ -74,18 +76,13 @@ export function validateBatch(records: Buffer, rules: BatchRules): Outcome<Buffe
   const { maxDecompressedBytes = MAX_DECOMPRESSED_BYTES, compression: wanted } = rules;
   const sent = COMPRESSIONS[codecIdOf(records)];
   if (sent === undefined || wanted === undefined || wanted === sent) {
-    return withRecords(
-      records,
-      maxDecompressedBytes,
-      (batch, plain) => checkRecords(batch, plain, rules),
-      rules.inlineBudget,
-    );
+    return withRecords(records, maxDecompressedBytes, (batch, plain) => checkRecords(batch, plain, rules), rules);
   }
   const copy = Buffer.from(records);
   return inTurn(async () => {
     const plain = await decompressOffLoop(sent, copy.subarray(BATCH_HEADER_BYTES), maxDecompressedBytes);
     return plain.ok ? checkAndCompress(copy, plain.value, wanted, rules) : plain;
-  });
+  }, rules.sender);
 }
 
 /** Checks a batch's uncompressed records, and yields a new batch that holds them in the codec. Call it `inTurn`. */
@@ -103,7 +100,7 @@ export async function checkAndCompress(
 
 function checkSize(bytes: number, { maxBatchBytes = Infinity }: BatchRules): Refusal | undefined {
   if (bytes <= maxBatchBytes) return undefined;
-  return refuse(ErrorCode.MESSAGE_TOO_LARGE, `The batch has ${bytes} bytes; max.message.bytes is ${maxBatchBytes}.`);
+  return refusePast(ErrorCode.MESSAGE_TOO_LARGE, `The batch has ${bytes} bytes`, 'max.message.bytes', maxBatchBytes);
 }
 
 function invalid(message: string): Refusal {
@@ -163,9 +160,8 @@ function checkRecords(batch: Buffer, plain: Buffer, rules: BatchRules): Outcome<
     if (!cursor.next()) return invalid(`Record ${index} of ${count} is malformed or missing.`);
     if (cursor.offsetDelta !== index) return invalid(`Record ${index} has the offset delta ${cursor.offsetDelta}.`);
     if (cursor.length > maxRecordBytes) {
-      return invalid(
-        `Record ${index} has ${cursor.length} bytes; max.decompressed.message.bytes is ${maxRecordBytes}.`,
-      );
+      const found = `Record ${index} has ${cursor.length} bytes`;
+      return refusePast(ErrorCode.INVALID_RECORD, found, 'max.decompressed.message.bytes', maxRecordBytes);
     }
     const timestampMs = baseTimestampMs + cursor.timestampDeltaMs;
     if (rules.requiresKeys && cursor.keyLength < 0) {

@@ -1,15 +1,16 @@
 import { promisify } from 'node:util';
 import zlib from 'node:zlib';
-import { type Codec, ifOverBound, lazyLibrary } from './codec.ts';
+import { decompressByStream, type OpenStream } from './bounded-stream.ts';
+import { type Codec, joined, lazyLibrary } from './codec.ts';
 
 type Binding = typeof import('zstd-napi/binding.js');
 
 const library = lazyLibrary<typeof import('zstd-napi')>('zstd-napi');
 const binding = lazyLibrary<Binding>('zstd-napi/binding.js');
 /** Node has zstd from 22.15 on. Unlike the library it works off the loop, but it accepts a frame that is cut off. */
-const { zstdCompress: nodeCompress, zstdDecompress: nodeDecompress } = zlib as {
+const { zstdCompress: nodeCompress, createZstdDecompress: nodeDecompress } = zlib as {
   zstdCompress?: (plain: Buffer, options: object, done: zlib.CompressCallback) => void;
-  zstdDecompress?: typeof zlib.gunzip;
+  createZstdDecompress?: OpenStream;
 };
 const LEVEL_PARAMETER = 100;
 
@@ -43,14 +44,13 @@ export const zstd: Codec = {
     let bytes = 0;
     for (let rest = packed; rest.length > 0; ) {
       const frame = rest.subarray(0, binding().findFrameCompressedSize(rest));
-      const options = { maxOutputLength: maxBytes - bytes + 1, chunkSize: 256 * 1024 };
-      const part = await promisify(nodeDecompress)(frame, options).catch(ifOverBound);
-      if (!part || bytes + part.length > maxBytes) return undefined;
+      const part = await decompressByStream(nodeDecompress, frame, maxBytes - bytes);
+      if (!part) return undefined;
       // A copy, because a small part would pin a whole chunk.
       parts.push(frame.length < packed.length ? Buffer.from(part) : part);
       bytes += part.length;
       rest = rest.subarray(frame.length);
     }
-    return parts.length === 1 ? parts[0] : Buffer.concat(parts);
+    return joined(parts);
   },
 };

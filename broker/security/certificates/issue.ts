@@ -22,6 +22,8 @@ export interface CertificateRequest {
   /** DNS names and IP addresses. */
   readonly hosts?: readonly string[];
   readonly validDays?: number;
+  /** By default, an hour ago. */
+  readonly notBefore?: Date;
 }
 
 export async function createAuthority(commonName: string, validDays = 3650): Promise<KeyPair> {
@@ -42,7 +44,7 @@ export async function createAuthority(commonName: string, validDays = 3650): Pro
 
 /** `authority` is one that `createAuthority` made. */
 export async function issueCertificate(authority: KeyPair, request: CertificateRequest): Promise<KeyPair> {
-  const { subject, usage, hosts = [], validDays = 90 } = request;
+  const { subject, usage, hosts = [], validDays = 90, notBefore } = request;
   const issuer = new x509.X509Certificate(authority.cert);
   const signingKey = createPrivateKey(authority.key).export({ type: 'pkcs8', format: 'der' });
   const names = hosts.map((value) => ({ type: isIP(value) ? ('ip' as const) : ('dns' as const), value }));
@@ -54,7 +56,7 @@ export async function issueCertificate(authority: KeyPair, request: CertificateR
     publicKey: keys.publicKey,
     signingKey: await webcrypto.subtle.importKey('pkcs8', signingKey, ALGORITHM, false, ['sign']),
     signingAlgorithm: ALGORITHM,
-    ...validity(validDays),
+    ...validity(validDays, notBefore),
     extensions: [
       new x509.BasicConstraintsExtension(false, undefined, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
@@ -70,9 +72,9 @@ function newKeys(): Promise<webcrypto.CryptoKeyPair> {
   return webcrypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
 }
 
-function validity(days: number): { notBefore: Date; notAfter: Date } {
+function validity(days: number, notBefore?: Date): { notBefore: Date; notAfter: Date } {
   const nowMs = Date.now();
-  return { notBefore: new Date(nowMs - CLOCK_SKEW_MS), notAfter: new Date(nowMs + days * DAY_MS) };
+  return { notBefore: notBefore ?? new Date(nowMs - CLOCK_SKEW_MS), notAfter: new Date(nowMs + days * DAY_MS) };
 }
 
 function inPem(certificate: x509.X509Certificate, { privateKey }: webcrypto.CryptoKeyPair): KeyPair {

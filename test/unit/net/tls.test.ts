@@ -121,3 +121,23 @@ it("does not let the holder of a good certificate relay two brokers' handshake",
   void outcome(first, 'call');
   expect(await outcome(last)).toBe('the peer does not know the cluster secret');
 });
+
+it.each(['TLSv1.2', 'TLSv1.3'] as const)(
+  'lets no earlier %s session stand in for a certificate',
+  async (maxVersion) => {
+    const failures: string[] = [];
+    const onFailed = (_: string, reason: string) => failures.push(reason);
+    const { listener, accepted } = await serve({ ...(await tlsFrom()), clientAuth: 'required', onFailed });
+    const options = { ...listener.address, maxVersion, ca: authority.cert, checkServerIdentity: () => undefined };
+    const first = connect({
+      ...options,
+      ...(await issueCertificate(authority, { subject: 'CN=till', usage: 'client' })),
+    });
+    const [session] = await once(first.resume(), 'session');
+    await until(() => accepted.length === 1);
+    const second = connect({ ...options, session }).on('error', () => {});
+    onTestFinished(() => void [first.destroy(), second.destroy()]);
+    await until(() => accepted.length + failures.length === 2);
+    expect(failures).toHaveLength(1);
+  },
+);

@@ -54,3 +54,23 @@ test.each([
 ])('the host %s covers %s: %s', (pattern, address, covers) => {
   expect(hostMatcher(pattern)(addressBits(address))).toBe(covers);
 });
+
+test('an unknown address is within the reach of every Deny, and of no Allow for a host', () => {
+  const acl = {
+    resourceType: 'Topic',
+    resourceName: 't',
+    patternType: 'Literal',
+    principal: 'User:*',
+    operation: 'Write',
+  } as const;
+  const judge = (...acls: Pick<Acl, 'host' | 'permission'>[]) =>
+    new AclIndex(acls.map((each) => ({ ...acl, ...each }))).judge(
+      { principal: 'User:ann', address: undefined },
+      'Write',
+      'Topic',
+      't',
+    );
+  expect(judge({ host: '*', permission: 'Allow' })).toBe('allowed');
+  expect(judge({ host: '*', permission: 'Allow' }, { host: '10.0.0.1', permission: 'Deny' })).toBe('denied');
+  expect(judge({ host: '10.0.0.1', permission: 'Allow' })).toBe('denied');
+});

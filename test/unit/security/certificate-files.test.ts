@@ -16,7 +16,10 @@ const encrypted = createPrivateKey(GOOD.key).export({
   passphrase: 'x',
 });
 
-async function opened() {
+const FOREIGN = await issueCertificate(await createAuthority('test'), { subject: 'CN=x', usage: 'server' });
+const tomorrow = new Date(Date.now() + 86_400_000);
+
+async function opened(servesPeers = true) {
   const folder = mkdtempSync(join(tmpdir(), 'tidemark-tls-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const paths = { cert: join(folder, 'cert'), key: join(folder, 'key'), ca: join(folder, 'ca') };
@@ -26,7 +29,7 @@ async function opened() {
   const warnings: object[] = [];
   const logger = { debug() {}, info() {}, error() {}, warn: (fields: object) => warnings.push(fields) };
   write(GOOD);
-  const files = await CertificateFiles.open(paths, logger);
+  const files = await CertificateFiles.open(paths, logger, servesPeers);
   files.close();
   return { files, write, warnings };
 }
@@ -37,6 +40,9 @@ test.each([
   ['holds no PEM certificate', { cert: '' }],
   ['certificate 2 of', { ca: authority.cert + authority.cert.slice(0, 200) }],
   ['has expired', await issue(-0.01)],
+  ['is not valid before', await issueCertificate(authority, { subject: 'CN=x', usage: 'server', notBefore: tomorrow })],
+  ['comes from no authority', FOREIGN],
+  ['comes from no authority', { ca: (await createAuthority('other')).cert }],
 ])('the old keys stay, with one warning: %s', async (cause, texts) => {
   const { files, write, warnings } = await opened();
   write(texts);
@@ -52,4 +58,11 @@ test('files from another system are read', async () => {
   write({ cert: `\uFEFF${cert.replaceAll('\n', '\r\n')}`, key: `Bag Attributes\n${key}` });
   await files.reload();
   expect(Math.round((files.keys.expiresAtMs - Date.now()) / 86_400_000)).toBe(500);
+});
+
+test("a certificate that only clients see need not come from the clients' authority", async () => {
+  const { files, write } = await opened(false);
+  write(FOREIGN);
+  await files.reload();
+  expect(files.keys).toMatchObject(FOREIGN);
 });

@@ -1,0 +1,6 @@
+import type { Limits } from '../../security/limits.ts';
+import type { Page } from './page.ts';
+
+export function writeLimits(page: Page, limits: Pick<Limits, 'hits'>): void {
+  for (const [limit, hits] of limits.hits) page.add('tidemark_limit_hits_total', [limit], hits);
+}

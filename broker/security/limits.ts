@@ -1,0 +1,60 @@
+import type { Host } from '../host/host.ts';
+
+/** The settings whose limits are counted. docs/limits.md has a row for each. */
+export const LIMITS = [
+  'authentication.max.isolation.ms',
+  'connection.authentication.timeout.ms',
+  'connections.max.idle.ms',
+  'fetch.max.waiting.partitions',
+  'max.acls',
+  'max.client.quotas',
+  'max.connections',
+  'max.connections.per.ip',
+  'max.decompressed.batch.bytes',
+  'max.decompressed.message.bytes',
+  'max.message.bytes',
+  'max.partitions',
+  'max.producer.ids',
+  'max.users',
+  'offsets.partition.max.state.bytes',
+  'queued.max.response.bytes',
+  'sasl.server.max.receive.size',
+  'socket.request.max.bytes',
+  'socket.request.max.elements',
+  'socket.request.stall.ms',
+  'transaction.state.partition.max.bytes',
+] as const;
+export type Limit = (typeof LIMITS)[number];
+
+const LOG_EVERY_MS = 10_000;
+
+/** How often clients have met each limit. */
+export class Limits {
+  readonly #host: Pick<Host, 'clock' | 'logger'>;
+  readonly #hits = new Map<string, number>(LIMITS.map((limit) => [limit, 0]));
+  readonly #loggedAtMs = new Map<Limit, number>();
+
+  constructor(host: Pick<Host, 'clock' | 'logger'>) {
+    this.#host = host;
+  }
+
+  get hits(): ReadonlyMap<string, number> {
+    return this.#hits;
+  }
+
+  /** For a limit that the client's error message names. */
+  count(limit: string): void {
+    this.#hits.set(limit, (this.#hits.get(limit) ?? 0) + 1);
+  }
+
+  /** For a limit of which the client cannot be told. A flood of hits is no flood of lines. */
+  note(limit: Limit, fields: object): void {
+    this.count(limit);
+    const { clock, logger } = this.#host;
+    if (clock.nowMs() - (this.#loggedAtMs.get(limit) ?? -Infinity) < LOG_EVERY_MS) return;
+    this.#loggedAtMs.set(limit, clock.nowMs());
+    // Clients leave idle connections behind as a matter of course.
+    const level = limit === 'connections.max.idle.ms' ? 'info' : 'warn';
+    logger[level]({ limit, hits: this.#hits.get(limit), ...fields }, 'a client met a limit');
+  }
+}

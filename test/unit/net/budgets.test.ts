@@ -1,0 +1,87 @@
+import { expect, it } from 'vitest';
+import type { Link, Overrun } from '../../../broker/host/network.ts';
+import { ReadBudget } from '../../../broker/net/read-budget.ts';
+import { framed, KIB, listening, MIB, prefix, record, until } from './loopback.ts';
+
+const FRAME = framed(Buffer.alloc(MIB));
+
+function overrunsOf(link: Link) {
+  const overruns: (Overrun | undefined)[] = [];
+  link.attach({ onFrame() {}, onClose: (_, overrun) => overruns.push(overrun) });
+  return overruns;
+}
+
+it('serves the newest and the oldest claim in turn', () => {
+  const [budget, lane, order] = [new ReadBudget(1, 60_000), {}, [] as number[]];
+  const idle = { lane, bytes: 1, receivedBytes: () => 0, isAtWork: () => false, onStalled() {} };
+  const claims = Array.from({ length: 6 }, (_, n) => ({ ...idle, onGranted: () => order.push(n) }));
+  expect(claims.map((claim) => budget.request(claim))).toEqual([true, false, false, false, false, false]);
+  for (let count = 0; count < 5; count++) budget.release(claims[order.at(-1) ?? 0]);
+  expect(order).toEqual([5, 1, 4, 2, 3]);
+});
+
+it('lets no announced frame hold up a link that has sent one, nor a huge frame an ordinary one', async () => {
+  const server = await listening({ maxBufferedBytes: 4 * MIB, stallMs: 600_000 });
+  async function announce(size: number) {
+    const { socket, link } = await server.raw();
+    const seen = record(link);
+    socket.write(Buffer.concat([framed(Buffer.from('first')), prefix(size)]));
+    await until(() => seen.frames.length === 1);
+  }
+  const { socket, link } = await server.raw();
+  const seen = record(link);
+  for (let count = 0; count < 3; count++) await announce(100 * MIB);
+  socket.write(FRAME);
+  await until(() => seen.frames.length === 1);
+  for (let count = 0; count < 10; count++) await announce(MIB);
+  for (let count = 0; count < 10; count++) socket.write(FRAME);
+  await until(() => seen.frames.length === 11);
+  expect(seen.closes).toEqual([]);
+});
+
+it('counts a frame for as long as its handler keeps it', async () => {
+  const server = await listening({ maxBufferedBytes: 4 * MIB, stallMs: 600_000 });
+  const [keeper, waiter, bystander] = [await server.raw(), await server.raw(), await server.raw()];
+  let release: (() => void) | undefined;
+  record(keeper.link, () => {
+    release = keeper.link.keepCounting?.(() => true);
+  });
+  keeper.socket.write(FRAME);
+  await until(() => release);
+  keeper.link.abort('the work goes on without its link');
+  const [waited, passed] = [record(waiter.link), record(bystander.link)];
+  waiter.socket.write(FRAME);
+  bystander.socket.write(framed(...Array(200).fill(Buffer.alloc(32 * KIB))));
+  await until(() => passed.frames.length === 200);
+  expect(waited.frames).toHaveLength(0);
+  release?.();
+  await until(() => waited.frames.length === 1);
+});
+
+it('evicts a claim that is idle, and not one that is at work', async () => {
+  const [budget, lane, stalled] = [new ReadBudget(2, 5), {}, [] as string[]];
+  const claim = (name: string) => ({
+    ...{ lane, bytes: 1, receivedBytes: () => 1, onGranted() {} },
+    isAtWork: () => name === 'at work',
+    onStalled: () => stalled.push(name),
+  });
+  const claims = ['at work', 'idle', 'waiting'].map(claim);
+  for (const each of claims) budget.request(each);
+  await until(() => stalled.length > 0);
+  for (const each of claims) budget.release(each);
+  expect(new Set(stalled)).toEqual(new Set(['idle']));
+});
+
+it('closes the expendable link that has been stuck longest, when too much is unsent', async () => {
+  const server = await listening({ maxUnsentBytes: 112 * MIB });
+  const answer = Buffer.alloc(32 * MIB);
+  const links = [await server.raw(), await server.raw(), await server.raw(), await server.raw()];
+  const overruns = links.map(({ link }) => overrunsOf(link));
+  for (const [index, { link, socket }] of links.entries()) {
+    link.expendable = index > 0;
+    link.send([answer]);
+    await until(() => socket.read(1));
+  }
+  await until(() => overruns.flat().length > 0);
+  expect(overruns).toEqual([[], ['unsent'], [], []]);
+});
