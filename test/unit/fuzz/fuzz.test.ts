@@ -1,0 +1,30 @@
+import { expect, test } from 'vitest';
+import { Draft } from '../../../broker/metadata/draft.ts';
+import { EMPTY_IMAGE } from '../../../broker/metadata/image.ts';
+import { fuzz } from '../../fuzz/fuzz.ts';
+
+test('no parser crashes, hangs or allocates too much, and the inputs reach both of its answers', async () => {
+  const tally = await fuzz({ seed: 1, first: 0, cases: 5000 });
+  expect(Object.keys(tally)).toHaveLength(11);
+  expect(Object.entries(tally).filter(([, { accepted, refused }]) => accepted === 0 || refused === 0)).toEqual([]);
+});
+
+const reader = new URL('../../../broker/protocol/codec/reader.ts', import.meta.url);
+
+test.each([
+  ['an array that is allocated unchecked', 'expectElements = (count) => Buffer.allocUnsafe(count)', /allocated/],
+  ['a loop that does not end', 'skipTaggedFields = () => { for (;;); }', /hangs/],
+  ['an error of the wrong kind', 'null = () => null.length', /of null/],
+])('it finds %s', async (_, fault, message) => {
+  const plant = `data:text/javascript,${encodeURIComponent(`import { Reader } from '${reader}'; Reader.prototype.${fault}`)}`;
+  const hangMs = message.source === 'hangs' ? 200 : undefined;
+  await expect(fuzz({ seed: 1, first: 0, cases: 5000, plant, hangMs })).rejects.toThrow(message);
+});
+
+test('a partition index in the metadata does not decide how much is allocated', () => {
+  const draft = new Draft(EMPTY_IMAGE);
+  draft.add({ type: 'topic', id: 't', name: 'orders', config: {} });
+  expect(() => draft.add({ type: 'partitions', topicId: 't', rows: [[2 ** 28, [0, 0, 0, [0], [0]]]] })).toThrow(
+    'names partition',
+  );
+});
