@@ -135,7 +135,10 @@ class Recovery {
     if (checkpoint === undefined || checkpoint.segments.length === 0) return false;
     const segments = checkpoint.segments.map((summary) => new Segment(this.#files.home, summary));
     const matches = (segment: Segment, index: number): boolean =>
-      segment.baseOffset === bases[index] && segment.file.use().size() >= segment.sizeBytes;
+      segment.baseOffset === bases[index] &&
+      // A reader would wait for ever for offsets that have no bytes.
+      (segment.sizeBytes > 0 || segment.nextOffset === segment.baseOffset) &&
+      segment.file.use().size() >= segment.sizeBytes;
     try {
       if (!segments.every(matches)) throw new Error('a segment is missing or too short');
       await segments.at(-1)?.loadIndex();

@@ -114,6 +114,6 @@ test('a normal client works among half-sent requests, consumers that never read 
   onTestFinished(() => client.close());
   for (let round = 0; round < 10; round++) await roundTrip(client, topic, round);
   await eventually(async () => (await hits('max.decompressed.batch.bytes')) >= 3);
-  expect(await hits('socket.request.stall.ms')).toBeGreaterThan(0);
+  await eventually(async () => (await hits('socket.request.stall.ms')) > 0);
   expect(await full.endOffset()).toBe(200);
 });

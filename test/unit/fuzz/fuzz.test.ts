@@ -1,7 +1,10 @@
 import { expect, test } from 'vitest';
+import type { Checkpoint } from '../../../broker/log/checkpoint.ts';
+import { readSealed, writeSealed } from '../../../broker/log/sealed-file.ts';
 import { Draft } from '../../../broker/metadata/draft.ts';
 import { EMPTY_IMAGE } from '../../../broker/metadata/image.ts';
 import { fuzz } from '../../fuzz/fuzz.ts';
+import { Bench, FOLDER } from '../log/bench.ts';
 
 test('no parser crashes, hangs or allocates too much, and the inputs reach both of its answers', async () => {
   const tally = await fuzz({ seed: 1, first: 0, cases: 5000 });
@@ -27,4 +30,17 @@ test('a partition index in the metadata does not decide how much is allocated', 
   expect(() => draft.add({ type: 'partitions', topicId: 't', rows: [[2 ** 28, [0, 0, 0, [0], [0]]]] })).toThrow(
     'names partition',
   );
+});
+
+test('a checkpoint that gives a segment offsets and no bytes is not believed', async () => {
+  const bench = await new Bench().open();
+  bench.fill(30);
+  await bench.restart('clean', () => {
+    const path = `${FOLDER}/log.checkpoint`;
+    const { segments, ...rest } = readSealed(bench.disk, path) as Checkpoint;
+    const forged = { ...rest, segments: segments.with(0, { ...segments[0], sizeBytes: 0 }) };
+    return bench.done(writeSealed(bench.disk, () => path, forged));
+  });
+  expect(bench.messages).toContain('a log does not match its checkpoint, and is read in full');
+  expect(await bench.records()).toHaveLength(30);
 });
