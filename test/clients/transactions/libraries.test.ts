@@ -15,7 +15,7 @@ import { SETTINGS } from './topics.ts';
 const FOLDER = join(import.meta.dirname, 'programs');
 const CACHE = join(import.meta.dirname, '../../../.cache');
 const VALUES = ['abort-1', 'commit-2', 'commit-3', 'abort-4', 'abort-5', 'commit-6'];
-/** Of a producer's aborted transactions in one fetch, @platformatic/kafka 2.15 drops only the last. */
+/** Of a producer's aborted transactions in one fetch, @platformatic/kafka 1.35 drops only the last. */
 const WITH_ONE_ABORT = ['commit-3', 'abort-4', 'commit-6'];
 
 function go(name: string, args: string[]) {

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { AccessClient } from '../../../broker/admin/access-client.ts';
+import { AdminClient } from '../../../broker/admin/client.ts';
 import { createAuthority, issueCertificate } from '../../../broker/security/certificates/issue.ts';
 import { commandLineOf } from '../../support/command-line.ts';
 import { DevCluster } from '../../support/dev-cluster.ts';
@@ -22,7 +22,7 @@ test('commands reach a cluster that wants TLS and SCRAM, and name a wrong passwo
   const settings = { 'listener.security.protocol.map': 'CLIENT:SASL_SSL,ADMIN:SSL', ...Object.fromEntries(locations) };
   const cluster = await DevCluster.start({ brokers: 1, settings });
   onTestFinished(() => cluster.stop());
-  const access = new AccessClient({
+  const access = new AdminClient({
     url: cluster.adminUrl(0).replace('http', 'https'),
     token: cluster.token,
     ca: files.ca,

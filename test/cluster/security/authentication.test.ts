@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect as connectTls } from 'node:tls';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { AccessClient } from '../../../broker/admin/access-client.ts';
+import { AdminClient } from '../../../broker/admin/client.ts';
 import { ApiVersions } from '../../../broker/protocol/messages/api-versions.ts';
 import { DescribeConfigs } from '../../../broker/protocol/messages/describe-configs.ts';
 import { Metadata } from '../../../broker/protocol/messages/metadata.ts';
@@ -146,7 +146,7 @@ test('the admin port serves probes in clear, and /v1 only over TLS', async () =>
     expect(await (await get(path)).json()).toMatchObject({ error: { code: 'TLS_REQUIRED' } });
   }
   const url = `https://127.0.0.1:${broker.ports.ADMIN}`;
-  const stranger = new AccessClient({ url, token: 'not the token', ca: broker.authority.cert });
+  const stranger = new AdminClient({ url, token: 'not the token', ca: broker.authority.cert });
   onTestFinished(() => stranger.close());
   await expect(stranger.users()).rejects.toMatchObject({ code: 'UNAUTHORIZED' });
 });

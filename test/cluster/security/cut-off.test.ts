@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { AccessClient } from '../../../broker/admin/access-client.ts';
+import { AdminClient } from '../../../broker/admin/client.ts';
 import { encodeRequest } from '../../../broker/protocol/frames.ts';
 import { ApiVersions } from '../../../broker/protocol/messages/api-versions.ts';
 import { Produce } from '../../../broker/protocol/messages/produce.ts';
@@ -56,7 +56,7 @@ test('a broker that stays cut off serves no users, until it is back', async () =
   const listeners = Object.entries(ports).map(([name, each]) => `${name}://127.0.0.1:${each}`);
   // This also leaves the Lease with another broker.
   await cluster.kill(2, 'SIGTERM');
-  const access = new AccessClient({ url: cluster.adminUrl(0), token: cluster.token });
+  const access = new AdminClient({ url: cluster.adminUrl(0), token: cluster.token });
   onTestFinished(() => access.close());
   await eventually(() => access.putUser('ann', { password: PASSWORD }).then(() => true));
   await cluster.restart(2, asArguments({ listeners, 'authentication.max.isolation.ms': 100 }));

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { AccessClient } from '../../../broker/admin/access-client.ts';
+import { AdminClient } from '../../../broker/admin/client.ts';
 import { CreateAcls } from '../../../broker/protocol/messages/acls.ts';
 import { ListOffsets } from '../../../broker/protocol/messages/list-offsets.ts';
 import { Metadata } from '../../../broker/protocol/messages/metadata.ts';
@@ -95,7 +95,7 @@ test('a rolling restart turns TLS between brokers on and then off, with writes a
   await roll('SSL', 'tls');
 
   // A user who is made on one broker and deleted on another is cut off on the third.
-  const [first, second] = [0, 1].map((id) => new AccessClient({ url: cluster.adminUrl(id), token: cluster.token }));
+  const [first, second] = [0, 1].map((id) => new AdminClient({ url: cluster.adminUrl(id), token: cluster.token }));
   onTestFinished(() => void [first?.close(), second?.close()]);
   await first?.putUser('ann', { password: PASSWORD });
   const client = await eventually(() => connectAs(firstPort + 5, 'ann'));

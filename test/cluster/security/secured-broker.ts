@@ -13,7 +13,7 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { AccessClient } from '../../../broker/admin/access-client.ts';
+import { AdminClient } from '../../../broker/admin/client.ts';
 import { createAuthority, issueCertificate, type KeyPair } from '../../../broker/security/certificates/issue.ts';
 import { TIDEMARK } from '../../support/dev-cluster.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -62,7 +62,7 @@ export class SecuredBroker {
   output = '';
   #arguments: string[] = [];
   #child: ChildProcess | undefined;
-  #access: AccessClient | undefined;
+  #access: AdminClient | undefined;
 
   private constructor(authority: KeyPair, firstPort: number) {
     this.authority = authority;
@@ -90,9 +90,9 @@ export class SecuredBroker {
     return readFileSync(join(this.directory, 'logs/admin.token'), 'utf8').trim();
   }
 
-  get access(): AccessClient {
+  get access(): AdminClient {
     const url = `https://127.0.0.1:${this.ports.ADMIN}`;
-    this.#access ??= new AccessClient({ url, token: this.token, ca: this.authority.cert, servername: 'localhost' });
+    this.#access ??= new AdminClient({ url, token: this.token, ca: this.authority.cert, servername: 'localhost' });
     return this.#access;
   }
 

@@ -1,12 +1,9 @@
-import { spawn } from 'node:child_process';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { finished } from '../../support/finished.ts';
 import { BROKEN_GROUP_RULES } from '../broken-rules.ts';
+import { runSimulator } from '../run-simulator.ts';
 
 async function simulate(...args: string[]): Promise<string> {
-  const child = spawn(process.execPath, [join(import.meta.dirname, '../main.ts'), '--groups', '--seed', '0', ...args]);
-  return (await finished(child, { mayFail: true, timeoutMs: 230_000 })).stdout;
+  return (await runSimulator('--groups', '--seed', '0', ...args)).stdout;
 }
 
 test('groups keep every promise in 150 seeds', async () => {

@@ -1,1 +1,0 @@
-export { AdminClient as AccessClient } from './client.ts';
