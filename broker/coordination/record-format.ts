@@ -9,6 +9,17 @@ export interface FormatVersions {
   readonly flexibleFrom: number;
 }
 
+/** What was once admitted must always load, so only a record's own length bounds its arrays. */
+class OwnRecordReader extends Reader {
+  constructor(encoded: Buffer) {
+    super(encoded, Number.POSITIVE_INFINITY);
+  }
+
+  override expectElements(count: number, elementBytes: number): void {
+    super.expectElements(count, elementBytes, false);
+  }
+}
+
 /** A key or a value in an internal topic, in Kafka's manner: a key starts with its type, and a value with its version. */
 export class RecordFormat<Of extends Fields> {
   readonly #versions: FormatVersions;
@@ -31,7 +42,15 @@ export class RecordFormat<Of extends Fields> {
 
   /** Throws a WireError if it is malformed, or of a later release. */
   decode(encoded: Buffer): Decoded<Of> {
-    const reader = new Reader(encoded);
+    return this.#read(new OwnRecordReader(encoded));
+  }
+
+  /** For bytes that a client wrote, which are held to the limits of a request. */
+  decodeUntrusted(encoded: Buffer): Decoded<Of> {
+    return this.#read(new Reader(encoded));
+  }
+
+  #read(reader: Reader): Decoded<Of> {
     const version = reader.int16();
     if (version < 0 || version > this.#versions.newest)
       throw new WireError(`a record has the unknown version ${version}`);

@@ -108,7 +108,8 @@ export class GroupTable {
     const group = this.#create(groupId);
     const answer = group.beat(beat);
     if (group.membership.type === 'classic') this.#forget(groupId);
-    else if (!answer.ok) this.deleteGroup(groupId);
+    // A deletion would take with it the offsets that an open transaction is about to commit.
+    else if (!answer.ok && this.pending.ofGroup(groupId).length === 0) this.deleteGroup(groupId);
     return answer;
   }
 

@@ -55,8 +55,9 @@ export class ConsumerGroup {
     return this.stored.profiles.size === 0;
   }
 
-  consumedTopics(): ReadonlySet<string> {
-    return this.#subscriptions.allTopics();
+  /** Undefined while there is no telling what a member's regular expression matches. */
+  consumedTopics(): ReadonlySet<string> | undefined {
+    return this.#subscriptions.areResolved ? this.#subscriptions.allTopics() : undefined;
   }
 
   start(): void {
@@ -188,7 +189,7 @@ export class ConsumerGroup {
 
   /** Each partition that is new to the group will be in a target and in a holding. */
   #assignmentGrowthBytes({ topics }: Profile): number {
-    const consumed = this.consumedTopics();
+    const consumed = this.#subscriptions.allTopics();
     const added = this.#subscriptions.existing(topics.filter((name) => !consumed.has(name)));
     return added.reduce((sum, { partitionCount }) => sum + 2 * PARTITION_BYTES * partitionCount, 0);
   }

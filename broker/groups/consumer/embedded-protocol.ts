@@ -20,13 +20,13 @@ export type Subscription = ReturnType<typeof SUBSCRIPTION.decode>;
 
 /** Undefined if it is malformed. */
 export function readSubscription(metadata: Buffer): Subscription | undefined {
-  return leniently(metadata, (known) => SUBSCRIPTION.decode(known));
+  return leniently(metadata, (known) => SUBSCRIPTION.decodeUntrusted(known));
 }
 
 /** Undefined if it is malformed. A member that has had no assignment yet has no bytes. */
 export function readAssignment(assignment: Buffer): ReturnType<typeof ASSIGNMENT.decode> | undefined {
   if (assignment.length === 0) return { assigned: [], userData: null };
-  return leniently(assignment, (known) => ASSIGNMENT.decode(known));
+  return leniently(assignment, (known) => ASSIGNMENT.decodeUntrusted(known));
 }
 
 /** In the version of the member's subscription. */

@@ -40,6 +40,13 @@ export class Subscriptions {
     this.#services = services;
   }
 
+  /** An expression that has found nothing has no record, so only its members' views tell that it was tried. */
+  get areResolved(): boolean {
+    return [...this.#stored.profiles].every(
+      ([id, { pattern }]) => !pattern || this.#views.has(id) || this.#stored.get('pattern', pattern) !== undefined,
+    );
+  }
+
   topicsOf(memberId: string): Iterable<string> {
     const { topics = [], pattern } = this.#stored.profiles.get(memberId) ?? {};
     const found = (pattern && this.#stored.get('pattern', pattern)?.topics) || [];
@@ -80,8 +87,10 @@ export class Subscriptions {
   resolve(memberId: string, viewer: Viewer, write: (changes: Change[]) => boolean): void {
     const pattern = this.#stored.profiles.get(memberId)?.pattern;
     const image = this.#services.image();
-    const matching = pattern ? this.#scanOf(pattern).among(image.topicIdsByName) : undefined;
-    if (!pattern || matching === undefined) return;
+    if (!pattern) return;
+    // Until a new coordinator's first scan ends, the stored topics are handed out, so rights must be applied to those.
+    const matching = this.#scanOf(pattern).among(image.topicIdsByName) ?? this.#stored.get('pattern', pattern)?.topics;
+    if (matching === undefined) return;
     const basisNow = (): unknown[] => [matching, viewer, image.acls, this.#stored.get('pattern', pattern)];
     const view = this.#views.get(memberId);
     if (basisNow().every((each, index) => each === view?.basis[index])) return;
