@@ -1,3 +1,4 @@
+import { MAX_NAMED_TOPICS, TOO_MANY_TOPICS } from '../../groups/consumer/contract.ts';
 import { CLUSTER } from '../../metadata/acls.ts';
 import { type Api, type ElementOf, type ResponseOf, ZERO_UUID } from '../../protocol/codec/schema.ts';
 import type { ConsumerGroupDescribe } from '../../protocol/messages/consumer-group-describe.ts';
@@ -10,6 +11,7 @@ import type { ListGroups } from '../../protocol/messages/list-groups.ts';
 import { OffsetCommit } from '../../protocol/messages/offset-commit.ts';
 import { OffsetDelete } from '../../protocol/messages/offset-delete.ts';
 import type { OffsetFetch } from '../../protocol/messages/offset-fetch.ts';
+import { errorFields } from '../forwarding.ts';
 import type { AccessRule, Call, Verdict } from '../handler.ts';
 import { ALLOWED, DENIED, type Denial, denialOf, forEach, sift, topicDenial } from './rule.ts';
 
@@ -35,7 +37,9 @@ export const joinGroupAccess: AccessRule<typeof JoinGroup> = ({ groupId }, call)
 /** What a regular expression finds is narrowed to the member's rights by the coordinator. */
 export const consumerGroupHeartbeatAccess: AccessRule<typeof ConsumerGroupHeartbeat> = (request, call) => {
   let denial = denialOf(call, 'Read', 'Group', request.groupId);
-  for (const name of request.subscribedTopicNames ?? []) denial ??= denialOf(call, 'Describe', 'Topic', name);
+  const names = request.subscribedTopicNames ?? [];
+  if (names.length > MAX_NAMED_TOPICS) return { kind: 'refused', reply: denial ?? errorFields(TOO_MANY_TOPICS) };
+  for (const name of names) denial ??= denialOf(call, 'Describe', 'Topic', name);
   return denial === undefined ? ALLOWED : { kind: 'refused', reply: denial };
 };
 

@@ -1,5 +1,5 @@
 import { compilePattern } from '../../coordination/pattern.ts';
-import { type Beat, Epoch } from '../../groups/consumer/contract.ts';
+import { type Beat, Epoch, MAX_NAMED_TOPICS, TOO_MANY_TOPICS } from '../../groups/consumer/contract.ts';
 import { keysOf } from '../../groups/consumer/partitions.ts';
 import { quoted } from '../../metadata/catalogue/setting.ts';
 import type { RequestOf } from '../../protocol/codec/schema.ts';
@@ -29,6 +29,7 @@ export const consumerGroupHeartbeat = defineHandler(
 
 function validate(request: Request, { version, context }: Call): Outcome<unknown> {
   const { serverAssignor, subscribedTopicRegex } = request;
+  if ((request.subscribedTopicNames?.length ?? 0) > MAX_NAMED_TOPICS) return TOO_MANY_TOPICS;
   const problem = problemOf(request, version);
   if (problem !== undefined) return refuse(ErrorCode.INVALID_REQUEST, problem);
   const assignors: readonly string[] = context.config['group.consumer.assignors'];

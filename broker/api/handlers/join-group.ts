@@ -27,7 +27,7 @@ async function join(request: Request, call: Call): Promise<JoinAnswer> {
   return answer.ok ? answer.value : failedJoin(answer.errorCode, memberId);
 }
 
-function joiningOf(request: Request, { version, clientId, clientAddress }: Call): Joining {
+function joiningOf(request: Request, { version, clientId, clientAddress, rights }: Call): Joining {
   const { memberId, groupInstanceId, protocolType, sessionTimeoutMs, rebalanceTimeoutMs } = request;
   const protocols = new Map<string, Buffer>();
   for (const { name, metadata } of request.protocols)
@@ -44,6 +44,7 @@ function joiningOf(request: Request, { version, clientId, clientAddress }: Call)
       rebalanceTimeoutMs: rebalanceTimeoutMs < 0 ? sessionTimeoutMs : rebalanceTimeoutMs,
       protocols,
     },
+    viewer: rights,
     takesIdFirst: version >= 4,
     canSkipAssignment: version >= 9,
   };

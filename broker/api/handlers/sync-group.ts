@@ -3,7 +3,7 @@ import { SyncGroup } from '../../protocol/messages/sync-group.ts';
 import { memberAccess } from '../access/group-rules.ts';
 import { defineHandler } from '../handler.ts';
 
-export const syncGroup = defineHandler(SyncGroup, memberAccess, async (request, { context, version }) => {
+export const syncGroup = defineHandler(SyncGroup, memberAccess, async (request, { context, version, rights }) => {
   const {
     groupId,
     memberId,
@@ -17,7 +17,7 @@ export const syncGroup = defineHandler(SyncGroup, memberAccess, async (request, 
   }
   if (groupId === '') return { errorCode: ErrorCode.INVALID_GROUP_ID };
   const assignments = new Map(request.assignments.map((each) => [each.memberId, Buffer.from(each.assignment)]));
-  const syncing = { memberId, instanceId, generation, protocolType, protocolName, assignments };
+  const syncing = { memberId, instanceId, generation, protocolType, protocolName, assignments, viewer: rights };
   const answer = await context.groups.withTable(groupId, (table) => table.groups.get(groupId)?.classic.sync(syncing));
   if (answer.ok) return answer.value ?? { errorCode: ErrorCode.UNKNOWN_MEMBER_ID };
   // Clients do not expect this request to meet a coordinator that is loading, whose group has to join again anyway.

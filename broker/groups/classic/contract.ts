@@ -44,7 +44,13 @@ export interface Profile {
   readonly protocols: ReadonlyMap<string, Buffer>;
 }
 
+/** The rights of the client that sent a request. They count only where the coordinator assigns. */
+export interface Viewer {
+  may(operation: 'Describe', type: 'Topic', name: string): boolean;
+}
+
 export interface Joining extends MemberName {
+  readonly viewer: Viewer;
   readonly protocolType: string;
   readonly profile: Profile;
   /** The client can be given its id first and join with it then, so a lost answer leaves no ghost in the group. */
@@ -54,6 +60,7 @@ export interface Joining extends MemberName {
 }
 
 export interface Syncing extends MemberClaim {
+  readonly viewer: Viewer;
   readonly protocolType: string | null;
   readonly protocolName: string | null;
   /** From the leader, by member id. */

@@ -1,4 +1,4 @@
-import { ErrorCode } from '../../protocol/error-codes.ts';
+import { accept, ErrorCode, type Outcome } from '../../protocol/error-codes.ts';
 import {
   type Profile as ClassicProfile,
   failedJoin,
@@ -8,8 +8,10 @@ import {
   type MemberName,
   type SyncAnswer,
   type Syncing,
+  type Viewer,
 } from '../classic/contract.ts';
 import type { ConsumerGroup } from './consumer-group.ts';
+import { MAX_NAMED_TOPICS, TOO_MANY_TOPICS } from './contract.ts';
 import { readSubscription, type Subscription, writeAssignment } from './embedded-protocol.ts';
 import { BLANK_PROFILE } from './heartbeat.ts';
 import { keysOfNamed, withNames } from './partitions.ts';
@@ -71,13 +73,14 @@ export class ClassicGuests {
     if (protocolType !== 'consumer' || subscription === undefined || !this.#sharesProtocol(profile)) {
       return failedJoin(ErrorCode.INCONSISTENT_GROUP_PROTOCOL, '');
     }
+    const guest = guestProfile(instanceId, profile, subscription, joining.viewer);
+    if (!guest.ok) return failedJoin(guest.errorCode, joining.memberId);
     const memberId = joining.memberId || group.newMemberId();
     if (joining.memberId === '' && instanceId === null && joining.takesIdFirst) {
       return failedJoin(ErrorCode.MEMBER_ID_REQUIRED, memberId);
     }
     const known = joining.memberId !== '' && instanceId !== null ? group.identify(joining) : undefined;
-    const enrolled =
-      known?.ok === false ? known : group.enrol(memberId, guestProfile(instanceId, profile, subscription));
+    const enrolled = known?.ok === false ? known : group.enrol(memberId, guest.value);
     const owned = keysOfNamed(group.services.image(), subscription.owned);
     const advanced = enrolled.ok ? group.advance(memberId, owned) : enrolled;
     if (!advanced.ok) return failedJoin(advanced.errorCode, joining.memberId);
@@ -106,7 +109,11 @@ export class ClassicGuests {
       return { errorCode: this.#recall(memberId) };
     group.renewSession(memberId);
     group.sessions.discharge(memberId);
-    const assignment = writeAssignment(withNames(group.services.image(), assigned.keys()), first.metadata);
+    // Its rights may have changed since it joined, and are unknown if it joined while the group was a classic one.
+    const visible = withNames(group.services.image(), assigned.keys()).filter(({ topic }) =>
+      syncing.viewer.may('Describe', 'Topic', topic),
+    );
+    const assignment = writeAssignment(visible, first.metadata);
     return { protocolType, protocolName, assignment };
   }
 
@@ -142,14 +149,21 @@ export class ClassicGuests {
   }
 }
 
-export function guestProfile(instanceId: string | null, profile: ClassicProfile, subscription: Subscription): Profile {
+/** Topics that the viewer may not describe are left out, so that their partitions go to members that can use them. */
+export function guestProfile(
+  instanceId: string | null,
+  profile: ClassicProfile,
+  subscription: Subscription,
+  viewer?: Viewer,
+): Outcome<Profile> {
+  if (subscription.topics.length > MAX_NAMED_TOPICS) return TOO_MANY_TOPICS;
   const { clientId, clientHost, rebalanceTimeoutMs, sessionTimeoutMs } = profile;
   const protocols = [...profile.protocols].map(([name, metadata]) => ({ name, metadata }));
-  return {
+  return accept({
     ...BLANK_PROFILE,
     ...{ instanceId, clientId, clientHost, rebalanceTimeoutMs },
     rackId: subscription.rackId || null,
-    topics: [...new Set(subscription.topics)].sort(),
+    topics: [...new Set(subscription.topics)].filter((name) => viewer?.may('Describe', 'Topic', name) ?? true).sort(),
     classic: { sessionTimeoutMs, protocols },
-  };
+  });
 }

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { quoted } from '../../metadata/catalogue/setting.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
-import type { MemberName } from '../classic/contract.ts';
-import type { ConsumerGroupState, ConsumerServices, Viewer } from './contract.ts';
+import type { MemberName, Viewer } from '../classic/contract.ts';
+import type { ConsumerGroupState, ConsumerServices } from './contract.ts';
 import { DONE, GroupWriter, OUT_OF_MEMORY } from './group-writer.ts';
 import { NO_PARTITIONS } from './partitions.ts';
+import { PatternViews } from './pattern-views.ts';
 import { type Owned, reconcile } from './reconcile.ts';
 import { type Change, type Holding, type Profile, Progress } from './records.ts';
 import { Sessions } from './sessions.ts';
@@ -25,6 +26,7 @@ export class ConsumerGroup {
   readonly writer: GroupWriter;
   readonly targets: Targets;
   readonly sessions: Sessions;
+  readonly #views: PatternViews;
   readonly #subscriptions: Subscriptions;
   readonly #onDeparture: () => void;
 
@@ -34,7 +36,8 @@ export class ConsumerGroup {
     this.stored = stored;
     this.services = services;
     this.writer = new GroupWriter(id, stored, services);
-    this.#subscriptions = new Subscriptions(stored, services);
+    this.#views = new PatternViews(stored, services);
+    this.#subscriptions = new Subscriptions(stored, this.#views, services);
     this.targets = new Targets(stored, this.#subscriptions, this.writer, services);
     this.sessions = new Sessions(services.host.clock, (memberId, reason) => this.remove([memberId], reason).ok);
     this.#onDeparture = onDeparture;
@@ -57,7 +60,7 @@ export class ConsumerGroup {
 
   /** Undefined while there is no telling what a member's regular expression matches. */
   consumedTopics(): ReadonlySet<string> | undefined {
-    return this.#subscriptions.areResolved ? this.#subscriptions.allTopics() : undefined;
+    return this.#views.areResolved ? this.#subscriptions.allTopics() : undefined;
   }
 
   start(): void {
@@ -69,7 +72,7 @@ export class ConsumerGroup {
 
   stop(): void {
     this.sessions.stop();
-    this.#subscriptions.stop();
+    this.#views.stop();
   }
 
   newMemberId(): string {
@@ -103,6 +106,8 @@ export class ConsumerGroup {
     if (former === undefined) changes.push({ part: 'holding', name: memberId, value: NOTHING_HELD });
     if (formerId !== memberId) changes.push(...this.#succession(formerId, memberId));
     const wantsSame = former !== undefined && subscriptionDigest(former) === subscriptionDigest(profile);
+    const admitted = wantsSame ? DONE : this.#subscriptions.admit(formerId, profile);
+    if (!admitted.ok) return admitted;
     const isMerger = formerId !== memberId && this.stored.profiles.has(memberId);
     if (!wantsSame || isMerger || former.assignor !== profile.assignor) {
       changes.push(
@@ -114,20 +119,20 @@ export class ConsumerGroup {
     const written = this.writer.write(changes);
     if (!written.ok) return written;
     if (formerId !== memberId) this.sessions.end(formerId);
-    if (formerId !== memberId || !wantsSame) this.#subscriptions.forget(formerId);
+    if (formerId !== memberId || !wantsSame) this.#views.forget(formerId);
     this.renewSession(memberId);
     return DONE;
   }
 
   resolvePattern(memberId: string, viewer: Viewer): Outcome<null> {
-    let outcome: Outcome<null> = DONE;
-    this.#subscriptions.resolve(memberId, viewer, (changes) => {
-      outcome = this.writer.hasRoomFor(changes)
-        ? this.writer.write([...changes, this.targets.nextEpoch()])
-        : OUT_OF_MEMORY;
-      return outcome.ok;
+    const profile = this.stored.profiles.get(memberId);
+    if (profile === undefined) return DONE;
+    return this.#views.resolve(memberId, viewer, (resolution) => {
+      const admitted = this.#subscriptions.admit(memberId, profile, resolution);
+      if (!admitted.ok) return admitted;
+      if (!this.writer.hasRoomFor(resolution.changes, resolution.growthBytes)) return OUT_OF_MEMORY;
+      return this.writer.write([...resolution.changes, this.targets.nextEpoch()]);
     });
-    return outcome;
   }
 
   /** Takes a member as far towards its target as it can go. */
@@ -155,7 +160,7 @@ export class ConsumerGroup {
     host.logger.info({ group: this.id, epoch: this.stored.epoch, reason }, 'rebalancing');
     for (const memberId of memberIds) {
       this.sessions.end(memberId);
-      this.#subscriptions.forget(memberId);
+      this.#views.forget(memberId);
     }
     this.#onDeparture();
     return DONE;

@@ -1,7 +1,8 @@
 // What goes into and comes out of a group whose coordinator assigns (KIP-848).
 
 import type { ClusterImage } from '../../metadata/image.ts';
-import type { GroupServices, MemberName } from '../classic/contract.ts';
+import { ErrorCode, refuse } from '../../protocol/error-codes.ts';
+import type { GroupServices, MemberName, Viewer } from '../classic/contract.ts';
 import type { StateRecord } from '../records.ts';
 import type { TopicPartitions } from './partitions.ts';
 import type { ScanQueue } from './pattern-scan.ts';
@@ -25,10 +26,12 @@ export type ConsumerGroupState = 'Empty' | 'Assigning' | 'Reconciling' | 'Stable
 /** The epochs by which a member says something else than where it is. A static member that pauses keeps its place. */
 export const Epoch = { joins: 0, leaves: -1, pauses: -2 } as const;
 
-/** The rights of the client that sent a heartbeat. */
-export interface Viewer {
-  may(operation: 'Describe', type: 'Topic', name: string): boolean;
-}
+/** Checked first, since even to sort or authorize many more would stall the broker. */
+export const MAX_NAMED_TOPICS = 100_000;
+export const TOO_MANY_TOPICS = refuse(
+  ErrorCode.GROUP_MAX_SIZE_REACHED,
+  `A member cannot name more than ${MAX_NAMED_TOPICS} topics.`,
+);
 
 export interface Beat extends MemberName {
   readonly epoch: number;

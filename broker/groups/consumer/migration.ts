@@ -27,7 +27,9 @@ export function upgraded(classic: ClassicGroup, image: ClusterImage): Outcome<Ch
     const [subscription, assignment] = [readSubscription(metadata), readAssignment(member.assignment)];
     if (subscription === undefined || assignment === undefined) return notUpgradable('its members are no consumers');
     if (assignment.userData?.length) return notUpgradable("its members' assignor passes on data of its own");
-    members.push({ member, subscription, assignment });
+    const profile = guestProfile(member.instanceId, member.profile, subscription);
+    if (!profile.ok) return profile;
+    members.push({ name: member.id, profile: profile.value, subscription, assignment });
   }
 
   const { generation } = classic;
@@ -39,13 +41,13 @@ export function upgraded(classic: ClassicGroup, image: ClusterImage): Outcome<Ch
   };
   const changes = members
     .map((each) => ({ ...each, assigned: take(keysOfNamed(image, each.assignment.assigned)) }))
-    .flatMap(({ member: { id: name, instanceId, profile }, subscription, assigned }): Change[] => {
+    .flatMap(({ name, profile, subscription, assigned }): Change[] => {
       // Between the two rounds of a cooperative rebalance, a partition is assigned to nobody but may still be in use.
       const revoking = take(keysOfNamed(image, subscription.owned));
       const progress = revoking.size > 0 ? Progress.revoking : Progress.settled;
       const holding = { epoch: generation, previousEpoch: generation, progress, assigned, revoking };
       return [
-        { part: 'profile', name, value: guestProfile(instanceId, profile, subscription) },
+        { part: 'profile', name, value: profile },
         { part: 'target', name, value: new Set(assigned.keys()) },
         { part: 'holding', name, value: holding },
       ];

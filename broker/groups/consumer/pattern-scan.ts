@@ -1,10 +1,13 @@
 import { compilePattern } from '../../coordination/pattern.ts';
+import type { StateBudget } from '../../coordination/state-budget.ts';
 import type { Clock } from '../../host/clock.ts';
 
 type TopicNames = ReadonlyMap<string, string>;
 
 /** A few milliseconds of matching at worst. */
 const STEPS_PER_TURN = 200_000;
+/** A place in a set that has just grown. The name itself belongs to the image. */
+const FOUND_NAME_BYTES = 48;
 
 /** Runs scans one after another, a slice in each turn, so that neither their cost nor their number stalls the broker. */
 export class ScanQueue {
@@ -30,18 +33,27 @@ export class ScanQueue {
 export class PatternScan {
   readonly #pattern: string;
   readonly #queue: ScanQueue;
+  readonly #budget: StateBudget;
+  /** The last scan, if there was no room for its result. It is run again once there is, or the topics change. */
+  #dropped: { readonly names: TopicNames; readonly growthBytes: number } | undefined;
   #scanned: TopicNames | undefined;
   #found: ReadonlySet<string> | undefined;
   #state: 'idle' | 'scanning' | 'stopped' = 'idle';
 
-  constructor(pattern: string, queue: ScanQueue) {
+  constructor(pattern: string, queue: ScanQueue, budget: StateBudget) {
     this.#pattern = pattern;
     this.#queue = queue;
+    this.#budget = budget;
   }
 
-  /** The result of the last scan that has ended, if any. It is the same object for as long as it holds. */
+  get lacksMemory(): boolean {
+    return this.#dropped !== undefined;
+  }
+
+  /** The result of the last scan that was kept, if any. It is the same object for as long as it holds. */
   among(names: TopicNames): ReadonlySet<string> | undefined {
-    if (this.#state === 'idle' && names !== this.#scanned) {
+    const isFutile = names === this.#dropped?.names && !this.#budget.admits(this.#dropped.growthBytes);
+    if (this.#state === 'idle' && names !== this.#scanned && !isFutile) {
       this.#state = 'scanning';
       this.#queue.add(this.#scan(names));
     }
@@ -50,6 +62,8 @@ export class PatternScan {
 
   stop(): void {
     this.#state = 'stopped';
+    this.#budget.usedBytes -= FOUND_NAME_BYTES * (this.#found?.size ?? 0);
+    this.#found = undefined;
   }
 
   *#scan(names: TopicNames): Generator<void> {
@@ -68,8 +82,12 @@ export class PatternScan {
       yield;
     }
     if (this.#state === 'stopped') return;
+    this.#state = 'idle';
+    const growthBytes = FOUND_NAME_BYTES * (found.size - (this.#found?.size ?? 0));
+    this.#dropped = this.#budget.admits(growthBytes) ? undefined : { names, growthBytes };
+    if (this.#dropped !== undefined) return;
+    this.#budget.usedBytes += growthBytes;
     if (keptCount !== this.#found?.size || found.size !== keptCount) this.#found = found;
     this.#scanned = names;
-    this.#state = 'idle';
   }
 }

@@ -1,19 +1,15 @@
 import { createHash } from 'node:crypto';
 import { topicNamed } from '../../metadata/image.ts';
+import { ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
 import type { AssignableTopic, Cohort, Subscriber } from './assignors/pools.ts';
-import type { ConsumerServices, Viewer } from './contract.ts';
+import type { ConsumerServices } from './contract.ts';
+import { DONE } from './group-writer.ts';
 import { NO_PARTITIONS } from './partitions.ts';
-import { PatternScan } from './pattern-scan.ts';
+import type { PatternViews, Resolution } from './pattern-views.ts';
 import type { Change, Profile } from './records.ts';
 import type { StoredState } from './stored-state.ts';
 
-/** What a member's rights made of its regular expression, at its last heartbeat. */
-interface View {
-  /** Topics that the expression has found for other members, and that this one may not describe. */
-  readonly hidden: readonly string[];
-  /** It holds while all of these are the same objects. */
-  readonly basis: readonly unknown[];
-}
+type Wish = readonly [profile: Profile, hiddenDigest: string];
 
 const DIGESTS = new WeakMap<Profile, string>();
 
@@ -28,41 +24,74 @@ function sha256(value: unknown): Buffer {
   return createHash('sha256').update(JSON.stringify(value)).digest();
 }
 
+/** Members that wish alike count once. */
+function topicSum(wishes: Iterable<Wish>, foundCountOf: (pattern: string | null) => number): number {
+  const counts = new Map<string, number>();
+  for (const [profile, hiddenDigest] of wishes) {
+    counts.set(subscriptionDigest(profile) + hiddenDigest, profile.topics.length + foundCountOf(profile.pattern));
+  }
+  return [...counts.values()].reduce((sum, count) => sum + count, 0);
+}
+
 /** Which topics the members of one group want, by name and by regular expression. */
 export class Subscriptions {
   readonly #stored: StoredState;
   readonly #services: ConsumerServices;
-  readonly #scans = new Map<string, PatternScan>();
-  readonly #views = new Map<string, View>();
+  readonly #views: PatternViews;
 
-  constructor(stored: StoredState, services: ConsumerServices) {
+  constructor(stored: StoredState, views: PatternViews, services: ConsumerServices) {
     this.#stored = stored;
+    this.#views = views;
     this.#services = services;
   }
 
-  /** An expression that has found nothing has no record, so only its members' views tell that it was tried. */
-  get areResolved(): boolean {
-    return [...this.#stored.profiles].every(
-      ([id, { pattern }]) => !pattern || this.#views.has(id) || this.#stored.get('pattern', pattern) !== undefined,
-    );
-  }
-
   topicsOf(memberId: string): Iterable<string> {
-    const { topics = [], pattern } = this.#stored.profiles.get(memberId) ?? {};
-    const found = (pattern && this.#stored.get('pattern', pattern)?.topics) || [];
-    if (found.length === 0) return topics;
-    const hidden = new Set(this.#views.get(memberId)?.hidden);
-    return new Set([...topics, ...found.filter((name) => !hidden.has(name))]);
+    const found = this.#views.visibleTo(memberId);
+    return found.length === 0 ? this.#namedBy(memberId) : new Set([...this.#namedBy(memberId), ...found]);
   }
 
   allTopics(): Set<string> {
     const all = new Set<string>();
-    for (const [first] of this.#alike()) for (const name of this.topicsOf(first.id)) all.add(name);
+    const expanded = new Set<string>();
+    for (const [{ id }] of this.#alike()) {
+      for (const name of this.#namedBy(id)) all.add(name);
+      if (expanded.has(this.#expansionKey(id))) continue;
+      expanded.add(this.#expansionKey(id));
+      for (const name of this.#views.visibleTo(id)) all.add(name);
+    }
     return all;
   }
 
   cohorts(): Cohort[] {
-    return this.#alike().map((members) => ({ members, topics: this.existing(this.topicsOf(members[0].id)) }));
+    const expansions = new Map<string, AssignableTopic[]>();
+    return this.#alike().map((members) => {
+      const [{ id }] = members;
+      const found = expansions.get(this.#expansionKey(id)) ?? this.existing(this.#views.visibleTo(id));
+      expansions.set(this.#expansionKey(id), found);
+      const named = this.existing(this.#namedBy(id));
+      if (named.length === 0 || found.length === 0) return { members, topics: named.length === 0 ? found : named };
+      const namedIds = new Set(named.map((topic) => topic.id));
+      return { members, topics: named.concat(found.filter((topic) => !namedIds.has(topic.id))) };
+    });
+  }
+
+  /**
+   * Whether the member may have this profile, and this resolution of its regular expression. An assignment takes time
+   * for each topic of each cohort, so their sum is bounded. A group that is past the bound may still shrink.
+   */
+  admit(memberId: string, profile: Profile, resolution?: Resolution): Outcome<null> {
+    const max = this.#services.config['group.consumer.max.subscribed.topics'];
+    const wishes = new Map<string, Wish>();
+    for (const [id, each] of this.#stored.profiles) wishes.set(id, [each, this.#views.hiddenDigest(id)]);
+    const foundNow = (pattern: string | null): number => this.#views.foundBy(pattern).length;
+    const before = topicSum(wishes.values(), foundNow);
+    wishes.set(memberId, [profile, resolution?.hiddenDigest ?? '']);
+    const after = topicSum(wishes.values(), (pattern) =>
+      resolution && pattern === profile.pattern ? resolution.foundCount : foundNow(pattern),
+    );
+    if (after <= Math.max(max, before)) return DONE;
+    const message = `The group's different subscriptions would add up to ${after} topics: group.consumer.max.subscribed.topics is ${max}.`;
+    return refuse(ErrorCode.GROUP_MAX_SIZE_REACHED, message);
   }
 
   /** Changes when a subscribed topic is created, deleted or given more partitions. */
@@ -80,32 +109,6 @@ export class Subscriptions {
     return topics;
   }
 
-  /**
-   * Brings a member's regular expression up to date with the topics and with its rights. If that changes what it
-   * subscribes to, `write` gets the records to store, if any, and says whether it could.
-   */
-  resolve(memberId: string, viewer: Viewer, write: (changes: Change[]) => boolean): void {
-    const pattern = this.#stored.profiles.get(memberId)?.pattern;
-    const image = this.#services.image();
-    if (!pattern) return;
-    // Until a new coordinator's first scan ends, the stored topics are handed out, so rights must be applied to those.
-    const matching = this.#scanOf(pattern).among(image.topicIdsByName) ?? this.#stored.get('pattern', pattern)?.topics;
-    if (matching === undefined) return;
-    const basisNow = (): unknown[] => [matching, viewer, image.acls, this.#stored.get('pattern', pattern)];
-    const view = this.#views.get(memberId);
-    if (basisNow().every((each, index) => each === view?.basis[index])) return;
-
-    const known = new Set(this.#stored.get('pattern', pattern)?.topics);
-    const denied = new Set([...matching].filter((name) => !viewer.may('Describe', 'Topic', name)));
-    const topics = [...matching].filter((name) => known.has(name) || !denied.has(name)).sort();
-    const hidden = topics.filter((name) => denied.has(name));
-    const isNews = topics.length !== known.size || topics.some((name) => !known.has(name));
-    const value = { topics, imageVersion: image.version, resolvedAtMs: this.#services.host.clock.wallMs() };
-    const hasChanged = isNews || hidden.join() !== (view?.hidden.join() ?? '');
-    if (hasChanged && !write(isNews ? [{ part: 'pattern', name: pattern, value }] : [])) return;
-    this.#views.set(memberId, { hidden, basis: basisNow() });
-  }
-
   patternCountWith(memberId: string, pattern: string): number {
     const others = [...this.#stored.profiles].flatMap(([id, profile]) => (id !== memberId && profile.pattern) || []);
     return new Set([pattern, ...others]).size;
@@ -121,32 +124,19 @@ export class Subscriptions {
     return [...unused].map((name) => ({ part: 'pattern', name, value: null }));
   }
 
-  /** Call it once the member has left or changed its subscription. */
-  forget(memberId: string): void {
-    this.#views.delete(memberId);
-    if (this.#scans.size === 0) return;
-    const used = new Set([...this.#stored.profiles.values()].map(({ pattern }) => pattern));
-    for (const [pattern, scan] of this.#scans) {
-      if (used.has(pattern)) continue;
-      scan.stop();
-      this.#scans.delete(pattern);
-    }
+  #namedBy(memberId: string): readonly string[] {
+    return this.#stored.profiles.get(memberId)?.topics ?? [];
   }
 
-  stop(): void {
-    for (const scan of this.#scans.values()) scan.stop();
-  }
-
-  #scanOf(pattern: string): PatternScan {
-    const scan = this.#scans.get(pattern) ?? new PatternScan(pattern, this.#services.scans);
-    this.#scans.set(pattern, scan);
-    return scan;
+  /** The same for members whose regular expressions stand for the same topics. */
+  #expansionKey(memberId: string): string {
+    return `${this.#views.hiddenDigest(memberId)} ${this.#stored.profiles.get(memberId)?.pattern ?? ''}`;
   }
 
   #alike(): [Subscriber, ...Subscriber[]][] {
     const cohorts = new Map<string, [Subscriber, ...Subscriber[]]>();
     for (const [id, profile] of this.#stored.profiles) {
-      const key = subscriptionDigest(profile) + (this.#views.get(id)?.hidden.join() ?? '');
+      const key = subscriptionDigest(profile) + this.#views.hiddenDigest(id);
       const member = { id, instanceId: profile.instanceId, previous: this.#stored.get('target', id) ?? NO_PARTITIONS };
       if (cohorts.get(key)?.push(member) === undefined) cohorts.set(key, [member]);
     }

@@ -31,6 +31,11 @@ export const GROUP_SETTINGS = {
     default: String(INT_MAX),
     doc: 'The most members in one group of the consumer protocol.',
   },
+  'group.consumer.max.subscribed.topics': {
+    type: int(1),
+    default: '1000000',
+    doc: 'The most topics that the subscriptions of one group of the consumer protocol may add up to, by name or by regular expression. Members that subscribe alike count once.',
+  },
   'group.consumer.migration.policy': {
     type: { ...MIGRATION_POLICY, parse: (text: string) => MIGRATION_POLICY.parse(text.toLowerCase()) },
     default: 'bidirectional',

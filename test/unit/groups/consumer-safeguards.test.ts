@@ -1,4 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { consumerGroupHeartbeat } from '../../../broker/api/handlers/consumer-group-heartbeat.ts';
+import { guestProfile } from '../../../broker/groups/consumer/classic-guests.ts';
+import { MAX_NAMED_TOPICS } from '../../../broker/groups/consumer/contract.ts';
 import { readSubscription } from '../../../broker/groups/consumer/embedded-protocol.ts';
 import { BLANK_PROFILE } from '../../../broker/groups/consumer/heartbeat.ts';
 import { decodeRecord, encodeRecord } from '../../../broker/groups/records.ts';
@@ -63,5 +66,60 @@ describe('rights', () => {
     a.beat({ epoch: -1 });
     h.failOver();
     expect(b.beat()).toEqual(['open/0']);
+  });
+});
+
+describe('limits', () => {
+  const ALL = { topics: [], pattern: '.*' };
+  const BLIND = { may: () => false };
+
+  test('matches and hidden topics are charged while they are held', () => {
+    const h = new ConsumerHarness();
+    h.setTopics(topicsCalled(names(1000)));
+    let blind = h.member('blind', ALL, BLIND);
+    expect(h.budget.usedBytes).toBeGreaterThan(40_000);
+    const seer = h.member('seer', ALL);
+    const { usedBytes } = h.budget;
+    blind.beat();
+    expect(h.budget.usedBytes - usedBytes).toBeGreaterThan(8000);
+    blind.beat({ epoch: -1 });
+    blind = h.member('blind', ALL, BLIND);
+    for (const member of [blind, seer]) member.beat({ epoch: -1 });
+    h.table.deleteGroup(GROUP);
+    expect(h.budget.usedBytes).toBe(0);
+  });
+
+  test('an expression whose matches have no room is refused until they have', () => {
+    const h = new ConsumerHarness({ 'offsets.partition.max.state.bytes': '20000' });
+    h.setTopics(topicsCalled(names(1000)));
+    const blind = h.member('blind', ALL, BLIND);
+    expect(blind.beat()).toMatchObject(tooLarge('offsets.partition.max.state.bytes'));
+    h.setTopics(topicsCalled(names(10)));
+    expect(blind.beat()).toEqual([]);
+  });
+
+  test('too many names are refused before any is looked at', async () => {
+    const topics = new Array<string>(MAX_NAMED_TOPICS + 1).fill('orders');
+    const request = { groupId: GROUP, subscribedTopicNames: topics } as never;
+    const asked: string[] = [];
+    const call = { rights: { check: (_: string, type: string) => asked.push(type) > 0 } } as never;
+    const { errorCode, message } = tooLarge('more than 100000 topics');
+    const reply = { errorCode, errorMessage: message };
+    expect([consumerGroupHeartbeat.access(request, call), asked]).toEqual([{ kind: 'refused', reply }, ['Group']]);
+    expect(await consumerGroupHeartbeat.handle(request, call)).toEqual(reply);
+    expect(guestProfile(null, {} as never, { topics } as never)).toMatchObject({ errorCode, message });
+  });
+
+  test('the topics of different subscriptions are summed, as members join and as topics come', () => {
+    const h = new ConsumerHarness({ 'group.consumer.max.subscribed.topics': '7' });
+    const refusal = tooLarge('group.consumer.max.subscribed.topics is 7');
+    h.setTopics({ a: 1, b: 1, c: 1 });
+    const members = [h.member('first', ALL), h.member('alike', ALL), h.member('other', { ...ALL, topics: ['a'] })];
+    expect(h.settle(...members).map(({ length }) => length)).toEqual([1, 1, 1]);
+    expect(new TestMember(h, 'third', { ...ALL, topics: ['b'] }).beat()).toMatchObject(refusal);
+    h.setTopics({ a: 1, b: 1, c: 1, d: 1 });
+    expect(members[0].beat()).toMatchObject(refusal);
+    members[2].beat({ epoch: -1 });
+    expect(h.settle(members[0], members[1]).flat()).toHaveLength(4);
   });
 });

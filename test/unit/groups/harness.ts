@@ -15,6 +15,8 @@ export const REBALANCE_MS = 30_000;
 export const GROUP = 'group';
 export const NO_MEMBER = { memberId: '', instanceId: null, generation: -1 };
 
+export const SEES_ALL = { may: () => true };
+
 export type JoinOptions = Partial<Omit<Joining, 'profile'>> & Partial<Profile>;
 /** Filled in once the answer comes. */
 export type Pending<Answer> = { answer?: Answer };
@@ -78,13 +80,19 @@ export class Harness {
     const { sessionTimeoutMs = SESSION_MS, rebalanceTimeoutMs = REBALANCE_MS } = options;
     const profile = { clientId, clientHost: '/host', sessionTimeoutMs, rebalanceTimeoutMs, protocols };
     const defaults = { ...NO_MEMBER, protocolType: 'consumer', takesIdFirst: false, canSkipAssignment: true };
-    return pending(this.table.join(GROUP, { ...defaults, ...options, profile }));
+    return pending(this.table.join(GROUP, { ...defaults, viewer: SEES_ALL, ...options, profile }));
   }
 
   sync(joined: JoinAnswer | undefined, assignments: Record<string, string> = {}): Pending<SyncAnswer> {
     const buffers = new Map(Object.entries(assignments).map(([id, text]) => [id, Buffer.from(text)]));
     return pending(
-      this.group.sync({ ...claimOf(joined), protocolType: null, protocolName: null, assignments: buffers }),
+      this.group.sync({
+        ...claimOf(joined),
+        protocolType: null,
+        protocolName: null,
+        assignments: buffers,
+        viewer: SEES_ALL,
+      }),
     );
   }
 

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import type { JoinAnswer } from '../../../broker/groups/classic/contract.ts';
+import type { JoinAnswer, Viewer } from '../../../broker/groups/classic/contract.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { assignmentOf, partitionsIn, subscriptionOwning } from '../../support/classic-consumer.ts';
 import { ConsumerHarness, TestMember } from './consumer-harness.ts';
-import { claimOf, GROUP, type JoinOptions, REBALANCE_MS } from './harness.ts';
+import { claimOf, GROUP, type JoinOptions, REBALANCE_MS, SEES_ALL } from './harness.ts';
 
 const owning = (...owned: number[]) => ({ protocols: new Map([['range', subscriptionOwning('orders', owned)]]) });
 const heartbeat = (h: ConsumerHarness, joined: JoinAnswer) =>
@@ -15,7 +15,13 @@ async function round(h: ConsumerHarness, options: JoinOptions, assignment = assi
   await h.pass();
   const joined = joining.answer as JoinAnswer;
   const assignments = new Map([[joined.memberId ?? '', assignment]]);
-  const syncing = { ...claimOf(joined), protocolType: null, protocolName: null, assignments };
+  const syncing = {
+    ...claimOf(joined),
+    protocolType: null,
+    protocolName: null,
+    assignments,
+    viewer: options.viewer ?? SEES_ALL,
+  };
   const synced = await h.table.groups.get(GROUP)?.classic.sync(syncing);
   return { ...joined, partitions: partitionsIn(synced?.assignment) };
 }
@@ -48,6 +54,31 @@ test('a partition that a cooperative member is still giving up is not handed on'
   expect(modern.beat()).toEqual([]);
   await round(h, { memberId, ...owning(0) });
   expect(modern.beat()).toEqual(['orders/1']);
+});
+
+test('a classic member gets no topic that it may not describe', async () => {
+  const h = new ConsumerHarness();
+  const modern = h.member('new');
+  const old = await round(h, { viewer: { may: () => false }, ...owning() });
+  expect([old.partitions, h.settle(modern)]).toEqual([[], [['orders/0', 'orders/1']]]);
+});
+
+test('nor is it told of one that it named while the group was a classic one', async () => {
+  const h = new ConsumerHarness();
+  const old = await round(h, owning());
+  h.member('new', { topics: [] });
+  const sync = async (viewer: Viewer) => {
+    const syncing = { ...claimOf(old), protocolType: null, protocolName: null, assignments: new Map(), viewer };
+    const synced = await h.table.groups.get(GROUP)?.classic.sync(syncing);
+    return [synced?.errorCode, partitionsIn(synced?.assignment)];
+  };
+  const blind = { may: () => false };
+  expect(await sync(blind)).toEqual([ErrorCode.REBALANCE_IN_PROGRESS, []]);
+  Object.assign(old, await round(h, { memberId: old.memberId, ...owning() }));
+  expect([await sync(SEES_ALL), await sync(blind)]).toEqual([
+    [undefined, [0, 1]],
+    [undefined, []],
+  ]);
 });
 
 test('a classic member hears nothing before it is acknowledged', async () => {
