@@ -1,8 +1,11 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
-function suite(name: string, timeoutMs: number, fileParallelism: boolean): { test: object } {
+function suite(name: string, timeoutMs: number, isParallel: boolean): { test: object } {
   const include = [`test/${name}/**/*.test.ts`];
-  return { test: { name, include, fileParallelism, testTimeout: timeoutMs, hookTimeout: timeoutMs } };
+  // Vitest's default leaves one core idle, which is half of a small machine.
+  const workers = { maxWorkers: isParallel ? availableParallelism() : 1, sequence: { groupOrder: isParallel ? 1 : 2 } };
+  return { test: { name, include, ...workers, testTimeout: timeoutMs, hookTimeout: timeoutMs } };
 }
 
 export default defineConfig({
