@@ -15,6 +15,9 @@ type Guest = Omit<Profile, 'classic'> & NonNullable<Profile['classic']> & { id: 
 /** The epoch of a group's empty first target. A member that is told 0 would take itself for one that has yet to join. */
 const FIRST_EPOCH = 1;
 
+/** Their members can do without an assignment's user data. librdkafka fills it anyway, with a copy of the subscription's. */
+const STANDARD_ASSIGNORS: ReadonlySet<string | null> = new Set(['range', 'roundrobin', 'sticky', 'cooperative-sticky']);
+
 export function notUpgradable(why: string): Outcome<never> {
   return refuse(ErrorCode.GROUP_ID_NOT_FOUND, `The group is a classic one, and cannot take this member: ${why}.`);
 }
@@ -26,7 +29,8 @@ export function upgraded(classic: ClassicGroup, image: ClusterImage): Outcome<Ch
     const [metadata = NO_BYTES] = member.profile.protocols.values();
     const [subscription, assignment] = [readSubscription(metadata), readAssignment(member.assignment)];
     if (subscription === undefined || assignment === undefined) return notUpgradable('its members are no consumers');
-    if (assignment.userData?.length) return notUpgradable("its members' assignor passes on data of its own");
+    if (assignment.userData?.length && !STANDARD_ASSIGNORS.has(classic.protocolName))
+      return notUpgradable("its members' assignor passes on data of its own");
     const profile = guestProfile(member.instanceId, member.profile, subscription);
     if (!profile.ok) return profile;
     members.push({ name: member.id, profile: profile.value, subscription, assignment });

@@ -105,7 +105,9 @@ describe.each(Object.entries(MEMBER_PROGRAMS))('%s', (library, build) => {
   test.each(['eager', 'cooperative'])('a group of %s members rolls to the consumer protocol and back', async (kind) => {
     const { cluster, change, end } = await stage(build, 1);
     const type = async () => (await ask(cluster.ports[0], ListGroups, {})).groups[0].groupType;
-    await change([`start a ${kind}`, `start b ${kind}`], 'a', 'b');
+    // One after the other, so that the second assignment is made from what a sticky member remembers.
+    await change([`start a ${kind}`], 'a');
+    await change([`start b ${kind}`], 'a', 'b');
     await change(['start c regex'], 'a', 'b', 'c');
     expect(await type()).toBe('consumer');
     await change(['stop a', 'stop b'], 'c');

@@ -137,12 +137,22 @@ test.each([
   expect([during, h.membership?.type]).toEqual(expected);
 });
 
+const WITH_USER_DATA = Buffer.concat([assignmentOf('orders', [0]).subarray(0, -4), Buffer.of(0, 0, 0, 1, 7)]);
+const assignedBy = (assignor: string) => ({ protocols: new Map([[assignor, subscriptionOwning('orders', [])]]) });
+
+test("user data in a standard assignor's assignment, as librdkafka sends it, does not keep a group classic", async () => {
+  const h = new ConsumerHarness();
+  await round(h, assignedBy('cooperative-sticky'), WITH_USER_DATA);
+  h.member('new');
+  expect(h.membership?.type).toBe('consumer');
+});
+
 test.each([
   ['no consumers', Buffer.from('rubbish')],
-  ['data of its own', Buffer.concat([assignmentOf('orders', [0]).subarray(0, -4), Buffer.of(0, 0, 0, 1, 7)])],
+  ['data of its own', WITH_USER_DATA],
 ])('a group stays classic where something would be lost: %s', async (words, assignment) => {
   const h = new ConsumerHarness();
-  const joining = h.join(owning());
+  const joining = h.join(assignedBy('stream'));
   await h.pass();
   h.sync(joining.answer, { [joining.answer?.memberId ?? '']: assignment.toString('latin1') });
   await h.pass();
