@@ -19,7 +19,7 @@ FROM ${BASE}
 COPY --from=dependencies /app /app
 COPY --from=build /commands /usr/local/bin
 COPY --from=build /app/dist /app/dist
-ENV NODE_ENV=production
+ENV NODE_ENV=production NODE_OPTIONS=--max-semi-space-size=16
 # A number, so that Kubernetes can verify runAsNonRoot.
 USER 10001:10001
 EXPOSE 9091 9092 9094 9644

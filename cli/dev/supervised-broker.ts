@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
+import { BROKER_NODE_FLAGS } from '../node-flags.ts';
 
 const MAIN = fileURLToPath(new URL('../main.js', import.meta.url));
 const FIRST_RESTART_MS = 250;
@@ -23,7 +24,7 @@ export class SupervisedBroker {
   }
 
   start(): void {
-    const command = [...process.execArgv, MAIN, 'broker', '--config', this.#configFile];
+    const command = [...BROKER_NODE_FLAGS, ...process.execArgv, MAIN, 'broker', '--config', this.#configFile];
     // The channel carries nothing. It closes if this process is killed, and that stops the broker.
     const child = spawn(process.execPath, command, { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
     this.#child = child;

@@ -9,9 +9,9 @@ export class LoadTool {
   readonly #lines: AsyncIterator<string>;
   #errors = '';
 
-  constructor(bootstrap: string) {
+  constructor() {
     const classPath = compiledJava(join(import.meta.dirname, 'java'));
-    this.#child = spawnJava('LoadTool', [bootstrap], {
+    this.#child = spawnJava('LoadTool', [], {
       classPath,
       jvmFlags: ['-Xms1g', '-Xmx1g', '-XX:+UseParallelGC'],
     });
@@ -19,6 +19,10 @@ export class LoadTool {
     this.#child.stderr.on('data', (chunk) => {
       this.#errors = (this.#errors + chunk).slice(-4000);
     });
+  }
+
+  get pid(): number {
+    return this.#child.pid as number;
   }
 
   async ask(command: string, order: object = {}): Promise<Record<string, number>> {

@@ -1,53 +1,75 @@
-// npm run bench -- [throughput] [failover] [wide] [soak] [topics] [overload] [--only tidemark|kafka] [--minutes N]
+// npm run bench -- [section]... [--only Tidemark|Kafka] [--runs N] [--seconds N] [--minutes N] [--out FOLDER]
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpus, release, tmpdir, totalmem } from 'node:os';
+import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { KAFKA_VERSION } from '../support/kafka-tools.ts';
+import { toChart } from './chart.ts';
+import { compare } from './compare.ts';
+import { disturbance } from './disturbance.ts';
 import { failover, wideFailover } from './failover.ts';
+import { growth } from './growth.ts';
+import { LoadTool } from './load-tool.ts';
+import { loop } from './loop.ts';
 import { overload } from './overload.ts';
+import { restart } from './restart.ts';
 import { soak } from './soak.ts';
-import { SYSTEMS, type System } from './systems.ts';
-import { throughput } from './throughput.ts';
+import { type Bench, makeKeys } from './systems.ts';
+import { type Table, toMarkdown } from './table.ts';
 import { topics } from './topics.ts';
+
+const SECTIONS: Record<string, (bench: Bench) => Promise<Record<string, Table>>> = {
+  ...{ compare, growth, restart, disturbance, loop },
+  ...{ failover, wide: wideFailover, soak, topics, overload },
+};
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
-  options: { only: { type: 'string' }, minutes: { type: 'string', default: '10' } },
+  options: {
+    only: { type: 'string' },
+    runs: { type: 'string', default: '5' },
+    seconds: { type: 'string', default: '6' },
+    minutes: { type: 'string', default: '10' },
+    out: { type: 'string', default: '.cache/bench' },
+  },
 });
-const BOTH = ['kafka', 'tidemark'];
-type Figures = Record<string, number>;
 
-function locally(measure: (system: System) => Promise<Figures>): (name: string) => Promise<Figures> {
-  return async (name) => {
-    const system = await SYSTEMS[name]();
-    return measure(system).finally(() => system.stop());
-  };
+function positive(name: 'runs' | 'seconds' | 'minutes'): number {
+  if (!(Number(flags[name]) > 0)) throw new Error(`--${name} must be a number above 0, not ${flags[name]}`);
+  return Number(flags[name]);
 }
 
-const SECTIONS: Record<string, { systems: string[]; measure(name: string): Promise<Figures> }> = {
-  throughput: { systems: BOTH, measure: locally(throughput) },
-  failover: { systems: BOTH, measure: locally(failover) },
-  wide: { systems: ['tidemark'], measure: locally(wideFailover) },
-  soak: { systems: ['tidemark'], measure: locally((system) => soak(system, Number(flags.minutes))) },
-  topics: { systems: ['tidemark'], measure: topics },
-  overload: { systems: ['tidemark'], measure: overload },
-};
-
-function format(value: number | undefined): string {
-  if (value === undefined || !Number.isFinite(value)) return '';
-  return value >= 100 ? Math.round(value).toLocaleString('en') : String(Number(value.toPrecision(value >= 1 ? 3 : 2)));
-}
-
-const sections = positionals.length > 0 ? positionals : ['throughput', 'failover', 'wide'];
-const unknown = sections.find((name) => !(name in SECTIONS));
+const sections = positionals.length > 0 ? positionals : ['compare'];
+const unknown = sections.find((name) => !Object.hasOwn(SECTIONS, name));
 if (unknown !== undefined)
   throw new Error(`there is no section ${unknown}; there are ${Object.keys(SECTIONS).join(', ')}`);
+const systems = (['Kafka', 'Tidemark'] as const).filter(
+  (name) => name.toLowerCase() === (flags.only ?? name).toLowerCase(),
+);
+if (systems.length === 0) throw new Error(`--only must be kafka or tidemark, not ${flags.only}`);
+const method = { systems, runs: positive('runs'), seconds: positive('seconds'), minutes: positive('minutes') };
+const machine = {
+  processor: cpus()[0].model,
+  cores: cpus().length,
+  memoryGibibytes: Math.round(totalmem() / 2 ** 30),
+  linux: release().split('-')[0],
+  node: process.versions.node,
+  java: String(spawnSync('java', ['--version']).stdout).split('\n')[0],
+  kafka: KAFKA_VERSION,
+};
 
-console.log('| | Kafka | Tidemark | Tidemark ÷ Kafka |\n|---|--:|--:|--:|');
-for (const { systems, measure } of sections.map((name) => SECTIONS[name])) {
-  const figures: Record<string, Figures> = {};
-  for (const name of systems.filter((each) => each === (flags.only ?? each))) {
-    figures[name] = await measure(name);
+const keyFolder = mkdtempSync(join(tmpdir(), 'bench-keys-'));
+const bench: Bench = { ...method, load: new LoadTool(), keys: await makeKeys(keyFolder) };
+try {
+  mkdirSync(flags.out, { recursive: true });
+  for (const section of sections) {
+    const tables = await SECTIONS[section](bench);
+    writeFileSync(join(flags.out, `${section}.json`), `${JSON.stringify({ machine, method, tables })}\n`);
+    if (tables.compare && systems.length === 2) writeFileSync(join(flags.out, 'compare.svg'), toChart(tables.compare));
+    for (const [title, table] of Object.entries(tables)) console.log(`\n${title}\n\n${toMarkdown(table)}`);
   }
-  const { kafka = {}, tidemark = {} } = figures;
-  for (const row of Object.keys({ ...kafka, ...tidemark })) {
-    console.log(`| ${row} | ${[kafka[row], tidemark[row], tidemark[row] / kafka[row]].map(format).join(' | ')} |`);
-  }
+} finally {
+  bench.load.close();
+  rmSync(keyFolder, { recursive: true, force: true });
 }

@@ -1,16 +1,17 @@
 // One broker with default settings, among 1,000 half-sent requests, 100 consumers that never read and oversize batches.
-import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { oversizeBatches, roundTrip, UnrulyClients } from '../cluster/wire/unruly-clients.ts';
 import { batchOf } from '../support/batches.ts';
 import { DevCluster } from '../support/dev-cluster.ts';
 import { WireClient } from '../support/wire-client.ts';
 import { WireTopic } from '../support/wire-topic.ts';
+import { residentMegabytes } from './processes.ts';
+import { type Table, tableOf } from './table.ts';
 
 const MIB = 1024 * 1024;
 const DURATION_MS = 60_000;
 
-export async function overload(): Promise<Record<string, number>> {
+export async function overload(): Promise<Record<string, Table>> {
   const batches = oversizeBatches(100 * MIB, ['gzip', 'zstd', 'lz4']);
   const cluster = await DevCluster.start({ brokers: 1 });
   try {
@@ -35,14 +36,15 @@ export async function overload(): Promise<Record<string, number>> {
     } finally {
       await unruly.stop();
     }
-    const peakKib = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${cluster.pid(0)}/status`, 'utf8'))?.[1];
     return {
-      'overload: peak resident memory, MB': (Number(peakKib) * 1024) / 1e6,
-      'overload: oversize batches refused': unruly.refusedBatches,
-      'overload: half-sent requests closed': unruly.closedByBroker,
-      'overload: round trips of 1 MB by a normal client': times.length,
-      'overload: its first round trip, ms': times[0],
-      'overload: its slowest later one, ms': Math.max(...times.slice(1)),
+      overload: tableOf([
+        ['peak memory', 'MB', residentMegabytes(cluster.pid(0), 'peak')],
+        ['oversize batches refused', '', unruly.refusedBatches],
+        ['half-sent requests closed', '', unruly.closedByBroker],
+        ['round trips of 1 MB by a normal client', '', times.length],
+        ['its first round trip', 'ms', times[0]],
+        ['its slowest later one', 'ms', Math.max(...times.slice(1))],
+      ]),
     };
   } finally {
     await cluster.stop();

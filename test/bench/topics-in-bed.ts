@@ -40,11 +40,11 @@ try {
 
   const { metadata } = await leadingOperator();
   const status = await operatorNamespace.kubectl('exec', metadata.name, '--', 'cat', '/proc/1/status');
-  const figures = {
-    '1,000 Topics: kubectl apply returns, s': appliedMs / 1000,
-    '1,000 Topics: all Ready, s': readyMs / 1000,
-    "1,000 Topics: the operator's peak RSS, MB": (Number(/^VmHWM:\s+(\d+) kB/m.exec(status)?.[1]) * 1024) / 1e6,
-  };
+  const figures = [
+    ['`kubectl apply` returns', 's', appliedMs / 1000],
+    ['all are Ready', 's', readyMs / 1000],
+    ["the operator's peak memory", 'MB', (Number(/^VmHWM:\s+(\d+) kB/m.exec(status)?.[1]) * 1024) / 1e6],
+  ];
   console.log(JSON.stringify(figures));
 } finally {
   watch.kill();

@@ -28,6 +28,8 @@ export interface ApacheKafkaOptions {
   readonly settings?: Readonly<Record<string, string>>;
   /** Adds a SASL_PLAINTEXT listener for SCRAM. */
   readonly scram?: boolean;
+  /** Adds an SSL listener, with this PEM file of a key and its certificate. */
+  readonly keyStore?: string;
   /** By default, ones that start quickly. */
   readonly jvmFlags?: readonly string[];
 }
@@ -36,8 +38,10 @@ export interface ApacheKafka {
   readonly bootstrap: string;
   /** The clients' ports, by broker id. */
   readonly ports: readonly number[];
-  /** Those of the SASL_PLAINTEXT listener, if it has one. */
-  readonly scramPorts: readonly number[];
+  /** Those of the SASL_PLAINTEXT or SSL listener, if it has one. */
+  readonly securedPorts: readonly number[];
+  /** When its processes were started, after their folders had been formatted, by `performance.now`. */
+  readonly spawnedAtMs: number;
   pid(broker: number): number;
   logDirectory(broker: number): string;
   /** Starts a broker again once its process has ended, and waits until it serves. */
@@ -73,17 +77,18 @@ function properties(id: number, folder: string, ports: number[], quorumPorts: nu
     .join('');
 }
 
-function scramSettings(
-  port: number | undefined,
-  scramPort: number | undefined,
-  quorumPort: number | undefined,
-): object {
-  const listeners = `PLAINTEXT://127.0.0.1:${port},SASL_PLAINTEXT://127.0.0.1:${scramPort}`;
-  const module = 'org.apache.kafka.common.security.scram.ScramLoginModule required;';
-  return {
+function securedSettings({ keyStore }: ApacheKafkaOptions, port: number, secured: number, quorumPort: number): object {
+  const protocol = keyStore === undefined ? 'SASL_PLAINTEXT' : 'SSL';
+  const listeners = `PLAINTEXT://127.0.0.1:${port},${protocol}://127.0.0.1:${secured}`;
+  const common = {
     listeners: `${listeners},CONTROLLER://127.0.0.1:${quorumPort}`,
     'advertised.listeners': listeners,
-    'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT',
+    'listener.security.protocol.map': `PLAINTEXT:PLAINTEXT,${protocol}:${protocol},CONTROLLER:PLAINTEXT`,
+  };
+  if (keyStore !== undefined) return { ...common, 'ssl.keystore.type': 'PEM', 'ssl.keystore.location': keyStore };
+  const module = 'org.apache.kafka.common.security.scram.ScramLoginModule required;';
+  return {
+    ...common,
     'sasl.enabled.mechanisms': 'SCRAM-SHA-256,SCRAM-SHA-512',
     'listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config': module,
     'listener.name.sasl_plaintext.scram-sha-512.sasl.jaas.config': module,
@@ -117,8 +122,9 @@ export async function startApacheKafka(options: ApacheKafkaOptions = {}): Promis
     jvmFlags = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx512m'],
   } = options;
   const root = mkdtempSync(join(tmpdir(), 'apache-kafka-'));
-  const ports = await freePorts((options.scram ? 3 : 2) * brokers);
-  const scramPorts = ports.splice(2 * brokers);
+  const isSecured = options.scram || options.keyStore !== undefined;
+  const ports = await freePorts((isSecured ? 3 : 2) * brokers);
+  const securedPorts = ports.splice(2 * brokers);
   const quorumPorts = ports.splice(brokers);
   const children: ChildProcess[] = [];
   const folder = (id: number) => join(root, `broker-${id}`);
@@ -126,8 +132,8 @@ export async function startApacheKafka(options: ApacheKafkaOptions = {}): Promis
 
   async function format(id: number): Promise<void> {
     mkdirSync(folder(id));
-    const scram = options.scram && scramSettings(ports[id], scramPorts[id], quorumPorts[id]);
-    writeFileSync(config(id), properties(id, folder(id), ports, quorumPorts, { ...scram, ...settings }));
+    const secured = isSecured && securedSettings(options, ports[id], securedPorts[id], quorumPorts[id]);
+    writeFileSync(config(id), properties(id, folder(id), ports, quorumPorts, { ...secured, ...settings }));
     await runKafkaTool('kafka.tools.StorageTool', ['format', '--cluster-id', CLUSTER_ID, '--config', config(id)]);
   }
 
@@ -155,8 +161,10 @@ export async function startApacheKafka(options: ApacheKafkaOptions = {}): Promis
   }
 
   process.on('exit', kill);
+  let spawnedAtMs: number;
   try {
     await Promise.all(ports.map((_, id) => format(id)));
+    spawnedAtMs = performance.now();
     await Promise.all(ports.map((_, id) => start(id)));
   } catch (error) {
     await stop();
@@ -165,7 +173,8 @@ export async function startApacheKafka(options: ApacheKafkaOptions = {}): Promis
   return {
     bootstrap: ports.map((port) => `127.0.0.1:${port}`).join(','),
     ports,
-    scramPorts,
+    securedPorts,
+    spawnedAtMs,
     pid: (id) => children[id]?.pid ?? Number.NaN,
     logDirectory: (id) => join(folder(id), 'logs'),
     restart: start,

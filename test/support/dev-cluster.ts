@@ -5,6 +5,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { AdminClient } from '../../broker/admin/client.ts';
+import { BROKER_NODE_FLAGS } from '../../cli/node-flags.ts';
 import { eventually } from './eventually.ts';
 import { freePortRange } from './free-ports.ts';
 
@@ -16,6 +17,8 @@ export interface DevClusterOptions {
   readonly args?: readonly string[];
   /** Whether the supervisor restarts brokers. By default tests do, with `restart`. */
   readonly supervised?: boolean;
+  /** A command that runs each process in its own place, such as `prlimit`. */
+  readonly launcher?: readonly string[];
 }
 
 export class DevCluster {
@@ -140,8 +143,15 @@ export class DevCluster {
   }
 
   #spawn(args: readonly string[]): ChildProcess {
+    const [command, ...rest] = [
+      ...(this.#options.launcher ?? []),
+      process.execPath,
+      ...BROKER_NODE_FLAGS,
+      TIDEMARK,
+      ...args,
+    ];
     // The channel closes if the test run dies, and that stops the child.
-    const child = spawn(process.execPath, [TIDEMARK, ...args], { stdio: ['ignore', 'pipe', 'pipe', 'ipc'] });
+    const child = spawn(command, rest, { stdio: ['ignore', 'pipe', 'pipe', 'ipc'] });
     for (const stream of [child.stdout, child.stderr]) {
       stream?.on('data', (chunk) => {
         this.output += chunk;

@@ -8,23 +8,29 @@ import java.util.Map;
 public class LoadTool {
   public static void main(String[] arguments) throws Exception {
     var json = new ObjectMapper();
-    var clients = new Clients(arguments[0]);
     var input = new BufferedReader(new InputStreamReader(System.in));
     PauseWatch watch = null;
     try {
       for (String line; (line = input.readLine()) != null; ) {
         JsonNode order = json.readTree(line);
         String command = order.get("command").asText();
-        if (command.equals("startWrites")) watch = new PauseWatch(clients, order);
+        var clients = new Clients(order);
+        if (command.equals("startWrites")) watch = new PauseWatch(clients);
         Map<String, Object> answer =
             switch (command) {
-              case "createTopic" -> Topics.create(clients, order);
-              case "awaitInSync" -> Topics.awaitInSync(clients, order);
-              case "deleteTopic" -> Topics.delete(clients, order);
+              case "createTopic" -> Topics.create(clients);
+              case "awaitInSync" -> Topics.awaitInSync(clients);
+              case "deleteTopic" -> Topics.delete(clients);
               case "quorumLeader" -> Topics.quorumLeader(clients);
-              case "produce" -> Throughput.produce(clients, order);
-              case "consume" -> Throughput.consume(clients, order);
-              case "latency" -> Latency.measure(clients, order);
+              case "produce" -> Produce.flood(clients);
+              case "produceOneByOne" -> Produce.oneByOne(clients);
+              case "produceToEach" -> Produce.toEachPartition(clients);
+              case "consume" -> Consume.once(clients);
+              case "consumeTail" -> Consume.tail(clients);
+              case "consumeBacklog" -> Consume.backlog(clients);
+              case "latency" -> Latency.measure(clients, input::ready);
+              case "interrupt" -> Map.of();
+              case "plainCopy" -> PlainCopy.measure(order);
               case "startWrites" -> watch.start();
               case "finishWrites" -> watch.finish();
               default -> throw new IllegalArgumentException("unknown command " + command);

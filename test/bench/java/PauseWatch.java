@@ -1,4 +1,3 @@
-import com.fasterxml.jackson.databind.JsonNode;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -27,9 +26,9 @@ class PauseWatch {
   private long longestNs;
   private long failed;
 
-  PauseWatch(Clients clients, JsonNode order) {
-    topic = order.get("topic").asText();
-    producer = clients.producer(order);
+  PauseWatch(Clients clients) {
+    topic = clients.topic();
+    producer = clients.producer();
     for (int i = producer.partitionsFor(topic).size(); i-- > 0; ) partitions.add(i);
     Collections.shuffle(partitions, new Random(1));
     partitions.subList(Math.min(MAX_PARTITIONS, partitions.size()), partitions.size()).clear();

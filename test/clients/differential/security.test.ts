@@ -13,7 +13,7 @@ beforeAll(async () => {
   tidemark = await SecuredBroker.start();
   kafka = await startApacheKafka({ brokers: 1, scram: true, settings: ENFORCING });
   for (const [port = 0, scramPort = 0] of [
-    [kafka.ports[0], kafka.scramPorts[0]],
+    [kafka.ports[0], kafka.securedPorts[0]],
     [tidemark.ports.PLAINTEXT, tidemark.ports.SASL_PLAINTEXT],
   ]) {
     stages.push({ port, scramPort, topic: await setStage(port, scramPort) });

@@ -1,0 +1,35 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { BROKER_NODE_FLAGS } from '../../cli/node-flags.ts';
+import { toChart } from '../bench/chart.ts';
+import { type Table, toMarkdown } from '../bench/table.ts';
+
+const read = (path: string) => readFileSync(join(import.meta.dirname, '../..', path), 'utf8');
+
+const TABLE: Table = {
+  columns: ['Old', 'New'],
+  series: [
+    { name: 'write', unit: 'MB/s', target: { atLeast: 1.2 }, runs: { Old: [90, 1000, 100], New: [110, 130] } },
+    { name: 'write', unit: 's/GB', target: { atMost: 0.8 }, runs: { Old: [2], New: [4] } },
+    { name: 'idle', unit: 'MB', target: { below: 400 }, runs: { New: [400] } },
+    { name: 'start', unit: 's', target: { atMost: 0.2 }, runs: { New: [1] } },
+  ],
+};
+
+test('a table gives medians, spreads and verdicts, and no verdict without its figures', () => {
+  expect(toMarkdown(TABLE).split('\n').slice(2)).toEqual([
+    '| write | MB/s | 100 (90–1,000) | 120 (110–130) | 1.2 | ≥ 1.2: met |',
+    '|  | s/GB | 2 | 4 | 2 | ≤ 0.8: **missed** |',
+    '| idle | MB |  | 400 |  | < 400: **missed** |',
+    '| start | s |  | 1 |  |  |',
+  ]);
+});
+
+test('the chart shows a cost that doubled as half as good', () => {
+  expect(toChart(TABLE)).toMatch(/write, s\/GB<\/text>\n<rect x="400" y="80" width="80" height="17" fill="#d1701f"/);
+});
+
+test('the image starts Node as the brokers that are measured do', () => {
+  expect(read('Dockerfile')).toContain(`NODE_OPTIONS=${BROKER_NODE_FLAGS.join(' ')}\n`);
+});
