@@ -1,6 +1,6 @@
 // Compiles the addon with the C++ compiler alone. Node-API is stable, so one binary serves every Node version.
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, renameSync, statSync } from 'node:fs';
+import { mkdirSync, readdirSync, renameSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 
@@ -9,8 +9,9 @@ const LINK_FLAGS: Partial<Record<NodeJS.Platform, string[]>> = {
   darwin: ['-bundle', '-undefined', 'dynamic_lookup'],
 };
 
-const source = join(import.meta.dirname, 'socket.cc');
-const target = join(import.meta.dirname, '../dist/native/socket.node');
+const inputs = readdirSync(import.meta.dirname).map((name) => join(import.meta.dirname, name));
+const sources = inputs.filter((path) => path.endsWith('.cc'));
+const target = join(import.meta.dirname, '../dist/native/addon.node');
 
 function modifiedMs(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? -1;
@@ -20,13 +21,22 @@ function compile(linkFlags: string[]): void {
   const compiler = process.env.CXX || 'c++';
   const headers: string = createRequire(import.meta.url)('node-api-headers').include_dir;
   const unfinished = `${target}.${process.pid}`;
-  const flags = ['-std=c++17', '-O2', '-Wall', '-Wextra', '-fPIC', '-fno-exceptions', '-D_FILE_OFFSET_BITS=64'];
+  const flags = [
+    '-std=c++17',
+    '-O2',
+    '-Wall',
+    '-Wextra',
+    '-fPIC',
+    '-fno-exceptions',
+    '-fvisibility=hidden',
+    '-D_FILE_OFFSET_BITS=64',
+  ];
   mkdirSync(dirname(target), { recursive: true });
-  const { status, error } = spawnSync(compiler, [...flags, ...linkFlags, '-I', headers, source, '-o', unfinished], {
+  const { status, error } = spawnSync(compiler, [...flags, ...linkFlags, '-I', headers, ...sources, '-o', unfinished], {
     stdio: 'inherit',
   });
   if (status !== 0) {
-    console.error(`Cannot compile ${source} with ${compiler}: ${error?.message ?? 'see above'}.`);
+    console.error(`Cannot compile ${import.meta.dirname} with ${compiler}: ${error?.message ?? 'see above'}.`);
     console.error('Install a C++ compiler, or name one in CXX.');
     process.exit(1);
   }
@@ -36,4 +46,4 @@ function compile(linkFlags: string[]): void {
 
 const linkFlags = LINK_FLAGS[process.platform];
 if (!linkFlags) console.log(`No sendfile on ${process.platform}: brokers will send by plain reads.`);
-else if (modifiedMs(target) < Math.max(modifiedMs(source), modifiedMs(import.meta.filename))) compile(linkFlags);
+else if (modifiedMs(target) < Math.max(...inputs.map(modifiedMs))) compile(linkFlags);

@@ -1,9 +1,7 @@
-// The three socket calls that Node lacks. Each returns a count, or a negated errno.
+// The socket calls that Node lacks, or makes only through its streams.
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <node_api.h>
-#include <stdint.h>
 #include <sys/socket.h>
 #include <sys/types.h>
 
@@ -15,7 +13,13 @@
 #include <sys/uio.h>
 #endif
 
-namespace {
+#include "calls.h"
+
+// socket. Node ignores SIGPIPE, and its sockets do not block.
+int64_t Send(const uint8_t* bytes, size_t length, const int64_t* arguments) {
+  const ssize_t sent = send(static_cast<int>(arguments[0]), bytes, length, 0);
+  return sent < 0 ? -errno : sent;
+}
 
 // socket, file, position, length. A file that ends early gives 0, a full socket -EAGAIN.
 int64_t SendFile(const int64_t* arguments) {
@@ -51,37 +55,4 @@ int64_t Cork([[maybe_unused]] const int64_t* arguments) {
   if (setsockopt(static_cast<int>(arguments[0]), IPPROTO_TCP, TCP_CORK, &on, sizeof on) < 0) return -errno;
 #endif
   return 0;
-}
-
-template <size_t kCount, int64_t (*kCall)(const int64_t*)>
-napi_value WithIntegers(napi_env env, napi_callback_info info) {
-  size_t count = kCount;
-  napi_value values[kCount];
-  int64_t arguments[kCount];
-  if (napi_get_cb_info(env, info, &count, values, nullptr, nullptr) != napi_ok) return nullptr;
-  for (size_t i = 0; i < kCount; i++) {
-    if (napi_get_value_int64(env, values[i], &arguments[i]) != napi_ok || arguments[i] < 0) {
-      napi_throw_type_error(env, nullptr, "every argument must be a number, and not negative");
-      return nullptr;
-    }
-  }
-  napi_value result = nullptr;
-  napi_create_int64(env, kCall(arguments), &result);
-  return result;
-}
-
-napi_property_descriptor Method(const char* name, napi_callback call) {
-  return {name, nullptr, call, nullptr, nullptr, nullptr, napi_enumerable, nullptr};
-}
-
-}  // namespace
-
-NAPI_MODULE_INIT() {
-  const napi_property_descriptor methods[] = {
-      Method("sendFile", WithIntegers<4, SendFile>),
-      Method("unacknowledgedBytes", WithIntegers<1, UnacknowledgedBytes>),
-      Method("cork", WithIntegers<2, Cork>),
-  };
-  napi_define_properties(env, exports, sizeof methods / sizeof methods[0], methods);
-  return exports;
 }

@@ -188,9 +188,9 @@ export class FrameWriter implements StuckSender {
   }
 
   #writeWhole(part: Buffer): void {
-    const rest = part.subarray(this.#headOffset);
-    this.#advance(part, rest.length);
-    this.#write(rest, undefined);
+    const start = this.#headOffset;
+    this.#advance(part, part.length - start);
+    this.#write(part, start, part.length, false);
   }
 
   #writeGathered(maxBytes: number, socket: number | undefined): void {
@@ -208,7 +208,7 @@ export class FrameWriter implements StuckSender {
       filled += count;
       this.#advance(part, count);
     }
-    this.#write(buffer.subarray(0, filled), buffer);
+    this.#write(buffer, 0, filled, true);
   }
 
   #advance(part: Queued, count: number): void {
@@ -225,7 +225,16 @@ export class FrameWriter implements StuckSender {
     this.#headWentBySendfile = false;
   }
 
-  #write(bytes: Buffer, pooled: Buffer | undefined): void {
+  #write(buffer: Buffer, start: number, end: number, isPooled: boolean): void {
+    const { native, pool } = this.#shared;
+    const socket = native && descriptorOf(this.#socket);
+    // If the socket is full or broken, the stream waits for it or names the cause.
+    const sent = socket === undefined ? 0 : Math.max(0, native?.send(buffer, start, end, socket) ?? 0);
+    if (start + sent < end) this.#writeByStream(buffer.subarray(start + sent, end), isPooled ? buffer : undefined);
+    else if (isPooled) pool.give(buffer);
+  }
+
+  #writeByStream(bytes: Buffer, pooled: Buffer | undefined): void {
     let isWaiting = false;
     this.#socket.write(bytes, (error) => {
       if (!isWaiting || error || this.#closed) return;

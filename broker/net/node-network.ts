@@ -1,10 +1,10 @@
 import { type AddressInfo, connect, createServer, type OnReadOpts, type Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
+import { addon, whyNoAddon } from '../host/addon.ts';
 import type { Logger } from '../host/logger.ts';
 import { type Address, DialError, type Link, type Listener, type Network, type Tls } from '../host/network.ts';
 import { BufferPool } from './buffer-pool.ts';
 import { EndOfTurn } from './end-of-turn.ts';
-import { loadNativeSocket } from './native-socket.ts';
 import { type Lane, ReadBudget } from './read-budget.ts';
 import { SendBudget } from './send-budget.ts';
 import { SCRATCH_BYTES, type SharedResources } from './shared-resources.ts';
@@ -29,6 +29,8 @@ export interface NodeNetworkOptions {
 
 export function createNodeNetwork(options: NodeNetworkOptions): Network {
   const { maxBufferedBytes, maxUnsentBytes = maxBufferedBytes, stallMs = STALL_MS } = options;
+  if (addon === undefined)
+    options.logger.warn({ cause: whyNoAddon }, 'the addon is missing, so traffic costs more CPU');
   const shared: SharedResources = {
     scratch: Buffer.allocUnsafeSlow(SCRATCH_BYTES),
     pool: new BufferPool(),
@@ -39,7 +41,7 @@ export function createNodeNetwork(options: NodeNetworkOptions): Network {
     },
     sendBudget: new SendBudget(maxUnsentBytes),
     endOfTurn: new EndOfTurn(),
-    native: options.portable ? undefined : loadNativeSocket(options.logger),
+    native: options.portable ? undefined : addon,
   };
   return {
     listen: (address, onLink, tls) => listen(shared, options, address, onLink, tls),

@@ -1,6 +1,6 @@
+import type { Addon } from '../host/addon.ts';
 import type { BufferPool } from './buffer-pool.ts';
 import type { EndOfTurn } from './end-of-turn.ts';
-import type { NativeSocket } from './native-socket.ts';
 import type { ReadBudget, Standing } from './read-budget.ts';
 import type { SendBudget } from './send-budget.ts';
 
@@ -17,5 +17,5 @@ export interface SharedResources {
   readonly readBudgets: Readonly<Record<Standing, ReadBudget>>;
   readonly sendBudget: SendBudget;
   readonly endOfTurn: EndOfTurn;
-  readonly native: NativeSocket | undefined;
+  readonly native: Addon | undefined;
 }

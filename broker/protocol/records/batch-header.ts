@@ -1,4 +1,4 @@
-import { crc32c } from '@node-rs/crc32';
+import { crcOfRange } from './crc.ts';
 
 /** Where each field of a v2 record batch lies, from the batch's first byte. */
 export const BatchField = {
@@ -104,7 +104,7 @@ export function stampBatch(batch: Buffer, baseOffset: number, leaderEpoch: numbe
 }
 
 function computeCrc(bytes: Buffer, at: number): number {
-  return crc32c(bytes.subarray(at + BatchField.attributes, at + batchBytesOf(bytes, at)));
+  return crcOfRange(bytes, at + BatchField.attributes, at + batchBytesOf(bytes, at));
 }
 
 /** The whole batch must lie within `bytes`. */

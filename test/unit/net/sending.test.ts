@@ -4,6 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { type Addon, addon } from '../../../broker/host/addon.ts';
 import { framed, KIB, listening, MIB, randomFile, record, type TestSlice, until } from './loopback.ts';
 
 describe.each([false, true])('sending (portable: %s)', (portable) => {
@@ -48,10 +49,11 @@ describe.each([false, true])('sending (portable: %s)', (portable) => {
     const { dialled, link } = await (await listening({ portable })).pair();
     const seen = record(dialled);
     const write = vi.spyOn(Socket.prototype, 'write');
-    onTestFinished(() => write.mockRestore());
+    const send = vi.spyOn(addon as Addon, 'send');
+    onTestFinished(() => void vi.restoreAllMocks());
     for (let count = 0; count < 10; count++) await Promise.resolve(link.send([Buffer.of(count)]));
     await until(() => seen.frames.length === 10);
-    expect(write).toHaveBeenCalledTimes(1);
+    expect([write.mock.calls.length, send.mock.calls.length]).toEqual(portable ? [1, 0] : [0, 1]);
   });
 
   it('is congested until a slow peer has read', async () => {

@@ -1,0 +1,16 @@
+// The addon's calls. Each returns a count, or a negated errno.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+int64_t Send(const uint8_t* bytes, size_t length, const int64_t* arguments);
+int64_t SendFile(const int64_t* arguments);
+int64_t UnacknowledgedBytes(const int64_t* arguments);
+int64_t Cork(const int64_t* arguments);
+int64_t Uncache(const int64_t* arguments);
+
+#ifdef __x86_64__
+// False if the processor lacks the instruction.
+bool PrepareCrc32c();
+int64_t Crc32c(const uint8_t* bytes, size_t length, const int64_t* arguments);
+#endif
