@@ -11,6 +11,7 @@ import type { Address, Link, Listener } from './host/network.ts';
 import { randomId } from './host/random.ts';
 import type { LogStore } from './log/log.ts';
 import { openLogStore } from './log/log-directory.ts';
+import type { Pace } from './log/pace.ts';
 import { Membership } from './membership/membership.ts';
 import { MetadataCopy } from './membership/metadata-copy.ts';
 import { readVolumeCluster } from './membership/volume-identity.ts';
@@ -118,6 +119,10 @@ export class Broker implements BrokerView, ApiContext {
 
   get partitions(): ReplicaManager {
     return this.#parts.replicas;
+  }
+
+  get pace(): Pace {
+    return this.#parts.logs.pace;
   }
 
   get hasSpace(): boolean {
@@ -288,6 +293,8 @@ export class Broker implements BrokerView, ApiContext {
         onForgotten: (forgotten) => this.limits.note('max.producer.ids', { forgotten }),
       },
       reservedBytes: config['log.reserved.bytes'],
+      writeBehindBytes: config['log.write.behind.bytes'],
+      backgroundPercent: config['background.work.percent'],
       cleanerBackoffMs: config['log.cleaner.backoff.ms'],
       cleanerMapBytes: config['log.cleaner.dedupe.buffer.size'],
       scrubBytesPerSecond: config['log.scrub.bytes.per.second'],

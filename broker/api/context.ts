@@ -1,6 +1,7 @@
 import type { ControllerClient } from '../controller/requests.ts';
 import type { GroupCoordinator } from '../groups/coordinator.ts';
 import type { Host } from '../host/host.ts';
+import type { Pace } from '../log/pace.ts';
 import type { BrokerConfig } from '../metadata/broker-config.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import type { ServedPartitions } from '../replication/served-partition.ts';
@@ -19,6 +20,7 @@ export interface ApiContext {
   readonly registered: boolean;
   /** It hears neither the controller nor any other broker, so `image` may be falling behind. */
   readonly isIsolated: boolean;
+  readonly pace: Pace;
   readonly partitions: ServedPartitions;
   readonly controller: ControllerClient;
   readonly groups: GroupCoordinator;

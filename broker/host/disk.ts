@@ -35,6 +35,8 @@ export interface DiskFile {
   write(source: Buffer, position: number): void;
   truncate(length: number): Promise<void>;
   sync(): Promise<void>;
+  /** Says that its first bytes are synced, and not worth their place in the page cache. It is only a hint. */
+  uncache(length: number): Promise<void>;
   close(): void;
 }
 

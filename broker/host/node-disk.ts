@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { open, rm, statfs } from 'node:fs/promises';
 import { promisify } from 'node:util';
+import { addon } from './addon.ts';
 import type { Disk, DiskFile } from './disk.ts';
 
 const read = promisify(fs.read);
@@ -60,6 +61,10 @@ class NodeFile implements DiskFile {
 
   sync(): Promise<void> {
     return this.#offLoop(fdatasync);
+  }
+
+  async uncache(length: number): Promise<void> {
+    await this.#offLoop(async (descriptor) => addon?.uncache(descriptor, length));
   }
 
   close(): void {

@@ -26,27 +26,42 @@ export class Checkpointer {
     const { startOffset, highWatermark } = content;
     this.#last =
       files.exists && files.checkpointOffset === undefined ? { startOffset } : { startOffset, highWatermark };
+    this.noteMoved();
+  }
+
+  get hasNews(): boolean {
+    const { startOffset, highWatermark, lostHead } = this.#content;
+    // A checkpoint would make a lost head look like retention.
+    if (lostHead || !this.#files.exists) return false;
+    return startOffset !== this.#last.startOffset || highWatermark !== this.#last.highWatermark;
   }
 
   get isDue(): boolean {
-    if (!this.#hasNews()) return false;
+    if (!this.hasNews) return false;
     const hasExpired = this.#last.startOffset !== this.#content.startOffset;
     return hasExpired || this.#bytesSince >= EVERY_BYTES || this.#nowMs() - this.#takenAtMs >= EVERY_MS;
   }
 
+  /** The start offset or the high watermark may have changed. */
+  noteMoved(): void {
+    this.#files.home.volume.checkpoints.noteChange();
+  }
+
   noteWritten(bytes: number): void {
     this.#bytesSince += bytes;
+    this.noteMoved();
   }
 
   /** The segments have changed in another way than by appends. */
   noteRewritten(): void {
     this.#last = { startOffset: this.#last.startOffset };
+    this.noteMoved();
   }
 
   take(): Promise<void> {
     const [content, files, tasks] = [this.#content, this.#files, this.#tasks];
     return tasks.enqueue(async () => {
-      if (tasks.cutsPending > 0 || !this.#hasNews()) return;
+      if (tasks.cutsPending > 0 || !this.hasNews) return;
       const { startOffset, highWatermark, endOffset } = content;
       if (startOffset === endOffset && content.segments.at(-1)?.sizeBytes) rollIfThereIsSpace(content, files);
       const expired = content.segments.slice(0, content.indexOf(startOffset));
@@ -65,13 +80,6 @@ export class Checkpointer {
       if (!isWritten && first && last) await files.markFirstOffset(last.nextOffset, first);
       await files.removeSegments(expired);
     });
-  }
-
-  #hasNews(): boolean {
-    const { startOffset, highWatermark, lostHead } = this.#content;
-    // A checkpoint would make a lost head look like retention.
-    if (lostHead || !this.#files.exists) return false;
-    return startOffset !== this.#last.startOffset || highWatermark !== this.#last.highWatermark;
   }
 
   #nowMs(): number {

@@ -2,6 +2,7 @@ import type { Timer } from '../host/clock.ts';
 import { randomId } from '../host/random.ts';
 import { Scanner } from './batch-scan.ts';
 import type { Checkpoint } from './checkpoint.ts';
+import { CheckpointRounds } from './checkpoint-rounds.ts';
 import { holdsAllOf, takeCleanMarker, writeCleanMarker } from './clean-marker.ts';
 import { DiskSpace } from './disk-space.ts';
 import { CHECKPOINT_FILE, IDENTITY_FILE, parseIdentity } from './file-names.ts';
@@ -9,6 +10,7 @@ import type { Log, LogConfig, LogId, LogStore } from './log.ts';
 import { LogContent } from './log-content.ts';
 import { LogFiles } from './log-files.ts';
 import { OpenFiles } from './open-files.ts';
+import { Pace } from './pace.ts';
 import { PartitionLog } from './partition-log.ts';
 import { ProducerBudget, type ProducerLimit } from './producer-budget.ts';
 import { type RecoveryCause, recover } from './recovery.ts';
@@ -16,6 +18,7 @@ import { Scrubber } from './scrubber.ts';
 import { NewerLogFormatError, readSealed } from './sealed-file.ts';
 import type { Volume } from './volume.ts';
 import { CacheAge } from './warm-ranges.ts';
+import { WriteBehind } from './write-behind.ts';
 
 const TICK_MS = 1000;
 const PARALLEL_LOGS = 8;
@@ -30,6 +33,8 @@ export interface LogStoreOptions {
   readonly producerIdExpirationMs: number;
   readonly producerLimit?: ProducerLimit;
   readonly reservedBytes: number;
+  readonly writeBehindBytes: number;
+  readonly backgroundPercent: number;
   readonly cleanerBackoffMs: number;
   readonly cleanerMapBytes: number;
   readonly scrubBytesPerSecond: number;
@@ -58,7 +63,6 @@ class LogDirectory implements LogStore {
   #retentionAtMs: number;
   #compactedAtMs: number;
   #measuring = false;
-  #checkpointing: Promise<void> | undefined;
   #removals: Promise<void> = Promise.resolve();
   #nextSync: Promise<void> | undefined;
 
@@ -74,6 +78,9 @@ class LogDirectory implements LogStore {
       scanner: new Scanner(),
       cacheAge: new CacheAge(options.cacheBytes, host.clock.nowMs()),
       space: new DiskSpace(host, directory, options.reservedBytes),
+      checkpoints: new CheckpointRounds(() => this.#logs.values()),
+      pace: new Pace(host.clock, options.backgroundPercent),
+      writeBehind: new WriteBehind(options.writeBehindBytes),
       producerBudget:
         options.producerLimit &&
         new ProducerBudget(options.producerLimit, () => [...this.#logs.values()].map((log) => log.producerStates)),
@@ -82,6 +89,10 @@ class LogDirectory implements LogStore {
 
   get hasSpace(): boolean {
     return this.#volume.space.hasSpace;
+  }
+
+  get pace(): Pace {
+    return this.#volume.pace;
   }
 
   async open(): Promise<void> {
@@ -278,9 +289,10 @@ class LogDirectory implements LogStore {
   };
 
   #tick(): void {
-    const { host, space, cacheAge } = this.#volume;
+    const { host, space, cacheAge, pace, checkpoints } = this.#volume;
     const nowMs = host.clock.nowMs();
     cacheAge.tick(nowMs);
+    pace.tick();
     this.#scrubber.tick();
     if (!this.#measuring) {
       this.#measuring = true;
@@ -293,9 +305,7 @@ class LogDirectory implements LogStore {
       for (const log of this.#logs.values()) log.applyRetention(this.#options.producerIdExpirationMs);
     }
     if (nowMs - this.#compactedAtMs >= this.#options.cleanerBackoffMs) void this.#compactDueLogs();
-    this.#checkpointing ??= this.#checkpointDueLogs().then(() => {
-      this.#checkpointing = undefined;
-    });
+    checkpoints.tick();
   }
 
   /** One at a time, so that there is one map of keys. */
@@ -303,11 +313,6 @@ class LogDirectory implements LogStore {
     this.#compactedAtMs = Number.POSITIVE_INFINITY;
     for (const log of this.#logs.values()) await log.compactIfDue(this.#options.cleanerMapBytes);
     this.#compactedAtMs = this.#volume.host.clock.nowMs();
-  }
-
-  /** One at a time, to leave the disk and the thread pool to the traffic. */
-  async #checkpointDueLogs(): Promise<void> {
-    for (const log of this.#logs.values()) if (log.checkpointer.isDue) await log.checkpoint();
   }
 
   /** Deletions of one turn of the loop share a sync. */

@@ -6,6 +6,7 @@ import type { ReadLimits, SortedRead } from './log.ts';
 import type { LogContent } from './log-content.ts';
 import type { LogTasks } from './log-tasks.ts';
 import type { Segment } from './segment.ts';
+import type { CacheAge } from './warm-ranges.ts';
 
 export interface Scrubbed {
   readonly nextOffset: number;
@@ -16,11 +17,18 @@ export interface Scrubbed {
 export class LogReader {
   readonly #content: LogContent;
   readonly #tasks: LogTasks;
+  readonly #cacheAge: CacheAge;
+  #readInGeneration = -2;
   #loads: Map<number, Promise<void>> | undefined;
 
-  constructor(content: LogContent, tasks: LogTasks) {
+  constructor(content: LogContent, tasks: LogTasks, cacheAge: CacheAge) {
     this.#content = content;
     this.#tasks = tasks;
+    this.#cacheAge = cacheAge;
+  }
+
+  get wasReadLately(): boolean {
+    return this.#cacheAge.isRecent(this.#readInGeneration);
   }
 
   read(from: number, limits: ReadLimits): FileSlice | Promise<void> | undefined {
@@ -60,6 +68,7 @@ export class LogReader {
     const content = this.#content;
     const endOffset = Math.min(limits.endOffset, content.endOffset);
     if (from < content.firstOffset || from >= endOffset || !this.#tasks.isUsable) return undefined;
+    this.#readInGeneration = this.#cacheAge.generation;
     try {
       for (let offset = from; ; ) {
         const segment = content.segments[content.indexOf(offset)];

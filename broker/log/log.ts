@@ -1,6 +1,7 @@
 import type { FileSlice } from '../host/disk.ts';
 import type { Outcome } from '../protocol/error-codes.ts';
 import type { Ending, StatePosition } from '../protocol/records/marker.ts';
+import type { Pace } from './pace.ts';
 
 export const NO_EPOCH = -1;
 
@@ -154,6 +155,7 @@ export interface LogStore {
   readonly cleanShutdownEpoch: number | undefined;
   /** False while the volume is nearly full. Appends are refused meanwhile. */
   readonly hasSpace: boolean;
+  readonly pace: Pace;
   /** Called once for each failure, and never from inside a call on the log. */
   onFailure: ((log: Log, cause: string) => void) | undefined;
 

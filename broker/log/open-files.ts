@@ -47,6 +47,10 @@ export class PooledFile {
     this.#path = path;
   }
 
+  get isRetired(): boolean {
+    return this.#retired;
+  }
+
   /** Good until the next wait, or the use of another file. */
   use(): DiskFile {
     // Opening would create the file anew.

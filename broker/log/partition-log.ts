@@ -27,6 +27,8 @@ import type { Doubt } from './recovery.ts';
 import { retainedFrom } from './retention.ts';
 import { offsetAtTime, offsetOfMaxTimestamp } from './time-lookup.ts';
 import { type Cut, resetLog, truncateLog } from './truncation.ts';
+import { uncacheAllBut } from './uncache.ts';
+import type { BusyLog } from './write-behind.ts';
 import { writeBatches } from './writing.ts';
 
 /** Until its topic's settings are known, a log keeps everything. */
@@ -43,7 +45,7 @@ const KEEP_ALL: LogConfig = {
   'max.compaction.lag.ms': Number.POSITIVE_INFINITY,
 };
 
-export class PartitionLog implements Log {
+export class PartitionLog implements Log, BusyLog {
   id: LogId;
   readonly files: LogFiles;
   /** For the recovery after it has failed. */
@@ -55,13 +57,15 @@ export class PartitionLog implements Log {
   readonly #content: LogContent;
   #config = KEEP_ALL;
   #flushedOffset: number;
+  #unsyncedBytes = 0;
+  #isFollowing = false;
   #nextFlush: Promise<void> | undefined;
 
   constructor(id: LogId, files: LogFiles, content: LogContent, onFailure: (log: PartitionLog, cause: string) => void) {
     this.id = id;
     this.files = files;
     this.tasks = new LogTasks((cause) => onFailure(this, cause));
-    this.reader = new LogReader(content, this.tasks);
+    this.reader = new LogReader(content, this.tasks, files.home.volume.cacheAge);
     this.checkpointer = new Checkpointer(content, files, this.tasks);
     this.#content = content;
     this.#flushedOffset = content.endOffset;
@@ -98,6 +102,7 @@ export class PartitionLog implements Log {
   set highWatermark(offset: number) {
     this.#content.highWatermark = offset;
     this.#content.producers.settle(offset);
+    this.checkpointer.noteMoved();
   }
 
   get firstUnstableOffset(): number {
@@ -114,6 +119,7 @@ export class PartitionLog implements Log {
 
   set lostHead(isLost: boolean) {
     this.#content.lostHead = isLost;
+    this.checkpointer.noteMoved();
   }
 
   get failed(): boolean {
@@ -131,6 +137,7 @@ export class PartitionLog implements Log {
   appendAsLeader(batch: Buffer, leaderEpoch: number): Outcome<Appended> {
     const known = this.#refusal() ?? this.#content.producers.check(batch);
     if (known !== undefined) return 'ok' in known ? known : accept(known);
+    this.#isFollowing = false;
     const baseOffset = this.endOffset;
     stampBatch(batch, baseOffset, leaderEpoch);
     return this.#write(batch) ?? accept({ baseOffset, nextOffset: this.endOffset, timestampMs: maxTimestampOf(batch) });
@@ -146,6 +153,7 @@ export class PartitionLog implements Log {
   }
 
   appendAsFollower(batches: Buffer, maxEpoch: number): Outcome<null> {
+    this.#isFollowing = true;
     const checked = this.#refusal() ?? checkFetchedBatches(batches, this.endOffset, this.lastEpoch, maxEpoch);
     return checked.ok ? (this.#write(checked.value) ?? accept(null)) : checked;
   }
@@ -203,6 +211,7 @@ export class PartitionLog implements Log {
   advanceStartOffset(offset: number): void {
     this.#content.startOffset = Math.max(this.startOffset, Math.min(offset, this.highWatermark));
     this.#content.epochs.forgetBefore(this.firstOffset);
+    this.checkpointer.noteMoved();
   }
 
   truncateTo(offset: number): Promise<void> {
@@ -219,12 +228,22 @@ export class PartitionLog implements Log {
   flush(): Promise<void> {
     this.#nextFlush ??= this.tasks.enqueue(async () => {
       this.#nextFlush = undefined;
+      this.#unsyncedBytes = 0;
       const { endOffset } = this;
       await this.files.sync();
       // Appends wait for a truncation's own task, so what is left of the log is what was synced.
       this.#flushedOffset = Math.min(endOffset, this.endOffset);
     });
     return this.#nextFlush;
+  }
+
+  /** A follower's copy that nobody reads leaves the page cache to the leaders' logs. */
+  async syncStep(stepBytes: number): Promise<void> {
+    // That can take long, and the other logs wait for this step.
+    if (this.truncating) return;
+    await this.flush();
+    if (!this.#isFollowing || this.reader.wasReadLately) return;
+    await this.tasks.guard(() => uncacheAllBut(this.#content, this.#unsyncedBytes + stepBytes));
   }
 
   get producerStates(): ProducerStates {
@@ -273,11 +292,14 @@ export class PartitionLog implements Log {
 
   #write(batches: Buffer): Refusal | undefined {
     const content = this.#content;
-    const { space } = this.files.home.volume;
+    const { space, pace, writeBehind } = this.files.home.volume;
     try {
       writeBatches(content, this.files, batches, this.#config);
       space.count(batches.length);
+      pace.noteWritten(batches.length);
       this.checkpointer.noteWritten(batches.length);
+      this.#unsyncedBytes += batches.length;
+      writeBehind.note(this, this.#unsyncedBytes);
       return undefined;
     } catch (error) {
       if (isOutOfSpace(error)) {

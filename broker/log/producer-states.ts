@@ -184,11 +184,17 @@ export function lastSequenceOf({ batches }: ProducerState): number {
 function withBatch(earlier: ProducerState['batches'], header: Buffer, at: number): ProducerState['batches'] {
   const [baseSequence, leaderEpoch] = [baseSequenceOf(header, at), leaderEpochOf(header, at)];
   if (baseSequence === NO_SEQUENCE) return earlier;
-  const batches = earlier.slice();
-  if (batches.at(-BATCHES_PER_LEADER)?.leaderEpoch === leaderEpoch) batches.splice(-BATCHES_PER_LEADER, 1);
-  else if (batches.length === MAX_BATCHES) batches.shift();
   const [baseOffset, nextOffset] = [baseOffsetOf(header, at), nextOffsetOf(header, at)];
-  batches.push({ baseOffset, nextOffset, timestampMs: maxTimestampOf(header, at), baseSequence, leaderEpoch });
+  const batch = { baseOffset, nextOffset, timestampMs: maxTimestampOf(header, at), baseSequence, leaderEpoch };
+  const hasAllOfLeader = earlier.at(-BATCHES_PER_LEADER)?.leaderEpoch === leaderEpoch;
+  if (!hasAllOfLeader && earlier.length < MAX_BATCHES) return [...earlier, batch];
+  // This runs for every batch on every replica, so it makes one array, of the right size.
+  const batches = earlier.slice();
+  const last = batches.length - 1;
+  for (let index = hasAllOfLeader ? batches.length - BATCHES_PER_LEADER : 0; index < last; index++) {
+    batches[index] = earlier[index + 1] as typeof batch;
+  }
+  batches[last] = batch;
   return batches;
 }
 

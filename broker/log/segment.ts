@@ -79,6 +79,8 @@ export class Segment {
   #seals: SegmentSummary['seals'];
   /** Spares the readers at the log's end a walk. */
   #recent: Boundary[] = [];
+  /** Spares those who read on from where they stopped a walk. */
+  #readEnds: Boundary[] | undefined;
   #slices: Set<SegmentSlice> | undefined;
 
   constructor(home: LogHome, from: number | SegmentSummary) {
@@ -221,10 +223,10 @@ export class Segment {
   }
 
   /** Visits checked batches, off the loop, and returns where it stopped. Undefined if bytes were withdrawn meanwhile. */
-  async scan(from: number, visit: Visit): Promise<number | undefined> {
+  async scan(from: number, visit: Visit, wantedBytes = this.sizeBytes): Promise<number | undefined> {
     const { cuts, file, sizeBytes, nextOffset } = this;
     const firstOffset = from === 0 ? this.baseOffset : undefined;
-    const scan = { file, from, to: sizeBytes, fileBytes: sizeBytes, firstOffset };
+    const scan = { file, from, to: Math.min(sizeBytes, from + wantedBytes), fileBytes: sizeBytes, firstOffset };
     try {
       const end = await this.#home.volume.scanner.scan(scan, (bytes, at, position) => {
         if (cuts !== this.cuts) return false;
@@ -248,6 +250,7 @@ export class Segment {
     this.revokeSlices(position);
     this.warm.cutTo(position);
     this.#recent = [];
+    this.#readEnds = undefined;
     this.#seals = undefined;
     this.nextOffset = offset;
     this.sizeBytes = position;
@@ -268,6 +271,7 @@ export class Segment {
     if (this.#seals === undefined || !this.warm.isEmpty) return;
     this.#index = undefined;
     this.#recent = [];
+    this.#readEnds = undefined;
   }
 
   /** Saves the indexes, and describes the segment as it was at the call, up to the boundary. */
@@ -289,7 +293,13 @@ export class Segment {
   }
 
   #recentAt(offset: number): Boundary | undefined {
-    return this.#recent.findLast((boundary) => boundary.offset <= offset);
+    const recent = this.#recent.findLast((boundary) => boundary.offset <= offset);
+    return recent ?? this.#readEnds?.findLast((boundary) => boundary.offset === offset);
+  }
+
+  #noteReadEnd(boundary: Boundary): void {
+    this.#readEnds ??= [];
+    if (this.#readEnds.push(boundary) > RECENT_BATCHES) this.#readEnds.shift();
   }
 
   #endOfRead(start: number, maxPosition: number, { endOffset, atLeastOneBatch }: ReadLimits): number {
@@ -302,6 +312,7 @@ export class Segment {
     );
     return walkHeaders(this.file, from, Math.max(maxPosition, start + 1), (header, at, position) => {
       const fits = position + batchBytesOf(header, at) <= maxPosition || (position === start && atLeastOneBatch);
+      if (!fits) this.#noteReadEnd({ offset: baseOffsetOf(header, at), position });
       return fits && nextOffsetOf(header, at) <= endOffset;
     });
   }

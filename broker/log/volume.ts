@@ -1,9 +1,12 @@
 import type { Host } from '../host/host.ts';
 import type { Scanner } from './batch-scan.ts';
+import type { CheckpointRounds } from './checkpoint-rounds.ts';
 import type { DiskSpace } from './disk-space.ts';
 import type { OpenFiles } from './open-files.ts';
+import type { Pace } from './pace.ts';
 import type { ProducerBudget } from './producer-budget.ts';
 import type { CacheAge } from './warm-ranges.ts';
+import type { WriteBehind } from './write-behind.ts';
 
 /** What all logs on a volume share. */
 export interface Volume {
@@ -13,6 +16,9 @@ export interface Volume {
   readonly scanner: Scanner;
   readonly cacheAge: CacheAge;
   readonly space: DiskSpace;
+  readonly checkpoints: CheckpointRounds;
+  readonly pace: Pace;
+  readonly writeBehind: WriteBehind;
   readonly producerBudget: ProducerBudget | undefined;
 }
 

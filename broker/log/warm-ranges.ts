@@ -13,6 +13,10 @@ export class CacheAge {
     this.#startedMs = nowMs;
   }
 
+  isRecent(generation: number): boolean {
+    return generation >= this.generation - 1;
+  }
+
   count(bytes: number): void {
     this.#bytes += bytes;
   }
@@ -26,7 +30,7 @@ export class CacheAge {
 }
 
 interface Range {
-  readonly start: number;
+  start: number;
   end: number;
   readonly generation: number;
 }
@@ -72,7 +76,12 @@ export class WarmRanges {
     for (const range of this.#ranges) range.end = Math.min(range.end, position);
   }
 
+  cutBefore(position: number): void {
+    this.#ranges = this.#ranges.filter((range) => range.end > position);
+    for (const range of this.#ranges) range.start = Math.max(range.start, position);
+  }
+
   #isWarm(range: Range): boolean {
-    return range.generation >= this.#age.generation - 1;
+    return this.#age.isRecent(range.generation);
   }
 }

@@ -1,5 +1,6 @@
 import type { Host } from '../host/host.ts';
 import type { Ticker, Timing } from '../host/ticker.ts';
+import type { Pace } from '../log/pace.ts';
 import type { BrokerConfig } from '../metadata/broker-config.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import type { Outbox } from './outbox.ts';
@@ -14,6 +15,7 @@ export interface ReplicationContext {
   readonly ticker: Ticker;
   readonly outbox: Outbox;
   readonly throttles: Readonly<Record<'leader' | 'follower' | 'moves', Throttle>>;
+  readonly pace: Pace;
   readonly image: ClusterImage;
   /** When the broker last answered on its replication link to this one. */
   followerHeardMs(brokerId: number): number;

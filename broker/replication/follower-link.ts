@@ -3,6 +3,7 @@ import type { FileSlice } from '../host/disk.ts';
 import type { Link, LinkHandler } from '../host/network.ts';
 import type { PartitionId } from '../metadata/image.ts';
 import type { PeerIdentity } from '../peer/handshake.ts';
+import { CatchUp } from './catch-up.ts';
 import type { ReplicationContext } from './context.ts';
 import { decodeUpdates, encodeAnswers, type SlotAnswer, type SlotUpdate } from './fetch-protocol.ts';
 import type { Replica } from './replica.ts';
@@ -32,7 +33,10 @@ export class FollowerLink implements LinkHandler, SlotOwner {
   readonly #unbound = new Set<ServedSlot>();
   /** In the order in which they are served. */
   readonly #ready = new Set<ServedSlot>();
+  /** Ready too, and served as `#catchUp` allows. */
+  readonly #farBehind = new Set<ServedSlot>();
   readonly #untold = new Set<ServedSlot>();
+  readonly #catchUp: CatchUp;
   /** What the link is known to carry well within the time after which either side takes it for dead. */
   #answerBytes = FIRST_ANSWER_BYTES;
   #turnUsedMs = 0;
@@ -48,6 +52,7 @@ export class FollowerLink implements LinkHandler, SlotOwner {
     this.brokerId = peer.brokerId;
     this.incarnation = peer.incarnation;
     this.heardMs = context.host.clock.nowMs();
+    this.#catchUp = new CatchUp(context, () => this.#schedule());
     link.attach(this);
   }
 
@@ -67,6 +72,7 @@ export class FollowerLink implements LinkHandler, SlotOwner {
       this.heardMs = this.#context.host.clock.nowMs();
       this.#server.onHeard(this);
       this.#fitAnswerBytes(this.heardMs - this.#turnUsedMs);
+      this.#catchUp.onTurn(this.heardMs - this.#turnUsedMs);
     }
     for (const update of message.updates) this.#apply(update);
     this.#schedule();
@@ -75,6 +81,7 @@ export class FollowerLink implements LinkHandler, SlotOwner {
   onClose(): void {
     this.#hasTurn = false;
     this.#watermarkTimer?.cancel();
+    this.#catchUp.stop();
     for (const slot of this.#slots.values()) this.#close(slot);
     this.#server.onClosed(this);
   }
@@ -94,22 +101,22 @@ export class FollowerLink implements LinkHandler, SlotOwner {
   }
 
   onReady(slot: ServedSlot): void {
-    this.#ready.add(slot);
+    const isRationed = this.#catchUp.rations(slot);
+    (isRationed ? this.#ready : this.#farBehind).delete(slot);
+    (isRationed ? this.#farBehind : this.#ready).add(slot);
     this.#schedule();
   }
 
   onWatermarks(slot: ServedSlot): void {
     this.#untold.add(slot);
-    this.#watermarkTimer ??= this.#context.host.clock.after(WATERMARK_DELAY_MS, () => {
-      this.#watermarkTimer = undefined;
-      if (this.#untold.size > 0 && this.#hasTurn && !this.#link.congested) this.#send(false, []);
-    });
+    this.#tellWatermarksSoon();
   }
 
   onEnded(slot: ServedSlot): void {
     this.#slots.delete(slot.id);
     this.#unbound.delete(slot);
     this.#ready.delete(slot);
+    this.#farBehind.delete(slot);
     this.#untold.delete(slot);
   }
 
@@ -138,9 +145,8 @@ export class FollowerLink implements LinkHandler, SlotOwner {
 
   #schedule(): void {
     if (this.#isScheduled || !this.#hasTurn) return;
-    if (this.#ready.size === 0) {
-      const [untold] = this.#untold;
-      if (untold !== undefined) this.onWatermarks(untold);
+    if (this.#ready.size === 0 && (this.#farBehind.size === 0 || this.#catchUp.stepBytes === 0)) {
+      this.#tellWatermarksSoon();
       return;
     }
     this.#isScheduled = true;
@@ -148,35 +154,57 @@ export class FollowerLink implements LinkHandler, SlotOwner {
       this.#isScheduled = false;
       const answers = this.#hasTurn ? this.#readRecords() : [];
       if (answers.length > 0) this.#send(true, answers);
+      else this.#tellWatermarksSoon();
     });
   }
 
-  /** A slot that is served leaves the queue, and joins its end again when the follower has moved. */
+  #tellWatermarksSoon(): void {
+    if (this.#untold.size === 0) return;
+    this.#watermarkTimer ??= this.#context.host.clock.after(WATERMARK_DELAY_MS, () => {
+      this.#watermarkTimer = undefined;
+      if (this.#untold.size > 0 && this.#hasTurn && !this.#link.congested) this.#send(false, []);
+    });
+  }
+
   #readRecords(): SlotAnswer<FileSlice>[] {
-    const { config } = this.#context;
+    const maxBytes = Math.min(this.#answerBytes, this.#context.config['replica.fetch.response.max.bytes']);
     const answers: SlotAnswer<FileSlice>[] = [];
-    const maxBytes = Math.min(this.#answerBytes, config['replica.fetch.response.max.bytes']);
-    let bytesLeft = maxBytes;
+    let bytes = 0;
+    if (this.#farBehind.size > 0) {
+      // Up to half, so that neither queue can starve the other.
+      const share = this.#ready.size > 0 ? 0.5 : 1;
+      const stepBytes = Math.min(this.#catchUp.stepBytes, Math.ceil(maxBytes * share));
+      bytes = this.#serve(this.#farBehind, stepBytes, MAX_SLICES_PER_ANSWER / 2, answers);
+      this.#catchUp.noteSent(bytes);
+    }
+    bytes += this.#serve(this.#ready, Math.max(maxBytes - bytes, maxBytes / 2), MAX_SLICES_PER_ANSWER, answers);
+    this.#wasAnswerFull = bytes >= this.#answerBytes / 2;
+    return answers;
+  }
+
+  /** Gives the bytes that it added. A slot that is served leaves the queue, and joins one when the follower has moved. */
+  #serve(queue: Set<ServedSlot>, maxBytes: number, maxSlices: number, answers: SlotAnswer<FileSlice>[]): number {
+    let bytes = 0;
     let slices = 0;
-    for (const slot of this.#ready) {
-      if (bytesLeft <= 0 || slices === MAX_SLICES_PER_ANSWER) break;
+    for (const slot of queue) {
+      if (bytes >= maxBytes || slices === maxSlices) break;
       const { throttle } = slot;
       if (throttle?.isExceeded) continue;
-      const answer = slot.read(Math.min(bytesLeft, config['replica.fetch.max.bytes']), slices === 0);
+      const limit = Math.min(Math.ceil(maxBytes - bytes), this.#context.config['replica.fetch.max.bytes']);
+      const answer = slot.read(limit, slices === 0);
       if (answer === 'too large') continue;
-      this.#ready.delete(slot);
+      queue.delete(slot);
       if (answer === undefined) continue;
       answers.push(answer);
       this.#untold.delete(slot);
       if (answer.kind !== 'records') this.#close(slot);
       else if (answer.records !== undefined) {
         slices++;
-        bytesLeft -= answer.records.length;
+        bytes += answer.records.length;
         throttle?.spend(answer.records.length);
       }
     }
-    this.#wasAnswerFull = maxBytes - bytesLeft >= this.#answerBytes / 2;
-    return answers;
+    return bytes;
   }
 
   #fitAnswerBytes(turnMs: number): void {

@@ -40,6 +40,17 @@ export class Leadership {
     return this.#inSyncFollowers().every((follower) => this.#silenceMs(follower) >= sessionTimeoutMs);
   }
 
+  /** Unless one of these brokers follows, time alone can change nothing, so a review would be wasted. */
+  isAtRestWithout(silentBrokerIds: readonly number[]): boolean {
+    const { log, state } = this.#replica;
+    const { endOffset } = log;
+    if (log.highWatermark < endOffset || state.isr.length < state.replicas.length) return false;
+    for (const { id, offset, isFull } of this.followers) {
+      if (offset < endOffset || isFull || silentBrokerIds.includes(id)) return false;
+    }
+    return true;
+  }
+
   onStateChanged(): void {
     const { replicas, isr, partitionEpoch } = this.#replica.state;
     if (this.proposal?.partitionEpoch !== partitionEpoch) this.proposal = undefined;

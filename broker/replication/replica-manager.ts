@@ -3,6 +3,7 @@ import type { Host } from '../host/host.ts';
 import type { Link } from '../host/network.ts';
 import { Ticker, type Timing } from '../host/ticker.ts';
 import type { Log, LogStore } from '../log/log.ts';
+import type { Pace } from '../log/pace.ts';
 import { type BrokerConfig, dynamicBrokerConfigOf } from '../metadata/broker-config.ts';
 import { type ClusterImage, EMPTY_IMAGE, isActive, type TopicState } from '../metadata/image.ts';
 import { topicConfigOf } from '../metadata/topic-config.ts';
@@ -38,6 +39,7 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
   readonly ticker: Ticker;
   readonly outbox: Outbox;
   readonly throttles: ReplicationContext['throttles'];
+  readonly pace: Pace;
   readonly controllerSilenceMs: () => number;
   /** The last one that was acted on. */
   image = EMPTY_IMAGE;
@@ -60,6 +62,7 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
     this.ticker = new Ticker(clock, parts.timing, () => this.#tick());
     this.outbox = new Outbox(clock, parts.report);
     this.throttles = { leader: new Throttle(clock), follower: new Throttle(clock), moves: new Throttle(clock) };
+    this.pace = parts.logs.pace;
     this.#server = new FetchServer(this, ({ topicId, partition }) => this.find(topicId, partition));
     this.#upkeep = new LogUpkeep(this, parts.logs, (replica, log) => this.#onLogChanged(replica, log));
     parts.logs.onFailure = (log) => {
@@ -236,12 +239,15 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
     for (const fetcher of this.#fetchers.values()) fetcher.tick();
     this.#upkeep.tick();
     const nowMs = this.host.clock.nowMs();
-    const anyIsSilent = [...this.image.brokers.values()].some(
-      (broker) => isActive(broker) && this.#isSilent(broker.id),
-    );
+    const silentIds = [...this.image.brokers.keys()].filter((id) => this.#isSilent(id));
+    const anyIsSilent = silentIds.some((id) => isActive(this.image.brokers.get(id)));
     const periodMs = Math.min(REVIEW_EVERY_MS, this.config['replica.lag.time.max.ms'] / 2);
     if (!anyIsSilent && nowMs - this.#reviewedMs < periodMs) return;
     this.#reviewedMs = nowMs;
-    for (const { leadership } of this.replicas()) leadership?.review();
+    for (const partitions of this.#replicas.values()) {
+      for (const { leadership } of partitions.values()) {
+        if (leadership?.isAtRestWithout(silentIds) === false) leadership.review();
+      }
+    }
   }
 }

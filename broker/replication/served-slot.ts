@@ -49,6 +49,13 @@ export class ServedSlot implements FollowerFeed {
     return state.adding.includes(this.#owner.brokerId) ? throttles.moves : undefined;
   }
 
+  /** Whether the follower is out of sync by more than this, while the partition can do without it. */
+  isBehindBy(bytes: number): boolean {
+    const replica = this.#bound?.replica;
+    if (replica === undefined || replica.state.isr.includes(this.#owner.brokerId)) return false;
+    return replica.state.isr.length >= replica.minIsr && replica.log.bytesAfter(this.#position.offset) > bytes;
+  }
+
   /** False while this broker does not lead in the slot's epoch. The follower may just have heard of it first. */
   bind(replica: Replica | undefined): boolean {
     const leadership = replica?.leadership;

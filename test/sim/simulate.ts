@@ -27,6 +27,8 @@ export async function simulate(seed: number, print?: (line: string) => void, ope
     'leader.imbalance.check.interval.seconds': shape.pick(['3', '300']),
     'log.retention.check.interval.ms': '2000',
     'log.max.open.files': shape.pick(['8', '1000']),
+    // Mostly off, so that a power cut finds much that is unsynced.
+    'log.write.behind.bytes': seed % 4 === 3 ? '300' : '0',
   };
   const brokers = shape.pick(operates ? [4, 5, 6] : [3, 3, 3, 4, 5]);
   const zones = operates ? shape.pick([[], ['a', 'b'], ['a', 'b', 'c']]) : [];

@@ -9,12 +9,15 @@ export interface Reading {
   readonly parts: readonly (SortedRead | undefined)[];
   /** For partitions whose bytes must first be loaded. */
   readonly loads: readonly Promise<void>[];
+  /** About how much those will bring. */
+  readonly coldBytes: number;
 }
 
 /** Shares the response's bytes out in order. The first batch is read whatever its size, so a consumer is never stuck. */
 export function readRecords(positions: readonly FetchPosition[], maxBytes: number, readsCommitted: boolean): Reading {
   const loads: Promise<void>[] = [];
   let bytesLeft = maxBytes;
+  let coldBytes = 0;
   let reads = 0;
   const parts = positions.map((position) => {
     if (position.kind !== 'readable' || reads === MAX_SLICES) return undefined;
@@ -32,7 +35,9 @@ export function readRecords(positions: readonly FetchPosition[], maxBytes: numbe
     reads++;
     if (read instanceof Promise) {
       // Counted too, so that no more is loaded than the response can carry.
-      bytesLeft -= Math.min(limit, log.bytesAfter(fetchOffset));
+      const bytes = Math.min(limit, log.bytesAfter(fetchOffset));
+      bytesLeft -= bytes;
+      coldBytes += bytes;
       loads.push(read);
       return undefined;
     }
@@ -40,5 +45,5 @@ export function readRecords(positions: readonly FetchPosition[], maxBytes: numbe
     bytesLeft -= part.slice.length;
     return part;
   });
-  return { parts, loads };
+  return { parts, loads, coldBytes };
 }

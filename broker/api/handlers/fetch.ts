@@ -5,6 +5,7 @@ import { ErrorCode } from '../../protocol/error-codes.ts';
 import { Fetch } from '../../protocol/messages/fetch.ts';
 import { fetchAccess } from '../access/record-rules.ts';
 import { LeaderHints } from '../cluster-view.ts';
+import { awaitLoads } from '../fetch/cold-wait.ts';
 import { readMessageSets } from '../fetch/down-convert.ts';
 import { type Fetcher, type FetchPosition, fetcherOf, positionOf } from '../fetch/fetch-position.ts';
 import type { FetchPlan } from '../fetch/fetch-sessions.ts';
@@ -31,6 +32,7 @@ export const fetch = defineHandler(Fetch, fetchAccess, async (request, call) => 
 
   const maxBytes = Math.min(request.maxBytes, call.context.config['fetch.max.bytes'], fetchableBytes);
   const minBytes = Math.min(request.minBytes, Math.max(1, maxBytes));
+  const latestMs = call.context.host.clock.nowMs() + request.maxWaitMs;
   const parked = whenWorthAnswering(fetcher, positions, { minBytes, maxWaitMs: request.maxWaitMs });
   if (parked !== undefined) {
     await parked;
@@ -46,11 +48,12 @@ export const fetch = defineHandler(Fetch, fetchAccess, async (request, call) => 
     );
   }
   for (let round = 0; ; round++) {
-    const { parts, loads } = readRecords(positions, maxBytes, fetcher.readsCommitted);
+    const reading = readRecords(positions, maxBytes, fetcher.readsCommitted);
+    const { parts, loads } = reading;
     if (loads.length === 0 || round === MAX_LOAD_ROUNDS) return respond(fetcher, plan, positions, parts);
     // No slice is kept across a wait, in which its log could be truncated.
     for (const part of parts) part?.slice.release();
-    await Promise.all(loads);
+    await awaitLoads(call.context, reading, latestMs);
     positions = locate();
   }
 });

@@ -1,3 +1,4 @@
+import { type Clock, sleep } from '../../host/clock.ts';
 import { accept } from '../../protocol/error-codes.ts';
 import {
   BATCH_HEADER_BYTES,
@@ -22,63 +23,88 @@ import {
 } from '../../protocol/records/compression.ts';
 import { inTurn } from '../../protocol/records/off-loop.ts';
 import { RecordCursor } from '../../protocol/records/record-cursor.ts';
+import type { Pace } from '../pace.ts';
+import { Scratch } from './scratch.ts';
 
 const CODEC_BITS = 0x07;
 const INLINE_COMPRESSION_BYTES = 32 * 1024;
 /** About a millisecond of hashing. */
 const RECORDS_PER_TURN = 500;
+const BYTES_PER_TURN = 256 * 1024;
 
-export type RecordVisit = (record: RecordCursor, offset: number, bytes: () => Buffer) => void;
+export type RecordVisit = (record: RecordCursor, offset: number, copyTo: (target: Scratch) => void) => void;
 
 /** Walks batches' records in short turns, so that the event loop stays free. */
 export class RecordWalker {
-  readonly #nextTurn: () => Promise<void>;
-  #recordsThisTurn = 0;
+  readonly #clock: Clock;
+  readonly #pace: Pace;
+  readonly #decompressed = new Scratch();
+  readonly #filtered = new Scratch();
+  #turn: { readonly startMs: number; records: number; storedBytes: number };
 
-  constructor(nextTurn: () => Promise<void>) {
-    this.#nextTurn = nextTurn;
+  constructor(clock: Clock, pace: Pace) {
+    this.#clock = clock;
+    this.#pace = pace;
+    this.#turn = { startMs: clock.nowMs(), records: 0, storedBytes: 0 };
   }
 
   /** False for a batch that is no user's records, or cannot be read. Such a batch is kept as it is. */
   async walk(batch: Buffer, visit: RecordVisit): Promise<boolean> {
     if (hasFlag(batch, BatchFlag.control)) return false;
     const plain = await withRecords(batch, MAX_DECOMPRESSED_BYTES, (_, records) =>
-      accept(codecIdOf(batch) === 0 ? records : Buffer.from(records)),
+      accept(codecIdOf(batch) === 0 ? records : this.#decompressed.clear().add(records).bytes),
     );
     if (!plain.ok) return false;
     const cursor = new RecordCursor(plain.value);
     let start = 0;
-    const bytes = (): Buffer => plain.value.subarray(start, cursor.position);
+    const copyTo = (target: Scratch): void => void target.add(plain.value, start, cursor.position);
+    const storedBytesEach = batch.length / recordCountOf(batch);
     for (let left = recordCountOf(batch); left > 0; left--) {
       start = cursor.position;
       if (!cursor.next()) return false;
-      visit(cursor, baseOffsetOf(batch) + cursor.offsetDelta, bytes);
-      if (++this.#recordsThisTurn % RECORDS_PER_TURN === 0) await this.#nextTurn();
+      visit(cursor, baseOffsetOf(batch) + cursor.offsetDelta, copyTo);
+      this.#turn.storedBytes += storedBytesEach;
+      if (++this.#turn.records >= RECORDS_PER_TURN || this.#turn.storedBytes >= BYTES_PER_TURN) await this.#nextTurn();
     }
     return true;
   }
 
-  /** The batch with only the records that `keeps` chooses. It spans the same offsets, even if it is left empty. */
+  /**
+   * The batch with only the records that `keeps` chooses. It spans the same offsets, even if it is left empty, and is
+   * good until the next call.
+   */
   async filter(batch: Buffer, keeps: (record: RecordCursor, offset: number) => boolean): Promise<Buffer> {
-    const kept: Buffer[] = [];
+    const target = this.#filtered.clear().add(batch, 0, BATCH_HEADER_BYTES);
+    let kept = 0;
     let maxTimestampMs = NO_TIMESTAMP;
-    const isRead = await this.walk(batch, (record, offset, bytes) => {
+    const isRead = await this.walk(batch, (record, offset, copyTo) => {
       if (!keeps(record, offset)) return;
-      kept.push(bytes());
+      copyTo(target);
+      kept++;
       maxTimestampMs = Math.max(maxTimestampMs, baseTimestampOf(batch) + record.timestampDeltaMs);
     });
-    if (!isRead || kept.length === recordCountOf(batch)) return batch;
-    const compression = kept.length === 0 ? 'none' : (COMPRESSIONS[codecIdOf(batch)] ?? 'none');
-    const plain = Buffer.concat(kept);
-    const isSmall = compression === 'none' || plain.length <= INLINE_COMPRESSION_BYTES;
-    const body = isSmall ? compress(compression, plain) : await inTurn(() => compressOffLoop(compression, plain));
-    const filtered = Buffer.concat([batch.subarray(0, BATCH_HEADER_BYTES), body]);
+    if (!isRead || kept === recordCountOf(batch)) return batch;
+    const compression = kept === 0 ? 'none' : (COMPRESSIONS[codecIdOf(batch)] ?? 'none');
+    if (compression !== 'none') {
+      const plain = target.bytes.subarray(BATCH_HEADER_BYTES);
+      const isSmall = plain.length <= INLINE_COMPRESSION_BYTES;
+      const body = isSmall ? compress(compression, plain) : await inTurn(() => compressOffLoop(compression, plain));
+      target.clear().add(batch, 0, BATCH_HEADER_BYTES).add(body);
+    }
+    const filtered = target.bytes;
     const attributes = batch.readUInt16BE(BatchField.attributes) & ~CODEC_BITS;
     filtered.writeUInt16BE(attributes | COMPRESSIONS.indexOf(compression), BatchField.attributes);
     filtered.writeInt32BE(filtered.length - BATCH_PREFIX_BYTES, BatchField.length);
-    filtered.writeInt32BE(kept.length, BatchField.recordCount);
+    filtered.writeInt32BE(kept, BatchField.recordCount);
     if (!hasFlag(batch, BatchFlag.logAppendTime)) writeInt64(filtered, BatchField.maxTimestamp, maxTimestampMs);
     updateCrc(filtered);
     return filtered;
+  }
+
+  async #nextTurn(): Promise<void> {
+    const clock = this.#clock;
+    const restMs = this.#pace.restMsAfter(clock.nowMs() - this.#turn.startMs, this.#turn.storedBytes, false);
+    await (restMs > 0 ? sleep(clock, restMs) : new Promise<void>((resolve) => clock.soon(resolve)));
+    this.#turn = { startMs: clock.nowMs(), records: 0, storedBytes: 0 };
   }
 }

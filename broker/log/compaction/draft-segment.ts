@@ -10,6 +10,7 @@ import { buildFiller, hidesMarker } from '../../protocol/records/filler.ts';
 import { DRAFT_FILE } from '../file-names.ts';
 import { Segment } from '../segment.ts';
 import type { LogHome } from '../volume.ts';
+import { Scratch } from './scratch.ts';
 
 const WRITE_BYTES = 256 * 1024;
 
@@ -19,8 +20,8 @@ export class DraftSegment {
   readonly #home: LogHome;
   readonly #intervalBytes: number;
   readonly #appendedAtMs: number;
-  #unwritten: Buffer[] = [];
-  #unwrittenBytes = 0;
+  readonly #unwritten = new Scratch();
+  #syncedBytes = 0;
   #gap: { baseOffset: number; nextOffset: number; epoch: number; hasMarker: boolean } | undefined;
 
   constructor(home: LogHome, replaced: readonly Segment[], intervalBytes: number) {
@@ -49,6 +50,13 @@ export class DraftSegment {
     };
   }
 
+  async syncIfDue(): Promise<void> {
+    const { sizeBytes, file } = this.segment;
+    if (sizeBytes - this.#syncedBytes < this.#home.volume.writeBehind.stepBytes) return;
+    this.#syncedBytes = sizeBytes;
+    await file.use().sync();
+  }
+
   async finish(): Promise<void> {
     this.#closeGap();
     this.#write();
@@ -63,20 +71,17 @@ export class DraftSegment {
   }
 
   #add(batch: Buffer): void {
-    this.#unwritten.push(batch);
-    this.#unwrittenBytes += batch.length;
-    if (this.#unwrittenBytes >= WRITE_BYTES) this.#write();
+    if (this.#unwritten.add(batch).length >= WRITE_BYTES) this.#write();
   }
 
   #write(): void {
     const { segment } = this;
-    const bytes = Buffer.concat(this.#unwritten);
-    this.#unwritten = [];
-    this.#unwrittenBytes = 0;
+    const { bytes } = this.#unwritten;
     segment.file.use().write(bytes, segment.sizeBytes);
     this.#home.volume.space.count(bytes.length);
     for (let at = 0; at < bytes.length; at += batchBytesOf(bytes, at)) {
       segment.note(bytes, at, this.#intervalBytes, this.#appendedAtMs);
     }
+    this.#unwritten.clear();
   }
 }

@@ -20,12 +20,12 @@ export class KeyMap {
 
   /** False if the key is new and there is no room for it. */
   put(key: Buffer, offset: number): boolean {
-    const digest = hash('sha256', key, 'buffer');
+    const digest = digestOf(key);
     const slot = this.#find(digest);
     if (this.#offsets[slot] === 0) {
       if (this.#room === 0) return false;
       this.#room--;
-      for (let word = 0; word < WORDS; word++) this.#digests[slot * WORDS + word] = digest.readUInt32LE(word * 4);
+      for (let word = 0; word < WORDS; word++) this.#digests[slot * WORDS + word] = wordOf(digest, word);
     }
     this.#offsets[slot] = offset + 1;
     return true;
@@ -33,16 +33,27 @@ export class KeyMap {
 
   /** -1 for an unknown key. */
   latest(key: Buffer): number {
-    return (this.#offsets[this.#find(hash('sha256', key, 'buffer'))] ?? 0) - 1;
+    return (this.#offsets[this.#find(digestOf(key))] ?? 0) - 1;
   }
 
-  #find(digest: Buffer): number {
+  #find(digest: string): number {
     const slots = this.#offsets.length;
-    for (let slot = digest.readUInt32LE(WORDS * 4) % slots; ; slot = (slot + 1) % slots) {
+    for (let slot = wordOf(digest, WORDS) % slots; ; slot = (slot + 1) % slots) {
       if (this.#offsets[slot] === 0) return slot;
       let word = 0;
-      while (word < WORDS && this.#digests[slot * WORDS + word] === digest.readUInt32LE(word * 4)) word++;
+      while (word < WORDS && this.#digests[slot * WORDS + word] === wordOf(digest, word)) word++;
       if (word === WORDS) return slot;
     }
   }
+}
+
+/** A character for each byte. A buffer for each record would keep the collector busier than the hash does the core. */
+function digestOf(key: Buffer): string {
+  return hash('sha256', key, 'binary');
+}
+
+function wordOf(digest: string, word: number): number {
+  const at = word * 4;
+  const low = digest.charCodeAt(at) | (digest.charCodeAt(at + 1) << 8);
+  return (low | (digest.charCodeAt(at + 2) << 16) | (digest.charCodeAt(at + 3) << 24)) >>> 0;
 }

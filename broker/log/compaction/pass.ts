@@ -9,6 +9,7 @@ import {
 } from '../../protocol/records/batch-header.ts';
 import type { RecordCursor } from '../../protocol/records/record-cursor.ts';
 import { abortedBetween, abortedTest } from '../aborted-lookup.ts';
+import type { Visit } from '../batch-scan.ts';
 import type { Checkpointer } from '../checkpointer.ts';
 import { isOutOfSpace, unlessOutOfSpace } from '../disk-space.ts';
 import { DRAFT_FILE } from '../file-names.ts';
@@ -23,6 +24,7 @@ import { afterPass, tombstoneHorizon } from './cleaning-state.ts';
 import { DraftSegment } from './draft-segment.ts';
 import { isPastMaxLag, runsOf, segmentsToCompact } from './due.ts';
 import { KeyMap } from './key-map.ts';
+import { Scratch } from './scratch.ts';
 
 const READ_BYTES = 256 * 1024;
 
@@ -55,6 +57,7 @@ class CompactionPass {
   readonly #segments: readonly Segment[];
   readonly #walker: RecordWalker;
   readonly #keys: KeyMap;
+  readonly #read = new Scratch();
   readonly #rewinds: number;
   readonly #horizon: number;
   readonly #cleanOffset: number;
@@ -64,11 +67,11 @@ class CompactionPass {
   #sawTombstones = false;
 
   constructor(log: CompactedLog, segments: readonly Segment[], horizon: number, maxMapBytes: number) {
-    const { clock } = log.files.home.volume.host;
+    const { host, pace } = log.files.home.volume;
     const { cleaning, rewinds } = log.content;
     this.#log = log;
     this.#segments = segments;
-    this.#walker = new RecordWalker(() => new Promise((resolve) => clock.soon(resolve)));
+    this.#walker = new RecordWalker(host.clock, pace);
     this.#rewinds = rewinds;
     this.#horizon = horizon;
     this.#cleanOffset = Math.max(cleaning.cleanOffset, segments[0]?.baseOffset ?? 0);
@@ -139,6 +142,7 @@ class CompactionPass {
           const filtered = await this.#walker.filter(batch, isAborted ? () => false : this.#keeps);
           if (this.#isNeeded(filtered)) draft.keep(filtered);
           else draft.drop(batch);
+          await draft.syncIfDue();
         }
       }
       await draft.finish();
@@ -182,16 +186,18 @@ class CompactionPass {
     return this.#log.tasks.isUsable && content.rewinds === this.#rewinds && segments.every(isPresent);
   }
 
+  /** A batch is good until the next is asked for. */
   async *#batchesOf(segment: Segment): AsyncGenerator<{ batch: Buffer; isAborted: boolean }> {
     for (let from = 0; from < segment.sizeBytes; ) {
       if (!this.#isCurrent([segment]) || !this.#log.files.home.volume.space.hasSpace) throw new Abandoned();
       const batches: Buffer[] = [];
-      const start = from;
-      const end = await segment.scan(start, (bytes, at, position) => {
-        if (position - start >= READ_BYTES) return false;
-        batches.push(Buffer.from(bytes.subarray(at, at + batchBytesOf(bytes, at))));
+      const read = this.#read.clear();
+      const keep: Visit = (bytes, at) => {
+        const start = read.length;
+        batches.push(read.add(bytes, at, at + batchBytesOf(bytes, at)).bytes.subarray(start));
         return true;
-      });
+      };
+      const end = await segment.scan(from, keep, READ_BYTES);
       if (end === undefined) throw new Abandoned();
       from = end;
       const isAborted = await this.#abortedTestFor(batches);

@@ -95,6 +95,11 @@ export const STATIC_BROKER_SETTINGS = {
     default: 'CLIENT://127.0.0.1:9092,PEER://127.0.0.1:9091,ADMIN://127.0.0.1:9644',
     doc: 'Where the broker listens. PEER serves other brokers and ADMIN serves HTTP; each keeps its default if left out. Every other name serves Kafka clients. Port 0 picks a free port.',
   },
+  'background.work.percent': {
+    type: int(1, 100),
+    default: '25',
+    doc: 'While a broker takes writes, the share of the time for each follower that catches up and each consumer that reads from the disk. Compaction gets half as much. All take more if they need it to outrun the writes.',
+  },
   'log.cleaner.backoff.ms': {
     type: period(),
     default: '15000',
@@ -134,6 +139,11 @@ export const STATIC_BROKER_SETTINGS = {
     type: long(0),
     default: String(8 * MIB),
     doc: 'How fast logs are read in the background to find damage, after a start and then weekly. 0 turns that off.',
+  },
+  'log.write.behind.bytes': {
+    type: long(0),
+    default: String(4 * MIB),
+    doc: 'A log is synced in the background once this much of it is unsynced. No write waits for that. 0 turns it off.',
   },
   'max.incremental.fetch.session.cache.slots': {
     type: int(0),

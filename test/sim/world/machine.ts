@@ -14,6 +14,7 @@ export class Machine {
   readonly name: string;
   readonly disk: SimulatedDisk;
   process: SimulatedProcess | undefined;
+  minDiskLatencyMs = 0.05;
   maxDiskLatencyMs = 5;
   /** Counts starts. */
   run = 0;
@@ -26,7 +27,7 @@ export class Machine {
     this.id = id;
     this.name = `machine-${id}`;
     this.disk = new SimulatedDisk({
-      later: (action) => this.process?.later(world.dice.spread(0.05, this.maxDiskLatencyMs), action),
+      later: (action) => this.process?.later(world.dice.spread(this.minDiskLatencyMs, this.maxDiskLatencyMs), action),
       random: () => world.dice.random(),
     });
   }

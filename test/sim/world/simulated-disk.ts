@@ -229,6 +229,7 @@ export class SimulatedDisk implements Disk {
       write: (source, position) => ifOpen(() => this.#write(file, source, position, path)),
       truncate: async (length) => ifOpen(() => this.#later(() => this.#truncate(file, length, path))),
       sync: async () => ifOpen(() => this.#sync(file, path)),
+      uncache: async () => ifOpen(() => this.#later(() => undefined)),
       close: () => {
         if (!closed && run === this.#run) this.#openFiles--;
         closed = true;

@@ -28,7 +28,14 @@ export class Bench {
   readonly disk: SimulatedDisk;
   readonly messages: string[] = [];
   readonly failures: string[] = [];
-  readonly options = { maxOpenFiles: 8, reservedBytes: 0, scrubBytesPerSecond: 0, cleanerMapBytes: 1 << 20 };
+  readonly options = {
+    maxOpenFiles: 8,
+    reservedBytes: 0,
+    scrubBytesPerSecond: 0,
+    writeBehindBytes: 0,
+    backgroundPercent: 25,
+    cleanerMapBytes: 1 << 20,
+  };
   config: LogConfig;
   store!: LogStore;
   log!: Log;
