@@ -1,5 +1,5 @@
 import { residentMegabytes } from './processes.ts';
-import { type Bench, REPLICATED, START, type System, using } from './systems.ts';
+import { type Bench, START, type System } from './systems.ts';
 import { median, newTable, note, type Table } from './table.ts';
 import { LARGE, runWorkload, WORKLOADS } from './workloads.ts';
 
@@ -22,10 +22,7 @@ export async function compare(bench: Bench): Promise<Record<string, Table>> {
   } finally {
     await Promise.all([...systems.values()].map((system) => system.stop()));
   }
-  for (let run = 0; run < bench.runs; run++) {
-    for (const name of bench.systems) await timeStart(bench, name, tables.compare);
-    await copyPlainly(bench, tables.limit);
-  }
+  for (let run = 0; run < bench.runs; run++) await copyPlainly(bench, tables.limit);
   return tables;
 }
 
@@ -56,15 +53,6 @@ async function takeTurns({ runs, seconds }: Bench, systems: Map<string, System>,
       note(table, name, ...latency.rows(await runWorkload(system, latency, { seconds, recordsPerSecond })));
     }
   }
-}
-
-function timeStart({ load }: Bench, name: keyof typeof START, table: Table): Promise<void> {
-  return using(START[name](load), async (system) => {
-    await system.ask('createTopic', { topic: 'first', ...REPLICATED });
-    await system.ask('produce', { topic: 'first', ...LARGE, records: 1 });
-    const value = (performance.now() - system.spawnedAtMs) / 1000;
-    note(table, name, { name: 'start until the first acknowledged write', unit: 's', value, target: { atMost: 0.2 } });
-  });
 }
 
 async function copyPlainly({ load, seconds }: Bench, table: Table): Promise<void> {

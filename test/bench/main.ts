@@ -14,13 +14,15 @@ import { LoadTool } from './load-tool.ts';
 import { loop } from './loop.ts';
 import { overload } from './overload.ts';
 import { restart } from './restart.ts';
+import { readTables } from './results.ts';
 import { soak } from './soak.ts';
+import { start } from './start.ts';
 import { type Bench, makeKeys } from './systems.ts';
 import { type Table, toMarkdown } from './table.ts';
 import { topics } from './topics.ts';
 
 const SECTIONS: Record<string, (bench: Bench) => Promise<Record<string, Table>>> = {
-  ...{ compare, growth, restart, disturbance, loop },
+  ...{ compare, start, growth, restart, disturbance, loop },
   ...{ failover, wide: wideFailover, soak, topics, overload },
 };
 
@@ -40,7 +42,7 @@ function positive(name: 'runs' | 'seconds' | 'minutes'): number {
   return Number(flags[name]);
 }
 
-const sections = positionals.length > 0 ? positionals : ['compare'];
+const sections = positionals.length > 0 ? positionals : ['compare', 'start'];
 const unknown = sections.find((name) => !Object.hasOwn(SECTIONS, name));
 if (unknown !== undefined)
   throw new Error(`there is no section ${unknown}; there are ${Object.keys(SECTIONS).join(', ')}`);
@@ -66,9 +68,10 @@ try {
   for (const section of sections) {
     const tables = await SECTIONS[section](bench);
     writeFileSync(join(flags.out, `${section}.json`), `${JSON.stringify({ machine, method, tables })}\n`);
-    if (tables.compare && systems.length === 2) writeFileSync(join(flags.out, 'compare.svg'), toChart(tables.compare));
     for (const [title, table] of Object.entries(tables)) console.log(`\n${title}\n\n${toMarkdown(table)}`);
   }
+  const compared = readTables(flags.out).compare;
+  if (compared !== undefined) writeFileSync(join(flags.out, 'compare.svg'), toChart(compared));
 } finally {
   bench.load.close();
   rmSync(keyFolder, { recursive: true, force: true });
