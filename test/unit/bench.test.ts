@@ -3,9 +3,11 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { BROKER_NODE_FLAGS } from '../../cli/node-flags.ts';
 import { toChart } from '../bench/chart.ts';
+import { readTables } from '../bench/results.ts';
 import { type Table, toMarkdown } from '../bench/table.ts';
 
-const read = (path: string) => readFileSync(join(import.meta.dirname, '../..', path), 'utf8');
+const ROOT = join(import.meta.dirname, '../..');
+const read = (path: string) => readFileSync(join(ROOT, path), 'utf8');
 
 const TABLE: Table = {
   columns: ['Old', 'New'],
@@ -32,4 +34,16 @@ test('the chart shows a cost that doubled as half as good', () => {
 
 test('the image starts Node as the brokers that are measured do', () => {
   expect(read('Dockerfile')).toContain(`NODE_OPTIONS=${BROKER_NODE_FLAGS.join(' ')}\n`);
+});
+
+test('the docs show the runs that are kept beside them', async () => {
+  const tables = readTables(join(ROOT, 'docs/performance'));
+  const shown: string[] = [];
+  const page = read('docs/performance.md').replace(/<!-- (\w+) -->\n(\n(\|.*\n)+)?/g, (_, name) => {
+    shown.push(name);
+    return `<!-- ${name} -->\n\n${toMarkdown(tables[name])}\n`;
+  });
+  expect(shown.sort()).toEqual(Object.keys(tables).sort());
+  await expect(page).toMatchFileSnapshot(join(ROOT, 'docs/performance.md'));
+  await expect(toChart(tables.compare)).toMatchFileSnapshot(join(ROOT, 'docs/performance/compare.svg'));
 });
