@@ -30,12 +30,21 @@ function run(
     stream.on('error', reject).on('end', () => resolve(output));
     stream.on('data', (chunk: Buffer) => {
       output.bytes += chunk.length;
-      if (output.bytes <= keptBytes) output.chunks.push(chunk);
-      else output.chunks.length = 0;
+      output.chunks.push(chunk);
+      if (output.bytes > keptBytes) for (const unwanted of output.chunks.splice(0)) free(unwanted);
       if (output.bytes <= maxBytes) return;
       stream.destroy();
       resolve(undefined);
     });
     stream.end(packed);
   });
+}
+
+/**
+ * Left to the collector, the chunks of refused batches pile up to tens of megabytes. The stream gives out views of one
+ * buffer until that is full, and never comes back to it.
+ */
+function free({ buffer, byteOffset, length }: Buffer): void {
+  const endsItsBuffer = buffer.byteLength === CHUNK_BYTES && byteOffset + length === CHUNK_BYTES;
+  if (endsItsBuffer) (buffer as { transfer?(length: number): unknown }).transfer?.(0);
 }
