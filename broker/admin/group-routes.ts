@@ -70,7 +70,7 @@ function summaryOf(broker: BrokerView, id: string, { membership }: Group, lags: 
   return {
     id,
     coordinator: broker.brokerId,
-    type: membership.type,
+    protocol: membership.type,
     state: membership.state,
     protocolType: membership.protocolType,
     members: membership.type === 'classic' ? membership.members.length : membership.stored.profiles.size,
@@ -100,7 +100,7 @@ async function detailOf(broker: BrokerView, id: string, group: Group): Promise<G
   }
   return {
     ...summaryOf(broker, id, group, lags),
-    protocol: membership.type === 'classic' ? membership.protocolName : membership.targets.assignor,
+    assignor: membership.type === 'classic' ? membership.protocolName : membership.targets.assignor,
     memberStates: members.map(({ assigned: _, ...member }) => member),
     partitions: [...rows.values()].sort((a, b) =>
       a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1,

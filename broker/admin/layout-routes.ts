@@ -19,7 +19,7 @@ export function describeLayout(broker: BrokerView): LayoutInfo {
     demoted: [...demoted],
     balancing: filling !== null,
     leaving: leavingIds.map((id) => leavingBroker(image, id)),
-    moving: moving.length,
+    reassigning: moving.length,
     waitingForBrokers: [...needed].filter((id) => !isActive(image.brokers.get(id))).sort((a, b) => a - b),
   };
 }

@@ -45,8 +45,8 @@ export const METRICS = {
   tidemark_leader_elections_total: { type: 'counter', labels: ['kind'], help: 'Partition leaders elected.' },
   tidemark_converted_records_total: {
     type: 'counter',
-    labels: ['request'],
-    help: 'Records converted for clients of message format v1: up for a produce request, down for a fetch.',
+    labels: ['api'],
+    help: 'Records converted for clients of message format v1: up for Produce, down for Fetch.',
   },
   tidemark_replica_lag_records: {
     type: 'gauge',
@@ -151,8 +151,8 @@ export const METRICS = {
   },
   tidemark_throttled_seconds_total: {
     type: 'counter',
-    labels: ['request'],
-    help: 'Time for which quotas held clients back, in produce or fetch requests.',
+    labels: ['api'],
+    help: 'Time for which quotas held clients back, in Produce or Fetch.',
   },
   tidemark_certificate_expiry_timestamp_seconds: {
     type: 'gauge',
@@ -187,7 +187,7 @@ export const METRICS = {
     labels: [],
     help: 'Transactions that this broker coordinates and that have not ended.',
   },
-  tidemark_oldest_open_transaction_seconds: {
+  tidemark_oldest_open_transaction_age_seconds: {
     type: 'gauge',
     labels: [],
     help: 'How long a transaction has held back read_committed consumers, at worst, in the partitions that this broker leads.',

@@ -69,9 +69,8 @@ export class BrokerMetrics {
     writeConnections(page, broker.security.stats());
     writeTransactions(page, broker);
     writeLimits(page, broker.limits);
-    for (const [request, count] of Object.entries(broker.convertedRecords)) {
-      page.add('tidemark_converted_records_total', [request], count);
-    }
+    page.add('tidemark_converted_records_total', ['Produce'], broker.convertedRecords.produce);
+    page.add('tidemark_converted_records_total', ['Fetch'], broker.convertedRecords.fetch);
     yield* writeHealth(page, broker);
     yield* writeGroupCounts(page, broker);
     yield* writeReplicaLag(page, broker, replicas, broker.config['metrics.partition.series']);

@@ -23,7 +23,7 @@ const POSITIONS: PartitionCall<Position> = { name: 'replicaPositions' };
 const FILTERS: Record<NonNullable<PartitionQuery['only']>, (info: PartitionInfo) => boolean> = {
   unhealthy: ({ leader, replicas, isr, adding }) =>
     leader === null || replicas.some((id) => !isr.includes(id) && !adding.includes(id)),
-  moving: ({ adding, removing }) => adding.length + removing.length > 0,
+  reassigning: ({ adding, removing }) => adding.length + removing.length > 0,
 };
 
 export function servePositions(broker: BrokerView): void {

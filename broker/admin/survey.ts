@@ -33,13 +33,13 @@ export async function survey(broker: BrokerView): Promise<Survey> {
   return { brokers };
 }
 
-type VolumeSize = Pick<BrokerReport['disk'], 'freeBytes' | 'totalBytes'>;
-const UNKNOWN_SIZE: VolumeSize = { freeBytes: null, totalBytes: null };
+type VolumeSize = Pick<BrokerReport['disk'], 'freeBytes' | 'sizeBytes'>;
+const UNKNOWN_SIZE: VolumeSize = { freeBytes: null, sizeBytes: null };
 
 function measureVolume({ host: { disk }, config }: BrokerView): Promise<VolumeSize> {
   const safe = (bytes: number): number => Math.min(bytes, Number.MAX_SAFE_INTEGER);
   return Promise.all([disk.freeBytes(config['log.dirs']), disk.totalBytes(config['log.dirs'])]).then(
-    ([free, total]) => ({ freeBytes: safe(free), totalBytes: safe(total) }),
+    ([free, total]) => ({ freeBytes: safe(free), sizeBytes: safe(total) }),
     () => UNKNOWN_SIZE,
   );
 }

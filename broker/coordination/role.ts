@@ -15,7 +15,10 @@ export interface CoordinatorContext {
   readonly partitions: ServedPartitions;
   readonly controller: ControllerClient;
   readonly limits: {
-    note(limit: 'offsets.partition.max.state.bytes' | 'transaction.state.partition.max.bytes', fields: object): void;
+    note(
+      limit: 'offsets.partition.max.memory.bytes' | 'transaction.state.partition.max.memory.bytes',
+      fields: object,
+    ): void;
   };
 }
 

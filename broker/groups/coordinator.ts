@@ -42,8 +42,8 @@ export class GroupCoordinator extends Coordinator<GroupTable> {
 }
 
 function newTable(context: CoordinatorContext, journal: Journal, partition: number): GroupTable {
-  const budget = new StateBudget(context.config['offsets.partition.max.state.bytes'], () =>
-    context.limits.note('offsets.partition.max.state.bytes', { partition }),
+  const budget = new StateBudget(context.config['offsets.partition.max.memory.bytes'], () =>
+    context.limits.note('offsets.partition.max.memory.bytes', { partition }),
   );
   const encoding: TableJournal = {
     append: (records, producer) => journal.append(records.map(encodeRecord), producer),

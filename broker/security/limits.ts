@@ -16,13 +16,13 @@ export const LIMITS = [
   'max.partitions',
   'max.producer.ids',
   'max.users',
-  'offsets.partition.max.state.bytes',
+  'offsets.partition.max.memory.bytes',
   'queued.max.response.bytes',
   'sasl.server.max.receive.size',
   'socket.request.max.bytes',
   'socket.request.max.elements',
   'socket.request.stall.ms',
-  'transaction.state.partition.max.bytes',
+  'transaction.state.partition.max.memory.bytes',
 ] as const;
 export type Limit = (typeof LIMITS)[number];
 

@@ -174,7 +174,7 @@ function causeOf(errorCode: number): string {
     case ErrorCode.TRANSACTION_ABORTABLE:
       return 'The partition is not in an open transaction of this producer.';
     case ErrorCode.POLICY_VIOLATION:
-      return 'The coordinator has reached transaction.state.partition.max.bytes.';
+      return 'The coordinator has reached transaction.state.partition.max.memory.bytes.';
     default:
       return 'The transaction cannot change now.';
   }

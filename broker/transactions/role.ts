@@ -18,8 +18,8 @@ export function roleOf(context: TransactionContext, count: TableServices['count'
     expiryIntervalMs: config['transaction.remove.expired.transaction.cleanup.interval.ms'],
     newTopic: () => newTopic(context),
     newTable(journal, partition): TransactionTable {
-      const budget = new StateBudget(config['transaction.state.partition.max.bytes'], () =>
-        context.limits.note('transaction.state.partition.max.bytes', { partition }),
+      const budget = new StateBudget(config['transaction.state.partition.max.memory.bytes'], () =>
+        context.limits.note('transaction.state.partition.max.memory.bytes', { partition }),
       );
       return new TransactionTable(services, journal, budget);
     },

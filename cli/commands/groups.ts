@@ -31,7 +31,7 @@ function renderGroups({ groups, unavailablePartitions }: GroupList): string[] {
 }
 
 function renderGroup(group: GroupInfo): string[] {
-  const { id, state, members, protocol, lagRecords, coordinator, memberStates, partitions } = group;
+  const { id, state, members, assignor, lagRecords, coordinator, memberStates, partitions } = group;
   // Members' ids are long, and their clients' ids often alike, so the partitions refer to them by number.
   const numbers = new Map(memberStates.map((member, index) => [member.id, `#${index + 1}`]));
   const partitionRows = partitions.map((each) => [
@@ -45,7 +45,7 @@ function renderGroup(group: GroupInfo): string[] {
   const memberRows = memberStates.map(({ id, clientId, clientHost, instanceId }) => [
     ...[numbers.get(id) ?? '', clientId, clientHost, instanceId ?? id],
   ]);
-  const membership = counted(members, 'member') + (protocol ? ` (${protocol})` : '');
+  const membership = counted(members, 'member') + (assignor ? ` (${assignor})` : '');
   return [
     `${bold(id)}: ${stateOf(state)}, ${membership}, lag ${number(lagRecords)}, coordinated by broker ${coordinator}`,
     ...section(['TOPIC', '>PARTITION', '>COMMITTED', '>HIGH WATERMARK', '>LAG', 'MEMBER'], partitionRows),

@@ -81,7 +81,7 @@ export function fullDisks(facts: Facts): Finding[] {
         broker: id,
         cause: `The disk of broker ${id} is full`,
         evidence: present(
-          `${bytes(disk.freeBytes)} of ${bytes(disk.totalBytes)} are free, and log.reserved.bytes keeps back ${bytes(disk.reservedBytes)}.`,
+          `${bytes(disk.freeBytes)} of ${bytes(disk.sizeBytes)} are free, and log.reserved.bytes keeps back ${bytes(disk.reservedBytes)}.`,
           leaders > 0 &&
             `It refuses writes to the ${counted(leaders, 'partition')} that it leads, with KAFKA_STORAGE_ERROR.`,
           outOfSync > 0 && `It has stopped copying, and is out of sync on ${counted(outOfSync, 'partition')}.`,
@@ -94,14 +94,14 @@ export function fullDisks(facts: Facts): Finding[] {
     });
 }
 
-export function spaceRemedies(place: Place, { totalBytes }: Report['disk']): Remedy[] {
+export function spaceRemedies(place: Place, { sizeBytes }: Report['disk']): Remedy[] {
   const shorten = {
     advice: 'Or keep fewer records, which deletes the oldest:',
     command: tidemark(place, 'topics alter <topic> --set retention.bytes=<bytes>'),
   };
   if (place.kind !== 'kubernetes')
     return [{ advice: 'Free space on its volume, or grow it. No restart is needed.' }, shorten];
-  const size = totalBytes === null ? '<size>' : `${Math.ceil((1.5 * totalBytes) / 2 ** 30)}Gi`;
+  const size = sizeBytes === null ? '<size>' : `${Math.ceil((1.5 * sizeBytes) / 2 ** 30)}Gi`;
   return [
     { advice: 'Grow the volumes:', command: patch(place, `tmc/${place.cluster}`, { storage: { size } }) },
     shorten,

@@ -48,11 +48,11 @@ export function notes(facts: Facts): Finding[] {
     ...reportsOf(facts).map(
       ({ id, disk }): Finding | false =>
         !disk.full &&
-        (disk.freeBytes ?? 0) < (disk.totalBytes ?? 0) * LOW_DISK_SHARE && {
+        (disk.freeBytes ?? 0) < (disk.sizeBytes ?? 0) * LOW_DISK_SHARE && {
           ...note,
           code: 'DiskFilling',
           broker: id,
-          cause: `The disk of broker ${id} has only ${bytes(disk.freeBytes)} of ${bytes(disk.totalBytes)} free`,
+          cause: `The disk of broker ${id} has only ${bytes(disk.freeBytes)} of ${bytes(disk.sizeBytes)} free`,
           remedies: spaceRemedies(place, disk),
         },
     ),

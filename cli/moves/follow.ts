@@ -48,7 +48,7 @@ export async function followMoves(session: Session, names?: ReadonlySet<string>)
   try {
     for (let pauseMs = FIRST_POLL_MS; ; pauseMs = Math.min(2 * pauseMs, MAX_POLL_MS)) {
       const [all, layout] = await session.read((admin) =>
-        Promise.all([admin.partitions({ only: 'moving' }), admin.layout()]),
+        Promise.all([admin.partitions({ only: 'reassigning' }), admin.layout()]),
       );
       const moving = all.filter((partition) => names?.has(partitionNamed(partition)) ?? true);
       if (moving.length === 0 && (names !== undefined || !layout.balancing)) return;

@@ -105,7 +105,7 @@ const CLIENTS = [
       title: 'Throttling',
       description: 'Seconds that quotas hold clients back in each second, summed over their connections.',
       unit: 's',
-      queries: { '{{request}}': perSecond(of('tidemark_throttled_seconds_total'), 'request') },
+      queries: { '{{api}}': perSecond(of('tidemark_throttled_seconds_total'), 'api') },
     }),
   ],
 ];

@@ -134,6 +134,6 @@ async function deleteSurplusClaims(
 function dataStage(view: ClusterView, lagFalls: number): string {
   if (!view.serving) return '';
   const isCopying =
-    view.layout.moving > 0 || view.brokers.some(({ state, outOfSync }) => state === 'active' && outOfSync > 0);
+    view.layout.reassigning > 0 || view.brokers.some(({ state, outOfSync }) => state === 'active' && outOfSync > 0);
   return `${view.brokers.map(({ replicas }) => replicas)} ${isCopying ? lagFalls : ''}`;
 }

@@ -43,7 +43,7 @@ export function topicsInTheWay(wanted: number, view: Serving, topics: readonly T
 
 export function balanceVerdict(cluster: string, { layout }: Serving, surplusPods: readonly string[]): Verdict {
   const awaited = layout.waitingForBrokers.map((id) => names.pod(cluster, id));
-  const moves = `Partitions being moved: ${layout.moving}.${awaited.length > 0 ? ` Waiting for ${listed(awaited)}.` : ''}`;
+  const moves = `Partitions being moved: ${layout.reassigning}.${awaited.length > 0 ? ` Waiting for ${listed(awaited)}.` : ''}`;
   const holding = layout.leaving.filter(({ drained }) => !drained);
   if (holding.length > 0) {
     const left = holding.map(({ id, replicas }) => `${replicas} on ${names.pod(cluster, id)}`);

@@ -134,6 +134,6 @@ test("Kafka 0.10's Java client writes in each of its codecs, and reads that and 
     expect(summary(await readWithKcat(`old-${compression}`))).toEqual(summary(asInput(lines)));
     expectIdenticalReplicas(`old-${compression}`, compression);
   }
-  expect(await cluster.metric('tidemark_converted_records_total{request="produce"}')).toBe(4 * lines.length);
-  expect(await cluster.metric('tidemark_converted_records_total{request="fetch"}')).toBeGreaterThanOrEqual(read.length);
+  expect(await cluster.metric('tidemark_converted_records_total{api="Produce"}')).toBe(4 * lines.length);
+  expect(await cluster.metric('tidemark_converted_records_total{api="Fetch"}')).toBeGreaterThanOrEqual(read.length);
 });

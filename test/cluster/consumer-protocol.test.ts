@@ -26,7 +26,7 @@ test('a group of the consumer protocol shows in the admin API and the metrics', 
   await ask(port, OffsetCommit, { ...member, generationIdOrMemberEpoch: memberEpoch, topics });
 
   expect(await cluster.admin().group('billing')).toMatchObject({
-    ...{ type: 'consumer', state: 'Stable', protocol: 'uniform', members: 1, memberStates: [{ id: 'm' }] },
+    ...{ protocol: 'consumer', state: 'Stable', assignor: 'uniform', members: 1, memberStates: [{ id: 'm' }] },
     partitions: [
       { partition: 0, memberId: 'm', lagRecords: 2 },
       { partition: 1, memberId: 'm', committedOffset: null },

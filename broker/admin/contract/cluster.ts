@@ -68,7 +68,7 @@ export const LayoutInfo = z.object({
   /** Registered brokers with an id of `brokers` or more. One that is drained may be stopped, and is then forgotten. */
   leaving: z.array(z.object({ id: brokerId, replicas: count, drained: z.boolean() })),
   /** Partitions that are being moved now. */
-  moving: count,
+  reassigning: count,
   /** Brokers that are to get replicas and are not up. */
   waitingForBrokers: brokerIds,
 });

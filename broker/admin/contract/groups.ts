@@ -8,7 +8,7 @@ export const GroupSummary = z.object({
   id: z.string(),
   coordinator: brokerId,
   /** The protocol by which it rebalances, as clients name it in `group.protocol`. */
-  type: z.enum(['classic', 'consumer']),
+  protocol: z.enum(['classic', 'consumer']),
   state: z.string(),
   /** `consumer`, another application's name, or empty for a group that only stores offsets. */
   protocolType: z.string(),
@@ -28,8 +28,8 @@ export const GroupList = z.object({
 export type GroupList = z.infer<typeof GroupList>;
 
 export const GroupInfo = GroupSummary.extend({
-  /** The assignor, once one is chosen. */
-  protocol: z.string().nullable(),
+  /** Null until one is chosen. */
+  assignor: z.string().nullable(),
   memberStates: z.array(
     z.object({ id: z.string(), instanceId: z.string().nullable(), clientId: z.string(), clientHost: z.string() }),
   ),

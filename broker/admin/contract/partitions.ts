@@ -5,7 +5,7 @@ import { PartitionInfo } from './topics.ts';
 export const PartitionQuery = z.strictObject({
   topic: z.string().optional(),
   /** Unhealthy ones have no leader, or a replica out of sync that is not merely being added. */
-  only: z.enum(['unhealthy', 'moving']).optional(),
+  only: z.enum(['unhealthy', 'reassigning']).optional(),
 });
 export type PartitionQuery = z.infer<typeof PartitionQuery>;
 

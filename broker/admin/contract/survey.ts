@@ -18,9 +18,9 @@ export const BrokerReport = z.object({
   disk: z.object({
     /** Writes are refused, since no more than the reserve is free. */
     full: z.boolean(),
-    /** Null, like the total, if the volume did not answer. */
+    /** Null, like the size, if the volume did not answer. */
     freeBytes: count.nullable(),
-    totalBytes: count.nullable(),
+    sizeBytes: count.nullable(),
     reservedBytes: count,
   }),
   control: z.object({

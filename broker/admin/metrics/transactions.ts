@@ -16,7 +16,7 @@ export function writeTransactions(page: Page, broker: BrokerView): void {
   );
   const ages = openTransactionsIn(broker.replicas()).map((open) => ageSecondsOf(open, host.clock.wallMs()));
   page.add(
-    'tidemark_oldest_open_transaction_seconds',
+    'tidemark_oldest_open_transaction_age_seconds',
     [],
     ages.reduce((oldest, age) => Math.max(oldest, age), 0),
   );

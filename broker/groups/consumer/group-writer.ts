@@ -8,7 +8,7 @@ import { partBytes, type StoredState } from './stored-state.ts';
 export const DONE = accept(null);
 export const OUT_OF_MEMORY = refuse(
   ErrorCode.GROUP_MAX_SIZE_REACHED,
-  "The groups of this group's partition of __consumer_offsets would exceed offsets.partition.max.state.bytes.",
+  "The groups of this group's partition of __consumer_offsets would exceed offsets.partition.max.memory.bytes.",
 );
 const TOO_LARGE = refuse(
   ErrorCode.GROUP_MAX_SIZE_REACHED,

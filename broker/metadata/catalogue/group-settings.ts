@@ -72,7 +72,7 @@ export const GROUP_SETTINGS = {
     default: '5000',
     doc: 'How long the coordinator waits for a write to __consumer_offsets to be replicated.',
   },
-  'offsets.partition.max.state.bytes': {
+  'offsets.partition.max.memory.bytes': {
     type: long(1024),
     default: String(32 * MIB),
     doc: 'About how much memory the groups of one partition of __consumer_offsets may take. Past it, new groups, members and offsets are refused.',

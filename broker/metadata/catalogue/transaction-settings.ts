@@ -40,7 +40,7 @@ export const TRANSACTION_SETTINGS = {
     default: String(4 * MIB),
     doc: 'The segment size with which __transaction_state is created.',
   },
-  'transaction.state.partition.max.bytes': {
+  'transaction.state.partition.max.memory.bytes': {
     type: long(1024),
     default: String(16 * MIB),
     doc: 'About how much memory the transactional ids of one partition of __transaction_state may take. New ids are refused past three quarters of it, and further partitions past all of it.',

@@ -73,7 +73,7 @@ test('a transaction that is holding consumers back, which the metrics show too',
     ]),
   );
   expect(await cluster.metric('tidemark_open_transactions')).toBe(1);
-  expect(await cluster.metric('tidemark_oldest_open_transaction_seconds')).toBeGreaterThanOrEqual(3);
+  expect(await cluster.metric('tidemark_oldest_open_transaction_age_seconds')).toBeGreaterThanOrEqual(3);
   expect((await ask(port, EndTxn, { transactionalId, ...producer, committed: true })).errorCode).toBe(0);
   await eventually(async () => (await cluster.metric('tidemark_transactions_total')) === 1);
   expect(await open()).toEqual([]);

@@ -19,9 +19,7 @@ beforeAll(async () => {
 afterAll(() => cluster?.stop());
 
 const converted = () =>
-  Promise.all(
-    ['produce', 'fetch'].map((request) => cluster.metric(`tidemark_converted_records_total{request="${request}"}`)),
-  );
+  Promise.all(['Produce', 'Fetch'].map((api) => cluster.metric(`tidemark_converted_records_total{api="${api}"}`)));
 
 test('old and new clients read what the other wrote, and only the old ones are counted', async () => {
   const topic = await WireTopic.create(cluster.ports, 'mixed');

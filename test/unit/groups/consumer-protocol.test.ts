@@ -176,8 +176,8 @@ describe('limits', () => {
   test.each([
     ['group.consumer.max.size', '1', {}],
     ['group.consumer.max.regexes', '1', { pattern: 'another' }],
-    ['offsets.partition.max.state.bytes', '10000', { clientId: 'c'.repeat(10_000) }],
-    ['offsets.partition.max.state.bytes', '10000', { topics: ['wide'] }],
+    ['offsets.partition.max.memory.bytes', '10000', { clientId: 'c'.repeat(10_000) }],
+    ['offsets.partition.max.memory.bytes', '10000', { topics: ['wide'] }],
   ])('past %s a member is refused by that name, and the others go on', (key, value, profile) => {
     const h = new ConsumerHarness({ [key]: value });
     h.setTopics({ orders: 2, wide: 100 });

@@ -90,10 +90,10 @@ describe('limits', () => {
   });
 
   test('an expression whose matches have no room is refused until they have', () => {
-    const h = new ConsumerHarness({ 'offsets.partition.max.state.bytes': '20000' });
+    const h = new ConsumerHarness({ 'offsets.partition.max.memory.bytes': '20000' });
     h.setTopics(topicsCalled(names(1000)));
     const blind = h.member('blind', ALL, BLIND);
-    expect(blind.beat()).toMatchObject(tooLarge('offsets.partition.max.state.bytes'));
+    expect(blind.beat()).toMatchObject(tooLarge('offsets.partition.max.memory.bytes'));
     h.setTopics(topicsCalled(names(10)));
     expect(blind.beat()).toEqual([]);
   });

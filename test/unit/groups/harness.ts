@@ -146,7 +146,7 @@ export class Harness {
       acknowledged: () =>
         new Promise<number>((resolve) => (this.held ? this.held.push(resolve) : resolve(ErrorCode.NONE))),
     };
-    const budget = new StateBudget(this.context.config['offsets.partition.max.state.bytes'], () => {});
+    const budget = new StateBudget(this.context.config['offsets.partition.max.memory.bytes'], () => {});
     const table = new GroupTable(this.context, journal, budget);
     for (const { key, value } of this.log) table.replay(decodeRecord(key, value) as StateRecord);
     table.start();

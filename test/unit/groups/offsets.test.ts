@@ -104,7 +104,7 @@ describe('expiry', () => {
 
 describe('memory', () => {
   test('a full partition refuses growth, still takes commits that replace others, and has room after a deletion', async () => {
-    const h = new Harness({ 'offsets.partition.max.state.bytes': '4096' });
+    const h = new Harness({ 'offsets.partition.max.memory.bytes': '4096' });
     const commit = (partition: number, groupId = GROUP) =>
       h.table.commit(groupId, NO_MEMBER, [h.offset('orders', 1, { partition, groupId })]);
     const errorCodes = Array.from({ length: 100 }, (_, partition) => commit(partition));

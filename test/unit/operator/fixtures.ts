@@ -46,7 +46,7 @@ export function info(brokers: number, change: Partial<ClusterInfo> = {}): Cluste
 }
 
 export function serving(cluster: ClusterInfo, layout: Partial<LayoutInfo> = {}): Serving {
-  const settled = { demoted: [], balancing: false, leaving: [], moving: 0, waitingForBrokers: [] };
+  const settled = { demoted: [], balancing: false, leaving: [], reassigning: 0, waitingForBrokers: [] };
   const whole = { brokers: cluster.brokers.total, ...settled, ...layout };
   return { serving: true, info: cluster, layout: whole, brokers: [], config: {} };
 }

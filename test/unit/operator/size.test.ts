@@ -52,7 +52,7 @@ test("a stale broker's word that nothing is left to drain gives way to the contr
 });
 
 test('a drain says what is left and what it waits for', () => {
-  const view = serving(info(5), { brokers: 3, leaving: leaving(true, false), moving: 2, waitingForBrokers: [1] });
+  const view = serving(info(5), { brokers: 3, leaving: leaving(true, false), reassigning: 2, waitingForBrokers: [1] });
   expect(balanceVerdict('events', view, []).message).toBe(
     'Replicas left: 7 on events-4. Partitions being moved: 2. Waiting for events-1.',
   );
