@@ -1,11 +1,11 @@
 import type { Api, RequestOf, ResponseOf } from '../protocol/codec/schema.ts';
 import type { Limit } from '../security/limits.ts';
 import type { Rights } from '../security/rights.ts';
-import type { ConnectionQuotas } from './connection-quotas.ts';
+import type { ConnectionQuotas } from './connections/connection-quotas.ts';
 import type { ApiContext } from './context.ts';
 import type { FetchSessions } from './fetch/fetch-sessions.ts';
-import type { RefusedFirstBatches } from './refused-first-batches.ts';
-import type { TurnBudget } from './turn-budget.ts';
+import type { RefusedFirstBatches } from './produce/refused-first-batches.ts';
+import type { TurnBudget } from './produce/turn-budget.ts';
 
 /** What all connections of a broker share. */
 export interface Services {

@@ -9,7 +9,7 @@ import { type CommitListener, CommitLoop } from './commit-loop.ts';
 import type { ControllerContext } from './context.ts';
 import { answerRequest } from './decisions/answer-request.ts';
 import { changeBrokers } from './decisions/brokers.ts';
-import { returnLeaders } from './decisions/leadership.ts';
+import { returnLeaders } from './decisions/elect-on-request.ts';
 import type { Plan } from './decisions/plan.ts';
 import type { Opening } from './decisions/rebuild.ts';
 import {

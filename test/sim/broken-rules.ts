@@ -117,7 +117,7 @@ export const BROKEN_TRANSACTION_RULES: Record<string, Breakage> = {
     broken: 'true',
   },
   'first-writes-are-verified': {
-    file: 'api/admissions.ts',
+    file: 'api/produce/admissions.ts',
     sound: '!hasOpenTransaction(log.producer(producerIdOf(batch)), producerEpochOf(batch))',
     broken: 'false',
   },

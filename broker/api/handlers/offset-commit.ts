@@ -3,8 +3,8 @@ import type { RequestOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { OffsetCommit } from '../../protocol/messages/offset-commit.ts';
 import { offsetCommitAccess } from '../access/group-rules.ts';
+import { commitOffsets } from '../commit-offsets.ts';
 import type { Call, Handler } from '../handler.ts';
-import { commitOffsets } from '../offset-records.ts';
 
 type Request = RequestOf<typeof OffsetCommit>;
 

@@ -10,10 +10,10 @@ import { convertMessageSet } from '../../protocol/records/up-convert.ts';
 import { type BatchRules, validateBatch } from '../../protocol/records/validate-batch.ts';
 import type { Cancel, ServedPartition } from '../../replication/served-partition.ts';
 import { produceAccess } from '../access/record-rules.ts';
-import { Admissions } from '../admissions.ts';
 import { LeaderHints } from '../cluster-view.ts';
 import { type Call, type Handler, Hangup, type Reply } from '../handler.ts';
-import type { WriteTarget } from '../refused-first-batches.ts';
+import { Admissions } from '../produce/admissions.ts';
+import type { WriteTarget } from '../produce/refused-first-batches.ts';
 import { findReplica, findTopic } from '../topic-lookup.ts';
 
 type Response = ResponseOf<typeof Produce>;

@@ -4,8 +4,8 @@ import type { RequestOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { TxnOffsetCommit } from '../../protocol/messages/txn-offset-commit.ts';
 import { txnOffsetCommitAccess } from '../access/transaction-rules.ts';
+import { commitOffsets } from '../commit-offsets.ts';
 import { type Call, defineHandler } from '../handler.ts';
-import { commitOffsets } from '../offset-records.ts';
 
 /** From here on a producer does not add the group's partition itself. */
 const FIRST_VERSION_THAT_ADDS = 5;

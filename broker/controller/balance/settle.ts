@@ -1,7 +1,7 @@
 import { type ClusterImage, isActive, NO_LEADER } from '../../metadata/image.ts';
 import { isLeaving } from '../../metadata/layout.ts';
+import { returnLeaders } from '../decisions/elect-on-request.ts';
 import { hasFactor } from '../decisions/layout.ts';
-import { returnLeaders } from '../decisions/leadership.ts';
 import type { Plan } from '../decisions/plan.ts';
 
 /** Whether the metadata holds any wish, met or not. Without one the balancer has nothing to look at. */

@@ -6,8 +6,8 @@ import type { ItemOf, OutcomeOf, ProducerIdBlock, RequestName } from '../request
 import type { ForwardedRequest } from '../session-messages.ts';
 import { changeCredentials, changeQuota, createAcl, declareUser, deleteAcls, deleteUser } from './access.ts';
 import { configureBroker, configureTopic } from './configs.ts';
+import { electOnRequest } from './elect-on-request.ts';
 import { changeLayout, setTopicGoal } from './layout.ts';
-import { electOnRequest } from './leadership.ts';
 import { Plan } from './plan.ts';
 import { reassign } from './reassignment.ts';
 import { deleteTopic, TopicCreation } from './topics.ts';

@@ -11,8 +11,8 @@ import { stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
 import { isInternalTopic } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import type { LayoutChange, TopicGoal } from '../requests.ts';
+import { returnLeaders } from './elect-on-request.ts';
 import { type Ids, sameIds, union, without } from './isr-changes.ts';
-import { returnLeaders } from './leadership.ts';
 import type { Plan } from './plan.ts';
 import { checkFactor, checkZones, DEFAULT_REPLICATION_FACTOR, unknownTopic } from './topics.ts';
 

@@ -1,8 +1,8 @@
 import { type PartitionId, type PartitionState, partitionOf } from '../../metadata/image.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
 import type { Reassignment } from '../requests.ts';
+import { unknownPartition } from './elect-on-request.ts';
 import { union, withIsr, without, withReplicas } from './isr-changes.ts';
-import { unknownPartition } from './leadership.ts';
 import type { Plan } from './plan.ts';
 import { checkReplicas } from './topics.ts';
 

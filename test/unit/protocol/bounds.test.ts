@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { TurnBudget } from '../../../broker/api/turn-budget.ts';
+import { TurnBudget } from '../../../broker/api/produce/turn-budget.ts';
 import { decodeRequest, encodeRequest } from '../../../broker/protocol/frames.ts';
 import { ElectLeaders } from '../../../broker/protocol/messages/elect-leaders.ts';
 import { compress, decompressOffLoop } from '../../../broker/protocol/records/compression.ts';

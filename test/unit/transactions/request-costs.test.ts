@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Admissions } from '../../../broker/api/admissions.ts';
 import { matching } from '../../../broker/api/handlers/list-transactions.ts';
+import { Admissions } from '../../../broker/api/produce/admissions.ts';
 import { accept, ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { BatchFlag } from '../../../broker/protocol/records/batch-header.ts';
 import { batchOf } from '../../support/batches.ts';

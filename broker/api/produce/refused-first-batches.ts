@@ -1,7 +1,12 @@
-import type { Clock } from '../host/clock.ts';
-import type { Log } from '../log/log.ts';
-import { ErrorCode, type Refusal, refuse } from '../protocol/error-codes.ts';
-import { BATCH_HEADER_BYTES, baseSequenceOf, producerEpochOf, producerIdOf } from '../protocol/records/batch-header.ts';
+import type { Clock } from '../../host/clock.ts';
+import type { Log } from '../../log/log.ts';
+import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import {
+  BATCH_HEADER_BYTES,
+  baseSequenceOf,
+  producerEpochOf,
+  producerIdOf,
+} from '../../protocol/records/batch-header.ts';
 
 const MAX_ENTRIES = 100_000;
 /** Longer than any request that was in flight behind the refused one. */

@@ -1,15 +1,15 @@
-import type { Timer } from '../host/clock.ts';
-import type { Link, LinkHandler, Overrun } from '../host/network.ts';
-import type { SaslMechanism } from '../metadata/listener-security.ts';
-import type { RequestOf } from '../protocol/codec/schema.ts';
-import { ErrorCode } from '../protocol/error-codes.ts';
-import { encodeResponse, type RequestHeader } from '../protocol/frames.ts';
-import { ApiVersions } from '../protocol/messages/api-versions.ts';
-import { SaslAuthenticate, SaslHandshake } from '../protocol/messages/sasl.ts';
-import { Identity } from '../security/identity.ts';
-import type { SaslExchange, SaslStep } from '../security/sasl/exchange.ts';
-import { Hangup, type Services } from './handler.ts';
-import { describeApis } from './handlers/api-versions.ts';
+import type { Timer } from '../../host/clock.ts';
+import type { Link, LinkHandler, Overrun } from '../../host/network.ts';
+import type { SaslMechanism } from '../../metadata/listener-security.ts';
+import type { RequestOf } from '../../protocol/codec/schema.ts';
+import { ErrorCode } from '../../protocol/error-codes.ts';
+import { encodeResponse, type RequestHeader } from '../../protocol/frames.ts';
+import { ApiVersions } from '../../protocol/messages/api-versions.ts';
+import { SaslAuthenticate, SaslHandshake } from '../../protocol/messages/sasl.ts';
+import { Identity } from '../../security/identity.ts';
+import type { SaslExchange, SaslStep } from '../../security/sasl/exchange.ts';
+import { Hangup, type Services } from '../handler.ts';
+import { describeApis } from '../handlers/api-versions.ts';
 import { readRequest } from './read-request.ts';
 
 /** ApiVersions twice, the handshake and two messages of SCRAM, with some to spare. */

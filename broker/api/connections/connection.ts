@@ -1,15 +1,15 @@
-import type { Timer } from '../host/clock.ts';
-import type { FramePart, Link, LinkHandler, Overrun } from '../host/network.ts';
-import { WireError } from '../protocol/codec/reader.ts';
-import type { Api } from '../protocol/codec/schema.ts';
-import { encodeResponse, type RequestHeader } from '../protocol/frames.ts';
-import type { Identity } from '../security/identity.ts';
-import type { Rights } from '../security/rights.ts';
-import { handleIfAllowed } from './access/rule.ts';
+import type { Timer } from '../../host/clock.ts';
+import type { FramePart, Link, LinkHandler, Overrun } from '../../host/network.ts';
+import { WireError } from '../../protocol/codec/reader.ts';
+import type { Api } from '../../protocol/codec/schema.ts';
+import { encodeResponse, type RequestHeader } from '../../protocol/frames.ts';
+import type { Identity } from '../../security/identity.ts';
+import type { Rights } from '../../security/rights.ts';
+import { handleIfAllowed } from '../access/rule.ts';
+import { type Call, Hangup, type Reply, type Services } from '../handler.ts';
+import { reportErrors } from '../traffic-observer.ts';
 import { ConnectionQuotas } from './connection-quotas.ts';
-import { type Call, Hangup, type Reply, type Services } from './handler.ts';
 import { readRequest } from './read-request.ts';
-import { reportErrors } from './traffic-observer.ts';
 
 export const MAX_REQUESTS_IN_FLIGHT = 256;
 /** How long a request waits for this broker to be registered, before its client is left to try another. */

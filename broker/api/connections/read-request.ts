@@ -1,10 +1,10 @@
-import type { FramePart } from '../host/network.ts';
-import { TooManyElements, WireError } from '../protocol/codec/reader.ts';
-import { ErrorCode } from '../protocol/error-codes.ts';
-import { decodeRequest, encodeResponse, readRequestPrefix } from '../protocol/frames.ts';
-import { ApiVersions } from '../protocol/messages/api-versions.ts';
-import { type Handler, Hangup, type Services } from './handler.ts';
-import { versionRange } from './handlers/api-versions.ts';
+import type { FramePart } from '../../host/network.ts';
+import { TooManyElements, WireError } from '../../protocol/codec/reader.ts';
+import { ErrorCode } from '../../protocol/error-codes.ts';
+import { decodeRequest, encodeResponse, readRequestPrefix } from '../../protocol/frames.ts';
+import { ApiVersions } from '../../protocol/messages/api-versions.ts';
+import { type Handler, Hangup, type Services } from '../handler.ts';
+import { versionRange } from '../handlers/api-versions.ts';
 
 /** The request and its handler, or the answer if there can be none. */
 export function readRequest(

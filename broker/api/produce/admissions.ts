@@ -1,10 +1,16 @@
-import { hasEndedSince, hasOpenTransaction } from '../log/transaction-gate.ts';
-import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../protocol/error-codes.ts';
-import { BatchFlag, baseSequenceOf, hasFlag, producerEpochOf, producerIdOf } from '../protocol/records/batch-header.ts';
-import type { StatePosition } from '../protocol/records/marker.ts';
-import type { ServedPartition } from '../replication/served-partition.ts';
-import type { Producer, TopicPartition } from '../transactions/state.ts';
-import type { Call } from './handler.ts';
+import { hasEndedSince, hasOpenTransaction } from '../../log/transaction-gate.ts';
+import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import {
+  BatchFlag,
+  baseSequenceOf,
+  hasFlag,
+  producerEpochOf,
+  producerIdOf,
+} from '../../protocol/records/batch-header.ts';
+import type { StatePosition } from '../../protocol/records/marker.ts';
+import type { ServedPartition } from '../../replication/served-partition.ts';
+import type { Producer, TopicPartition } from '../../transactions/state.ts';
+import type { Call } from '../handler.ts';
 
 const FIRST_VERSION_WITH_ABORTABLE = 11;
 /** From here on a producer does not add its partitions itself. */

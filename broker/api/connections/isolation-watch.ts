@@ -1,5 +1,5 @@
-import type { Timer } from '../host/clock.ts';
-import type { ApiContext } from './context.ts';
+import type { Timer } from '../../host/clock.ts';
+import type { ApiContext } from '../context.ts';
 
 const MAX_CHECK_PERIOD_MS = 1000;
 

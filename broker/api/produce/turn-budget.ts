@@ -1,5 +1,5 @@
-import type { Clock } from '../host/clock.ts';
-import type { InlineBudget } from '../protocol/records/compression.ts';
+import type { Clock } from '../../host/clock.ts';
+import type { InlineBudget } from '../../protocol/records/compression.ts';
 
 const BYTES_PER_TURN = 16 * 1024 * 1024;
 

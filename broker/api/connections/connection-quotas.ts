@@ -1,7 +1,7 @@
-import type { Timer } from '../host/clock.ts';
-import type { ClusterImage } from '../metadata/image.ts';
-import { type Allowance, allowanceOf } from '../security/quota-meter.ts';
-import type { ApiContext } from './context.ts';
+import type { Timer } from '../../host/clock.ts';
+import type { ClusterImage } from '../../metadata/image.ts';
+import { type Allowance, allowanceOf } from '../../security/quota-meter.ts';
+import type { ApiContext } from '../context.ts';
 
 const KINDS = { produce: 'producer_byte_rate', fetch: 'consumer_byte_rate' } as const;
 type Direction = keyof typeof KINDS;
