@@ -11,7 +11,7 @@ export interface Alert {
 }
 
 /** The chart replaces it by `monitoring.alerts.runbookUrl`. */
-export const RUNBOOK = 'docs/runbook.md';
+const RUNBOOK = 'docs/runbook.md';
 
 const CLUSTER = 'namespace, cluster';
 const UP = 'up{job="tidemark-broker"}';

@@ -1,4 +1,4 @@
-import { ELECTION_KINDS, METRICS, type MetricDefinition, SHRINK_REASONS } from '../broker/admin/metric-catalogue.ts';
+import { ELECTION_KINDS, METRICS, type MetricDefinition, SHRINK_REASONS } from '../broker/admin/metrics/catalogue.ts';
 import { OPERATOR_METRICS } from '../operator/metrics/catalogue.ts';
 
 function metricTable(metrics: Readonly<Record<string, MetricDefinition>>): string {

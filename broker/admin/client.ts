@@ -1,34 +1,33 @@
-import { z } from 'zod';
 import { JsonEndpoint, type JsonRequest } from '../store/adapters/json-endpoint.ts';
-import { type PutUser, UserInfo, UserList } from './access-contract.ts';
 import {
+  type AnswerOf,
   type BrokerInfo,
-  BrokerList,
   type CancelReassignments,
   type ChangeLayout,
-  ClusterConfig,
-  ClusterInfo,
+  type ClusterConfig,
+  type ClusterInfo,
   type CreateTopic,
   type ElectLeaders,
   ErrorBody,
-  GroupInfo,
-  GroupList,
-  LayoutInfo,
+  type GroupInfo,
+  type GroupList,
+  type LayoutInfo,
   type OpenTransaction,
   type PartitionDetail,
-  PartitionList,
   type PartitionQuery,
   type PartitionResult,
-  PartitionResults,
+  type PutUser,
   type Reassign,
-  ReassignmentList,
-  StopAnswer,
-  Survey,
-  TopicInfo,
-  TopicList,
+  type ReassignmentList,
+  ROUTES,
+  type Route,
+  type RouteName,
+  type StopAnswer,
+  type Survey,
+  type TopicInfo,
   type TopicSummary,
-  TransactionList,
   type UpdateTopic,
+  type UserInfo,
 } from './contract.ts';
 
 /** Longer than a broker waits for the controller, so that the broker's own explanation arrives. */
@@ -43,6 +42,13 @@ export interface AdminClientOptions {
   /** The name that the certificate must have, if not the URL's host. */
   readonly servername?: string;
   readonly timeoutMs?: number;
+}
+
+interface RequestParts {
+  /** What stands in the path for `:name` or `:id`. */
+  readonly subject?: string;
+  readonly query?: Record<string, string | number | undefined>;
+  readonly body?: unknown;
 }
 
 export class AdminError extends Error {
@@ -76,142 +82,130 @@ export class AdminClient {
   }
 
   cluster(): Promise<ClusterInfo> {
-    return this.#call('GET', '/v1/cluster', ClusterInfo);
+    return this.#call('GET /v1/cluster');
   }
 
   /** What each broker says of itself. It needs no controller, and a silent broker delays it by a second. */
   survey(): Promise<Survey> {
-    return this.#call('GET', '/v1/survey', Survey);
-  }
-
-  async orderRebuild(): Promise<void> {
-    await this.#call('POST', '/v1/cluster/rebuild', z.unknown());
+    return this.#call('GET /v1/survey');
   }
 
   async brokers(): Promise<BrokerInfo[]> {
-    return (await this.#call('GET', '/v1/brokers', BrokerList)).brokers;
+    return (await this.#call('GET /v1/brokers')).brokers;
   }
 
   mayStop(brokerId: number): Promise<StopAnswer> {
-    return this.#call('GET', `/v1/brokers/${brokerId}/may-stop`, StopAnswer);
+    return this.#call('GET /v1/brokers/:id/may-stop', { subject: String(brokerId) });
   }
 
   layout(): Promise<LayoutInfo> {
-    return this.#call('GET', '/v1/layout', LayoutInfo);
+    return this.#call('GET /v1/layout');
   }
 
   changeLayout(change: ChangeLayout): Promise<LayoutInfo> {
-    return this.#call('PATCH', '/v1/layout', LayoutInfo, change);
+    return this.#call('PATCH /v1/layout', { body: change });
   }
 
   async config(): Promise<ClusterConfig['config']> {
-    return (await this.#call('GET', '/v1/config', ClusterConfig.loose())).config;
+    return (await this.#call('GET /v1/config')).config;
   }
 
   async replaceConfig(config: ClusterConfig['config']): Promise<void> {
-    await this.#call('PUT', '/v1/config', z.unknown(), { config });
+    await this.#call('PUT /v1/config', { body: { config } });
   }
 
   async topics(): Promise<TopicSummary[]> {
-    return (await this.#call('GET', '/v1/topics', TopicList)).topics;
+    return (await this.#call('GET /v1/topics')).topics;
   }
 
   /** Undefined if there is no such topic. */
-  async topic(name: string): Promise<TopicInfo | undefined> {
-    try {
-      return await this.#call('GET', topicPath(name), TopicInfo);
-    } catch (error) {
-      if (error instanceof AdminError && error.code === 'UNKNOWN_TOPIC_OR_PARTITION') return undefined;
-      throw error;
-    }
+  topic(name: string): Promise<TopicInfo | undefined> {
+    return this.#call('GET /v1/topics/:name', { subject: name }).catch(undefinedIf('UNKNOWN_TOPIC_OR_PARTITION'));
   }
 
   createTopic(topic: CreateTopic): Promise<TopicInfo> {
-    return this.#call('POST', '/v1/topics', TopicInfo, topic);
+    return this.#call('POST /v1/topics', { body: topic });
   }
 
   updateTopic(name: string, update: UpdateTopic): Promise<TopicInfo> {
-    return this.#call('PATCH', topicPath(name), TopicInfo, update);
+    return this.#call('PATCH /v1/topics/:name', { subject: name, body: update });
   }
 
   async deleteTopic(name: string): Promise<void> {
-    await this.#call('DELETE', topicPath(name), z.unknown());
+    await this.#call('DELETE /v1/topics/:name', { subject: name });
   }
 
   async partitions({ topic, only }: PartitionQuery = {}): Promise<PartitionDetail[]> {
-    return (await this.#call('GET', `/v1/partitions?${queryOf({ topic, only })}`, PartitionList)).partitions;
+    return (await this.#call('GET /v1/partitions', { query: { topic, only } })).partitions;
   }
 
   groups(): Promise<GroupList> {
-    return this.#call('GET', '/v1/groups', GroupList);
+    return this.#call('GET /v1/groups');
   }
 
   group(id: string): Promise<GroupInfo> {
-    return this.#call('GET', `/v1/groups/${encodeURIComponent(id)}`, GroupInfo);
+    return this.#call('GET /v1/groups/:id', { subject: id });
   }
 
   async transactions(): Promise<OpenTransaction[]> {
-    return (await this.#call('GET', '/v1/transactions', TransactionList)).transactions;
+    return (await this.#call('GET /v1/transactions')).transactions;
   }
 
   async electLeaders(request: ElectLeaders): Promise<PartitionResult[]> {
-    return (await this.#call('POST', '/v1/elections', PartitionResults, request)).results;
+    return (await this.#call('POST /v1/elections', { body: request })).results;
   }
 
   reassignments(): Promise<ReassignmentList> {
-    return this.#call('GET', '/v1/reassignments', ReassignmentList);
+    return this.#call('GET /v1/reassignments');
   }
 
   async reassign(request: Reassign): Promise<PartitionResult[]> {
-    return (await this.#call('POST', '/v1/reassignments', PartitionResults, request)).results;
+    return (await this.#call('POST /v1/reassignments', { body: request })).results;
   }
 
   async cancelReassignments({ topic, partition }: CancelReassignments = {}): Promise<PartitionResult[]> {
-    const query = queryOf({ topic, partition });
-    return (await this.#call('DELETE', `/v1/reassignments?${query}`, PartitionResults)).results;
+    const query = { topic, partition };
+    return (await this.#call('DELETE /v1/reassignments', { query })).results;
   }
 
   /** Ends the throttle of all reassignments, finished or not. */
   async liftThrottle(): Promise<void> {
-    await this.#call('DELETE', '/v1/reassignments/throttle', z.unknown());
+    await this.#call('DELETE /v1/reassignments/throttle');
   }
 
   async users(): Promise<UserInfo[]> {
-    return (await this.#call('GET', '/v1/users', UserList)).users;
+    return (await this.#call('GET /v1/users')).users;
   }
 
   /** Undefined if there is no such user. */
   user(name: string): Promise<UserInfo | undefined> {
-    return this.#call('GET', userPath(name), UserInfo).catch((error: AdminError) =>
-      error.code === 'NOT_FOUND' ? undefined : Promise.reject(error),
-    );
+    return this.#call('GET /v1/users/:name', { subject: name }).catch(undefinedIf('NOT_FOUND'));
   }
 
   putUser(name: string, user: PutUser): Promise<UserInfo> {
-    return this.#call('PUT', userPath(name), UserInfo, user);
+    return this.#call('PUT /v1/users/:name', { subject: name, body: user });
   }
 
   /** Succeeds also if there was none. */
   async deleteUser(name: string): Promise<void> {
-    await this.#call('DELETE', userPath(name), z.unknown());
+    await this.#call('DELETE /v1/users/:name', { subject: name });
   }
 
   close(): void {
     this.#endpoint.close();
   }
 
-  async #call<Body>(
-    method: JsonRequest['method'],
-    path: string,
-    schema: z.ZodType<Body>,
-    body?: unknown,
-  ): Promise<Body> {
+  async #call<Name extends RouteName>(name: Name, request: RequestParts = {}): Promise<AnswerOf<Name>> {
+    const route: Route = ROUTES[name];
+    const [method, template] = name.split(' ') as [JsonRequest['method'], string];
+    const { subject = '', query, body } = request;
+    const path = template.replace(/:\w+/, () => encodeURIComponent(subject)) + (query ? `?${queryOf(query)}` : '');
     const response = await this.#endpoint
       .call({ method, path, body, token: this.#token, timeoutMs: this.#timeoutMs })
       .catch((error: Error) => Promise.reject(new AdminError('UNREACHABLE', error.message)));
     if (response.status < 300) {
-      const answer = schema.safeParse(response.body);
-      if (answer.success) return answer.data;
+      const answer = route.answer?.safeParse(response.body);
+      if (answer === undefined || answer.success) return answer?.data as AnswerOf<Name>;
     }
     const { code, message } = ErrorBody.safeParse(response.body).data?.error ?? {
       code: 'BAD_RESPONSE',
@@ -221,12 +215,8 @@ export class AdminClient {
   }
 }
 
-function topicPath(name: string): string {
-  return `/v1/topics/${encodeURIComponent(name)}`;
-}
-
-function userPath(name: string): string {
-  return `/v1/users/${encodeURIComponent(name)}`;
+function undefinedIf(code: string): (error: AdminError) => Promise<undefined> {
+  return async (error) => (error.code === code ? undefined : Promise.reject(error));
 }
 
 function queryOf(values: Record<string, string | number | undefined>): URLSearchParams {

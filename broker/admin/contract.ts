@@ -5,6 +5,8 @@ export * from './contract/errors.ts';
 export * from './contract/groups.ts';
 export * from './contract/moves.ts';
 export * from './contract/partitions.ts';
+export * from './contract/routes.ts';
 export * from './contract/survey.ts';
 export * from './contract/topics.ts';
 export * from './contract/transactions.ts';
+export * from './contract/users.ts';

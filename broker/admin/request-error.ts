@@ -1,11 +1,12 @@
 import { ErrorCode, type Refusal } from '../protocol/error-codes.ts';
 import type { ApiError } from './contract.ts';
 
-const CODE_NAMES = new Map<number, string>(Object.entries(ErrorCode).map(([name, code]) => [code, name]));
+export const ERROR_NAMES = new Map<number, string>(Object.entries(ErrorCode).map(([name, code]) => [code, name]));
 
 /** Any other code is a 400. */
-const STATUS_BY_CODE: Readonly<Record<string, number>> = {
+export const STATUS_BY_CODE: Readonly<Record<string, number>> = {
   UNAUTHORIZED: 401,
+  TLS_REQUIRED: 403,
   TOPIC_DELETION_DISABLED: 403,
   NOT_FOUND: 404,
   UNKNOWN_TOPIC_OR_PARTITION: 404,
@@ -26,7 +27,7 @@ export class RequestError extends Error {
   readonly code: string;
   readonly status: number;
 
-  constructor(code: keyof typeof ErrorCode | 'UNAUTHORIZED' | 'NOT_FOUND', message: string) {
+  constructor(code: keyof typeof ErrorCode | 'UNAUTHORIZED' | 'TLS_REQUIRED' | 'NOT_FOUND', message: string) {
     super(message);
     this.code = code;
     this.status = STATUS_BY_CODE[code] ?? 400;
@@ -39,5 +40,5 @@ export class RequestError extends Error {
 }
 
 export function apiErrorOf({ errorCode, message }: Refusal): ApiError {
-  return { code: CODE_NAMES.get(errorCode) ?? 'UNKNOWN_SERVER_ERROR', message };
+  return { code: ERROR_NAMES.get(errorCode) ?? 'UNKNOWN_SERVER_ERROR', message };
 }

@@ -1,16 +1,14 @@
 import fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import type { Logger } from '../host/logger.ts';
 import { carriesToken } from '../store/adapters/bearer-token.ts';
-import { addAccessRoutes } from './access-routes.ts';
 import type { BrokerView } from './broker-view.ts';
 import type { ErrorBody } from './contract.ts';
 import type { BrokerMetrics } from './metrics.ts';
 import { RequestError } from './request-error.ts';
-import { addV1Routes } from './v1.ts';
+import { addRoutes, servePeers } from './routes.ts';
 
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
 const MAX_CONNECTIONS = 1024;
-const TLS_REQUIRED: ErrorBody = { error: { code: 'TLS_REQUIRED', message: 'This broker serves /v1 only by https.' } };
 
 export interface AdminServerOptions {
   readonly broker: BrokerView;
@@ -46,22 +44,22 @@ export function createAdminServer({ broker, metrics, token, logger }: AdminServe
   app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.render()));
 
   const needsTls = broker.config.security.get('ADMIN')?.certificate !== undefined;
-  app.register(
-    async (v1) => {
-      v1.addHook('onRequest', async (request, reply) => {
-        if (needsTls && !('encrypted' in request.socket)) return reply.code(403).send(TLS_REQUIRED);
-        if (carriesToken(request.headers.authorization, token)) return undefined;
-        reply.header('www-authenticate', 'Bearer');
-        throw new RequestError('UNAUTHORIZED', 'Send the admin token as "Authorization: Bearer <token>".');
-      });
-      v1.addHook('onResponse', async ({ method, url, ip }, { statusCode }) => {
-        if (method !== 'GET' && statusCode < 300) logger.info({ method, url, from: ip }, 'admin request');
-      });
-      addV1Routes(v1, broker);
-      addAccessRoutes(v1, broker);
-    },
-    { prefix: '/v1' },
-  );
+  // A plugin of its own, so that its hooks leave the open routes alone.
+  app.register(async (v1) => {
+    v1.addHook('onRequest', async (request, reply) => {
+      if (needsTls && !('encrypted' in request.socket)) {
+        throw new RequestError('TLS_REQUIRED', 'This broker serves /v1 only by https.');
+      }
+      if (carriesToken(request.headers.authorization, token)) return;
+      reply.header('www-authenticate', 'Bearer');
+      throw new RequestError('UNAUTHORIZED', 'Send the admin token as "Authorization: Bearer <token>".');
+    });
+    v1.addHook('onResponse', async ({ method, url, ip }, { statusCode }) => {
+      if (method !== 'GET' && statusCode < 300) logger.info({ method, url, from: ip }, 'admin request');
+    });
+    servePeers(broker);
+    addRoutes(v1, broker);
+  });
   return app;
 }
 

@@ -24,7 +24,7 @@ export interface Frame {
 }
 
 /** One value of a label of the series. */
-export function oneOf(name: string, series: string, label = name): QueryVariableBuilder {
+function oneOf(name: string, series: string, label = name): QueryVariableBuilder {
   return new QueryVariableBuilder(name)
     .label(name.charAt(0).toUpperCase() + name.slice(1))
     .datasource(DATA_SOURCE)

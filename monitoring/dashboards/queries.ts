@@ -1,4 +1,4 @@
-import type { MetricName } from '../../broker/admin/metric-catalogue.ts';
+import type { MetricName } from '../../broker/admin/metrics/catalogue.ts';
 
 type BrokerSeries = MetricName | `${MetricName}_${'bucket' | 'count'}` | 'up' | `process_${string}`;
 

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { PutUser } from '../../broker/admin/access-contract.ts';
+import type { PutUser } from '../../broker/admin/contract.ts';
 import type { UserSpec } from '../../crds/user.ts';
 import { type Authority, trustOf } from '../certificates/authority.ts';
 import { clientCertificate } from '../certificates/leaves.ts';

@@ -68,7 +68,6 @@ const MAY_IMPORT: Record<string, string[]> = {
     'store/adapters',
     'store/object-store.ts',
     'process/properties.ts',
-    'admin/access-contract.ts',
     'security/certificates',
   ],
   cli: [...BASE, 'crds', 'operator', 'admin', 'store', 'process'],

@@ -85,5 +85,7 @@ export const ChangeLayout = z.strictObject({
 export type ChangeLayout = z.infer<typeof ChangeLayout>;
 
 /** The broker settings that hold for the whole cluster and need no restart. */
-export const ClusterConfig = z.strictObject({ config });
+export const ClusterConfig = z.object({ config });
 export type ClusterConfig = z.infer<typeof ClusterConfig>;
+
+export const ReplaceConfig = ClusterConfig.strict();

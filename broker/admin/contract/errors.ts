@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { partitionName } from './fields.ts';
 
 export const ApiError = z.object({
-  /** The name of a Kafka error code, or UNAUTHORIZED or NOT_FOUND. */
+  /** The name of a Kafka error code, or UNAUTHORIZED, TLS_REQUIRED or NOT_FOUND. */
   code: z.string(),
   message: z.string(),
 });

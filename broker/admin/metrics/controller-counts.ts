@@ -1,6 +1,6 @@
 import type { ControllerEvent } from '../../controller/events.ts';
 import type { BrokerView } from '../broker-view.ts';
-import { ELECTION_KINDS, SHRINK_REASONS } from '../metric-catalogue.ts';
+import { ELECTION_KINDS, SHRINK_REASONS } from './catalogue.ts';
 import { Histogram } from './histogram.ts';
 import type { Page } from './page.ts';
 import { Tally } from './tally.ts';

@@ -1,4 +1,4 @@
-import { METRICS, type MetricName } from '../metric-catalogue.ts';
+import { METRICS, type MetricName } from './catalogue.ts';
 import { BUCKET_BOUNDS_MS, type Histogram } from './histogram.ts';
 
 export const CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8';

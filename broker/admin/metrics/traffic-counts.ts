@@ -1,11 +1,10 @@
 import type { TrafficObserver } from '../../api/traffic-observer.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import type { Replica } from '../../replication/replica.ts';
+import { ERROR_NAMES } from '../request-error.ts';
 import { Histogram } from './histogram.ts';
 import type { Page } from './page.ts';
 import { Tally } from './tally.ts';
-
-const ERROR_NAMES = new Map<number, string>(Object.entries(ErrorCode).map(([name, code]) => [code, name]));
 
 /** They start at zero, so that a rate shows even the first write that is refused. */
 const REFUSALS_OF_WRITES = [

@@ -7,11 +7,11 @@ import type { Setting } from './setting.ts';
 import { ALL_TOPIC_SETTINGS } from './topic-settings.ts';
 
 /** Where a value comes from, by Kafka's numbers. */
-export const ConfigSource = { TOPIC: 1, DYNAMIC_BROKER: 2, DYNAMIC_DEFAULT: 3, STATIC_BROKER: 4, DEFAULT: 5 } as const;
+const ConfigSource = { TOPIC: 1, DYNAMIC_BROKER: 2, DYNAMIC_DEFAULT: 3, STATIC_BROKER: 4, DEFAULT: 5 } as const;
 
 const TYPE_CODES = { boolean: 1, string: 2, int: 3, long: 5, double: 6, list: 7 } as const;
 
-export interface ConfigSynonym {
+interface ConfigSynonym {
   readonly name: string;
   readonly value: string;
   readonly source: number;

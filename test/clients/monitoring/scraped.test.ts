@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { METRICS } from '../../../broker/admin/metric-catalogue.ts';
+import { METRICS } from '../../../broker/admin/metrics/catalogue.ts';
 import { ALERTS } from '../../../monitoring/alerts.ts';
 import { DASHBOARDS } from '../../../monitoring/dashboards.ts';
 import { readCluster } from '../../../operator/metrics/cluster-figures.ts';

@@ -1,9 +1,10 @@
-import { type ClusterImage, isActive, NO_LEADER, type PartitionState } from '../metadata/image.ts';
-import { isLeaving, isReassigning, preferredLeader } from '../metadata/layout.ts';
-import type { BrokerView } from './broker-view.ts';
-import type { BrokerInfo, BrokerList, ClusterInfo, ElectLeaders, PartitionResults } from './contract.ts';
-import { askPerPartition, currentImage, type PartitionName } from './controller-calls.ts';
-import { partitionHealth } from './partition-health.ts';
+import { isActive, NO_LEADER } from '../../metadata/image.ts';
+import { isLeaving, isReassigning, preferredLeader } from '../../metadata/layout.ts';
+import type { BrokerView } from '../broker-view.ts';
+import type { BrokerInfo, BrokerList, ClusterInfo } from '../contract.ts';
+import { partitionHealth } from '../partition-health.ts';
+import { ask } from './ask-controller.ts';
+import { currentImage } from './lookups.ts';
 
 /** Answers on an unregistered broker too, so that one can ask why a cluster does not form. */
 export function describeCluster(broker: BrokerView): ClusterInfo {
@@ -52,17 +53,6 @@ export function listBrokers(broker: BrokerView): BrokerList {
   return { brokers: [...brokers.values()].sort((a, b) => a.id - b.id) };
 }
 
-export async function electLeaders(broker: BrokerView, { kind, partitions }: ElectLeaders): Promise<PartitionResults> {
-  const image = currentImage(broker);
-  const targets = partitions ?? findPartitions(image, (state) => state.leader !== preferredLeader(image, state));
-  return { results: await askPerPartition(broker, 'electLeaders', targets, (id) => ({ ...id, kind })) };
-}
-
-export function findPartitions(
-  image: ClusterImage,
-  matches: (state: PartitionState) => boolean,
-): (PartitionName & { readonly state: PartitionState })[] {
-  return [...image.topics.values()].flatMap(({ name, partitions }) =>
-    partitions.flatMap((state, partition) => (matches(state) ? [{ topic: name, partition, state }] : [])),
-  );
+export async function orderRebuild(broker: BrokerView): Promise<void> {
+  await ask(broker, 'orderRebuild', [null]);
 }

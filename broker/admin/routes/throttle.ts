@@ -1,9 +1,10 @@
-import type { TopicConfigChange } from '../controller/requests.ts';
-import { ALL_BROKERS, type ClusterImage, type ConfigValues, type TopicState } from '../metadata/image.ts';
-import { isReassigning } from '../metadata/layout.ts';
-import type { BrokerView } from './broker-view.ts';
-import type { Reassign } from './contract.ts';
-import { ask, currentImage } from './controller-calls.ts';
+import type { TopicConfigChange } from '../../controller/requests.ts';
+import { ALL_BROKERS, type ClusterImage, type ConfigValues, type TopicState } from '../../metadata/image.ts';
+import { isReassigning } from '../../metadata/layout.ts';
+import type { BrokerView } from '../broker-view.ts';
+import type { Reassign } from '../contract.ts';
+import { ask } from './ask-controller.ts';
+import { currentImage } from './lookups.ts';
 
 // A throttle is made of the same settings as in Kafka, so that Kafka's tools can show and clear it.
 const SENDERS = 'leader.replication.throttled.replicas';

@@ -1,4 +1,4 @@
-import type { ElectionKind, ShrinkReason } from '../controller/events.ts';
+import type { ElectionKind, ShrinkReason } from '../../controller/events.ts';
 
 export interface MetricDefinition {
   readonly type: 'gauge' | 'counter' | 'histogram';

@@ -1,8 +1,8 @@
-import { isReassigning } from '../metadata/layout.ts';
-import type { BrokerView } from './broker-view.ts';
-import { findPartitions } from './cluster-routes.ts';
-import type { CancelReassignments, PartitionResults, Reassign, ReassignmentList } from './contract.ts';
-import { askPerPartition, currentImage, existingTopic } from './controller-calls.ts';
+import { isReassigning } from '../../metadata/layout.ts';
+import type { BrokerView } from '../broker-view.ts';
+import type { CancelReassignments, PartitionResults, Reassign, ReassignmentList } from '../contract.ts';
+import { askPerPartition } from './ask-controller.ts';
+import { currentImage, existingTopic, findPartitions } from './lookups.ts';
 import { throttle, throttleRate } from './throttle.ts';
 
 export function listReassignments(broker: BrokerView): ReassignmentList {

@@ -1,8 +1,6 @@
 import { z } from 'zod';
-import { MAX_NAME_CHARS, OPERATIONS, PATTERN_TYPES, PERMISSIONS, RESOURCE_TYPES } from '../metadata/acls.ts';
-import { SCRAM_MECHANISMS } from '../metadata/users.ts';
-
-// The bodies of /v1/users. Requests refuse unknown fields. Answers may gain some in later releases.
+import { MAX_NAME_CHARS, OPERATIONS, PATTERN_TYPES, PERMISSIONS, RESOURCE_TYPES } from '../../metadata/acls.ts';
+import { SCRAM_MECHANISMS } from '../../metadata/users.ts';
 
 const name = z.string().min(1).max(MAX_NAME_CHARS);
 const byteRate = z.int().positive().optional();

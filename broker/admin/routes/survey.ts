@@ -1,9 +1,9 @@
-import { within } from '../host/clock.ts';
-import type { PeerCall } from '../peer/calls.ts';
-import type { FollowerLag } from '../replication/follower-lags.ts';
-import { askBrokers, REPORT_TIMEOUT_MS } from './ask-brokers.ts';
-import type { BrokerView } from './broker-view.ts';
-import type { BrokerReport, Survey, SurveyedBroker } from './contract.ts';
+import type { PeerCall } from '../../peer/calls.ts';
+import type { FollowerLag } from '../../replication/follower-lags.ts';
+import { askBrokers, REPORT_TIMEOUT_MS } from '../ask-brokers.ts';
+import type { BrokerView } from '../broker-view.ts';
+import type { BrokerReport, Survey, SurveyedBroker } from '../contract.ts';
+import { VolumeGauge, type VolumeSpace } from '../volume.ts';
 
 /** The asker adds the incarnation, since a call reaches only the run that it names. */
 type OwnReport = Omit<BrokerReport, 'incarnation'>;
@@ -12,14 +12,8 @@ const REPORT: PeerCall<null, OwnReport> = { name: 'report' };
 const LAGGING_PER_FOLLOWER = 3;
 
 export function serveReports(broker: BrokerView): void {
-  // A volume that hangs must not take up a thread with every survey.
-  let measuring: Promise<VolumeSize> | undefined;
-  broker.calls.serve(REPORT, async () => {
-    measuring ??= measureVolume(broker).finally(() => {
-      measuring = undefined;
-    });
-    return reportOf(broker, await within(broker.host.clock, REPORT_TIMEOUT_MS / 2, measuring, () => UNKNOWN_SIZE));
-  });
+  const volume = new VolumeGauge();
+  broker.calls.serve(REPORT, async () => reportOf(broker, await volume.read(broker, REPORT_TIMEOUT_MS / 2)));
 }
 
 export async function survey(broker: BrokerView): Promise<Survey> {
@@ -33,23 +27,13 @@ export async function survey(broker: BrokerView): Promise<Survey> {
   return { brokers };
 }
 
-type VolumeSize = Pick<BrokerReport['disk'], 'freeBytes' | 'sizeBytes'>;
-const UNKNOWN_SIZE: VolumeSize = { freeBytes: null, sizeBytes: null };
-
-function measureVolume({ host: { disk }, config }: BrokerView): Promise<VolumeSize> {
-  const safe = (bytes: number): number => Math.min(bytes, Number.MAX_SAFE_INTEGER);
-  return Promise.all([disk.freeBytes(config['log.dirs']), disk.totalBytes(config['log.dirs'])]).then(
-    ([free, total]) => ({ freeBytes: safe(free), sizeBytes: safe(total) }),
-    () => UNKNOWN_SIZE,
-  );
-}
-
-function reportOf(broker: BrokerView, size: VolumeSize): OwnReport {
+function reportOf(broker: BrokerView, space: VolumeSpace | undefined): OwnReport {
+  const { sizeBytes = null, freeBytes = null } = space ?? {};
   const { hearsController, leaseAgeMs, storeFailure = null } = broker.control;
   return {
     ...broker.readiness(),
     controller: broker.isController,
-    disk: { full: !broker.hasSpace, ...size, reservedBytes: broker.config['log.reserved.bytes'] },
+    disk: { full: !broker.hasSpace, freeBytes, sizeBytes, reservedBytes: broker.config['log.reserved.bytes'] },
     control: { hearsController, leaseAgeSeconds: leaseAgeMs === undefined ? null : leaseAgeMs / 1000, storeFailure },
     isrShrinks: broker.isrChanges.shrinks,
     isrExpands: broker.isrChanges.expands,
@@ -58,9 +42,7 @@ function reportOf(broker: BrokerView, size: VolumeSize): OwnReport {
 }
 
 /** Keeps each follower's worst, so that one dead follower cannot hide another that is slow. */
-export function summariseLag(
-  lags: Iterable<FollowerLag>,
-): Pick<BrokerReport, 'maxLagRecords' | 'maxLagSeconds' | 'lagging'> {
+function summariseLag(lags: Iterable<FollowerLag>): Pick<BrokerReport, 'maxLagRecords' | 'maxLagSeconds' | 'lagging'> {
   const worstFirst = (a: FollowerLag, b: FollowerLag): number => b.seconds - a.seconds || b.records - a.records;
   const byFollower = new Map<number, FollowerLag[]>();
   let [maxLagRecords, maxLagSeconds] = [0, 0];

@@ -4,14 +4,15 @@ import {
   type PartitionState,
   replicationFactor,
   type TopicState,
-} from '../metadata/image.ts';
-import { pinnedZone, targetReplicas } from '../metadata/layout.ts';
-import { minInSyncReplicas, topicConfigOf, validateTopicConfig } from '../metadata/topic-config.ts';
-import type { BrokerView } from './broker-view.ts';
-import type { CreateTopic, PartitionInfo, TopicInfo, TopicList, TopicSummary, UpdateTopic } from './contract.ts';
-import { ask, currentImage, existingTopic } from './controller-calls.ts';
-import { partitionHealth } from './partition-health.ts';
-import { RequestError } from './request-error.ts';
+} from '../../metadata/image.ts';
+import { pinnedZone, targetReplicas } from '../../metadata/layout.ts';
+import { minInSyncReplicas, topicConfigOf, validateTopicConfig } from '../../metadata/topic-config.ts';
+import type { BrokerView } from '../broker-view.ts';
+import type { CreateTopic, PartitionInfo, TopicInfo, TopicList, TopicSummary, UpdateTopic } from '../contract.ts';
+import { partitionHealth } from '../partition-health.ts';
+import { RequestError } from '../request-error.ts';
+import { ask } from './ask-controller.ts';
+import { currentImage, existingTopic } from './lookups.ts';
 import { throttleInUse } from './throttle.ts';
 
 export function listTopics(broker: BrokerView): TopicList {

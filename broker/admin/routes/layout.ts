@@ -1,12 +1,12 @@
-import { CLUSTER_WIDE_KEYS } from '../metadata/catalogue/broker-settings.ts';
-import { quoted } from '../metadata/catalogue/setting.ts';
-import { ALL_BROKERS, type ClusterImage, isActive } from '../metadata/image.ts';
-import { isLeaving, isReassigning } from '../metadata/layout.ts';
-import type { BrokerView } from './broker-view.ts';
-import { findPartitions } from './cluster-routes.ts';
-import type { ChangeLayout, ClusterConfig, LayoutInfo, StopAnswer } from './contract.ts';
-import { ask, currentImage } from './controller-calls.ts';
-import { RequestError } from './request-error.ts';
+import { CLUSTER_WIDE_KEYS } from '../../metadata/catalogue/broker-settings.ts';
+import { quoted } from '../../metadata/catalogue/setting.ts';
+import { ALL_BROKERS, type ClusterImage, isActive } from '../../metadata/image.ts';
+import { isLeaving, isReassigning } from '../../metadata/layout.ts';
+import type { BrokerView } from '../broker-view.ts';
+import type { ChangeLayout, ClusterConfig, LayoutInfo, StopAnswer } from '../contract.ts';
+import { RequestError } from '../request-error.ts';
+import { ask } from './ask-controller.ts';
+import { currentImage, findPartitions } from './lookups.ts';
 
 export function describeLayout(broker: BrokerView): LayoutInfo {
   const image = currentImage(broker);

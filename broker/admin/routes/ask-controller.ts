@@ -1,33 +1,13 @@
-import type { ControllerRequests, ItemOf, OutcomeOf, RequestName } from '../controller/requests.ts';
-import { quoted } from '../metadata/catalogue/setting.ts';
-import { type ClusterImage, type PartitionId, type TopicState, topicNamed } from '../metadata/image.ts';
-import { ErrorCode, type Refusal, refuse } from '../protocol/error-codes.ts';
-import type { BrokerView } from './broker-view.ts';
-import type { PartitionResult } from './contract.ts';
-import { apiErrorOf, RequestError } from './request-error.ts';
+import type { ControllerRequests, ItemOf, OutcomeOf, RequestName } from '../../controller/requests.ts';
+import type { PartitionId } from '../../metadata/image.ts';
+import type { BrokerView } from '../broker-view.ts';
+import type { PartitionResult } from '../contract.ts';
+import { apiErrorOf, RequestError } from '../request-error.ts';
+import { currentImage, type PartitionName, unknownTopic } from './lookups.ts';
 
 const CONTROLLER_TIMEOUT_MS = 10_000;
 
-export interface PartitionName {
-  readonly topic: string;
-  readonly partition: number;
-}
-
-/** An unregistered broker's copy may be old, and a caller that trusted it could take a topic for deleted. */
-export function currentImage(broker: BrokerView): ClusterImage {
-  if (broker.registered) return broker.image;
-  const readiness = broker.readiness();
-  const reason = readiness.ready ? 'it is not registered' : readiness.reason;
-  throw new RequestError('BROKER_NOT_AVAILABLE', `Broker ${broker.brokerId} has no current metadata: ${reason}`);
-}
-
-export function existingTopic(image: ClusterImage, name: string): TopicState {
-  const topic = topicNamed(image, name);
-  if (topic === undefined) throw RequestError.of(unknownTopic(name));
-  return topic;
-}
-
-export async function askEach<Name extends RequestName>(
+async function askEach<Name extends RequestName>(
   broker: BrokerView,
   name: Name,
   items: readonly ItemOf<Name>[],
@@ -70,8 +50,4 @@ export async function askPerPartition<Name extends RequestName, Target extends P
     const outcome = outcomeOf.get(target) ?? unknownTopic(topic);
     return outcome.ok ? { topic, partition } : { topic, partition, error: apiErrorOf(outcome) };
   });
-}
-
-function unknownTopic(name: string): Refusal {
-  return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `There is no topic ${quoted(name)}.`);
 }

@@ -1,0 +1,75 @@
+import type { z } from 'zod';
+import {
+  BrokerList,
+  ChangeLayout,
+  ClusterConfig,
+  ClusterInfo,
+  LayoutInfo,
+  ReplaceConfig,
+  StopAnswer,
+} from './cluster.ts';
+import { PartitionResults } from './errors.ts';
+import { GroupInfo, GroupList } from './groups.ts';
+import { CancelReassignments, ElectLeaders, Reassign, ReassignmentList } from './moves.ts';
+import { PartitionList, PartitionQuery } from './partitions.ts';
+import { Survey } from './survey.ts';
+import { CreateTopic, TopicInfo, TopicList, UpdateTopic } from './topics.ts';
+import { TransactionList } from './transactions.ts';
+import { PutUser, UserInfo, UserList } from './users.ts';
+
+export interface Route {
+  /** A route takes a body, a query or neither. */
+  readonly body?: z.ZodType;
+  readonly query?: z.ZodType;
+  /** Its errors quote no value. */
+  readonly takesSecret?: true;
+  /** Without one, it answers 204. */
+  readonly answer?: z.ZodType;
+}
+
+/** All of /v1. The server and the client both take their types from here. */
+export const ROUTES = {
+  'GET /v1/cluster': { answer: ClusterInfo },
+  'POST /v1/cluster/rebuild': {},
+  'GET /v1/brokers': { answer: BrokerList },
+  'GET /v1/brokers/:id/may-stop': { answer: StopAnswer },
+  'GET /v1/survey': { answer: Survey },
+  'GET /v1/layout': { answer: LayoutInfo },
+  'PATCH /v1/layout': { body: ChangeLayout, answer: LayoutInfo },
+  'GET /v1/config': { answer: ClusterConfig },
+  'PUT /v1/config': { body: ReplaceConfig, answer: ClusterConfig },
+
+  'GET /v1/topics': { answer: TopicList },
+  'POST /v1/topics': { body: CreateTopic, answer: TopicInfo },
+  'GET /v1/topics/:name': { answer: TopicInfo },
+  'PATCH /v1/topics/:name': { body: UpdateTopic, answer: TopicInfo },
+  'DELETE /v1/topics/:name': {},
+  'GET /v1/partitions': { query: PartitionQuery, answer: PartitionList },
+
+  'POST /v1/elections': { body: ElectLeaders, answer: PartitionResults },
+  'GET /v1/reassignments': { answer: ReassignmentList },
+  'POST /v1/reassignments': { body: Reassign, answer: PartitionResults },
+  'DELETE /v1/reassignments': { query: CancelReassignments, answer: PartitionResults },
+  'DELETE /v1/reassignments/throttle': {},
+
+  'GET /v1/groups': { answer: GroupList },
+  'GET /v1/groups/:id': { answer: GroupInfo },
+  'GET /v1/transactions': { answer: TransactionList },
+  'GET /v1/users': { answer: UserList },
+  'GET /v1/users/:name': { answer: UserInfo },
+  'PUT /v1/users/:name': { body: PutUser, takesSecret: true, answer: UserInfo },
+  'DELETE /v1/users/:name': {},
+} as const satisfies Record<string, Route>;
+
+export type RouteName = keyof typeof ROUTES;
+
+/** The checked body or query. */
+export type InputOf<Name extends RouteName> = (typeof ROUTES)[Name] extends
+  | { body: infer Schema }
+  | { query: infer Schema }
+  ? z.output<Schema>
+  : never;
+
+export type AnswerOf<Name extends RouteName> = (typeof ROUTES)[Name] extends { answer: infer Schema }
+  ? z.output<Schema>
+  : unknown;

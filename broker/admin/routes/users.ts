@@ -1,0 +1,85 @@
+import type { z } from 'zod';
+import { principalOf, WILDCARD } from '../../metadata/acls.ts';
+import { quoted } from '../../metadata/catalogue/setting.ts';
+import type { ClusterImage } from '../../metadata/image.ts';
+import { quotaKey } from '../../metadata/quotas.ts';
+import { SCRAM_MECHANISMS, type ScramCredentials, type UserState } from '../../metadata/users.ts';
+import { ANONYMOUS } from '../../security/identity.ts';
+import { isPassword, newCredential } from '../../security/sasl/scram-keys.ts';
+import type { BrokerView } from '../broker-view.ts';
+import type { PutUser, UserInfo, UserList } from '../contract.ts';
+import { RequestError } from '../request-error.ts';
+import { ask } from './ask-controller.ts';
+import { currentImage } from './lookups.ts';
+
+export function listUsers(broker: BrokerView): UserList {
+  const image = currentImage(broker);
+  const users = [...image.users.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  return { users: describeUsers(image, users) };
+}
+
+export async function deleteUser(broker: BrokerView, name: string): Promise<void> {
+  currentImage(broker);
+  checkOwnName(name);
+  await ask(broker, 'deleteUsers', [name]);
+}
+
+/** The ACLs of these two are for everyone, and for all who have not logged in. */
+function checkOwnName(name: string): void {
+  if (name !== WILDCARD && name !== ANONYMOUS) return;
+  throw new RequestError('INVALID_REQUEST', `${quoted(name)} stands for many clients, so no user can have that name.`);
+}
+
+export async function putUser(
+  broker: BrokerView,
+  name: string,
+  { password, acls, quotas }: z.output<typeof PutUser>,
+): Promise<UserInfo> {
+  checkOwnName(name);
+  const known = currentImage(broker).users.get(name)?.scram ?? {};
+  const scram = password === undefined ? undefined : await credentialsFor(password, known, broker);
+  const rates = {
+    ...(quotas.producerByteRate && { producer_byte_rate: quotas.producerByteRate }),
+    ...(quotas.consumerByteRate && { consumer_byte_rate: quotas.consumerByteRate }),
+  };
+  await ask(broker, 'declareUsers', [{ name, scram, acls, rates }]);
+  return describeUser(broker, name);
+}
+
+/** Keeps those that fit the password, since a new salt would make a change of what is none. */
+async function credentialsFor(
+  password: string | null,
+  known: ScramCredentials,
+  { host }: BrokerView,
+): Promise<ScramCredentials> {
+  if (password === null) return {};
+  const credentials = { ...known };
+  for (const mechanism of SCRAM_MECHANISMS) {
+    const credential = known[mechanism];
+    if (credential !== undefined && (await isPassword(mechanism, credential, password))) continue;
+    credentials[mechanism] = await newCredential(mechanism, password, host.random);
+  }
+  return credentials;
+}
+
+export function describeUser(broker: BrokerView, name: string): UserInfo {
+  const image = currentImage(broker);
+  const user = image.users.get(name);
+  const [described] = describeUsers(image, user === undefined ? [] : [user]);
+  if (described === undefined) throw new RequestError('NOT_FOUND', `There is no user ${quoted(name)}.`);
+  return described;
+}
+
+function describeUsers(image: ClusterImage, users: readonly UserState[]): UserInfo[] {
+  const aclsOf = new Map(users.map(({ name }): [string, UserInfo['acls']] => [principalOf(name), []]));
+  for (const { principal, ...acl } of image.acls.values()) aclsOf.get(principal)?.push(acl);
+  return users.map(({ name, scram }) => {
+    const rates = image.quotas.get(quotaKey({ user: name }))?.rates;
+    return {
+      name,
+      mechanisms: SCRAM_MECHANISMS.filter((mechanism) => scram[mechanism] !== undefined),
+      acls: aclsOf.get(principalOf(name)) ?? [],
+      quotas: { producerByteRate: rates?.producer_byte_rate, consumerByteRate: rates?.consumer_byte_rate },
+    };
+  });
+}
