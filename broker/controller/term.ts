@@ -1,10 +1,10 @@
 import { Ticker } from '../host/ticker.ts';
 import { decodeSnapshot } from '../metadata/commits.ts';
 import { isActive } from '../metadata/image.ts';
-import { NewerFormatError } from '../metadata/records.ts';
 import type { Channel } from '../peer/channel.ts';
 import type { PeerIdentity } from '../peer/handshake.ts';
 import { accept } from '../protocol/error-codes.ts';
+import { NewerFormatError } from '../protocol/formats.ts';
 import { HeldLease } from '../store/held-lease.ts';
 import { MetadataStore, StoreClosedError } from '../store/metadata-store.ts';
 import { type LeaseBody, type LeaseHolder, leaseName, type Versioned } from '../store/object-store.ts';

@@ -20,6 +20,12 @@ class OwnRecordReader extends Reader {
   }
 }
 
+/** A coordinator that passed over such a record would act on a part of its state. A tombstone holds none. */
+export function refuseUnknownType(type: number, value: Buffer | null, known: readonly number[]): undefined {
+  if (value === null) return;
+  throw new WireError(`a record has the unknown type ${type}, but this release reads only ${known.join(', ')}`);
+}
+
 /** A key or a value in an internal topic, in Kafka's manner: a key starts with its type, and a value with its version. */
 export class RecordFormat<Of extends Fields> {
   readonly #versions: FormatVersions;
@@ -52,8 +58,10 @@ export class RecordFormat<Of extends Fields> {
 
   #read(reader: Reader): Decoded<Of> {
     const version = reader.int16();
-    if (version < 0 || version > this.#versions.newest)
-      throw new WireError(`a record has the unknown version ${version}`);
+    const { newest } = this.#versions;
+    if (version < 0 || version > newest) {
+      throw new WireError(`a record has the unknown version ${version}, but this release reads only up to ${newest}`);
+    }
     this.#decoders[version] ??= compileDecoder(this.#fields, version, version >= this.#versions.flexibleFrom);
     return this.#decoders[version](reader) as Decoded<Of>;
   }

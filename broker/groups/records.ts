@@ -1,13 +1,19 @@
 // The records of __consumer_offsets, in Kafka's formats.
-import { RecordFormat } from '../coordination/record-format.ts';
+import { RecordFormat, refuseUnknownType } from '../coordination/record-format.ts';
 import { Reader } from '../protocol/codec/reader.ts';
 import { bytes, int32, int64, string, structs, uuid } from '../protocol/codec/schema.ts';
-import { type ConsumerRecord, decodeConsumerRecord, encodeConsumerRecord } from './consumer/records.ts';
+import {
+  CONSUMER_KEY_TYPES,
+  type ConsumerRecord,
+  decodeConsumerRecord,
+  encodeConsumerRecord,
+} from './consumer/records.ts';
 
 const NEWEST_VERSION = 4;
 const VERSIONS = { newest: NEWEST_VERSION, flexibleFrom: 4 };
 const OFFSET_KEY_TYPE = 1;
 const GROUP_KEY_TYPE = 2;
+const KEY_TYPES = [OFFSET_KEY_TYPE, GROUP_KEY_TYPE, ...CONSUMER_KEY_TYPES];
 
 const OFFSET_KEY = new RecordFormat(VERSIONS, { groupId: string, topic: string, partition: int32 });
 const OFFSET_VALUE = new RecordFormat(VERSIONS, {
@@ -70,7 +76,7 @@ export function encodeRecord(record: StateRecord): { key: Buffer; value: Buffer 
   };
 }
 
-/** Undefined for a type of record that a later version wrote. Throws a WireError if the record is malformed. */
+/** Undefined for a tombstone of an unknown type. Throws a WireError if the record is malformed, or of a later release. */
 export function decodeRecord(key: Buffer, value: Buffer | null): StateRecord | undefined {
   const type = new Reader(key).int16();
   switch (type) {
@@ -79,6 +85,6 @@ export function decodeRecord(key: Buffer, value: Buffer | null): StateRecord | u
     case GROUP_KEY_TYPE:
       return { kind: 'group', ...GROUP_KEY.decode(key), value: value && GROUP_VALUE.decode(value) };
     default:
-      return decodeConsumerRecord(type, key, value);
+      return decodeConsumerRecord(type, key, value) ?? refuseUnknownType(type, value, KEY_TYPES);
   }
 }

@@ -10,12 +10,14 @@ export interface CleanMarker {
   readonly logs: readonly (readonly [topicId: string, partition: number, startOffset: number, endOffset: number])[];
 }
 
-/** Removes it for good, so that a crash of this run cannot pass for a clean stop. */
-export async function takeCleanMarker(disk: Disk, directory: string): Promise<CleanMarker | undefined> {
-  const marker = readSealed<CleanMarker>(disk, `${directory}/${FILE_NAME}`);
+export function readCleanMarker(disk: Disk, directory: string): CleanMarker | undefined {
+  return readSealed<CleanMarker>(disk, `${directory}/${FILE_NAME}`);
+}
+
+/** Call it before any log is written to, so that a crash of this run cannot pass for a clean stop. */
+export async function removeCleanMarker(disk: Disk, directory: string): Promise<void> {
   await disk.remove(`${directory}/${FILE_NAME}`);
   await disk.syncDirectory(directory);
-  return marker;
 }
 
 export async function writeCleanMarker(disk: Disk, directory: string, brokerEpoch: number, logs: Log[]): Promise<void> {

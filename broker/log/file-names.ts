@@ -24,12 +24,3 @@ export function startMarkerName(firstOffset: number): string {
 export function parseStartMarkerName(name: string): number | undefined {
   return /^\d{1,16}\.start$/.test(name) ? Number.parseInt(name, 10) : undefined;
 }
-
-/** As Kafka writes it. */
-export function formatIdentity(topicId: string): Buffer {
-  return Buffer.from(`version: 0\ntopic_id: ${topicId}`);
-}
-
-export function parseIdentity(content: Buffer | undefined): string | undefined {
-  return /^version: 0\r?\ntopic_id: ([\w-]{22})\s*$/.exec(content?.toString() ?? '')?.[1];
-}

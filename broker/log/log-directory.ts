@@ -1,43 +1,34 @@
-import type { Timer } from '../host/clock.ts';
 import { randomId } from '../host/random.ts';
 import { Scanner } from './batch-scan.ts';
-import type { Checkpoint } from './checkpoint.ts';
 import { CheckpointRounds } from './checkpoint-rounds.ts';
-import { holdsAllOf, takeCleanMarker, writeCleanMarker } from './clean-marker.ts';
+import { holdsAllOf, readCleanMarker, removeCleanMarker, writeCleanMarker } from './clean-marker.ts';
 import { DiskSpace } from './disk-space.ts';
-import { CHECKPOINT_FILE, IDENTITY_FILE, parseIdentity } from './file-names.ts';
+import { Housekeeping, type HousekeepingOptions } from './housekeeping.ts';
 import type { Log, LogConfig, LogId, LogStore } from './log.ts';
 import { LogContent } from './log-content.ts';
+import { readCheckpoint, readDescription } from './log-description.ts';
 import { LogFiles } from './log-files.ts';
 import { OpenFiles } from './open-files.ts';
 import { Pace } from './pace.ts';
 import { PartitionLog } from './partition-log.ts';
 import { ProducerBudget, type ProducerLimit } from './producer-budget.ts';
 import { type RecoveryCause, recover } from './recovery.ts';
-import { Scrubber } from './scrubber.ts';
-import { NewerLogFormatError, readSealed } from './sealed-file.ts';
 import type { Volume } from './volume.ts';
 import { CacheAge } from './warm-ranges.ts';
 import { WriteBehind } from './write-behind.ts';
 
-const TICK_MS = 1000;
 const PARALLEL_LOGS = 8;
 const DELETED_PREFIX = '.deleted-';
 /** No topic's name has a plus sign. */
 const ASIDE_PREFIX = 'aside+';
 
-export interface LogStoreOptions {
+export interface LogStoreOptions extends HousekeepingOptions {
   readonly directory: string;
   readonly maxOpenFiles: number;
-  readonly retentionCheckIntervalMs: number;
-  readonly producerIdExpirationMs: number;
   readonly producerLimit?: ProducerLimit;
   readonly reservedBytes: number;
   readonly writeBehindBytes: number;
   readonly backgroundPercent: number;
-  readonly cleanerBackoffMs: number;
-  readonly cleanerMapBytes: number;
-  readonly scrubBytesPerSecond: number;
   /** About how much the page cache holds for this broker. */
   readonly cacheBytes: number;
 }
@@ -53,24 +44,16 @@ class LogDirectory implements LogStore {
   cleanShutdownEpoch: number | undefined;
   onFailure: LogStore['onFailure'];
   readonly #volume: Volume;
-  readonly #options: LogStoreOptions;
   readonly #logs = new Map<string, PartitionLog>();
   /** Null for a directory that names no topic id. */
   readonly #byPath = new Map<string, PartitionLog | null>();
   readonly #setAside = new Set<PartitionLog>();
-  readonly #scrubber: Scrubber;
-  #timer: Timer | undefined;
-  #retentionAtMs: number;
-  #compactedAtMs: number;
-  #measuring = false;
+  readonly #housekeeping: Housekeeping;
   #removals: Promise<void> = Promise.resolve();
   #nextSync: Promise<void> | undefined;
 
   constructor(host: Volume['host'], options: LogStoreOptions) {
     const { directory } = options;
-    this.#options = options;
-    this.#scrubber = new Scrubber(host.clock, options.scrubBytesPerSecond, () => this.logs());
-    this.#retentionAtMs = this.#compactedAtMs = host.clock.nowMs();
     this.#volume = {
       host,
       directory,
@@ -85,6 +68,8 @@ class LogDirectory implements LogStore {
         options.producerLimit &&
         new ProducerBudget(options.producerLimit, () => [...this.#logs.values()].map((log) => log.producerStates)),
     };
+    const logs = { all: () => this.#logs.values(), inUse: () => this.logs() };
+    this.#housekeeping = new Housekeeping(this.#volume, options, logs);
   }
 
   get hasSpace(): boolean {
@@ -98,17 +83,18 @@ class LogDirectory implements LogStore {
   async open(): Promise<void> {
     const { host, directory, space } = this.#volume;
     host.disk.makeDirectory(directory);
-    const marker = await takeCleanMarker(host.disk, directory);
+    const marker = readCleanMarker(host.disk, directory);
     const names = host.disk.list(directory).flatMap((entry) => (entry.isDirectory ? [entry.name] : []));
     await inParallel(names.sort(), async (name) => {
       if (name.startsWith(DELETED_PREFIX) && !/-\d+$/.test(name)) this.#removeInBackground(`${directory}/${name}`);
       else await this.#openFound(name, marker === undefined ? 'crash' : 'clean');
     });
+    // Only now, so that a start that is refused leaves the marker to the release that wrote it.
+    await removeCleanMarker(host.disk, directory);
     const isClean = marker !== undefined && holdsAllOf(marker, (topicId, partition) => this.get(topicId, partition));
     this.cleanShutdownEpoch = isClean ? marker.brokerEpoch : undefined;
     await space.measure();
-    const periodMs = Math.min(TICK_MS, this.#options.retentionCheckIntervalMs, this.#options.cleanerBackoffMs);
-    this.#timer = host.clock.every(periodMs, () => this.#tick());
+    this.#housekeeping.start();
   }
 
   logs(): PartitionLog[] {
@@ -145,9 +131,10 @@ class LogDirectory implements LogStore {
       if (!failed.files.exists) failed.files.writeIdentity();
       // The same home, so that the recovery follows if the log is deleted or set aside meanwhile.
       const files = new LogFiles(failed.files.home, id.topicId, true);
-      const content = await recover(files, this.#readCheckpoint(path), failed.tasks.failure, failed.doubt);
+      const checkpoint = readCheckpoint(this.#volume.host.disk, path);
+      const content = await recover(files, checkpoint, failed.tasks.failure, failed.doubt);
       const log = this.#newLog(id, files, content);
-      if (this.#logs.get(keyOf(id)) !== failed || this.#timer === undefined) return void (await log.close());
+      if (this.#logs.get(keyOf(id)) !== failed || !this.#housekeeping.isRunning) return void (await log.close());
       this.#logs.set(keyOf(id), log);
       this.#byPath.set(files.home.path, log);
       return log;
@@ -190,8 +177,7 @@ class LogDirectory implements LogStore {
 
   async close(brokerEpoch: number | undefined): Promise<void> {
     const { host, directory } = this.#volume;
-    this.#timer?.cancel();
-    this.#timer = undefined;
+    this.#housekeeping.stop();
     const logs = [...this.#logs.values()];
     await inParallel(logs, async (log) => {
       await log.flush();
@@ -210,7 +196,7 @@ class LogDirectory implements LogStore {
     const path = `${directory}/${name}`;
     const [, topic, digits] = /^(.+)-(\d{1,9})$/.exec(name) ?? [];
     if (topic === undefined) return;
-    const { checkpoint, named, readError } = this.#readNames(path);
+    const { checkpoint, named, readError } = readDescription(host.disk, path);
     // Only the checkpoint has a CRC.
     const id = { topicId: checkpoint?.topicId ?? named ?? '', topic, partition: Number(digits) };
     this.#byPath.set(path, null);
@@ -231,24 +217,6 @@ class LogDirectory implements LogStore {
     }
     this.#logs.set(keyOf(id), log);
     this.#byPath.set(path, log);
-  }
-
-  /** One unreadable file fails its log, not the broker. If neither tells whose log it is, nothing is safe to assume. */
-  #readNames(path: string): { checkpoint?: Checkpoint; named?: string; readError?: unknown } {
-    let readError: unknown;
-    const attempt = <Result>(read: () => Result): Result | undefined => {
-      try {
-        return read();
-      } catch (error) {
-        if (error instanceof NewerLogFormatError) throw error;
-        readError = error;
-        return undefined;
-      }
-    };
-    const checkpoint = attempt(() => this.#readCheckpoint(path));
-    const named = attempt(() => parseIdentity(this.#volume.host.disk.readFile(`${path}/${IDENTITY_FILE}`)));
-    if (readError !== undefined && (checkpoint ?? named) === undefined) throw readError;
-    return { checkpoint, named, readError };
   }
 
   /** Gives the path to the log, after moving aside what is there. */
@@ -274,10 +242,6 @@ class LogDirectory implements LogStore {
     return new LogFiles({ volume: this.#volume, path }, id.topicId, exists);
   }
 
-  #readCheckpoint(path: string): Checkpoint | undefined {
-    return readSealed<Checkpoint>(this.#volume.host.disk, `${path}/${CHECKPOINT_FILE}`);
-  }
-
   #newLog(id: LogId, files: LogFiles, content: LogContent): PartitionLog {
     return new PartitionLog(id, files, content, this.#report);
   }
@@ -287,33 +251,6 @@ class LogDirectory implements LogStore {
     logger.error({ path: log.files.home.path, cause }, 'a log has failed');
     clock.soon(() => this.onFailure?.(log, cause));
   };
-
-  #tick(): void {
-    const { host, space, cacheAge, pace, checkpoints } = this.#volume;
-    const nowMs = host.clock.nowMs();
-    cacheAge.tick(nowMs);
-    pace.tick();
-    this.#scrubber.tick();
-    if (!this.#measuring) {
-      this.#measuring = true;
-      void space.measure().then(() => {
-        this.#measuring = false;
-      });
-    }
-    if (!space.hasSpace || nowMs - this.#retentionAtMs >= this.#options.retentionCheckIntervalMs) {
-      this.#retentionAtMs = nowMs;
-      for (const log of this.#logs.values()) log.applyRetention(this.#options.producerIdExpirationMs);
-    }
-    if (nowMs - this.#compactedAtMs >= this.#options.cleanerBackoffMs) void this.#compactDueLogs();
-    checkpoints.tick();
-  }
-
-  /** One at a time, so that there is one map of keys. */
-  async #compactDueLogs(): Promise<void> {
-    this.#compactedAtMs = Number.POSITIVE_INFINITY;
-    for (const log of this.#logs.values()) await log.compactIfDue(this.#options.cleanerMapBytes);
-    this.#compactedAtMs = this.#volume.host.clock.nowMs();
-  }
 
   /** Deletions of one turn of the loop share a sync. */
   #syncDirectory(): Promise<void> {

@@ -1,12 +1,12 @@
 import { bareCheckpoint, type Checkpoint, endOfCheckpoint } from './checkpoint.ts';
 import {
   CHECKPOINT_FILE,
-  formatIdentity,
   IDENTITY_FILE,
   parseStartMarkerName,
   SEGMENT_SUFFIXES,
   startMarkerName,
 } from './file-names.ts';
+import { formatIdentity } from './log-description.ts';
 import { writeSealed } from './sealed-file.ts';
 import { Segment } from './segment.ts';
 import type { LogHome } from './volume.ts';

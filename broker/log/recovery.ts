@@ -10,6 +10,7 @@ import {
 import { LeaderEpochs } from './leader-epochs.ts';
 import { LogContent } from './log-content.ts';
 import { DELETED_SUFFIX, type LogFiles } from './log-files.ts';
+import { refuseNewerBatch, refuseNewerMarker } from './newer-batches.ts';
 import { ProducerStates } from './producer-states.ts';
 import { DEFAULT_INDEX_INTERVAL_BYTES, Segment } from './segment.ts';
 
@@ -165,9 +166,11 @@ class Recovery {
     this.#files.noteWritten(segment);
     await scanner.scan({ file, from, to: fileBytes, fileBytes, firstOffset }, (bytes, at) => {
       if (!this.#admits(segment.nextOffset, leaderEpochOf(bytes, at))) return false;
+      refuseNewerMarker(segment, bytes, at);
       content.note(segment, bytes, at, DEFAULT_INDEX_INTERVAL_BYTES, wallMs);
       return true;
     });
+    if (segment.sizeBytes < fileBytes) refuseNewerBatch(segment);
     if (this.#cause === 'io-error') await this.#copy(segment, from, segment.sizeBytes, segment.path('log'), from);
   }
 

@@ -5,6 +5,7 @@ import type { Host } from '../host/host.ts';
 import { compareAge, positionOf } from '../metadata/chain-position.ts';
 import { applyCommit, decodeSnapshot, encodeSnapshot } from '../metadata/commits.ts';
 import type { BrokerState, ClusterImage } from '../metadata/image.ts';
+import { FORMAT, NewerFormatError } from '../protocol/formats.ts';
 import { ControllerLink, type SessionHandler } from './controller-link.ts';
 import { ForwardedRequests } from './forwarded-requests.ts';
 import type { MetadataCopy } from './metadata-copy.ts';
@@ -14,7 +15,7 @@ const REFUSED_RETRY_MS = 5000;
 
 /** The rest of the broker, as its membership sees it. */
 export interface Member {
-  readonly registration: Registration;
+  readonly registration: Omit<Registration, 'newestFormat'>;
   /** The image has changed, or whether the broker may act on it. */
   onChange(): void;
   /** A controller listens. It has heard none of the earlier reports. */
@@ -90,8 +91,9 @@ export class Membership implements SessionHandler {
   onOpen(): void {
     const { image } = this;
     const clusterId = this.#volumeClusterId ?? (image.clusterId || null);
+    const registration = { ...this.#member.registration, newestFormat: FORMAT };
     this.#session = 'opened';
-    this.link.send({ type: 'hello', registration: this.#member.registration, clusterId, position: positionOf(image) });
+    this.link.send({ type: 'hello', registration, clusterId, position: positionOf(image) });
     this.#beat();
   }
 
@@ -107,10 +109,8 @@ export class Membership implements SessionHandler {
   onMessage(message: ToBroker): void {
     switch (message.type) {
       case 'commit':
-        this.#advance(applyCommit(this.image, message.text), message.text);
-        return;
       case 'snapshot':
-        this.#advance(decodeSnapshot(message.text), undefined);
+        this.#takeIn(message.type, message.text);
         return;
       case 'welcome':
         this.#session = 'welcomed';
@@ -125,8 +125,7 @@ export class Membership implements SessionHandler {
         this.requests.sendAgain();
         return;
       case 'refused':
-        this.#suspend(message.reason);
-        this.link.reconnect(REFUSED_RETRY_MS);
+        this.#stayOut(message.reason);
         return;
       case 'response':
         this.requests.settle(message.id, message.outcomes);
@@ -134,6 +133,22 @@ export class Membership implements SessionHandler {
       case 'mayExit':
         this.#onMayExit?.();
     }
+  }
+
+  #takeIn(type: 'commit' | 'snapshot', text: string): void {
+    const source = "the controller's metadata";
+    try {
+      if (type === 'commit') this.#advance(applyCommit(this.image, text, source), text);
+      else this.#advance(decodeSnapshot(text, source), undefined);
+    } catch (error) {
+      if (!(error instanceof NewerFormatError)) throw error;
+      this.#stayOut(error.message);
+    }
+  }
+
+  #stayOut(reason: string): void {
+    this.#suspend(reason);
+    this.link.reconnect(REFUSED_RETRY_MS);
   }
 
   #advance(image: ClusterImage, commit: string | undefined): void {
@@ -147,7 +162,8 @@ export class Membership implements SessionHandler {
   #suspend(reason: string | undefined): void {
     if (reason === this.suspension) return;
     this.suspension = reason;
-    if (reason !== undefined && this.image.version > 0) this.#context.host.logger.error({ reason }, 'not serving');
+    const isForming = this.#session === 'reporting' && this.image.version === 0;
+    if (reason !== undefined && !isForming) this.#context.host.logger.error({ reason }, 'not serving');
     this.#member.onChange();
   }
 

@@ -3,6 +3,7 @@ import type { DiskFile } from '../host/disk.ts';
 import type { Host } from '../host/host.ts';
 import { applyCommit, decodeSnapshot, encodeSnapshot } from '../metadata/commits.ts';
 import { type ClusterImage, EMPTY_IMAGE } from '../metadata/image.ts';
+import { refuseNewerJson } from '../protocol/formats.ts';
 
 const FILE_NAME = /^(\d+)\.copy$/;
 const ENTRY_HEADER_BYTES = 8;
@@ -37,14 +38,16 @@ export class MetadataCopy {
     return this.#image;
   }
 
+  /** Throws a NewerFormatError if a later release wrote it. */
   load(): void {
     this.#host.disk.makeDirectory(this.#directory);
     const numbers = this.#fileNumbers().sort((a, b) => b - a);
     this.#lastNumber = numbers[0] ?? 0;
     for (const number of numbers) {
-      const [snapshot, ...commits] = validEntries(this.#host.disk.readFile(this.#path(number)) ?? Buffer.alloc(0));
+      const path = this.#path(number);
+      const [snapshot, ...commits] = validEntries(path, this.#host.disk.readFile(path) ?? Buffer.alloc(0));
       if (snapshot === undefined) continue;
-      this.#image = commits.reduce(applyCommit, decodeSnapshot(snapshot));
+      this.#image = commits.reduce((image, text) => applyCommit(image, text, path), decodeSnapshot(snapshot, path));
       return;
     }
   }
@@ -134,12 +137,14 @@ function encodeEntry(text: string): Buffer {
   return entry;
 }
 
-function* validEntries(content: Buffer): Iterable<string> {
+function* validEntries(path: string, content: Buffer): Iterable<string> {
   for (let at = 0; at + ENTRY_HEADER_BYTES <= content.length; ) {
     const length = content.readUInt32BE(at);
     const body = content.subarray(at + ENTRY_HEADER_BYTES, at + ENTRY_HEADER_BYTES + length);
+    const text = body.toString();
+    refuseNewerJson(path, text);
     if (length === 0 || body.length < length || crc32c(body) !== content.readUInt32BE(at + 4)) return;
-    yield body.toString();
+    yield text;
     at += ENTRY_HEADER_BYTES + length;
   }
 }

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import type { Disk } from '../host/disk.ts';
+import { FORMAT, refuseNewerFormat } from '../protocol/formats.ts';
 
-const FORMAT = 1;
 const FILE_NAME = 'meta.properties';
 
 /** The cluster that the volume belongs to, or undefined for a new one. Throws if it is not this broker's to use. */
@@ -16,10 +16,10 @@ export function readVolumeCluster(disk: Disk, directory: string, brokerId: numbe
       ?.slice(key.length + 1)
       .trim();
   const [format, clusterId, owner] = [property('tidemark.format'), property('cluster.id'), property('node.id')];
-  if (format === undefined || !clusterId || owner === undefined) {
+  refuseNewerFormat(path, Number(format));
+  if (format !== String(FORMAT) || !clusterId || owner === undefined) {
     throw new Error(`${path} lacks tidemark.format, cluster.id or node.id: it is damaged, or is not Tidemark's`);
   }
-  if (format !== String(FORMAT)) throw new Error(`${path} has format ${format}, but this release reads only ${FORMAT}`);
   if (owner !== String(brokerId)) throw new Error(`${path} belongs to broker ${owner}, but node.id is ${brokerId}`);
   return clusterId;
 }

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
+import { FORMAT, refuseNewerJson } from '../protocol/formats.ts';
 import { Draft } from './draft.ts';
 import { type ClusterImage, EMPTY_IMAGE, type EpochStart } from './image.ts';
-import { METADATA_FORMAT, type MetadataRecord, requireKnownFormat, toRow } from './records.ts';
+import { type MetadataRecord, refuseUnknownContent, toRow } from './records.ts';
 
 const MAX_EPOCH_STARTS = 256;
 
@@ -23,12 +24,12 @@ interface Snapshot {
 
 /** Commits travel and rest as text, so that everyone hashes the same bytes. */
 export function encodeCommit(previous: ClusterImage, commit: Commit): string {
-  return JSON.stringify({ format: METADATA_FORMAT, previous: previous.hash, ...commit });
+  return JSON.stringify({ format: FORMAT, previous: previous.hash, ...commit });
 }
 
-export function applyCommit(image: ClusterImage, text: string): ClusterImage {
-  const commit = JSON.parse(text) as Commit & { format: unknown; previous: string };
-  requireKnownFormat('a metadata commit', commit.format);
+/** `source` says where the text is from, for a NewerFormatError. */
+export function applyCommit(image: ClusterImage, text: string, source = 'a metadata commit'): ClusterImage {
+  const commit = parse<Commit & { previous: string }>(text, source);
   const { version, controllerEpoch } = commit;
   if (commit.previous !== image.hash) throw new Error(`commit ${version} does not follow version ${image.version}`);
   const hash = createHash('sha256').update(text).digest('hex').slice(0, 32);
@@ -42,14 +43,21 @@ export function applyCommit(image: ClusterImage, text: string): ClusterImage {
 export function encodeSnapshot(image: ClusterImage): string {
   const { version, controllerEpoch, hash, epochStarts } = image;
   const snapshot: Snapshot = { version, controllerEpoch, hash, epochStarts, records: [...recordsOf(image)] };
-  return JSON.stringify({ format: METADATA_FORMAT, ...snapshot });
+  return JSON.stringify({ format: FORMAT, ...snapshot });
 }
 
-export function decodeSnapshot(text: string): ClusterImage {
-  const snapshot = JSON.parse(text) as Snapshot & { format: unknown };
-  requireKnownFormat('a metadata snapshot', snapshot.format);
+export function decodeSnapshot(text: string, source = 'a metadata snapshot'): ClusterImage {
+  const snapshot = parse<Snapshot>(text, source);
   const { version, controllerEpoch, hash, epochStarts } = snapshot;
   return { ...withRecords(EMPTY_IMAGE, snapshot.records), version, controllerEpoch, hash, epochStarts };
+}
+
+function parse<Content extends Commit | Snapshot>(text: string, source: string): Content {
+  refuseNewerJson(source, text);
+  const content = JSON.parse(text) as Content & { format: unknown };
+  if (content.format !== FORMAT) throw new Error(`${source} names no format`);
+  for (const record of content.records) refuseUnknownContent(source, record);
+  return content;
 }
 
 function withRecords(image: ClusterImage, records: readonly MetadataRecord[]): ClusterImage {

@@ -19,6 +19,8 @@ export interface BrokerState {
   readonly peerAddress: Address;
   /** What clients are told, by listener name. */
   readonly listeners: Readonly<Record<string, Address>>;
+  /** The newest stored format that its release reads. A later release writes none that a registered broker cannot read. */
+  readonly newestFormat?: number;
   readonly fenced: boolean;
   readonly shuttingDown: boolean;
 }

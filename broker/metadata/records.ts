@@ -1,10 +1,8 @@
+import { NewerFormatError } from '../protocol/formats.ts';
 import type { Acl } from './acls.ts';
 import type { BrokerState, ConfigValues, Layout, PartitionState, Tombstone, TopicState } from './image.ts';
 import type { Quota } from './quotas.ts';
 import type { UserState } from './users.ts';
-
-/** The format of commits and snapshots, wherever they are stored or sent. */
-export const METADATA_FORMAT = 1;
 
 export const MAX_TOPIC_PARTITIONS = 100_000;
 
@@ -43,6 +41,34 @@ export type MetadataRecord =
   | { readonly type: 'producerIds'; readonly next: number };
 
 const NONE: Ids = [];
+const MAX_ROW_LENGTH: Required<PartitionRow>['length'] = 10;
+
+type FieldsOf<Type, Of = MetadataRecord> = Of extends { type: infer Types }
+  ? Type extends Types
+    ? keyof Of
+    : never
+  : never;
+
+/** What these fields hold is kept whole, with any members that a later release has added. */
+const KNOWN_FIELDS: { readonly [Type in MetadataRecord['type']]: Record<Exclude<FieldsOf<Type>, 'type'>, true> } = {
+  controller: { clusterId: true, brokerId: true, rebuilds: true },
+  broker: { broker: true },
+  brokerRemoved: { id: true },
+  layout: { layout: true },
+  topic: { id: true, name: true, config: true },
+  topicGoal: { id: true, wantedReplicas: true, leaderZones: true },
+  topicRemoved: { id: true },
+  partitions: { topicId: true, rows: true },
+  topicDefaults: { config: true },
+  brokerConfig: { brokerId: true, config: true },
+  tombstone: { tombstone: true },
+  user: { user: true },
+  userRemoved: { name: true },
+  acl: { acl: true },
+  aclRemoved: { acl: true },
+  quota: { quota: true },
+  producerIds: { next: true },
+};
 
 export function toRow(state: PartitionState): PartitionRow {
   const { leader, leaderEpoch, partitionEpoch, replicas, isr, elr, remembered, offline, adding, removing } = state;
@@ -58,14 +84,18 @@ export function fromRow(row: PartitionRow): PartitionState {
   return { replicas, adding, removing, isr, elr, remembered, offline, leader, leaderEpoch, partitionEpoch };
 }
 
-/** Metadata that a later release wrote. It must be left as it is. */
-export class NewerFormatError extends Error {
-  constructor(what: string, format: unknown) {
-    super(`${what} has format ${String(format)}, but this release reads only up to ${METADATA_FORMAT}: upgrade it`);
-  }
+/** Refuses what the image has no place for, since the next snapshot would drop it. Values are not shown: some are keys. */
+export function refuseUnknownContent(source: string, record: MetadataRecord): void {
+  const unknown = unknownPartOf(record);
+  if (unknown !== undefined) throw new NewerFormatError(source, `${unknown}, of some later format`);
 }
 
-export function requireKnownFormat(what: string, format: unknown): void {
-  if (typeof format === 'number' && format > METADATA_FORMAT) throw new NewerFormatError(what, format);
-  if (format !== METADATA_FORMAT) throw new Error(`${what} names no format`);
+function unknownPartOf(record: MetadataRecord): string | undefined {
+  const { type } = record;
+  if (!Object.hasOwn(KNOWN_FIELDS, type)) return `a record of type ${JSON.stringify(type)}`;
+  for (const field in record) {
+    if (field !== 'type' && !(field in KNOWN_FIELDS[type])) return `a ${type} record with ${JSON.stringify(field)}`;
+  }
+  const hasLongRow = type === 'partitions' && record.rows.some(([, row]) => row.length > MAX_ROW_LENGTH);
+  return hasLongRow ? `a partition with more than ${MAX_ROW_LENGTH} fields` : undefined;
 }

@@ -2,8 +2,8 @@ import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { Host } from '../host/host.ts';
 import type { Link } from '../host/network.ts';
 
-/** Brokers of neighbouring releases share a cluster during an upgrade, and speak the lower of their versions. */
-const PROTOCOL = 1;
+/** The versions of all that brokers say to each other. Two brokers speak the highest that both know. */
+const PROTOCOLS = { oldest: 1, newest: 1 } as const;
 const MAX_HANDSHAKE_BYTES = 1024;
 
 export const PURPOSES = ['session', 'fetch', 'call', 'probe'] as const;
@@ -22,7 +22,7 @@ export interface Credentials {
 }
 
 export interface Introduction extends PeerIdentity {
-  readonly protocol: number;
+  readonly protocols: { readonly oldest: number; readonly newest: number };
   readonly nonce: string;
   readonly purpose?: Purpose;
 }
@@ -30,7 +30,8 @@ export interface Introduction extends PeerIdentity {
 export interface HandshakeOutcome {
   /** Must attach a handler to the link. */
   onProven(peer: Introduction): void;
-  onFailed(reason: string): void;
+  /** `isMismatch`: the two releases have no protocol version in common. */
+  onFailed(reason: string, isMismatch: boolean): void;
 }
 
 /**
@@ -47,8 +48,9 @@ export function shakeHands(
   const isDialer = purpose !== undefined;
   const nonce = own.host.random.bytes(16).toString('base64url');
   const { brokerId, incarnation } = own.self;
-  const mine = JSON.stringify({ protocol: PROTOCOL, brokerId, incarnation, nonce, purpose } satisfies Introduction);
+  const mine = JSON.stringify({ protocols: PROTOCOLS, brokerId, incarnation, nonce, purpose } satisfies Introduction);
   let theirs: string | undefined;
+  let mismatch: string | undefined;
   const proof = (byDialer: boolean): Buffer =>
     createHmac('sha256', own.secret)
       .update(JSON.stringify([byDialer, ...(isDialer ? [mine, theirs] : [theirs, mine])]))
@@ -61,7 +63,10 @@ export function shakeHands(
     onFrame(frame): void {
       if (theirs === undefined) {
         theirs = frame.toString();
-        if (isDialer) link.send([proof(true)]);
+        // Before the proof, which a later protocol may make differently. Our introduction tells them the same.
+        mismatch = protocolMismatch(theirs);
+        if (mismatch !== undefined) link.end();
+        else if (isDialer) link.send([proof(true)]);
         return;
       }
       const expected = proof(!isDialer);
@@ -75,8 +80,24 @@ export function shakeHands(
     },
     onClose(reason): void {
       timer.cancel();
-      outcome.onFailed(reason);
+      outcome.onFailed(mismatch ?? reason, mismatch !== undefined);
     },
   });
   link.send([Buffer.from(mine)]);
+}
+
+/** Anyone may have sent the introduction. What names no versions is left to fail the proof. */
+function protocolMismatch(introduction: string): string | undefined {
+  const { oldest, newest } = protocolsIn(introduction) ?? {};
+  if (typeof oldest !== 'number' || typeof newest !== 'number') return undefined;
+  if (oldest <= PROTOCOLS.newest && newest >= PROTOCOLS.oldest) return undefined;
+  return `the peer speaks protocol versions ${oldest} to ${newest}, and this release ${PROTOCOLS.oldest} to ${PROTOCOLS.newest}`;
+}
+
+function protocolsIn(introduction: string): { oldest?: unknown; newest?: unknown } | undefined {
+  try {
+    return JSON.parse(introduction)?.protocols;
+  } catch {
+    return undefined;
+  }
 }

@@ -1,6 +1,6 @@
 import type { Host } from '../host/host.ts';
 import { type Address, DialError, type Link, type Listener, type Tls } from '../host/network.ts';
-import { type Credentials, type PeerIdentity, type Purpose, shakeHands } from './handshake.ts';
+import { type Credentials, type PeerIdentity, PURPOSES, type Purpose, shakeHands } from './handshake.ts';
 
 /** Fits the largest batch that a client may send, and the metadata of the largest cluster. */
 const MAX_PEER_FRAME_BYTES = 512 * 1024 * 1024;
@@ -51,7 +51,10 @@ export class Peers {
     };
     const introduce = (link: Link): void =>
       shakeHands(link, this.#credentials, purpose, {
-        onFailed: (reason) => fail(reason, false),
+        onFailed: (reason, isMismatch) => {
+          if (isMismatch) this.#warn({ broker: target.brokerId, reason }, "cannot work with a broker's release");
+          fail(reason, false);
+        },
         onProven(peer): void {
           link.maxFrameBytes = MAX_PEER_FRAME_BYTES;
           if (wanted && peer.incarnation === target.incarnation) {
@@ -90,7 +93,14 @@ export class Peers {
       onProven: ({ brokerId, incarnation, purpose }) => {
         this.#unproven.delete(link);
         link.maxFrameBytes = MAX_PEER_FRAME_BYTES;
-        accept(link, { brokerId, incarnation }, purpose ?? 'probe');
+        if (purpose !== undefined && PURPOSES.includes(purpose)) accept(link, { brokerId, incarnation }, purpose);
+        else {
+          this.#warn(
+            { broker: brokerId, purpose },
+            'a broker has dialled for a purpose that this release does not know',
+          );
+          discard(link);
+        }
       },
       onFailed: (reason) => {
         this.#unproven.delete(link);

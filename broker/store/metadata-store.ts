@@ -2,7 +2,7 @@ import { sleep } from '../host/clock.ts';
 import type { Host } from '../host/host.ts';
 import { applyCommit, decodeSnapshot, encodeSnapshot } from '../metadata/commits.ts';
 import { type ClusterImage, EMPTY_IMAGE } from '../metadata/image.ts';
-import { METADATA_FORMAT, NewerFormatError, requireKnownFormat } from '../metadata/records.ts';
+import { FORMAT, NewerFormatError, refuseNewerFormat } from '../protocol/formats.ts';
 import type { ObjectStore, Versioned } from './object-store.ts';
 import { chunkNames, chunkVersion, joinSnapshot, type SnapshotReference, splitSnapshot } from './snapshot-chunks.ts';
 
@@ -27,7 +27,8 @@ export class StoreClosedError extends Error {}
 
 /**
  * The metadata as one value under compare-and-swap, for one controller. Make one call at a time, but for `tidy`.
- * Calls retry through an outage; only `close` makes them reject, with a StoreClosedError.
+ * Calls retry through an outage. They reject with a StoreClosedError after `close`, and with a NewerFormatError on
+ * finding what a later release wrote.
  */
 export class MetadataStore {
   readonly #host: Pick<Host, 'clock' | 'logger'>;
@@ -47,7 +48,7 @@ export class MetadataStore {
     return this.#head?.body.snapshot?.version ?? 0;
   }
 
-  /** Undefined if the head is missing or damaged. Throws NewerFormatError if a later release wrote it. */
+  /** Undefined if the head is missing or damaged. */
   async load(): Promise<ClusterImage | undefined> {
     this.#head = await this.#readHead();
     while (this.#head !== undefined) {
@@ -111,7 +112,7 @@ export class MetadataStore {
 
   async #nextHead(baseHash: string, commit: string, image: ClusterImage): Promise<Head> {
     const { clusterId, controllerEpoch, version, hash } = image;
-    const identity = { format: METADATA_FORMAT, clusterId, controllerEpoch, version, hash };
+    const identity = { format: FORMAT, clusterId, controllerEpoch, version, hash };
     const previous = this.#head?.body;
     if (baseHash === (previous?.hash ?? EMPTY_IMAGE.hash) && !this.#needsSnapshot) {
       const changes = [...(previous?.changes ?? []), commit];
@@ -131,9 +132,9 @@ export class MetadataStore {
 
   async #assemble(head: Head): Promise<ClusterImage | undefined> {
     try {
-      requireKnownFormat(`ClusterState ${this.#name}`, head.format);
+      if (head.format !== FORMAT) throw new Error('it names no format');
       const base = head.snapshot === undefined ? EMPTY_IMAGE : await this.#readSnapshot(head.snapshot);
-      const image = head.changes.reduce(applyCommit, base);
+      const image = head.changes.reduce((last, text) => applyCommit(last, text, `ClusterState ${this.#name}`), base);
       if (image.hash !== head.hash) throw new Error('its changes do not lead to its hash');
       this.#needsSnapshot = false;
       return image;
@@ -148,17 +149,25 @@ export class MetadataStore {
   async #readSnapshot(reference: SnapshotReference): Promise<ClusterImage> {
     const chunks = [];
     for (const name of chunkNames(this.#name, reference)) {
-      const chunk = await this.#retry(() => this.#objects.read('state', name));
+      const chunk = await this.#read(name);
       if (chunk === undefined) throw new Error(`chunk ${name} is missing`);
       chunks.push(chunk.body);
     }
     const text = joinSnapshot(reference, chunks);
     if (text === undefined) throw new Error(`snapshot ${reference.version} fails its checksum`);
-    return decodeSnapshot(text);
+    return decodeSnapshot(text, `snapshot ${reference.version} of ClusterState ${this.#name}`);
   }
 
   #readHead(): Promise<Versioned<Head> | undefined> {
-    return this.#retry(() => this.#objects.read('state', this.#name) as Promise<Versioned<Head> | undefined>);
+    return this.#read(this.#name) as Promise<Versioned<Head> | undefined>;
+  }
+
+  async #read(name: string): Promise<Versioned<object> | undefined> {
+    const found: Versioned<{ format?: unknown }> | undefined = await this.#retry(() =>
+      this.#objects.read('state', name),
+    );
+    refuseNewerFormat(`ClusterState ${name}`, found?.body.format);
+    return found;
   }
 
   async #retry<Result>(call: () => Promise<Result>): Promise<Result> {

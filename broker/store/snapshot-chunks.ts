@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { METADATA_FORMAT } from '../metadata/records.ts';
+import { FORMAT } from '../protocol/formats.ts';
 
 /** 512 KiB once in base64. */
 const CHUNK_BYTES = 384 * 1024;
@@ -22,7 +22,7 @@ export function splitSnapshot(version: number, text: string): { reference: Snaps
   const compressed = gzipSync(text, { level: 1 });
   const chunks: Chunk[] = [];
   for (let at = 0; at < compressed.length; at += CHUNK_BYTES) {
-    chunks.push({ format: METADATA_FORMAT, data: compressed.toString('base64', at, at + CHUNK_BYTES) });
+    chunks.push({ format: FORMAT, data: compressed.toString('base64', at, at + CHUNK_BYTES) });
   }
   return { reference: { version, checksum: checksumOf(compressed), chunks: chunks.length }, chunks };
 }

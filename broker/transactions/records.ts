@@ -1,5 +1,5 @@
 // The records of __transaction_state, in Kafka's format, with one tagged field of our own.
-import { RecordFormat } from '../coordination/record-format.ts';
+import { RecordFormat, refuseUnknownType } from '../coordination/record-format.ts';
 import { Reader, WireError } from '../protocol/codec/reader.ts';
 import { arrayOf, int8, int16, int32, int64, string, structs } from '../protocol/codec/schema.ts';
 import { STATUSES, type TransactionState } from './state.ts';
@@ -41,9 +41,10 @@ export function encodeState(
   return { key, value };
 }
 
-/** Undefined for a type of record that a later release wrote. Throws a WireError if the record is malformed. */
+/** Undefined for a tombstone of an unknown type. Throws a WireError if the record is malformed, or of a later release. */
 export function decodeState(key: Buffer, value: Buffer | null): [string, TransactionState | null] | undefined {
-  if (new Reader(key).int16() !== KEY_TYPE) return undefined;
+  const type = new Reader(key).int16();
+  if (type !== KEY_TYPE) return refuseUnknownType(type, value, [KEY_TYPE]);
   const { transactionalId } = KEY.decode(key);
   if (value === null) return [transactionalId, null];
   const { topics, previousProducerId, previousEpoch, nextProducerId, ...stored } = VALUE.decode(value);

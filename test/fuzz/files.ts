@@ -2,11 +2,11 @@
 import assert from 'node:assert/strict';
 import { crc32c } from '@node-rs/crc32';
 import type { Disk } from '../../broker/host/disk.ts';
-import { NewerLogFormatError } from '../../broker/log/sealed-file.ts';
 import { MetadataCopy } from '../../broker/membership/metadata-copy.ts';
 import { applyCommit, encodeCommit } from '../../broker/metadata/commits.ts';
 import { EMPTY_IMAGE } from '../../broker/metadata/image.ts';
 import type { MetadataRecord } from '../../broker/metadata/records.ts';
+import { NewerFormatError } from '../../broker/protocol/formats.ts';
 import { BatchFlag, batchBytesOf, nextOffsetOf } from '../../broker/protocol/records/batch-header.ts';
 import type { Dice } from '../sim/world/dice.ts';
 import { batchOf, splitBatches } from '../support/batches.ts';
@@ -101,7 +101,7 @@ export const logFiles: Target = async (dice) => {
       return replace(bench, path, isForged ? forge(dice, path, content) : mutate(dice, content));
     });
   } catch (error) {
-    if (error instanceof NewerLogFormatError) return 'refused';
+    if (error instanceof NewerFormatError) return 'refused';
     throw error;
   }
   const found = identities(await served(bench));
@@ -147,7 +147,7 @@ export const metadataCopies: Target = async (dice) => {
   try {
     reader.load();
   } catch (error) {
-    if (isForged) return 'refused';
+    if (isForged || error instanceof NewerFormatError) return 'refused';
     throw error;
   }
   assert.ok(isForged || hashes.includes(reader.image.hash));

@@ -5,6 +5,7 @@ import { byTopic, keysOf, type PartitionKey, partitionKey } from './partitions.t
 
 const KEY_TYPES = { epoch: 3, profile: 5, targetEpoch: 6, target: 7, holding: 8, pattern: 16 } as const;
 const PARTS = new Map(Object.entries(KEY_TYPES).map(([part, type]) => [type as number, part as Part]));
+export const CONSUMER_KEY_TYPES = [...PARTS.keys()];
 const KEY = { newest: KEY_TYPES.pattern, flexibleFrom: Infinity };
 const VALUE = { newest: 0, flexibleFrom: 0 };
 

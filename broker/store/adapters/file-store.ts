@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, open, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { FORMAT, refuseNewerJson } from '../../protocol/formats.ts';
 import type { Bodies, Kind, ObjectStore, Versioned } from '../object-store.ts';
 
-const FORMAT = 1;
 const OBJECT_NAME = /^[a-z0-9][a-z0-9.-]{0,229}$/;
+const OBJECT_FILE = /^(lease|state)\..+\.json$/;
 const STATE_FILE = /^state\.(.+)\.json$/;
 
 /** Keeps each object in a file. Only one process may use a directory at a time, which its owner ensures by a lock. */
@@ -17,10 +18,14 @@ export class FileStore implements ObjectStore {
     this.#directory = directory;
   }
 
+  /** Rejects if a later release wrote any of its files. */
   static async open(directory: string): Promise<FileStore> {
     await mkdir(directory, { recursive: true });
     // The last process may have died between a rename and its sync, and nothing may be read that could yet be lost.
     await Promise.all([syncDirectory(directory), syncDirectory(dirname(directory))]);
+    for (const file of (await readdir(directory)).filter((name) => OBJECT_FILE.test(name))) {
+      refuseNewerJson(join(directory, file), await readFile(join(directory, file), 'utf8'));
+    }
     return new FileStore(directory);
   }
 
@@ -68,7 +73,9 @@ export class FileStore implements ObjectStore {
 async function load<K extends Kind>(kind: K, path: string): Promise<Versioned<Bodies[K]> | undefined> {
   let stored: { format?: unknown; version?: unknown; body?: Bodies[K] } | null;
   try {
-    stored = JSON.parse(await readFile(path, 'utf8'));
+    const text = await readFile(path, 'utf8');
+    refuseNewerJson(path, text);
+    stored = JSON.parse(text);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
     if (!(error instanceof SyntaxError)) throw error;
@@ -76,7 +83,7 @@ async function load<K extends Kind>(kind: K, path: string): Promise<Versioned<Bo
     throw new Error(`${path} is damaged. Remove it, and the brokers rebuild it from their copies.`);
   }
   if (stored?.format !== FORMAT || typeof stored.version !== 'string' || stored.body === undefined) {
-    throw new Error(`${path} is not in format ${FORMAT}, the one that this version reads.`);
+    throw new Error(`${path} is not in format ${FORMAT}, the one that this release reads.`);
   }
   return { version: stored.version, body: stored.body };
 }

@@ -1,8 +1,10 @@
 import { formatAddress } from '../../host/network.ts';
+import { FORMAT, refuseNewerFormat } from '../../protocol/formats.ts';
 import type { Bodies, Kind, LeaseBody, LeaseHolder } from '../object-store.ts';
 
 export const CLUSTER_LABEL = 'tidemark.dev/cluster';
 
+const LEASE_FORMAT = 'tidemark.dev/format';
 const INCARNATION = 'tidemark.dev/incarnation';
 const PEER_ADDRESS = 'tidemark.dev/peer-address';
 const PEER_TLS = 'tidemark.dev/peer-tls';
@@ -65,6 +67,7 @@ function encodeLease(body: LeaseBody, metadata: ObjectMeta, clusterName: string)
   const { holder } = body;
   const annotations = {
     ...metadata.annotations,
+    [LEASE_FORMAT]: String(FORMAT),
     [INCARNATION]: holder?.incarnation,
     [PEER_ADDRESS]: holder && formatAddress(holder.peerAddress),
     [PEER_TLS]: holder?.peerAddress.tls ? 'true' : undefined,
@@ -82,6 +85,8 @@ function encodeLease(body: LeaseBody, metadata: ObjectMeta, clusterName: string)
 }
 
 function decodeLease(lease: KubernetesObject, clusterName: string): LeaseBody {
+  // Its holder might not be recognised, and the Lease taken for released.
+  refuseNewerFormat(`Lease ${lease.metadata.name}`, Number(lease.metadata.annotations?.[LEASE_FORMAT]));
   const holder = holderOf(lease, clusterName);
   const takenFrom = lease.metadata.annotations?.[TAKEN_FROM];
   return {

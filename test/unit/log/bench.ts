@@ -27,6 +27,8 @@ export class Bench {
   readonly dice: Dice;
   readonly disk: SimulatedDisk;
   readonly messages: string[] = [];
+  /** The causes that were logged. */
+  readonly causes: string[] = [];
   readonly failures: string[] = [];
   readonly options = {
     maxOpenFiles: 8,
@@ -54,7 +56,10 @@ export class Bench {
   async open(): Promise<this> {
     this.#process.alive = false;
     this.#process = new SimulatedProcess(this.scheduler, 'machine');
-    const note = (_: object, message: string) => void this.messages.push(message);
+    const note = ({ cause }: { cause?: string }, message: string) => {
+      this.messages.push(message);
+      if (cause !== undefined) this.causes.push(cause);
+    };
     const logger = { debug: note, info: note, warn: note, error: note };
     const periods = { retentionCheckIntervalMs: 1000, cleanerBackoffMs: 1000, producerIdExpirationMs: 3_600_000 };
     const options = { directory: '/logs', cacheBytes: 4096, ...periods, ...this.options };

@@ -1,4 +1,3 @@
-import { crc32c } from '@node-rs/crc32';
 import { expect, test } from 'vitest';
 import type { FileSlice } from '../../../broker/host/disk.ts';
 import type { Log } from '../../../broker/log/log.ts';
@@ -139,14 +138,6 @@ test('files that are not logs are left alone, and open files stay bounded', asyn
   await bench.restart('clean');
   expect([[...bench.store.logs()].length, bench.store.cleanShutdownEpoch]).toEqual([50, 7]);
   expect(bench.disk.list('/logs').map(({ name }) => name)).toEqual(expect.arrayContaining(['lost+found', 'backup-1']));
-});
-
-test('a log of a later release is refused, untouched', async () => {
-  const bench = await filled();
-  const line = '{"format":2}';
-  const rewrite = () => bench.disk.open(`${FOLDER}/log.checkpoint`).write(Buffer.from(`${line}\n${crc32c(line)}\n`), 0);
-  await expect(bench.restart('clean', rewrite)).rejects.toThrow('has format 2, but this release reads only up to 1');
-  expect(bench.files('.log')).toHaveLength(4);
 });
 
 test('sequences are checked as Kafka checks them', async () => {

@@ -1,0 +1,96 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { systemClock } from '../../../broker/host/clock.ts';
+import { nodeDisk } from '../../../broker/host/node-disk.ts';
+import { applyCommit, decodeSnapshot, encodeCommit, encodeSnapshot } from '../../../broker/metadata/commits.ts';
+import { EMPTY_IMAGE } from '../../../broker/metadata/image.ts';
+import { FileStore } from '../../../broker/store/adapters/file-store.ts';
+import { RESOURCES } from '../../../broker/store/adapters/kubernetes-objects.ts';
+import { MetadataStore } from '../../../broker/store/metadata-store.ts';
+import { contentsOf, quiet } from './contents.ts';
+
+const NEWER = 'has format 2, but this release reads only up to 1';
+const TOPIC = { type: 'topic', id: 't', name: 'orders', config: {} };
+
+const commitOf = (...records) => encodeCommit(EMPTY_IMAGE, { version: 1, controllerEpoch: 1, id: 'id', records });
+
+async function stored() {
+  const folder = mkdtempSync(join(tmpdir(), 'tidemark-formats-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const objects = await FileStore.open(folder);
+  const open = () => new MetadataStore({ clock: systemClock, logger: quiet }, objects, 'events');
+  const put = async (name: string, change: (body: object) => object) => {
+    const found = await objects.read('state', name);
+    await objects.write('state', name, change(found?.body ?? {}), found);
+  };
+  const refuses = async (action: () => Promise<unknown>, complaint: string) => {
+    const before = contentsOf(nodeDisk, folder);
+    await expect(action()).rejects.toThrow(complaint);
+    expect(contentsOf(nodeDisk, folder)).toEqual(before);
+  };
+  return { folder, objects, open, put, refuses };
+}
+
+test('a later head is refused, also if it appears after the store was found empty', async () => {
+  const { open, put, refuses } = await stored();
+  const early = open();
+  expect(await early.load()).toBeUndefined();
+  await put('events', () => ({ format: 2 }));
+  const commit = commitOf(TOPIC);
+  await refuses(() => open().load(), `ClusterState events ${NEWER}`);
+  await refuses(() => early.verify(), `ClusterState events ${NEWER}`);
+  await refuses(() => early.commit('', commit, applyCommit(EMPTY_IMAGE, commit)), `ClusterState events ${NEWER}`);
+});
+
+test('a later chunk is not taken for one that fails its checksum', async () => {
+  const { objects, open, put, refuses } = await stored();
+  const commit = commitOf({ ...TOPIC, config: { padding: 'x'.repeat(40_000) } });
+  await open().commit('', commit, applyCommit(EMPTY_IMAGE, commit));
+  const chunk = (await objects.listStates()).find((name) => name !== 'events') as string;
+  await put(chunk, () => ({ format: 2, otherData: '' }));
+  await refuses(() => open().load(), `ClusterState ${chunk} ${NEWER}`);
+});
+
+test.each([
+  ['{"format":2,"all":"else differs"}', NEWER],
+  [commitOf({ type: 'token' }), 'has a record of type "token"'],
+  [commitOf({ ...TOPIC, tier: 'cold' }), 'has a topic record with "tier"'],
+  [
+    commitOf(TOPIC, { type: 'partitions', topicId: 't', rows: [[0, [0, 0, 0, [0], [0], [], [], [], [], [], [1]]]] }),
+    'has a partition with more than 10 fields',
+  ],
+])('a commit that a snapshot could not hold is neither dropped nor taken for damage (%#)', async (text, complaint) => {
+  const { open, put, refuses } = await stored();
+  await put('events', () => ({ format: 1, changes: [text] }));
+  await refuses(() => open().load(), `ClusterState events ${complaint}`);
+  expect(() => decodeSnapshot(text)).toThrow(complaint);
+});
+
+test("a snapshot keeps the settings, and the members of a record's value, that this release does not know", () => {
+  const config = { 'later.setting': '1' };
+  const records = [
+    { ...TOPIC, config },
+    { type: 'brokerConfig', brokerId: -1, config },
+    { type: 'broker', broker: { id: 0, newestFormat: 2, later: true } },
+    { type: 'user', user: { name: 'app', later: true } },
+  ];
+  const snapshot = JSON.parse(encodeSnapshot(applyCommit(EMPTY_IMAGE, commitOf(...records))));
+  expect(snapshot.records).toEqual(expect.arrayContaining(records));
+});
+
+test.each(['state', 'lease'] as const)('a later %s file keeps a local store from opening or writing', async (kind) => {
+  const { folder, objects, refuses } = await stored();
+  const path = join(folder, `${kind}.events.json`);
+  writeFileSync(path, '{"format":2}\nand no JSON');
+  await refuses(() => FileStore.open(folder), `${path} ${NEWER}`);
+  await refuses(() => objects.write(kind, 'events', {}, undefined), `${path} ${NEWER}`);
+});
+
+test('a Lease names its format, and a later one is not taken for released', () => {
+  const body = { renewedAtMs: 0, transitions: 0, offered: false };
+  expect(RESOURCES.lease.encode(body, {}, 'events').metadata.annotations?.['tidemark.dev/format']).toBe('1');
+  const metadata = { name: 'events-controller', annotations: { 'tidemark.dev/format': '2' } };
+  expect(() => RESOURCES.lease.decode({ metadata }, 'events')).toThrow(`Lease events-controller ${NEWER}`);
+});
