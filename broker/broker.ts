@@ -10,7 +10,6 @@ import type { Host } from './host/host.ts';
 import type { Address, Link, Listener } from './host/network.ts';
 import { randomId } from './host/random.ts';
 import type { LogStore } from './log/log.ts';
-import { openLogStore } from './log/log-directory.ts';
 import type { Pace } from './log/pace.ts';
 import { Membership } from './membership/membership.ts';
 import { MetadataCopy } from './membership/metadata-copy.ts';
@@ -25,6 +24,7 @@ import { discard, Peers } from './peer/peers.ts';
 import { ErrorCode, refuse } from './protocol/error-codes.ts';
 import { type FollowerLag, followerLagsOf } from './replication/follower-lags.ts';
 import { leaderSizesOf } from './replication/leader-sizes.ts';
+import { openLogs } from './replication/open-logs.ts';
 import type { Replica } from './replication/replica.ts';
 import { ReplicaManager } from './replication/replica-manager.ts';
 import { Limits } from './security/limits.ts';
@@ -169,7 +169,7 @@ export class Broker implements BrokerView, ApiContext {
     // Before the logs are opened, which gives up the mark of a clean shutdown.
     const bound = await peers.listen(config.listeners.PEER, (...accepted) => this.#acceptPeer(...accepted));
     const listeners = await this.#listenForClients();
-    const logs = await this.#openLogs();
+    const logs = await openLogs(this.#options, (forgotten) => this.limits.note('max.producer.ids', { forgotten }));
 
     const self = { ...identity, peerAddress: advertisedAddress(config, 'PEER', bound) };
     const cleanEpoch = logs.cleanShutdownEpoch ?? null;
@@ -279,26 +279,5 @@ export class Broker implements BrokerView, ApiContext {
       advertised[name] = advertisedAddress(this.config, name, listener.address);
     }
     return advertised;
-  }
-
-  #openLogs(): Promise<LogStore> {
-    const { host, config, cacheBytes } = this.#options;
-    return openLogStore(host, {
-      directory: config['log.dirs'],
-      maxOpenFiles: config['log.max.open.files'],
-      retentionCheckIntervalMs: config['log.retention.check.interval.ms'],
-      producerIdExpirationMs: config['producer.id.expiration.ms'],
-      producerLimit: {
-        max: config['max.producer.ids'],
-        onForgotten: (forgotten) => this.limits.note('max.producer.ids', { forgotten }),
-      },
-      reservedBytes: config['log.reserved.bytes'],
-      writeBehindBytes: config['log.write.behind.bytes'],
-      backgroundPercent: config['background.work.percent'],
-      cleanerBackoffMs: config['log.cleaner.backoff.ms'],
-      cleanerMapBytes: config['log.cleaner.dedupe.buffer.size'],
-      scrubBytesPerSecond: config['log.scrub.bytes.per.second'],
-      cacheBytes,
-    });
   }
 }

@@ -49,7 +49,7 @@ export class Hangup {
 /** Null sends nothing. */
 export type Reply<Of extends Api> = ResponseOf<Of> | Hangup | null;
 
-export type Verdict<Of extends Api> =
+export type AccessVerdict<Of extends Api> =
   | { readonly kind: 'allowed' }
   /** The handler does not run. */
   | { readonly kind: 'refused'; readonly reply: Reply<Of> }
@@ -61,7 +61,7 @@ export type Verdict<Of extends Api> =
     };
 
 /** What a client needs to be allowed for one API. The rules are in access/. */
-export type AccessRule<Of extends Api> = (request: RequestOf<Of>, call: Call) => Verdict<Of>;
+export type AccessRule<Of extends Api> = (request: RequestOf<Of>, call: Call) => AccessVerdict<Of>;
 
 export interface Handler<Of extends Api = Api> {
   readonly api: Of;
@@ -71,7 +71,7 @@ export interface Handler<Of extends Api = Api> {
    */
   readonly pipelined?: boolean;
   /** Runs first, unless the client may do everything. */
-  access(request: RequestOf<Of>, call: Call): Verdict<Of>;
+  access(request: RequestOf<Of>, call: Call): AccessVerdict<Of>;
   /** Buffers in the request are valid only until this returns. */
   handle(request: RequestOf<Of>, call: Call): Reply<Of> | Promise<Reply<Of>>;
 }

@@ -14,7 +14,7 @@ import { HANDLERS } from './handler-table.ts';
 import { RefusedFirstBatches } from './produce/refused-first-batches.ts';
 import { TurnBudget } from './produce/turn-budget.ts';
 
-export const CLOSE_TIMEOUT_MS = 1000;
+const CLOSE_TIMEOUT_MS = 1000;
 const MAX_SWEEP_PERIOD_MS = 10_000;
 const ISOLATION_LIMIT = 'authentication.max.isolation.ms';
 

@@ -1,6 +1,6 @@
 import { type ClusterImage, type TopicState, topicNamed } from '../metadata/image.ts';
 import { ZERO_UUID } from '../protocol/codec/schema.ts';
-import type { Membership } from './group.ts';
+import type { GroupMembership } from './group.ts';
 import type { CommittedOffset } from './records.ts';
 
 /** The topic that an offset was committed for. Undefined once that is deleted, even if another has taken its name. */
@@ -10,7 +10,7 @@ export function topicOfOffset(image: ClusterImage, name: string, { topicId }: Co
 
 /** Gives the time at which each of a group's offsets expires: it is kept while a member may need it, and for the retention time after that. */
 export function expiryTimesMs(
-  group: Membership,
+  group: GroupMembership,
   retentionMs: number,
 ): (topic: string, committed: CommittedOffset) => number {
   const { state } = group;

@@ -1,6 +1,7 @@
 import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
 import { ClassicGroup } from './classic/classic-group.ts';
 import { failedJoin, type JoinAnswer, type Joining } from './classic/contract.ts';
+import { answerJoin } from './classic/join.ts';
 import { CommittedOffsets } from './committed-offsets.ts';
 import { ClassicGuests } from './consumer/classic-guests.ts';
 import { ConsumerGroup } from './consumer/consumer-group.ts';
@@ -12,14 +13,14 @@ import { fenceFetch } from './consumer/offset-fence.ts';
 import { StoredState } from './consumer/stored-state.ts';
 import type { StoredGroup } from './records.ts';
 
-export type Membership = ClassicGroup | ConsumerGroup;
+export type GroupMembership = ClassicGroup | ConsumerGroup;
 
 /** A group's offsets and its members. It changes its protocol as members of either kind come and go. */
 export class Group {
   readonly offsets: CommittedOffsets;
   readonly #id: string;
   readonly #services: ConsumerServices;
-  #membership: Membership;
+  #membership: GroupMembership;
 
   constructor(id: string, services: ConsumerServices) {
     this.#id = id;
@@ -28,7 +29,7 @@ export class Group {
     this.#membership = new ClassicGroup(id, services);
   }
 
-  get membership(): Membership {
+  get membership(): GroupMembership {
     return this.#membership;
   }
 
@@ -46,7 +47,7 @@ export class Group {
 
   join(joining: Joining): JoinAnswer | Promise<JoinAnswer> {
     const membership = this.#membership;
-    if (membership.type === 'classic') return membership.join(joining);
+    if (membership.type === 'classic') return answerJoin(membership, joining);
     if (membership.isAbandoned) {
       if (joining.memberId !== '') return failedJoin(ErrorCode.UNKNOWN_MEMBER_ID, joining.memberId);
       const { host } = this.#services;

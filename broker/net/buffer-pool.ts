@@ -1,3 +1,5 @@
+import { freeNow } from '../host/free-now.ts';
+
 const SMALLEST_BYTES = 32 * 1024;
 const MAX_FREE_BYTES = 32 * 1024 * 1024;
 const KEEP_MS = 10_000;
@@ -31,7 +33,7 @@ export class BufferPool {
   /** Like `give`, for a buffer of which no view is left. If it cannot be kept, it is freed without waiting for a collection. */
   discard(buffer: Buffer): void {
     if (this.#freeBytes + buffer.length <= MAX_FREE_BYTES) this.give(buffer);
-    else (buffer.buffer as { transfer?(length: number): unknown }).transfer?.(0);
+    else freeNow(buffer.buffer);
   }
 
   #dropUnused(): void {

@@ -1,6 +1,6 @@
 import { int8, int16, int32, string, struct, structs } from './codec/schema.ts';
 
-// Fields that several messages have in common.
+// Fields that several messages have in common, and values that mean something to more than one handler or rule.
 
 /** One bit for each ACL operation. The default says that the client did not ask. */
 export const authorizedOperations = int32.default(-0x8000_0000);
@@ -15,3 +15,11 @@ export const alteredResources = structs({
   resourceType: int8,
   resourceName: string,
 });
+
+/** Of `isolationLevel`, in Fetch and ListOffsets. */
+export const READ_COMMITTED = 1;
+/** Of `replicaId`, in the same two: a tool that may ask any replica. */
+export const DEBUGGING_REPLICA_ID = -2;
+
+/** Of FindCoordinator's `keyType`. */
+export const KeyType = { group: 0, transaction: 1, share: 2 } as const;

@@ -6,10 +6,10 @@ import type { CloseCause, SlotAnswer } from './fetch-protocol.ts';
 import type { Replica } from './replica.ts';
 
 /** What becomes of the slot: it goes on, it closes, or it closes and opens again once the cut is durable. */
-export type Followed = 'moved' | 'unmoved' | Exclude<CloseCause, 'done'> | { readonly cut: Promise<void> };
+export type SlotFate = 'moved' | 'unmoved' | Exclude<CloseCause, 'done'> | { readonly cut: Promise<void> };
 
 /** Brings a follower's log in line with one answer of its leader. The slot was opened at `openedAtOffset`. */
-export function follow(replica: Replica, answer: SlotAnswer<Buffer>, openedAtOffset: number, logger: Logger): Followed {
+export function follow(replica: Replica, answer: SlotAnswer<Buffer>, openedAtOffset: number, logger: Logger): SlotFate {
   const { log, leaderEpoch } = replica;
   if (answer.kind === 'behind') {
     logger.info(
@@ -65,7 +65,7 @@ function spans(batch: Buffer, offset: number): boolean {
   return baseOffsetOf(batch) < offset && offset < nextOffsetOf(batch);
 }
 
-function truncate({ log }: Replica, offset: number, logger: Logger): Followed {
+function truncate({ log }: Replica, offset: number, logger: Logger): SlotFate {
   const fields = { ...log.id, from: log.endOffset, to: offset };
   if (offset < log.highWatermark) logger.warn(fields, 'truncating committed records that the leader does not hold');
   else logger.info(fields, 'truncating records that were never committed');

@@ -1,6 +1,6 @@
 import type { Position } from './fetch-protocol.ts';
 
-export const UNKNOWN_OFFSET = -1;
+const UNKNOWN_OFFSET = -1;
 
 /** A follower's open slot, as its partition's leader sees it. */
 export interface FollowerFeed {

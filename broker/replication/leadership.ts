@@ -1,10 +1,10 @@
-import type { ShrinkReason } from '../controller/events.ts';
 import type { IsrProposal } from '../controller/session-messages.ts';
 import type { Log } from '../log/log.ts';
-import { isActive, type PartitionId, type PartitionState } from '../metadata/image.ts';
+import type { PartitionId, PartitionState } from '../metadata/image.ts';
 import type { ReplicationContext } from './context.ts';
 import type { Position } from './fetch-protocol.ts';
 import { FollowerProgress } from './follower-progress.ts';
+import { inSyncFollowers, isCandidate, type LeaderView, mayJoin, reasonToLeave, silenceMs } from './isr-rules.ts';
 
 /** The leader's own replica. */
 export interface LedReplica extends PartitionId {
@@ -16,33 +16,33 @@ export interface LedReplica extends PartitionId {
   onWatermarksRaised(): void;
 }
 
-/** One leader epoch on its leader: moves the high watermark, and proposes who is in sync. */
-export class Leadership {
+/** One leader epoch on its leader: moves the high watermark, and proposes who is in sync by isr-rules.ts. */
+export class Leadership implements LeaderView {
   readonly epochStartOffset: number;
   readonly startedMs: number;
   followers: FollowerProgress[] = [];
   /** In flight until the partition epoch rises, whatever the controller made of it. */
   proposal: IsrProposal | undefined;
-  readonly #context: ReplicationContext;
-  readonly #replica: LedReplica;
+  readonly context: ReplicationContext;
+  readonly replica: LedReplica;
 
   constructor(context: ReplicationContext, replica: LedReplica) {
-    this.#context = context;
-    this.#replica = replica;
+    this.context = context;
+    this.replica = replica;
     this.epochStartOffset = replica.log.endOffset;
     this.startedMs = context.host.clock.nowMs();
   }
 
   /** It has heard from neither the controller nor an in-sync follower, so another broker may be leading by now. */
   get isCutOff(): boolean {
-    const { sessionTimeoutMs } = this.#context.timing;
-    if (this.followers.length === 0 || this.#context.controllerSilenceMs() < sessionTimeoutMs) return false;
-    return this.#inSyncFollowers().every((follower) => this.#silenceMs(follower) >= sessionTimeoutMs);
+    const { sessionTimeoutMs } = this.context.timing;
+    if (this.followers.length === 0 || this.context.controllerSilenceMs() < sessionTimeoutMs) return false;
+    return inSyncFollowers(this).every((follower) => silenceMs(this, follower) >= sessionTimeoutMs);
   }
 
   /** Unless one of these brokers follows, time alone can change nothing, so a review would be wasted. */
   isAtRestWithout(silentBrokerIds: readonly number[]): boolean {
-    const { log, state } = this.#replica;
+    const { log, state } = this.replica;
     const { endOffset } = log;
     if (log.highWatermark < endOffset || state.isr.length < state.replicas.length) return false;
     for (const { id, offset, isFull } of this.followers) {
@@ -52,10 +52,10 @@ export class Leadership {
   }
 
   onStateChanged(): void {
-    const { replicas, isr, partitionEpoch } = this.#replica.state;
+    const { replicas, isr, partitionEpoch } = this.replica.state;
     if (this.proposal?.partitionEpoch !== partitionEpoch) this.proposal = undefined;
     for (const id of replicas) {
-      if (id === this.#context.brokerId || this.follower(id) !== undefined) continue;
+      if (id === this.context.brokerId || this.follower(id) !== undefined) continue;
       this.followers.push(new FollowerProgress(id, isr.includes(id) ? this.startedMs : Number.NEGATIVE_INFINITY));
     }
     this.review();
@@ -67,7 +67,7 @@ export class Leadership {
 
   onAppended(previousEndOffset: number): void {
     for (const follower of this.followers) {
-      if (follower.offset >= previousEndOffset) follower.caughtUpMs = this.#context.host.clock.nowMs();
+      if (follower.offset >= previousEndOffset) follower.caughtUpMs = this.context.host.clock.nowMs();
       follower.feed?.onRecords();
     }
     this.raiseHighWatermark();
@@ -76,19 +76,19 @@ export class Leadership {
   /** Only for a position that showed no divergence. */
   onPosition(follower: FollowerProgress, position: Position): void {
     const hasDeleted = position.startOffset > follower.startOffset;
-    follower.notePosition(position, this.#replica.log.endOffset, this.#context.host.clock.nowMs());
-    if (this.proposal === undefined && this.#mayJoin(follower)) this.review();
+    follower.notePosition(position, this.replica.log.endOffset, this.context.host.clock.nowMs());
+    if (this.proposal === undefined && mayJoin(this, follower)) this.review();
     else this.raiseHighWatermark();
-    if (hasDeleted) this.#replica.onWatermarksRaised();
+    if (hasDeleted) this.replica.onWatermarksRaised();
   }
 
   review(): void {
-    if (this.proposal === undefined && !this.#replica.log.failed) this.#propose();
+    if (this.proposal === undefined && !this.replica.log.failed) this.#propose();
     this.raiseHighWatermark();
   }
 
   raiseHighWatermark(): void {
-    const { state, log, minIsr, countedOffset } = this.#replica;
+    const { state, log, minIsr, countedOffset } = this.replica;
     // Standing still below min ISR is what keeps the replicas that left eligible to lead.
     if (state.isr.length < minIsr || log.failed) return;
     let candidate = countedOffset;
@@ -98,7 +98,7 @@ export class Leadership {
     if (candidate <= log.highWatermark) return;
     log.highWatermark = candidate;
     for (const { feed } of this.followers) feed?.onWatermarks();
-    this.#replica.onWatermarksRaised();
+    this.replica.onWatermarksRaised();
   }
 
   end(): void {
@@ -107,61 +107,24 @@ export class Leadership {
 
   /** An addition counts once it is proposed, a removal only once it is committed. */
   #holdsBack(follower: FollowerProgress): boolean {
-    if (this.#replica.state.isr.includes(follower.id)) return true;
+    if (this.replica.state.isr.includes(follower.id)) return true;
     if (this.proposal?.add.some(({ id }) => id === follower.id)) return true;
     // One that is about to join could never reach a high watermark that keeps moving. It gets a moment, no more.
-    const behindMs = this.#context.host.clock.nowMs() - follower.caughtUpMs;
-    return behindMs < this.#context.timing.sessionTimeoutMs / 2 && this.#isCandidate(follower);
+    const behindMs = this.context.host.clock.nowMs() - follower.caughtUpMs;
+    return behindMs < this.context.timing.sessionTimeoutMs / 2 && isCandidate(this, follower);
   }
 
   #propose(): void {
-    const { topicId, partition, state } = this.#replica;
+    const { topicId, partition, state } = this.replica;
     const add = this.followers.flatMap((follower) =>
-      follower.feed && this.#mayJoin(follower) ? [{ id: follower.id, incarnation: follower.feed.incarnation }] : [],
+      follower.feed && mayJoin(this, follower) ? [{ id: follower.id, incarnation: follower.feed.incarnation }] : [],
     );
-    const remove = this.#inSyncFollowers().flatMap((follower) => {
-      const reason = this.#reasonToLeave(follower);
+    const remove = inSyncFollowers(this).flatMap((follower) => {
+      const reason = reasonToLeave(this, follower);
       return reason === undefined ? [] : [{ id: follower.id, reason }];
     });
     if (add.length + remove.length === 0) return;
     this.proposal = { topicId, partition, partitionEpoch: state.partitionEpoch, add, remove };
-    this.#context.outbox.add('proposeIsr', this.proposal);
-  }
-
-  #mayJoin(follower: FollowerProgress): boolean {
-    const { state, log } = this.#replica;
-    if (state.isr.includes(follower.id) || !this.#isCandidate(follower)) return false;
-    // A new leader's high watermark may lag what its predecessor acknowledged. The start of its epoch cannot.
-    return follower.countedOffset >= log.highWatermark && follower.countedOffset >= this.epochStartOffset;
-  }
-
-  #isCandidate(follower: FollowerProgress): boolean {
-    const broker = this.#context.image.brokers.get(follower.id);
-    if (!isActive(broker) || broker.incarnation !== follower.feed?.incarnation) return false;
-    return !this.#replica.state.offline.includes(follower.id) && this.#isCaughtUp(follower);
-  }
-
-  #reasonToLeave(follower: FollowerProgress): ShrinkReason | undefined {
-    const { sessionTimeoutMs, heartbeatMs } = this.#context.timing;
-    const silences = this.#inSyncFollowers().map((each) => this.#silenceMs(each));
-    // Followers that are cut off together fall silent up to a beat apart, and the controller should hear of them as one.
-    const allAreLost =
-      Math.max(...silences) >= sessionTimeoutMs && Math.min(...silences) >= sessionTimeoutMs - 2 * heartbeatMs;
-    if (allAreLost || this.#silenceMs(follower) >= sessionTimeoutMs) return 'silent';
-    if (follower.isFull) return 'storage';
-    return this.#isCaughtUp(follower) ? undefined : 'lagging';
-  }
-
-  #isCaughtUp(follower: FollowerProgress): boolean {
-    if (follower.offset >= this.#replica.log.endOffset) return true;
-    return this.#context.host.clock.nowMs() - follower.caughtUpMs <= this.#context.config['replica.lag.time.max.ms'];
-  }
-
-  #silenceMs({ id }: FollowerProgress): number {
-    return this.#context.ticker.silenceMs(Math.max(this.#context.followerHeardMs(id), this.startedMs));
-  }
-
-  #inSyncFollowers(): FollowerProgress[] {
-    return this.followers.filter(({ id }) => this.#replica.state.isr.includes(id));
+    this.context.outbox.add('proposeIsr', this.proposal);
   }
 }

@@ -5,7 +5,7 @@ import type { ServedPartition } from '../replication/served-partition.ts';
 export const TRANSACTIONS_TOPIC = '__transaction_state';
 
 /** The offsets of one partition of __consumer_offsets, which take effect with their transaction's marker. */
-export interface OffsetsTable {
+interface OffsetsTable {
   endTransaction(producerId: number, commits: boolean): void;
 }
 

@@ -121,12 +121,7 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const step = await this.durably(id, (table) => {
         const verdict = decide(table.entries.get(id)?.state, { wallMs: clock.wallMs(), unusedProducerId });
-        const errorCode =
-          'state' in verdict
-            ? table.write(id, verdict.state)
-            : verdict.kind === 'refused'
-              ? verdict.errorCode
-              : ErrorCode.NONE;
+        const errorCode = carryOut(verdict, table, id);
         return { kind: verdict.kind, errorCode, entry: table.entries.get(id), ended: table.ended(id) };
       });
       if (!step.ok) return step;
@@ -137,15 +132,10 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
         unusedProducerId = await this.producerIds.take();
         if (unusedProducerId === undefined)
           return refuse(ErrorCode.COORDINATOR_LOAD_IN_PROGRESS, 'No producer id is at hand.');
-      } else if (
-        !(await within(
-          clock,
-          ENDING_WAIT_MS,
-          ended.then(() => true),
-          () => false,
-        ))
-      )
-        break;
+      } else {
+        const hasEnded = ended.then(() => true);
+        if (!(await within(clock, ENDING_WAIT_MS, hasEnded, () => false))) break;
+      }
     }
     return refuse(ErrorCode.CONCURRENT_TRANSACTIONS, 'The last transaction is still ending.');
   }
@@ -163,6 +153,12 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
     });
     return { searched: searches.flatMap((search) => (search.ok ? search.value : [])), owners };
   }
+}
+
+/** Gives an error code. */
+function carryOut(verdict: Verdict, table: TransactionTable, id: string): number {
+  if (verdict.kind === 'refused') return verdict.errorCode;
+  return verdict.kind === 'needsProducerId' ? ErrorCode.NONE : table.write(id, verdict.state);
 }
 
 function causeOf(errorCode: number): string {

@@ -7,7 +7,7 @@ export const STATUSES = [
   'CompleteCommit',
   'CompleteAbort',
 ] as const;
-export type Status = (typeof STATUSES)[number];
+type Status = (typeof STATUSES)[number];
 
 export interface Producer {
   readonly producerId: number;

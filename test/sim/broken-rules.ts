@@ -22,13 +22,13 @@ export const BROKEN_RULES: Record<string, Breakage> = {
   },
   'proposed-removal-still-counts': {
     file: 'replication/leadership.ts',
-    sound: 'if (this.#replica.state.isr.includes(follower.id)) return true;',
+    sound: 'if (this.replica.state.isr.includes(follower.id)) return true;',
     broken:
-      'if (this.#replica.state.isr.includes(follower.id)) return !this.proposal?.remove.some(({ id }) => id === follower.id);',
+      'if (this.replica.state.isr.includes(follower.id)) return !this.proposal?.remove.some(({ id }) => id === follower.id);',
   },
   'joiner-reaches-watermark-and-epoch': {
-    file: 'replication/leadership.ts',
-    sound: 'return follower.countedOffset >= log.highWatermark && follower.countedOffset >= this.epochStartOffset;',
+    file: 'replication/isr-rules.ts',
+    sound: 'return follower.countedOffset >= log.highWatermark && follower.countedOffset >= leader.epochStartOffset;',
     broken: 'return true;',
   },
   'divergence-by-epoch': {

@@ -8,7 +8,7 @@ const BASE = ['host', 'protocol', 'metadata'];
 /** What each part may import, beside itself. Where a file is named, only that file of its part. */
 const MAY_IMPORT: Record<string, string[]> = {
   host: [],
-  protocol: ['host/addon.ts', 'host/disk.ts', 'host/network.ts'],
+  protocol: ['host/addon.ts', 'host/disk.ts', 'host/free-now.ts', 'host/network.ts'],
   net: ['host'],
   peer: ['host'],
   log: ['host', 'protocol'],

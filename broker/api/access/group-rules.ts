@@ -11,8 +11,9 @@ import type { ListGroups } from '../../protocol/messages/list-groups.ts';
 import { OffsetCommit } from '../../protocol/messages/offset-commit.ts';
 import { OffsetDelete } from '../../protocol/messages/offset-delete.ts';
 import type { OffsetFetch } from '../../protocol/messages/offset-fetch.ts';
+import { KeyType } from '../../protocol/shared-fields.ts';
 import { errorFields } from '../forwarding.ts';
-import type { AccessRule, Call, Verdict } from '../handler.ts';
+import type { AccessRule, AccessVerdict, Call } from '../handler.ts';
 import { ALLOWED, DENIED, type Denial, denialOf, forEach, sift, topicDenial } from './rule.ts';
 
 type AskedTopic = { readonly name: string; readonly topicId?: string; readonly partitionIndexes: readonly number[] };
@@ -20,10 +21,8 @@ type GroupOffsets = ElementOf<ResponseOf<typeof OffsetFetch>, 'groups'>;
 type GroupDescription = ElementOf<ResponseOf<typeof ConsumerGroupDescribe>, 'groups'>;
 type TopicOffsets = ElementOf<GroupOffsets, 'topics'>;
 
-const KeyType = { group: 0, transaction: 1 } as const;
-
 /** For the requests by which a member stays in and leaves its group. */
-export function memberAccess<Of extends Api>({ groupId }: { readonly groupId: string }, call: Call): Verdict<Of> {
+export function memberAccess<Of extends Api>({ groupId }: { readonly groupId: string }, call: Call): AccessVerdict<Of> {
   const denial = denialOf(call, 'Read', 'Group', groupId);
   return denial === undefined ? ALLOWED : { kind: 'refused', reply: denial as ResponseOf<Of> };
 }

@@ -11,9 +11,9 @@ import { reportErrors } from '../traffic-observer.ts';
 import { ConnectionQuotas } from './connection-quotas.ts';
 import { readRequest } from './read-request.ts';
 
-export const MAX_REQUESTS_IN_FLIGHT = 256;
+const MAX_REQUESTS_IN_FLIGHT = 256;
 /** How long a request waits for this broker to be registered, before its client is left to try another. */
-export const REGISTRATION_WAIT_MS = 3000;
+const REGISTRATION_WAIT_MS = 3000;
 const REGISTRATION_POLL_MS = 25;
 const LIMIT_OF = {
   frame: 'socket.request.max.bytes',

@@ -1,18 +1,17 @@
 import type { EpochEnd } from '../../log/log.ts';
 import { isActive, type TopicState } from '../../metadata/image.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
+import { DEBUGGING_REPLICA_ID, READ_COMMITTED } from '../../protocol/shared-fields.ts';
 import type { ServedPartition } from '../../replication/served-partition.ts';
 import { fetchDenial } from '../access/record-rules.ts';
 import type { Call } from '../handler.ts';
 import { findReplica, findTopic } from '../topic-lookup.ts';
 import type { FetchRequest, FetchTarget } from './fetch-sessions.ts';
 
-export const READ_COMMITTED = 1;
-const DEBUGGING_REPLICA_ID = -2;
 const FIRST_VERSION_WITH_FOLLOWER_READS = 11;
 
 /** Who fetches, as far as that changes the answer. */
-export interface Fetcher {
+export interface FetchClient {
   readonly call: Call;
   readonly topicsBy: 'id' | 'name';
   readonly needs: 'leader' | 'replica';
@@ -25,7 +24,7 @@ export interface Fetcher {
 export type FetchPosition = {
   readonly target: FetchTarget;
   readonly topicId: string;
-} /** The fetcher may see what lies before `endOffset`. */ & (
+} /** The client may see what lies before `endOffset`. */ & (
   | { readonly kind: 'readable'; readonly replica: ServedPartition; readonly endOffset: number }
   | { readonly kind: 'redirected'; readonly replica: ServedPartition; readonly brokerId: number }
   | { readonly kind: 'diverged'; readonly replica: ServedPartition; readonly end: EpochEnd }
@@ -36,7 +35,7 @@ export type FetchPosition = {
  * Replication has its own port and protocol, so whoever claims a broker's id here is served as a consumer:
  * it reads below the high watermark, and its offset counts for nothing.
  */
-export function fetcherOf(request: FetchRequest, call: Call): Fetcher {
+export function fetchClientOf(request: FetchRequest, call: Call): FetchClient {
   const replicaId = call.version >= 15 ? request.replicaState.replicaId : request.replicaId;
   const isConsumer = replicaId === -1 && call.version >= FIRST_VERSION_WITH_FOLLOWER_READS;
   const selects = isConsumer && request.rackId !== '' && call.context.config['replica.selector.class'] !== null;
@@ -49,15 +48,14 @@ export function fetcherOf(request: FetchRequest, call: Call): Fetcher {
   };
 }
 
-export function positionOf(fetcher: Fetcher, target: FetchTarget): FetchPosition {
-  const { context } = fetcher.call;
+export function positionOf(client: FetchClient, target: FetchTarget): FetchPosition {
+  const { context } = client.call;
   const { partition, currentLeaderEpoch, fetchOffset, lastFetchedEpoch } = target.request;
   const topic =
-    fetchDenial(fetcher.call, fetcher.topicsBy, target.topic) ??
-    findTopic(context.image, fetcher.topicsBy, target.topic);
+    fetchDenial(client.call, client.topicsBy, target.topic) ?? findTopic(context.image, client.topicsBy, target.topic);
   if (typeof topic === 'number') return { kind: 'refused', target, topicId: '', errorCode: topic };
   const topicId = topic.id;
-  const replica = findReplica(context, topic, partition, currentLeaderEpoch, fetcher.needs);
+  const replica = findReplica(context, topic, partition, currentLeaderEpoch, client.needs);
   if (typeof replica === 'number') return { kind: 'refused', target, topicId, errorCode: replica };
 
   const end = lastFetchedEpoch >= 0 ? replica.endOfEpoch(lastFetchedEpoch) : null;
@@ -66,9 +64,9 @@ export function positionOf(fetcher: Fetcher, target: FetchTarget): FetchPosition
       return { kind: 'diverged', target, topicId, replica, end };
     }
     if (fetchOffset <= replica.log.endOffset) {
-      const brokerId = nearerReplica(fetcher, topic, target, replica);
+      const brokerId = nearerReplica(client, topic, target, replica);
       if (brokerId !== undefined) return { kind: 'redirected', target, topicId, replica, brokerId };
-      const endOffset = fetcher.readsCommitted ? replica.log.stableOffset : replica.highWatermark;
+      const endOffset = client.readsCommitted ? replica.log.stableOffset : replica.highWatermark;
       return { kind: 'readable', target, topicId, replica, endOffset };
     }
   }
@@ -77,7 +75,7 @@ export function positionOf(fetcher: Fetcher, target: FetchTarget): FetchPosition
 
 /** An in-sync follower in the consumer's zone, unless the leader is there too (KIP-392). */
 function nearerReplica(
-  { call, zone }: Fetcher,
+  { call, zone }: FetchClient,
   topic: TopicState,
   { request }: FetchTarget,
   replica: ServedPartition,

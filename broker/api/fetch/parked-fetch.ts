@@ -1,6 +1,6 @@
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import type { Cancel } from '../../replication/served-partition.ts';
-import { type Fetcher, type FetchPosition, positionOf } from './fetch-position.ts';
+import { type FetchClient, type FetchPosition, positionOf } from './fetch-position.ts';
 
 /** Up to here the log's estimate of its bytes is too coarse for `minBytes`, and counting them is cheap. */
 const EXACT_COUNT_BYTES = 64 * 1024;
@@ -15,11 +15,11 @@ const MISSING: readonly number[] = [
 ];
 
 /**
- * Resolves once the partitions hold `minBytes` for the fetcher, one of them has other news, or the time is up.
+ * Resolves once the partitions hold `minBytes` for the client, one of them has other news, or the time is up.
  * Undefined if that is so already.
  */
 export function whenWorthAnswering(
-  fetcher: Fetcher,
+  client: FetchClient,
   positions: readonly FetchPosition[],
   { minBytes, maxWaitMs }: { readonly minBytes: number; readonly maxWaitMs: number },
 ): Promise<void> | undefined {
@@ -35,14 +35,14 @@ export function whenWorthAnswering(
     return totalBytes >= minBytes;
   };
   if (known.length === 0 || known.some((position) => isEnough(position, position))) return undefined;
-  const { context, services, requestBytes, clientAddress, clientId } = fetcher.call;
+  const { context, services, requestBytes, clientAddress, clientId } = client.call;
   const weight = Math.max(positions.length, Math.floor(requestBytes / REQUEST_BYTES_PER_PARTITION));
   if (weight > FEW_PARTITIONS && services.parked.partitions + weight > context.config['fetch.max.waiting.partitions']) {
     context.limits.note('fetch.max.waiting.partitions', { client: clientAddress, clientId });
     return undefined;
   }
-  return park(fetcher, known, { maxWaitMs, weight }, (position) => {
-    const now = positionOf(fetcher, position.target);
+  return park(client, known, { maxWaitMs, weight }, (position) => {
+    const now = positionOf(client, position.target);
     const replaced = now.kind === 'readable' && position.kind === 'readable' && now.replica !== position.replica;
     return replaced || isEnough(position, now);
   });
@@ -50,7 +50,7 @@ export function whenWorthAnswering(
 
 /** A wake-up only notes its partition. Those of one turn of the loop are then judged together, and no others. */
 function park(
-  { call }: Fetcher,
+  { call }: FetchClient,
   positions: readonly FetchPosition[],
   { maxWaitMs, weight }: { readonly maxWaitMs: number; readonly weight: number },
   isReady: (changed: FetchPosition) => boolean,

@@ -7,7 +7,7 @@ import { fetchAccess } from '../access/record-rules.ts';
 import { LeaderHints } from '../cluster-view.ts';
 import { awaitLoads } from '../fetch/cold-wait.ts';
 import { readMessageSets } from '../fetch/down-convert.ts';
-import { type Fetcher, type FetchPosition, fetcherOf, positionOf } from '../fetch/fetch-position.ts';
+import { type FetchClient, type FetchPosition, fetchClientOf, positionOf } from '../fetch/fetch-position.ts';
 import type { FetchPlan } from '../fetch/fetch-sessions.ts';
 import { isMissing, whenWorthAnswering } from '../fetch/parked-fetch.ts';
 import { readRecords } from '../fetch/read-records.ts';
@@ -22,18 +22,18 @@ const FIRST_VERSION_WITH_BATCHES = 4;
 const MAX_LOAD_ROUNDS = 4;
 
 export const fetch = defineHandler(Fetch, fetchAccess, async (request, call) => {
-  const fetcher = fetcherOf(request, call);
-  const plan = call.services.fetchSessions.plan(request, fetcher.topicsBy);
+  const client = fetchClientOf(request, call);
+  const plan = call.services.fetchSessions.plan(request, client.topicsBy);
   if (typeof plan === 'number') return { errorCode: plan };
-  const locate = (): FetchPosition[] => plan.targets.map((target) => positionOf(fetcher, target));
+  const locate = (): FetchPosition[] => plan.targets.map((target) => positionOf(client, target));
   let positions = locate();
   const fetchableBytes = call.quotas.fetchableBytes(call.clientId);
-  if (fetchableBytes === 0) return respond(fetcher, plan, positions, []);
+  if (fetchableBytes === 0) return respond(client, plan, positions, []);
 
   const maxBytes = Math.min(request.maxBytes, call.context.config['fetch.max.bytes'], fetchableBytes);
   const minBytes = Math.min(request.minBytes, Math.max(1, maxBytes));
   const latestMs = call.context.host.clock.nowMs() + request.maxWaitMs;
-  const parked = whenWorthAnswering(fetcher, positions, { minBytes, maxWaitMs: request.maxWaitMs });
+  const parked = whenWorthAnswering(client, positions, { minBytes, maxWaitMs: request.maxWaitMs });
   if (parked !== undefined) {
     await parked;
     positions = locate();
@@ -41,16 +41,16 @@ export const fetch = defineHandler(Fetch, fetchAccess, async (request, call) => 
   if (call.version < FIRST_VERSION_WITH_BATCHES) {
     const sets = await readMessageSets(call.context, positions, maxBytes);
     return respond(
-      fetcher,
+      client,
       plan,
       positions,
       sets.map((slice) => slice && { slice, aborted: [] }),
     );
   }
   for (let round = 0; ; round++) {
-    const reading = readRecords(positions, maxBytes, fetcher.readsCommitted);
+    const reading = readRecords(positions, maxBytes, client.readsCommitted);
     const { parts, loads } = reading;
-    if (loads.length === 0 || round === MAX_LOAD_ROUNDS) return respond(fetcher, plan, positions, parts);
+    if (loads.length === 0 || round === MAX_LOAD_ROUNDS) return respond(client, plan, positions, parts);
     // No slice is kept across a wait, in which its log could be truncated.
     for (const part of parts) part?.slice.release();
     await awaitLoads(call.context, reading, latestMs);
@@ -59,7 +59,7 @@ export const fetch = defineHandler(Fetch, fetchAccess, async (request, call) => 
 });
 
 function respond(
-  { call, topicsBy, readsCommitted }: Fetcher,
+  { call, topicsBy, readsCommitted }: FetchClient,
   plan: FetchPlan,
   positions: readonly FetchPosition[],
   parts: readonly (Part | undefined)[],

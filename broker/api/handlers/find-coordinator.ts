@@ -1,11 +1,10 @@
 import { accept, ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import { FindCoordinator } from '../../protocol/messages/find-coordinator.ts';
+import { KeyType } from '../../protocol/shared-fields.ts';
 import { findCoordinatorAccess } from '../access/group-rules.ts';
 import { type Endpoint, liveEndpoints } from '../cluster-view.ts';
 import { errorFields } from '../forwarding.ts';
 import { defineHandler } from '../handler.ts';
-
-const KeyType = { group: 0, transaction: 1, share: 2 } as const;
 
 const NOWHERE = { nodeId: -1, host: '', port: -1 };
 const NO_LEADER = refuse(

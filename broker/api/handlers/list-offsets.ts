@@ -2,16 +2,15 @@ import { NO_EPOCH, type TimestampedOffset } from '../../log/log.ts';
 import type { ElementOf, RequestOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { ListOffsets } from '../../protocol/messages/list-offsets.ts';
+import { DEBUGGING_REPLICA_ID, READ_COMMITTED } from '../../protocol/shared-fields.ts';
 import type { ServedPartition } from '../../replication/served-partition.ts';
 import { listOffsetsAccess } from '../access/record-rules.ts';
-import { READ_COMMITTED } from '../fetch/fetch-position.ts';
 import { type Call, defineHandler } from '../handler.ts';
 import { findReplica, findTopic, partitionsByTopic } from '../topic-lookup.ts';
 
 type Query = ElementOf<ElementOf<RequestOf<typeof ListOffsets>, 'topics'>, 'partitions'>;
 type Answer = ElementOf<ElementOf<ResponseOf<typeof ListOffsets>, 'topics'>, 'partitions'>;
 
-const DEBUGGING_REPLICA_ID = -2;
 const LATEST = -1;
 const EARLIEST = -2;
 const MAX_TIMESTAMP = -3;

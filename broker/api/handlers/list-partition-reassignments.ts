@@ -1,4 +1,5 @@
 import { topicNamed } from '../../metadata/image.ts';
+import { isReassigning } from '../../metadata/layout.ts';
 import { ListPartitionReassignments } from '../../protocol/messages/list-partition-reassignments.ts';
 import { listReassignmentsAccess } from '../access/cluster-rules.ts';
 import { defineHandler } from '../handler.ts';
@@ -15,7 +16,7 @@ export const listPartitionReassignments = defineHandler(
       name,
       partitions: [...new Set(partitionIndexes)].flatMap((partitionIndex) => {
         const state = topicNamed(image, name)?.partitions[partitionIndex];
-        if (state === undefined || state.adding.length + state.removing.length === 0) return [];
+        if (state === undefined || !isReassigning(state)) return [];
         return [
           { partitionIndex, replicas: state.replicas, addingReplicas: state.adding, removingReplicas: state.removing },
         ];

@@ -1,9 +1,8 @@
 import type { Timer } from '../../host/clock.ts';
-import type { Appended } from '../../log/log.ts';
 import type { TopicState } from '../../metadata/image.ts';
 import { isInternalTopic } from '../../metadata/topic-names.ts';
-import type { ElementOf, RequestOf, ResponseOf } from '../../protocol/codec/schema.ts';
-import { ErrorCode, type Outcome, type Refusal } from '../../protocol/error-codes.ts';
+import type { RequestOf } from '../../protocol/codec/schema.ts';
+import { ErrorCode, type Outcome } from '../../protocol/error-codes.ts';
 import { Produce } from '../../protocol/messages/produce.ts';
 import { BATCH_HEADER_BYTES, recordCountOf } from '../../protocol/records/batch-header.ts';
 import { convertMessageSet } from '../../protocol/records/up-convert.ts';
@@ -13,21 +12,9 @@ import { produceAccess } from '../access/record-rules.ts';
 import { LeaderHints } from '../cluster-view.ts';
 import { type Call, type Handler, Hangup, type Reply } from '../handler.ts';
 import { Admissions } from '../produce/admissions.ts';
-import type { WriteTarget } from '../produce/refused-first-batches.ts';
+import { batchRulesOf } from '../produce/batch-rules.ts';
+import { partitionResponse, type Write } from '../produce/write.ts';
 import { findReplica, findTopic } from '../topic-lookup.ts';
-
-type Response = ResponseOf<typeof Produce>;
-type PartitionResponse = ElementOf<ElementOf<Response, 'responses'>, 'partitionResponses'>;
-
-/** The fate of one partition's batch. */
-interface Write extends WriteTarget {
-  readonly topicId: string;
-  /** Until the write is acknowledged or fails, this is the error with which a timeout would answer. */
-  errorCode: number;
-  refusal: Refusal | undefined;
-  replica: ServedPartition | undefined;
-  appended: Appended | undefined;
-}
 
 const FIRST_VERSION_WITH_BATCHES = 3;
 const NO_RECORDS = Buffer.alloc(0);
@@ -51,7 +38,8 @@ class Production {
   readonly #throttleTimeMs: number;
   readonly #admissions: Admissions | undefined;
   readonly #topics: { name: string; topicId: string; writes: Write[] }[] = [];
-  readonly #validations: Promise<void>[] = [];
+  /** Those that first wait for a check off the loop, or for the word of their coordinator. */
+  readonly #laterAppends: Promise<void>[] = [];
   readonly #waits: Cancel[] = [];
   #recordErrors = 0;
   #unacknowledged = 0;
@@ -74,14 +62,14 @@ class Production {
       const writes = partitionData.map(({ index, records }) => this.#write(named, topic, index, records ?? NO_RECORDS));
       this.#topics.push({ name, topicId, writes });
     }
-    if (this.#validations.length === 0 && this.#unacknowledged === 0) return this.#reply();
+    if (this.#laterAppends.length === 0 && this.#unacknowledged === 0) return this.#reply();
     this.#call.onInterrupt = (cause) => {
       if (cause === 'stopping') return;
       this.#disconnected = true;
       this.#onAcknowledged?.();
     };
-    if (this.#validations.length === 0) return this.#replyWhenAcknowledged();
-    const appended = Promise.all(this.#validations);
+    if (this.#laterAppends.length === 0) return this.#replyWhenAcknowledged();
+    const appended = Promise.all(this.#laterAppends);
     this.#call.holdLaterRequests(appended);
     return appended.then(() => this.#replyWhenAcknowledged());
   }
@@ -104,15 +92,15 @@ class Production {
       return write;
     }
     write.replica = replica;
-    const rules = rulesOf(replica, this.#call, this.#admissions !== undefined);
+    const rules = batchRulesOf(replica, this.#call, this.#admissions !== undefined);
     const batch =
       this.#call.version < FIRST_VERSION_WITH_BATCHES ? this.#convert(records, rules) : validateBatch(records, rules);
     if (batch instanceof Promise) {
       const header = Buffer.from(records.subarray(0, BATCH_HEADER_BYTES));
-      this.#validations.push(batch.then((valid) => this.#admit(write, replica, valid, header)));
+      this.#laterAppends.push(batch.then((valid) => this.#admit(write, replica, valid, header)));
     } else {
       const admission = this.#admit(write, replica, batch, records);
-      if (admission !== undefined) this.#validations.push(admission);
+      if (admission !== undefined) this.#laterAppends.push(admission);
     }
     return write;
   }
@@ -195,44 +183,4 @@ class Production {
     }));
     return { responses, throttleTimeMs: this.#throttleTimeMs, nodeEndpoints: hints.endpoints };
   }
-}
-
-function rulesOf({ config }: ServedPartition, call: Call, allowsTransactions: boolean): BatchRules {
-  const { context, version, services } = call;
-  const codec = config['compression.type'];
-  return {
-    nowMs: context.host.clock.wallMs(),
-    maxBatchBytes: config['max.message.bytes'],
-    maxRecordBytes: config['max.decompressed.message.bytes'],
-    timestampType: config['message.timestamp.type'],
-    timestampBeforeMaxMs: config['message.timestamp.before.max.ms'],
-    timestampAfterMaxMs: config['message.timestamp.after.max.ms'],
-    requiresKeys: config['cleanup.policy'].includes('compact'),
-    ...(codec !== 'producer' && {
-      compression: codec === 'uncompressed' ? 'none' : codec,
-      compressionLevels: { gzip: config['compression.gzip.level'], zstd: config['compression.zstd.level'] },
-    }),
-    maxDecompressedBytes: context.config['max.decompressed.batch.bytes'],
-    sender: call,
-    inlineBudget: services.inlineBudget,
-    allowsTransactions,
-    refusesZstd: version < 7,
-  };
-}
-
-function partitionResponse(write: Write, version: number, hints: LeaderHints): PartitionResponse {
-  const { topicId, index, errorCode, refusal, replica } = write;
-  const appended = errorCode === ErrorCode.NONE ? write.appended : undefined;
-  const usesAppendTime = replica?.config['message.timestamp.type'] === 'LogAppendTime';
-  const isUnknownToClient = errorCode === ErrorCode.KAFKA_STORAGE_ERROR && version <= 3;
-  return {
-    index,
-    errorCode: isUnknownToClient ? ErrorCode.NOT_LEADER_OR_FOLLOWER : errorCode,
-    errorMessage: refusal?.message,
-    recordErrors: refusal?.recordErrors,
-    baseOffset: appended?.baseOffset ?? -1,
-    logAppendTimeMs: usesAppendTime ? appended?.timestampMs : -1,
-    logStartOffset: replica?.log.startOffset,
-    currentLeader: errorCode === ErrorCode.NOT_LEADER_OR_FOLLOWER ? hints.leaderOf(topicId, index) : undefined,
-  };
 }

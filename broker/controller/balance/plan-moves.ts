@@ -1,6 +1,6 @@
 import { type ClusterImage, isActive, type PartitionId, type TopicState } from '../../metadata/image.ts';
 import { isLeaving, pinnedZone, stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
-import { type Ids, sameIds } from '../decisions/isr-changes.ts';
+import { type Ids, sameIds } from '../decisions/id-lists.ts';
 import { evenLeaders } from './even-leaders.ts';
 import { fill } from './fill.ts';
 import { repair } from './repair.ts';

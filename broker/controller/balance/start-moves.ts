@@ -7,7 +7,7 @@ import {
   partitionOf,
 } from '../../metadata/image.ts';
 import { targetReplicas } from '../../metadata/layout.ts';
-import { sameIds, without } from '../decisions/isr-changes.ts';
+import { sameIds, without } from '../decisions/id-lists.ts';
 import type { Plan } from '../decisions/plan.ts';
 import { reassign } from '../decisions/reassignment.ts';
 import type { Move } from './plan-moves.ts';

@@ -1,7 +1,8 @@
 import { type BrokerState, NO_LEADER } from '../../metadata/image.ts';
 import type { ShrinkReason } from '../events.ts';
 import type { Registration } from '../session-messages.ts';
-import { withIsr, without } from './isr-changes.ts';
+import { without } from './id-lists.ts';
+import { withIsr } from './isr-changes.ts';
 import type { Plan } from './plan.ts';
 
 export type BrokerChange =

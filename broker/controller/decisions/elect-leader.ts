@@ -1,7 +1,7 @@
 import type { PartitionState } from '../../metadata/image.ts';
 import type { ElectionKind } from '../events.ts';
 import type { LogEnd } from '../session-messages.ts';
-import type { Ids } from './isr-changes.ts';
+import type { Ids } from './id-lists.ts';
 
 export interface Electorate {
   /** Its broker is registered, unfenced and not stopping, and its storage works. */

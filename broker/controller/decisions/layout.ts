@@ -11,10 +11,11 @@ import { stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
 import { isInternalTopic } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import type { LayoutChange, TopicGoal } from '../requests.ts';
+import { checkFactor, checkZones } from './assignment-checks.ts';
 import { returnLeaders } from './elect-on-request.ts';
-import { type Ids, sameIds, union, without } from './isr-changes.ts';
+import { type Ids, sameIds, union, without } from './id-lists.ts';
 import type { Plan } from './plan.ts';
-import { checkFactor, checkZones, DEFAULT_REPLICATION_FACTOR, unknownTopic } from './topics.ts';
+import { DEFAULT_REPLICATION_FACTOR, unknownTopic } from './topics.ts';
 
 const MAX_TOPICS_NAMED = 5;
 

@@ -1,6 +1,6 @@
 import { type BrokerState, type ClusterImage, isActive, type TopicState } from '../../metadata/image.ts';
 import { pinnedZone, stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
-import type { Ids } from './isr-changes.ts';
+import type { Ids } from './id-lists.ts';
 import { least } from './least.ts';
 
 interface Load {

@@ -11,12 +11,13 @@ import {
   type TopicState,
   tombstoneKey,
 } from '../../metadata/image.ts';
-import { byPreference } from '../../metadata/layout.ts';
+import { byPreference, isReassigning } from '../../metadata/layout.ts';
 import type { MetadataRecord } from '../../metadata/records.ts';
 import { minInSyncReplicas, type TopicConfig, topicConfigOf } from '../../metadata/topic-config.ts';
 import type { ControllerEvent, ElectionKind, ShrinkReason } from '../events.ts';
 import { type ElectionVerdict, electLeader } from './elect-leader.ts';
-import { type Ids, sameIds, union, withIsr, without, withReplicas } from './isr-changes.ts';
+import { type Ids, sameIds, union, without } from './id-lists.ts';
+import { withIsr, withReplicas } from './isr-changes.ts';
 import { LogEnds } from './log-ends.ts';
 
 const LISTS = ['replicas', 'adding', 'removing', 'isr', 'elr', 'remembered', 'offline'] as const;
@@ -149,7 +150,7 @@ export class Plan {
 
   #withReassignmentDone(id: PartitionId, state: PartitionState): PartitionState {
     const { replicas, adding, removing, isr } = state;
-    if (adding.length + removing.length === 0 || state.leader === NO_LEADER) return state;
+    if (!isReassigning(state) || state.leader === NO_LEADER) return state;
     const target = without(replicas, removing);
     const required = target.length < replicationFactor(state) ? target : without(adding, removing);
     const done = withReplicas(state, target);

@@ -1,10 +1,12 @@
 import { type PartitionId, type PartitionState, partitionOf } from '../../metadata/image.ts';
+import { isReassigning } from '../../metadata/layout.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
 import type { Reassignment } from '../requests.ts';
+import { checkReplicas } from './assignment-checks.ts';
 import { unknownPartition } from './elect-on-request.ts';
-import { union, withIsr, without, withReplicas } from './isr-changes.ts';
+import { union, without } from './id-lists.ts';
+import { withIsr, withReplicas } from './isr-changes.ts';
 import type { Plan } from './plan.ts';
-import { checkReplicas } from './topics.ts';
 
 /** Starts, changes or cancels a reassignment. The plan completes it once the new replicas are in sync. */
 export function reassign(plan: Plan, reassignment: Reassignment): Outcome<null> {
@@ -22,7 +24,7 @@ export function reassign(plan: Plan, reassignment: Reassignment): Outcome<null> 
 }
 
 function cancel(plan: Plan, id: PartitionId, state: PartitionState): Outcome<null> {
-  if (state.adding.length + state.removing.length === 0) {
+  if (!isReassigning(state)) {
     return refuse(ErrorCode.NO_REASSIGNMENT_IN_PROGRESS, 'The partition is not being reassigned.');
   }
   const restored = withReplicas(state, without(state.replicas, state.adding));

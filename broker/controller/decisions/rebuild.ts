@@ -23,7 +23,7 @@ export interface Opening {
 }
 
 /** The head's cluster, or else the one that most volumes belong to. Undefined if none belongs to any. */
-export function clusterIdOf(head: ClusterImage | undefined, witnesses: readonly Witness[]): string | undefined {
+function clusterIdOf(head: ClusterImage | undefined, witnesses: readonly Witness[]): string | undefined {
   const ids = witnesses.flatMap(({ clusterId }) => clusterId ?? []).sort();
   const votes = (id: string): number => ids.filter((other) => other === id).length;
   return head?.clusterId ?? ids.toSorted((a, b) => votes(b) - votes(a))[0];

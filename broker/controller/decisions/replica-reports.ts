@@ -2,7 +2,8 @@ import { NO_LEADER, type PartitionId, type PartitionState, partitionKey, partiti
 import { byPreference } from '../../metadata/layout.ts';
 import type { ShrinkReason } from '../events.ts';
 import type { IsrProposal, ReplicaHealth } from '../session-messages.ts';
-import { union, withIsr, without } from './isr-changes.ts';
+import { union, without } from './id-lists.ts';
+import { withIsr } from './isr-changes.ts';
 import type { Plan, Revision } from './plan.ts';
 
 export interface Suspicion {

@@ -2,18 +2,18 @@ import { type Random, randomId } from '../../host/random.ts';
 import type { BrokerConfig } from '../../metadata/broker-config.ts';
 import { quoted } from '../../metadata/catalogue/setting.ts';
 import { type ClusterImage, isActive, type TopicState, topicNamed } from '../../metadata/image.ts';
-import { byPreference, intendedBrokerCount, isLeaving, stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
+import { byPreference, intendedBrokerCount, targetReplicas } from '../../metadata/layout.ts';
 import { MAX_TOPIC_PARTITIONS } from '../../metadata/records.ts';
 import { validateTopicConfig } from '../../metadata/topic-config.ts';
 import { isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse, refusePast } from '../../protocol/error-codes.ts';
 import type { CreatedTopic, NewPartitions, NewTopic, TopicIdentity, TopicReference } from '../requests.ts';
-import type { Ids } from './isr-changes.ts';
+import { checkAssignment, checkFactor, checkZones } from './assignment-checks.ts';
+import type { Ids } from './id-lists.ts';
 import { Placement } from './placement.ts';
 import type { Plan } from './plan.ts';
 
 export const DEFAULT_REPLICATION_FACTOR = 3;
-/** With a name of the greatest length, a partition's directory then still has a legal one. */
 
 /** Creates topics and partitions within one request. */
 export class TopicCreation {
@@ -143,27 +143,6 @@ export function unknownTopic(name: string): Refusal {
   return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `There is no topic ${quoted(name)}.`);
 }
 
-/** `present` are those that the partition has already. */
-export function checkReplicas(image: ClusterImage, replicas: Ids, present: Ids = []): Refusal | undefined {
-  if (replicas.length === 0) return invalidAssignment('A partition needs at least one replica.');
-  const unknown = replicas.find((id) => !image.brokers.has(id));
-  if (unknown !== undefined)
-    return invalidAssignment(`The assignment names broker ${unknown}, which is not registered.`);
-  const leaving = replicas.find((id) => isLeaving(image, id) && !present.includes(id));
-  if (leaving !== undefined)
-    return invalidAssignment(`The assignment names broker ${leaving}, which is being removed.`);
-  if (replicas.some((id) => isLeaving(image, id)) && replicas.length > stayingBrokers(image).length) {
-    return invalidAssignment(`The assignment has ${replicas.length} replicas, and fewer brokers are to stay.`);
-  }
-  return new Set(replicas).size < replicas.length
-    ? invalidAssignment('The assignment names a broker twice.')
-    : undefined;
-}
-
-function invalidAssignment(message: string): Refusal {
-  return refuse(ErrorCode.INVALID_REPLICA_ASSIGNMENT, message);
-}
-
 function checkNewName(image: ClusterImage, byFlatName: ReadonlyMap<string, string>, name: string): Refusal | undefined {
   if (!isLegalTopicName(name)) {
     const rule = 'use 1 to 249 ASCII letters, digits, ".", "_" and "-", and not just "." or ".."';
@@ -180,36 +159,4 @@ function checkNewName(image: ClusterImage, byFlatName: ReadonlyMap<string, strin
 
 function flatName(name: string): string {
   return name.replaceAll('.', '_');
-}
-
-export function checkZones(image: ClusterImage, zones: readonly string[]): Refusal | undefined {
-  if (zones.length === 0) return undefined;
-  const known = [...new Set(stayingBrokers(image).flatMap(({ zone }) => zone ?? []))].sort();
-  const unknown = zones.find((zone) => !known.includes(zone));
-  if (unknown === undefined) return undefined;
-  const choice = known.length === 0 ? 'No broker has a zone.' : `The brokers are in ${known.map(quoted).join(', ')}.`;
-  return invalidAssignment(`No broker is in the zone ${quoted(unknown)}. ${choice}`);
-}
-
-export function checkFactor(image: ClusterImage, factor: number): Refusal | undefined {
-  const brokers = stayingBrokers(image);
-  const invalid = (why: string): Refusal =>
-    refuse(ErrorCode.INVALID_REPLICATION_FACTOR, `The replication factor ${factor} cannot be met: ${why}.`);
-  if (!Number.isInteger(factor) || factor < 1) return invalid('it must be at least 1');
-  const are = brokers.length < image.brokers.size ? 'are to stay' : 'are registered';
-  if (factor > brokers.length) return invalid(`only ${brokers.length} brokers ${are}`);
-  return brokers.some(isActive) ? undefined : invalid('no broker is up');
-}
-
-function checkAssignment(image: ClusterImage, rows: readonly Ids[], factor: number): Refusal | undefined {
-  for (const replicas of rows) {
-    const refusal = checkReplicas(image, replicas);
-    if (refusal !== undefined) return refusal;
-    if (replicas.length !== factor)
-      return invalidAssignment(`Each partition needs ${factor} replicas, not ${replicas.length}.`);
-    if (!replicas.some((id) => isActive(image.brokers.get(id)))) {
-      return invalidAssignment(`None of the brokers ${replicas.join(', ')} is up.`);
-    }
-  }
-  return undefined;
 }

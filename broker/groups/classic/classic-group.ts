@@ -1,70 +1,62 @@
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import type { StoredGroup } from '../records.ts';
-import {
-  failedJoin,
-  type GroupServices,
-  type GroupState,
-  type JoinAnswer,
-  type Joining,
-  type MemberClaim,
-  type MemberName,
-  type Profile,
-  type SyncAnswer,
-  type Syncing,
-} from './contract.ts';
-import { Member, profileBytes } from './member.ts';
-import { electProtocol, sharedProtocols, subscribedTopics } from './protocols.ts';
+import type { GroupServices, GroupState, MemberClaim, MemberName, Profile, SyncAnswer, Syncing } from './contract.ts';
+import { Member } from './member.ts';
+import { subscribedTopics } from './protocols.ts';
 import { Rebalancer } from './rebalancer.ts';
 import type { Roster } from './roster.ts';
 
-/** Answers the members of a group whose leader assigns. Eager and cooperative rebalancing differ only in the clients. */
+/**
+ * Answers the members of a group whose leader assigns. They come in through join.ts. Eager and cooperative rebalancing
+ * differ only in the clients.
+ */
 export class ClassicGroup {
   readonly type = 'classic';
   /** Whether the log holds a record of it. Meaningful only while loading. */
   wasRestored = false;
-  readonly #services: GroupServices;
-  readonly #rebalancer: Rebalancer;
-  readonly #roster: Roster;
+  readonly services: GroupServices;
+  readonly rebalancer: Rebalancer;
+  readonly roster: Roster;
   #subscribed: { generation: number; topics: Set<string> | undefined } | undefined;
 
   constructor(groupId: string, services: GroupServices) {
-    this.#services = services;
-    this.#rebalancer = new Rebalancer(groupId, services);
-    this.#roster = this.#rebalancer.roster;
+    this.services = services;
+    this.rebalancer = new Rebalancer(groupId, services);
+    this.roster = this.rebalancer.roster;
   }
 
   get state(): GroupState {
-    return this.#rebalancer.state;
+    return this.rebalancer.state;
   }
 
   get stateChangedAtMs(): number {
-    return this.#rebalancer.stateChangedAtMs;
+    return this.rebalancer.stateChangedAtMs;
   }
 
   get generation(): number {
-    return this.#rebalancer.generation;
+    return this.rebalancer.generation;
   }
 
   /** Empty if the group only keeps offsets. */
   get protocolType(): string {
-    return this.#rebalancer.protocolType;
+    return this.rebalancer.protocolType;
   }
 
   get protocolName(): string | null {
-    return this.#rebalancer.protocolName;
+    return this.rebalancer.protocolName;
   }
 
   get members(): readonly Member[] {
-    return this.#roster.members;
+    return this.roster.members;
   }
 
   get isAbandoned(): boolean {
-    return this.state === 'Empty' && !this.#roster.hasPromises;
+    return this.state === 'Empty' && !this.roster.hasPromises;
   }
 
   /** Undefined unless the members are known to leave all other topics alone. */
   consumedTopics(): ReadonlySet<string> | undefined {
-    const { state, generation, protocolType, protocolName } = this.#rebalancer;
+    const { state, generation, protocolType, protocolName } = this.rebalancer;
     if (state === 'Empty') return new Set();
     if (protocolType !== 'consumer' || protocolName === null) return undefined;
     if (this.#subscribed?.generation !== generation || state !== 'Stable') {
@@ -76,15 +68,15 @@ export class ClassicGroup {
 
   /** Takes on a state from the log. No session runs until `start`. */
   restore(stored: StoredGroup | null): void {
-    const rebalancer = this.#rebalancer;
+    const rebalancer = this.rebalancer;
     this.wasRestored = stored !== null;
-    this.#roster.clear(ErrorCode.NOT_COORDINATOR);
+    this.roster.clear(ErrorCode.NOT_COORDINATOR);
     for (const { id, instanceId, subscription, assignment, ...rest } of stored?.members ?? []) {
       const protocols = new Map([[stored?.protocolName ?? '', Buffer.from(subscription)]]);
-      const member = this.#add(id, instanceId, { ...rest, protocols });
-      this.#roster.update(member, { assignment: Buffer.from(assignment) });
+      const member = this.add(id, instanceId, { ...rest, protocols });
+      this.roster.update(member, { assignment: Buffer.from(assignment) });
     }
-    rebalancer.state = this.#roster.size === 0 ? 'Empty' : 'Stable';
+    rebalancer.state = this.roster.size === 0 ? 'Empty' : 'Stable';
     rebalancer.stateChangedAtMs = stored?.stateChangedAtMs ?? -1;
     rebalancer.generation = stored?.generation ?? 0;
     rebalancer.protocolType = stored?.protocolType ?? '';
@@ -94,37 +86,17 @@ export class ClassicGroup {
 
   start(): void {
     for (const member of this.members) member.renewSession();
-    if (this.#roster.size > this.#services.config['group.max.size']) this.#rebalancer.rebalance('group.max.size');
-    else if (this.#roster.size > 0 && !this.#rebalancer.leader) this.#rebalancer.rebalance('the group has no leader');
+    if (this.roster.size > this.services.config['group.max.size']) this.rebalancer.rebalance('group.max.size');
+    else if (this.roster.size > 0 && !this.rebalancer.leader) this.rebalancer.rebalance('the group has no leader');
   }
 
   stop(): void {
-    this.#rebalancer.stop(ErrorCode.NOT_COORDINATOR);
+    this.rebalancer.stop(ErrorCode.NOT_COORDINATOR);
   }
 
   /** The group goes on under the consumer protocol, so those who wait are to join again. */
   dissolve(): void {
-    this.#rebalancer.stop(ErrorCode.REBALANCE_IN_PROGRESS);
-  }
-
-  join(joining: Joining): JoinAnswer | Promise<JoinAnswer> {
-    const { memberId, instanceId, profile } = joining;
-    const found = memberId === '' ? this.#roster.instance(instanceId) : this.#roster.identify(joining);
-    const member = typeof found === 'number' ? undefined : found;
-    if (!this.#hasRoomFor(member, profile)) {
-      if (memberId !== '') this.leave([joining]);
-      return failedJoin(ErrorCode.GROUP_MAX_SIZE_REACHED, '');
-    }
-    if (!this.#sharesProtocol(joining)) return failedJoin(ErrorCode.INCONSISTENT_GROUP_PROTOCOL, memberId);
-    if (member !== undefined) return memberId === '' ? this.#replace(member, joining) : this.#rejoin(member, profile);
-    if (typeof found === 'number') {
-      const wasPromised = instanceId === null && this.#roster.withdrawPromise(memberId);
-      return wasPromised ? this.#admit(memberId, joining) : failedJoin(found, memberId);
-    }
-    const newId = this.#roster.newId(instanceId ?? profile.clientId);
-    if (instanceId !== null || !joining.takesIdFirst) return this.#admit(newId, joining);
-    this.#roster.promise(newId, profile.sessionTimeoutMs, () => this.#rebalancer.completeJoinIfAllAreIn());
-    return failedJoin(ErrorCode.MEMBER_ID_REQUIRED, newId);
+    this.rebalancer.stop(ErrorCode.REBALANCE_IN_PROGRESS);
   }
 
   sync(syncing: Syncing): SyncAnswer | Promise<SyncAnswer> {
@@ -140,9 +112,9 @@ export class ClassicGroup {
     if (this.state === 'PreparingRebalance') return { errorCode: ErrorCode.REBALANCE_IN_PROGRESS };
     member.hasSynced = true;
     member.renewSession();
-    if (this.state === 'Stable') return this.#rebalancer.syncAnswer(member);
+    if (this.state === 'Stable') return this.rebalancer.syncAnswer(member);
     const answer = member.awaitSync();
-    if (member === this.#rebalancer.leader) this.#rebalancer.assign(syncing.assignments);
+    if (member === this.rebalancer.leader) this.rebalancer.assign(syncing.assignments);
     return answer;
   }
 
@@ -155,19 +127,19 @@ export class ClassicGroup {
 
   /** Gives an error code for each. An administrator may name a static member by its instance id alone. */
   leave(leaving: readonly MemberName[]): number[] {
-    const sizeBefore = this.#roster.size;
+    const sizeBefore = this.roster.size;
     const errorCodes = leaving.map(({ memberId, instanceId }) => {
-      if (this.#roster.withdrawPromise(memberId)) return ErrorCode.NONE;
-      const member = this.#roster.identify({
-        memberId: memberId || (this.#roster.instance(instanceId)?.id ?? ''),
+      if (this.roster.withdrawPromise(memberId)) return ErrorCode.NONE;
+      const member = this.roster.identify({
+        memberId: memberId || (this.roster.instance(instanceId)?.id ?? ''),
         instanceId,
       });
       if (typeof member === 'number') return member;
-      this.#roster.remove(member);
+      this.roster.remove(member);
       return ErrorCode.NONE;
     });
-    if (this.#roster.size < sizeBefore) this.#rebalancer.rebalance('a member left');
-    else this.#rebalancer.completeJoinIfAllAreIn();
+    if (this.roster.size < sizeBefore) this.rebalancer.rebalance('a member left');
+    else this.rebalancer.completeJoinIfAllAreIn();
     return errorCodes;
   }
 
@@ -186,77 +158,22 @@ export class ClassicGroup {
 
   /** The member if it is of this generation, or else an error code. */
   #current(claim: MemberClaim): Member | number {
-    const member = this.#roster.identify(claim);
-    const isStale = typeof member !== 'number' && claim.generation !== this.#rebalancer.generation;
+    const member = this.roster.identify(claim);
+    const isStale = typeof member !== 'number' && claim.generation !== this.rebalancer.generation;
     return isStale ? ErrorCode.ILLEGAL_GENERATION : member;
   }
 
-  #hasRoomFor(member: Member | undefined, profile: Profile): boolean {
-    const { budget, config } = this.#services;
-    if (!budget.admits(profileBytes(profile) - (member ? profileBytes(member.profile) : 0))) return false;
-    if (this.#roster.size < config['group.max.size']) return true;
-    if (this.state !== 'PreparingRebalance') return member !== undefined;
-    // The places go to those who come first, which also shrinks a group that is too large.
-    return (
-      member?.isJoining === true || this.members.filter((each) => each.isJoining).length < config['group.max.size']
-    );
-  }
-
-  #sharesProtocol({ protocolType, profile }: Joining): boolean {
-    const fitsType = this.state === 'Empty' ? protocolType !== '' : protocolType === this.protocolType;
-    return fitsType && sharedProtocols(profile, this.members).length > 0;
-  }
-
-  #add(id: string, instanceId: string | null, profile: Profile): Member {
-    const member = new Member(id, instanceId, profile, this.#services.host.clock, (silent) => {
-      this.#roster.remove(silent);
-      this.#rebalancer.rebalance("a member's session timed out");
+  add(id: string, instanceId: string | null, profile: Profile): Member {
+    const member = new Member(id, instanceId, profile, this.services.host.clock, (silent) => {
+      this.roster.remove(silent);
+      this.rebalancer.rebalance("a member's session timed out");
     });
-    this.#roster.add(member);
+    this.roster.add(member);
     return member;
   }
 
-  #admit(id: string, { instanceId, protocolType, profile }: Joining): Promise<JoinAnswer> {
-    this.#rebalancer.protocolType = protocolType;
-    const answer = this.#add(id, instanceId, profile).awaitJoin();
-    this.#rebalancer.rebalance('a member joined');
-    return answer;
-  }
-
-  #rejoin(member: Member, profile: Profile): JoinAnswer | Promise<JoinAnswer> {
-    // The leader of a stable group joins to have it assigned anew. Anyone else with nothing new has missed an answer.
-    const wantsRebalance = this.state === 'Stable' && member === this.#rebalancer.leader;
-    if (this.state !== 'PreparingRebalance' && !wantsRebalance && member.offersSame(profile)) {
-      member.renewSession();
-      return this.#rebalancer.joinAnswer(member);
-    }
-    this.#roster.update(member, { profile });
-    const answer = member.awaitJoin();
-    this.#rebalancer.rebalance('a member joined again');
-    return answer;
-  }
-
-  /** A static member has restarted. It gets a new id, which fences its earlier self, and keeps its assignment. */
-  #replace(member: Member, { profile, canSkipAssignment }: Joining): Promise<JoinAnswer> {
-    const rebalancer = this.#rebalancer;
-    const formerLeaderId = rebalancer.leader?.id;
-    this.#roster.remove(member, ErrorCode.FENCED_INSTANCE_ID);
-    const id = this.#roster.newId(member.instanceId ?? '');
-    this.#roster.add(Object.assign(member, { id, profile }));
+  /** A member's metadata has changed within the generation. */
+  forgetConsumedTopics(): void {
     this.#subscribed = undefined;
-    const answer = member.awaitJoin();
-    if (this.state !== 'Stable' || electProtocol(this.members) !== this.protocolName) {
-      rebalancer.rebalance('a static member restarted');
-      return answer;
-    }
-    rebalancer.store((errorCode) => {
-      if (member.id !== id) return;
-      const joined = rebalancer.joinAnswer(member);
-      if (errorCode !== ErrorCode.NONE) member.answerJoin(failedJoin(errorCode, ''));
-      else if (canSkipAssignment) member.answerJoin({ ...joined, skipAssignment: member === rebalancer.leader });
-      // Told that it leads, an older client would compute an assignment that a stable group ignores.
-      else member.answerJoin({ ...joined, leader: formerLeaderId, members: [] });
-    });
-    return answer;
   }
 }

@@ -2,7 +2,7 @@
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import type { CommitClaim } from '../classic/contract.ts';
 import type { OffsetRecord } from '../records.ts';
-import { partitionKey } from './partitions.ts';
+import { keyOf } from './partitions.ts';
 import { hasHeldSince } from './reconcile.ts';
 import type { StoredState } from './stored-state.ts';
 
@@ -21,7 +21,7 @@ export function fenceCommit(
   const holding = stored.holdingOf(memberId);
   if (errorCode !== ErrorCode.STALE_MEMBER_EPOCH || epoch > holding.epoch) return errorCode;
   const isOwn = ({ value, partition }: OffsetRecord): boolean =>
-    hasHeldSince(holding, epoch, partitionKey(value?.topicId ?? '', partition));
+    hasHeldSince(holding, epoch, keyOf(value?.topicId ?? '', partition));
   return records.every(isOwn) ? ErrorCode.NONE : errorCode;
 }
 

@@ -16,7 +16,7 @@ export interface NamedPartitions {
 
 export const NO_PARTITIONS: ReadonlySet<PartitionKey> = new Set();
 
-export function partitionKey(topicId: string, partition: number): PartitionKey {
+export function keyOf(topicId: string, partition: number): PartitionKey {
   return `${topicId}${partition}`;
 }
 
@@ -25,7 +25,7 @@ export function topicIdOf(key: PartitionKey): string {
 }
 
 export function keysOf(topics: readonly TopicPartitions[]): PartitionKey[] {
-  return topics.flatMap(({ topicId, partitions }) => partitions.map((partition) => partitionKey(topicId, partition)));
+  return topics.flatMap(({ topicId, partitions }) => partitions.map((partition) => keyOf(topicId, partition)));
 }
 
 export function byTopic(keys: Iterable<PartitionKey>): TopicPartitions[] {
@@ -49,6 +49,6 @@ export function withNames(image: ClusterImage, keys: Iterable<PartitionKey>): (T
 export function keysOfNamed(image: ClusterImage, topics: readonly NamedPartitions[]): PartitionKey[] {
   return topics.flatMap(({ topic: name, partitions }) => {
     const topic = topicNamed(image, name);
-    return partitions.flatMap((partition) => (topic?.partitions[partition] ? partitionKey(topic.id, partition) : []));
+    return partitions.flatMap((partition) => (topic?.partitions[partition] ? keyOf(topic.id, partition) : []));
   });
 }

@@ -1,7 +1,7 @@
 // The records of a group of the consumer protocol, in Kafka's formats. Each part of a group has a key of its own.
 import { RecordFormat } from '../../coordination/record-format.ts';
 import { arrayOf, bytes, int8, int32, int64, string, struct, structs, uuid } from '../../protocol/codec/schema.ts';
-import { byTopic, keysOf, type PartitionKey, partitionKey } from './partitions.ts';
+import { byTopic, keyOf, keysOf, type PartitionKey } from './partitions.ts';
 
 const KEY_TYPES = { epoch: 3, profile: 5, targetEpoch: 6, target: 7, holding: 8, pattern: 16 } as const;
 const PARTS = new Map(Object.entries(KEY_TYPES).map(([part, type]) => [type as number, part as Part]));
@@ -126,14 +126,14 @@ const DECODERS: { [Of in Part]: (value: Buffer) => Parts[Of] } = {
 function listed(partitions: Held): typeof held.read {
   return byTopic(partitions.keys()).map((topic) => ({
     ...topic,
-    epochs: topic.partitions.map((partition) => partitions.get(partitionKey(topic.topicId, partition)) ?? 0),
+    epochs: topic.partitions.map((partition) => partitions.get(keyOf(topic.topicId, partition)) ?? 0),
   }));
 }
 
 function mapped(topics: typeof held.read, memberEpoch: number): Held {
   return new Map(
     topics.flatMap(({ topicId, partitions, epochs }) =>
-      partitions.map((partition, index) => [partitionKey(topicId, partition), epochs?.[index] ?? memberEpoch] as const),
+      partitions.map((partition, index) => [keyOf(topicId, partition), epochs?.[index] ?? memberEpoch] as const),
     ),
   );
 }

@@ -5,7 +5,7 @@ export const ZERO_UUID = 'AAAAAAAAAAAAAAAAAAAAAA';
 /** Stands for Java's Long.MAX_VALUE, which is one less and has no exact double. */
 export const INT64_MAX = 2 ** 63;
 
-export type Primitive = 'bool' | 'int8' | 'int16' | 'int32' | 'int64' | 'float64' | 'uuid' | 'string' | 'records';
+type Primitive = 'bool' | 'int8' | 'int16' | 'int32' | 'int64' | 'float64' | 'uuid' | 'string' | 'records';
 
 export type WireType =
   | { readonly kind: Primitive }

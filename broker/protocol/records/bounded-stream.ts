@@ -1,4 +1,5 @@
 import type { Transform } from 'node:stream';
+import { freeNow } from '../../host/free-now.ts';
 import { joined } from './codec.ts';
 
 const CHUNK_BYTES = 256 * 1024;
@@ -46,5 +47,5 @@ function run(
  */
 function free({ buffer, byteOffset, length }: Buffer): void {
   const endsItsBuffer = buffer.byteLength === CHUNK_BYTES && byteOffset + length === CHUNK_BYTES;
-  if (endsItsBuffer) (buffer as { transfer?(length: number): unknown }).transfer?.(0);
+  if (endsItsBuffer) freeNow(buffer);
 }

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { type Assignor, poolsOf } from '../../../broker/groups/consumer/assignors/pools.ts';
 import { assignRanges } from '../../../broker/groups/consumer/assignors/range.ts';
 import { assignUniformly } from '../../../broker/groups/consumer/assignors/uniform.ts';
-import { byTopic, partitionKey, topicIdOf } from '../../../broker/groups/consumer/partitions.ts';
+import { byTopic, keyOf, topicIdOf } from '../../../broker/groups/consumer/partitions.ts';
 import { Dice } from '../../sim/world/dice.ts';
 
 type Targets = Map<string, Set<string>>;
@@ -30,7 +30,7 @@ function problemsOf(members: Member[], targets: Targets, mustBeLevel: boolean): 
   const wants = (member: Member, key: string) => member.topics.some(({ id }) => id === topicIdOf(key));
   const keysOf = ({ id }: Member) => [...(targets.get(id) ?? [])];
   const wanted = [...new Set(members.flatMap(({ topics }) => topics))].flatMap(({ id, partitionCount }) =>
-    range(partitionCount).map((index) => partitionKey(id, index)),
+    range(partitionCount).map((index) => keyOf(id, index)),
   );
   const problems = members.flatMap(keysOf).sort().join() === wanted.sort().join() ? [] : ['not each partition once'];
   for (const member of members) {
@@ -77,7 +77,7 @@ test('among 1,000 members and 10,000 partitions, only the share of one that come
 test('a partition that two earlier targets name goes to one member', () => {
   const topics = topicsOf(2);
   const members = ['a', 'b'].map((id) => ({ id, topics }));
-  const torn = new Map(members.map(({ id }) => [id, new Set([partitionKey(topics[0].id, 0)])]));
+  const torn = new Map(members.map(({ id }) => [id, new Set([keyOf(topics[0].id, 0)])]));
   expect(problemsOf(members, assign(assignUniformly, members, torn), true)).toEqual([]);
 });
 

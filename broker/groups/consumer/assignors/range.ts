@@ -1,4 +1,4 @@
-import { type PartitionKey, partitionKey } from '../partitions.ts';
+import { keyOf, type PartitionKey } from '../partitions.ts';
 import { type Assignor, give, type Subscriber } from './pools.ts';
 
 /**
@@ -13,7 +13,7 @@ export const assignRanges: Assignor = (pools) => {
       let next = 0;
       for (const [index, member] of members.slice(0, partitionCount).entries()) {
         const end = next + Math.ceil((partitionCount - next) / (members.length - index));
-        for (; next < end; next++) give(targets, member, partitionKey(id, next));
+        for (; next < end; next++) give(targets, member, keyOf(id, next));
       }
     }
   }

@@ -1,4 +1,4 @@
-import { type PartitionKey, partitionKey } from '../partitions.ts';
+import { keyOf, type PartitionKey } from '../partitions.ts';
 import { type Assignor, give, type Pool, type Subscriber } from './pools.ts';
 
 /** Levelling stops after so many visits to seats, which takes tens of milliseconds. The next target goes on from there. */
@@ -49,7 +49,7 @@ function seat(pools: readonly Pool[]): SeatedPool[] {
 
   return pools.map(({ members, topics }) => {
     const partitions = topics.flatMap(({ id, partitionCount }) =>
-      Array.from({ length: partitionCount }, (_, index) => partitionKey(id, index)),
+      Array.from({ length: partitionCount }, (_, index) => keyOf(id, index)),
     );
     const byOwner = new Map<Subscriber | undefined, PartitionKey[]>();
     for (const key of partitions) {

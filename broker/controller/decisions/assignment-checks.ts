@@ -1,0 +1,58 @@
+import { quoted } from '../../metadata/catalogue/setting.ts';
+import { type ClusterImage, isActive } from '../../metadata/image.ts';
+import { isLeaving, stayingBrokers } from '../../metadata/layout.ts';
+import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import type { Ids } from './id-lists.ts';
+
+export function checkZones(image: ClusterImage, zones: readonly string[]): Refusal | undefined {
+  if (zones.length === 0) return undefined;
+  const known = [...new Set(stayingBrokers(image).flatMap(({ zone }) => zone ?? []))].sort();
+  const unknown = zones.find((zone) => !known.includes(zone));
+  if (unknown === undefined) return undefined;
+  const choice = known.length === 0 ? 'No broker has a zone.' : `The brokers are in ${known.map(quoted).join(', ')}.`;
+  return invalidAssignment(`No broker is in the zone ${quoted(unknown)}. ${choice}`);
+}
+
+export function checkFactor(image: ClusterImage, factor: number): Refusal | undefined {
+  const brokers = stayingBrokers(image);
+  const invalid = (why: string): Refusal =>
+    refuse(ErrorCode.INVALID_REPLICATION_FACTOR, `The replication factor ${factor} cannot be met: ${why}.`);
+  if (!Number.isInteger(factor) || factor < 1) return invalid('it must be at least 1');
+  const are = brokers.length < image.brokers.size ? 'are to stay' : 'are registered';
+  if (factor > brokers.length) return invalid(`only ${brokers.length} brokers ${are}`);
+  return brokers.some(isActive) ? undefined : invalid('no broker is up');
+}
+
+export function checkAssignment(image: ClusterImage, rows: readonly Ids[], factor: number): Refusal | undefined {
+  for (const replicas of rows) {
+    const refusal = checkReplicas(image, replicas);
+    if (refusal !== undefined) return refusal;
+    if (replicas.length !== factor)
+      return invalidAssignment(`Each partition needs ${factor} replicas, not ${replicas.length}.`);
+    if (!replicas.some((id) => isActive(image.brokers.get(id)))) {
+      return invalidAssignment(`None of the brokers ${replicas.join(', ')} is up.`);
+    }
+  }
+  return undefined;
+}
+
+/** `present` are those that the partition has already. */
+export function checkReplicas(image: ClusterImage, replicas: Ids, present: Ids = []): Refusal | undefined {
+  if (replicas.length === 0) return invalidAssignment('A partition needs at least one replica.');
+  const unknown = replicas.find((id) => !image.brokers.has(id));
+  if (unknown !== undefined)
+    return invalidAssignment(`The assignment names broker ${unknown}, which is not registered.`);
+  const leaving = replicas.find((id) => isLeaving(image, id) && !present.includes(id));
+  if (leaving !== undefined)
+    return invalidAssignment(`The assignment names broker ${leaving}, which is being removed.`);
+  if (replicas.some((id) => isLeaving(image, id)) && replicas.length > stayingBrokers(image).length) {
+    return invalidAssignment(`The assignment has ${replicas.length} replicas, and fewer brokers are to stay.`);
+  }
+  return new Set(replicas).size < replicas.length
+    ? invalidAssignment('The assignment names a broker twice.')
+    : undefined;
+}
+
+function invalidAssignment(message: string): Refusal {
+  return refuse(ErrorCode.INVALID_REPLICA_ASSIGNMENT, message);
+}

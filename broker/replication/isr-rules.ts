@@ -1,0 +1,54 @@
+// When a leader proposes that a follower join or leave the ISR. The controller also removes those whose broker is lost.
+import type { ShrinkReason } from '../controller/events.ts';
+import type { Log } from '../log/log.ts';
+import { isActive, type PartitionState } from '../metadata/image.ts';
+import type { ReplicationContext } from './context.ts';
+import type { FollowerProgress } from './follower-progress.ts';
+
+/** What a leader knows within one leader epoch. */
+export interface LeaderView {
+  readonly context: ReplicationContext;
+  readonly replica: { readonly state: PartitionState; readonly log: Log };
+  readonly followers: readonly FollowerProgress[];
+  readonly epochStartOffset: number;
+  readonly startedMs: number;
+}
+
+/** For a member of the ISR. Undefined if it stays. */
+export function reasonToLeave(leader: LeaderView, follower: FollowerProgress): ShrinkReason | undefined {
+  const { sessionTimeoutMs, heartbeatMs } = leader.context.timing;
+  const silences = inSyncFollowers(leader).map((each) => silenceMs(leader, each));
+  // Followers that are cut off together fall silent up to a beat apart, and the controller should hear of them as one.
+  const allAreLost =
+    Math.max(...silences) >= sessionTimeoutMs && Math.min(...silences) >= sessionTimeoutMs - 2 * heartbeatMs;
+  if (allAreLost || silenceMs(leader, follower) >= sessionTimeoutMs) return 'silent';
+  if (follower.isFull) return 'storage';
+  return isCaughtUp(leader, follower) ? undefined : 'lagging';
+}
+
+function isCaughtUp({ context, replica }: LeaderView, follower: FollowerProgress): boolean {
+  if (follower.offset >= replica.log.endOffset) return true;
+  return context.host.clock.nowMs() - follower.caughtUpMs <= context.config['replica.lag.time.max.ms'];
+}
+
+export function mayJoin(leader: LeaderView, follower: FollowerProgress): boolean {
+  const { state, log } = leader.replica;
+  if (state.isr.includes(follower.id) || !isCandidate(leader, follower)) return false;
+  // A new leader's high watermark may lag what its predecessor acknowledged. The start of its epoch cannot.
+  return follower.countedOffset >= log.highWatermark && follower.countedOffset >= leader.epochStartOffset;
+}
+
+/** The registered run of an active broker is fetching, onto storage that works, and keeps up. */
+export function isCandidate(leader: LeaderView, follower: FollowerProgress): boolean {
+  const broker = leader.context.image.brokers.get(follower.id);
+  if (!isActive(broker) || broker.incarnation !== follower.feed?.incarnation) return false;
+  return !leader.replica.state.offline.includes(follower.id) && isCaughtUp(leader, follower);
+}
+
+export function silenceMs({ context, startedMs }: LeaderView, { id }: FollowerProgress): number {
+  return context.ticker.silenceMs(Math.max(context.followerHeardMs(id), startedMs));
+}
+
+export function inSyncFollowers({ followers, replica }: LeaderView): FollowerProgress[] {
+  return followers.filter(({ id }) => replica.state.isr.includes(id));
+}

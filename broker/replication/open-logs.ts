@@ -1,0 +1,28 @@
+import type { Host } from '../host/host.ts';
+import type { LogStore } from '../log/log.ts';
+import { openLogStore } from '../log/log-directory.ts';
+import type { BrokerConfig } from '../metadata/broker-config.ts';
+
+/** Opens and recovers a broker's logs, as its settings say. */
+export function openLogs(
+  { host, config, cacheBytes }: { host: Host; config: BrokerConfig; cacheBytes: number },
+  onProducersForgotten: (count: number) => void,
+): Promise<LogStore> {
+  return openLogStore(host, {
+    directory: config['log.dirs'],
+    maxOpenFiles: config['log.max.open.files'],
+    retentionCheckIntervalMs: config['log.retention.check.interval.ms'],
+    producerIdExpirationMs: config['producer.id.expiration.ms'],
+    producerLimit: {
+      max: config['max.producer.ids'],
+      onForgotten: onProducersForgotten,
+    },
+    reservedBytes: config['log.reserved.bytes'],
+    writeBehindBytes: config['log.write.behind.bytes'],
+    backgroundPercent: config['background.work.percent'],
+    cleanerBackoffMs: config['log.cleaner.backoff.ms'],
+    cleanerMapBytes: config['log.cleaner.dedupe.buffer.size'],
+    scrubBytesPerSecond: config['log.scrub.bytes.per.second'],
+    cacheBytes,
+  });
+}
