@@ -13,7 +13,7 @@ import type { ControllerContext } from './context.ts';
 import { Liveness } from './liveness.ts';
 import { gatherRebuild, isAstray, isForeign, planTakeover } from './opening.ts';
 import { Reign } from './reign.ts';
-import type { ForwardedRequest, ToBroker, ToController } from './session-messages.ts';
+import type { ForwardedRequest, ToBroker, ToController, VolumeReport } from './session-messages.ts';
 
 /** That many renewals during one call to the store show that it is this broker, not the store, that is stuck. */
 const MAX_RENEWALS_PER_CALL = 5;
@@ -177,11 +177,9 @@ export class Term {
         session.send({ type: 'ack', canRenew: this.#lease.canRenew });
         reign?.onBeat(session);
         return;
-      case 'report': {
-        const [copy, clusterId] = [decodeSnapshot(message.snapshot), session.hello?.clusterId ?? null];
-        session.witness = { brokerId: session.brokerId, clusterId, copy, logEpochs: message.logEpochs };
+      case 'report':
+        this.#onVolumeReport(session, message);
         return;
-      }
       case 'request':
         if (reign !== undefined) reign.onRequest(session, message);
         else if (message.name === 'orderRebuild' && session.askedForReport) this.#order = { session, request: message };
@@ -189,6 +187,18 @@ export class Term {
       default:
         // Its broker reports again on its next session.
         if (reign?.onReport(session, message) === false) this.#drop(session);
+    }
+  }
+
+  #onVolumeReport(session: BrokerSession, { snapshot, logEpochs }: VolumeReport): void {
+    const { brokerId, hello } = session;
+    try {
+      const copy = decodeSnapshot(snapshot, `the copy of broker ${brokerId}`);
+      session.witness = { brokerId, clusterId: hello?.clusterId ?? null, copy, logEpochs };
+    } catch (error) {
+      if (!(error instanceof NewerFormatError)) throw error;
+      // A rebuild without that copy could lose what it holds, so one that can read it is to take over.
+      void this.end(error.message, UNFIT_ABSTAIN_MS);
     }
   }
 

@@ -20,10 +20,10 @@ export function changeBrokers(plan: Plan, changes: readonly BrokerChange[]): voi
   for (const change of changes) {
     const known = plan.image.brokers.get(change.id);
     if (change.type === 'register') {
-      const { cleanEpoch, zone, peerAddress, listeners } = change.with;
+      const { cleanEpoch, zone, peerAddress, listeners, newestFormat } = change.with;
       const { id, incarnation } = change;
       const state = { epoch: plan.version, fenced: true, shuttingDown: false };
-      setBroker(plan, { id, incarnation, zone, peerAddress, listeners, ...state });
+      setBroker(plan, { id, incarnation, zone, peerAddress, listeners, newestFormat, ...state });
       leaving.set(id, known !== undefined && cleanEpoch === known.epoch ? 'fenced' : 'unclean_restart');
       restarted.push(id);
     } else if (known !== undefined) {

@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { ControllerLink } from '../../../broker/membership/controller-link.ts';
+import { FORMAT } from '../../../broker/protocol/formats.ts';
 import { LOG_DIRECTORY } from '../world/machine.ts';
 import { Scene } from './scene.ts';
 
@@ -56,6 +58,27 @@ test('a rebuild waits for every broker, or for an order', async () => {
   await scene.write('without c');
   c.start();
   await expectWhole(scene, ['precious', 'without c']);
+});
+
+test("a controller that cannot read a later release's copy neither crashes nor rebuilds without it", async () => {
+  const scene = await sceneWithData();
+  const { world } = scene;
+  expect([...world.image.brokers.values()].map(({ newestFormat }) => newestFormat)).toEqual([FORMAT, FORMAT, FORMAT]);
+  const { send } = ControllerLink.prototype;
+  let reports = 0;
+  const later = vi.spyOn(ControllerLink.prototype, 'send').mockImplementation(function (message) {
+    if (message.type !== 'report') return send.call(this, message);
+    reports++;
+    return send.call(this, { ...message, snapshot: `{"format":${FORMAT + 1}}` });
+  });
+  onTestFinished(() => later.mockRestore());
+  world.api.restore();
+  await world.run(30_000);
+  expect(reports).toBeGreaterThan(0);
+  expect(world.machines.map(({ broker }) => broker?.image.rebuilds)).toEqual([0, 0, 0]);
+  later.mockRestore();
+  await world.until('nothing is rebuilt', () => world.image.rebuilds === 1);
+  await expectWhole(scene);
 });
 
 test('no new cluster forms while a broker that may hold one is missing', async () => {
