@@ -7,7 +7,7 @@ export function referencePage(): string {
     '<!-- Generated from crds/ by `npx vitest run test/unit/crds --update`. -->',
     '# Resources',
     `Every kind is namespaced and has \`apiVersion: ${API_VERSION}\`. \`kubectl get tidemark\` lists Clusters, Topics and Users.\n` +
-      '[Kubernetes](kubernetes.md) shows how to use them, and what their conditions mean.',
+      '[Kubernetes](kubernetes.md) shows how to use them, and [Operations](operations.md#status) what their conditions mean.',
   ];
   return `${[...introduction, ...KINDS.flatMap(section)].join('\n\n')}\n`;
 }

@@ -39,7 +39,7 @@ const topicSpecSchema = z
       .max(1000)
       .optional()
       .describe(
-        'How many copies of each partition. Unset, a new topic gets 3, or as many as there are brokers if that is fewer.',
+        "How many copies of each partition. Unset, a new topic gets the cluster's `default.replication.factor`, or else 3, or as many as there are brokers if that is fewer.",
       ),
     leaderZones: z
       .array(z.string().min(1).max(253))

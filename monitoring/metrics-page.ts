@@ -16,7 +16,9 @@ function valueTable(label: string, meanings: Readonly<Record<string, string>>): 
 
 /** docs/metrics.md */
 export function metricsPage(): string {
-  return `# Metrics
+  return `<!-- Generated from monitoring/metrics-page.ts and the catalogues that it imports, by \`npx vitest run test/unit/monitoring --update\`. -->
+
+# Metrics
 
 Each broker serves Prometheus text at \`/metrics\` on its admin port, with no token. Summed over a cluster, each metric
 counts a thing once: a partition is reported by its leader, or by the controller if it has none, a change by the

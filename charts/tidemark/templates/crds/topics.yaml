@@ -75,7 +75,7 @@ spec:
                   minimum: 1
                   maximum: 100000
                 replicas:
-                  description: How many copies of each partition. Unset, a new topic gets 3, or as many as there are brokers if that is fewer.
+                  description: How many copies of each partition. Unset, a new topic gets the cluster's `default.replication.factor`, or else 3, or as many as there are brokers if that is fewer.
                   type: integer
                   minimum: 1
                   maximum: 1000
