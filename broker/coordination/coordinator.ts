@@ -6,7 +6,7 @@ import { type CoordinatorContext, partitionOfKey, type Role, type Table } from '
 import { Shard } from './shard.ts';
 
 /** Most loads are over sooner than a client that was turned away would come back. */
-export const LOAD_WAIT_MS = 500;
+const LOAD_WAIT_MS = 500;
 const CREATION_TIMEOUT_MS = 2000;
 
 const NOT_COORDINATOR = refuse(ErrorCode.NOT_COORDINATOR, 'This broker is not the coordinator.');

@@ -20,7 +20,7 @@ export interface BrokerState {
   /** What clients are told, by listener name. */
   readonly listeners: Readonly<Record<string, Address>>;
   /** The newest stored format that its release reads. A later release writes none that a registered broker cannot read. */
-  readonly newestFormat?: number;
+  readonly newestFormat: number;
   readonly fenced: boolean;
   readonly shuttingDown: boolean;
 }

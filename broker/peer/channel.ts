@@ -1,7 +1,7 @@
 import type { Clock } from '../host/clock.ts';
 import type { Link } from '../host/network.ts';
 
-export interface ChannelHandler<In> {
+interface ChannelHandler<In> {
   onMessage(message: In): void;
   /** The other side closed, or the connection broke. It is not called after `close`. */
   onClose(reason: string): void;

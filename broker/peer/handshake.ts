@@ -21,7 +21,7 @@ export interface Credentials {
   readonly timeoutMs: number;
 }
 
-export interface Introduction extends PeerIdentity {
+interface Introduction extends PeerIdentity {
   readonly protocols: { readonly oldest: number; readonly newest: number };
   readonly nonce: string;
   readonly purpose?: Purpose;

@@ -24,7 +24,7 @@ export interface SlotOpening extends PartitionId, Position {
   readonly lastEpoch: number;
 }
 
-export const CLOSE_CAUSES = ['done', 'full', 'corrupt'] as const;
+const CLOSE_CAUSES = ['done', 'full', 'corrupt'] as const;
 export type CloseCause = (typeof CLOSE_CAUSES)[number];
 
 export type SlotUpdate = { readonly slot: number } & (

@@ -2,6 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { configureTopic } from '../../../broker/controller/decisions/configs.ts';
+import { Plan } from '../../../broker/controller/decisions/plan.ts';
 import { systemClock } from '../../../broker/host/clock.ts';
 import { nodeDisk } from '../../../broker/host/node-disk.ts';
 import { applyCommit, decodeSnapshot, encodeCommit, encodeSnapshot } from '../../../broker/metadata/commits.ts';
@@ -78,6 +80,15 @@ test("a snapshot keeps the settings, and the members of a record's value, that t
   ];
   const snapshot = JSON.parse(encodeSnapshot(applyCommit(EMPTY_IMAGE, commitOf(...records))));
   expect(snapshot.records).toEqual(expect.arrayContaining(records));
+});
+
+test('a change to one setting does not drop another that this release does not know', () => {
+  const plan = new Plan(applyCommit(EMPTY_IMAGE, commitOf({ ...TOPIC, config: { 'later.setting': '1' } })));
+  const outcome = configureTopic(plan, { name: 'orders', config: { 'retention.ms': '1' }, unset: [] });
+  expect([outcome, plan.finish()]).toMatchObject([
+    { ok: false, message: expect.stringContaining('later.setting') },
+    [],
+  ]);
 });
 
 test.each(['state', 'lease'] as const)('a later %s file keeps a local store from opening or writing', async (kind) => {
