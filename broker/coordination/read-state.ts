@@ -39,7 +39,7 @@ export async function readState(
     latest.clear();
   };
   for (let offset = log.startOffset; offset < limits.endOffset && isWanted(); ) {
-    const read = log.readSorted(offset, limits);
+    const read = log.readWithAborted(offset, limits);
     if (read === undefined) throw new Error(`offset ${offset} cannot be read`);
     if (read instanceof Promise) {
       await read;

@@ -2,7 +2,7 @@ import type { FileSlice } from '../host/disk.ts';
 import { nextOffsetOf, recordCountOf } from '../protocol/records/batch-header.ts';
 import { abortedBetween } from './aborted-lookup.ts';
 import { walkHeaders } from './batch-scan.ts';
-import type { ReadLimits, SortedRead } from './log.ts';
+import type { ReadLimits, ReadWithAborted } from './log.ts';
 import type { LogContent } from './log-content.ts';
 import type { LogTasks } from './log-tasks.ts';
 import type { Segment } from './segment.ts';
@@ -36,7 +36,7 @@ export class LogReader {
     return read instanceof Promise ? read : read?.slice;
   }
 
-  readSorted(from: number, limits: ReadLimits): SortedRead | Promise<void> | undefined {
+  readWithAborted(from: number, limits: ReadLimits): ReadWithAborted | Promise<void> | undefined {
     const read = this.#read(from, limits);
     if (read === undefined || read instanceof Promise) return read;
     const { segment, slice } = read;

@@ -52,7 +52,7 @@ export interface AbortedTransaction {
 }
 
 /** Batches, and the aborted transactions that they may belong to. */
-export interface SortedRead {
+export interface ReadWithAborted {
   readonly slice: FileSlice;
   readonly aborted: readonly AbortedTransaction[];
 }
@@ -121,7 +121,7 @@ export interface Log {
    */
   read(offset: number, limits: ReadLimits): FileSlice | Promise<void> | undefined;
   /** Like `read`, for a reader that must leave out what was aborted. */
-  readSorted(offset: number, limits: ReadLimits): SortedRead | Promise<void> | undefined;
+  readWithAborted(offset: number, limits: ReadLimits): ReadWithAborted | Promise<void> | undefined;
   /** No leader has had a later epoch. A log that holds one is damaged: it fails, and is cut there when reopened. */
   expectEpochsUpTo(epoch: number): void;
   /** Has all bytes checked again before they are served. */

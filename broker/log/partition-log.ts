@@ -15,7 +15,7 @@ import type {
   LogId,
   ProducerState,
   ReadLimits,
-  SortedRead,
+  ReadWithAborted,
   TimestampedOffset,
 } from './log.ts';
 import type { LogContent } from './log-content.ts';
@@ -162,8 +162,8 @@ export class PartitionLog implements Log, BusyLog {
     return this.reader.read(offset, limits);
   }
 
-  readSorted(offset: number, limits: ReadLimits): SortedRead | Promise<void> | undefined {
-    return this.reader.readSorted(offset, limits);
+  readWithAborted(offset: number, limits: ReadLimits): ReadWithAborted | Promise<void> | undefined {
+    return this.reader.readWithAborted(offset, limits);
   }
 
   expectEpochsUpTo(epoch: number): void {

@@ -106,7 +106,7 @@ export const logFiles: Target = async (dice) => {
   }
   const found = identities(await served(bench));
   if (!isForged) assert.deepEqual(found, written.slice(0, found.length), `${FOLDER} serves what was never written`);
-  const sorted = bench.log.readSorted(bench.log.startOffset, {
+  const sorted = bench.log.readWithAborted(bench.log.startOffset, {
     endOffset: Infinity,
     maxBytes: 1000,
     atLeastOneBatch: true,

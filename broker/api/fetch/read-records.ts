@@ -1,4 +1,4 @@
-import type { SortedRead } from '../../log/log.ts';
+import type { ReadWithAborted } from '../../log/log.ts';
 import type { FetchPosition } from './fetch-position.ts';
 
 /** Each holds a file open until it is sent. */
@@ -6,7 +6,7 @@ const MAX_SLICES = 512;
 
 export interface Reading {
   /** By the index of the position. */
-  readonly parts: readonly (SortedRead | undefined)[];
+  readonly parts: readonly (ReadWithAborted | undefined)[];
   /** For partitions whose bytes must first be loaded. */
   readonly loads: readonly Promise<void>[];
   /** About how much those will bring. */
@@ -30,7 +30,7 @@ export function readRecords(positions: readonly FetchPosition[], maxBytes: numbe
     const limit = Math.max(0, Math.min(partitionMaxBytes, bytesLeft));
     if (fetchOffset >= endOffset || (limit === 0 && !atLeastOneBatch)) return undefined;
     const limits = { endOffset, maxBytes: limit, atLeastOneBatch };
-    const read = readsCommitted ? log.readSorted(fetchOffset, limits) : log.read(fetchOffset, limits);
+    const read = readsCommitted ? log.readWithAborted(fetchOffset, limits) : log.read(fetchOffset, limits);
     if (read === undefined) return undefined;
     reads++;
     if (read instanceof Promise) {

@@ -1,5 +1,5 @@
 import type { FramePart } from '../../host/network.ts';
-import type { SortedRead } from '../../log/log.ts';
+import type { ReadWithAborted } from '../../log/log.ts';
 import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { Fetch } from '../../protocol/messages/fetch.ts';
@@ -13,7 +13,7 @@ import { isMissing, whenWorthAnswering } from '../fetch/parked-fetch.ts';
 import { readRecords } from '../fetch/read-records.ts';
 import { defineHandler } from '../handler.ts';
 
-type Part = { readonly slice: FramePart; readonly aborted: SortedRead['aborted'] };
+type Part = { readonly slice: FramePart; readonly aborted: ReadWithAborted['aborted'] };
 type Response = ResponseOf<typeof Fetch>;
 type PartitionResponse = ElementOf<ElementOf<Response, 'responses'>, 'partitions'>;
 

@@ -70,7 +70,7 @@ class Twin {
     const records: ReadRecord[] = [];
     for (let offset = from; ; ) {
       const limits = { endOffset: log.stableOffset, maxBytes: dice.pick([1, 300, 5000]), atLeastOneBatch: true };
-      const read = log.readSorted(offset, limits);
+      const read = log.readWithAborted(offset, limits);
       if (read === undefined) return records.map(({ offset, key, value }) => ({ offset, key, value }));
       if (read instanceof Promise) await this.bench.done(read);
       else {
