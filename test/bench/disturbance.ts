@@ -36,7 +36,7 @@ interface Disturbance {
 const BULK = { records: 1_000_000, recordBytes: 1000 };
 const COMPACTED = { 'min.insync.replicas': '2', 'segment.bytes': String(16 << 20) };
 
-export const DISTURBANCES: Record<string, Disturbance> = {
+const DISTURBANCES: Record<string, Disturbance> = {
   'a consumer reads cold data': {
     fill: BULK,
     async after(system) {

@@ -64,7 +64,7 @@ function tlsClient(keys: Keys, ports: readonly number[]): object {
   };
 }
 
-export async function startKafka(load: LoadTool, keys?: Keys): Promise<System> {
+async function startKafka(load: LoadTool, keys?: Keys): Promise<System> {
   // Or a deleted topic's pages would be written out during the next run.
   const settings = { 'log.segment.delete.delay.ms': '500', 'log.initial.task.delay.ms': '500' };
   const kafka = await startApacheKafka({ jvmFlags: STANDARD_JVM_FLAGS, keyStore: keys?.keyStore, settings });

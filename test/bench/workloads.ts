@@ -17,7 +17,7 @@ export interface Workload {
 export const LARGE = { recordBytes: 1000, producer: { 'batch.size': 128 * 1024 } };
 const BACKLOG_RECORDS = 500_000;
 
-export function gigabytes({ records }: Answer, recordBytes: number): number {
+function gigabytes({ records }: Answer, recordBytes: number): number {
   return (records * recordBytes) / 1e9;
 }
 
@@ -50,7 +50,7 @@ function small(name: string, producer: object): Workload {
   };
 }
 
-export const ONE_BY_ONE = { recordBytes: 100, producers: 100, producer: { 'linger.ms': 0 } };
+const ONE_BY_ONE = { recordBytes: 100, producers: 100, producer: { 'linger.ms': 0 } };
 
 /** In the order in which they run. */
 export const WORKLOADS: Record<string, Workload> = {

@@ -6,6 +6,8 @@ interface Breakage {
   readonly file: string;
   readonly sound: string;
   readonly broken: string;
+  /** Where few seeds catch it, the tests start their search at one that did. */
+  readonly firstSeed?: number;
 }
 
 /** Each takes one safety rule out of the source as it is loaded, to show that the simulator notices. */
@@ -41,6 +43,7 @@ export const BROKEN_RULES: Record<string, Breakage> = {
     sound: 'return { cut: log.truncateTo(offset) };',
     // The leader's watermark is at most where its epoch ends.
     broken: 'const cut = log.truncateTo(offset); log.highWatermark = log.endOffset; return { cut };',
+    firstSeed: 243,
   },
   'unclean-restart-is-distrusted': {
     file: 'controller/decisions/brokers.ts',

@@ -1,5 +1,7 @@
 // npm run sim -- [--seed N] [--count N] [--trace] [--keep-going] [--break RULE] [--groups | --operations | --transactions]
 import { randomInt } from 'node:crypto';
+import { enableCompileCache } from 'node:module';
+import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { breakRule } from './broken-rules.ts';
@@ -18,6 +20,8 @@ const { values: flags } = parseArgs({
 });
 const [first, count] = [Number(flags.seed), Number(flags.count)];
 if (!Number.isInteger(first) || !(count >= 1)) throw new Error('--seed and --count take whole numbers');
+// Stripping the broker's types takes longer than several seeds do.
+enableCompileCache(join(import.meta.dirname, '../../.cache/compiled'));
 if (flags.break !== undefined) breakRule(flags.break);
 const { simulate } = await import(
   `./${flags.groups ? 'groups/' : flags.transactions ? 'transactions/' : ''}simulate.ts`

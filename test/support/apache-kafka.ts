@@ -2,9 +2,9 @@
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { createWriteStream, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { freePortRange } from './free-ports.ts';
 import { runKafkaTool, spawnJava } from './kafka-tools.ts';
 
 /** The heap and collector settings of Kafka's own start script. */
@@ -48,14 +48,6 @@ export interface ApacheKafka {
   restart(broker: number): Promise<void>;
   /** Kills the brokers and removes their files. */
   stop(): Promise<void>;
-}
-
-async function freePorts(count: number): Promise<number[]> {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  const ports = servers.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return ports;
 }
 
 function properties(id: number, folder: string, ports: number[], quorumPorts: number[], settings: object): string {
@@ -123,7 +115,9 @@ export async function startApacheKafka(options: ApacheKafkaOptions = {}): Promis
   } = options;
   const root = mkdtempSync(join(tmpdir(), 'apache-kafka-'));
   const isSecured = options.scram || options.keyStore !== undefined;
-  const ports = await freePorts((isSecured ? 3 : 2) * brokers);
+  const portCount = (isSecured ? 3 : 2) * brokers;
+  const firstPort = await freePortRange(portCount);
+  const ports = Array.from({ length: portCount }, (_, index) => firstPort + index);
   const securedPorts = ports.splice(2 * brokers);
   const quorumPorts = ports.splice(brokers);
   const children: ChildProcess[] = [];

@@ -67,7 +67,7 @@ function libraries(name = `kafka-${KAFKA_VERSION}`, artifacts = ARTIFACTS): stri
   return join(home, 'libs');
 }
 
-export function kafkaClassPath(): string {
+function kafkaClassPath(): string {
   return join(libraries(), '*');
 }
 

@@ -36,7 +36,7 @@ const UNORDERED_FIELDS = [
   'credentialInfos',
 ];
 
-export function comparable(value: unknown, field = ''): unknown {
+function comparable(value: unknown, field = ''): unknown {
   if (field in OPAQUE_FIELDS) return value === OPAQUE_FIELDS[field] ? value : 'set';
   if (Buffer.isBuffer(value)) return value.toString('hex');
   if (Array.isArray(value)) {

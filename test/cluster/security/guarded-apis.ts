@@ -5,7 +5,8 @@ import { batchOf } from '../../support/batches.ts';
 import type { WireTopic } from '../../support/wire-topic.ts';
 import { aclOf, creationOf, upsertion } from './logins.ts';
 
-export const [TOPIC, GROUP, CLUSTER, TRANSACTIONAL_ID] = [29, 30, 31, 53];
+export const TOPIC = 29;
+const [GROUP, CLUSTER, TRANSACTIONAL_ID] = [30, 31, 53];
 export const DENIALS = [TOPIC, GROUP, CLUSTER, TRANSACTIONAL_ID];
 
 export interface GuardedCall {
