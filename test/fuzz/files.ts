@@ -106,12 +106,12 @@ export const logFiles: Target = async (dice) => {
   }
   const found = identities(await served(bench));
   if (!isForged) assert.deepEqual(found, written.slice(0, found.length), `${FOLDER} serves what was never written`);
-  const sorted = bench.log.readWithAborted(bench.log.startOffset, {
+  const read = bench.log.readWithAborted(bench.log.startOffset, {
     endOffset: Infinity,
     maxBytes: 1000,
     atLeastOneBatch: true,
   });
-  if (sorted instanceof Promise) await bench.done(sorted);
+  if (read instanceof Promise) await bench.done(sorted);
   await bench.done(bench.log.offsetAtTime(dice.pick([0, bench.scheduler.wallMs])));
   bench.log.appendAsLeader(batchOf(['after'], { producerId: 1, producerEpoch: 0, baseSequence: 2 }), 3);
   await bench.done(bench.store.close(8));
