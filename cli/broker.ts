@@ -1,17 +1,42 @@
-import { parseBrokerConfig } from '../broker/metadata/broker-config.ts';
-import { parseAssignment, parseProperties } from '../broker/process/properties.ts';
-import { runBroker } from '../broker/process/run-broker.ts';
+import { type BrokerConfig, parseBrokerConfig } from '../broker/metadata/broker-config.ts';
+import type { ConfigValues } from '../broker/metadata/image.ts';
+import { ADVERTISE_VARIABLE, readVariable } from '../broker/process/environment.ts';
+import { advertising, givenSettings } from '../broker/process/given-settings.ts';
+import { LATER, receiveAddress } from '../broker/process/late-address.ts';
+import { type RunningBroker, runBroker } from '../broker/process/run-broker.ts';
 import { whenAskedToStop } from './signals.ts';
-import { readText } from './text-file.ts';
 
 export async function broker(options: { config?: string; set?: string[] }): Promise<void> {
-  const fromFile = options.config === undefined ? {} : parseProperties(readText(options.config), options.config);
-  const fromFlags = Object.fromEntries((options.set ?? []).map((text) => parseAssignment(text, '--set')));
-  const config = parseBrokerConfig({ ...fromFile, ...fromFlags });
-  if (!config.ok) throw new Error(config.message);
   const askedToStop = whenAskedToStop();
-  const running = await runBroker(config.value);
+  const values = givenSettings({ file: options.config, env: process.env, flags: options.set });
+  const address = readVariable(process.env, ADVERTISE_VARIABLE);
+  const running =
+    address === LATER
+      ? await runOnceAdvertised(values, askedToStop)
+      : await runBroker(configOf(address ? advertising(values, address, ADVERTISE_VARIABLE) : values));
   await askedToStop;
-  await running.stop();
+  await running?.stop();
   process.exit(0);
+}
+
+/** Undefined if it is asked to stop first. */
+async function runOnceAdvertised(values: ConfigValues, askedToStop: Promise<void>): Promise<RunningBroker | undefined> {
+  // Settings that no address can mend should fail now.
+  configOf(advertising(values, 'localhost:0', ADVERTISE_VARIABLE));
+  const told = await Promise.race([askedToStop, receiveAddress(() => console.error('waiting for tidemark-advertise'))]);
+  if (!told) return undefined;
+  try {
+    const running = await runBroker(configOf(advertising(values, told.address, 'the address')));
+    void running.untilReady().then(told.confirm);
+    return running;
+  } catch (error) {
+    await told.refuse((error as Error).message);
+    throw error;
+  }
+}
+
+function configOf(values: ConfigValues): BrokerConfig {
+  const config = parseBrokerConfig(values);
+  if (!config.ok) throw new Error(config.message);
+  return config.value;
 }

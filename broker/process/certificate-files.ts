@@ -4,6 +4,7 @@ import { createSecureContext } from 'node:tls';
 import type { Logger } from '../host/logger.ts';
 import type { TlsKeys } from '../host/network.ts';
 import type { CertificatePaths } from '../metadata/listener-security.ts';
+import { decodeText } from './text-file.ts';
 
 /** The files are read, not watched: Kubernetes replaces a link above them, which a watch on them never sees. */
 const POLL_MS = 1000;
@@ -71,8 +72,8 @@ export class CertificateFiles {
 
 async function read(paths: CertificatePaths): Promise<Texts> {
   const text = async (path: string): Promise<string> => {
-    const content = await readFile(path, 'utf8').catch(({ code }) => Promise.reject(new Error(`${path}: ${code}`)));
-    return content.replace(/^\uFEFF/, '');
+    const bytes = await readFile(path).catch(({ code }) => Promise.reject(new Error(`${path}: ${code}`)));
+    return decodeText(bytes, path);
   };
   return {
     cert: await text(paths.cert),

@@ -1,5 +1,6 @@
 import { totalmem } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
 import { BrokerMetrics } from '../admin/metrics.ts';
 import { createAdminServer } from '../admin/server.ts';
@@ -19,7 +20,10 @@ import { CertificateFiles } from './certificate-files.ts';
 import { lockDirectory } from './directory-lock.ts';
 import { newSecret, readOrCreateSecret, readSecret } from './secret-file.ts';
 
+const READY_POLL_MS = 10;
+
 export interface RunningBroker {
+  untilReady(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -58,8 +62,11 @@ export async function runBroker(config: BrokerConfig): Promise<RunningBroker> {
   const adminHandshakes = adminTls && acceptTlsToo(admin.server, adminTls);
   await admin.listen({ ...config.listeners.ADMIN });
   await broker.start();
-  logger.info({ directory }, 'started');
+  logger.info({ directory, advertised: config.explicit['advertised.listeners'] }, 'started');
   return {
+    async untilReady(): Promise<void> {
+      while (!broker.readiness().ready) await sleep(READY_POLL_MS);
+    },
     async stop(): Promise<void> {
       await broker.stop();
       adminHandshakes?.close();

@@ -1,11 +1,15 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { replaceFile } from '../store/adapters/file-store.ts';
+import { readText } from './text-file.ts';
 
 const MIN_SECRET_CHARS = 16;
 
+/** Copies that differ only in encoding, line ends or the space around lines give the same secret. */
 export function readSecret(path: string): string {
-  const secret = readFileSync(path, 'utf8').trim();
+  const secret = readText(path)
+    .trim()
+    .replace(/\s*[\r\n]\s*/g, '\n');
   if (secret.length < MIN_SECRET_CHARS) throw new Error(`${path} must hold at least ${MIN_SECRET_CHARS} characters`);
   return secret;
 }

@@ -40,7 +40,7 @@ async function valuesOf(topic: WireTopic, cluster: Pick<DevCluster, 'admin'>) {
 }
 
 test('it applies the resources of a file, and keeps records through a stop and the loss of its store', async () => {
-  const cluster = await started({ args: ['-f', join(import.meta.dirname, '../kubernetes/events.yaml')] });
+  const cluster = await started({ args: ['-f', join(import.meta.dirname, '../../examples/topics.yaml')] });
   expect(cluster.output).toContain(`ready: bootstrap ${cluster.bootstrap}`);
   expect(readdirSync(join(cluster.directory, 'broker-0')).sort()).toEqual(['broker.properties', 'logs', 'pid']);
   expect(await cluster.admin().topic('orders')).toMatchObject({

@@ -145,8 +145,11 @@ test("writes go on when the controller's node is lost, and its broker rejoins wh
   await writer.progress();
   const controller = await brokers.controller();
   const node = nodeNumber(await brokers.nodeOf(controller));
-  let restarted: Promise<void> | undefined;
-  const restart = (): Promise<void> => (restarted ??= testbed('node-start', node));
+  let restarted: Promise<unknown> | undefined;
+  const restart = async (): Promise<void> => {
+    restarted ??= testbed('node-start', node);
+    await restarted;
+  };
   await testbed('node-stop', node);
   onTestFinished(restart);
   await expectWritesWithout(controller, writer);

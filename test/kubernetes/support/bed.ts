@@ -27,8 +27,8 @@ export function kubectlPlugin(namespace: string, words: string, input = ''): Pro
   return run(process.execPath, [PLUGIN, '-n', namespace, ...words.split(' ')], { input, mayFail: true });
 }
 
-export async function testbed(...args: string[]): Promise<void> {
-  await run(TESTBED, args);
+export function testbed(...args: string[]): Promise<Finished> {
+  return run(TESTBED, args);
 }
 
 /** The bed's commands take `2` for `node2`. */
@@ -37,8 +37,8 @@ export function nodeNumber(node: string): string {
 }
 
 /** Runs containerd's own client on a node. */
-export function ctr(node: string, ...args: string[]): Promise<void> {
-  return testbed('node-run', nodeNumber(node), 'ctr', '-n', 'k8s.io', ...args);
+export async function ctr(node: string, ...args: string[]): Promise<void> {
+  await testbed('node-run', nodeNumber(node), 'ctr', '-n', 'k8s.io', ...args);
 }
 
 export function killContainer({ spec, status }: V1Pod): Promise<void> {

@@ -1,8 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { afterAll, afterEach, beforeAll } from 'vitest';
-import { parseAllDocuments } from 'yaml';
 import { killContainer, until } from './bed.ts';
 import { installOperator, leadingOperator, operatorNamespace } from './chart.ts';
+import { exampleResources } from './examples.ts';
 import { Namespace } from './namespace.ts';
 
 /** On a busy machine a broker can go unheard for the default 2 s, and tests would see failovers that they did not cause. */
@@ -22,10 +21,10 @@ export function useNamespace(name: string): Namespace {
   return namespace;
 }
 
-/** The documented example: the Cluster `events` of three brokers, and its Topic `orders`. */
+/** From examples/: the Cluster `events` of three brokers, and its Topic `orders`. */
 export async function startExample(namespace: Namespace, spec: object = {}): Promise<void> {
-  const text = readFileSync(new URL('../events.yaml', import.meta.url), 'utf8');
-  const [events, orders] = parseAllDocuments(text).map((document) => document.toJS());
+  const [events] = exampleResources('minimal.yaml');
+  const [orders] = exampleResources('topics.yaml');
   await namespace.apply(orders);
   await namespace.apply({ ...events, spec: { ...events.spec, config: PATIENT, ...spec } });
   await namespace.kubectl('wait', '--for=condition=Ready', '--timeout=110s', 'tmc/events', 'tmt/orders');

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A Kubernetes test bed on one Debian 12 machine, with no container engine and no image
+# A Kubernetes test bed on one Debian 12 machine, which needs no container engine and no image
 # registry. Needs root, apt, micromamba, iproute2, util-linux, procps, openssl and g++.
 #
 #   npm run testbed -- COMMAND
@@ -11,6 +11,8 @@
 #   install              only fetch the programs
 #   image                build the Dockerfile again and load it as localhost/tidemark:dev
 #   buildah ARGS...      run buildah on the bed's own image store
+#   podman ARGS...       run podman, which sees that store's images
+#   podman-service       serve Docker's API at /run/podman.sock in the bed
 #   load IMAGE           copy localhost/IMAGE from that store to every node
 #   node-run N CMD...    run CMD on node N (ctr, nft, ip)
 #   node-stop N          cut node N off, then kill it and its Pods; its disk stays
@@ -42,7 +44,7 @@ PKI=$STATE/pki HUB=10.200.0.1
 VOLUMES_PER_NODE=32
 BED_PATH=$TOOLS/bin:$TOOLS/conda/bin:$DEB/usr/bin:$DEB/usr/sbin:/usr/sbin:/usr/bin:/sbin:/bin
 
-for part in processes install namespaces control-plane nodes images project-image; do
+for part in processes install namespaces control-plane nodes images project-image podman; do
   source "$(dirname "$SELF")/$part.sh"
 done
 
@@ -65,6 +67,7 @@ cmd_up() {
   [[ $NODES == [1-9] ]] || die "TESTBED_NODES must be 1 to 9"
   gone bed >/dev/null || die "already up"
   cmd_install
+  install_example_packages
   rm -rf "$STATE" "$LOG"; mkdir -p "$STATE" "$LOG"
   printf 'nameserver %s\nsearch default.svc.cluster.local svc.cluster.local cluster.local\n' $HUB >"$STATE/resolv.conf"
 
@@ -101,9 +104,9 @@ case $action in
   install | up | down | image) "cmd_$action" ;;
   run) in_bed "${@:?give a command}" ;;
   with) cmd_with "${@:?give a command}" ;;
-  buildah | load | node-run | node-stop | node-start) internal "_${action/-/_}" "${@:?missing argument}" ;;
-  api-freeze | api-thaw) internal "_${action/-/_}" ;;
+  buildah | podman | load | node-run | node-stop | node-start) internal "_${action/-/_}" "${@:?missing argument}" ;;
+  api-freeze | api-thaw | podman-service) internal "_${action/-/_}" ;;
   # Steps that this script starts itself inside the namespaces.
-  _outer | _init | _up | _buildah | _load | _image | _node_* | _api_*) "$action" "$@" ;;
-  *) sed -n '2,22s/^# \?//p' "$SELF" >&2; exit 2 ;;
+  _outer | _init | _up | _buildah | _load | _image | _node_* | _api_* | _podman*) "$action" "$@" ;;
+  *) sed -n '2,24s/^# \?//p' "$SELF" >&2; exit 2 ;;
 esac

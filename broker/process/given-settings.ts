@@ -1,0 +1,50 @@
+import { ALL_BROKER_SETTINGS, STATIC_BROKER_SETTINGS } from '../metadata/catalogue/broker-settings.ts';
+import { formatListeners, listenerList } from '../metadata/catalogue/listeners.ts';
+import { canonicalValues, quoted, type Settings } from '../metadata/catalogue/setting.ts';
+import type { ConfigValues } from '../metadata/image.ts';
+import { settingsOfListeners } from '../metadata/listener-security.ts';
+import { assignmentsInEnvironment, type Environment, readVariable, variableOf } from './environment.ts';
+import { type Assignment, assignmentsIn, parseAssignment } from './properties.ts';
+import { readText } from './text-file.ts';
+
+export interface SettingSources {
+  readonly file?: string;
+  readonly env: Environment;
+  /** Each is key=value. */
+  readonly flags?: readonly string[];
+}
+
+/** The flags, over the environment, over the file. An error says where the bad setting was written. */
+export function givenSettings({ file, env, flags = [] }: SettingSources): ConfigValues {
+  const fromFile = file === undefined ? [] : assignmentsIn(readText(file), file);
+  const fromFlags = flags.map((text) => {
+    const [key, value] = parseAssignment(text, '--set');
+    return { key, value, source: '--set' };
+  });
+  const listenersIn = (assignments: Assignment[]): string | undefined =>
+    assignments.findLast(({ key }) => key === 'listeners')?.value;
+  const known = settingsWith(
+    listenersIn(fromFlags) ?? readVariable(env, variableOf('listeners')) ?? listenersIn(fromFile),
+  );
+  const all = [...fromFile, ...assignmentsInEnvironment(env, Object.keys(known)), ...fromFlags];
+  const winners = [...new Map(all.map((each) => [each.key, each])).values()];
+  for (const { key, value, source } of winners) {
+    const checked = canonicalValues(known, 'broker setting', { [key]: value });
+    if (!checked.ok) throw new Error(`${source}: ${checked.message}`);
+  }
+  return Object.fromEntries(winners.map(({ key, value }) => [key, value]));
+}
+
+/** Each listener brings settings of its own. */
+function settingsWith(listeners: string = STATIC_BROKER_SETTINGS.listeners.default): Settings {
+  const names = Object.keys(listenerList.parse(listeners)?.value ?? {});
+  return { ...ALL_BROKER_SETTINGS, ...settingsOfListeners([...names, 'PEER', 'ADMIN']) };
+}
+
+/** Advertises the CLIENT listener at host:port, and the others as before. */
+export function advertising(values: ConfigValues, address: string, source: string): ConfigValues {
+  const client = /^[^,:][^,]*$/.test(address) ? listenerList.parse(`CLIENT://${address}`)?.value : undefined;
+  if (client === undefined) throw new Error(`${source}: expected host:port, not ${quoted(address)}`);
+  const others = listenerList.parse(values['advertised.listeners'] ?? '')?.value;
+  return { ...values, 'advertised.listeners': formatListeners({ ...others, ...client }) };
+}
