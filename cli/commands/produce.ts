@@ -2,7 +2,7 @@ import { open } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import type { Compression } from '../../broker/protocol/records/compression.ts';
 import { addKafkaSecurityOptions } from '../connect/security.ts';
-import { linesOf } from '../records/lines.ts';
+import { linesOf, wholeOf } from '../records/lines.ts';
 import { addKafkaOptions, type KafkaOptions, openTopic } from '../records/open-topic.ts';
 import type { NewRecord, Partitioner } from '../records/partitioners.ts';
 import type { Acks } from '../records/writer.ts';
@@ -16,6 +16,7 @@ const READ_BYTES = 256 * 1024;
 interface ProduceOptions extends CommonOptions, KafkaOptions {
   readonly filename?: string;
   readonly keySeparator?: string;
+  readonly whole?: boolean;
   readonly partition?: number;
   readonly partitioner: string;
   readonly compression: Compression;
@@ -28,6 +29,7 @@ export function addProduce(program: Command): void {
     .description('write each line of the input as a record')
     .option('-f, --filename <path>', 'read this file, not the standard input')
     .option('-k, --key-separator <text>', 'each line is a key, this text (\\t is a tab), and a value', separator)
+    .addOption(new Option('--whole', 'write all the input as one record, byte for byte').conflicts('keySeparator'))
     .option(
       '--partitioner <name>',
       'key (as Java; round-robin without keys), round-robin, random or ./module.js',
@@ -64,14 +66,15 @@ async function produce(topic: string, options: ProduceOptions): Promise<void> {
     client.leaders.map((_, each) => ({ partition: each })),
     partition,
   );
-  if (input === process.stdin && process.stdin.isTTY) remark('Type one record a line. Ctrl-D ends.');
+  if (input === process.stdin && process.stdin.isTTY)
+    remark(`Type ${options.whole ? 'the record' : 'one record a line'}. Ctrl-D ends.`);
 
   const writer = new RecordWriter(client, options.acks, options.compression);
   const total = (): number => Object.values(writer.written).reduce((sum, count) => sum + count, 0);
   const verb = options.acks === '0' ? 'Sent' : 'Wrote';
   let lineNumber = 0;
   try {
-    for await (const lines of linesOf(input)) {
+    for await (const lines of options.whole ? wholeOf(input) : linesOf(input)) {
       const records = [];
       try {
         for (const line of lines) {

@@ -1,9 +1,8 @@
-import { parseAllDocuments } from 'yaml';
 import { clusterSchema } from '../../crds/cluster.ts';
-import { check, describeProblems } from '../../crds/problems.ts';
+import { check, describeProblems, type Problem } from '../../crds/problems.ts';
 import { type Topic, topicNameOf, topicSchema } from '../../crds/topic.ts';
 import { planTopic } from '../../operator/topic/plan.ts';
-import { readText } from '../text-file.ts';
+import { resourcesIn } from './yaml-resources.ts';
 
 export interface TopicResource {
   readonly topic: Topic;
@@ -24,22 +23,18 @@ export function readTopics(paths: readonly string[]): TopicResource[] {
 }
 
 function topicsIn(path: string): TopicResource[] {
-  const documents = parseAllDocuments(readText(path), { merge: true }).flatMap((document, index) => {
-    const source = `${path}, document ${index + 1}`;
-    const [error] = document.errors;
-    if (error !== undefined) throw new Error(`${source}: ${error.message}`);
-    const value: unknown = document.toJS();
-    return value === null ? [] : [{ value, source }];
-  });
-  if (documents.length === 0) throw new Error(`${path} holds no resources`);
-  return documents.flatMap(({ value, source }) => {
-    const isCluster = (value as { kind?: unknown }).kind === 'Cluster';
+  const resources = resourcesIn(path);
+  if (resources.length === 0) throw new Error(`${path} holds no resources`);
+  return resources.flatMap(({ value, sourceOf }) => {
+    const refusal = (problems: readonly Problem[]): Error =>
+      new Error(`${sourceOf(problems[0]?.field)}: ${describeProblems(problems)}`);
+    const isCluster = (value as { kind?: unknown } | null)?.kind === 'Cluster';
     const cluster = isCluster ? check(clusterSchema, value) : undefined;
     if (cluster?.ok) return [];
     const topic = cluster ?? check(topicSchema, value);
-    if (!topic.ok) throw new Error(`${source}: ${describeProblems(topic.problems)}`);
+    if (!topic.ok) throw refusal(topic.problems);
     const plan = planTopic(topic.value, undefined);
-    if (plan.action === 'refuse') throw new Error(`${source}: ${describeProblems(plan.problems)}`);
-    return [{ topic: topic.value, source }];
+    if (plan.action === 'refuse') throw refusal(plan.problems);
+    return [{ topic: topic.value, source: sourceOf() }];
   });
 }

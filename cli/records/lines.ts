@@ -31,6 +31,18 @@ export async function* linesOf(input: AsyncIterable<Buffer>, maxBytes = MAX_LINE
   if (unfinishedBytes > 0) yield [Buffer.concat(unfinished)];
 }
 
+/** Like `linesOf`, but all the input is one line, and no byte is dropped or changed. */
+export async function* wholeOf(input: AsyncIterable<Buffer>, maxBytes = MAX_LINE_BYTES): AsyncGenerator<Buffer[]> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of input) {
+    bytes += chunk.length;
+    if (bytes > maxBytes) throw new Error(`The input is longer than ${maxBytes} bytes.`);
+    chunks.push(chunk);
+  }
+  yield [Buffer.concat(chunks)];
+}
+
 async function* withoutMark(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   let head = Buffer.alloc(0);
   let convert: ((chunk?: Buffer) => Buffer) | undefined;

@@ -55,6 +55,13 @@ test("a Windows file becomes records, a group's lag follows them, and its id sta
   expect((await tidemark('topics describe orders')).stdout).toMatch(/^ +1 +3 +\d +leader +yes +3 /m);
 });
 
+test('--whole keeps every byte', async () => {
+  const input = Buffer.from('\ufeffa \r\nb\n', 'utf16le');
+  await cluster.admin().createTopic({ name: 'exact' });
+  await tidemark('produce exact --whole', input);
+  expect(await json('consume exact -e')).toMatchObject({ valueBase64: input.toString('base64') });
+});
+
 test("a user's partitioner is obeyed, and a line that it fails on is where the writing ends", async () => {
   await cluster.admin().createTopic({ name: 'own', partitions: 2 });
   const module = fileWith('own.mjs', 'export default ({ value }) => value.length;');

@@ -1,0 +1,51 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, expect, test } from 'vitest';
+import { readTopics } from '../../../cli/dev/resource-files.ts';
+
+const folder = mkdtempSync(join(tmpdir(), 'tidemark-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const CLEAN = `apiVersion: tidemark.dev/v1
+kind: Topic
+metadata: {name: orders}
+spec:
+  cluster: events
+  partitions: 6
+  config:
+    retention.ms: 1000
+`;
+const listOf = (text: string) => `apiVersion: v1\nkind: List\nitems:\n- ${text.replaceAll('\n', '\n  ')}`;
+
+function read(content: string | Buffer) {
+  writeFileSync(join(folder, 'topics.yaml'), content);
+  return readTopics([join(folder, 'topics.yaml')]).map(({ topic }) => topic);
+}
+
+test.each([
+  ['nothing odd', CLEAN],
+  ['CRLF', CLEAN.replaceAll('\n', '\r\n')],
+  ['CR', CLEAN.replaceAll('\n', '\r')],
+  ['a byte order mark', `\ufeff${CLEAN}`],
+  ['UTF-16LE', Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
+  ['UTF-16BE', Buffer.from(`\ufeff${CLEAN}`, 'utf16le').swap16()],
+  ['trailing spaces', CLEAN.replaceAll('\n', ' \t\n')],
+  ['empty documents', `---\n---\n# none\n---\n${CLEAN}---\n`],
+  ['a List', listOf(CLEAN)],
+])('a file with %s gives the topic', (_, content) => {
+  expect(read(content)).toMatchObject([
+    { metadata: { name: 'orders' }, spec: { cluster: 'events', partitions: 6, config: { 'retention.ms': 1000 } } },
+  ]);
+});
+
+test.each([
+  [CLEAN.replace('6', '"6"'), /document 1, line 6: spec.partitions is "6": .*expected number/],
+  [listOf(CLEAN.replace('6', '0')), /document 1, line 9: spec.partitions is 0/],
+  [`${CLEAN}---\n${CLEAN.replace('retention.ms', 'retention.m')}`, /document 2, line 17: .*retention\.m"/],
+  [`${CLEAN}---\n${CLEAN}`, /line 10: topic orders is also in .*line 1$/],
+  [CLEAN.replace('  partitions', '\tpartitions'), /Tabs .* line 6/],
+  [listOf('null'), /line 4: the resource is null/],
+])('bad file %# is refused with the line and the cause', (content, message) => {
+  expect(() => read(content)).toThrow(message);
+});
