@@ -24,7 +24,10 @@ program
   .description('run one broker')
   .option('--config <path>', 'a file of key=value settings')
   .option('--set <key=value>', 'a setting, over those of the file (repeatable)', collect)
-  .addHelpText('after', '\nExamples:\n  tidemark broker --config broker.properties --set broker.rack=a')
+  .addHelpText(
+    'after',
+    '\nSettings also come from variables: TIDEMARK_CONFIG_NUM_PARTITIONS=6 sets num.partitions.\n\nExamples:\n  tidemark broker --config broker.properties --set broker.rack=a',
+  )
   .action(async (options) => (await import('./broker.ts')).broker(options));
 
 program
@@ -34,7 +37,7 @@ program
   .option('--image-pull-secret <name>', "a Secret for pulling the brokers' image (repeatable)", collect)
   .option('--namespace <name>', "where the operator's own Lease is")
   .option('--cluster-domain <domain>', 'the DNS suffix of Services', 'cluster.local')
-  .option('--admin-port <port>', 'serves /healthz and /readyz', wholeNumber(1, 65535), 9644)
+  .option('--admin-port <port>', 'serves /metrics, /healthz and /readyz', wholeNumber(1, 65535), 9644)
   .option('--log-level <level>', 'debug, info, warn or error', 'info')
   .addHelpText('after', '\nExamples:\n  tidemark operator --image example.com/tidemark:1 --namespace tidemark')
   .action(async (options) => (await import('./operator.ts')).operator(options));

@@ -1,7 +1,10 @@
-import { type OperatorOptions, runOperator } from '../operator/main.ts';
+import type { OperatorOptions } from '../operator/main.ts';
+import { requireNodeForKubernetes } from './node-version.ts';
 import { whenAskedToStop } from './signals.ts';
 
 export async function operator(options: OperatorOptions & { imagePullSecret?: string[] }): Promise<void> {
+  requireNodeForKubernetes('The operator');
+  const { runOperator } = await import('../operator/main.ts');
   const askedToStop = whenAskedToStop();
   const running = await runOperator({ ...options, imagePullSecrets: options.imagePullSecret });
   await askedToStop;

@@ -9,9 +9,13 @@ const LINK_FLAGS: Partial<Record<NodeJS.Platform, string[]>> = {
   darwin: ['-bundle', '-undefined', 'dynamic_lookup'],
 };
 
-const inputs = readdirSync(import.meta.dirname).map((name) => join(import.meta.dirname, name));
+const require = createRequire(import.meta.url);
+// An installation runs this file from dist/, and a clone from where it is.
+const root = dirname(require.resolve('tidemark/package.json'));
+const folder = join(root, 'native');
+const inputs = readdirSync(folder).map((name) => join(folder, name));
 const sources = inputs.filter((path) => path.endsWith('.cc'));
-const target = join(import.meta.dirname, '../dist/native/addon.node');
+const target = join(root, 'dist/native/addon.node');
 
 function modifiedMs(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? -1;
@@ -19,7 +23,7 @@ function modifiedMs(path: string): number {
 
 function compile(linkFlags: string[]): void {
   const compiler = process.env.CXX || 'c++';
-  const headers: string = createRequire(import.meta.url)('node-api-headers').include_dir;
+  const headers: string = require('node-api-headers').include_dir;
   const unfinished = `${target}.${process.pid}`;
   const flags = [
     '-std=c++17',
@@ -35,11 +39,11 @@ function compile(linkFlags: string[]): void {
   const { status, error } = spawnSync(compiler, [...flags, ...linkFlags, '-I', headers, ...sources, '-o', unfinished], {
     stdio: 'inherit',
   });
-  if (status !== 0) {
-    console.error(`Cannot compile ${import.meta.dirname} with ${compiler}: ${error?.message ?? 'see above'}.`);
-    console.error('Install a C++ compiler, or name one in CXX.');
-    process.exit(1);
+  if (error !== undefined) {
+    console.error(`Cannot run ${compiler}, so the addon is not built. Install a C++ compiler, or name one in CXX.`);
+    return;
   }
+  if (status !== 0) throw new Error(`Cannot compile ${folder} with ${compiler}: see above.`);
   // A running broker may have the old file mapped, so it is replaced and not overwritten.
   renameSync(unfinished, target);
 }

@@ -1,8 +1,9 @@
 import { type AddressInfo, connect, createServer, type OnReadOpts, type Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
-import { addon, whyNoAddon } from '../host/addon.ts';
+import { addon } from '../host/addon.ts';
 import type { Logger } from '../host/logger.ts';
 import { type Address, DialError, type Link, type Listener, type Network, type Tls } from '../host/network.ts';
+import { slowPathsNotice } from '../host/slow-paths.ts';
 import { BufferPool } from './buffer-pool.ts';
 import { EndOfTurn } from './end-of-turn.ts';
 import { type Lane, ReadBudget } from './read-budget.ts';
@@ -29,8 +30,8 @@ export interface NodeNetworkOptions {
 
 export function createNodeNetwork(options: NodeNetworkOptions): Network {
   const { maxBufferedBytes, maxUnsentBytes = maxBufferedBytes, stallMs = STALL_MS } = options;
-  if (addon === undefined)
-    options.logger.warn({ cause: whyNoAddon }, 'the addon is missing, so traffic costs more CPU');
+  const notice = slowPathsNotice();
+  if (notice !== undefined) options.logger.warn({}, notice);
   const shared: SharedResources = {
     scratch: Buffer.allocUnsafeSlow(SCRATCH_BYTES),
     pool: new BufferPool(),

@@ -41,7 +41,7 @@ export function addConsume(program: Command): void {
   ]).action(consume);
 }
 
-export function parseStart(text: string): Start {
+function parseStart(text: string): Start {
   if (text === 'beginning' || text === 'end') return text;
   if (/^-?\d{1,18}$/.test(text)) return BigInt(text);
   if (/^\d{4}-\d\d-\d\d/.test(text) && Date.parse(text) >= 0) return new Date(text);

@@ -103,7 +103,7 @@ async function electBroker(
   return [...changed, ...reordered.filter(({ error }) => error !== undefined), ...refused];
 }
 
-export function whyNotLeader({ isr, adding, removing }: PartitionInfo, broker: number): ApiError | undefined {
+function whyNotLeader({ isr, adding, removing }: PartitionInfo, broker: number): ApiError | undefined {
   // A new order of replicas would replace the target of the move.
   if (adding.length + removing.length > 0) return { code: 'REASSIGNMENT_IN_PROGRESS', message: 'It is being moved.' };
   if (isr.includes(broker)) return undefined;
@@ -123,7 +123,7 @@ async function electUnclean(session: Session, topic: string, options: ElectOptio
   return session.admin.electLeaders({ kind: 'unclean', partitions });
 }
 
-export function describeLoss(partition: PartitionDetail): string[] {
+function describeLoss(partition: PartitionDetail): string[] {
   const [best] = partition.replicaStates
     .filter(({ endOffset }) => endOffset !== null)
     .sort((a, b) => (b.lastEpoch ?? 0) - (a.lastEpoch ?? 0) || (b.endOffset ?? 0) - (a.endOffset ?? 0));

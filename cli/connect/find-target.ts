@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { readText } from '../../broker/process/text-file.ts';
+import { requireNodeForKubernetes } from '../node-version.ts';
 import { flagsOf } from '../terminal/text.ts';
-import { readText } from '../text-file.ts';
 import { localTarget } from './local.ts';
 import type { Target, TargetOptions } from './target.ts';
 
 const DATA_DIRECTORY = '.tidemark';
-const KUBERNETES_NODE_MAJOR = 22;
 
 /** It never falls back to the kubeconfig: a command typed in the wrong folder must not reach production. */
 export async function findTarget(options: TargetOptions): Promise<Target> {
@@ -18,9 +18,7 @@ export async function findTarget(options: TargetOptions): Promise<Target> {
   if (url !== undefined) return remoteTarget(url, options);
   if (dataDir !== undefined) return localTarget(resolve(dataDir), flagsOf({ '--data-dir': dataDir }));
   if (namesKubernetes || isKubectl) {
-    if (Number.parseInt(process.versions.node, 10) < KUBERNETES_NODE_MAJOR) {
-      throw new Error(`Reaching Kubernetes needs Node ${KUBERNETES_NODE_MAJOR} or later. This is ${process.version}.`);
-    }
+    requireNodeForKubernetes('Reaching Kubernetes');
     return (await import('./kubernetes.ts')).KubernetesCluster.find(options);
   }
   const directory = nearestDataDirectory(process.cwd());

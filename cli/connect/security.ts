@@ -1,6 +1,6 @@
 import type { ConnectionOptions } from '@platformatic/kafka';
 import { type Command, Option } from 'commander';
-import { readText } from '../text-file.ts';
+import { readText } from '../../broker/process/text-file.ts';
 
 const MECHANISMS = ['SCRAM-SHA-512', 'SCRAM-SHA-256', 'PLAIN'] as const;
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AdminClient } from '../../broker/admin/client.ts';
 import type { ClusterInfo } from '../../broker/admin/contract.ts';
+import { slowPathsNotice } from '../../broker/host/slow-paths.ts';
 import { lockDirectory } from '../../broker/process/directory-lock.ts';
 import { formatProperties } from '../../broker/process/properties.ts';
 import { readOrCreateSecret } from '../../broker/process/secret-file.ts';
@@ -24,6 +25,8 @@ export async function dev(options: DevOptions): Promise<void> {
   const layout = new Layout(options);
   const topics = readTopics(options.filename ?? []);
   lockDirectory(layout.directory);
+  const notice = slowPathsNotice();
+  if (notice !== undefined) console.error(notice);
   const askedToStop = whenAskedToStop();
   const token = await readOrCreateSecret(layout.tokenFile);
   const secret = await readOrCreateSecret(layout.secretFile);

@@ -1,5 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
+import { NOTICE_GIVEN_VARIABLE } from '../../broker/host/slow-paths.ts';
+import { withoutSettings } from '../../broker/process/environment.ts';
 import { BROKER_NODE_FLAGS } from '../node-flags.ts';
 
 const MAIN = fileURLToPath(new URL('../main.js', import.meta.url));
@@ -25,8 +27,9 @@ export class SupervisedBroker {
 
   start(): void {
     const command = [...BROKER_NODE_FLAGS, ...process.execArgv, MAIN, 'broker', '--config', this.#configFile];
+    const env = { ...withoutSettings(process.env), [NOTICE_GIVEN_VARIABLE]: 'true' };
     // The channel carries nothing. It closes if this process is killed, and that stops the broker.
-    const child = spawn(process.execPath, command, { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+    const child = spawn(process.execPath, command, { env, stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
     this.#child = child;
     this.#startedMs = performance.now();
     this.#exited = new Promise<string>((resolve) => {

@@ -1,6 +1,6 @@
 import type { Place } from '../connect/target.ts';
 
-export type FindingCode =
+type FindingCode =
   | 'ApiServerUnreachable'
   | 'BrokersUnreachable'
   | 'StoreUnreachable'
@@ -10,14 +10,14 @@ export type FindingCode =
   | 'DiskFull'
   | 'StorageFailed'
   | 'FollowerLagging'
-  | 'PartitionOffline'
+  | 'PartitionsOffline'
   | 'UnderMinIsr'
   | 'LeaderSkew'
   | 'TransactionOpen'
   | 'ClusterNotReady'
   | 'DiskFilling'
   | 'BrokerDemoted'
-  | 'ReplicasMoving'
+  | 'Reassigning'
   | 'ThrottleLeft';
 
 export interface Remedy {

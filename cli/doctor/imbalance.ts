@@ -64,7 +64,7 @@ export function notes(facts: Facts): Finding[] {
     },
     moving > 0 && {
       ...note,
-      code: 'ReplicasMoving',
+      code: 'Reassigning',
       cause: `Replicas of ${counted(moving, 'partition')} are being moved`,
       remedies: [{ advice: 'Follow them:', command: tidemark(place, 'reassign --status') }],
     },

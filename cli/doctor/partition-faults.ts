@@ -13,7 +13,7 @@ export function offlinePartitions({ unhealthy, place }: Facts, earlier: readonly
   const rescuable = offline.find(({ replicaStates }) => replicaStates.some(({ endOffset }) => endOffset !== null));
   return [
     {
-      code: 'PartitionOffline',
+      code: 'PartitionsOffline',
       severity: 'error',
       cause: `${subject(offline, 'is', 'are')} offline, and can be neither read nor written`,
       evidence: examples(offline, (each) => `${partitionNamed(each)} ${describeWait(each)}.`),

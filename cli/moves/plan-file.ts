@@ -1,8 +1,8 @@
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { Reassign } from '../../broker/admin/contract.ts';
+import { readText } from '../../broker/process/text-file.ts';
 import { partitionNamed } from '../terminal/text.ts';
-import { readText } from '../text-file.ts';
 
 export type Move = Reassign['reassignments'][number];
 

@@ -2,10 +2,18 @@ import { promisify } from 'node:util';
 import zlib from 'node:zlib';
 import { decompressByStream, type OpenStream } from './bounded-stream.ts';
 import { type Codec, joined, lazyLibrary } from './codec.ts';
+import { portableZstd } from './portable-zstd.ts';
 
-type Binding = typeof import('zstd-napi/binding.js');
+// Not the library's own types, because the sources must also build where it is not installed.
+interface Library {
+  compress(plain: Buffer, options?: { compressionLevel: number }): Buffer;
+}
+interface Binding {
+  DCtx: new () => { decompress(target: Buffer, packed: Buffer): number };
+  findFrameCompressedSize(packed: Buffer): number;
+}
 
-const library = lazyLibrary<typeof import('zstd-napi')>('zstd-napi');
+const library = lazyLibrary<Library>('zstd-napi');
 const binding = lazyLibrary<Binding>('zstd-napi/binding.js');
 /** Node has zstd from 22.15 on. Unlike the library it works off the loop, but it accepts a frame that is cut off. */
 const { zstdCompress: nodeCompress, createZstdDecompress: nodeDecompress } = zlib as {
@@ -27,7 +35,7 @@ function decompressInto(target: Buffer, packed: Buffer): Buffer | undefined {
   }
 }
 
-export const zstd: Codec = {
+const nativeZstd: Codec = {
   compress: (plain) => library().compress(plain),
   async compressOffLoop(plain, level = 3): Promise<Buffer> {
     if (!nodeCompress) return library().compress(plain, { compressionLevel: level });
@@ -53,4 +61,25 @@ export const zstd: Codec = {
     }
     return joined(parts);
   },
+};
+
+let chosen: Codec | undefined;
+
+/** zstd-napi is optional, since it must be compiled or downloaded as it installs. */
+function available(): Codec {
+  if (chosen) return chosen;
+  try {
+    binding();
+    chosen = nativeZstd;
+  } catch {
+    chosen = portableZstd;
+  }
+  return chosen;
+}
+
+export const zstd: Codec = {
+  compress: (plain) => available().compress(plain),
+  compressOffLoop: (plain, level) => available().compressOffLoop(plain, level),
+  decompress: (packed, maxBytes) => available().decompress(packed, maxBytes),
+  decompressOffLoop: (packed, maxBytes) => available().decompressOffLoop(packed, maxBytes),
 };

@@ -8,6 +8,7 @@ import { MAX_DECOMPRESSED_BYTES } from '../../../broker/protocol/records/compres
 import { gzip } from '../../../broker/protocol/records/gzip.ts';
 import { lz4 } from '../../../broker/protocol/records/lz4.ts';
 import { inTurn, MAX_RUNNING_JOBS } from '../../../broker/protocol/records/off-loop.ts';
+import { portableZstd } from '../../../broker/protocol/records/portable-zstd.ts';
 import { snappy } from '../../../broker/protocol/records/snappy.ts';
 import { convertMessageSet } from '../../../broker/protocol/records/up-convert.ts';
 import { validateBatch } from '../../../broker/protocol/records/validate-batch.ts';
@@ -25,6 +26,7 @@ describe.each([
   ['snappy', snappy],
   ['lz4', lz4],
   ['zstd', zstd],
+  ['zstd', portableZstd],
 ] as const)('%s', (compression, codec) => {
   test('gives back its input if that fits the bound to the byte, on and off the loop', () =>
     fc.assert(
