@@ -15,6 +15,7 @@ export default defineConfig({
       suite('sim', 240_000, true),
       // These start whole clusters, whose heartbeats suffer if several share the cores.
       suite('cluster', 120_000, false),
+      suite('install', 300_000, false),
       suite('clients', 300_000, false),
       suite('kubernetes', 600_000, false),
     ],
