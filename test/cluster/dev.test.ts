@@ -65,7 +65,8 @@ test('it applies the resources of a file, and keeps records through a stop and t
 });
 
 test('it restarts a broker that dies, and its brokers do not outlive it', async () => {
-  const cluster = await started({ supervised: true });
+  // The store dies with the supervisor, so the brokers would wait in vain for a handover.
+  const cluster = await started({ supervised: true, settings: { 'controlled.shutdown.timeout.ms': 100 } });
   const first = cluster.pid(1);
   await cluster.kill(1);
   await eventually(() => cluster.pid(1) !== first);
