@@ -1,4 +1,4 @@
-import { parse } from 'yaml';
+import { isNode, LineCounter, parseDocument } from 'yaml';
 import { z } from 'zod';
 import { Reassign } from '../../broker/admin/contract.ts';
 import { readText } from '../../broker/process/text-file.ts';
@@ -14,17 +14,18 @@ const PlanFile = z.strictObject({
 
 export function readPlan(path: string): Move[] {
   const text = readText(path).replace(/\r\n?/g, '\n');
-  let document: unknown;
-  try {
-    document = parse(text);
-  } catch (error) {
-    throw new Error(`${path} is neither JSON nor YAML: ${(error as Error).message.split(/:?\n/)[0]}`);
-  }
-  const plan = PlanFile.safeParse(document);
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter });
+  const [error] = document.errors;
+  if (error !== undefined) throw new Error(`${path} is neither JSON nor YAML: ${error.message.split(/:?\n/)[0]}`);
+  const placeOf = (field: readonly PropertyKey[]): string => {
+    const node = document.getIn(field, true);
+    const line = isNode(node) && node.range ? ` (line ${lineCounter.linePos(node.range[0]).line})` : '';
+    return `${field.join('.') || 'plan'}${line}`;
+  };
+  const plan = PlanFile.safeParse(document.toJS());
   if (!plan.success) {
-    const problems = plan.error.issues
-      .slice(0, 5)
-      .map((issue) => `${issue.path.join('.') || 'plan'}: ${issue.message}`);
+    const problems = plan.error.issues.slice(0, 5).map((issue) => `${placeOf(issue.path)}: ${issue.message}`);
     throw new Error(`${path}: ${problems.join('; ')}`);
   }
   const seen = new Set<string>();
