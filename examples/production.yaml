@@ -8,7 +8,7 @@ spec:
   storage: { size: 100Gi }
   # A busy broker uses up to 1.5 cores. Memory beyond its own serves as page cache.
   resources:
-    requests: { cpu: 1500m, memory: 2Gi }
+    requests: { cpu: "1", memory: 2Gi }
     limits: { memory: 2Gi }
   tls: { encryptPeers: true }
   authentication: Scram

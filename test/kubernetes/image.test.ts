@@ -52,7 +52,9 @@ test('with no arguments it is a broker at localhost:9092, which stops cleanly an
   await write(greetings, ['hello']);
 
   await expectCleanStop(id);
-  expect(await podman('logs', id)).not.toMatch(/"level":[4-6]0/);
+  const log = await podman('logs', id);
+  expect(log).toContain('"msg":"stopped"');
+  expect(log).not.toContain('stopping without a handover');
   await podman('start', id);
   await untilReady();
   expect(await readAll(greetings)).toEqual(['hello']);

@@ -3,11 +3,12 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { connect } from 'node:tls';
-import type { V1Pod, V1Secret } from '@kubernetes/client-node';
+import type { V1Secret } from '@kubernetes/client-node';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createAuthority, issueCertificate } from '../../broker/security/certificates/issue.ts';
 import { filesOf } from '../../operator/kube/secret.ts';
 import { auditLog, kubectlPlugin, run, until } from './support/bed.ts';
+import { Brokers } from './support/brokers.ts';
 import { helm, OPERATOR_USER, operatorNamespace } from './support/chart.ts';
 import { Writer } from './support/kcat.ts';
 import { cluster, PATIENT, topic, useNamespace } from './support/operator.ts';
@@ -160,8 +161,7 @@ test("a Pod produces with a User's Secret through a certificate rotation, with n
   const sent = async () => (await namespace.kubectl('logs', 'producer')).match(/^Wrote 1 record/gm)?.length ?? 0;
   const ca = String((await secret('shop'))['ca.crt']);
   const brokers = ['-l', 'tidemark.dev/cluster=events'];
-  const containers = async () =>
-    (await namespace.list<V1Pod>('pods', ...brokers)).map(({ status }) => status?.containerStatuses?.[0]?.containerID);
+  const containers = () => new Brokers(namespace, 'events').runs();
   const [runs, oldSerial] = [await containers(), await servedSerial(0, ca)];
   await until(async () => expect(await sent()).toBeGreaterThan(0));
 
