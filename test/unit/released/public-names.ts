@@ -139,7 +139,7 @@ function valueNames(prefix: string, values: object): string[] {
 function uncataloguedNames(): string[] {
   const [steps = ''] = literals('operator/cluster', /const steps = (\{.*?\});/gs);
   const reasons = literals('operator', /(?:\b(?:met|underway|notReady)\(\s*(?:\w+ \? )?|reason: )'([A-Z]\w+)'/g);
-  const variables = ['broker', 'cli'].flatMap((folder) => literals(folder, /(TIDEMARK_\w+)/g));
+  const variables = ['broker', 'cli'].flatMap((folder) => literals(folder, /(TIDEMARK_(?:CONFIG_|\w+))/g));
   return [
     ...(steps.match(/\b[A-Z]\w+(?=:)/g) ?? []).map((type) => `condition ${type}`),
     ...reasons.map((reason) => `reason ${reason}`),
