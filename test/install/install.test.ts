@@ -1,7 +1,7 @@
 // Installs the working tree as users do, outside the checkout, and runs what that gives.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -70,13 +70,10 @@ async function noticesOfCluster(node: string, tidemark: string): Promise<string[
 }
 
 beforeAll(async () => {
-  const listing = await run(ROOT, ['git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard']);
-  for (const path of listing.split('\0').filter((each) => each && existsSync(join(ROOT, each)))) {
-    cpSync(join(ROOT, path), join(repository, path));
-  }
-  await run(repository, ['git', 'init', '--quiet']);
-  await run(repository, ['git', 'add', '.']);
+  await run(scratch, ['git', 'init', '--quiet', repository]);
+  await run(ROOT, ['git', '--git-dir', join(repository, '.git'), '--work-tree', '.', 'add', '--all']);
   await run(repository, ['git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-qm', 'All']);
+  await run(repository, ['git', 'checkout', '--quiet', '.']);
 
   symlinkSync(join(ROOT, 'node_modules'), join(repository, 'node_modules'));
   mkdirSync(join(repository, 'dist'));
@@ -121,4 +118,14 @@ test('installed without scripts, it runs on Node 20, says once what it lacks, an
 test('installed from git without a compiler, it runs', async () => {
   const tidemark = await installInProject('from-git', [`git+file://${repository}`], { CXX: 'no-such-compiler' });
   expect(await noticesOfCluster(NODE_24, tidemark)).toEqual([expect.stringContaining('without its addon')]);
+});
+
+test('installed globally from git, it asks for the flag that npm needs, and then runs', async () => {
+  const install = (prefix: string) => ['npm', 'install', '--global', '--prefix', prefix, `git+file://${repository}`];
+  await expect(run(scratch, install(join(scratch, 'refused')))).rejects.toThrow('npm install -g --install-links');
+  const prefix = join(scratch, 'global-from-git');
+  await run(scratch, [...install(prefix), '--install-links']);
+  expect(await noticesOfCluster(NODE_20, join(prefix, 'bin/tidemark'))).toEqual([
+    expect.stringContaining('runs without zstd-napi, so'),
+  ]);
 });
