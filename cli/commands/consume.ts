@@ -5,8 +5,8 @@ import type { TopicClient } from '../records/kafka.ts';
 import { addKafkaOptions, type KafkaOptions, openTopic } from '../records/open-topic.ts';
 import type { Positions } from '../records/reader.ts';
 import { remark } from '../terminal/output.ts';
+import { checkPartition } from './chosen-partitions.ts';
 import { type CommonOptions, index, onCluster, positive, separator } from './define.ts';
-import { chosen } from './partition-results.ts';
 
 /** A number below zero counts back from the end. */
 type Start = 'beginning' | 'end' | bigint | Date;
@@ -54,8 +54,8 @@ async function consume(topic: string, options: ConsumeOptions): Promise<void> {
     import('../records/reader.ts'),
     import('../records/group-offsets.ts'),
   ]);
-  const all = client.leaders.map((_, partition) => ({ partition }));
-  const partitions = chosen(topic, all, options.partition).map(({ partition }) => partition);
+  checkPartition(topic, client.leaders.length, options.partition);
+  const partitions = options.partition === undefined ? [...client.leaders.keys()] : [options.partition];
   const group = options.group === undefined ? undefined : new GroupOffsets(client, options.group);
   const ends = await offsetsAt(client, partitions, LATEST);
   const starts = new Map([

@@ -8,7 +8,8 @@ import { addDoctor } from './doctor.ts';
 import { addGroups } from './groups.ts';
 import { addLeaders } from './leaders.ts';
 import { addProduce } from './produce.ts';
-import { addReassign, addRebalance } from './reassign.ts';
+import { addReassign } from './reassign.ts';
+import { addRebalance } from './rebalance.ts';
 import { addStatus } from './status.ts';
 import { addTopics } from './topics.ts';
 

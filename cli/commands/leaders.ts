@@ -2,10 +2,11 @@ import { type Command, Option } from 'commander';
 import type { ApiError, PartitionDetail, PartitionInfo, PartitionResult } from '../../broker/admin/contract.ts';
 import { Session } from '../connect/session.ts';
 import { describeWait } from '../doctor/partition-faults.ts';
-import { confirm, remark, show } from '../terminal/output.ts';
-import { brokersNamed, counted, listed, number, partitionNamed } from '../terminal/text.ts';
+import { confirm, remark } from '../terminal/output.ts';
+import { brokersNamed, counted, number, partitionNamed } from '../terminal/text.ts';
+import { chosen } from './chosen-partitions.ts';
 import { type CommonOptions, index, onCluster } from './define.ts';
-import { chosen, failIfRefused, renderRefusals } from './partition-results.ts';
+import { showResults } from './partition-results.ts';
 
 interface ElectOptions extends CommonOptions {
   readonly partition?: number;
@@ -36,12 +37,9 @@ export function addLeaders(program: Command): void {
     }
     const outcomes = await electLeaders(await Session.open(options), topic, options);
     const results = outcomes.filter(({ error }) => error?.code !== 'ELECTION_NOT_NEEDED');
-    failIfRefused(results);
-    show(options, { results }, ({ results }) => {
-      const elected = results.filter(({ error }) => error === undefined).map(partitionNamed);
-      if (results.length === 0) return ['No leader needs to change.'];
-      const done = `Elected ${counted(elected.length, 'leader')}: ${listed(elected)}.`;
-      return [...(elected.length > 0 ? [done] : []), ...renderRefusals(results)];
+    showResults(options, results, {
+      nothing: 'No leader needs to change.',
+      done: (count) => `Elected ${counted(count, 'leader')}`,
     });
   });
 }

@@ -1,21 +1,26 @@
 import type { PartitionResult } from '../../broker/admin/contract.ts';
+import { type OutputOptions, show } from '../terminal/output.ts';
 import { bad } from '../terminal/style.ts';
 import { listed, partitionNamed } from '../terminal/text.ts';
 
-/** Those of the partitions that `--partition` names, or all. */
-export function chosen<Item extends { partition: number }>(
-  topic: string,
-  all: readonly Item[],
-  partition?: number,
-): Item[] {
-  if (partition === undefined) return [...all];
-  if (partition >= all.length)
-    throw new Error(`Topic ${topic} has partitions 0 to ${all.length - 1}, and no ${partition}.`);
-  return all.filter((each) => each.partition === partition);
+interface Wording {
+  /** For when there are no results at all. */
+  readonly nothing: string;
+  done(count: number): string;
+}
+
+/** Prints what became of each partition. The command fails if any was refused. */
+export function showResults(options: OutputOptions, results: readonly PartitionResult[], wording: Wording): void {
+  if (results.some(({ error }) => error !== undefined)) process.exitCode = 1;
+  show(options, { results }, ({ results }) => {
+    if (results.length === 0) return [wording.nothing];
+    const done = results.filter(({ error }) => error === undefined).map(partitionNamed);
+    return [...(done.length > 0 ? [`${wording.done(done.length)}: ${listed(done)}.`] : []), ...renderRefusals(results)];
+  });
 }
 
 /** One line for each distinct refusal. */
-export function renderRefusals(results: readonly PartitionResult[]): string[] {
+function renderRefusals(results: readonly PartitionResult[]): string[] {
   const byMessage = new Map<string, string[]>();
   for (const { error, ...name } of results) {
     if (error === undefined) continue;
@@ -24,8 +29,4 @@ export function renderRefusals(results: readonly PartitionResult[]): string[] {
     byMessage.set(error.message, names);
   }
   return [...byMessage].map(([message, names]) => `${bad('✗')} ${listed(names)}: ${message}`);
-}
-
-export function failIfRefused(results: readonly PartitionResult[]): void {
-  if (results.some(({ error }) => error !== undefined)) process.exitCode = 1;
 }

@@ -8,8 +8,8 @@ import type { NewRecord, Partitioner } from '../records/partitioners.ts';
 import type { Acks } from '../records/writer.ts';
 import { remark, show } from '../terminal/output.ts';
 import { counted } from '../terminal/text.ts';
+import { checkPartition } from './chosen-partitions.ts';
 import { type CommonOptions, index, onCluster, separator } from './define.ts';
-import { chosen } from './partition-results.ts';
 
 const READ_BYTES = 256 * 1024;
 
@@ -61,11 +61,7 @@ async function produce(topic: string, options: ProduceOptions): Promise<void> {
     partition === undefined ? await loadPartitioner(options.partitioner) : () => partition;
   const input = await inputOf(options);
   const client = await openTopic(topic, options, true);
-  chosen(
-    topic,
-    client.leaders.map((_, each) => ({ partition: each })),
-    partition,
-  );
+  checkPartition(topic, client.leaders.length, partition);
   if (input === process.stdin && process.stdin.isTTY)
     remark(`Type ${options.whole ? 'the record' : 'one record a line'}. Ctrl-D ends.`);
 
@@ -89,8 +85,9 @@ async function produce(topic: string, options: ProduceOptions): Promise<void> {
   } catch (error) {
     throw new Error(`${(error as Error).message}\n${verb} ${counted(total(), 'record')} before that.`);
   }
-  show(options, { topic, records: total(), partitions: writer.written }, ({ topic, records, partitions }) => [
-    `${verb} ${counted(records, 'record')} to ${counted(Object.keys(partitions).length, 'partition')} of ${topic}.`,
+  const partitions = Object.entries(writer.written).map(([each, records]) => ({ partition: Number(each), records }));
+  show(options, { topic, records: total(), partitions }, ({ topic, records }) => [
+    `${verb} ${counted(records, 'record')} to ${counted(partitions.length, 'partition')} of ${topic}.`,
   ]);
 }
 

@@ -1,15 +1,16 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { PartitionResult } from '../../broker/admin/contract.ts';
 import { Session } from '../connect/session.ts';
-import { tidemark } from '../doctor/finding.ts';
 import { followMoves } from '../moves/follow.ts';
 import { type Move, readPlan } from '../moves/plan-file.ts';
 import { remark, show } from '../terminal/output.ts';
 import { table } from '../terminal/style.ts';
-import { counted, listed, number, partitionNamed } from '../terminal/text.ts';
+import { tidemark } from '../terminal/suggest.ts';
+import { counted, partitionNamed } from '../terminal/text.ts';
+import { chosen } from './chosen-partitions.ts';
 import { type CommonOptions, index, onCluster } from './define.ts';
-import { chosen, failIfRefused, renderRefusals } from './partition-results.ts';
-import { warnIfManaged } from './topics.ts';
+import { warnIfManaged } from './managed-topic.ts';
+import { showResults } from './partition-results.ts';
 
 interface ReassignOptions extends CommonOptions {
   readonly partition?: number;
@@ -53,35 +54,6 @@ export function addReassign(program: Command): void {
     'reassign -f plan.json --throttle 50MB',
     'reassign orders --cancel',
   ]).action(reassign);
-}
-
-export function addRebalance(program: Command): void {
-  const command = program
-    .command('rebalance')
-    .description('spread replicas and leaders evenly over brokers and zones')
-    .option('--no-wait', 'do not follow the progress')
-    .option('--stop', 'start no more moves');
-  onCluster(command, ['rebalance', 'rebalance --stop']).action(
-    async (options: CommonOptions & { wait: boolean; stop?: boolean }) => {
-      const session = await Session.open(options);
-      const layout = await session.admin.changeLayout({ balance: !options.stop });
-      if (options.stop) return show(options, layout, () => ['The balancing ends with the moves that are under way.']);
-      if (!options.wait) return show(options, layout, () => ['The balancing has started.']);
-      await followMoves(session);
-      show(options, { brokers: await session.read((admin) => admin.brokers()) }, ({ brokers }) => [
-        'The balancing is done.',
-        ...table(
-          ['BROKER', 'ZONE', '>LEADS', '>REPLICAS'],
-          brokers.map(({ id, zone, leaders, replicas }) => [
-            String(id),
-            zone ?? '-',
-            number(leaders),
-            number(replicas),
-          ]),
-        ),
-      ]);
-    },
-  );
 }
 
 export function byteCount(text: string): number {
@@ -174,11 +146,8 @@ async function showMoves(session: Session, options: ReassignOptions): Promise<vo
 }
 
 function report(options: CommonOptions, verb: string, results: readonly PartitionResult[]): void {
-  failIfRefused(results);
-  show(options, { results }, ({ results }) => {
-    if (results.length === 0) return ['Nothing is being moved.'];
-    const done = results.filter(({ error }) => error === undefined).map(partitionNamed);
-    const summary = `${verb} ${counted(done.length, 'partition')}: ${listed(done)}.`;
-    return [...(done.length > 0 ? [summary] : []), ...renderRefusals(results)];
+  showResults(options, results, {
+    nothing: 'Nothing is being moved.',
+    done: (count) => `${verb} ${counted(count, 'partition')}`,
   });
 }

@@ -38,7 +38,7 @@ async function statusOf(session: Session): Promise<Status> {
   return {
     healthy: isHealthy(findings),
     cluster: facts.cluster,
-    brokers: facts.brokers.map((broker) => ({ ...broker, report: facts.survey.find(({ id }) => id === broker.id) })),
+    brokers: facts.brokers.map((broker) => ({ ...broker, survey: facts.survey.find(({ id }) => id === broker.id) })),
     topics: topics.filter((topic) => topic !== undefined),
     findings,
   };
@@ -50,14 +50,14 @@ async function watch(session: Session, { output }: CommonOptions): Promise<void>
     const status = await session
       .connect()
       .then(() => statusOf(session))
-      .catch((error: Error) => ({ healthy: false, error: error.message }));
+      .catch(({ message }: Error) => ({ healthy: false, error: { message } }));
     if (output === 'json') {
       process.stdout.write(`${printableJson(status)}\n`);
       continue;
     }
     const lines =
       'error' in status
-        ? printableLines(status.error).split('\n').map(bad)
+        ? printableLines(status.error.message).split('\n').map(bad)
         : renderStatus(printableData(status), session.place, columns());
     const frame = lines.join('\n');
     if (process.stdout.isTTY) redraw(lines);

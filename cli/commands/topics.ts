@@ -3,10 +3,11 @@ import type { UpdateTopic } from '../../broker/admin/contract.ts';
 import { parseAssignment } from '../../broker/process/properties.ts';
 import { collect } from '../arguments.ts';
 import { Session } from '../connect/session.ts';
-import { confirm, remark, show } from '../terminal/output.ts';
+import { confirm, show } from '../terminal/output.ts';
 import { bytes, counted } from '../terminal/text.ts';
 import { renderTopic, renderTopics, shapeOf } from '../views/topics.ts';
 import { type CommonOptions, onCluster, positive } from './define.ts';
+import { warnIfManaged } from './managed-topic.ts';
 
 interface ShapeOptions extends CommonOptions {
   readonly partitions?: number;
@@ -102,13 +103,4 @@ async function remove(name: string, options: CommonOptions & { yes?: boolean }):
     throw new Error(`Topic ${name} was replaced meanwhile. Nothing was changed.`);
   await session.admin.deleteTopic(name);
   show(options, { deleted: name }, ({ deleted }) => [`Deleted topic ${deleted}.`]);
-}
-
-export async function warnIfManaged(session: Session, topic: string, effect: string, verb: string): Promise<void> {
-  const { place, target } = session;
-  // A user who may not list Topics only goes without the warning.
-  const resource = (await target.kubernetes?.topicResources().catch(() => undefined))?.get(topic);
-  if (place.kind !== 'kubernetes' || resource === undefined) return;
-  remark(`The Topic resource ${resource} manages this topic, and the operator ${effect}:`);
-  remark(`  ${place.kubectl} ${verb} tmt/${resource}`);
 }

@@ -8,7 +8,8 @@ import { readAdminToken, readTrust } from '../../operator/cluster/secrets.ts';
 import { servesTls } from '../../operator/cluster/security.ts';
 import { KubeApi, KubeError } from '../../operator/kube/api.ts';
 import type { Kind, ObjectName, Stored } from '../../operator/kube/objects.ts';
-import { flagsOf, listed } from '../terminal/text.ts';
+import { flagsOf } from '../terminal/suggest.ts';
+import { listed } from '../terminal/text.ts';
 import { type Forward, forwardPort } from './port-forward.ts';
 import {
   type AdminEndpoint,

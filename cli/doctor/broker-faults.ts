@@ -2,9 +2,10 @@ import type { BrokerInfo, ReplicaLag } from '../../broker/admin/contract.ts';
 import { names } from '../../operator/cluster/names.ts';
 import type { Place } from '../connect/target.ts';
 import { brokerConfigFile } from '../dev/layout.ts';
-import { brokersNamed, bytes, counted, duration, listed, partitionNamed, shellWord } from '../terminal/text.ts';
+import { patch, shellWord, tidemark } from '../terminal/suggest.ts';
+import { brokersNamed, bytes, counted, duration, listed, partitionNamed, present } from '../terminal/text.ts';
 import { type Facts, type Report, reportsOf } from './facts.ts';
-import { type Finding, patch, present, type Remedy, tidemark } from './finding.ts';
+import type { Finding, Remedy } from './finding.ts';
 
 /** A follower that is still in sync is worth naming once writes with acks=all have waited this long for it. */
 const SLOW_SECONDS = 5;

@@ -1,7 +1,7 @@
 import type { Place } from '../connect/target.ts';
-import { duration } from '../terminal/text.ts';
+import { duration, present } from '../terminal/text.ts';
 import { type Facts, reportsOf } from './facts.ts';
-import { type Finding, present, type Remedy } from './finding.ts';
+import type { Finding, Remedy } from './finding.ts';
 
 const STORE_NAMES: Record<Place['kind'], string> = {
   kubernetes: 'the Kubernetes API server',

@@ -1,9 +1,11 @@
 import type { Place, Unreachable } from '../connect/target.ts';
+import { present } from '../terminal/text.ts';
 import { downBrokers, failedStorage, fullDisks, laggingFollowers } from './broker-faults.ts';
 import { controlFaults } from './control-faults.ts';
 import type { Facts } from './facts.ts';
-import { type Finding, present } from './finding.ts';
-import { leaderSkew, notes } from './imbalance.ts';
+import type { Finding } from './finding.ts';
+import { leaderSkew } from './leader-skew.ts';
+import { notes } from './notes.ts';
 import { longTransactions } from './open-transactions.ts';
 import { offlinePartitions, underMinIsr } from './partition-faults.ts';
 

@@ -1,5 +1,3 @@
-import type { Place } from '../connect/target.ts';
-
 type FindingCode =
   | 'ApiServerUnreachable'
   | 'BrokersUnreachable'
@@ -37,17 +35,4 @@ export interface Finding {
   readonly followsFrom?: readonly string[];
   /** The safest comes first. */
   readonly remedies: readonly Remedy[];
-}
-
-export function tidemark(place: Place, words: string): string {
-  return `tidemark ${words}${place.flags}`;
-}
-
-export function patch({ kubectl }: { kubectl: string }, object: string, spec: object): string {
-  return `${kubectl} patch ${object} --type merge -p '${JSON.stringify({ spec })}'`;
-}
-
-/** Leaves out the lines that do not apply. */
-export function present<Item>(...items: readonly (Item | undefined | null | false | '')[]): Item[] {
-  return items.filter((item): item is Item => Boolean(item));
 }

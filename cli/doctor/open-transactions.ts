@@ -1,5 +1,6 @@
 import type { OpenTransaction } from '../../broker/admin/contract.ts';
-import { counted, duration, partitionNamed, shellWord } from '../terminal/text.ts';
+import { shellWord } from '../terminal/suggest.ts';
+import { counted, duration, partitionNamed } from '../terminal/text.ts';
 import type { Facts } from './facts.ts';
 import type { Finding } from './finding.ts';
 

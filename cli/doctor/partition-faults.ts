@@ -1,7 +1,8 @@
 import type { PartitionDetail } from '../../broker/admin/contract.ts';
-import { brokersNamed, counted, listed, partitionNamed } from '../terminal/text.ts';
+import { patch, tidemark } from '../terminal/suggest.ts';
+import { brokersNamed, counted, listed, partitionNamed, present } from '../terminal/text.ts';
 import type { Facts } from './facts.ts';
-import { type Finding, patch, present, type Remedy, tidemark } from './finding.ts';
+import type { Finding, Remedy } from './finding.ts';
 
 const MAX_EXAMPLES = 5;
 

@@ -39,7 +39,8 @@ export async function openTopic(topic: string, options: KafkaOptions, mayCreate:
 
 async function routeOf(options: KafkaOptions): Promise<KafkaRoute> {
   if (options.bootstrap !== undefined) {
-    if ((options.url ?? options.dataDir ?? options.cluster ?? options.namespace ?? options.context) !== undefined) {
+    const { url, dataDir, cluster, namespace, context, kubeconfig } = options;
+    if ((url ?? dataDir ?? cluster ?? namespace ?? context ?? kubeconfig) !== undefined) {
       throw new Error('Name the cluster in one way only: --bootstrap needs no other.');
     }
     return { bootstrap: options.bootstrap.split(',').map(parseAddress) };

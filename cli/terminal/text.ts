@@ -61,14 +61,7 @@ export function partitionNamed({ topic, partition }: { topic: string; partition:
   return `${topic}/${partition}`;
 }
 
-/** For a command that is shown to be pasted. */
-export function shellWord(text: string): string {
-  return /^[\w./:,=@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
-
-/** The flags that have a value, each after a space. */
-export function flagsOf(values: Readonly<Record<string, string | undefined>>): string {
-  return Object.entries(values)
-    .map(([flag, value]) => (value === undefined ? '' : ` ${flag} ${shellWord(value)}`))
-    .join('');
+/** Leaves out the lines that do not apply. */
+export function present<Item>(...items: readonly (Item | undefined | null | false | '')[]): Item[] {
+  return items.filter((item): item is Item => Boolean(item));
 }

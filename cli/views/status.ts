@@ -1,14 +1,15 @@
 import type { BrokerInfo, ClusterInfo, PartitionInfo, SurveyedBroker, TopicInfo } from '../../broker/admin/contract.ts';
 import type { Place } from '../connect/target.ts';
-import { type Finding, present, tidemark } from '../doctor/finding.ts';
+import type { Finding } from '../doctor/finding.ts';
 import { accent, bad, bar, bold, dim, good, table, wary } from '../terminal/style.ts';
-import { bytes, counted, duration, number, printable } from '../terminal/text.ts';
+import { tidemark } from '../terminal/suggest.ts';
+import { bytes, counted, duration, number, present, printable } from '../terminal/text.ts';
 import { headline } from './findings.ts';
 
 export interface Status {
   readonly healthy: boolean;
   readonly cluster: ClusterInfo;
-  readonly brokers: readonly (BrokerInfo & { readonly report: SurveyedBroker | undefined })[];
+  readonly brokers: readonly (BrokerInfo & { readonly survey: SurveyedBroker | undefined })[];
   /** Those on the map: the most troubled first, and not all if there are many. */
   readonly topics: readonly TopicInfo[];
   readonly findings: readonly Finding[];
@@ -49,11 +50,11 @@ export function renderStatus(status: Status, place: Place, columns: number): str
 
 function brokerTable({ brokers }: Status): string[] {
   const most = Math.max(...brokers.map(({ leaders }) => leaders));
-  const lags = brokers.flatMap(({ report }) => (report?.answered ? report.lagging : []));
+  const lags = brokers.flatMap(({ survey }) => (survey?.answered ? survey.lagging : []));
   const rows = brokers.map((broker) => {
-    const { id, zone, replicas, outOfSync, leaders, report } = broker;
+    const { id, zone, replicas, outOfSync, leaders, survey } = broker;
     const [lag] = lags.filter(({ follower }) => follower === id).sort((a, b) => b.seconds - a.seconds);
-    const disk = report?.answered ? report.disk : undefined;
+    const disk = survey?.answered ? survey.disk : undefined;
     return [
       String(id),
       zone ?? dim('-'),
@@ -69,8 +70,8 @@ function brokerTable({ brokers }: Status): string[] {
   return table(['BROKER', 'ZONE', 'STATE', '>LEADS', '', '>REPLICAS', '>OUT OF SYNC', 'WORST LAG', '>DISK FREE'], rows);
 }
 
-function stateOf({ state, controller, demoted, leaving, report }: Status['brokers'][number]): string {
-  const running = report?.answered ? (report.ready ? good('up') : wary('not ready')) : bad('silent');
+function stateOf({ state, controller, demoted, leaving, survey }: Status['brokers'][number]): string {
+  const running = survey?.answered ? (survey.ready ? good('up') : wary('not ready')) : bad('silent');
   const standing = { active: running, shuttingDown: wary('stopping'), fenced: bad('down') }[state];
   return present(standing, controller && 'controller', demoted && 'demoted', leaving && 'leaving').join(', ');
 }

@@ -1,8 +1,7 @@
 import type { PartitionDetail, PartitionHealth, ReplicaDetail, TopicSummary } from '../../broker/admin/contract.ts';
-import { present } from '../doctor/finding.ts';
 import { describeWait } from '../doctor/partition-faults.ts';
 import { accent, bad, bold, dim, good, table, wary } from '../terminal/style.ts';
-import { bytes, counted, duration, listed, number } from '../terminal/text.ts';
+import { bytes, counted, duration, listed, number, present } from '../terminal/text.ts';
 
 export type TopicDescription = TopicSummary & { readonly partitionStates: readonly PartitionDetail[] };
 

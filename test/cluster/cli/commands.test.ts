@@ -58,7 +58,11 @@ test("a Windows file becomes records, a group's lag follows them, and its id sta
 test('--whole keeps every byte', async () => {
   const input = Buffer.from('\ufeffa \r\nb\n', 'utf16le');
   await cluster.admin().createTopic({ name: 'exact' });
-  await tidemark('produce exact --whole', input);
+  expect(await json('produce exact --whole', input)).toEqual({
+    topic: 'exact',
+    records: 1,
+    partitions: [{ partition: 0, records: 1 }],
+  });
   expect(await json('consume exact -e')).toMatchObject({ valueBase64: input.toString('base64') });
 });
 
@@ -96,6 +100,13 @@ test('leaders and replicas move', async () => {
     status: 1,
     stdout: expect.stringMatching(/^✗ moved\/0: .*7/),
   });
+});
+
+test('-o json has the shapes of /v1', async () => {
+  const { brokers } = await json('status');
+  expect(brokers).toMatchObject([0, 1, 2].map((id) => ({ id, survey: { id } })));
+  expect(await json('rebalance --stop')).toMatchObject({ demoted: [], leaving: [] });
+  expect(await json('rebalance')).toMatchObject({ demoted: [], leaving: [] });
 });
 
 test('a topic is deleted only with a confirmation', async () => {
