@@ -68,8 +68,9 @@ export class Peers {
     const tls = target.peerAddress.tls && this.#tls;
     this.#host.network.dial(target.peerAddress, this.#credentials.timeoutMs, tls).then(introduce, (error) => {
       const gone = error instanceof DialError && error.refused;
-      if (tls && !gone) this.#warn({ reason: String(error) }, 'cannot reach a broker over TLS');
-      fail(String(error), gone);
+      const reason = error instanceof Error ? error.message : String(error);
+      if (tls && !gone) this.#warn({ reason }, 'cannot reach a broker over TLS');
+      fail(reason, gone);
     });
     return () => {
       wanted = false;
