@@ -2,16 +2,15 @@ import type {
   V1ObjectMeta,
   V1PersistentVolumeClaimSpec,
   V1PodTemplateSpec,
-  V1PolicyRule,
   V1ServicePort,
   V1StatefulSetSpec,
 } from '@kubernetes/client-node';
 import { DEFAULT_PORTS } from '../../broker/metadata/broker-config.ts';
-import { leaseName } from '../../broker/store/object-store.ts';
-import { API_VERSION, GROUP } from '../../crds/kind.ts';
+import { API_VERSION } from '../../crds/kind.ts';
 import { stamped } from '../kube/drift.ts';
-import { type Kind, type KubeObject, type ObjectName, RESOURCES } from '../kube/objects.ts';
+import type { Kind, KubeObject, ObjectName } from '../kube/objects.ts';
 import { PROPERTIES_FILE } from './broker-properties.ts';
+import { brokerRights } from './broker-rights.ts';
 import { labelsOf, names, selectorLabels } from './names.ts';
 import { DATA_VOLUME } from './pod.ts';
 
@@ -90,17 +89,6 @@ export function clusterManifests(owner: Owner, parts: ClusterParts): Manifest[] 
 
 function port(name: string, number: number): V1ServicePort {
   return { name, port: number, targetPort: name };
-}
-
-/** RBAC can limit neither `create` to a name nor any verb to a prefix, and snapshot chunks have ever new names. */
-function brokerRights(cluster: string): V1PolicyRule[] {
-  const leases = { apiGroups: ['coordination.k8s.io'], resources: [RESOURCES.Lease.plural] };
-  const states = { apiGroups: [GROUP], resources: [RESOURCES.ClusterState.plural] };
-  return [
-    { ...leases, verbs: ['create'] },
-    { ...leases, verbs: ['get', 'update'], resourceNames: [leaseName(cluster)] },
-    { ...states, verbs: ['get', 'list', 'create', 'update', 'delete'] },
-  ];
 }
 
 function statefulSetSpec(cluster: string, { brokers, pod, claim }: ClusterParts): V1StatefulSetSpec {
