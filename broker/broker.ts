@@ -194,6 +194,7 @@ export class Broker implements BrokerView, ApiContext {
     );
     const replicas: ReplicaManager = new ReplicaManager({
       ...{ host, config, timing, logs, peers },
+      calls: this.calls,
       report: (report) => membership.report(report),
       controllerSilenceMs: () => membership.link.silenceMs,
     });

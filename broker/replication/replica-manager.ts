@@ -7,6 +7,7 @@ import type { Pace } from '../log/pace.ts';
 import { type BrokerConfig, dynamicBrokerConfigOf } from '../metadata/broker-config.ts';
 import { type ClusterImage, EMPTY_IMAGE, isActive, type TopicState } from '../metadata/image.ts';
 import { topicConfigOf } from '../metadata/topic-config.ts';
+import type { PeerCalls } from '../peer/calls.ts';
 import type { PeerIdentity } from '../peer/handshake.ts';
 import { discard, type Peers } from '../peer/peers.ts';
 import type { ReplicationContext } from './context.ts';
@@ -26,6 +27,7 @@ export interface ReplicaManagerParts {
   readonly timing: Timing;
   readonly logs: LogStore;
   readonly peers: Peers;
+  readonly calls: PeerCalls;
   report(report: ReplicaReport): void;
   controllerSilenceMs(): number;
 }
