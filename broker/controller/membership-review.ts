@@ -33,7 +33,9 @@ function changeFor(
   }
   if (known.shuttingDown) return undefined;
   if (session.wantsShutdown) return { type: 'shutdown', id };
-  return known.fenced && session.appliedVersion >= known.epoch ? { type: 'unfence', id } : undefined;
+  if (known.fenced) return session.appliedVersion >= known.epoch ? { type: 'unfence', id } : undefined;
+  const { node } = hello.registration;
+  return node !== undefined && node !== known.node ? { type: 'locate', id, node } : undefined;
 }
 
 /** A second run of a broker is refused while the first may be alive. */

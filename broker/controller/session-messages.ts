@@ -5,7 +5,8 @@ import type { Outcome } from '../protocol/error-codes.ts';
 import type { ShrinkReason } from './events.ts';
 import type { RequestName } from './requests.ts';
 
-export interface Registration extends Pick<BrokerState, 'zone' | 'peerAddress' | 'listeners' | 'newestFormat'> {
+export interface Registration
+  extends Pick<BrokerState, 'zone' | 'node' | 'peerAddress' | 'listeners' | 'newestFormat'> {
   /** The broker epoch of the last run, if it stopped cleanly. */
   readonly cleanEpoch: number | null;
 }

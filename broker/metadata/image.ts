@@ -16,6 +16,8 @@ export interface BrokerState {
   /** The run of the process that registered. */
   readonly incarnation: string;
   readonly zone: string | null;
+  /** The machine that it runs on, if it names one. */
+  readonly node?: string;
   readonly peerAddress: Address;
   /** What clients are told, by listener name. */
   readonly listeners: Readonly<Record<string, Address>>;
@@ -63,6 +65,8 @@ export interface Layout {
   readonly demoted: readonly number[];
   /** While a balancing is due, the brokers that may be given replicas by it. With none, it only evens the leaders. */
   readonly filling: readonly number[] | null;
+  /** A broker's zone has changed, so replicas that share a zone are to be moved apart. */
+  readonly spreading?: true;
 }
 
 export interface PartitionId {

@@ -19,7 +19,8 @@ export const MOUNTS = {
 };
 export const PROPERTIES_FILE = 'broker.properties';
 
-const OPERATOR_KEYS = /^(node\.id|broker\.rack|log\.dirs|pid\.file|(advertised\.)?listeners|admin\.token\.file)$/;
+const OPERATOR_KEYS =
+  /^(node\.id|broker\.(rack|node\.name)|log\.dirs|pid\.file|(advertised\.)?listeners|admin\.token\.file)$/;
 const OPERATOR_PREFIXES = /^(cluster|store)\./;
 const SECURITY_KEYS = /^(ssl\.|listener\.|authorizer\.|sasl\.enabled\.mechanisms$|super\.users$|allow\.everyone\.)/;
 

@@ -31,6 +31,8 @@ export const BrokerInfo = z.object({
   id: brokerId,
   epoch: count,
   zone: z.string().nullable(),
+  /** The machine that it runs on, if it names one. */
+  node: z.string().optional(),
   state: z.enum(['active', 'shuttingDown', 'fenced']),
   controller: z.boolean(),
   demoted: z.boolean(),
@@ -59,6 +61,17 @@ export const StopAnswer = z.object({
 });
 export type StopAnswer = z.infer<typeof StopAnswer>;
 
+/** Counts of partitions whose replicas would be lost together. */
+export const SpreadInfo = z.object({
+  /** Two or more of their replicas are on one node. */
+  sharingNode: count,
+  /** Those among them that have no replica on any other node. */
+  onOneNode: count,
+  /** They are in fewer zones than they could be. */
+  sharingZone: count,
+});
+export type SpreadInfo = z.infer<typeof SpreadInfo>;
+
 export const LayoutInfo = z.object({
   /** Null until it is first set. */
   brokers: count.nullable(),
@@ -71,6 +84,8 @@ export const LayoutInfo = z.object({
   reassigning: count,
   /** Brokers that are to get replicas and are not up. */
   waitingForBrokers: brokerIds,
+  /** Brokers of release 0.1.0 leave it out. */
+  spread: SpreadInfo.optional(),
 });
 export type LayoutInfo = z.infer<typeof LayoutInfo>;
 

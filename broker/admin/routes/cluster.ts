@@ -28,7 +28,7 @@ export function describeCluster(broker: BrokerView): ClusterInfo {
 export function listBrokers(broker: BrokerView): BrokerList {
   const image = currentImage(broker);
   const brokers = new Map<number, BrokerInfo>();
-  for (const { id, epoch, zone, peerAddress, listeners, fenced, shuttingDown } of image.brokers.values()) {
+  for (const { id, epoch, zone, node, peerAddress, listeners, fenced, shuttingDown } of image.brokers.values()) {
     const state = fenced ? 'fenced' : shuttingDown ? 'shuttingDown' : 'active';
     const controller = id === image.controllerId;
     const standing = {
@@ -38,7 +38,7 @@ export function listBrokers(broker: BrokerView): BrokerList {
       leaving: isLeaving(image, id),
     } as const;
     const counts = { replicas: 0, leaders: 0, outOfSync: 0, dueToLead: 0 };
-    brokers.set(id, { id, epoch, zone, ...standing, peerAddress, listeners, ...counts });
+    brokers.set(id, { id, epoch, zone, node, ...standing, peerAddress, listeners, ...counts });
   }
   for (const state of [...image.topics.values()].flatMap((topic) => topic.partitions)) {
     const { replicas, leader, isr, adding } = state;

@@ -2,6 +2,7 @@ import { CLUSTER_WIDE_KEYS } from '../../metadata/catalogue/broker-settings.ts';
 import { quoted } from '../../metadata/catalogue/setting.ts';
 import { ALL_BROKERS, type ClusterImage, isActive } from '../../metadata/image.ts';
 import { isLeaving, isReassigning } from '../../metadata/layout.ts';
+import { spreadOf } from '../../metadata/spread.ts';
 import type { BrokerView } from '../broker-view.ts';
 import type { ChangeLayout, ClusterConfig, LayoutInfo, StopAnswer } from '../contract.ts';
 import { RequestError } from '../request-error.ts';
@@ -21,6 +22,7 @@ export function describeLayout(broker: BrokerView): LayoutInfo {
     leaving: leavingIds.map((id) => leavingBroker(image, id)),
     reassigning: moving.length,
     waitingForBrokers: [...needed].filter((id) => !isActive(image.brokers.get(id))).sort((a, b) => a - b),
+    spread: spreadOf(image),
   };
 }
 

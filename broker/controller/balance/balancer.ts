@@ -110,7 +110,7 @@ function premisesOf({ layout, brokers, topics }: ClusterImage): string {
   const goals = [...topics.values()].filter(({ wantedReplicas, leaderZones }) => wantedReplicas || leaderZones);
   return JSON.stringify([
     layout,
-    [...brokers.values()].map((broker) => [broker.id, broker.zone, isActive(broker)]),
+    [...brokers.values()].map((broker) => [broker.id, broker.zone, broker.node, isActive(broker)]),
     goals.map(({ id, wantedReplicas, leaderZones }) => [id, wantedReplicas, leaderZones]),
   ]);
 }

@@ -1,7 +1,7 @@
 import { isReassigning } from '../../metadata/layout.ts';
 import { least } from '../decisions/least.ts';
 import { fairShares } from './fair-share.ts';
-import { type Holder, inZone, type Row, type Sketch } from './sketch.ts';
+import { crowding, type Holder, inZone, type Row, type Sketch } from './sketch.ts';
 
 /** So that rounding never decides, and no move is made for next to nothing. */
 const MARGIN = 1.02;
@@ -39,7 +39,9 @@ function spreadOverZones(sketch: Sketch, row: Row, receivers: readonly Holder[])
 function mayMove(row: Row, donor: Holder, receiver: Holder): boolean {
   if (isReassigning(row.state) || row.holders.includes(receiver)) return false;
   if (row.zone !== undefined && donor === row.holders[0] && receiver.zone !== row.zone) return false;
-  return inZone(row, receiver.zone, donor) <= inZone(row, donor.zone, donor);
+  const [onNode, zoneMates] = crowding(row, donor);
+  const [onNewNode, newZoneMates] = crowding(row, receiver, donor);
+  return onNewNode <= onNode && newZoneMates <= zoneMates;
 }
 
 class Levelling {

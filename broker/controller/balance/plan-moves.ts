@@ -4,6 +4,7 @@ import { type Ids, sameIds } from '../decisions/id-lists.ts';
 import { evenLeaders } from './even-leaders.ts';
 import { fill } from './fill.ts';
 import { repair } from './repair.ts';
+import { mayNeedSeparating, Separation } from './separate.ts';
 import { type Row, type Sizes, Sketch } from './sketch.ts';
 
 /** It holds only while the partition is headed for `from`. */
@@ -14,18 +15,20 @@ export interface Move extends PartitionId {
 
 /** Whether any of the partitions that `counts` picks is not yet on its way to what it must have. */
 export function needsRepair(image: ClusterImage, counts: (id: PartitionId) => boolean = () => true): boolean {
-  const anyIsLeaving = [...image.brokers.keys()].some((id) => isLeaving(image, id));
+  const allAreSuspect = mayNeedSeparating(image) || [...image.brokers.keys()].some((id) => isLeaving(image, id));
   const zones = new Set(stayingBrokers(image).map(({ zone }) => zone));
+  const separation = new Separation(image);
   const isAmiss = (topic: TopicState): boolean =>
     topic.partitions.some((state, partition) => {
       if (!counts({ topicId: topic.id, partition })) return false;
       const target = targetReplicas(state);
       const zone = pinnedZone(topic, partition);
       if (zone !== undefined && zones.has(zone) && image.brokers.get(target[0] ?? -1)?.zone !== zone) return true;
+      if (separation.swapsFor(target).length > 0) return true;
       return target.length !== (topic.wantedReplicas ?? target.length) || target.some((id) => isLeaving(image, id));
     });
   const suspects = [...image.topics.values()].filter(
-    (topic) => anyIsLeaving || topic.wantedReplicas || topic.leaderZones,
+    (topic) => allAreSuspect || topic.wantedReplicas || topic.leaderZones,
   );
   return suspects.some(isAmiss);
 }
@@ -39,7 +42,8 @@ export function canBalance({ layout, brokers }: ClusterImage): boolean {
 export function planMoves(image: ClusterImage, sizes: Sizes, balances: boolean): Move[] {
   const sketch = new Sketch(image, sizes);
   const isChanged = (row: Row): boolean => !sameIds(idsOf(row), targetReplicas(row.state));
-  for (const row of sketch.rows.toSorted((a, b) => b.bytes - a.bytes)) repair(sketch, row);
+  const separation = new Separation(image);
+  for (const row of sketch.rows.toSorted((a, b) => b.bytes - a.bytes)) repair(sketch, row, separation);
   const repaired = new Set(sketch.rows.filter(isChanged));
   if (balances && sketch.staying.length > 0) {
     fill(

@@ -1,8 +1,12 @@
 import { least } from '../decisions/least.ts';
-import { type Holder, inZone, type Row, type Sketch, topicTally } from './sketch.ts';
+import type { Separation } from './separate.ts';
+import { crowding, type Holder, inZone, type Row, type Sketch, topicTally } from './sketch.ts';
 
-/** Gives a partition what it must have, as far as there are brokers: its factor, no leaving broker, its leader's zone. */
-export function repair(sketch: Sketch, row: Row): void {
+/**
+ * Gives a partition what it must have, as far as there are brokers: its factor, no leaving broker, its leader's zone,
+ * and replicas that are apart.
+ */
+export function repair(sketch: Sketch, row: Row, separation: Separation): void {
   while (row.holders.length > row.factor) {
     const spare = mostSpare(sketch, row);
     sketch.assign(
@@ -21,6 +25,26 @@ export function repair(sketch: Sketch, row: Row): void {
     sketch.assign(row, [...row.holders, newcomer]);
   }
   if (row.zone !== undefined && row.holders[0]?.zone !== row.zone) pin(sketch, row, row.zone);
+  separate(sketch, row, separation);
+}
+
+function separate(sketch: Sketch, row: Row, separation: Separation): void {
+  for (;;) {
+    const swaps = separation.swapsFor(row.holders.map(({ id }) => id));
+    const donor = least(
+      row.holders.filter(({ id }) => swaps.some(({ from }) => from === id)),
+      (holder) => [
+        ...crowding(row, holder).map((part) => -part),
+        Number(row.state.isr.includes(holder.id)),
+        ...loadOf(sketch, row, holder).map((part) => -part),
+      ],
+    );
+    if (donor === undefined) return;
+    const choice = sketch.staying.filter(({ id }) => swaps.some(({ from, to }) => from === donor.id && to === id));
+    const receiver = bestNewcomer(sketch, row, choice, donor);
+    if (receiver === undefined) return;
+    sketch.replace(row, donor, receiver);
+  }
 }
 
 function pin(sketch: Sketch, row: Row, zone: string): void {
@@ -39,19 +63,19 @@ function mostSpare(sketch: Sketch, row: Row): Holder | undefined {
   return least(row.holders, (holder) => [
     Number(!holder.isLeaving),
     Number(row.state.isr.includes(holder.id)),
-    -inZone(row, holder.zone),
+    ...crowding(row, holder).map((part) => -part),
     Number(holder === row.holders[0]),
     ...loadOf(sketch, row, holder).map((part) => -part),
   ]);
 }
 
-/** Zones stay apart even if that means waiting for a broker that is down. */
+/** Nodes and zones stay apart even if that means waiting for a broker that is down. */
 function bestNewcomer(sketch: Sketch, row: Row, choice: readonly Holder[], replaced?: Holder): Holder | undefined {
   const lacksZone = row.zone !== undefined && inZone(row, row.zone, replaced) === 0;
   return least(
     choice.filter((holder) => !row.holders.includes(holder)),
     (holder) => [
-      inZone(row, holder.zone, replaced),
+      ...crowding(row, holder, replaced),
       Number(lacksZone && holder.zone !== row.zone),
       Number(!row.state.isr.includes(holder.id)),
       Number(!holder.isActive),

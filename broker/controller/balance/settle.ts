@@ -1,12 +1,14 @@
 import { type ClusterImage, isActive, NO_LEADER } from '../../metadata/image.ts';
-import { isLeaving } from '../../metadata/layout.ts';
+import { isLeaving, targetReplicas } from '../../metadata/layout.ts';
 import { returnLeaders } from '../decisions/elect-on-request.ts';
 import { hasFactor } from '../decisions/layout.ts';
 import type { Plan } from '../decisions/plan.ts';
+import { mayNeedSeparating, Separation } from './separate.ts';
 
 /** Whether the metadata holds any wish, met or not. Without one the balancer has nothing to look at. */
 export function hasWishes(image: ClusterImage): boolean {
-  if (image.layout.filling !== null || [...image.brokers.keys()].some((id) => isLeaving(image, id))) return true;
+  if (image.layout.filling !== null || mayNeedSeparating(image)) return true;
+  if ([...image.brokers.keys()].some((id) => isLeaving(image, id))) return true;
   return [...image.topics.values()].some(({ wantedReplicas, leaderZones }) => wantedReplicas || leaderZones);
 }
 
@@ -17,6 +19,8 @@ export function settle(plan: Plan): void {
     if (wantedReplicas === undefined || !hasFactor(topic, wantedReplicas)) continue;
     plan.setGoal(topic, { leaderZones });
   }
+  const { spreading, ...layout } = plan.image.layout;
+  if (spreading && isSeparated(plan)) plan.setLayout(layout);
   for (const { id, fenced } of [...plan.image.brokers.values()]) {
     if (!fenced || !isLeaving(plan.image, id) || id === plan.image.controllerId || holdsReplicas(plan, id)) continue;
     plan.draft.add({ type: 'brokerRemoved', id });
@@ -33,6 +37,12 @@ export function endBalancing(plan: Plan): void {
   }
   plan.setLayout({ ...layout, filling: null });
   returnLeaders(plan);
+}
+
+function isSeparated(plan: Plan): boolean {
+  const separation = new Separation(plan.image);
+  for (const [, state] of plan.partitions()) if (separation.swapsFor(targetReplicas(state)).length > 0) return false;
+  return true;
 }
 
 function holdsReplicas({ image }: Plan, brokerId: number): boolean {

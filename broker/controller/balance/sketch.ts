@@ -6,7 +6,7 @@ import {
   partitionKey,
 } from '../../metadata/image.ts';
 import { isLeaving, pinnedZone, targetReplicas } from '../../metadata/layout.ts';
-import { zoneOf } from '../decisions/placement.ts';
+import { neighbours, type Site, siteOf } from '../../metadata/spread.ts';
 
 /** Below this, and below a hundredth of a broker's bytes, a partition is counted rather than weighed. */
 const MIN_HEAVY_BYTES = 64 * 1024;
@@ -19,9 +19,8 @@ export interface Tally {
   leaders: number;
 }
 
-export interface Holder extends Tally {
+export interface Holder extends Tally, Site {
   readonly id: number;
-  readonly zone: string;
   readonly isLeaving: boolean;
   readonly isActive: boolean;
   readonly isDemoted: boolean;
@@ -105,6 +104,14 @@ export function inZone({ holders }: Row, zone: string, apart?: Holder): number {
   return holders.reduce((sum, holder) => sum + Number(holder !== apart && holder.zone === zone), 0);
 }
 
+/** How many of the row's other replicas, `apart` aside, share the broker's node, and how many its zone. */
+export function crowding({ holders }: Row, broker: Holder, apart?: Holder): [onNode: number, inZone: number] {
+  return neighbours(
+    broker,
+    holders.filter((holder) => holder !== broker && holder !== apart),
+  );
+}
+
 function count(row: Row, sign: 1 | -1): void {
   for (const [rank, holder] of row.holders.entries()) {
     holder.bytes += sign * row.bytes;
@@ -120,7 +127,7 @@ function holdersOf(image: ClusterImage): Map<number, Holder> {
   for (const broker of [...image.brokers.values()].sort((a, b) => a.id - b.id)) {
     const { id } = broker;
     holders.set(id, {
-      ...{ id, zone: zoneOf(broker), isLeaving: isLeaving(image, id), isActive: isActive(broker) },
+      ...{ id, ...siteOf(broker), isLeaving: isLeaving(image, id), isActive: isActive(broker) },
       ...{ isDemoted: image.layout.demoted.includes(id), bytes: 0, replicas: 0, leaders: 0, byTopic: new Map() },
     });
   }

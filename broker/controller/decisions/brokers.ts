@@ -7,6 +7,8 @@ import type { Plan } from './plan.ts';
 
 export type BrokerChange =
   | { readonly type: 'register'; readonly id: number; readonly incarnation: string; readonly with: Registration }
+  /** For a broker that registered with a controller whose release records no node. */
+  | { readonly type: 'locate'; readonly id: number; readonly node: string }
   /** `distrust` fences a broker whose logs may not be what the metadata takes them for. */
   | { readonly type: 'fence' | 'shutdown' | 'distrust' | 'unfence'; readonly id: number };
 
@@ -20,12 +22,15 @@ export function changeBrokers(plan: Plan, changes: readonly BrokerChange[]): voi
   for (const change of changes) {
     const known = plan.image.brokers.get(change.id);
     if (change.type === 'register') {
-      const { cleanEpoch, zone, peerAddress, listeners, newestFormat } = change.with;
+      const { cleanEpoch, zone, node, peerAddress, listeners, newestFormat } = change.with;
       const { id, incarnation } = change;
       const state = { epoch: plan.version, fenced: true, shuttingDown: false };
-      setBroker(plan, { id, incarnation, zone, peerAddress, listeners, newestFormat, ...state });
+      setBroker(plan, { id, incarnation, zone, node, peerAddress, listeners, newestFormat, ...state });
+      if (known !== undefined && known.zone !== zone) plan.setLayout({ ...plan.image.layout, spreading: true });
       leaving.set(id, known !== undefined && cleanEpoch === known.epoch ? 'fenced' : 'unclean_restart');
       restarted.push(id);
+    } else if (change.type === 'locate') {
+      if (known !== undefined) setBroker(plan, { ...known, node: change.node });
     } else if (known !== undefined) {
       const shuttingDown = known.shuttingDown || change.type === 'shutdown';
       setBroker(plan, { ...known, fenced: change.type !== 'unfence', shuttingDown });

@@ -32,7 +32,7 @@ export function changeLayout(plan: Plan, config: BrokerConfig, change: LayoutCha
     fitInternalTopics(plan, config, brokers);
   }
   if (change.balance === false) filling = null;
-  const layout = { brokers, demoted, filling };
+  const layout = { ...before, brokers, demoted, filling };
   plan.setLayout(layout);
   if (change.balance) plan.setLayout({ ...layout, filling: union(filling ?? [], everyStayingId(plan.image)) });
   if (!sameIds(demoted, before.demoted)) followDemotions(plan, without(before.demoted, demoted));

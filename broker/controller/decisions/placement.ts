@@ -1,11 +1,11 @@
-import { type BrokerState, type ClusterImage, isActive, type TopicState } from '../../metadata/image.ts';
+import { type ClusterImage, isActive, type TopicState } from '../../metadata/image.ts';
 import { pinnedZone, stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
+import { neighbours, type Site, siteOf } from '../../metadata/spread.ts';
 import type { Ids } from './id-lists.ts';
 import { least } from './least.ts';
 
-interface Load {
+interface Load extends Site {
   readonly id: number;
-  readonly zone: string;
   readonly inactive: number;
   leaders: number;
   replicas: number;
@@ -13,7 +13,7 @@ interface Load {
   topicReplicas: number;
 }
 
-/** Spreads replicas over zones first, then evenly within the topic, then evenly over the cluster. */
+/** Spreads replicas over nodes first, then over zones, then evenly within the topic, then evenly over the cluster. */
 export class Placement {
   readonly #loads = new Map<number, Load>();
   /** How often one broker is next in line to another, so that a lost broker's leaderships spread out. */
@@ -24,7 +24,7 @@ export class Placement {
     for (const broker of stayingBrokers(image)) {
       const { id } = broker;
       const counts = { leaders: 0, replicas: 0, topicLeaders: 0, topicReplicas: 0 };
-      this.#loads.set(id, { id, zone: zoneOf(broker), inactive: isActive(broker) ? 0 : 1, ...counts });
+      this.#loads.set(id, { id, ...siteOf(broker), inactive: isActive(broker) ? 0 : 1, ...counts });
     }
     for (const topic of image.topics.values()) for (const state of topic.partitions) this.count(targetReplicas(state));
   }
@@ -62,7 +62,7 @@ export class Placement {
       while (row.length < factor) {
         const others = loads.filter((load) => !row.includes(load));
         const follower = leastLoaded(others, (load) => [
-          row.filter(({ zone }) => zone === load.zone).length,
+          ...neighbours(load, row),
           load.inactive,
           load.topicReplicas,
           load.replicas,
@@ -92,11 +92,6 @@ export class Placement {
     const key = `${leader}>${next}`;
     this.#successions.set(key, (this.#successions.get(key) ?? 0) + 1);
   }
-}
-
-/** A broker without a zone counts as one of its own. */
-export function zoneOf({ id, zone }: BrokerState): string {
-  return zone ?? `broker ${id}`;
 }
 
 function leastLoaded(loads: readonly Load[], scoreOf: (load: Load) => number[]): Load {

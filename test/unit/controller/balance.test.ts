@@ -1,9 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { needsRepair, planMoves } from '../../../broker/controller/balance/plan-moves.ts';
+import { hasWishes, settle } from '../../../broker/controller/balance/settle.ts';
 import { startMoves } from '../../../broker/controller/balance/start-moves.ts';
+import { changeBrokers } from '../../../broker/controller/decisions/brokers.ts';
 import { decodeSnapshot, encodeSnapshot } from '../../../broker/metadata/commits.ts';
 import { partitionKey, partitionOf, topicNamed } from '../../../broker/metadata/image.ts';
+import { spreadOf } from '../../../broker/metadata/spread.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { Decisions } from './harness.ts';
 
@@ -266,4 +269,107 @@ test('a receiver takes few moves at a time, and one that is down holds up no oth
   const waiting = cluster.commit((plan) => startMoves(plan, moves, cluster.sizes));
   expect(topicNamed(cluster.image, 't')?.partitions.flatMap(({ adding }) => adding)).toEqual([2, 2]);
   expect(waiting).toHaveLength(6);
+});
+
+describe('nodes and late zones', () => {
+  const distinct = (cluster: Cluster, part: 'node' | 'zone', name?: string): number[] =>
+    cluster.rows(name).map(({ replicas }) => new Set(replicas.map((id) => cluster.image.brokers.get(id)?.[part])).size);
+
+  test.each([
+    ['no zone', ['/x', '/x', '/y', '/y', '/z']],
+    ['one zone', ['a/x', 'a/x', 'a/y', 'a/y', 'a/z']],
+    ['two zones', ['a/x', 'a/x', 'a/x', 'b/y', 'b/z']],
+    ['a zone that only one broker of a node knows', ['a/x', '/x', '/x', 'b/y', 'c/z']],
+  ])('new topics and added partitions are on three nodes, with %s', (_, sites) => {
+    const cluster = new Cluster(sites);
+    cluster.topic('t', 3, alike(10));
+    cluster.ask('createPartitions', { name: 't', count: 20 });
+    expect(distinct(cluster, 'node')).toEqual(alike(20, 3));
+    expect(cluster.per('leaders')).toEqual(alike(5, 4));
+    expect(needsRepair(cluster.image)).toBe(false);
+  });
+
+  test('a broker that comes back beside another gives up what the two share, and no leader changes', () => {
+    const cluster = new Cluster(['a/w', 'a/x', 'a/y', 'a/z']);
+    cluster.topic('t', 3, alike(12));
+    const shared = cluster.rows().filter(({ replicas }) => replicas.includes(0) && replicas.includes(1)).length;
+    const leaders = cluster.rows().map(({ replicas }) => replicas[0]);
+    cluster.relocate(1, 'a/w');
+    expect(spreadOf(cluster.image)).toEqual({ sharingNode: shared, onOneNode: 0, sharingZone: 0 });
+    expect([hasWishes(cluster.image), needsRepair(cluster.image)]).toEqual([true, true]);
+    expect(cluster.converge()).toHaveLength(shared);
+    expect(distinct(cluster, 'node')).toEqual(alike(12, 3));
+    expect(cluster.rows().map(({ replicas }) => replicas[0])).toEqual(leaders);
+  });
+
+  test('with too few nodes nothing moves, and the partitions are counted', () => {
+    const cluster = new Cluster(['/x', '/x', '/x']);
+    cluster.topic('t', 3, alike(4));
+    cluster.topic('lone', 1, alike(3));
+    expect(spreadOf(cluster.image)).toEqual({ sharingNode: 4, onOneNode: 4, sharingZone: 0 });
+    cluster.relocate(2, '/y');
+    expect(spreadOf(cluster.image)).toEqual({ sharingNode: 4, onOneNode: 0, sharingZone: 0 });
+    expect(needsRepair(cluster.image)).toBe(false);
+  });
+
+  test('nothing is moved to a broker until it has named its node', () => {
+    const cluster = new Cluster(['/x', '/x', null]);
+    cluster.ask('createTopics', { name: 't', assignment: [[0, 1]], config: {} });
+    expect(needsRepair(cluster.image)).toBe(false);
+    cluster.commit((plan) => changeBrokers(plan, [{ type: 'locate', id: 2, node: 'y' }]));
+    expect(cluster.converge()).toEqual([2]);
+  });
+
+  test('zones that come late are taken up once, and an assignment by hand then stays', () => {
+    const cluster = new Cluster(['/u', '/v', '/w', '/x', '/y', '/z']);
+    cluster.topic('t', 3, alike(12));
+    for (const [id, site] of ['a/u', 'a/v', 'b/w', 'b/x', 'c/y', 'c/z'].entries()) cluster.relocate(id, site);
+    expect(spreadOf(cluster.image).sharingZone).toBeGreaterThan(0);
+    cluster.commit(settle);
+    cluster.converge();
+    expect(distinct(cluster, 'zone')).toEqual(alike(12, 3));
+    cluster.commit(settle);
+    cluster.ask('createTopics', { name: 'mine', assignment: [[0, 1]], config: {} });
+    expect([hasWishes(cluster.image), spreadOf(cluster.image).sharingZone]).toEqual([false, 1]);
+  });
+
+  test('brokers that share a node share its part of the replicas', () => {
+    const cluster = new Cluster(['a/x', 'a/y', 'a/z']);
+    cluster.topic('t', 3, alike(30));
+    cluster.grow('a/x', 'a/y');
+    cluster.converge();
+    expect(cluster.per('replicas')).toEqual([15, 15, 30, 15, 15]);
+  });
+
+  test('after any change, each partition is on as many nodes as it can be, and nothing is left to repair', () => {
+    const site = fc.constantFrom('a/v', 'a/w', 'a/x', 'b/y', 'c/z', '/x');
+    const factor = fc.integer({ min: 1, max: 4 });
+    const change = fc.record({
+      before: fc.array(site, { minLength: 4, maxLength: 7 }),
+      after: fc.array(site, { minLength: 4, maxLength: 7 }),
+      replicas: factor,
+      wanted: factor,
+      sizes: fc.array(fc.nat(100), { minLength: 1, maxLength: 8 }),
+      pinned: fc.boolean(),
+    });
+    fc.assert(
+      fc.property(change, ({ before, after, replicas, wanted, sizes, pinned }) => {
+        const cluster = new Cluster(before);
+        cluster.topic('t', replicas, sizes);
+        for (const [id, moved] of after.slice(0, before.length).entries()) cluster.relocate(id, moved);
+        if (after.length > before.length) cluster.grow(...after.slice(before.length));
+        else cluster.ask('changeLayout', { brokers: after.length });
+        const leaderZones = pinned && after.includes('b/y') ? ['b'] : [];
+        cluster.ask('setTopicGoals', { name: 't', replicas: wanted, leaderZones });
+        cluster.converge();
+        const nodes = new Set(after.map((each) => each.split('/')[1])).size;
+        expect(distinct(cluster, 'node')).toEqual(alike(sizes.length, Math.min(wanted, nodes)));
+        if (leaderZones.length > 0) for (const { zones } of cluster.rows()) expect(zones[0]).toBe('b');
+        cluster.ask('changeLayout', { balance: false });
+        cluster.converge();
+        expect(needsRepair(cluster.image)).toBe(false);
+      }),
+      { seed: 1, numRuns: 300 },
+    );
+  });
 });

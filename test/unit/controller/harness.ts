@@ -17,11 +17,12 @@ export class Decisions {
   image = EMPTY_IMAGE;
   readonly #logEnds = new LogEnds();
   readonly #dice = new Dice(0);
-  readonly #zones: (string | null)[];
+  readonly #sites: (string | null)[];
 
-  constructor(zones: (string | null)[] = [null, null, null, null]) {
-    this.#zones = [...zones];
-    for (const id of zones.keys()) this.restart(id);
+  /** Each broker's zone, or `zone/node`, where the zone may be empty. */
+  constructor(sites: (string | null)[] = [null, null, null, null]) {
+    this.#sites = [...sites];
+    for (const id of sites.keys()) this.restart(id);
   }
 
   static withTopic(config = {}): Decisions {
@@ -53,21 +54,32 @@ export class Decisions {
     )[0];
   }
 
-  change(type: Exclude<BrokerChange['type'], 'register'>, ...ids: number[]): void {
+  change(type: Exclude<BrokerChange['type'], 'register' | 'locate'>, ...ids: number[]): void {
     for (const id of ids) this.commit((plan) => changeBrokers(plan, [{ type, id }]));
   }
 
   restart(id: number, how: 'clean' | 'unclean' = 'unclean'): void {
     const cleanEpoch = how === 'clean' ? (this.image.brokers.get(id)?.epoch ?? null) : null;
-    const registration = { cleanEpoch, zone: this.#zones[id], peerAddress: { host: 'h', port: 1 }, listeners: {} };
+    const [zone, node] = this.#sites[id]?.split('/') ?? [];
+    const registration = { cleanEpoch, zone: zone || null, node, peerAddress: { host: 'h', port: 1 }, listeners: {} };
     this.commit((plan) =>
       changeBrokers(plan, [{ type: 'register', id, incarnation: `run ${plan.version}`, with: registration }]),
     );
     this.change('unfence', id);
   }
 
-  addBroker(zone: string | null): void {
-    this.restart(this.#zones.push(zone) - 1);
+  addBroker(site: string | null): void {
+    this.restart(this.#sites.push(site) - 1);
+  }
+
+  /** A clean restart at another site, after which the broker is in sync as before. */
+  relocate(id: number, site: string): void {
+    const before = [...new Plan(this.image).partitions()];
+    this.#sites[id] = site;
+    this.restart(id, 'clean');
+    this.commit((plan) => {
+      for (const [partition, state] of before) plan.draft.setPartition(partition, state);
+    });
   }
 
   incarnation(id: number): string {
