@@ -19,6 +19,7 @@ export function batchRulesOf({ config }: ServedPartition, call: Call, allowsTran
       compressionLevels: { gzip: config['compression.gzip.level'], zstd: config['compression.zstd.level'] },
     }),
     maxDecompressedBytes: context.config['max.decompressed.batch.bytes'],
+    maxRequestBytes: context.config['socket.request.max.bytes'],
     sender: call,
     inlineBudget: services.inlineBudget,
     allowsTransactions,

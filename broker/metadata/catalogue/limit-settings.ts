@@ -46,9 +46,9 @@ export const LIMIT_SETTINGS = {
     doc: 'Replaces max.connections.per.ip for some addresses, as in 10.0.0.7:500,10.1.0.0/16:50. The first that fits applies.',
   },
   'max.decompressed.batch.bytes': {
-    type: int(1024, 64 * MIB),
+    type: int(1024),
     default: String(64 * MIB),
-    doc: 'The most that a produced batch may decompress to.',
+    doc: 'The most that a produced batch may decompress to. A topic that takes a larger batch uncompressed takes it compressed too.',
   },
   'max.producer.ids': {
     type: int(1),

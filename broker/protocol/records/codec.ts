@@ -25,6 +25,16 @@ export function ifOverBound(error: unknown): undefined {
   throw error;
 }
 
+const FIRST_ROOM_BYTES = 1024 * 1024;
+
+/** For a decompressor that needs its whole output buffer first. `attempt` gives undefined if the room is too small. */
+export function inGrowingRoom(maxBytes: number, attempt: (room: number) => Buffer | undefined): Buffer | undefined {
+  for (let room = FIRST_ROOM_BYTES; ; room *= 2) {
+    const plain = attempt(Math.min(room, maxBytes));
+    if (plain !== undefined || room >= maxBytes) return plain;
+  }
+}
+
 /** Like `Buffer.concat`, but a lone part is not copied. */
 export function joined(parts: readonly Buffer[]): Buffer {
   return parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);

@@ -1,4 +1,4 @@
-import { accept, ErrorCode, type Outcome, type Refusal, refuse, refusePast } from '../error-codes.ts';
+import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../error-codes.ts';
 import { BATCH_HEADER_BYTES, codecIdOf } from './batch-header.ts';
 import type { Codec } from './codec.ts';
 import { gzip } from './gzip.ts';
@@ -11,7 +11,11 @@ import { zstd } from './zstd.ts';
 export const COMPRESSIONS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const;
 export type Compression = (typeof COMPRESSIONS)[number];
 
-export const MAX_DECOMPRESSED_BYTES = 64 * 1024 * 1024;
+/**
+ * For reading stored batches. Each kept to the limits of the day on which it was produced, and must stay readable if
+ * those are lowered. No codec allocates more than a batch needs.
+ */
+export const MAX_DECOMPRESSED_BYTES = 2 ** 31 - 1;
 
 const CODECS: Record<Exclude<Compression, 'none'>, Codec> = { gzip, snappy, lz4, zstd };
 /** About a millisecond of work. Less is not worth a copy and a hop to another thread. */
@@ -72,8 +76,9 @@ export async function decompressOffLoop(
 }
 
 export function decompressesPast(maxBytes: number): Refusal {
-  const found = 'The batch decompresses to too many bytes';
-  return refusePast(ErrorCode.MESSAGE_TOO_LARGE, found, 'max.decompressed.batch.bytes', maxBytes);
+  const limit = 'max.decompressed.batch.bytes';
+  const message = `The batch decompresses to over ${maxBytes} bytes: more than ${limit}, and more than the topic takes uncompressed.`;
+  return { ...refuse(ErrorCode.MESSAGE_TOO_LARGE, message), limit };
 }
 
 export async function compressOffLoop(compression: Compression, plain: Buffer, level?: number): Promise<Buffer> {

@@ -15,7 +15,7 @@ import { RecordCursor } from './record-cursor.ts';
 const MessageField = { offset: 0, length: 8, crc: 12, magic: 16, attributes: 17, timestamp: 18, key: 26 } as const;
 const MAGIC_V1 = 1;
 /** All of a message but the bytes of its key and value. */
-const MESSAGE_OVERHEAD_BYTES = 34;
+export const MESSAGE_OVERHEAD_BYTES = 34;
 
 export interface Message {
   /** If not 0, the value is a message set in that codec. */

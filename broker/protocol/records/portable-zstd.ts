@@ -3,7 +3,7 @@
 // beneath them. That is why its version is pinned.
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import type { Codec } from './codec.ts';
+import { type Codec, inGrowingRoom } from './codec.ts';
 
 declare const WebAssembly: {
   Module: new (code: Buffer) => object;
@@ -64,8 +64,8 @@ function compress(plain: Buffer, level = 3): Buffer {
 }
 
 function decompress(packed: Buffer, maxBytes: number): Buffer | undefined {
-  return transform(packed, maxBytes, (target, source) =>
-    library()._ZSTD_decompress(target, maxBytes, source, packed.length),
+  return inGrowingRoom(maxBytes, (room) =>
+    transform(packed, room, (target, source) => library()._ZSTD_decompress(target, room, source, packed.length)),
   );
 }
 

@@ -1,16 +1,10 @@
 import { accept, ErrorCode, type Outcome, refuse } from '../error-codes.ts';
 import { BatchWriter } from './batch-builder.ts';
 import { BATCH_HEADER_BYTES } from './batch-header.ts';
-import {
-  COMPRESSIONS,
-  type Compression,
-  decompressesPast,
-  decompressOffLoop,
-  MAX_DECOMPRESSED_BYTES,
-} from './compression.ts';
-import { messagesOf } from './message-set.ts';
+import { COMPRESSIONS, type Compression, decompressesPast, decompressOffLoop } from './compression.ts';
+import { MESSAGE_OVERHEAD_BYTES, messagesOf } from './message-set.ts';
 import { inTurn } from './off-loop.ts';
-import { type BatchRules, checkAndCompress } from './validate-batch.ts';
+import { type BatchRules, checkAndCompress, decompressionBound } from './validate-batch.ts';
 
 /** They are converted in one stretch. */
 const MAX_MESSAGES = 100_000;
@@ -19,7 +13,7 @@ const MAX_MESSAGES = 100_000;
 export function convertMessageSet(set: Buffer, rules: BatchRules): Promise<Outcome<Buffer>> {
   const copy = Buffer.from(set);
   return inTurn(async () => {
-    const unwrapped = await unwrap(copy, rules.maxDecompressedBytes ?? MAX_DECOMPRESSED_BYTES);
+    const unwrapped = await unwrap(copy, decompressionBound(rules, MAX_MESSAGES * MESSAGE_OVERHEAD_BYTES));
     if (!unwrapped.ok) return unwrapped;
     const batch = toBatch(unwrapped.value.plain);
     if (!batch.ok) return batch;

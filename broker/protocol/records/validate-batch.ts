@@ -27,13 +27,13 @@ import {
   compressOffLoop,
   decompressOffLoop,
   type InlineBudget,
-  MAX_DECOMPRESSED_BYTES,
   withRecords,
 } from './compression.ts';
 import { inTurn } from './off-loop.ts';
 import { RecordCursor } from './record-cursor.ts';
 
 const MAX_RECORD_ERRORS = 100;
+const DEFAULT_DECOMPRESSED_BYTES = 64 * 1024 * 1024;
 
 type RecordsRefusal = Refusal & { readonly recordErrors: { batchIndex: number; batchIndexErrorMessage: string }[] };
 
@@ -64,6 +64,18 @@ export interface BatchRules {
   readonly sender?: object;
   /** `max.decompressed.batch.bytes`, which is 64 MiB unless set. */
   readonly maxDecompressedBytes?: number;
+  /** `socket.request.max.bytes` */
+  readonly maxRequestBytes?: number;
+}
+
+/**
+ * The most that a batch may decompress to. It is never less than the topic would take uncompressed, and then costs
+ * the memory that such a request would. `framingBytes` are those that the format spends beyond a record batch.
+ */
+export function decompressionBound(rules: BatchRules, framingBytes = 0): number {
+  const { maxBatchBytes = 0, maxRequestBytes = Infinity, maxDecompressedBytes = DEFAULT_DECOMPRESSED_BYTES } = rules;
+  const uncompressedBytes = maxBatchBytes > 0 ? Math.min(maxBatchBytes + framingBytes, maxRequestBytes) : 0;
+  return Math.max(maxDecompressedBytes, uncompressedBytes);
 }
 
 /**
@@ -73,7 +85,8 @@ export interface BatchRules {
 export function validateBatch(records: Buffer, rules: BatchRules): Outcome<Buffer> | Promise<Outcome<Buffer>> {
   const refusal = checkFraming(records, rules) ?? checkHeader(records, rules);
   if (refusal !== undefined) return refusal;
-  const { maxDecompressedBytes = MAX_DECOMPRESSED_BYTES, compression: wanted } = rules;
+  const maxDecompressedBytes = decompressionBound(rules);
+  const wanted = rules.compression;
   const sent = COMPRESSIONS[codecIdOf(records)];
   if (sent === undefined || wanted === undefined || wanted === sent) {
     return withRecords(records, maxDecompressedBytes, (batch, plain) => checkRecords(batch, plain, rules), rules);

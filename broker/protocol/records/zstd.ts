@@ -1,7 +1,7 @@
 import { promisify } from 'node:util';
 import zlib from 'node:zlib';
 import { decompressByStream, type OpenStream } from './bounded-stream.ts';
-import { type Codec, joined, lazyLibrary } from './codec.ts';
+import { type Codec, inGrowingRoom, joined, lazyLibrary } from './codec.ts';
 import { portableZstd } from './portable-zstd.ts';
 
 // Not the library's own types, because the sources must also build where it is not installed.
@@ -42,12 +42,13 @@ const nativeZstd: Codec = {
     // With its size known, a small input does not cost the whole window of a high level.
     return promisify(nodeCompress)(plain, { params: { [LEVEL_PARAMETER]: level }, pledgedSrcSize: plain.length });
   },
-  decompress(packed, maxBytes): Buffer | undefined {
-    if (scratch.length < maxBytes) scratch = Buffer.allocUnsafeSlow(maxBytes);
-    return decompressInto(scratch.subarray(0, maxBytes), packed);
-  },
+  decompress: (packed, maxBytes) =>
+    inGrowingRoom(maxBytes, (room) => {
+      if (scratch.length < room) scratch = Buffer.allocUnsafeSlow(room);
+      return decompressInto(scratch.subarray(0, room), packed);
+    }),
   async decompressOffLoop(packed, maxBytes): Promise<Buffer | undefined> {
-    if (!nodeDecompress) return decompressInto(Buffer.allocUnsafeSlow(maxBytes), packed);
+    if (!nodeDecompress) return inGrowingRoom(maxBytes, (room) => decompressInto(Buffer.allocUnsafeSlow(room), packed));
     const parts: Buffer[] = [];
     let bytes = 0;
     for (let rest = packed; rest.length > 0; ) {

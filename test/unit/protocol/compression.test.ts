@@ -16,6 +16,7 @@ import { zstd } from '../../../broker/protocol/records/zstd.ts';
 import { bytes, damage } from '../../support/arbitrary-messages.ts';
 import { messageSet } from '../../support/message-sets.ts';
 
+const MIB = 1024 * 1024;
 const TOO_LARGE = { ok: false, errorCode: ErrorCode.MESSAGE_TOO_LARGE };
 const repetitive = fc
   .tuple(bytes(2, 500), fc.integer({ min: 1, max: 300 }))
@@ -58,8 +59,31 @@ describe.each([
       { numRuns: 300 },
     ));
 
+  test('reads a stored batch with no more memory than it needs, on and off the loop', async () => {
+    const plain = Buffer.alloc(3 * MIB, 'some text');
+    const packed = codec.compress(plain);
+    for (const read of [
+      codec.decompress(packed, MAX_DECOMPRESSED_BYTES),
+      await codec.decompressOffLoop(packed, MAX_DECOMPRESSED_BYTES),
+    ]) {
+      expect(read?.equals(plain)).toBe(true);
+      expect(read?.buffer.byteLength).toBeLessThanOrEqual(2 * plain.length);
+    }
+  });
+
+  test('what a topic takes uncompressed it takes compressed, and no more than a request can hold', async () => {
+    const records = [{ value: Buffer.alloc(50_000) }];
+    const rules = { nowMs: 0, maxDecompressedBytes: 1024, maxBatchBytes: buildBatch({ records }).length };
+    const batch = buildBatch({ records, compression });
+    for (const target of [undefined, 'none', 'gzip'] as const) {
+      expect((await validateBatch(batch, { ...rules, compression: target })).ok).toBe(true);
+    }
+    expect(await validateBatch(batch, { ...rules, maxBatchBytes: 40_000 })).toMatchObject(TOO_LARGE);
+    expect(await validateBatch(batch, { ...rules, maxRequestBytes: 40_000 })).toMatchObject(TOO_LARGE);
+  });
+
   test('a bomb is refused, and a large batch is checked off the loop', async () => {
-    const bomb = buildBatch({ records: [{ value: Buffer.alloc(MAX_DECOMPRESSED_BYTES) }], compression });
+    const bomb = buildBatch({ records: [{ value: Buffer.alloc(64 * MIB) }], compression });
     expect(await validateBatch(bomb, { nowMs: 0 })).toMatchObject(TOO_LARGE);
     expect(await validateBatch(bomb, { nowMs: 0, compression: 'none' })).toMatchObject(TOO_LARGE);
     const large = validateBatch(buildBatch({ records: [{ value: randomBytes(600_000) }], compression }), { nowMs: 0 });
@@ -83,6 +107,14 @@ test('the wrappers of a message set share one bound', async () => {
   const rules = { nowMs: 0, maxDecompressedBytes: 1500 };
   expect((await convertMessageSet(Buffer.concat([wrapper, wrapper]), rules)).ok).toBe(true);
   expect(await convertMessageSet(Buffer.concat([wrapper, wrapper, wrapper]), rules)).toMatchObject(TOO_LARGE);
+});
+
+test('a message set that a topic takes uncompressed it takes compressed, though its framing is larger', async () => {
+  const messages = Array.from({ length: 1000 }, () => ({ value: 'x' }));
+  const rules = { nowMs: 0, maxDecompressedBytes: 1024, maxBatchBytes: 10_000 };
+  for (const codec of ['none', 'gzip', 'snappy', 'lz4'] as const) {
+    expect((await convertMessageSet(messageSet(messages, codec), rules)).ok).toBe(true);
+  }
 });
 
 test('few jobs run at a time, in order, and a failed one frees its place', async () => {
