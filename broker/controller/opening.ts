@@ -59,7 +59,7 @@ export async function gatherRebuild(
       session.send({ type: 'sendReport', reason });
     }
     const reports = [...witnesses.values()];
-    const missing = missingWitnesses(head, reports, config['cluster.brokers']);
+    const missing = missingWitnesses(head, reports, config);
     const hasAllPresent = [...gathering.sessions].every(({ witness }) => witness !== undefined);
     if (missing.length === 0 || (gathering.isOrdered() && hasAllPresent)) {
       const choices = { controllerId: self.brokerId, newClusterId: randomId(host.random), ordered: missing.length > 0 };

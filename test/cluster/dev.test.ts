@@ -79,10 +79,19 @@ test('it restarts a broker that dies, and its brokers do not outlive it', async 
   await eventually(() => !pids.some(isRunning));
 });
 
-test('a lone broker needs no store, and keeps what it acknowledged through a crash', async () => {
+test.each([0, 1])('a lone broker with the id %i needs no store, and keeps its writes through a crash', async (id) => {
   const port = await freePortRange(2);
   const listeners = `listeners=CLIENT://127.0.0.1:${port},PEER://127.0.0.1:0,ADMIN://127.0.0.1:${port + 1}`;
-  const args = [TIDEMARK, 'broker', '--set', `log.dirs=${scratchFolder()}`, '--set', listeners];
+  const args = [
+    TIDEMARK,
+    'broker',
+    '--set',
+    `log.dirs=${scratchFolder()}`,
+    '--set',
+    listeners,
+    '--set',
+    `node.id=${id}`,
+  ];
   const withBroker = async <Result>(use: () => Promise<Result>) => {
     const child = spawn(process.execPath, args);
     const ended = finished(child).catch(() => undefined);
@@ -95,7 +104,7 @@ test('a lone broker needs no store, and keeps what it acknowledged through a cra
     }
   };
   const topic = await withBroker(async () => {
-    const created = await WireTopic.create([port], 'alone');
+    const created = await WireTopic.create([port, port], 'alone', { replicas: [[id]] });
     expect((await created.produce(batchOf(['one']))).errorCode).toBe(0);
     return created;
   });

@@ -1,3 +1,4 @@
+import type { BrokerConfig } from '../../metadata/broker-config.ts';
 import { compareAge, covers, positionOf } from '../../metadata/chain-position.ts';
 import { type ClusterImage, EMPTY_IMAGE, partitionKey, partitionOf } from '../../metadata/image.ts';
 import type { VolumeReport } from '../session-messages.ts';
@@ -29,10 +30,12 @@ function clusterIdOf(head: ClusterImage | undefined, witnesses: readonly Witness
   return head?.clusterId ?? ids.toSorted((a, b) => votes(b) - votes(a))[0];
 }
 
-/** `brokerCount` is what this broker was started with, so a size in the metadata knows better. */
-export function missingWitnesses(head: ClusterImage | undefined, witnesses: Witness[], brokerCount: number): number[] {
+/** A size in the metadata knows better than the one that this broker was started with. A lone broker may have any id. */
+export function missingWitnesses(head: ClusterImage | undefined, witnesses: Witness[], config: BrokerConfig): number[] {
   const newest = newestCopy(head, ownWitnesses(head, witnesses));
-  const wanted = new Set([...Array(newest.layout.brokers ?? brokerCount).keys(), ...newest.brokers.keys()]);
+  const isLone = config['store.type'] === 'file';
+  const expected = isLone ? [config['node.id']] : Array(newest.layout.brokers ?? config['cluster.brokers']).keys();
+  const wanted = new Set([...expected, ...newest.brokers.keys()]);
   for (const { brokerId } of witnesses) wanted.delete(brokerId);
   return [...wanted];
 }

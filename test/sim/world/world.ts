@@ -37,7 +37,7 @@ export class World {
     this.dice = new Dice(seed);
     this.network = new SimulatedNetwork(this.scheduler, this.dice);
     this.api = new SimulatedApiServer(this.scheduler, this.dice, this.network);
-    this.settings = { 'cluster.brokers': String(brokers), ...settings };
+    this.settings = { 'cluster.brokers': String(brokers), 'store.type': 'http', ...settings };
     this.#print = print;
     this.machines = Array.from({ length: brokers }, (_, id) => new Machine(this, id));
   }
