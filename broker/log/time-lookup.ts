@@ -7,12 +7,14 @@ import {
   hasFlag,
   leaderEpochOf,
   maxTimestampOf,
+  NO_TIMESTAMP,
   nextOffsetOf,
 } from '../protocol/records/batch-header.ts';
 import { MAX_DECOMPRESSED_BYTES, withRecords } from '../protocol/records/compression.ts';
 import { RecordCursor } from '../protocol/records/record-cursor.ts';
 import type { TimestampedOffset } from './log.ts';
 import type { LogContent } from './log-content.ts';
+import type { Segment } from './segment.ts';
 
 /** The first record at or after the time. */
 export async function offsetAtTime(content: LogContent, timestampMs: number): Promise<TimestampedOffset | undefined> {
@@ -27,10 +29,35 @@ export async function offsetAtTime(content: LogContent, timestampMs: number): Pr
   }
 }
 
+/** The first record with the greatest timestamp. */
 export async function offsetOfMaxTimestamp(content: LogContent): Promise<TimestampedOffset | undefined> {
-  const kept = content.segments.slice(content.indexOf(content.startOffset));
-  const maxTimestampMs = kept.reduce((max, segment) => Math.max(max, segment.maxTimestampMs), -1);
-  return maxTimestampMs < 0 ? undefined : offsetAtTime(content, maxTimestampMs);
+  const firstWith = async (ms: number): Promise<TimestampedOffset | undefined> =>
+    ms < 0 ? undefined : offsetAtTime(content, ms);
+  const [first, ...later] = content.segments.slice(content.indexOf(content.startOffset));
+  if (first === undefined) return undefined;
+  const laterMs = later.reduce((max, segment) => Math.max(max, segment.maxTimestampMs), NO_TIMESTAMP);
+  const found = await firstWith(Math.max(first.maxTimestampMs, laterMs));
+  if (found !== undefined || first.baseOffset >= content.startOffset) return found;
+  // The first segment's greatest timestamp is that of a deleted record.
+  return firstWith(Math.max(await maxTimestampFrom(first, content.startOffset), laterMs));
+}
+
+async function maxTimestampFrom(segment: Segment, offset: number): Promise<number> {
+  let maxMs = NO_TIMESTAMP;
+  let partlyDeleted: Buffer | undefined;
+  await segment.scan(segment.floorOf(offset), (bytes, at) => {
+    if (baseOffsetOf(bytes, at) >= offset) maxMs = Math.max(maxMs, maxTimestampOf(bytes, at));
+    else if (nextOffsetOf(bytes, at) > offset) partlyDeleted = copyOfBatch(bytes, at);
+    return true;
+  });
+  if (partlyDeleted === undefined) return maxMs;
+  await withRecords(partlyDeleted, MAX_DECOMPRESSED_BYTES, (batch, records) => {
+    for (const cursor = new RecordCursor(records); cursor.next(); ) {
+      if (baseOffsetOf(batch) + cursor.offsetDelta >= offset) maxMs = Math.max(maxMs, timestampOf(batch, cursor));
+    }
+    return accept(null);
+  });
+  return maxMs;
 }
 
 /** A copy of the first batch from the offset on that has a timestamp this great. */
@@ -47,7 +74,7 @@ async function nextBatchReaching(content: LogContent, from: number, timestampMs:
     const start = Math.max(segment.index.floorOfTime(timestampMs), segment.floorOf(offset));
     const end = await segment.scan(start, (bytes, at) => {
       if (maxTimestampOf(bytes, at) < timestampMs || nextOffsetOf(bytes, at) <= offset) return true;
-      batch = Buffer.from(bytes.subarray(at, at + batchBytesOf(bytes, at)));
+      batch = copyOfBatch(bytes, at);
       return false;
     });
     if (end === undefined) continue;
@@ -57,11 +84,20 @@ async function nextBatchReaching(content: LogContent, from: number, timestampMs:
 }
 
 function findRecord(batch: Buffer, records: Buffer, minOffset: number, minMs: number): TimestampedOffset | undefined {
-  const usesAppendTime = hasFlag(batch, BatchFlag.logAppendTime);
   for (const cursor = new RecordCursor(records); cursor.next(); ) {
     const offset = baseOffsetOf(batch) + cursor.offsetDelta;
-    const timestampMs = usesAppendTime ? maxTimestampOf(batch) : baseTimestampOf(batch) + cursor.timestampDeltaMs;
+    const timestampMs = timestampOf(batch, cursor);
     if (offset >= minOffset && timestampMs >= minMs) return { offset, timestampMs, leaderEpoch: leaderEpochOf(batch) };
   }
   return undefined;
+}
+
+function timestampOf(batch: Buffer, record: RecordCursor): number {
+  return hasFlag(batch, BatchFlag.logAppendTime)
+    ? maxTimestampOf(batch)
+    : baseTimestampOf(batch) + record.timestampDeltaMs;
+}
+
+function copyOfBatch(bytes: Buffer, at: number): Buffer {
+  return Buffer.from(bytes.subarray(at, at + batchBytesOf(bytes, at)));
 }

@@ -49,7 +49,8 @@ export const deleteRecords = defineHandler(DeleteRecords, deleteRecordsAccess, a
 
 /** Succeeds once every live replica has dropped the records, so that no new leader brings them back. */
 async function trim(replica: ServedPartition, asked: number, givenUp: Promise<void>): Promise<Result> {
-  if (!replica.config['cleanup.policy'].includes('delete')) return failure(ErrorCode.POLICY_VIOLATION);
+  const policy = replica.config['cleanup.policy'];
+  if (policy.includes('compact') && !policy.includes('delete')) return failure(ErrorCode.POLICY_VIOLATION);
   const offset = asked === UP_TO_HIGH_WATERMARK ? replica.highWatermark : asked;
   if (offset < 0 || offset > replica.highWatermark) return failure(ErrorCode.OFFSET_OUT_OF_RANGE);
   await replica.deleteRecordsBefore(offset);

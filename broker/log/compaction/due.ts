@@ -9,7 +9,8 @@ export function segmentsToCompact(content: LogContent, config: LogConfig, wallMs
   const minLagMs = config['min.compaction.lag.ms'];
   const cleanable: Segment[] = [];
   for (const segment of content.segments.slice(content.indexOf(content.startOffset), -1)) {
-    const isYoung = minLagMs > 0 && segment.baseOffset >= cleanOffset && wallMs - segment.maxTimestampMs < minLagMs;
+    const newestMs = segment.maxTimestampMs < 0 ? segment.appendedAtMs : segment.maxTimestampMs;
+    const isYoung = minLagMs > 0 && segment.nextOffset > cleanOffset && wallMs - newestMs < minLagMs;
     if (segment.nextOffset > content.stableOffset || isYoung) break;
     cleanable.push(segment);
   }

@@ -104,6 +104,20 @@ test('the lag settings hold compaction back, and force it on an idle log', async
   expect(await pairsOf(bench)).toEqual(['a=2']);
 });
 
+test('a record without a timestamp is as old as its append, also after a restart', async () => {
+  const bench = await compacted(0, { 'min.compaction.lag.ms': 20_000, 'max.compaction.lag.ms': 5000 }).open();
+  const records = ['1', '2'].map((value) => ({ key: 'a', value }));
+  expect(bench.log.appendAsLeader(buildBatch({ records }), 0).ok).toBe(true);
+  bench.log.highWatermark = bench.log.endOffset;
+  await bench.scheduler.run(9000);
+  await bench.restart('clean');
+  bench.log.highWatermark = bench.log.endOffset;
+  await bench.scheduler.run(9000);
+  expect(await pairsOf(bench)).toEqual(['a=1', 'a=2']);
+  await bench.scheduler.run(5000);
+  expect(await pairsOf(bench)).toEqual(['a=2']);
+});
+
 test('a follower that stopped inside a compacted stretch catches up, and learns each producer', async () => {
   const bench = await compacted().open();
   const follower = bench.store.openOrCreate({ ...ID, partition: 1 }, { ...bench.config, 'cleanup.policy': [] });
