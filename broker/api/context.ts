@@ -4,6 +4,7 @@ import type { Host } from '../host/host.ts';
 import type { Pace } from '../log/pace.ts';
 import type { BrokerConfig } from '../metadata/broker-config.ts';
 import type { ClusterImage } from '../metadata/image.ts';
+import type { PeerCalls } from '../peer/calls.ts';
 import type { ServedPartitions } from '../replication/served-partition.ts';
 import type { Limits } from '../security/limits.ts';
 import type { Security } from '../security/security.ts';
@@ -23,6 +24,7 @@ export interface ApiContext {
   readonly pace: Pace;
   readonly partitions: ServedPartitions;
   readonly controller: ControllerClient;
+  readonly calls: PeerCalls;
   readonly groups: GroupCoordinator;
   readonly transactions: TransactionCoordinator;
   readonly security: Security;

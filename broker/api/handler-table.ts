@@ -9,6 +9,12 @@ import { consumerGroupDescribe } from './handlers/consumer-group-describe.ts';
 import { consumerGroupHeartbeat } from './handlers/consumer-group-heartbeat.ts';
 import { createPartitions } from './handlers/create-partitions.ts';
 import { createTopics } from './handlers/create-topics.ts';
+import {
+  createDelegationToken,
+  describeDelegationToken,
+  expireDelegationToken,
+  renewDelegationToken,
+} from './handlers/delegation-tokens.ts';
 import { deleteGroups } from './handlers/delete-groups.ts';
 import { deleteRecords } from './handlers/delete-records.ts';
 import { deleteTopics } from './handlers/delete-topics.ts';
@@ -17,6 +23,7 @@ import { describeConfigs } from './handlers/describe-configs.ts';
 import { describeGroups } from './handlers/describe-groups.ts';
 import { describeLogDirs } from './handlers/describe-log-dirs.ts';
 import { describeProducers } from './handlers/describe-producers.ts';
+import { describeQuorum } from './handlers/describe-quorum.ts';
 import { describeTopicPartitions } from './handlers/describe-topic-partitions.ts';
 import { describeTransactions } from './handlers/describe-transactions.ts';
 import { electLeaders } from './handlers/elect-leaders.ts';
@@ -27,6 +34,7 @@ import { incrementalAlterConfigs } from './handlers/incremental-alter-configs.ts
 import { initProducerId } from './handlers/init-producer-id.ts';
 import { joinGroup } from './handlers/join-group.ts';
 import { leaveGroup } from './handlers/leave-group.ts';
+import { listConfigResources } from './handlers/list-config-resources.ts';
 import { listGroups } from './handlers/list-groups.ts';
 import { listOffsets } from './handlers/list-offsets.ts';
 import { listPartitionReassignments } from './handlers/list-partition-reassignments.ts';
@@ -42,6 +50,7 @@ import { alterUserScramCredentials, describeUserScramCredentials } from './handl
 import { syncGroup } from './handlers/sync-group.ts';
 import { addOffsetsToTxn, addPartitionsToTxn, endTxn } from './handlers/transactions.ts';
 import { txnOffsetCommit } from './handlers/txn-offset-commit.ts';
+import { updateFeatures } from './handlers/update-features.ts';
 
 /** Every API that the broker serves and advertises, in the order of their keys. */
 export const HANDLERS: readonly Handler[] = [
@@ -78,6 +87,10 @@ export const HANDLERS: readonly Handler[] = [
   describeLogDirs,
   saslAuthenticate,
   createPartitions,
+  createDelegationToken,
+  renewDelegationToken,
+  expireDelegationToken,
+  describeDelegationToken,
   deleteGroups,
   electLeaders,
   incrementalAlterConfigs,
@@ -88,11 +101,14 @@ export const HANDLERS: readonly Handler[] = [
   alterClientQuotas,
   describeUserScramCredentials,
   alterUserScramCredentials,
+  describeQuorum,
+  updateFeatures,
   describeCluster,
   describeProducers,
   describeTransactions,
   listTransactions,
   consumerGroupHeartbeat,
   consumerGroupDescribe,
+  listConfigResources,
   describeTopicPartitions,
 ];

@@ -1,4 +1,5 @@
 import type { Api, RequestOf, ResponseOf } from '../protocol/codec/schema.ts';
+import type { Identity } from '../security/identity.ts';
 import type { Limit } from '../security/limits.ts';
 import type { Rights } from '../security/rights.ts';
 import type { ConnectionQuotas } from './connections/connection-quotas.ts';
@@ -27,6 +28,7 @@ export interface Call {
   readonly clientId: string | null;
   readonly clientAddress: string;
   readonly requestBytes: number;
+  readonly identity: Identity;
   readonly rights: Rights;
   readonly quotas: ConnectionQuotas;
   /** A handler that waits sets this. It is called when the broker is stopping, or the client is gone. */

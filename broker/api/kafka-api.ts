@@ -11,6 +11,7 @@ import type { ApiContext } from './context.ts';
 import { FetchSessions } from './fetch/fetch-sessions.ts';
 import type { Services } from './handler.ts';
 import { HANDLERS } from './handler-table.ts';
+import { METADATA_VERSION } from './handlers/describe-quorum.ts';
 import { RefusedFirstBatches } from './produce/refused-first-batches.ts';
 import { TurnBudget } from './produce/turn-budget.ts';
 
@@ -40,6 +41,7 @@ export class KafkaApi {
       inlineBudget: new TurnBudget(host.clock),
       refusedFirstBatches: new RefusedFirstBatches(host.clock),
     };
+    context.calls.serve(METADATA_VERSION, () => context.image.version);
     const periodMs = Math.min(MAX_SWEEP_PERIOD_MS, Math.ceil(config['connections.max.idle.ms'] / 4));
     this.#idleSweep = host.clock.every(periodMs, () => this.#closeIdle());
     this.#counts = new ConnectionCounts(config);

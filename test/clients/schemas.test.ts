@@ -76,7 +76,7 @@ function theirLayout(schema: KafkaSchema, fields: KafkaField[], version: number)
 
 function theirDefault(type: string, text: string | undefined): unknown {
   if (text === 'null' && type !== 'records') return null;
-  if (type.startsWith('int') || type === 'float64') return Number(text ?? 0);
+  if (/^u?int/.test(type) || type === 'float64') return Number(text ?? 0);
   return type === 'bool' ? text === 'true' : (text ?? ZERO_VALUES[type]);
 }
 

@@ -78,6 +78,8 @@ function anyValue(dice: Dice, type: WireType, version: number): unknown {
     case 'int8':
     case 'int16':
       return dice.int(-2, 127);
+    case 'uint16':
+      return dice.int(0, 65_535);
     case 'uuid':
       return dice.bytes(16).toString('base64url');
     case 'string':

@@ -19,6 +19,8 @@ export function arbitraryMessage(
         return fc.oneof(small, fc.maxSafeInteger());
       case 'float64':
         return fc.oneof(small, fc.double());
+      case 'uint16':
+        return fc.nat(65_535);
       case 'uuid':
         return bytes(16, 16).map((id) => id.toString('base64url'));
       case 'string':

@@ -29,7 +29,17 @@ const MAY_IMPORT: Record<string, string[]> = {
   ],
   security: [...BASE, 'controller/requests.ts'],
   groups: [...BASE, 'coordination', 'controller/requests.ts'],
-  api: [...BASE, 'log', 'replication', 'coordination', 'groups', 'transactions', 'security', 'controller/requests.ts'],
+  api: [
+    ...BASE,
+    'log',
+    'replication',
+    'coordination',
+    'groups',
+    'transactions',
+    'security',
+    'controller/requests.ts',
+    'peer/calls.ts',
+  ],
   admin: [
     ...BASE,
     'coordination',

@@ -6,13 +6,16 @@ import type { AlterReplicaLogDirs } from '../../protocol/messages/alter-replica-
 import type { AlterClientQuotas, DescribeClientQuotas } from '../../protocol/messages/client-quotas.ts';
 import { DescribeConfigs } from '../../protocol/messages/describe-configs.ts';
 import type { DescribeLogDirs } from '../../protocol/messages/describe-log-dirs.ts';
+import type { DescribeQuorum } from '../../protocol/messages/describe-quorum.ts';
 import type { ElectLeaders } from '../../protocol/messages/elect-leaders.ts';
 import { IncrementalAlterConfigs } from '../../protocol/messages/incremental-alter-configs.ts';
+import type { ListConfigResources } from '../../protocol/messages/list-config-resources.ts';
 import type { ListPartitionReassignments } from '../../protocol/messages/list-partition-reassignments.ts';
 import type {
   AlterUserScramCredentials,
   DescribeUserScramCredentials,
 } from '../../protocol/messages/scram-credentials.ts';
+import type { UpdateFeatures } from '../../protocol/messages/update-features.ts';
 import { type NamedResource, ResourceType } from '../config-resources.ts';
 import type { Call } from '../handler.ts';
 import { type Denial, denialOf, forEach, onCluster } from './rule.ts';
@@ -24,6 +27,9 @@ const whole = (denial: Denial): Denial => denial;
 export const describeLogDirsAccess = onCluster<typeof DescribeLogDirs>('Describe', whole);
 export const listReassignmentsAccess = onCluster<typeof ListPartitionReassignments>('Describe', whole);
 export const describeAclsAccess = onCluster<typeof DescribeAcls>('Describe', whole);
+export const describeQuorumAccess = onCluster<typeof DescribeQuorum>('Describe', whole);
+export const listConfigResourcesAccess = onCluster<typeof ListConfigResources>('DescribeConfigs', whole);
+export const updateFeaturesAccess = onCluster<typeof UpdateFeatures>('Alter', whole);
 
 export const createAclsAccess = onCluster<typeof CreateAcls>('Alter', (denial, { creations }) => ({
   results: creations.map(() => denial),

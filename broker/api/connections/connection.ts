@@ -235,6 +235,7 @@ export class Connection implements LinkHandler {
       clientId,
       clientAddress: this.#link.remoteAddress,
       requestBytes,
+      identity: this.identity,
       rights: this.#rights,
       quotas: this.#quotas,
       onInterrupt: undefined,

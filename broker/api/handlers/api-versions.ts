@@ -2,11 +2,10 @@ import type { Api, RequestOf, ResponseOf } from '../../protocol/codec/schema.ts'
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { ApiVersions } from '../../protocol/messages/api-versions.ts';
 import { anyone } from '../access/rule.ts';
+import { FEATURE_LEVELS } from '../features.ts';
 import { defineHandler, type Services } from '../handler.ts';
 
 const SOFTWARE_LABEL = /^[a-z\d]([a-z\d.-]*[a-z\d])?$/i;
-/** What Kafka lets an administrator turn on is always on here. */
-const FEATURE_LEVELS = Object.entries({ 'group.version': 1, 'transaction.version': 2 });
 
 export const apiVersions = defineHandler(ApiVersions, anyone, (request, { version, services }) =>
   describeApis(request, version, services),
@@ -27,14 +26,9 @@ export function describeApis(
   }
   return {
     apiKeys: [...handlers.values()].map(({ api }) => versionRange(api)),
-    // Clients of version 3 cannot read a range that starts at 0.
-    supportedFeatures: FEATURE_LEVELS.map(([name, maxVersion]) => ({
-      name,
-      minVersion: version < 4 ? 1 : 0,
-      maxVersion,
-    })),
+    supportedFeatures: [...FEATURE_LEVELS].map(([name, level]) => ({ name, minVersion: level, maxVersion: level })),
     finalizedFeaturesEpoch: 0,
-    finalizedFeatures: FEATURE_LEVELS.map(([name, level]) => ({
+    finalizedFeatures: [...FEATURE_LEVELS].map(([name, level]) => ({
       name,
       minVersionLevel: level,
       maxVersionLevel: level,

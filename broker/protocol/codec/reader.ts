@@ -40,6 +40,10 @@ export class Reader {
     return this.#frame.readInt16BE(this.#take(2));
   }
 
+  uint16(): number {
+    return this.#frame.readUInt16BE(this.#take(2));
+  }
+
   int32(): number {
     return this.#frame.readInt32BE(this.#take(4));
   }

@@ -5,7 +5,7 @@ export const ZERO_UUID = 'AAAAAAAAAAAAAAAAAAAAAA';
 /** Stands for Java's Long.MAX_VALUE, which is one less and has no exact double. */
 export const INT64_MAX = 2 ** 63;
 
-type Primitive = 'bool' | 'int8' | 'int16' | 'int32' | 'int64' | 'float64' | 'uuid' | 'string' | 'records';
+type Primitive = 'bool' | 'int8' | 'int16' | 'uint16' | 'int32' | 'int64' | 'float64' | 'uuid' | 'string' | 'records';
 
 export type WireType =
   | { readonly kind: Primitive }
@@ -78,6 +78,7 @@ function field<Read, Written = Read>(type: WireType, defaultValue: Read): Field<
 export const bool = field<boolean>({ kind: 'bool' }, false);
 export const int8 = field<number>({ kind: 'int8' }, 0);
 export const int16 = field<number>({ kind: 'int16' }, 0);
+export const uint16 = field<number>({ kind: 'uint16' }, 0);
 export const int32 = field<number>({ kind: 'int32' }, 0);
 /** Exact up to 2^53, which no offset, time or producer id reaches. Beyond, it is the nearest double. */
 export const int64 = field<number>({ kind: 'int64' }, 0);

@@ -21,7 +21,7 @@ export interface GuardedCall {
   request(topic: WireTopic, version: number): object;
 }
 
-/** Any client may call these. The lists among them show only what it may describe. */
+/** Any client may call these. The lists among them show only what it may describe, and tokens are refused to all. */
 export const UNGUARDED = [
   'ApiVersions',
   'SaslHandshake',
@@ -29,6 +29,10 @@ export const UNGUARDED = [
   'DescribeCluster',
   'ListGroups',
   'ListTransactions',
+  'CreateDelegationToken',
+  'RenewDelegationToken',
+  'ExpireDelegationToken',
+  'DescribeDelegationToken',
 ];
 
 /** The topic is `t`, and the group `g` has an offset for it. Calls that destroy something come last. */
@@ -151,6 +155,13 @@ row('AlterClientQuotas', CLUSTER, 'AlterConfigs Cluster', () => ({
 }));
 row('DescribeUserScramCredentials', CLUSTER, 'Describe Cluster', () => ({ users: [{ name: 'bystander' }] }));
 row('AlterUserScramCredentials', CLUSTER, 'Alter Cluster', () => ({ upsertions: [upsertion('intruder')] }));
+row('DescribeQuorum', CLUSTER, 'Describe Cluster', () => ({
+  topics: [{ topicName: '__cluster_metadata', partitions: [{ partitionIndex: 0 }] }],
+}));
+row('UpdateFeatures', CLUSTER, 'Alter Cluster', () => ({
+  featureUpdates: [{ feature: 'group.version', maxVersionLevel: 1 }],
+}));
+row('ListConfigResources', CLUSTER, 'DescribeConfigs Cluster', () => ({}));
 row('DescribeProducers', TOPIC, 'Read Topic t', (t) => ({ topics: named(t) }));
 row('ConsumerGroupHeartbeat', GROUP, 'Read Group k, Describe Topic t', ({ name }) => ({
   ...{ groupId: 'k', memberId: 'm', rebalanceTimeoutMs: 9000 },
