@@ -48,7 +48,9 @@ const topicSpecSchema = z
       .describe('The zones that lead the partitions, in turn: the first leads partition 0, the second partition 1.'),
     config: configSchema
       .default({})
-      .describe("Topic settings, by Kafka's names. A setting that is not listed is reset to its default."),
+      .describe(
+        "Topic settings, by Kafka's names. A setting that is not listed is reset to its default, unless that could delete records sooner.",
+      ),
     paused: pausedSchema,
     deletionPolicy: deletionPolicySchema.describe(
       'With `Delete`, deleting this resource also deletes the topic and its records.',

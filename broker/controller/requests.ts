@@ -74,6 +74,13 @@ export interface TopicGoal {
 }
 
 /** What is left out stays as it is. */
+export interface TopicChange extends TopicGoal {
+  /** The total. The present count is no error. */
+  readonly partitions?: number;
+  readonly settings?: Omit<TopicConfigChange, 'name'>;
+}
+
+/** What is left out stays as it is. */
 export interface LayoutChange {
   readonly brokers?: number;
   readonly demoted?: readonly number[];
@@ -100,6 +107,8 @@ export interface UserDeclaration {
   readonly scram?: ScramCredentials;
   readonly acls: readonly Omit<Acl, 'principal'>[];
   readonly rates: QuotaRates;
+  /** The parts that stay as they are. They still hold what the asking broker knows, which a 0.1.0 controller goes by. */
+  readonly keep?: readonly ('acls' | 'rates')[];
 }
 
 export interface ProducerIdBlock {
@@ -113,6 +122,7 @@ export interface ControllerRequests {
   createPartitions: { item: NewPartitions; value: null };
   deleteTopics: { item: TopicReference; value: TopicIdentity };
   configureTopics: { item: TopicConfigChange; value: null };
+  changeTopics: { item: TopicChange; value: null };
   configureBrokers: { item: BrokerConfigChange; value: null };
   electLeaders: { item: Election; value: null };
   reassignPartitions: { item: Reassignment; value: null };

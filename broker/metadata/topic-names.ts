@@ -1,4 +1,4 @@
-const INTERNAL_TOPICS = ['__consumer_offsets', '__transaction_state', '__share_group_state'];
+export const INTERNAL_TOPICS: readonly string[] = ['__consumer_offsets', '__transaction_state', '__share_group_state'];
 
 /** Kafka's coordinators own these. Clients may read them, and neither write nor implicitly create them. */
 export function isInternalTopic(name: string): boolean {

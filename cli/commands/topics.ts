@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
-import type { UpdateTopic } from '../../broker/admin/contract.ts';
+import { checkDeletable } from '../../broker/metadata/internal-topics.ts';
 import { parseAssignment } from '../../broker/process/properties.ts';
+import { sendUpdate } from '../../operator/topic/send-update.ts';
 import { collect } from '../arguments.ts';
 import { Session } from '../connect/session.ts';
 import { confirm, show } from '../terminal/output.ts';
@@ -77,18 +78,19 @@ async function alter(name: string, options: ShapeOptions): Promise<void> {
     throw new Error('Say what to change: --partitions, --replicas, --set or --unset.');
   }
   const session = await Session.open(options);
-  const { config } = await session.topic(name);
-  const stray = unset?.find((key) => !Object.hasOwn(config, key));
+  const topic = await session.topic(name);
+  const stray = unset?.find((key) => !Object.hasOwn(topic.config, key));
   if (stray !== undefined) throw new Error(`Topic ${name} does not set ${stray}.`);
-  const kept = Object.entries(config).filter(([key]) => !unset?.includes(key));
-  const update: UpdateTopic = { partitions, replicas };
-  if (set ?? unset) update.config = { ...Object.fromEntries(kept), ...settingsOf(options) };
+  const config = set && settingsOf(options);
   await warnIfManaged(session, name, 'undoes what differs from it. To make this last', 'edit');
-  const changed = await session.admin.updateTopic(name, update);
-  show(options, changed, (topic) => [`Changed topic ${topic.name}. It has ${shapeOf(topic)}.`]);
+  const update = { partitions, replicas, config, unset: unset?.filter((key) => config?.[key] === undefined) };
+  const changed = await sendUpdate(session.admin, topic, update);
+  show(options, changed, (after) => [`Changed topic ${name}. It has ${shapeOf(after)}.`]);
 }
 
 async function remove(name: string, options: CommonOptions & { yes?: boolean }): Promise<void> {
+  const refusal = checkDeletable(name);
+  if (refusal !== undefined) throw new Error(refusal.message);
   const session = await Session.open(options);
   const { id } = await session.topic(name);
   const partitions = await session.read((admin) => admin.partitions({ topic: name }));

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { AdminClient } from '../../broker/admin/client.ts';
 import type { ClusterInfo } from '../../broker/admin/contract.ts';
 import { slowPathsNotice } from '../../broker/host/slow-paths.ts';
+import { explainKept, valuesOf } from '../../broker/metadata/keeps-less.ts';
 import { lockDirectory } from '../../broker/process/directory-lock.ts';
 import { formatProperties } from '../../broker/process/properties.ts';
 import { readOrCreateSecret } from '../../broker/process/secret-file.ts';
@@ -13,6 +14,7 @@ import { describeProblems } from '../../crds/problems.ts';
 import { applyTopic } from '../../operator/topic/apply.ts';
 import { localTarget } from '../connect/local.ts';
 import { whenAskedToStop } from '../signals.ts';
+import { keptFromLastStart } from './kept-settings.ts';
 import { brokerConfigFile, type DevOptions, Layout } from './layout.ts';
 import { readTopics, type TopicResource } from './resource-files.ts';
 import { SupervisedBroker } from './supervised-broker.ts';
@@ -32,6 +34,9 @@ export async function dev(options: DevOptions): Promise<void> {
   const secret = await readOrCreateSecret(layout.secretFile);
   const store = await serveStore(await FileStore.open(join(layout.directory, 'store')), secret);
 
+  const kept = keptFromLastStart(brokerConfigFile(layout.directory, 0), layout.settings(0, store.url));
+  for (const setting of kept) console.error(`--set ${setting.key} is missing: ${explainKept(setting)}.`);
+
   let failStart: ((error: Error) => void) | undefined;
   const startFailed = new Promise<never>((_, reject) => {
     failStart = reject;
@@ -39,7 +44,7 @@ export async function dev(options: DevOptions): Promise<void> {
   const brokers = layout.ids.map((id) => {
     const configFile = brokerConfigFile(layout.directory, id);
     mkdirSync(layout.folder(id), { recursive: true });
-    writeFileSync(configFile, formatProperties(layout.settings(id, store.url)));
+    writeFileSync(configFile, formatProperties({ ...layout.settings(id, store.url), ...valuesOf(kept) }));
     const broker = new SupervisedBroker(configFile, (how) => {
       if (failStart !== undefined) return failStart(new Error(`broker ${id} ${how} while the cluster was starting`));
       console.log(`Broker ${id} ${how}. ${options.restart ? 'Restarting it.' : 'It stays down.'}`);
@@ -70,6 +75,8 @@ async function prepare(admins: readonly AdminClient[], topics: readonly TopicRes
   for (const { topic, source } of topics) {
     const result = await applyTopic(first, topic);
     if (result.action === 'refuse') throw new Error(`${source}: ${describeProblems(result.problems)}`);
+    for (const change of result.changes) console.log(`Topic ${result.topic.name}: ${change}`);
+    if (result.kept.length > 0) console.error(`${source}: ${describeProblems(result.kept)}`);
   }
   const { metadataVersion } = await first.cluster();
   const deadlineMs = performance.now() + HEALTH_WAIT_MS;

@@ -17,7 +17,7 @@ export function resourcesIn(path: string): WrittenResource[] {
     const [error] = document.errors;
     if (error !== undefined) throw new Error(`${source}: ${error.message}`);
     const written = (value: unknown, node: unknown): WrittenResource => ({
-      value,
+      value: withoutNulls(value),
       sourceOf(field): string {
         const offset = offsetOfField(node, field, []) ?? offsetOf(node) ?? document.range[0];
         return `${source}, line ${lineCounter.linePos(offset).line}`;
@@ -29,6 +29,13 @@ export function resourcesIn(path: string): WrittenResource[] {
     if (!isList || !Array.isArray(value.items)) return [written(value, document.contents)];
     return value.items.map((item, at) => written(item, document.getIn(['items', at], true)));
   });
+}
+
+/** Kubernetes drops a field that has no value. */
+function withoutNulls(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  const fields = Object.entries(value).filter(([, field]) => field !== null);
+  return Object.fromEntries(fields.map(([name, field]) => [name, withoutNulls(field)]));
 }
 
 function offsetOf(node: unknown): number | undefined {

@@ -1,36 +1,49 @@
 import { type AdminClient, AdminError } from '../../broker/admin/client.ts';
 import type { TopicSummary } from '../../broker/admin/contract.ts';
+import { topicDefaultsOf } from '../../broker/metadata/broker-config.ts';
+import { isInternalTopic } from '../../broker/metadata/topic-names.ts';
 import type { Problem } from '../../crds/problems.ts';
 import { type Topic, topicNameOf } from '../../crds/topic.ts';
-import { lossesByAdoption, planTopic, type TopicRefusal } from './plan.ts';
+import { keptProblem, topicSettingChanges } from '../setting-changes.ts';
+import { nameProblem, planTopic, type TopicRefusal } from './plan.ts';
+import { sendUpdate } from './send-update.ts';
 
-export type TopicResult =
-  | { readonly action: 'none' | 'create' | 'update'; readonly topic: TopicSummary }
-  | (TopicRefusal & { readonly topic: TopicSummary | undefined });
+export interface AppliedTopic {
+  readonly action: 'none' | 'create' | 'update';
+  readonly topic: TopicSummary;
+  /** The settings that the resource leaves out and that stay all the same, each with what to write. */
+  readonly kept: readonly Problem[];
+  /** A sentence for each setting that was changed. */
+  readonly changes: readonly string[];
+}
+
+export type TopicResult = AppliedTopic | (TopicRefusal & { readonly topic: TopicSummary | undefined });
 
 /** Makes the cluster's topic match its resource. Rejects with an `AdminError` if the fault is not the resource's. */
-export async function applyTopic(admin: AdminClient, resource: Topic, isAdopting = false): Promise<TopicResult> {
+export async function applyTopic(admin: AdminClient, resource: Topic): Promise<TopicResult> {
   const name = topicNameOf(resource);
   const topic = await admin.topic(name);
-  const plan = planTopic(resource, topic);
-  const problems = isAdopting && topic && plan.action === 'update' ? lossesByAdoption(resource, topic) : [];
-  // Without the topic, the status does not record it as adopted.
-  if (problems.length > 0) return { action: 'refuse', reason: 'InvalidSpec', problems, topic: undefined };
+  const defaults = topic === undefined ? {} : (topic.defaults ?? topicDefaultsOf(await admin.config()));
+  const plan = planTopic(resource, topic && { ...topic, defaults });
+  if (plan.action === 'refuse') return { ...plan, topic: isInternalTopic(name) ? undefined : topic };
   try {
-    if (plan.action === 'create') return { action: 'create', topic: await admin.createTopic(plan.request) };
-    if (plan.action === 'update') return { action: 'update', topic: await admin.updateTopic(name, plan.request) };
+    if (plan.action === 'create') {
+      return { action: 'create', topic: await admin.createTopic(plan.request), kept: [], changes: [] };
+    }
+    if (topic === undefined) throw new Error('The plan left a missing topic alone.');
+    const after = plan.action === 'update' ? await sendUpdate(admin, topic, plan.request) : topic;
+    const changes = topicSettingChanges(topic.config, after.config, defaults);
+    return { action: plan.action, topic: after, kept: plan.kept.map(keptProblem), changes };
   } catch (error) {
     const problem = error instanceof AdminError ? problemBehind(error, resource) : undefined;
     if (problem === undefined) throw error;
     return { action: 'refuse', reason: 'InvalidSpec', problems: [problem], topic };
   }
-  if (plan.action === 'refuse') return { ...plan, topic };
-  if (topic === undefined) throw new Error('The plan left a missing topic alone.');
-  return { action: 'none', topic };
 }
 
 /** Some faults, such as more replicas than brokers, only the cluster can see. */
-function problemBehind({ code, message: remedy }: AdminError, { metadata, spec }: Topic): Problem | undefined {
+function problemBehind({ code, message: remedy }: AdminError, resource: Topic): Problem | undefined {
+  const { spec } = resource;
   switch (code) {
     case 'INVALID_REPLICATION_FACTOR':
       return { field: 'spec.replicas', value: spec.replicas, remedy };
@@ -42,9 +55,7 @@ function problemBehind({ code, message: remedy }: AdminError, { metadata, spec }
     case 'INVALID_CONFIG':
       return { field: 'spec.config', value: spec.config, remedy };
     case 'INVALID_TOPIC_EXCEPTION':
-      return spec.topicName === undefined
-        ? { field: 'metadata.name', value: metadata.name, remedy }
-        : { field: 'spec.topicName', value: spec.topicName, remedy };
+      return nameProblem(resource, remedy);
     default:
       return undefined;
   }

@@ -1,16 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CreateTopic, TopicSummary, UpdateTopic } from '../../broker/admin/contract.ts';
-import { typedValues } from '../../broker/metadata/catalogue/setting.ts';
-import { TOPIC_SETTINGS } from '../../broker/metadata/catalogue/topic-settings.ts';
+import type { ConfigValues } from '../../broker/metadata/image.ts';
+import { whatItIs } from '../../broker/metadata/internal-topics.ts';
+import { type KeptSetting, keptTopicSettings } from '../../broker/metadata/keeps-less.ts';
 import { validateTopicConfig } from '../../broker/metadata/topic-config.ts';
+import { isInternalTopic } from '../../broker/metadata/topic-names.ts';
 import type { Problem } from '../../crds/problems.ts';
 import { type Topic, topicNameOf } from '../../crds/topic.ts';
 import { checkSettings } from '../settings.ts';
 
-export type ObservedTopic = Pick<
-  TopicSummary,
-  'partitions' | 'replicas' | 'maxReplicas' | 'wantedReplicas' | 'leaderZones' | 'config'
->;
+export interface ObservedTopic
+  extends Pick<TopicSummary, 'partitions' | 'replicas' | 'maxReplicas' | 'wantedReplicas' | 'leaderZones' | 'config'> {
+  /** The cluster's own defaults, by topic key. */
+  readonly defaults: ConfigValues;
+  readonly health: Pick<TopicSummary['health'], 'reassigning'>;
+}
 
 export interface TopicRefusal {
   readonly action: 'refuse';
@@ -18,20 +22,26 @@ export interface TopicRefusal {
   readonly problems: readonly Problem[];
 }
 
+/** `kept` are the settings that the resource leaves out and that stay all the same. */
 export type TopicPlan =
-  | { readonly action: 'none' }
+  | { readonly action: 'none'; readonly kept: readonly KeptSetting[] }
   | { readonly action: 'create'; readonly request: CreateTopic }
-  | { readonly action: 'update'; readonly request: UpdateTopic }
+  | { readonly action: 'update'; readonly request: UpdateTopic; readonly kept: readonly KeptSetting[] }
   | TopicRefusal;
 
 /** What makes the cluster's topic match its resource. A resource with any problem changes nothing. */
 export function planTopic(topic: Topic, observed: ObservedTopic | undefined): TopicPlan {
   const { partitions, replicas, leaderZones } = topic.spec;
+  const name = topicNameOf(topic);
+  if (isInternalTopic(name)) {
+    const problem = nameProblem(topic, `${whatItIs(name)}, and only the brokers manage it; delete this resource`);
+    return { action: 'refuse', reason: 'InvalidSpec', problems: [problem] };
+  }
   const settings = checkSettings(topic.spec.config, validateTopicConfig);
   if (!settings.ok) return { action: 'refuse', reason: 'InvalidSpec', problems: settings.problems };
   const config = settings.value;
   if (observed === undefined) {
-    return { action: 'create', request: { name: topicNameOf(topic), partitions, replicas, leaderZones, config } };
+    return { action: 'create', request: { name, partitions, replicas, leaderZones, config } };
   }
 
   if (partitions !== undefined && partitions < observed.partitions) {
@@ -43,23 +53,24 @@ export function planTopic(topic: Topic, observed: ObservedTopic | undefined): To
   if (partitions !== undefined && partitions > observed.partitions) request.partitions = partitions;
   if (replicas !== undefined && !isHeadedFor(observed, replicas)) request.replicas = replicas;
   if (!isDeepStrictEqual(leaderZones ?? [], observed.leaderZones)) request.leaderZones = leaderZones ?? [];
-  if (!isDeepStrictEqual(config, { ...observed.config })) request.config = config;
-  return Object.keys(request).length === 0 ? { action: 'none' } : { action: 'update', request };
+  const changed = Object.entries(config).filter(([key, value]) => observed.config[key] !== value);
+  if (changed.length > 0) request.config = Object.fromEntries(changed);
+  const kept = keptTopicSettings(observed.config, config, observed.defaults);
+  const stays = (key: string): boolean => kept.some((each) => each.key === key) || throttlesMove(observed, key);
+  const unset = Object.keys(observed.config).filter((key) => !(key in config || stays(key)));
+  if (unset.length > 0) request.unset = unset;
+  return Object.keys(request).length === 0 ? { action: 'none', kept } : { action: 'update', request, kept };
 }
 
-/** The topic's own settings that keep records which the defaults would delete, and that its new resource does not mention. */
-export function lossesByAdoption({ spec }: Topic, { config }: ObservedTopic): Problem[] {
-  const { 'retention.ms': retentionMs, 'cleanup.policy': policy } = typedValues(TOPIC_SETTINGS, config);
-  const keepsMore = {
-    'retention.ms': retentionMs < 0 || retentionMs > Number(TOPIC_SETTINGS['retention.ms'].default),
-    'cleanup.policy': !policy.includes('delete'),
-  };
-  const unlisted = Object.entries(keepsMore).flatMap(([key, keeps]) => (keeps && !(key in spec.config) ? key : []));
-  return unlisted.map((key) => ({
-    field: 'spec.config',
-    value: spec.config,
-    remedy: `the existing topic has ${key}=${config[key]}, and without that it could lose records; list ${key}`,
-  }));
+export function nameProblem({ metadata, spec }: Topic, remedy: string): Problem {
+  return spec.topicName === undefined
+    ? { field: 'metadata.name', value: metadata.name, remedy }
+    : { field: 'spec.topicName', value: spec.topicName, remedy };
+}
+
+/** A reassignment's throttle is made of topic settings, which it needs for as long as it runs. */
+function throttlesMove({ health }: ObservedTopic, key: string): boolean {
+  return health.reassigning > 0 && key.endsWith('.replication.throttled.replicas');
 }
 
 function isHeadedFor({ replicas, maxReplicas, wantedReplicas }: ObservedTopic, factor: number): boolean {

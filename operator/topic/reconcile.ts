@@ -1,12 +1,15 @@
 import { type AdminClient, AdminError } from '../../broker/admin/client.ts';
+import { isInternalTopic } from '../../broker/metadata/topic-names.ts';
 import { check, describeProblems } from '../../crds/problems.ts';
 import { type Topic, type TopicStatus, topicNameOf, topicSchema } from '../../crds/topic.ts';
 import type { ClusterObject, TopicObject } from '../caches.ts';
 import { isReady } from '../cluster/pod-state.ts';
 import type { Context } from '../context.ts';
+import { recordEvent } from '../kube/events.ts';
 import { hasFinalizer, setFinalizer } from '../kube/finalizer.ts';
 import type { ObjectName } from '../kube/objects.ts';
 import { conditionOf, notReady, PAUSED, type Report, underway, type Verdict, writeStatus } from '../kube/status.ts';
+import { changeNotice } from '../setting-changes.ts';
 import { applyTopic } from './apply.ts';
 import { ownerOf } from './ownership.ts';
 import { topicReport } from './report.ts';
@@ -66,13 +69,12 @@ async function converge(context: Context, topic: TopicObject): Promise<Report<To
   const waiting = underway('ClusterNotReady', `Waiting for the brokers of the Cluster ${topic.spec.cluster}.`);
   if (!caches.podsOf(cluster.metadata).some(isReady)) return unapplied(topic, waiting);
   return admins.call(cluster.metadata, async (admin) => {
-    if (topic.status?.topicId === undefined && !(await canPlace(admin, cluster, checked.value))) {
-      return unapplied(topic, waiting);
-    }
-    return topicReport(
-      await applyTopic(admin, checked.value, topic.status?.topicId === undefined),
-      metrics.lagFalls(cluster.metadata),
-    );
+    const isAdopting = topic.status?.topicId === undefined;
+    if (isAdopting && !(await canPlace(admin, cluster, checked.value))) return unapplied(topic, waiting);
+    const result = await applyTopic(admin, checked.value);
+    const changes = result.action === 'refuse' ? [] : result.changes;
+    for (const change of changes) await recordEvent(context, 'Topic', topic, changeNotice(change));
+    return topicReport(result, metrics.lagFalls(cluster.metadata), isAdopting);
   });
 }
 
@@ -104,7 +106,7 @@ async function finalize(context: Context, topic: TopicObject): Promise<undefined
   const cluster = clusterOf(context, topic);
   const owns = ownerOf(topic, context.caches.topics.list(topic.metadata.namespace)).metadata.uid === topic.metadata.uid;
   // One that never got as far as managing the topic has no right to delete it.
-  const managed = owns && topic.status?.topicId !== undefined;
+  const managed = owns && topic.status?.topicId !== undefined && !isInternalTopic(topicNameOf(topic));
   if (cluster !== undefined && managed && topic.spec.deletionPolicy === 'Delete') {
     await context.admins.call(cluster.metadata, (admin) => deleteIfPresent(admin, topicNameOf(topic)));
   }

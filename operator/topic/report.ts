@@ -5,11 +5,13 @@ import { met, notReady, type Report, underway, type Verdict } from '../kube/stat
 import type { TopicResult } from './apply.ts';
 
 /** `lagFalls` is the cluster's: it shows that one long move advances. */
-export function topicReport(result: TopicResult, lagFalls: number): Report<TopicStatus> {
+export function topicReport(result: TopicResult, lagFalls: number, isAdopting: boolean): Report<TopicStatus> {
   const { topic } = result;
   const Ready = verdictOn(result);
+  // The id gives the right to delete the topic. A resource that does not describe it may have hit it by mistake.
+  const isAdopted = !isAdopting || (result.action !== 'refuse' && result.kept.length === 0);
   const fields = topic && {
-    topicId: topic.id,
+    topicId: isAdopted ? topic.id : undefined,
     partitions: topic.partitions,
     replicas: topic.replicas,
     pendingPartitions: pendingOf(topic) || undefined,
@@ -27,6 +29,7 @@ function verdictOn(result: TopicResult): Verdict {
   if (result.action === 'refuse') return notReady(result.reason, describeProblems(result.problems));
   const { health, pending, partitions, wantedReplicas } = result.topic;
   if (health.offline > 0) return notReady('PartitionsOffline', `Partitions without a leader: ${health.offline}.`);
+  if (result.kept.length > 0) return notReady('SettingKept', describeProblems(result.kept));
   const progress = (left: number, goal: string): string[] =>
     left === 0 ? [] : [`${partitions - left} of ${partitions} partitions ${goal}.`];
   const steps = [

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { PartitionHealth } from './cluster.ts';
-import { brokerId, brokerIds, config, count, positive, zones } from './fields.ts';
+import { brokerId, brokerIds, config, count, positive, settingKeys, zones } from './fields.ts';
 
 export const PartitionInfo = z.object({
   partition: count,
@@ -39,7 +39,11 @@ export type TopicSummary = z.infer<typeof TopicSummary>;
 export const TopicList = z.object({ topics: z.array(TopicSummary) });
 export type TopicList = z.infer<typeof TopicList>;
 
-export const TopicInfo = TopicSummary.extend({ partitionStates: z.array(PartitionInfo) });
+export const TopicInfo = TopicSummary.extend({
+  /** The cluster's own defaults, by topic key. A broker of release 0.1.0 does not give them. */
+  defaults: config.optional(),
+  partitionStates: z.array(PartitionInfo),
+});
 export type TopicInfo = z.infer<typeof TopicInfo>;
 
 export const CreateTopic = z.strictObject({
@@ -54,6 +58,7 @@ export const CreateTopic = z.strictObject({
 });
 export type CreateTopic = z.infer<typeof CreateTopic>;
 
+/** What is left out stays as it is. A refusal changes nothing. */
 export const UpdateTopic = z.strictObject({
   /** The total. It can only grow; the present count is no error. */
   partitions: positive.optional(),
@@ -61,7 +66,11 @@ export const UpdateTopic = z.strictObject({
   replicas: positive.optional(),
   /** Empty ends the pinning. */
   leaderZones: zones.optional(),
-  /** Replaces all of the topic's own settings. */
+  /** The settings to set. Those that are not named stay as they are. */
   config: config.optional(),
+  /** The settings to reset to their defaults. */
+  unset: settingKeys.optional(),
+  /** Resets every setting that `config` does not name. */
+  replace: z.boolean().optional(),
 });
 export type UpdateTopic = z.infer<typeof UpdateTopic>;

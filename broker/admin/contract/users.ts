@@ -14,17 +14,17 @@ const acl = {
   host: name.default('*'),
 };
 
-/** All that a user is to have. */
+/** A part that is given replaces what the user had. One that is left out stays as it is. */
 export const PutUser = z.strictObject({
-  /** Left out, the user keeps its password, which cannot be read back. Null leaves it with none. */
+  /** It cannot be read back. Null leaves the user with none. */
   password: z
     .string()
     .min(1)
     .max(1024)
     .regex(/^[^\0]*$/, 'must not hold a NUL character')
     .nullish(),
-  acls: z.array(z.strictObject(acl)).max(10_000).default([]),
-  quotas: z.strictObject({ producerByteRate: byteRate, consumerByteRate: byteRate }).default({}),
+  acls: z.array(z.strictObject(acl)).max(10_000).optional(),
+  quotas: z.strictObject({ producerByteRate: byteRate, consumerByteRate: byteRate }).optional(),
 });
 export type PutUser = z.input<typeof PutUser>;
 

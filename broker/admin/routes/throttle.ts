@@ -31,13 +31,13 @@ export async function throttle(broker: BrokerView, moves: readonly Move[], bytes
   const changes: TopicConfigChange[] = [];
   for (const topic of image.topics.values()) {
     const own = moves.filter((move) => move.topic === topic.name);
-    if (own.length > 0) changes.push({ name: topic.name, config: { ...topic.config, ...replicaLists(topic, own) } });
+    if (own.length > 0) changes.push({ name: topic.name, config: replicaLists(topic, own), unset: [] });
   }
   const rate = String(bytesPerSecond);
-  const config = { ...image.brokerConfigs.get(ALL_BROKERS), [SEND_RATE]: rate, [RECEIVE_RATE]: rate };
+  const config = { [SEND_RATE]: rate, [RECEIVE_RATE]: rate };
   await Promise.all([
     ask(broker, 'configureTopics', changes),
-    ask(broker, 'configureBrokers', [{ brokerId: ALL_BROKERS, config }]),
+    ask(broker, 'configureBrokers', [{ brokerId: ALL_BROKERS, config, unset: [] }]),
   ]);
 }
 
@@ -45,10 +45,10 @@ export async function liftThrottle(broker: BrokerView): Promise<void> {
   const image = currentImage(broker);
   const topics = [...image.topics.values()]
     .filter(({ config }) => hasThrottle(config))
-    .map(({ name, config }) => ({ name, config: withoutThrottle(config) }));
+    .map(({ name }) => ({ name, config: {}, unset: THROTTLE_KEYS }));
   const brokers = [...image.brokerConfigs]
     .filter(([, config]) => hasThrottle(config))
-    .map(([brokerId, config]) => ({ brokerId, config: withoutThrottle(config) }));
+    .map(([brokerId]) => ({ brokerId, config: {}, unset: THROTTLE_KEYS }));
   await Promise.all([ask(broker, 'configureTopics', topics), ask(broker, 'configureBrokers', brokers)]);
 }
 
@@ -69,8 +69,4 @@ function replicaLists(topic: TopicState, moves: readonly Move[]): ConfigValues {
 
 function hasThrottle(config: ConfigValues): boolean {
   return THROTTLE_KEYS.some((key) => config[key] !== undefined);
-}
-
-function withoutThrottle(config: ConfigValues): ConfigValues {
-  return Object.fromEntries(Object.entries(config).filter(([key]) => !THROTTLE_KEYS.includes(key)));
 }

@@ -1,3 +1,5 @@
+import type { TopicChange } from '../../controller/requests.ts';
+import { ALL_TOPIC_SETTINGS } from '../../metadata/catalogue/topic-settings.ts';
 import {
   type ClusterImage,
   NO_LEADER,
@@ -6,13 +8,14 @@ import {
   type TopicState,
 } from '../../metadata/image.ts';
 import { pinnedZone, targetReplicas } from '../../metadata/layout.ts';
-import { minInSyncReplicas, topicConfigOf, validateTopicConfig } from '../../metadata/topic-config.ts';
+import { minInSyncReplicas, topicConfigOf } from '../../metadata/topic-config.ts';
 import type { BrokerView } from '../broker-view.ts';
 import type { CreateTopic, PartitionInfo, TopicInfo, TopicList, TopicSummary, UpdateTopic } from '../contract.ts';
 import { partitionHealth } from '../partition-health.ts';
 import { RequestError } from '../request-error.ts';
 import { ask } from './ask-controller.ts';
 import { currentImage, existingTopic } from './lookups.ts';
+import { checkUnset } from './named-settings.ts';
 import { throttleInUse } from './throttle.ts';
 
 export function listTopics(broker: BrokerView): TopicList {
@@ -24,7 +27,7 @@ export function listTopics(broker: BrokerView): TopicList {
 export function describeTopic(broker: BrokerView, name: string): TopicInfo {
   const image = currentImage(broker);
   const topic = existingTopic(image, name);
-  return { ...summaryOf(image, topic), partitionStates: partitionInfosOf(image, topic) };
+  return { ...summaryOf(image, topic), defaults: image.topicDefaults, partitionStates: partitionInfosOf(image, topic) };
 }
 
 export function partitionInfosOf(image: ClusterImage, topic: TopicState): PartitionInfo[] {
@@ -52,18 +55,37 @@ export async function createTopic(broker: BrokerView, topic: CreateTopic): Promi
 
 export async function updateTopic(broker: BrokerView, name: string, update: UpdateTopic): Promise<TopicInfo> {
   const topic = existingTopic(currentImage(broker), name);
-  // Growing cannot be undone, so other mistakes must be found first. A refused growth then leaves the rest alone.
-  const config = update.config && validateTopicConfig(update.config);
-  if (config?.ok === false) throw RequestError.of(config);
-  const { replicas, leaderZones } = update;
-  const goals = replicas === undefined && leaderZones === undefined ? [] : [{ name, replicas, leaderZones }];
-  await ask(broker, 'setTopicGoals', goals, true);
-  if (update.partitions !== undefined && update.partitions !== topic.partitions.length) {
-    await ask(broker, 'createPartitions', [{ name, count: update.partitions }]);
+  const { partitions, replicas, leaderZones } = update;
+  const change = { name, partitions, replicas, leaderZones, settings: settingsChange(topic, update) };
+  try {
+    await ask(broker, 'changeTopics', [change]);
+  } catch (error) {
+    if (!(error instanceof RequestError && error.code === 'UNSUPPORTED_VERSION')) throw error;
+    await changeInSteps(broker, topic, change);
   }
-  await ask(broker, 'setTopicGoals', goals);
-  if (config) await ask(broker, 'configureTopics', [{ name, config: { ...throttleInUse(topic), ...config.value } }]);
   return describeTopic(broker, name);
+}
+
+function settingsChange(topic: TopicState, { config, unset, replace }: UpdateTopic): TopicChange['settings'] {
+  if (replace && config === undefined) {
+    throw new RequestError('INVALID_REQUEST', 'replace needs config, which is {} to reset every setting.');
+  }
+  if ((config ?? unset) === undefined) return undefined;
+  checkUnset(unset ?? [], config ?? {}, Object.keys({ ...ALL_TOPIC_SETTINGS, ...topic.config }));
+  return replace ? { config: { ...throttleInUse(topic), ...config } } : { config: config ?? {}, unset: unset ?? [] };
+}
+
+/** A controller of release 0.1.0 takes one part at a time. Growing cannot be undone, so mistakes are looked for first. */
+async function changeInSteps(broker: BrokerView, topic: TopicState, change: TopicChange): Promise<void> {
+  const { name, partitions: count, replicas, leaderZones, settings } = change;
+  const goals = (replicas ?? leaderZones) === undefined ? [] : [{ name, replicas, leaderZones }];
+  const configs = settings === undefined ? [] : [{ name, ...settings }];
+  await ask(broker, 'setTopicGoals', goals, true);
+  await ask(broker, 'configureTopics', configs, true);
+  if (count !== undefined && count !== topic.partitions.length)
+    await ask(broker, 'createPartitions', [{ name, count }]);
+  await ask(broker, 'setTopicGoals', goals);
+  await ask(broker, 'configureTopics', configs);
 }
 
 export async function deleteTopic(broker: BrokerView, name: string): Promise<void> {

@@ -38,11 +38,14 @@ export async function putUser(
   checkOwnName(name);
   const known = currentImage(broker).users.get(name)?.scram ?? {};
   const scram = password === undefined ? undefined : await credentialsFor(password, known, broker);
+  const present = rightsOf(currentImage(broker), [name])(name);
+  const { producerByteRate, consumerByteRate } = quotas ?? present.quotas;
   const rates = {
-    ...(quotas.producerByteRate && { producer_byte_rate: quotas.producerByteRate }),
-    ...(quotas.consumerByteRate && { consumer_byte_rate: quotas.consumerByteRate }),
+    ...(producerByteRate && { producer_byte_rate: producerByteRate }),
+    ...(consumerByteRate && { consumer_byte_rate: consumerByteRate }),
   };
-  await ask(broker, 'declareUsers', [{ name, scram, acls, rates }]);
+  const keep = [...(acls ? [] : (['acls'] as const)), ...(quotas ? [] : (['rates'] as const))];
+  await ask(broker, 'declareUsers', [{ name, scram, acls: acls ?? present.acls, rates, keep }]);
   return describeUser(broker, name);
 }
 
@@ -71,15 +74,26 @@ export function describeUser(broker: BrokerView, name: string): UserInfo {
 }
 
 function describeUsers(image: ClusterImage, users: readonly UserState[]): UserInfo[] {
-  const aclsOf = new Map(users.map(({ name }): [string, UserInfo['acls']] => [principalOf(name), []]));
+  const rights = rightsOf(
+    image,
+    users.map(({ name }) => name),
+  );
+  return users.map(({ name, scram }) => ({
+    name,
+    mechanisms: SCRAM_MECHANISMS.filter((mechanism) => scram[mechanism] !== undefined),
+    ...rights(name),
+  }));
+}
+
+/** Looks up the ACLs and quotas of any of `names`, which can exist before their user does. */
+function rightsOf(image: ClusterImage, names: readonly string[]): (name: string) => Pick<UserInfo, 'acls' | 'quotas'> {
+  const aclsOf = new Map(names.map((name): [string, UserInfo['acls']] => [principalOf(name), []]));
   for (const { principal, ...acl } of image.acls.values()) aclsOf.get(principal)?.push(acl);
-  return users.map(({ name, scram }) => {
+  return (name) => {
     const rates = image.quotas.get(quotaKey({ user: name }))?.rates;
     return {
-      name,
-      mechanisms: SCRAM_MECHANISMS.filter((mechanism) => scram[mechanism] !== undefined),
       acls: aclsOf.get(principalOf(name)) ?? [],
       quotas: { producerByteRate: rates?.producer_byte_rate, consumerByteRate: rates?.consumer_byte_rate },
     };
-  });
+  };
 }

@@ -60,10 +60,14 @@ export function changeQuota(plan: Plan, limits: Limits, { entity, set, remove }:
   return refusal ?? DONE;
 }
 
-export function declareUser(plan: Plan, limits: Limits, { name, scram, acls, rates }: UserDeclaration): Outcome<null> {
+export function declareUser(plan: Plan, limits: Limits, declaration: UserDeclaration): Outcome<null> {
+  const { name, scram, keep = [] } = declaration;
   const principal = principalOf(name);
-  const wanted = new Map(acls.map((acl) => [aclKey({ ...acl, principal }), { ...acl, principal }]));
   const present = aclsMatching(plan, { principal });
+  const acls = keep.includes('acls') ? present : declaration.acls;
+  const wanted = new Map(acls.map((acl) => [aclKey({ ...acl, principal }), { ...acl, principal }]));
+  const presentRates = plan.image.quotas.get(quotaKey({ user: name }))?.rates ?? {};
+  const rates = keep.includes('rates') ? presentRates : declaration.rates;
   const refusal =
     userRefusal(plan, limits, name) ??
     [...wanted.values()].map(validateAcl).find((outcome) => !outcome.ok) ??

@@ -5,6 +5,7 @@ import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-co
 import type { ItemOf, OutcomeOf, ProducerIdBlock, RequestName } from '../requests.ts';
 import type { ForwardedRequest } from '../session-messages.ts';
 import { changeCredentials, changeQuota, createAcl, declareUser, deleteAcls, deleteUser } from './access.ts';
+import { changeTopic } from './change-topic.ts';
 import { configureBroker, configureTopic } from './configs.ts';
 import { electOnRequest } from './elect-on-request.ts';
 import { changeLayout, setTopicGoal } from './layout.ts';
@@ -33,6 +34,7 @@ export function answerRequest(
     createPartitions: (item) => creating().createPartitions(item),
     deleteTopics: (item) => deleteTopic(plan, config, item),
     configureTopics: (item) => configureTopic(plan, item),
+    changeTopics: (item) => changeTopic(plan, config, random, item),
     configureBrokers: (item) => configureBroker(plan, config, item),
     electLeaders: (item) => electOnRequest(plan, item),
     reassignPartitions: (item) => reassign(plan, item),

@@ -1,6 +1,9 @@
 import { type BrokerConfig, topicDefaultsOf, validateDynamicBrokerConfig } from '../../metadata/broker-config.ts';
 import { ALL_BROKERS, type ConfigValues, replicationFactor, topicNamed } from '../../metadata/image.ts';
+import { checkInternalConfig, withRequiredSettings } from '../../metadata/internal-topics.ts';
+import { inBrokerSpelling, type KeptSetting, keptTopicSettings, valuesOf } from '../../metadata/keeps-less.ts';
 import { minInSyncReplicas, validateTopicConfig } from '../../metadata/topic-config.ts';
+import { INTERNAL_TOPICS } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
 import type { BrokerConfigChange, TopicConfigChange } from '../requests.ts';
 import { afterMinIsrChange } from './isr-changes.ts';
@@ -10,21 +13,43 @@ import { unknownTopic } from './topics.ts';
 export function configureTopic(plan: Plan, { name, ...change }: TopicConfigChange): Outcome<null> {
   const topic = topicNamed(plan.image, name);
   if (topic === undefined) return unknownTopic(name);
-  const config = validateTopicConfig(changed(topic.config, change));
-  if (!config.ok) return config;
-  if (!sameValues(config.value, topic.config)) {
-    reconfigure(plan, [topic.id], () => plan.draft.add({ type: 'topic', id: topic.id, name, config: config.value }));
+  const asked = validateTopicConfig(changed(topic.config, change));
+  if (!asked.ok) return asked;
+  const refusal = checkInternalConfig(name, topic.config, asked.value);
+  if (refusal !== undefined) return refusal;
+  const config = withRequiredSettings(name, asked.value, plan.image.topicDefaults);
+  if (!sameValues(config, topic.config)) {
+    reconfigure(plan, [topic.id], () => plan.draft.add({ type: 'topic', id: topic.id, name, config }));
   }
   return accept(null);
 }
 
-export function publishTopicDefaults(plan: Plan, own: BrokerConfig): void {
-  const config = {
-    ...topicDefaultsOf(own.explicit),
-    ...topicDefaultsOf(plan.image.brokerConfigs.get(ALL_BROKERS) ?? {}),
-  };
-  if (sameValues(config, plan.image.topicDefaults)) return;
-  reconfigure(plan, [...plan.image.topics.keys()], () => plan.draft.add({ type: 'topicDefaults', config }));
+/**
+ * The defaults are the dynamic settings over the controller's own. One that both leave out stays if a reset would keep
+ * less, since a new controller may merely have been started without it. It returns those. `resets` are the topic keys
+ * that somebody has asked to reset.
+ */
+export function publishTopicDefaults(plan: Plan, own: BrokerConfig, resets: readonly string[] = []): KeptSetting[] {
+  const given = { ...topicDefaultsOf(own.explicit), ...dynamicTopicDefaults(plan) };
+  const kept = keptTopicSettings(plan.image.topicDefaults, given, {}).filter(({ key }) => !resets.includes(key));
+  const config = { ...given, ...valuesOf(kept) };
+  shieldInternalTopics(plan, config);
+  if (!sameValues(config, plan.image.topicDefaults)) {
+    reconfigure(plan, [...plan.image.topics.keys()], () => plan.draft.add({ type: 'topicDefaults', config }));
+  }
+  return kept.map(inBrokerSpelling);
+}
+
+function dynamicTopicDefaults({ image }: Plan): ConfigValues {
+  return topicDefaultsOf(image.brokerConfigs.get(ALL_BROKERS) ?? {});
+}
+
+/** This also mends an internal topic that an earlier release let somebody change. */
+function shieldInternalTopics({ image, draft }: Plan, defaults: ConfigValues): void {
+  for (const { id, name, config: present } of INTERNAL_TOPICS.flatMap((it) => topicNamed(image, it) ?? [])) {
+    const config = withRequiredSettings(name, present, defaults);
+    if (!sameValues(config, present)) draft.add({ type: 'topic', id, name, config });
+  }
 }
 
 export function configureBroker(
@@ -39,8 +64,9 @@ export function configureBroker(
   const config = validateDynamicBrokerConfig(changed(present, change), brokerId);
   if (!config.ok) return config;
   if (!sameValues(config.value, present)) {
+    const before = dynamicTopicDefaults(plan);
     plan.draft.add({ type: 'brokerConfig', brokerId, config: config.value });
-    publishTopicDefaults(plan, own);
+    publishTopicDefaults(plan, own, Object.keys(before));
   }
   return accept(null);
 }

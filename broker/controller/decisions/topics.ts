@@ -2,10 +2,11 @@ import { type Random, randomId } from '../../host/random.ts';
 import type { BrokerConfig } from '../../metadata/broker-config.ts';
 import { quoted } from '../../metadata/catalogue/setting.ts';
 import { type ClusterImage, isActive, type TopicState, topicNamed } from '../../metadata/image.ts';
+import { checkDeletable, checkInternalConfig, withRequiredSettings } from '../../metadata/internal-topics.ts';
 import { byPreference, intendedBrokerCount, targetReplicas } from '../../metadata/layout.ts';
 import { MAX_TOPIC_PARTITIONS } from '../../metadata/records.ts';
 import { validateTopicConfig } from '../../metadata/topic-config.ts';
-import { isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
+import { INTERNAL_TOPICS, isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse, refusePast } from '../../protocol/error-codes.ts';
 import type { CreatedTopic, NewPartitions, NewTopic, TopicIdentity, TopicReference } from '../requests.ts';
 import { checkAssignment, checkFactor, checkZones } from './assignment-checks.ts';
@@ -35,8 +36,11 @@ export class TopicCreation {
     const { image, draft } = this.#plan;
     const refusal = checkNewName(image, this.#byFlatName, topic.name) ?? checkZones(image, topic.leaderZones ?? []);
     if (refusal !== undefined) return refusal;
-    const config = validateTopicConfig(topic.config);
-    if (!config.ok) return config;
+    const asked = validateTopicConfig(topic.config);
+    if (!asked.ok) return asked;
+    const unsafe = checkInternalConfig(topic.name, {}, asked.value);
+    if (unsafe !== undefined) return unsafe;
+    const config = withRequiredSettings(topic.name, asked.value, image.topicDefaults);
     const brokers = intendedBrokerCount(image, this.#config);
     const defaultFactor = this.#config['default.replication.factor'] ?? Math.min(DEFAULT_REPLICATION_FACTOR, brokers);
     const replicas = topic.assignment?.[0]?.length ?? topic.replicas ?? defaultFactor;
@@ -45,11 +49,11 @@ export class TopicCreation {
     const rows = this.#assign({ partitions: [], leaderZones }, partitions, replicas, topic.assignment);
     if (!rows.ok) return rows;
     const topicId = randomId(this.#random);
-    draft.add({ type: 'topic', id: topicId, name: topic.name, config: config.value });
+    draft.add({ type: 'topic', id: topicId, name: topic.name, config });
     if (leaderZones !== undefined) draft.add({ type: 'topicGoal', id: topicId, leaderZones });
     this.#byFlatName.set(flatName(topic.name), topic.name);
     this.#addPartitions(topicId, 0, rows.value);
-    return accept({ topicId, partitions, replicas, config: config.value });
+    return accept({ topicId, partitions, replicas, config });
   }
 
   createPartitions({ name, count, assignment }: NewPartitions): Outcome<null> {
@@ -129,6 +133,8 @@ export function deleteTopic(plan: Plan, config: BrokerConfig, reference: TopicRe
     if ('name' in reference) return unknownTopic(reference.name);
     return refuse(ErrorCode.UNKNOWN_TOPIC_ID, `No topic has the id ${quoted(reference.topicId)}.`);
   }
+  const refusal = checkDeletable(topic.name);
+  if (refusal !== undefined) return refusal;
   for (const brokerId of plan.image.brokers.keys()) {
     const held = topic.partitions.flatMap(({ replicas }, partition) =>
       replicas.includes(brokerId) ? [partition] : [],
@@ -149,7 +155,8 @@ function checkNewName(image: ClusterImage, byFlatName: ReadonlyMap<string, strin
     return refuse(ErrorCode.INVALID_TOPIC_EXCEPTION, `The topic name ${quoted(name)} is illegal: ${rule}.`);
   }
   if (image.topicIdsByName.has(name)) return refuse(ErrorCode.TOPIC_ALREADY_EXISTS, `Topic '${name}' already exists.`);
-  const other = byFlatName.get(flatName(name));
+  // An internal topic is created when it is first needed, and must find its name free.
+  const other = byFlatName.get(flatName(name)) ?? INTERNAL_TOPICS.find((it) => it !== name && it === flatName(name));
   if (other === undefined) return undefined;
   return refuse(
     ErrorCode.INVALID_TOPIC_EXCEPTION,

@@ -122,7 +122,7 @@ test('a right that is withdrawn holds neither for a parked fetch nor for a sessi
   const client = await as('follower');
   const { sessionId } = await client.send(Fetch, feed.fetchRequest([{}], { sessionEpoch: 0 }));
   const parked = client.send(Fetch, { sessionId, sessionEpoch: 1, minBytes: 1, maxWaitMs: 60_000 });
-  await broker.access.putUser('follower', {});
+  await broker.access.putUser('follower', { acls: [] });
   await feed.produce(batchOf(['secret']));
   for (const response of [await parked, await client.send(Fetch, { sessionId, sessionEpoch: 2 })]) {
     expect(only(only(response.responses).partitions)).toMatchObject({ errorCode: TOPIC, records: Buffer.alloc(0) });

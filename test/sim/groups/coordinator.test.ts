@@ -120,11 +120,9 @@ test('the partitions of __consumer_offsets cannot be added to, which would move 
   expect(outcome).toMatchObject({ errorCode: ErrorCode.INVALID_PARTITIONS });
 });
 
-test('__consumer_offsets is made again if it is deleted', async () => {
-  await world.request('deleteTopics', { name: OFFSETS_TOPIC });
-  await world.run(100);
-  await settled(client.connectToCoordinator(groupId));
-  await world.run(100);
-  expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE });
-  expect(await settled(commit(2))).toBe(ErrorCode.NONE);
+test('__consumer_offsets cannot be deleted', async () => {
+  const { id } = offsetsTopic();
+  const outcome = await world.request('deleteTopics', { name: OFFSETS_TOPIC });
+  expect(outcome).toMatchObject({ errorCode: ErrorCode.INVALID_TOPIC_EXCEPTION });
+  expect(offsetsTopic().id).toBe(id);
 });

@@ -51,8 +51,14 @@ test('a transaction that its coordinator knows is left open until its timeout, a
 
 test('a transaction whose state is lost is aborted by its partition', async () => {
   const { scene, world, stableOffset } = await withOpenTransaction();
-  await world.request('deleteTopics', { name: TRANSACTIONS_TOPIC });
-  await world.until('the transaction hangs', () => stableOffset() === 2, 5000);
+  const holder = scene.controller;
+  const topicId = world.image.topicIdsByName.get(TRANSACTIONS_TOPIC) as string;
+  await world.request('reassignPartitions', { topicId, partition: 0, replicas: [holder.id] });
+  await scene.untilHealthy();
+  holder.crash();
+  holder.wipe();
+  holder.start();
+  await world.until('the transaction hangs', () => stableOffset() === 2, 15_000);
   const read = scene
     .replicaOn(scene.leader)
     ?.log.readWithAborted(0, { endOffset: 2, maxBytes: 1000, atLeastOneBatch: true });

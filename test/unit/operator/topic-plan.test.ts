@@ -3,10 +3,17 @@ import { describeProblems } from '../../../crds/problems.ts';
 import { topicSchema } from '../../../crds/topic.ts';
 import type { TopicObject } from '../../../operator/caches.ts';
 import { ownerOf } from '../../../operator/topic/ownership.ts';
-import { lossesByAdoption, planTopic, type TopicPlan } from '../../../operator/topic/plan.ts';
+import { planTopic, type TopicPlan } from '../../../operator/topic/plan.ts';
 
 const CREATED = { partitions: 6, replicas: 3, config: { 'retention.ms': '1000' } };
-const EXISTING = { ...CREATED, maxReplicas: 3, wantedReplicas: null, leaderZones: [] };
+const EXISTING = {
+  ...CREATED,
+  maxReplicas: 3,
+  wantedReplicas: null,
+  leaderZones: [],
+  defaults: {},
+  health: { reassigning: 0 },
+};
 const MATCHING = { partitions: 6, replicas: 3, config: { 'retention.ms': 1000 } };
 
 function topic(spec: object, name = 'orders') {
@@ -30,7 +37,7 @@ test.each([
   ['spells a number as text', { ...MATCHING, config: { 'retention.ms': '1000' } }],
   ['leaves the counts open', { config: MATCHING.config }],
 ])('a resource that %s changes nothing', (_, spec) => {
-  expect(planTopic(topic(spec), EXISTING)).toEqual({ action: 'none' });
+  expect(planTopic(topic(spec), EXISTING)).toEqual({ action: 'none', kept: [] });
 });
 
 test.each([
@@ -38,10 +45,10 @@ test.each([
   ['fewer replicas', { replicas: 2 }, { replicas: 2 }],
   ['leader zones', { leaderZones: ['a', 'b'] }, { leaderZones: ['a', 'b'] }],
   ['another value', { config: { 'retention.ms': 5 } }, { config: { 'retention.ms': '5' } }],
-  ['a setting that is no longer listed', { config: {} }, { config: {} }],
+  ['a setting that is no longer listed', { config: {} }, { unset: ['retention.ms'] }],
   ['"no limit"', { config: { 'retention.ms': 2 ** 63 } }, { config: { 'retention.ms': '9223372036854775807' } }],
 ])('an update asks only for what differs: %s', (_, change, request) => {
-  expect(planTopic(topic({ ...MATCHING, ...change }), EXISTING)).toEqual({ action: 'update', request });
+  expect(planTopic(topic({ ...MATCHING, ...change }), EXISTING)).toEqual({ action: 'update', request, kept: [] });
 });
 
 test.each([
@@ -59,17 +66,28 @@ test('fewer partitions are refused, and the rest is held back too', () => {
   );
 });
 
-test.each([
-  [{ 'retention.ms': '-1' }, {}, ['retention.ms=-1']],
-  [
-    { 'retention.ms': '999999999999', 'cleanup.policy': 'compact' },
-    { 'retention.ms': '1d' },
-    ['cleanup.policy=compact'],
-  ],
-  [{ 'retention.ms': '1000', 'cleanup.policy': 'compact,delete' }, {}, []],
-])('adopting a topic with %j by %j would lose records for %j', (existing, config, losses) => {
-  const problems = lossesByAdoption(topic({ config }), { ...EXISTING, config: existing });
-  expect(problems.map(({ remedy }) => /has (\S+),/.exec(remedy)?.[1])).toEqual(losses);
+test("a setting that is left out stays if the cluster's default keeps less, and the rest is applied", () => {
+  const config = { 'retention.ms': '1000', 'cleanup.policy': 'compact', 'flush.ms': '5' };
+  const observed = { ...EXISTING, config, defaults: { 'retention.ms': '999' } };
+  expect(planTopic(topic({ config: { 'max.message.bytes': '1Ki' } }), observed)).toMatchObject({
+    request: { config: { 'max.message.bytes': '1024' }, unset: ['flush.ms'] },
+    kept: [{ key: 'retention.ms' }, { key: 'cleanup.policy' }],
+  });
+});
+
+test("a reassignment's throttle stays for as long as it runs", () => {
+  const key = 'leader.replication.throttled.replicas';
+  const planned = (reassigning: number) =>
+    planTopic(topic({}), { ...EXISTING, config: { [key]: '*' }, health: { reassigning } }).request;
+  expect([planned(1), planned(0)]).toEqual([undefined, { unset: [key] }]);
+});
+
+test.each(['__consumer_offsets', '__transaction_state'])('%s is neither created nor adopted', (topicName) => {
+  for (const observed of [undefined, EXISTING]) {
+    expect(refusal(planTopic(topic({ topicName }), observed))).toMatch(
+      /^InvalidSpec: spec.topicName .* internal topic/,
+    );
+  }
 });
 
 test('every wrong setting is named', () => {

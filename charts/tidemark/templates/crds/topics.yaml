@@ -89,7 +89,7 @@ spec:
                     maxLength: 253
                 config:
                   default: {}
-                  description: Topic settings, by Kafka's names. A setting that is not listed is reset to its default.
+                  description: Topic settings, by Kafka's names. A setting that is not listed is reset to its default, unless that could delete records sooner.
                   type: object
                   additionalProperties:
                     x-kubernetes-preserve-unknown-fields: true
