@@ -1,4 +1,5 @@
-import { JsonEndpoint, type JsonRequest } from '../store/adapters/json-endpoint.ts';
+import type { JsonRequest } from '../store/adapters/json-endpoint.ts';
+import { AdminError } from './admin-error.ts';
 import {
   type AnswerOf,
   type BrokerInfo,
@@ -29,18 +30,14 @@ import {
   type UpdateTopic,
   type UserInfo,
 } from './contract.ts';
+import { type AdminAccess, AdminTransport } from './transport.ts';
+
+export { AdminError };
 
 /** Longer than a broker waits for the controller, so that the broker's own explanation arrives. */
 const DEFAULT_TIMEOUT_MS = 15_000;
 
-export interface AdminClientOptions {
-  /** Such as http://127.0.0.1:9644. */
-  readonly url: string;
-  readonly token: string;
-  /** For https, the certificates to trust, as PEM. */
-  readonly ca?: string;
-  /** The name that the certificate must have, if not the URL's host. */
-  readonly servername?: string;
+export interface AdminClientOptions extends AdminAccess {
   readonly timeoutMs?: number;
 }
 
@@ -51,33 +48,13 @@ interface RequestParts {
   readonly body?: unknown;
 }
 
-export class AdminError extends Error {
-  /** The code of the contract's `ApiError`, or UNREACHABLE or BAD_RESPONSE. */
-  readonly code: string;
-  /** Undefined if no answer came. */
-  readonly status: number | undefined;
-
-  constructor(code: string, message: string, status?: number) {
-    super(message);
-    this.code = code;
-    this.status = status;
-  }
-
-  /** The same request may succeed later or on another broker. It may also have taken effect already. */
-  get retriable(): boolean {
-    return this.status === undefined || this.status >= 500 || this.status === 429;
-  }
-}
-
 /** Calls one broker's /v1. Every method rejects with an `AdminError`. */
 export class AdminClient {
-  readonly #endpoint: JsonEndpoint;
-  readonly #token: string;
+  readonly #transport: AdminTransport;
   readonly #timeoutMs: number;
 
   constructor(options: AdminClientOptions) {
-    this.#endpoint = new JsonEndpoint(options.url, { ca: options.ca, servername: options.servername });
-    this.#token = options.token;
+    this.#transport = new AdminTransport(options);
     this.#timeoutMs = options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
   }
 
@@ -192,7 +169,7 @@ export class AdminClient {
   }
 
   close(): void {
-    this.#endpoint.close();
+    this.#transport.close();
   }
 
   async #call<Name extends RouteName>(name: Name, request: RequestParts = {}): Promise<AnswerOf<Name>> {
@@ -200,16 +177,14 @@ export class AdminClient {
     const [method, template] = name.split(' ') as [JsonRequest['method'], string];
     const { subject = '', query, body } = request;
     const path = template.replace(/:\w+/, () => encodeURIComponent(subject)) + (query ? `?${queryOf(query)}` : '');
-    const response = await this.#endpoint
-      .call({ method, path, body, token: this.#token, timeoutMs: this.#timeoutMs })
-      .catch((error: Error) => Promise.reject(new AdminError('UNREACHABLE', error.message)));
+    const response = await this.#transport.call({ method, path, body, timeoutMs: this.#timeoutMs });
     if (response.status < 300) {
       const answer = route.answer?.safeParse(response.body);
       if (answer === undefined || answer.success) return answer?.data as AnswerOf<Name>;
     }
     const { code, message } = ErrorBody.safeParse(response.body).data?.error ?? {
       code: 'BAD_RESPONSE',
-      message: `${method} ${this.#endpoint.url}${path}: the answer (status ${response.status}) is not a Tidemark broker's`,
+      message: `${method} ${this.#transport.url}${path}: the answer (status ${response.status}) is not a Tidemark broker's`,
     };
     throw new AdminError(code, message, response.status);
   }

@@ -15,6 +15,12 @@ export interface TlsKeys {
   readonly expiresAtMs: number;
 }
 
+/** What TLS 1.3 takes in place of a certificate. */
+export interface PresharedKey {
+  readonly identity: string;
+  readonly psk: Buffer;
+}
+
 export interface Tls {
   /** Asked for each connection. It gives the same object until the keys change. */
   keys(): TlsKeys;

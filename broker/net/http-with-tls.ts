@@ -1,10 +1,9 @@
 import type { Server } from 'node:http';
 import type { Socket } from 'node:net';
-import type { Tls } from '../host/network.ts';
-import { TlsAcceptor } from './tls-sockets.ts';
+import { type AcceptedTls, TlsAcceptor } from './tls-sockets.ts';
 
 /** Makes an HTTP server take HTTPS too, on the same port. Call it before the server listens. */
-export function acceptTlsToo(server: Server, tls: Tls): TlsAcceptor {
+export function acceptTlsToo(server: Server, tls: AcceptedTls): TlsAcceptor {
   const listeners = server.listeners('connection');
   const serve = (socket: Socket): void => {
     for (const listener of listeners) listener.call(server, socket);

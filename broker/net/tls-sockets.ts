@@ -9,12 +9,15 @@ import {
   type Server,
   type TLSSocket,
 } from 'node:tls';
-import type { Address, Tls, TlsFacts, TlsKeys } from '../host/network.ts';
+import type { Address, PresharedKey, Tls, TlsFacts, TlsKeys } from '../host/network.ts';
 
 const MAX_HANDSHAKES = 4096;
 /** The first byte of a TLS connection. No frame that starts a connection is long enough to begin with it. */
 const HANDSHAKE_RECORD = 0x16;
 const BINDING_LABEL = 'EXPORTER-Channel-Binding';
+
+/** One with a pre-shared key can do without a certificate. */
+export type AcceptedTls = Omit<Tls, 'keys'> & Partial<Pick<Tls, 'keys'>> & { readonly presharedKey?: PresharedKey };
 
 export interface TlsArrivals {
   /** Nothing has been read from it yet. */
@@ -25,30 +28,17 @@ export interface TlsArrivals {
 
 /** Takes accepted connections through their handshakes, each with the keys of that moment. */
 export class TlsAcceptor {
-  readonly #tls: Tls;
+  readonly #tls: AcceptedTls;
   readonly #arrivals: TlsArrivals;
-  /** It never listens. */
-  readonly #server: Server;
   /** By their far end, which is all that a TLS socket shows of the one beneath it. The oldest comes first. */
   readonly #pending = new Map<string, { socket: Socket; timer: NodeJS.Timeout }>();
-  #keys: TlsKeys;
+  /** It never listens, and is made for the first handshake. */
+  #server: Server | undefined;
+  #keys: TlsKeys | undefined;
 
-  constructor(tls: Tls, arrivals: TlsArrivals) {
+  constructor(tls: AcceptedTls, arrivals: TlsArrivals) {
     this.#tls = tls;
     this.#arrivals = arrivals;
-    this.#keys = tls.keys();
-    this.#server = createServer({
-      ...contextOptions(this.#keys, tls),
-      requestCert: tls.clientAuth !== 'none',
-      rejectUnauthorized: tls.clientAuth === 'required',
-    });
-    this.#server.on('secureConnection', (socket) => this.#onSecure(socket));
-    this.#server.on('tlsClientError', (error: NodeJS.ErrnoException, socket) => {
-      const reason = String(socket.authorizationError ?? error.code ?? error.message);
-      // Port scans and TCP probes hang up without a word.
-      if (reason !== 'ECONNRESET') tls.onFailed(socket.remoteAddress ?? 'unknown', reason);
-      socket.destroy();
-    });
   }
 
   accept(socket: Socket): void {
@@ -75,12 +65,32 @@ export class TlsAcceptor {
   }
 
   #shakeHands(socket: Socket): void {
-    const keys = this.#tls.keys();
-    if (keys !== this.#keys) this.#server.setSecureContext(contextOptions(keys, this.#tls));
+    const keys = this.#tls.keys?.();
+    if (this.#server === undefined) this.#server = this.#createServer(keys);
+    else if (keys !== this.#keys) this.#server.setSecureContext(contextOptions(keys, this.#tls));
     this.#keys = keys;
     // Or a client that hangs up in the middle would be kept until its time is up.
     socket.allowHalfOpen = false;
     this.#server.emit('connection', socket);
+  }
+
+  #createServer(keys: TlsKeys | undefined): Server {
+    const { clientAuth, presharedKey, onFailed } = this.#tls;
+    const keyOf = (_: TLSSocket, identity: string): Buffer | null =>
+      identity === presharedKey?.identity ? presharedKey.psk : null;
+    return createServer({
+      ...contextOptions(keys, this.#tls),
+      requestCert: clientAuth !== 'none',
+      rejectUnauthorized: clientAuth === 'required',
+      pskCallback: presharedKey && keyOf,
+    })
+      .on('secureConnection', (socket) => this.#onSecure(socket))
+      .on('tlsClientError', (error: NodeJS.ErrnoException, socket) => {
+        const reason = String(socket.authorizationError ?? error.code ?? error.message);
+        // Port scans and TCP probes hang up without a word.
+        if (reason !== 'ECONNRESET') onFailed(socket.remoteAddress ?? 'unknown', reason);
+        socket.destroy();
+      });
   }
 
   #onSecure(socket: TLSSocket): void {
@@ -128,11 +138,11 @@ function subjectOf(socket: TLSSocket): string | undefined {
   return parts?.map((part) => part.replaceAll(' + ', '+')).join(',') || undefined;
 }
 
-function contextOptions({ cert, key, ca }: TlsKeys, { clientAuth }: Tls): SecureContextOptions {
+function contextOptions(keys: TlsKeys | undefined, { clientAuth }: AcceptedTls): SecureContextOptions {
   // A resumed session skips the check of the client's chain, and so would outlive its certificates.
   const secureOptions = clientAuth === 'none' ? 0 : constants.SSL_OP_NO_TICKET;
   // With no list at all, Node would trust the public authorities.
-  return { cert, key, ca: ca ?? [], minVersion: 'TLSv1.2', secureOptions };
+  return { cert: keys?.cert, key: keys?.key, ca: keys?.ca ?? [], minVersion: 'TLSv1.2', secureOptions };
 }
 
 function farEndOf({ remoteAddress, remotePort, localAddress }: Socket): string {

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
 import { BrokerMetrics } from '../admin/metrics.ts';
 import { createAdminServer } from '../admin/server.ts';
+import { presharedKeyOf } from '../admin/token-tls.ts';
 import { Broker } from '../broker.ts';
 import { systemClock } from '../host/clock.ts';
 import type { Logger } from '../host/logger.ts';
@@ -58,8 +59,8 @@ export async function runBroker(config: BrokerConfig): Promise<RunningBroker> {
 
   // First, so that probes are answered during a long recovery.
   const admin = createAdminServer({ broker, metrics, token, logger });
-  const adminTls = broker.security.tlsOf('ADMIN');
-  const adminHandshakes = adminTls && acceptTlsToo(admin.server, adminTls);
+  const adminTls = broker.security.tlsOf('ADMIN') ?? broker.security.handshakesOf('ADMIN');
+  const adminHandshakes = acceptTlsToo(admin.server, { ...adminTls, presharedKey: presharedKeyOf(token) });
   await admin.listen({ ...config.listeners.ADMIN });
   await broker.start();
   logger.info({ directory, advertised: config.explicit['advertised.listeners'] }, 'started');
@@ -69,7 +70,7 @@ export async function runBroker(config: BrokerConfig): Promise<RunningBroker> {
     },
     async stop(): Promise<void> {
       await broker.stop();
-      adminHandshakes?.close();
+      adminHandshakes.close();
       await admin.close();
       for (const files of certificates.values()) files.close();
       logger.info({}, 'stopped');

@@ -80,14 +80,17 @@ export class Security {
 
   /** Undefined if the listener speaks plain text. */
   tlsOf(listener: string): Tls | undefined {
-    const { config } = this.#broker;
-    const security = config.security.get(listener);
-    if (security?.certificate === undefined) return undefined;
+    if (this.#broker.config.security.get(listener)?.certificate === undefined) return undefined;
     const source = this.#certificates.get(listener);
     if (source === undefined) throw new Error(`the listener ${listener} was given no certificate`);
+    return { ...this.handshakesOf(listener), keys: () => source.keys };
+  }
+
+  /** How the listener goes through a TLS handshake, whatever it proves itself with. */
+  handshakesOf(listener: string): Omit<Tls, 'keys'> {
+    const { config } = this.#broker;
     return {
-      keys: () => source.keys,
-      clientAuth: security.clientAuth,
+      clientAuth: config.security.get(listener)?.clientAuth ?? 'none',
       handshakeTimeoutMs: config['connection.authentication.timeout.ms'],
       onFailed: (client, reason) => this.noteFailure({ listener, client, reason }),
     };

@@ -8,9 +8,9 @@ import { readAdminToken, readTrust } from '../../operator/cluster/secrets.ts';
 import { servesTls } from '../../operator/cluster/security.ts';
 import { KubeApi, KubeError } from '../../operator/kube/api.ts';
 import type { Kind, ObjectName, Stored } from '../../operator/kube/objects.ts';
+import { type Forward, forwardPort } from '../../operator/kube/port-forward.ts';
 import { flagsOf } from '../terminal/suggest.ts';
 import { listed } from '../terminal/text.ts';
-import { type Forward, forwardPort } from './port-forward.ts';
 import {
   type AdminEndpoint,
   type KafkaRoute,
@@ -73,6 +73,7 @@ export class KubernetesCluster implements Target {
         name: `broker ${id}`,
         url: `${servesTls(pod) ? 'https' : 'http'}://${forward.host}:${forward.port}`,
         tls: { ca, servername: this.#hostOf(id) },
+        openTunnel: async () => ({ url: forward.url }),
         get failure(): string | undefined {
           return podTrouble(pod) ?? forward.failure;
         },

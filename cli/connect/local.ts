@@ -33,7 +33,10 @@ export function localTarget(directory: string, flags: string): Target {
       const caFile = isSecure ? settings['ssl.ca.location'] : undefined;
       const tls = { ca: caFile && existsSync(caFile) ? readText(caFile) : undefined };
       const origin = `${isSecure ? 'https' : 'http'}://${HOST}`;
-      return portsOf('ADMIN').map(({ nodeId, port }) => ({ name: `broker ${nodeId}`, url: `${origin}:${port}`, tls }));
+      return portsOf('ADMIN').map(({ nodeId, port }) => {
+        const url = `${origin}:${port}`;
+        return { name: `broker ${nodeId}`, url, tls, openTunnel: async () => ({ url }) };
+      });
     },
     kafkaRoute: async (listener) => ({ bootstrap: portsOf(listener).map((each) => ({ host: HOST, ...each })) }),
   };

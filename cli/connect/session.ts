@@ -56,8 +56,9 @@ export class Session {
     const probes: (Probe & { admin: AdminClient; refusal?: string })[] = [];
     await new Promise<unknown>((enough) => {
       const asked = endpoints.map(async (endpoint) => {
-        const { url, tls } = endpoint;
-        const admin = this.#clients.get(url) ?? new AdminClient({ url, token, ...tls, ca: this.#caFor(tls) });
+        const { url, tls, openTunnel } = endpoint;
+        const admin =
+          this.#clients.get(url) ?? new AdminClient({ url, token, openTunnel, ...tls, ca: this.#caFor(tls) });
         this.#clients.set(url, admin);
         const probe = await probeOf(endpoint, admin);
         probes.push({ ...probe, admin });

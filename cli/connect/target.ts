@@ -1,3 +1,4 @@
+import type { AdminClientOptions } from '../../broker/admin/client.ts';
 import type { Address } from '../../broker/host/network.ts';
 import type { KubernetesCluster } from './kubernetes.ts';
 import type { SecurityOptions } from './security.ts';
@@ -31,6 +32,8 @@ export interface AdminEndpoint {
   readonly url: string;
   /** For https. Outside Kubernetes, --ca-file replaces `ca`. */
   readonly tls?: { readonly ca?: string; readonly servername?: string };
+  /** Only where the way to `url` crosses no network, or is encrypted. */
+  readonly openTunnel?: AdminClientOptions['openTunnel'];
   /** Why the way to it failed, where that says more than the failed request. */
   readonly failure?: string | undefined;
 }

@@ -1,11 +1,12 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { AdminClient, type AdminClientOptions, AdminError } from '../../broker/admin/client.ts';
+import { AdminClient, AdminError } from '../../broker/admin/client.ts';
 import type { ClusterInfo } from '../../broker/admin/contract.ts';
 import { formatAddress } from '../../broker/host/network.ts';
 import { DEFAULT_PORTS } from '../../broker/metadata/broker-config.ts';
 import type { Caches } from '../caches.ts';
 import type { KubeApi } from '../kube/api.ts';
 import { keyOf, type ObjectName } from '../kube/objects.ts';
+import { forwardPort } from '../kube/port-forward.ts';
 import { names } from './names.ts';
 import { isReady } from './pod-state.ts';
 import { readAdminToken, readTrust } from './secrets.ts';
@@ -13,8 +14,12 @@ import { servesTls } from './security.ts';
 
 const TIMEOUT_MS = 5000;
 
-interface Connection {
+interface AdminPort {
+  readonly pod: string;
   readonly url: string;
+}
+
+interface Connection extends AdminPort {
   /** Undefined once it has failed. */
   client: AdminClient | undefined;
 }
@@ -48,17 +53,17 @@ export class AdminConnections {
 
   /** What each running broker knows, registered or not. Undefined for one that does not answer. */
   async askEach(cluster: ObjectName): Promise<(ClusterInfo | undefined)[]> {
-    const urls = adminUrls(this.#running(cluster));
-    const token = urls.length === 0 ? '' : ((await readAdminToken(this.#api, cluster)) ?? '');
-    const ca = urls.some(isSecure) ? await readTrust(this.#api, cluster) : undefined;
-    const ask = async (url: string): Promise<ClusterInfo | undefined> => {
-      if (isSecure(url) && !ca) return undefined;
-      const client = dial(cluster, { url, token, ca });
+    const ports = adminPorts(this.#running(cluster));
+    const token = ports.length === 0 ? '' : ((await readAdminToken(this.#api, cluster)) ?? '');
+    const ca = ports.some(hasCertificate) ? await readTrust(this.#api, cluster) : undefined;
+    const ask = async (port: AdminPort): Promise<ClusterInfo | undefined> => {
+      if (hasCertificate(port) && !ca) return undefined;
+      const client = this.#dial(cluster, port, token, ca);
       const info = await client.cluster().catch(() => undefined);
       client.close();
       return info;
     };
-    return Promise.all(urls.map(ask));
+    return Promise.all(ports.map(ask));
   }
 
   forget(cluster: ObjectName): void {
@@ -84,23 +89,36 @@ export class AdminConnections {
 
   async #connect(cluster: ObjectName): Promise<Connection> {
     const key = keyOf(cluster);
-    const urls = preferredUrls(this.#running(cluster));
+    const running = this.#running(cluster);
+    const ports = adminPorts(running.some(isReady) ? running.filter(isReady) : running);
     const last = this.#byCluster.get(key);
-    if (last?.client !== undefined && urls.includes(last.url)) return last;
+    const lastIndex = ports.findIndex(({ pod, url }) => pod === last?.pod && url === last.url);
+    if (last?.client !== undefined && lastIndex >= 0) return last;
 
-    const url = urls[(urls.indexOf(last?.url ?? '') + 1) % urls.length];
-    if (url === undefined) throw new AdminError('UNREACHABLE', 'no broker is running');
+    const port = ports[(lastIndex + 1) % ports.length];
+    if (port === undefined) throw new AdminError('UNREACHABLE', 'no broker is running');
     const token = await readAdminToken(this.#api, cluster);
     if (!token) throw new AdminError('UNAUTHORIZED', 'the Secret with the admin token is missing');
-    const ca = isSecure(url) ? await readTrust(this.#api, cluster) : undefined;
-    if (isSecure(url) && !ca) throw new AdminError('UNREACHABLE', 'the ConfigMap with the CA is missing');
+    const ca = hasCertificate(port) ? await readTrust(this.#api, cluster) : undefined;
+    if (hasCertificate(port) && !ca) throw new AdminError('UNREACHABLE', 'the ConfigMap with the CA is missing');
     const current = this.#byCluster.get(key);
     if (current !== undefined && current !== last) return current;
 
     drop(last);
-    const connection = { url, client: dial(cluster, { url, token, ca }) };
+    const connection = { ...port, client: this.#dial(cluster, port, token, ca) };
     this.#byCluster.set(key, connection);
     return connection;
+  }
+
+  #dial({ name, namespace }: ObjectName, { pod, url }: AdminPort, token: string, ca: string | undefined): AdminClient {
+    return new AdminClient({
+      url,
+      token,
+      ca,
+      servername: `${names.bootstrapService(name)}.${namespace}.svc`,
+      openTunnel: () => forwardPort(this.#api.config, { namespace, name: pod }, DEFAULT_PORTS.ADMIN),
+      timeoutMs: TIMEOUT_MS,
+    });
   }
 
   #running(cluster: ObjectName): V1Pod[] {
@@ -108,26 +126,17 @@ export class AdminConnections {
   }
 }
 
-/** Those of the ready brokers, or if there are none, of the running ones. If any of these speaks TLS, only such. */
-export function preferredUrls(running: readonly V1Pod[]): string[] {
-  const ready = running.filter(isReady);
-  const urls = adminUrls(ready.length > 0 ? ready : running);
-  return urls.some(isSecure) ? urls.filter(isSecure) : urls;
+function adminPorts(pods: readonly V1Pod[]): AdminPort[] {
+  const portOf = (pod: V1Pod, host: string): AdminPort => ({
+    pod: String(pod.metadata?.name),
+    url: `${servesTls(pod) ? 'https' : 'http'}://${formatAddress({ host, port: DEFAULT_PORTS.ADMIN })}`,
+  });
+  const ports = pods.flatMap((pod) => (pod.status?.podIP ? portOf(pod, pod.status.podIP) : []));
+  return ports.sort((a, b) => a.pod.localeCompare(b.pod));
 }
 
-function adminUrls(pods: readonly V1Pod[]): string[] {
-  const urlOf = (pod: V1Pod, host: string): string =>
-    `${servesTls(pod) ? 'https' : 'http'}://${formatAddress({ host, port: DEFAULT_PORTS.ADMIN })}`;
-  return pods.flatMap((pod) => (pod.status?.podIP ? urlOf(pod, pod.status.podIP) : [])).sort();
-}
-
-function isSecure(url: string): boolean {
+function hasCertificate({ url }: AdminPort): boolean {
   return url.startsWith('https:');
-}
-
-function dial({ name, namespace }: ObjectName, options: AdminClientOptions): AdminClient {
-  const servername = `${names.bootstrapService(name)}.${namespace}.svc`;
-  return new AdminClient({ ...options, servername, timeoutMs: TIMEOUT_MS });
 }
 
 function isBrokersFault(error: unknown): boolean {

@@ -41,7 +41,7 @@ export async function planUser(name: string, spec: UserSpec, entrance: Entrance,
   return {
     username,
     files: clientFiles({ bootstrap, protocol: listener.protocol, ca, username, password, certificate }, spec.mountPath),
-    declaration: { password: password ?? null, acls, quotas: spec.quotas },
+    declaration: { password: password ?? null, acls, quotas: spec.quotas ?? {} },
   };
 }
 

@@ -66,7 +66,9 @@ export class DevCluster {
   }
 
   admin(id = 0): AdminClient {
-    const client = this.#admins.get(id) ?? new AdminClient({ url: this.adminUrl(id), token: this.token });
+    const url = this.adminUrl(id);
+    const openTunnel = async () => ({ url });
+    const client = this.#admins.get(id) ?? new AdminClient({ url, token: this.token, openTunnel });
     this.#admins.set(id, client);
     return client;
   }

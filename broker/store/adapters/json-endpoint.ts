@@ -27,7 +27,7 @@ export class JsonEndpoint {
   readonly #transport: typeof http | typeof https;
   readonly #agent: http.Agent;
 
-  constructor(url: string, tls: Pick<https.AgentOptions, 'ca' | 'servername'> = {}) {
+  constructor(url: string, tls: https.AgentOptions = {}) {
     const { origin, protocol } = new URL(url);
     this.url = origin;
     this.#transport = protocol === 'https:' ? https : http;
@@ -48,7 +48,7 @@ export class JsonEndpoint {
       if (signal.aborted) this.#closeIdleConnections();
       const { message, code } = error as NodeJS.ErrnoException;
       const cause = signal.aborted ? `no answer within ${request.timeoutMs} ms` : message || code;
-      throw new Error(`${request.method} ${this.url}${request.path}: ${cause}`);
+      throw new Error(`${request.method} ${this.url}${request.path}: ${cause}`, { cause: error });
     }
   }
 

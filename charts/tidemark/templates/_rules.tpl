@@ -45,6 +45,11 @@
     resources: [pods]
     verbs: [delete]
 
+  # Brokers of release 0.1.0 without TLS, to which the admin token can be brought safely only this way.
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    verbs: [get, create]
+
   # Growing volumes.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]

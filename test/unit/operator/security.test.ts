@@ -8,14 +8,12 @@ import { clusterSchema } from '../../../crds/cluster.ts';
 import { userSchema } from '../../../crds/user.ts';
 import { renewAuthority } from '../../../operator/certificates/authority.ts';
 import { brokerFiles } from '../../../operator/certificates/leaves.ts';
-import { preferredUrls } from '../../../operator/cluster/admin-connections.ts';
 import { checkBrokerSettings } from '../../../operator/cluster/broker-properties.ts';
 import { certifiedHosts } from '../../../operator/cluster/certificates.ts';
 import { networkPolicy } from '../../../operator/cluster/network-policy.ts';
 import { planCluster } from '../../../operator/cluster/plan.ts';
 import { clientListeners } from '../../../operator/cluster/security.ts';
 import { planUser } from '../../../operator/user/plan.ts';
-import { pod } from './fixtures.ts';
 
 const owner = { namespace: 'shop', name: 'events', uid: 'uid' };
 const defaults = { image: 'tidemark:1', imagePullSecrets: [], clusterDomain: 'cluster.local' };
@@ -105,12 +103,6 @@ test('the certificate names every Pod, the bootstrap Service and the external ad
   }
   expect(certificate.checkIP('10.0.0.1')).toBeDefined();
   expect(certificate.checkHost('events-0.events-brokers.other.svc')).toBeUndefined();
-});
-
-test('during a roll the operator speaks TLS as soon as, and for as long as, a ready broker does', () => {
-  const secured = (id: number, state?: 'unready') => ({ ...pod(id, state), spec: { volumes: [{ name: 'tls' }] } });
-  expect(preferredUrls([pod(0), secured(1)])).toEqual(['https://10.0.0.1:9644']);
-  expect(preferredUrls([pod(0), secured(1, 'unready')])).toEqual(['http://10.0.0.0:9644']);
 });
 
 test('an empty list of clients lets in nobody, and not everybody', () => {

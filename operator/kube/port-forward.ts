@@ -2,22 +2,28 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { Writable } from 'node:stream';
 import { type KubeConfig, PortForward } from '@kubernetes/client-node';
-import type { ObjectName } from '../../operator/kube/objects.ts';
+import type { ObjectName } from './objects.ts';
 
 const HOST = '127.0.0.1';
 
 export interface Forward {
   readonly host: string;
   readonly port: number;
+  /** For a port that speaks plain HTTP. */
+  readonly url: string;
   /** Why the latest connection did not reach the Pod. */
   failure: string | undefined;
+  /** Takes no more connections. */
+  close(): void;
 }
 
 /** Listens on a free local port. Each connection gets a stream of its own through the API server, so it outlives a Pod. */
 export async function forwardPort(config: KubeConfig, pod: ObjectName, port: number): Promise<Forward> {
   const server = createServer({ noDelay: true }, (socket) => void carry(socket)).listen(0, HOST);
   await once(server, 'listening');
-  const forward: Forward = { host: HOST, port: (server.address() as AddressInfo).port, failure: undefined };
+  const local = (server.address() as AddressInfo).port;
+  const url = `http://${HOST}:${local}`;
+  const forward: Forward = { host: HOST, port: local, url, failure: undefined, close: () => void server.close() };
 
   async function carry(socket: Socket): Promise<void> {
     const fail = (cause: string): void => {
