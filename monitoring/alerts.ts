@@ -92,6 +92,14 @@ unless time() - max by (${CLUSTER}) (${STARTED}) < 600`,
     summary: 'Leaderships have not returned to their preferred brokers.',
     description: `{{ $value | humanizePercentage }} of the partitions of ${cluster} are led by another broker than the preferred one.`,
   },
+  {
+    name: 'TidemarkReplicasShareNode',
+    expr: `max by (${CLUSTER}) (tidemark_partitions_sharing_node) > 0`,
+    lasting: '30m',
+    severity: 'warning',
+    summary: 'One node holds several replicas of a partition.',
+    description: `{{ $value }} partitions of ${cluster} have two or more replicas on one node.`,
+  },
 ];
 
 const BROKER_ALERTS: readonly Alert[] = [

@@ -9,6 +9,7 @@ import { writeGroupCounts } from './metrics/group-counts.ts';
 import { writeHealth } from './metrics/health.ts';
 import { writeLimits } from './metrics/limits.ts';
 import { CONTENT_TYPE, Page } from './metrics/page.ts';
+import { writePlacement } from './metrics/placement.ts';
 import { ProcessMetrics } from './metrics/process.ts';
 import { writeReplicaLag } from './metrics/replica-lag.ts';
 import { StorageMetrics } from './metrics/storage.ts';
@@ -66,6 +67,7 @@ export class BrokerMetrics {
     const replicas = [...broker.replicas()];
     page.add('tidemark_broker_ready', [], Number(broker.readiness().ready));
     this.#controller.write(page, broker);
+    writePlacement(page, broker);
     writeConnections(page, broker.security.stats());
     writeTransactions(page, broker);
     writeLimits(page, broker.limits);

@@ -8,6 +8,7 @@ import { leaderSkew } from './leader-skew.ts';
 import { notes } from './notes.ts';
 import { longTransactions } from './open-transactions.ts';
 import { offlinePartitions, underMinIsr } from './partition-faults.ts';
+import { poorSpread } from './spread.ts';
 
 /** Root causes come before their symptoms, and a broker is blamed for one thing only, the deepest. */
 export function diagnose(facts: Facts): Finding[] {
@@ -18,7 +19,7 @@ export function diagnose(facts: Facts): Finding[] {
   findings.push(...offlinePartitions(facts, findings), ...underMinIsr(facts, findings));
   // Leaders are bound to be uneven while a broker is in trouble, and the operator's verdict would only repeat it.
   if (findings.length === 0) findings.push(...leaderSkew(facts), ...unreadyResource(facts));
-  return [...findings, ...longTransactions(facts), ...notes(facts)];
+  return [...findings, ...poorSpread(facts), ...longTransactions(facts), ...notes(facts)];
 }
 
 export function isHealthy(findings: readonly Finding[]): boolean {

@@ -128,6 +128,13 @@ const PLACEMENT = [
       queries: { 'broker {{broker}}': sum(of('tidemark_hosted_replicas'), 'broker') },
     }),
     graph({
+      title: 'Partitions with replicas on one node',
+      description: 'The loss of that node would take several of their copies at once.',
+      unit: 'short',
+      levels: WARN_IF_ANY,
+      queries: { partitions: sum(of('tidemark_partitions_sharing_node')) },
+    }),
+    graph({
       title: 'Partitions being reassigned',
       description: 'A reassignment completes once its new replicas are in sync.',
       unit: 'short',

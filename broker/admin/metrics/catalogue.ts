@@ -35,6 +35,11 @@ export const METRICS = {
     labels: [],
     help: 'Partitions that this broker leads in place of their preferred leader.',
   },
+  tidemark_partitions_sharing_node: {
+    type: 'gauge',
+    labels: [],
+    help: 'Partitions with two or more replicas on one node. The controller counts them.',
+  },
   tidemark_active_controller: { type: 'gauge', labels: [], help: '1 on the controller, 0 on other brokers.' },
   tidemark_isr_shrinks_total: {
     type: 'counter',

@@ -74,6 +74,15 @@ groups:
           summary: Leaderships have not returned to their preferred brokers.
           description: "{{ $value | humanizePercentage }} of the partitions of {{ $labels.namespace }}/{{ $labels.cluster }} are led by another broker than the preferred one."
           runbook_url: docs/runbook.md#tidemarkleaderskew
+      - alert: TidemarkReplicasShareNode
+        expr: max by (namespace, cluster) (tidemark_partitions_sharing_node) > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: One node holds several replicas of a partition.
+          description: "{{ $value }} partitions of {{ $labels.namespace }}/{{ $labels.cluster }} have two or more replicas on one node."
+          runbook_url: docs/runbook.md#tidemarkreplicassharenode
   - name: tidemark-brokers
     rules:
       - alert: TidemarkNoController

@@ -90,6 +90,19 @@ const CASES: Record<string, Case> = {
       { 1: SKEW, 2: { process_start_time_seconds: (minute) => 60 * (minute - (minute % 20)) } },
     ],
   },
+  TidemarkReplicasShareNode: {
+    fires: [
+      { 0: { tidemark_partitions_sharing_node: from(10, 12) } },
+      // The controller changes meanwhile.
+      {
+        0: { tidemark_partitions_sharing_node: between(10, 26, 12) },
+        1: { tidemark_partitions_sharing_node: from(25, 12) },
+      },
+    ],
+    labels: EVENTS,
+    description: '12 partitions of shop/events have two or more replicas on one node.',
+    quiet: [{ 0: { tidemark_partitions_sharing_node: between(10, 40, 12) } }],
+  },
   TidemarkNoController: {
     fires: [
       { 0: { tidemark_active_controller: from(38, 0, 1) } },
