@@ -29,7 +29,9 @@ import type { Replica } from './replication/replica.ts';
 import { ReplicaManager } from './replication/replica-manager.ts';
 import { Limits } from './security/limits.ts';
 import { type Certificates, Security } from './security/security.ts';
-import type { ObjectStore } from './store/object-store.ts';
+import { leaseName, type ObjectStore } from './store/object-store.ts';
+import { ClockWatch } from './time/clock-watch.ts';
+import { ClusterClock } from './time/cluster-clock.ts';
 import { TransactionCoordinator } from './transactions/coordinator.ts';
 
 export interface BrokerOptions {
@@ -51,6 +53,7 @@ interface Parts {
   readonly peers: Peers;
   readonly membership: Membership;
   readonly replicas: ReplicaManager;
+  readonly clocks: ClockWatch;
 }
 
 const NOT_STARTED: ControllerClient = {
@@ -71,6 +74,7 @@ export class Broker implements BrokerView, ApiContext {
   readonly convertedRecords = { produce: 0, fetch: 0 };
   readonly isrChanges = { shrinks: 0, expands: 0 };
   readonly #options: BrokerOptions;
+  readonly #clock: ClusterClock;
   readonly #listeners: Listener[] = [];
   #started: Parts | undefined;
   #api: KafkaApi | undefined;
@@ -82,7 +86,8 @@ export class Broker implements BrokerView, ApiContext {
   constructor(options: BrokerOptions) {
     this.#options = options;
     this.brokerId = options.config['node.id'];
-    this.host = options.host;
+    this.#clock = new ClusterClock(options.host.clock);
+    this.host = { ...options.host, clock: this.#clock };
     this.config = options.config;
     this.traffic = options.traffic ?? UNOBSERVED;
     this.calls = new PeerCalls(options.host.clock);
@@ -125,6 +130,15 @@ export class Broker implements BrokerView, ApiContext {
     return this.#parts.logs.pace;
   }
 
+  /** Undefined while the logs are being recovered. */
+  get storage(): LogStore | undefined {
+    return this.#started?.logs;
+  }
+
+  get clockSkewMs(): number | undefined {
+    return this.#clock.skewMs;
+  }
+
   get hasSpace(): boolean {
     return this.#started?.logs.hasSpace ?? true;
   }
@@ -156,7 +170,8 @@ export class Broker implements BrokerView, ApiContext {
 
   /** Resolves once it listens and has begun to look for the controller. Rejects if its volume or ports cannot be used. */
   async start(): Promise<void> {
-    const { host, config, objects, secret } = this.#options;
+    const { host, config } = this;
+    const { objects, secret, cacheBytes } = this.#options;
     const timing = {
       heartbeatMs: config['broker.heartbeat.interval.ms'],
       sessionTimeoutMs: config['broker.session.timeout.ms'],
@@ -169,7 +184,9 @@ export class Broker implements BrokerView, ApiContext {
     // Before the logs are opened, which gives up the mark of a clean shutdown.
     const bound = await peers.listen(config.listeners.PEER, (...accepted) => this.#acceptPeer(...accepted));
     const listeners = await this.#listenForClients();
-    const logs = await openLogs(this.#options, (forgotten) => this.limits.note('max.producer.ids', { forgotten }));
+    const logs = await openLogs({ host, config, cacheBytes }, (forgotten) =>
+      this.limits.note('max.producer.ids', { forgotten }),
+    );
 
     const self = { ...identity, peerAddress: advertisedAddress(config, 'PEER', bound) };
     const cleanEpoch = logs.cleanShutdownEpoch ?? null;
@@ -198,7 +215,15 @@ export class Broker implements BrokerView, ApiContext {
       report: (report) => membership.report(report),
       controllerSilenceMs: () => membership.link.silenceMs,
     });
-    this.#started = { logs, copy, peers, membership, replicas };
+    const clocks = new ClockWatch({
+      brokerId: this.brokerId,
+      clock: this.#clock,
+      logger: host.logger,
+      calls: this.calls,
+      image: () => membership.image,
+      readLease: async () => (await objects.read('lease', leaseName(config['cluster.name'])))?.body,
+    });
+    this.#started = { logs, copy, peers, membership, replicas, clocks };
     this.calls.open(peers, identity);
     this.calls.serve(LEADER_SIZES, () => leaderSizesOf(this.replicas()));
     this.transactions.start();
@@ -212,7 +237,7 @@ export class Broker implements BrokerView, ApiContext {
     return this.#stopping;
   }
 
-  async #stop({ logs, copy, peers, membership, replicas }: Parts): Promise<void> {
+  async #stop({ logs, copy, peers, membership, replicas, clocks }: Parts): Promise<void> {
     if (this.registered && !(await membership.handOver(this.config['controlled.shutdown.timeout.ms']))) {
       this.host.logger.warn({}, 'stopping without a handover: the controller did not confirm one in time');
     }
@@ -221,6 +246,7 @@ export class Broker implements BrokerView, ApiContext {
     this.groups.stop();
     this.transactions.stop();
     replicas.stop();
+    clocks.stop();
     await this.#api?.close();
     this.calls.close();
     peers.close();
@@ -243,7 +269,8 @@ export class Broker implements BrokerView, ApiContext {
 
   #onMembershipChange(): void {
     if (this.#stopping !== undefined && this.#parts.membership.link.isStopped) return;
-    const { membership, replicas } = this.#parts;
+    const { membership, replicas, clocks } = this.#parts;
+    if (this.registered) clocks.followBrokers();
     this.#epoch = membership.own?.epoch ?? this.#epoch;
     if (membership.own === undefined) replicas.resign();
     else if (membership.suspension !== undefined) replicas.suspend();

@@ -37,6 +37,8 @@ export interface BrokerView {
   /** Those that this run has committed as the controller. */
   readonly isrChanges: Readonly<Record<'shrinks' | 'expands', number>>;
   readonly convertedRecords: Readonly<Record<'produce' | 'fetch', number>>;
+  /** How far this machine's clock is ahead of the cluster's time. Undefined until it has been compared with another. */
+  readonly clockSkewMs: number | undefined;
   readiness(): Readiness;
   /** None unless it is registered. */
   replicas(): Iterable<Replica>;

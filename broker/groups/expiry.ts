@@ -1,3 +1,4 @@
+import type { Clock } from '../host/clock.ts';
 import { type ClusterImage, type TopicState, topicNamed } from '../metadata/image.ts';
 import { ZERO_UUID } from '../protocol/codec/schema.ts';
 import type { GroupMembership } from './group.ts';
@@ -8,16 +9,18 @@ export function topicOfOffset(image: ClusterImage, name: string, { topicId }: Co
   return topicId === ZERO_UUID ? topicNamed(image, name) : image.topics.get(topicId);
 }
 
-/** Gives the time at which each of a group's offsets expires: it is kept while a member may need it, and for the retention time after that. */
-export function expiryTimesMs(
+/** Tells which of a group's offsets have expired: each is kept while a member may need it, and for the retention time after that. */
+export function expiryOf(
   group: GroupMembership,
   retentionMs: number,
-): (topic: string, committed: CommittedOffset) => number {
+  clock: Clock,
+): (topic: string, committed: CommittedOffset) => boolean {
   const { state } = group;
   const consumed = state === 'Stable' ? group.consumedTopics() : undefined;
-  const emptySinceMs = state === 'Empty' && group.protocolType !== '' ? group.stateChangedAtMs : 0;
+  const emptyForMs = state === 'Empty' && group.protocolType !== '' ? clock.ageMs(group.stateChangedAtMs) : Infinity;
   return (topic, { expiresAtMs, committedAtMs }) => {
-    if (state !== 'Empty' && consumed?.has(topic) !== false) return Infinity;
-    return expiresAtMs === -1 ? Math.max(emptySinceMs, committedAtMs) + retentionMs : expiresAtMs;
+    if (state !== 'Empty' && consumed?.has(topic) !== false) return false;
+    if (expiresAtMs !== -1) return clock.ageMs(committedAtMs) >= expiresAtMs - committedAtMs;
+    return Math.min(emptyForMs, clock.ageMs(committedAtMs)) >= retentionMs;
   };
 }

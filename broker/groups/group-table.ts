@@ -9,7 +9,7 @@ import { OUT_OF_MEMORY } from './consumer/group-writer.ts';
 import { fenceCommit } from './consumer/offset-fence.ts';
 import { ScanQueue } from './consumer/pattern-scan.ts';
 import { StoredState } from './consumer/stored-state.ts';
-import { expiryTimesMs, topicOfOffset } from './expiry.ts';
+import { expiryOf, topicOfOffset } from './expiry.ts';
 import { Group } from './group.ts';
 import { PendingOffsets } from './pending-offsets.ts';
 import type { OffsetRecord, StateRecord, StoredGroup } from './records.ts';
@@ -174,11 +174,9 @@ export class GroupTable {
   removeExpired(): void {
     const { host, config } = this.#context;
     const retentionMs = config['offsets.retention.minutes'] * 60_000;
-    const wallMs = host.clock.wallMs();
     this.removeOffsetsOfDeletedTopics();
     for (const [groupId, { membership, offsets }] of this.#groups) {
-      const expiryTimeMs = expiryTimesMs(membership, retentionMs);
-      this.#expire(offsets.tombstones((topic, committed) => expiryTimeMs(topic, committed) <= wallMs));
+      this.#expire(offsets.tombstones(expiryOf(membership, retentionMs, host.clock)));
       const isEmpty = offsets.byTopic.size === 0 && this.pending.ofGroup(groupId).length === 0;
       if (isEmpty && membership.isAbandoned) this.deleteGroup(groupId);
     }

@@ -5,8 +5,12 @@ export interface Timer {
 export interface Clock {
   /** Milliseconds that never go back. Only differences on one broker mean anything. */
   nowMs(): number;
-  /** Milliseconds since 1970, for record timestamps and retention. Never for timeouts. */
+  /** Milliseconds since 1970, for time stamps. Never for timeouts, nor for ages. In a broker it is the cluster's time. */
   wallMs(): number;
+  /** The same by this machine's clock, which may be wrong. */
+  machineMs(): number;
+  /** How long ago a time stamp was, at the least. All that deletes by age asks this. -Infinity if there is no telling. */
+  ageMs(stampMs: number): number;
   after(delayMs: number, action: () => void): Timer;
   every(periodMs: number, action: () => void): Timer;
   /** Runs once the input that is already waiting has been handled, so that work can be batched. */
@@ -28,6 +32,8 @@ export function within<T>(clock: Clock, timeoutMs: number, work: Promise<T>, onT
 export const systemClock: Clock = {
   nowMs: () => performance.now(),
   wallMs: () => Date.now(),
+  machineMs: () => Date.now(),
+  ageMs: (stampMs) => Date.now() - stampMs,
   after(delayMs, action): Timer {
     const handle = setTimeout(action, delayMs);
     return { cancel: () => clearTimeout(handle) };

@@ -90,9 +90,9 @@ export class TransactionTable implements Table {
 
   removeExpired(): void {
     const { host, config } = this.#services;
-    const beforeMs = host.clock.wallMs() - config['transactional.id.expiration.ms'];
     for (const [id, { state }] of this.#entries) {
-      if (state.updatedAtMs <= beforeMs && state.status !== 'Ongoing' && !isEnding(state)) this.write(id, null);
+      const isIdle = host.clock.ageMs(state.updatedAtMs) >= config['transactional.id.expiration.ms'];
+      if (isIdle && state.status !== 'Ongoing' && !isEnding(state)) this.write(id, null);
     }
   }
 

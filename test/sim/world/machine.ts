@@ -16,6 +16,8 @@ export class Machine {
   process: SimulatedProcess | undefined;
   minDiskLatencyMs = 0.05;
   maxDiskLatencyMs = 5;
+  /** How far its wall clock is ahead. */
+  clockErrorMs = 0;
   /** Counts starts. */
   run = 0;
   readonly #world: World;
@@ -44,7 +46,7 @@ export class Machine {
   start(): void {
     if (this.process !== undefined) return;
     const { scheduler, dice, network, api, events, zones } = this.#world;
-    const process = new SimulatedProcess(scheduler, this.name);
+    const process = new SimulatedProcess(scheduler, this.name, () => this.clockErrorMs);
     this.process = process;
     this.run++;
     this.#trace('starts');

@@ -94,11 +94,13 @@ export class SimulatedProcess implements Clock {
   readonly machine: string;
   alive = true;
   readonly #scheduler: Scheduler;
+  readonly #clockErrorMs: () => number;
   #paused = false;
   #dueTimers: (() => void)[] = [];
   #dueInput: (() => void)[] = [];
 
-  constructor(scheduler: Scheduler, machine: string) {
+  constructor(scheduler: Scheduler, machine: string, clockErrorMs = () => 0) {
+    this.#clockErrorMs = clockErrorMs;
     this.#scheduler = scheduler;
     this.machine = machine;
   }
@@ -112,7 +114,15 @@ export class SimulatedProcess implements Clock {
   }
 
   wallMs(): number {
-    return this.#scheduler.wallMs;
+    return this.machineMs();
+  }
+
+  machineMs(): number {
+    return this.#scheduler.wallMs + this.#clockErrorMs();
+  }
+
+  ageMs(stampMs: number): number {
+    return this.machineMs() - stampMs;
   }
 
   after(delayMs: number, action: () => void): Timer {

@@ -1,0 +1,105 @@
+import { type Timer, within } from '../host/clock.ts';
+import type { Logger } from '../host/logger.ts';
+import type { BrokerState, ClusterImage } from '../metadata/image.ts';
+import type { PeerCall, PeerCalls } from '../peer/calls.ts';
+import type { LeaseBody } from '../store/object-store.ts';
+import { TOLERANCE_MS } from './agree.ts';
+import { type ClusterClock, type Reading, TICK_MS, type TimeReport } from './cluster-clock.ts';
+
+export const TIME: PeerCall<null, TimeReport> = { name: 'time' };
+
+/** While nothing is in doubt. Otherwise clocks are compared at each tick. */
+const COMPARE_EVERY_MS = 10_000;
+/** A reading is off by as long as it took, so a slower one is of no use. */
+const ROUND_MS = 900;
+/** A call that times out closes the link, which other calls share. */
+const CALL_TIMEOUT_MS = 30_000;
+
+export interface ClockWatchContext {
+  readonly brokerId: number;
+  readonly clock: ClusterClock;
+  readonly logger: Logger;
+  readonly calls: PeerCalls;
+  image(): ClusterImage;
+  readLease(): Promise<LeaseBody | undefined>;
+}
+
+/** Reads the other brokers' clocks, in rounds, for this broker's `ClusterClock`. */
+export class ClockWatch {
+  readonly #context: ClockWatchContext;
+  readonly #timer: Timer;
+  /** The runs of brokers that have yet to answer. */
+  readonly #awaited = new Set<string>();
+  #comparedAtMs = -Infinity;
+  #skewMs = 0;
+  #isComparing = false;
+
+  constructor(context: ClockWatchContext) {
+    const { clock, calls } = context;
+    this.#context = context;
+    calls.serve(TIME, () => clock.report());
+    this.#timer = clock.every(TICK_MS, () => this.#tick());
+  }
+
+  /** Call it when this broker is registered and the metadata has changed. */
+  followBrokers(): void {
+    const { clock, image } = this.#context;
+    clock.isAlone = image().brokers.size === 1;
+    // It may be about to lead, and should stamp no record by a clock that is unchecked.
+    if (clock.skewMs === undefined) void this.#compare();
+  }
+
+  stop(): void {
+    this.#timer.cancel();
+  }
+
+  #tick(): void {
+    const { clock } = this.#context;
+    clock.tick();
+    const isInDoubt = clock.doubtMs > TOLERANCE_MS || Math.abs(clock.skewMs ?? 0) > TOLERANCE_MS;
+    if (isInDoubt || clock.nowMs() - this.#comparedAtMs >= COMPARE_EVERY_MS) void this.#compare();
+  }
+
+  async #compare(): Promise<void> {
+    const { brokerId, clock, image } = this.#context;
+    if (this.#isComparing || clock.isAlone) return;
+    this.#isComparing = true;
+    const startMs = clock.nowMs();
+    const readings: Reading[] = [];
+    const peers = [...image().brokers.values()].filter(
+      ({ id, incarnation }) => id !== brokerId && !this.#awaited.has(incarnation),
+    );
+    const answers = peers.map(async (peer) => {
+      this.#awaited.add(peer.incarnation);
+      const report = await this.#read(peer);
+      this.#awaited.delete(peer.incarnation);
+      if (report !== undefined) readings.push({ report, atMs: clock.nowMs() });
+    });
+    await within<unknown>(clock, ROUND_MS, Promise.all(answers), () => undefined);
+    this.#isComparing = false;
+    this.#comparedAtMs = startMs;
+    // After a pause, the readings are not of one moment.
+    if (clock.nowMs() - startMs > TOLERANCE_MS) return;
+    clock.compare(readings);
+    this.#logSkew();
+  }
+
+  async #read(peer: BrokerState): Promise<TimeReport | undefined> {
+    const { calls, image, readLease } = this.#context;
+    const result = await calls.ask(peer, TIME, null, CALL_TIMEOUT_MS);
+    if (result.answered) return result.answer;
+    if (peer.id !== image().controllerId || !result.reason.includes('does not know the call')) return undefined;
+    // Release 0.1.0 does not tell the time, but as the controller it writes its clock into the Lease each second.
+    const lease = await readLease().catch(() => undefined);
+    return lease?.holder?.incarnation === peer.incarnation ? { clockMs: lease.renewedAtMs } : undefined;
+  }
+
+  #logSkew(): void {
+    const { clock, logger } = this.#context;
+    const { skewMs = 0 } = clock;
+    if (Math.abs(skewMs - this.#skewMs) <= TOLERANCE_MS) return;
+    this.#skewMs = skewMs;
+    if (Math.abs(skewMs) <= TOLERANCE_MS) logger.info({}, "this machine's clock agrees with the other brokers' again");
+    else logger.warn({ skewMs }, "this machine's clock differs from the other brokers', so the broker goes by theirs");
+  }
+}

@@ -1,0 +1,139 @@
+import type { Clock, Timer } from '../host/clock.ts';
+import { agree, narrowest, type TimeBounds, TOLERANCE_MS, UNKNOWN, widthMs } from './agree.ts';
+import { type EarlySpan, EarlyStamps } from './early-stamps.ts';
+
+export const TICK_MS = 1000;
+/** A longer gap between two ticks is a pause of the process, or a jump of the monotonic clock. */
+const MAX_GAP_MS = 2 * TICK_MS;
+
+/** What one broker tells another of the time. It travels as JSON. */
+export interface TimeReport {
+  /** What its machine's clock shows. */
+  readonly clockMs: number;
+  /** Absent until it has compared that with another. */
+  readonly known?: TimeBounds;
+  readonly earlySpans?: readonly EarlySpan[];
+}
+
+export interface Reading {
+  readonly report: TimeReport;
+  /** When it arrived, by `nowMs`. */
+  readonly atMs: number;
+}
+
+/**
+ * The clock that a broker's parts go by. Its wall time is the one that the brokers agree on, carried on between
+ * comparisons by the monotonic clock. Where doubt is left, stamps take the latest time that it can be and ages the
+ * earliest, so that the doubt keeps data for longer and never for less.
+ */
+export class ClusterClock implements Clock {
+  /** The cluster has no other broker, so the machine's clock is all there is. */
+  isAlone = false;
+  readonly #machine: Clock;
+  readonly #earlyStamps = new EarlyStamps();
+  /** How far the time is ahead of the monotonic clock. */
+  #offsets = UNKNOWN;
+  /** The earliest offset of the comparison before the last. */
+  #previousOffsetMs = -Infinity;
+  #tickedAtMs: number;
+
+  constructor(machine: Clock) {
+    this.#machine = machine;
+    this.#tickedAtMs = machine.nowMs();
+  }
+
+  /** How far the machine's clock is ahead of the cluster's time. Undefined while it has been compared with none. */
+  get skewMs(): number | undefined {
+    if (this.isAlone || this.#offsets.latestMs === Infinity) return undefined;
+    return Math.round(this.#machine.wallMs() - this.nowMs() - this.#offsets.latestMs);
+  }
+
+  /** How far apart the earliest and the latest are that the time can be. */
+  get doubtMs(): number {
+    return this.isAlone ? 0 : widthMs(this.#known());
+  }
+
+  nowMs(): number {
+    return this.#machine.nowMs();
+  }
+
+  wallMs(): number {
+    const machineMs = this.#machine.wallMs();
+    const nowMs = this.nowMs();
+    const latestMs = Math.floor(nowMs + this.#offsets.latestMs);
+    if (Math.abs(machineMs - latestMs) <= TOLERANCE_MS) return machineMs;
+    const stampMs = this.isAlone || latestMs === Infinity ? machineMs : latestMs;
+    // The machine's clock may be right after all: every clock steps when a laptop wakes.
+    this.#earlyStamps.noteUnchecked(stampMs, nowMs);
+    return stampMs;
+  }
+
+  machineMs(): number {
+    return this.#machine.machineMs();
+  }
+
+  ageMs(stampMs: number): number {
+    if (this.isAlone) return this.#machine.ageMs(stampMs);
+    return this.#known().earliestMs - this.#earlyStamps.corrected(stampMs);
+  }
+
+  after(delayMs: number, action: () => void): Timer {
+    return this.#machine.after(delayMs, action);
+  }
+
+  every(periodMs: number, action: () => void): Timer {
+    return this.#machine.every(periodMs, action);
+  }
+
+  soon(action: () => void): void {
+    this.#machine.soon(action);
+  }
+
+  report(): TimeReport {
+    const known = this.#known();
+    const isKnown = !this.isAlone && widthMs(known) < Infinity;
+    return { clockMs: this.machineMs(), ...(isKnown && { known }), earlySpans: this.#earlyStamps.spans };
+  }
+
+  /** Call it every `TICK_MS`. A gap counts towards no age until a comparison has shown that the time did pass. */
+  tick(): void {
+    const gapMs = this.#gapMs();
+    this.#tickedAtMs = this.nowMs();
+    this.#previousOffsetMs -= gapMs;
+    this.#offsets = { ...this.#offsets, earliestMs: this.#offsets.earliestMs - gapMs };
+  }
+
+  /** Takes one reading of each of several other brokers, all from the same moment or nearly. */
+  compare(readings: readonly Reading[]): void {
+    if (readings.length === 0) return;
+    this.tick();
+    const clocksMs = [this.machineMs() - this.nowMs(), ...readings.map(({ report, atMs }) => report.clockMs - atMs)];
+    const told = readings.map(({ report: { known = UNKNOWN }, atMs }) => shifted(known, -atMs));
+    const agreed = agree(clocksMs, narrowest([this.#offsets, ...told]));
+    this.#previousOffsetMs = this.#offsets.earliestMs;
+    this.#offsets = agreed;
+    this.#earlyStamps.check(agreed.latestMs);
+    for (const { report } of readings) this.#earlyStamps.learn(report.earlySpans ?? []);
+  }
+
+  /**
+   * Ages follow a step forward only once two comparisons in a row have seen it. A single one can find two clocks
+   * wrong that never were at the same time.
+   */
+  #known(): TimeBounds {
+    const nowMs = this.nowMs();
+    const { earliestMs, latestMs } = this.#offsets;
+    return {
+      earliestMs: nowMs - this.#gapMs() + Math.min(earliestMs, this.#previousOffsetMs),
+      latestMs: nowMs + latestMs,
+    };
+  }
+
+  #gapMs(): number {
+    return Math.max(0, this.nowMs() - this.#tickedAtMs - MAX_GAP_MS);
+  }
+}
+
+function shifted({ earliestMs, latestMs }: TimeBounds, byMs: number): TimeBounds {
+  return { earliestMs: earliestMs + byMs, latestMs: latestMs + byMs };
+}
