@@ -203,7 +203,13 @@ export class Broker implements BrokerView, ApiContext {
       },
       { copy, clusterId },
       {
-        registration: { zone: config['broker.rack'], peerAddress: self.peerAddress, listeners, cleanEpoch },
+        registration: {
+          zone: config['broker.rack'],
+          node: config['broker.node.name'] ?? undefined,
+          peerAddress: self.peerAddress,
+          listeners,
+          cleanEpoch,
+        },
         onChange: () => this.#onMembershipChange(),
         onWelcome: () => replicas.reportAgain(),
         logEpochs: () => [...logs.logs()].map(({ id, lastEpoch }) => [id.topicId, id.partition, lastEpoch]),

@@ -8,7 +8,7 @@ import { whenAskedToStop } from './signals.ts';
 
 export async function broker(options: { config?: string; set?: string[] }): Promise<void> {
   const askedToStop = whenAskedToStop();
-  const values = givenSettings({ file: options.config, env: process.env, flags: options.set });
+  const values = withPodsNode(givenSettings({ file: options.config, env: process.env, flags: options.set }));
   const address = readVariable(process.env, ADVERTISE_VARIABLE);
   const running =
     address === LATER
@@ -17,6 +17,12 @@ export async function broker(options: { config?: string; set?: string[] }): Prom
   await askedToStop;
   await running?.stop();
   process.exit(0);
+}
+
+/** The operator names the node in a variable rather than a setting, which an older image in the same Pod would refuse. */
+function withPodsNode(values: ConfigValues): ConfigValues {
+  const node = values['store.type'] === 'kubernetes' ? readVariable(process.env, 'NODE_NAME') : undefined;
+  return node ? { 'broker.node.name': node, ...values } : values;
 }
 
 /** Undefined if it is asked to stop first. */

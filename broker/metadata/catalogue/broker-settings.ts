@@ -44,6 +44,11 @@ export const STATIC_BROKER_SETTINGS = {
     default: '200',
     doc: 'How often a broker reports to the controller.',
   },
+  'broker.node.name': {
+    type: plainText,
+    default: null,
+    doc: "The machine that the broker runs on. A partition's replicas are kept on different ones. On Kubernetes it is the Pod's node.",
+  },
   'broker.rack': {
     type: plainText,
     default: null,

@@ -19,7 +19,7 @@ Keys are Kafka's wherever Kafka has one. A key that is not on this page is refus
 | a topic setting | \`spec.config\` of the Topic | \`kafka-configs --alter --topic NAME\`, or any admin client |
 | a broker setting | \`spec.config\` of the Cluster | the file of \`tidemark broker --config\`, or \`--set key=value\` of \`tidemark broker\` and \`tidemark dev\`, or [a variable](container.md#settings) of the image |
 
-In a resource, a value may [have a unit](operations.md#settings), as in \`7d\` or \`1Gi\`. A Cluster refuses the keys that the operator sets itself: a broker's id, zone, listeners and files, those that start with \`cluster.\` or \`store.\`, and those that follow from \`spec.tls\` and \`spec.authentication\`.`;
+In a resource, a value may [have a unit](operations.md#settings), as in \`7d\` or \`1Gi\`. A Cluster refuses the keys that the operator sets itself: a broker's id, node, zone, listeners and files, those that start with \`cluster.\` or \`store.\`, and those that follow from \`spec.tls\` and \`spec.authentication\`.`;
 
 /** The text of docs/configuration.md. */
 export function referencePage(): string {
