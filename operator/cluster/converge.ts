@@ -14,6 +14,7 @@ import { readiness } from './health.ts';
 import { brokerIdOf, names } from './names.ts';
 import { advanceRoll } from './roll.ts';
 import { balanceVerdict, podsToRun } from './size.ts';
+import { spreadVerdict } from './spread.ts';
 import { type ClusterView, knownBrokers, type Serving } from './view.ts';
 import { confirmLayout, type Granted, sendWishes } from './wishes.ts';
 
@@ -60,7 +61,9 @@ export async function converge(
   const node = pods.find(({ metadata }) => metadata.name === first)?.spec?.nodeName;
   const externalBootstrap = plan.exposure?.bootstrap(externalAddress(plan.exposure, first, node)?.host);
   const stage = `${roll.outdated} ${dataStage(view, metrics.lagFalls(owner))}`;
-  return { conditions: { Ready, ...steps }, fields: { externalBootstrap }, stage };
+  // It has no part in Ready, since a cluster on a single node is as its spec says.
+  const Spread = view.serving ? spreadVerdict(owner.name, view) : undefined;
+  return { conditions: { Ready, ...steps, ...(Spread && { Spread }) }, fields: { externalBootstrap }, stage };
 }
 
 function invalid(problems: readonly Problem[]): Report<ClusterStatus> {

@@ -60,6 +60,7 @@ export interface ClusterPlan {
   readonly revision: string;
   readonly secretsHash: string;
   readonly exposure: Exposure | undefined;
+  readonly zonesByNode: Readonly<Record<string, string>>;
 }
 
 export function planCluster(desired: DesiredCluster, observed: ObservedCluster): ClusterPlan {
@@ -77,6 +78,7 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
   };
   const findService = (name: string): V1Service | undefined => observed.find('Service', { ...owner, name });
   const exposure = spec.external && planExposure(owner, spec.external, brokers, nodes, findService);
+  const zonesByNode = zonesOf(nodes);
   const manifests = [
     ...(exposure?.services ?? []),
     ...(networkAccess ? [networkPolicy(owner, networkAccess, exposure !== undefined)] : []),
@@ -84,7 +86,7 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
     ...clusterManifests(owner, {
       brokers,
       properties: brokerProperties(owner, brokers),
-      zonesByNode: zonesByNode(nodes),
+      zonesByNode,
       addresses: exposure?.addresses ?? {},
       pod,
       claim: claimSpec(spec, claimSize),
@@ -103,11 +105,12 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
     revision,
     secretsHash,
     exposure,
+    zonesByNode,
   };
 }
 
 /** Sorted, so that the same nodes give the same text. */
-function zonesByNode(nodes: ObservedCluster['nodes']): Record<string, string> {
+function zonesOf(nodes: ObservedCluster['nodes']): Record<string, string> {
   const zones = nodes.map(({ metadata }) => [metadata.name, metadata.labels?.[ZONE_LABEL]]);
   return Object.fromEntries(zones.filter(([, zone]) => zone !== undefined).sort());
 }

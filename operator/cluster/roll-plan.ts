@@ -11,6 +11,7 @@ export interface RollState {
   readonly size: number;
   readonly revision: string;
   readonly exposure: Exposure | undefined;
+  readonly zonesByNode: Readonly<Record<string, string>>;
   readonly pods: readonly Stored<V1Pod>[];
   /**
    * The controller's view, or why there is none: `unformed` if no broker has ever been part of a cluster,
@@ -52,7 +53,7 @@ export function planRoll(state: RollState): RollStep {
   // While the new spec has not shown that it starts, a Pod that has merely crashed is left to come back on the old one.
   const isRunning = ({ pod }: Member): boolean => pod !== undefined && !isTerminating(pod) && hasStarted(pod);
   const isUnproven = others.length > 0 && !others.some(isRunning);
-  // One that runs and cannot register is unready for good, and two of those would use up the budget for evictions.
+  // One that runs and cannot register is unready for good, and would hold up every other.
   const dead = outdated.filter(({ pod, broker, isStranger }) =>
     hasStarted(pod) ? isStranger && !isReady(pod) : broker === undefined,
   );
@@ -103,8 +104,12 @@ function isOutdated(state: RollState, { name, pod, broker }: Member): boolean {
   if (markOf(pod, 'revision') !== state.revision) return true;
   // It would wait for ever for brokers that are no longer to come.
   if (state.brokers === 'unformed') return Number(markOf(pod, 'brokers')) > state.size;
+  if (broker === undefined || !isReady(pod)) return false;
+  // A broker reads its zone and its external address as it starts, and either may become known only later.
+  const zone = state.zonesByNode[pod.spec?.nodeName ?? ''];
+  if (zone && zone !== broker.zone) return true;
   const wanted = state.exposure && externalAddress(state.exposure, name, pod.spec?.nodeName);
-  if (wanted === undefined || broker === undefined || !isReady(pod)) return false;
+  if (wanted === undefined) return false;
   const advertised = broker.listeners.EXTERNAL;
   return advertised?.host !== wanted.host || advertised.port !== wanted.port;
 }

@@ -30,8 +30,9 @@ export interface RollProgress {
 export async function advanceRoll(context: Context, roll: Roll): Promise<RollProgress> {
   const { cluster, size, plan, view } = roll;
   const pods = context.caches.podsOf(cluster.metadata);
-  const { revision, exposure } = plan;
-  let state: RollState = { cluster: cluster.metadata.name, size, revision, exposure, pods, brokers: brokersIn(view) };
+  const { revision, exposure, zonesByNode } = plan;
+  const wanted = { size, revision, exposure, zonesByNode };
+  let state: RollState = { cluster: cluster.metadata.name, ...wanted, pods, brokers: brokersIn(view) };
   const estranged = pods.filter((pod) => markOf(pod, 'secrets') !== plan.secretsHash && !isTerminating(pod));
   if (estranged.length > 0) return { verdict: secretReplaced(estranged), outdated: estranged.length };
   // The last broker too must catch up and lead again. At other times, who leads is not the operator's business.
@@ -109,6 +110,8 @@ async function take(context: Context, cluster: ClusterObject, step: RollStep): P
         // The budget admits one eviction at a time, whether it is a roll's or a drain's.
         await api.evict(step.pod);
       } catch (error) {
+        // As for a Pod under two budgets.
+        if (hasStatus(error, 500)) return notReady('RollBlocked', error.message);
         if (!hasStatus(error, 429)) throw error;
         return waitingFor(`the PodDisruptionBudget to let ${step.pod.metadata.name} go`);
       }

@@ -4,6 +4,7 @@ import { needsRepair, planMoves } from '../../../broker/controller/balance/plan-
 import { hasWishes, settle } from '../../../broker/controller/balance/settle.ts';
 import { startMoves } from '../../../broker/controller/balance/start-moves.ts';
 import { changeBrokers } from '../../../broker/controller/decisions/brokers.ts';
+import { reviewMembership } from '../../../broker/controller/membership-review.ts';
 import { decodeSnapshot, encodeSnapshot } from '../../../broker/metadata/commits.ts';
 import { partitionKey, partitionOf, topicNamed } from '../../../broker/metadata/image.ts';
 import { spreadOf } from '../../../broker/metadata/spread.ts';
@@ -312,11 +313,19 @@ describe('nodes and late zones', () => {
     expect(needsRepair(cluster.image)).toBe(false);
   });
 
-  test('nothing is moved to a broker until it has named its node', () => {
+  test('nothing is moved to a broker whose node a controller of 0.1.0 left out, until the next records it', () => {
     const cluster = new Cluster(['/x', '/x', null]);
     cluster.ask('createTopics', { name: 't', assignment: [[0, 1]], config: {} });
     expect(needsRepair(cluster.image)).toBe(false);
-    cluster.commit((plan) => changeBrokers(plan, [{ type: 'locate', id: 2, node: 'y' }]));
+    const session = {
+      brokerId: 2,
+      incarnation: cluster.incarnation(2),
+      welcomed: true,
+      hello: { registration: { node: 'y' } },
+    };
+    const review = () => reviewMembership(cluster.image, [session], { lost: () => [], hears: () => true });
+    cluster.commit((plan) => changeBrokers(plan, review()));
+    expect(review()).toEqual([]);
     expect(cluster.converge()).toEqual([2]);
   });
 

@@ -8,7 +8,8 @@ const down = (id: number) => broker(id, { state: 'fenced' });
 const UP = [broker(0), broker(1), broker(2, { controller: true })];
 
 function step(pods: RollState['pods'], brokers: RollState['brokers'] = UP, rest: Partial<RollState> = {}): string {
-  const next = planRoll({ cluster: 'events', size: 3, revision: 'new', exposure: undefined, pods, brokers, ...rest });
+  const wanted = { size: 3, revision: 'new', exposure: undefined, zonesByNode: {} };
+  const next = planRoll({ cluster: 'events', ...wanted, pods, brokers, ...rest });
   if (next.step === 'delete') return `delete ${next.pods.map(({ metadata }) => metadata.name)}`;
   if (next.step === 'evict') return `evict ${next.id}`;
   return next.step === 'done' ? 'done' : `${next.step}: ${next.awaited}`;
@@ -103,4 +104,14 @@ test('in no state is an active broker deleted, or evicted while another is down'
     }),
     { numRuns: 2000 },
   );
+});
+
+test("a broker is restarted to take up its node's zone, and not when the node loses it", () => {
+  const pods = [pod(0), pod(1), pod(2)];
+  const inZones = (...zones: (string | null)[]) => zones.map((zone, id) => broker(id, { zone }));
+  const zonesByNode = { n1: 'a' };
+  expect(step(pods, inZones('a', null, 'a'), { zonesByNode })).toBe('evict 1');
+  expect(step(pods, inZones('b', 'a', 'a'), { zonesByNode })).toBe('evict 0');
+  expect(step(pods, inZones('a', 'a', 'a'), { zonesByNode })).toBe('done');
+  expect(step(pods, inZones('a', 'a', 'a'))).toBe('done');
 });
