@@ -108,6 +108,7 @@ NAPI_MODULE_INIT() {
   Export(env, exports, "unacknowledgedBytes", WithIntegers<1, UnacknowledgedBytes>);
   Export(env, exports, "cork", WithIntegers<2, Cork>);
   Export(env, exports, "uncache", OffLoop<2, Uncache>);
+  Export(env, exports, "blockBytes", OffLoop<1, BlockBytes>);
 #ifdef __x86_64__
   if (PrepareCrc32c()) Export(env, exports, "crc32c", WithRange<0, Crc32c>);
 #endif

@@ -8,6 +8,7 @@ int64_t SendFile(const int64_t* arguments);
 int64_t UnacknowledgedBytes(const int64_t* arguments);
 int64_t Cork(const int64_t* arguments);
 int64_t Uncache(const int64_t* arguments);
+int64_t BlockBytes(const int64_t* arguments);
 
 #ifdef __x86_64__
 // False if the processor lacks the instruction.

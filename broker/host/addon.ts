@@ -11,6 +11,8 @@ export interface Addon {
   cork(socket: number, on: 0 | 1): number;
   /** Frees the page cache of the file's first bytes. */
   uncache(file: number, length: number): Promise<number>;
+  /** The unit in which the file's volume counts blocks. */
+  blockBytes(file: number): Promise<number>;
   /** Only where the processor has an instruction for it. */
   readonly crc32c?: (bytes: Buffer, start: number, end: number) => number;
 }

@@ -90,6 +90,17 @@ class NodeFile implements DiskFile {
   }
 }
 
+/**
+ * Blocks are counted in `frsize`. `bsize` is the best size for a transfer, which on virtiofs is 256 times as much.
+ * Node 20 gives only that one.
+ */
+async function blockBytes(path: string, { frsize, bsize }: fs.StatsFs & { frsize?: number }): Promise<number> {
+  if (frsize !== undefined || addon === undefined) return frsize ?? bsize;
+  const directory = await open(path, 'r');
+  const bytes = await addon.blockBytes(directory.fd).finally(() => directory.close());
+  return bytes > 0 ? bytes : bsize;
+}
+
 export const nodeDisk: Disk = {
   open: (path) => new NodeFile(fs.openSync(path, fs.constants.O_RDWR | fs.constants.O_CREAT, 0o644)),
   readFile(path): Buffer | undefined {
@@ -117,11 +128,11 @@ export const nodeDisk: Disk = {
     }
   },
   async freeBytes(path): Promise<number> {
-    const { bavail, bsize } = await statfs(path);
-    return bavail * bsize;
+    const volume = await statfs(path);
+    return volume.bavail * (await blockBytes(path, volume));
   },
   async totalBytes(path): Promise<number> {
-    const { blocks, bsize } = await statfs(path);
-    return blocks * bsize;
+    const volume = await statfs(path);
+    return volume.blocks * (await blockBytes(path, volume));
   },
 };
