@@ -27,8 +27,10 @@ export async function commitOffsets(
       if (typeof topic === 'number') return { partitionIndex, errorCode: topic };
       if (!topic.partitions[partitionIndex]) return { partitionIndex, errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION };
       const metadata = committedMetadata ?? '';
-      const fits = metadata.length <= config['offset.metadata.max.bytes'];
-      const answer = { partitionIndex, errorCode: fits ? ErrorCode.NONE : ErrorCode.OFFSET_METADATA_TOO_LARGE };
+      const answer = {
+        partitionIndex,
+        errorCode: faultOf(committedOffset, metadata, config['offset.metadata.max.bytes']),
+      };
       known.push(answer);
       const value = {
         offset: committedOffset,
@@ -38,7 +40,8 @@ export async function commitOffsets(
         expiresAtMs,
         topicId: topic.id,
       };
-      if (fits) records.push({ kind: 'offset', groupId, topic: topic.name, partition: partitionIndex, value });
+      if (answer.errorCode === ErrorCode.NONE)
+        records.push({ kind: 'offset', groupId, topic: topic.name, partition: partitionIndex, value });
       return answer;
     });
     return { name, topicId, partitions: answers };
@@ -46,4 +49,10 @@ export async function commitOffsets(
   const errorCode = known.length === 0 ? ErrorCode.NONE : await commit(records);
   if (errorCode !== ErrorCode.NONE) for (const answer of known) answer.errorCode = errorCode;
   return { topics };
+}
+
+function faultOf(offset: number, metadata: string, maxMetadataBytes: number): number {
+  // From 2^53 on it was rounded when it was decoded. No log reaches that far.
+  if (!Number.isSafeInteger(offset)) return ErrorCode.OFFSET_OUT_OF_RANGE;
+  return metadata.length > maxMetadataBytes ? ErrorCode.OFFSET_METADATA_TOO_LARGE : ErrorCode.NONE;
 }
