@@ -16,7 +16,7 @@ export function formatRecords(
   records: readonly ReadRecord[],
   { output, keySeparator, isTerminal }: RecordFormat,
 ): Buffer {
-  if (output === 'json') return Buffer.from(records.map((record) => `${printableJson(asJson(record))}\n`).join(''));
+  if (output === 'json') return Buffer.from(records.map((record) => `${jsonLine(record)}\n`).join(''));
   const shown = (field: Buffer | null): Buffer =>
     field !== null && isTerminal ? Buffer.from(printable(field.toString())) : (field ?? NOTHING);
   const separator = Buffer.from(keySeparator ?? '');
@@ -27,15 +27,14 @@ export function formatRecords(
   );
 }
 
-function asJson({ partition, offset, timestampMs, key, value, headers }: ReadRecord): object {
-  return {
-    partition,
-    offset: Number(offset),
-    timestampMs: Number(timestampMs),
+/** The 64-bit numbers are written digit for digit, since a JavaScript number would round them from 2^53 on. */
+function jsonLine({ partition, offset, timestampMs, key, value, headers }: ReadRecord): string {
+  const rest = printableJson({
     ...field('key', key),
     ...field('value', value),
     headers: headers.map(([name, content]) => ({ ...field('key', name), ...field('value', content) })),
-  };
+  });
+  return `{"partition":${partition},"offset":${offset},"timestampMs":${timestampMs},${rest.slice(1)}`;
 }
 
 function field(name: string, bytes: Buffer | null): object {
