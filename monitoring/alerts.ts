@@ -17,6 +17,7 @@ const CLUSTER = 'namespace, cluster';
 const UP = 'up{job="tidemark-broker"}';
 const UNPLANNED_SHRINKS = 'tidemark_isr_shrinks_total{reason!~"shutdown|reassigned"}';
 const UNCLEAN_ELECTIONS = 'tidemark_leader_elections_total{kind="unclean"}';
+const RECORDED_UNCLEAN = 'tidemark_recorded_unclean_elections';
 const STARTED = 'process_start_time_seconds{job="tidemark-broker"}';
 
 const cluster = '{{ $labels.namespace }}/{{ $labels.cluster }}';
@@ -72,9 +73,14 @@ sum by (${CLUSTER}, follower) (${risesOf('tidemark_isr_expands_total')}) >= 3`,
   {
     name: 'TidemarkUncleanElection',
     // A broker that has just started may elect before it was ever scraped at zero.
+    // One that stops before its next scrape leaves only the count in the metadata.
     expr: `count by (${CLUSTER}) (
   increase(${UNCLEAN_ELECTIONS}[15m]) > 0
   or (${UNCLEAN_ELECTIONS} > 0 and on (${CLUSTER}, broker) time() - ${STARTED} < 900)
+)
+or max by (${CLUSTER}) (${RECORDED_UNCLEAN}) > (
+  max by (${CLUSTER}) (max_over_time(${RECORDED_UNCLEAN}[1d] offset 15m))
+  or min by (${CLUSTER}) (min_over_time(${RECORDED_UNCLEAN}[15m]))
 )`,
     severity: 'critical',
     summary: 'Acknowledged writes may have been lost.',

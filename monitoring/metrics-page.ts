@@ -28,7 +28,7 @@ controller that committed it, and a group by its coordinator. Node's process met
 ${metricTable(METRICS)}
 
 A broker's counters start anew with its process. So Prometheus misses what a controller counted after its last scrape,
-such as the shrinks of its own shutdown.
+such as the shrinks of its own shutdown. Unclean elections are also counted in the metadata, so their alert misses none.
 
 ## Lag
 

@@ -67,6 +67,8 @@ export interface Layout {
   readonly filling: readonly number[] | null;
   /** A broker's zone has changed, so replicas that share a zone are to be moved apart. */
   readonly spreading?: true;
+  /** How many there have ever been. It is here because format 1 lets no other record of the cluster gain a field. */
+  readonly uncleanElections?: number;
 }
 
 export interface PartitionId {

@@ -48,6 +48,11 @@ export const METRICS = {
   },
   tidemark_isr_expands_total: { type: 'counter', labels: ['follower'], help: 'Times that a replica joined an ISR.' },
   tidemark_leader_elections_total: { type: 'counter', labels: ['kind'], help: 'Partition leaders elected.' },
+  tidemark_recorded_unclean_elections: {
+    type: 'gauge',
+    labels: [],
+    help: 'Unclean elections that the metadata has recorded, which no restart forgets. Only the controller has this series.',
+  },
   tidemark_converted_records_total: {
     type: 'counter',
     labels: ['api'],

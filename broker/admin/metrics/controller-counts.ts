@@ -22,6 +22,7 @@ export class ControllerCounts {
   /** Zeros too: a rate misses the first event of a series that was never scraped, and any broker may take control. */
   write(page: Page, { image, isController, control: { leaseAgeMs } }: BrokerView): void {
     page.add('tidemark_active_controller', [], Number(isController));
+    if (isController) page.add('tidemark_recorded_unclean_elections', [], image.layout.uncleanElections ?? 0);
     if (leaseAgeMs !== undefined) page.add('tidemark_lease_age_seconds', [], leaseAgeMs / 1000);
     page.addHistogram('tidemark_metadata_commit_duration_seconds', [], this.#commits);
     for (const kind of Object.keys(ELECTION_KINDS)) {

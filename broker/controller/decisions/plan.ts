@@ -41,12 +41,14 @@ export class Plan {
   readonly uncleanlyElected: PartitionId[] = [];
   readonly version: number;
   readonly #logEnds: LogEnds;
+  readonly #earlierUncleanElections: number;
   readonly #tombstones = new Map<string, { brokerId: number; topicId: string; partitions: Set<number> }>();
 
   constructor(base: ClusterImage, logEnds = new LogEnds(), version = base.version + 1) {
     this.draft = new Draft(base);
     this.version = version;
     this.#logEnds = logEnds;
+    this.#earlierUncleanElections = base.layout.uncleanElections ?? 0;
   }
 
   get image(): ClusterImage {
@@ -132,6 +134,10 @@ export class Plan {
 
   /** The commit's records. Tombstones come last, each once, however many decisions touched it. */
   finish(): readonly MetadataRecord[] {
+    if (this.uncleanlyElected.length > 0) {
+      const uncleanElections = this.#earlierUncleanElections + this.uncleanlyElected.length;
+      this.setLayout({ ...this.image.layout, uncleanElections });
+    }
     for (const [key, { brokerId, topicId, partitions }] of this.#tombstones) {
       const tombstone = { brokerId, topicId, partitions: [...partitions] };
       const isSame = sameIds(tombstone.partitions, this.image.tombstones.get(key)?.partitions ?? []);

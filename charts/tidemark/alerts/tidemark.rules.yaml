@@ -55,6 +55,10 @@ groups:
             increase(tidemark_leader_elections_total{kind="unclean"}[15m]) > 0
             or (tidemark_leader_elections_total{kind="unclean"} > 0 and on (namespace, cluster, broker) time() - process_start_time_seconds{job="tidemark-broker"} < 900)
           )
+          or max by (namespace, cluster) (tidemark_recorded_unclean_elections) > (
+            max by (namespace, cluster) (max_over_time(tidemark_recorded_unclean_elections[1d] offset 15m))
+            or min by (namespace, cluster) (min_over_time(tidemark_recorded_unclean_elections[15m]))
+          )
         labels:
           severity: critical
         annotations:

@@ -17,6 +17,7 @@ const OUT_OF_SYNC = 'tidemark_out_of_sync_replicas{follower="2"}';
 const LAG = 'tidemark_follower_max_lag_seconds{follower="2"}';
 const EXPANDS = 'tidemark_isr_expands_total{follower="2"}';
 const UNCLEAN = 'tidemark_leader_elections_total{kind="unclean"}';
+const RECORDED = 'tidemark_recorded_unclean_elections';
 const UNSETTLED = 'tidemark_operator_unsettled_seconds{kind="Topic",resource_namespace="shop",resource="orders"}';
 const REACHABLE = 'tidemark_cluster_reachable{resource_namespace="shop",cluster="events"}';
 const EXPIRY = 'tidemark_certificate_expiry_timestamp_seconds{listener="PEER"}';
@@ -72,10 +73,16 @@ const CASES: Record<string, Case> = {
     fires: [
       { 0: { [UNCLEAN]: from(39, 1) } },
       { 0: { [UNCLEAN]: () => 1, up: between(0, 39, 0, 1), process_start_time_seconds: () => 39 * 60 } },
+      // The controller elects, and stops before its next scrape. Another takes over at once, or much later.
+      { 0: { [RECORDED]: from(39, undefined, 2) }, 1: { [RECORDED]: (minute) => (minute < 39 ? undefined : 3) } },
+      { 0: { [RECORDED]: from(10, undefined, 2) }, 1: { [RECORDED]: (minute) => (minute < 39 ? undefined : 3) } },
     ],
     labels: EVENTS,
     description: 'In shop/events, a replica that was not in sync became a leader.',
-    quiet: [{ 0: { [UNCLEAN]: () => 4, 'tidemark_leader_elections_total{kind="elr"}': from(39, 1) } }],
+    quiet: [
+      { 0: { [UNCLEAN]: () => 4, 'tidemark_leader_elections_total{kind="elr"}': from(39, 1) } },
+      { 0: { [RECORDED]: from(39, undefined, 2) }, 1: { [RECORDED]: (minute) => (minute < 39 ? undefined : 2) } },
+    ],
   },
   TidemarkLeaderSkew: {
     fires: [{ 1: SKEW }],

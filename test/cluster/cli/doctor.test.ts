@@ -109,6 +109,15 @@ test('an offline partition, and the unclean election that says what it loses', a
   await cluster.untilHealthy();
 });
 
+test('the count of unclean elections outlives the controller that made them', async () => {
+  const controller = (await cluster.admin().cluster()).controllerId as number;
+  await cluster.kill(controller, 'SIGTERM');
+  await cluster.restart(controller);
+  await cluster.untilHealthy();
+  expect(await cluster.metric('tidemark_leader_elections_total{kind="unclean"}')).toBe(0);
+  expect(await cluster.metric('tidemark_recorded_unclean_elections')).toBe(1);
+});
+
 test('a metadata store that does not answer, also once the controller is lost with it', async () => {
   const controller = (await cluster.admin().cluster()).controllerId as number;
   const cause = 'The brokers cannot reach their metadata store';
