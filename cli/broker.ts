@@ -1,7 +1,9 @@
 import { type BrokerConfig, parseBrokerConfig } from '../broker/metadata/broker-config.ts';
 import type { ConfigValues } from '../broker/metadata/image.ts';
+import { explainKept, valuesOf } from '../broker/metadata/keeps-less.ts';
 import { ADVERTISE_VARIABLE, readVariable } from '../broker/process/environment.ts';
 import { advertising, givenSettings } from '../broker/process/given-settings.ts';
+import { keptFromLastStart, keptSettingsFile, recordKeptSettings } from '../broker/process/kept-settings.ts';
 import { LATER, receiveAddress } from '../broker/process/late-address.ts';
 import { type RunningBroker, runBroker } from '../broker/process/run-broker.ts';
 import { whenAskedToStop } from './signals.ts';
@@ -13,7 +15,7 @@ export async function broker(options: { config?: string; set?: string[] }): Prom
   const running =
     address === LATER
       ? await runOnceAdvertised(values, askedToStop)
-      : await runBroker(configOf(address ? advertising(values, address, ADVERTISE_VARIABLE) : values));
+      : await start(address ? advertising(values, address, ADVERTISE_VARIABLE) : values);
   await askedToStop;
   await running?.stop();
   process.exit(0);
@@ -32,13 +34,23 @@ async function runOnceAdvertised(values: ConfigValues, askedToStop: Promise<void
   const told = await Promise.race([askedToStop, receiveAddress(() => console.error('waiting for tidemark-advertise'))]);
   if (!told) return undefined;
   try {
-    const running = await runBroker(configOf(advertising(values, told.address, 'the address')));
+    const running = await start(advertising(values, told.address, 'the address'));
     void running.untilReady().then(told.confirm);
     return running;
   } catch (error) {
     await told.refuse((error as Error).message);
     throw error;
   }
+}
+
+async function start(values: ConfigValues): Promise<RunningBroker> {
+  const kept = keptFromLastStart(keptSettingsFile(configOf(values)), values);
+  for (const setting of kept) console.error(`${setting.key} is missing: ${explainKept(setting)}.`);
+  const config = configOf({ ...values, ...valuesOf(kept) });
+  const running = await runBroker(config);
+  // Only once the volume has proved to be this broker's.
+  await recordKeptSettings(config);
+  return running;
 }
 
 function configOf(values: ConfigValues): BrokerConfig {

@@ -4,15 +4,10 @@ import type { AnswerOf, InputOf, Route, RouteName } from './contract.ts';
 import { serveHighWatermarks } from './group-lag.ts';
 import { RequestError } from './request-error.ts';
 import { describeCluster, listBrokers, orderRebuild } from './routes/cluster.ts';
+import { changeClusterConfig, describeClusterConfig, replaceClusterConfig } from './routes/cluster-config.ts';
 import { electLeaders } from './routes/elections.ts';
 import { describeGroup, listGroups, serveGroups } from './routes/groups.ts';
-import {
-  askMayStop,
-  changeLayout,
-  describeClusterConfig,
-  describeLayout,
-  replaceClusterConfig,
-} from './routes/layout.ts';
+import { askMayStop, changeLayout, describeLayout } from './routes/layout.ts';
 import { listPartitions, servePositions } from './routes/partitions.ts';
 import { cancelReassignments, listReassignments, reassign } from './routes/reassignments.ts';
 import { serveReports, survey } from './routes/survey.ts';
@@ -41,6 +36,7 @@ const HANDLERS: { readonly [Name in RouteName]: Handler<InputOf<Name>, AnswerOf<
   'GET /v1/layout': describeLayout,
   'PATCH /v1/layout': async (broker, { input }) => changeLayout(broker, await input()),
   'GET /v1/config': describeClusterConfig,
+  'PATCH /v1/config': async (broker, { input }) => changeClusterConfig(broker, await input()),
   'PUT /v1/config': async (broker, { input }) => replaceClusterConfig(broker, await input()),
 
   'GET /v1/topics': listTopics,

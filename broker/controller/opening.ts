@@ -2,6 +2,7 @@ import { sleep } from '../host/clock.ts';
 import { randomId } from '../host/random.ts';
 import { covers } from '../metadata/chain-position.ts';
 import type { ClusterImage } from '../metadata/image.ts';
+import { explainKept } from '../metadata/keeps-less.ts';
 import type { MetadataStore } from '../store/metadata-store.ts';
 import type { LeaseHolder } from '../store/object-store.ts';
 import type { BrokerSession } from './broker-session.ts';
@@ -37,7 +38,7 @@ export function planTakeover(context: ControllerContext, head: ClusterImage, los
   if (known !== undefined && known.incarnation === lost?.incarnation && !known.fenced) {
     changeBrokers(plan, [{ type: 'fence', id: known.id }]);
   }
-  publishTopicDefaults(plan, context.config);
+  takeUpTopicDefaults(plan, context);
   return { base: head, plan, controllerEpoch: head.controllerEpoch + 1 };
 }
 
@@ -64,7 +65,7 @@ export async function gatherRebuild(
     if (missing.length === 0 || (gathering.isOrdered() && hasAllPresent)) {
       const choices = { controllerId: self.brokerId, newClusterId: randomId(host.random), ordered: missing.length > 0 };
       const opening = planRebuild(head, reports, choices);
-      publishTopicDefaults(opening.plan, config);
+      takeUpTopicDefaults(opening.plan, { host, config });
       const { clusterId, rebuilds } = opening.plan.image;
       if (rebuilds === 0) host.logger.info({ clusterId }, 'forming a new cluster');
       else host.logger.warn({ clusterId, fromVersion: opening.base.version, missing }, 'rebuilding the metadata');
@@ -77,4 +78,10 @@ export async function gatherRebuild(
     await sleep(host.clock, timing.heartbeatMs / 2);
   }
   return undefined;
+}
+
+function takeUpTopicDefaults(plan: Plan, { host, config }: Pick<ControllerContext, 'host' | 'config'>): void {
+  for (const kept of publishTopicDefaults(plan, config)) {
+    host.logger.warn({ remedy: explainKept(kept) }, "a default for topics is missing from this broker's settings");
+  }
 }

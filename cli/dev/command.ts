@@ -4,8 +4,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { AdminClient } from '../../broker/admin/client.ts';
 import type { ClusterInfo } from '../../broker/admin/contract.ts';
 import { slowPathsNotice } from '../../broker/host/slow-paths.ts';
-import { explainKept, valuesOf } from '../../broker/metadata/keeps-less.ts';
+import type { ConfigValues } from '../../broker/metadata/image.ts';
+import { explainKept, keptBrokerSettings, valuesOf } from '../../broker/metadata/keeps-less.ts';
 import { lockDirectory } from '../../broker/process/directory-lock.ts';
+import { keptFromLastStart } from '../../broker/process/kept-settings.ts';
 import { formatProperties } from '../../broker/process/properties.ts';
 import { readOrCreateSecret } from '../../broker/process/secret-file.ts';
 import { FileStore } from '../../broker/store/adapters/file-store.ts';
@@ -14,9 +16,8 @@ import { describeProblems } from '../../crds/problems.ts';
 import { applyTopic } from '../../operator/topic/apply.ts';
 import { localTarget } from '../connect/local.ts';
 import { whenAskedToStop } from '../signals.ts';
-import { keptFromLastStart } from './kept-settings.ts';
 import { brokerConfigFile, type DevOptions, Layout } from './layout.ts';
-import { readTopics, type TopicResource } from './resource-files.ts';
+import { readResources, type TopicResource } from './resource-files.ts';
 import { SupervisedBroker } from './supervised-broker.ts';
 
 const POLL_MS = 25;
@@ -25,7 +26,7 @@ const HEALTH_WAIT_MS = 10_000;
 
 export async function dev(options: DevOptions): Promise<void> {
   const layout = new Layout(options);
-  const topics = readTopics(options.filename ?? []);
+  const { topics, clusterSettings } = readResources(options.filename ?? []);
   lockDirectory(layout.directory);
   const notice = slowPathsNotice();
   if (notice !== undefined) console.error(notice);
@@ -34,8 +35,7 @@ export async function dev(options: DevOptions): Promise<void> {
   const secret = await readOrCreateSecret(layout.secretFile);
   const store = await serveStore(await FileStore.open(join(layout.directory, 'store')), secret);
 
-  const kept = keptFromLastStart(brokerConfigFile(layout.directory, 0), layout.settings(0, store.url));
-  for (const setting of kept) console.error(`--set ${setting.key} is missing: ${explainKept(setting)}.`);
+  const kept = settingsToKeep(layout.directory, layout.settings(0, store.url), clusterSettings);
 
   let failStart: ((error: Error) => void) | undefined;
   const startFailed = new Promise<never>((_, reject) => {
@@ -44,7 +44,7 @@ export async function dev(options: DevOptions): Promise<void> {
   const brokers = layout.ids.map((id) => {
     const configFile = brokerConfigFile(layout.directory, id);
     mkdirSync(layout.folder(id), { recursive: true });
-    writeFileSync(configFile, formatProperties({ ...layout.settings(id, store.url), ...valuesOf(kept) }));
+    writeFileSync(configFile, formatProperties({ ...layout.settings(id, store.url), ...kept }));
     const broker = new SupervisedBroker(configFile, (how) => {
       if (failStart !== undefined) return failStart(new Error(`broker ${id} ${how} while the cluster was starting`));
       console.log(`Broker ${id} ${how}. ${options.restart ? 'Restarting it.' : 'It stays down.'}`);
@@ -66,6 +66,14 @@ export async function dev(options: DevOptions): Promise<void> {
     Promise.all(brokers.map((each) => each.stop())),
   );
   process.exit(0);
+}
+
+/** Of the Clusters' settings and the last start's, those without which records or offsets could go sooner. */
+function settingsToKeep(directory: string, given: ConfigValues, ofClusters: ConfigValues): ConfigValues {
+  const declared = valuesOf(keptBrokerSettings(ofClusters, given));
+  const kept = keptFromLastStart(brokerConfigFile(directory, 0), { ...given, ...declared });
+  for (const setting of kept) console.error(`--set ${setting.key} is missing: ${explainKept(setting)}.`);
+  return { ...declared, ...valuesOf(kept) };
 }
 
 async function prepare(admins: readonly AdminClient[], topics: readonly TopicResource[]): Promise<void> {

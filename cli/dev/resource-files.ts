@@ -1,6 +1,8 @@
+import type { ConfigValues } from '../../broker/metadata/image.ts';
 import { clusterSchema } from '../../crds/cluster.ts';
 import { check, describeProblems, type Problem } from '../../crds/problems.ts';
 import { type Topic, topicNameOf, topicSchema } from '../../crds/topic.ts';
+import { checkBrokerSettings } from '../../operator/cluster/broker-properties.ts';
 import { planTopic } from '../../operator/topic/plan.ts';
 import { resourcesIn } from './yaml-resources.ts';
 
@@ -10,31 +12,41 @@ export interface TopicResource {
   readonly source: string;
 }
 
-/** Checks all that can be checked without a cluster. A Cluster is checked and passed over, so one file serves both uses. */
-export function readTopics(paths: readonly string[]): TopicResource[] {
-  const resources = paths.flatMap(topicsIn);
+export interface Resources {
+  readonly topics: readonly TopicResource[];
+  /** The `spec.config` of the Clusters, as canonical text. */
+  readonly clusterSettings: ConfigValues;
+}
+
+/** Checks all that can be checked without a cluster. It takes Clusters too, so that one file serves both uses. */
+export function readResources(paths: readonly string[]): Resources {
+  const resources = paths.flatMap(checkedResourcesIn);
+  const topics = resources.flatMap((each) => each.topics);
   const sources = new Map<string, string>();
-  for (const { topic, source } of resources) {
+  for (const { topic, source } of topics) {
     const earlier = sources.get(topicNameOf(topic));
     if (earlier !== undefined) throw new Error(`${source}: topic ${topicNameOf(topic)} is also in ${earlier}`);
     sources.set(topicNameOf(topic), source);
   }
-  return resources;
+  return { topics, clusterSettings: Object.assign({}, ...resources.map((each) => each.clusterSettings)) };
 }
 
-function topicsIn(path: string): TopicResource[] {
+function checkedResourcesIn(path: string): Resources[] {
   const resources = resourcesIn(path);
   if (resources.length === 0) throw new Error(`${path} holds no resources`);
-  return resources.flatMap(({ value, sourceOf }) => {
+  return resources.map(({ value, sourceOf }): Resources => {
     const refusal = (problems: readonly Problem[]): Error =>
       new Error(`${sourceOf(problems[0]?.field)}: ${describeProblems(problems)}`);
-    const isCluster = (value as { kind?: unknown } | null)?.kind === 'Cluster';
-    const cluster = isCluster ? check(clusterSchema, value) : undefined;
-    if (cluster?.ok) return [];
-    const topic = cluster ?? check(topicSchema, value);
+    if ((value as { kind?: unknown } | null)?.kind === 'Cluster') {
+      const cluster = check(clusterSchema, value);
+      const settings = cluster.ok ? checkBrokerSettings(cluster.value.spec.config) : cluster;
+      if (!settings.ok) throw refusal(settings.problems);
+      return { topics: [], clusterSettings: settings.value };
+    }
+    const topic = check(topicSchema, value);
     if (!topic.ok) throw refusal(topic.problems);
     const plan = planTopic(topic.value, undefined);
     if (plan.action === 'refuse') throw refusal(plan.problems);
-    return [{ topic: topic.value, source: sourceOf() }];
+    return { topics: [{ topic: topic.value, source: sourceOf() }], clusterSettings: {} };
   });
 }

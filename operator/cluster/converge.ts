@@ -6,7 +6,7 @@ import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { recordEvent } from '../kube/events.ts';
 import { notReady, type Report, type Verdict } from '../kube/status.ts';
-import { applyCluster } from './apply.ts';
+import { changeNotice } from '../setting-changes.ts';
 import { checkBrokerSettings } from './broker-properties.ts';
 import { deleteUnusedClaims, growClaims } from './claims.ts';
 import { exposureVerdict, externalAddress } from './external.ts';
@@ -15,6 +15,7 @@ import { brokerIdOf, names } from './names.ts';
 import { advanceRoll } from './roll.ts';
 import { balanceVerdict, podsToRun } from './size.ts';
 import { spreadVerdict } from './spread.ts';
+import { applyKeepingSettings } from './static-settings.ts';
 import { type ClusterView, knownBrokers, type Serving } from './view.ts';
 import { confirmLayout, type Granted, sendWishes } from './wishes.ts';
 
@@ -32,13 +33,17 @@ export async function converge(
   if (!settings.ok) return invalid(settings.problems);
 
   const owner = cluster.metadata;
-  const wishes = { spec, settings: settings.value, topics: caches.topicsOf(owner) };
-  const { view: told, refused } = await tellBrokers(context, cluster, seen, (admin, serving) =>
-    sendWishes(admin, wishes, serving),
-  );
+  const onChange = (sentence: string): Promise<void> =>
+    recordEvent(context, 'Cluster', cluster, changeNotice(sentence));
+  const wishes = { spec, settings: settings.value, topics: caches.topicsOf(owner), onChange };
+  const {
+    view: told,
+    refused,
+    kept: keptDefaults = [],
+  } = await tellBrokers(context, cluster, seen, (admin, serving) => sendWishes(admin, wishes, serving));
   const { size, view } = await decideSize(context, cluster, told);
   const desired = { owner, spec, settings: settings.value, brokers: size, defaults };
-  const { plan, rejection } = await applyCluster(context, desired);
+  const { plan, rejection, kept } = await applyKeepingSettings(context, cluster, desired);
   const claims = caches.claimsOf(owner).filter((claim) => brokerIdOf(claim) < size);
   const storage = await growClaims(api, claims, spec.storage.size);
   const roll = await advanceRoll(context, { cluster, size, plan, view });
@@ -54,6 +59,8 @@ export async function converge(
   };
   const faults: Verdict[] = [];
   if (refused.length > 0) faults.push(notReady('Refused', describeProblems(refused)));
+  const allKept = [...keptDefaults, ...kept];
+  if (allKept.length > 0) faults.push(notReady('SettingKept', describeProblems(allKept)));
   if (rejection !== undefined) faults.push(notReady('Rejected', rejection));
   const Ready = readiness({ name: owner.name, size, pods, view }, [...faults, ...Object.values(steps)]);
 

@@ -2,9 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { type AdminClient, AdminError } from '../../broker/admin/client.ts';
 import type { ChangeLayout } from '../../broker/admin/contract.ts';
 import type { ConfigValues } from '../../broker/metadata/image.ts';
+import { keptBrokerSettings, valuesOf } from '../../broker/metadata/keeps-less.ts';
 import type { ClusterSpec } from '../../crds/cluster.ts';
 import type { Problem } from '../../crds/problems.ts';
 import type { TopicObject } from '../caches.ts';
+import { brokerSettingChanges, keptProblem } from '../setting-changes.ts';
 import { settingsOfKind } from './broker-properties.ts';
 import { topicsInTheWay } from './size.ts';
 import type { ClusterView, Serving } from './view.ts';
@@ -13,12 +15,16 @@ export interface Wishes {
   readonly spec: ClusterSpec;
   readonly settings: ConfigValues;
   readonly topics: readonly TopicObject[];
+  /** Is told of each setting as soon as it has changed, with the old and the new value. */
+  readonly onChange: (sentence: string) => Promise<void>;
 }
 
 export interface Granted {
   readonly view: ClusterView;
   /** Changes that are held back. The rest of the spec is applied. */
   readonly refused: readonly Problem[];
+  /** The defaults for topics that the spec leaves out and that stay all the same. */
+  readonly kept?: readonly Problem[];
 }
 
 /**
@@ -41,8 +47,15 @@ export async function sendWishes(admin: AdminClient, wishes: Wishes, view: Servi
     layout = await admin.changeLayout(request);
   };
 
-  const config = settingsOfKind('dynamic', wishes.settings);
-  if (!isDeepStrictEqual(config, { ...view.config })) await send('config', () => admin.replaceConfig(config));
+  const wanted = settingsOfKind('dynamic', wishes.settings);
+  const kept = keptBrokerSettings(view.config, wanted);
+  const config = { ...wanted, ...valuesOf(kept) };
+  if (!isDeepStrictEqual(config, { ...view.config })) {
+    await send('config', async () => {
+      await admin.replaceConfig(config);
+      for (const sentence of brokerSettingChanges(view.config, config)) await wishes.onChange(sentence);
+    });
+  }
   const demoted = [...new Set(spec.demotedBrokers)].sort((a, b) => a - b);
   if (!isDeepStrictEqual(demoted, layout.demoted)) await send('demotedBrokers', () => change({ demoted }));
   if (layout.brokers !== spec.brokers) {
@@ -50,7 +63,7 @@ export async function sendWishes(admin: AdminClient, wishes: Wishes, view: Servi
     if (obstacle === undefined) await send('brokers', () => change({ brokers: spec.brokers }));
     else refused.push(obstacle);
   }
-  return { view: { ...view, layout }, refused };
+  return { view: { ...view, layout }, refused, kept: kept.map(keptProblem) };
 }
 
 /** A change of nothing passes through the controller, and is answered only once this broker has all that it had. */

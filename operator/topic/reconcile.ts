@@ -107,8 +107,13 @@ async function finalize(context: Context, topic: TopicObject): Promise<undefined
   const owns = ownerOf(topic, context.caches.topics.list(topic.metadata.namespace)).metadata.uid === topic.metadata.uid;
   // One that never got as far as managing the topic has no right to delete it.
   const managed = owns && topic.status?.topicId !== undefined && !isInternalTopic(topicNameOf(topic));
-  if (cluster !== undefined && managed && topic.spec.deletionPolicy === 'Delete') {
-    await context.admins.call(cluster.metadata, (admin) => deleteIfPresent(admin, topicNameOf(topic)));
+  if (managed && topic.spec.deletionPolicy === 'Delete') {
+    const name = topicNameOf(topic);
+    if (cluster !== undefined) await context.admins.call(cluster.metadata, (admin) => deleteIfPresent(admin, name));
+    else {
+      const message = `The Cluster ${topic.spec.cluster} is gone, so the topic ${name} stays on any volumes that it has left.`;
+      await recordEvent(context, 'Topic', topic, { type: 'Warning', reason: 'TopicRetained', message });
+    }
   }
   await setFinalizer(context.api, context.caches.topics, topic, false);
 }

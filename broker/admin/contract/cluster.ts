@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { address, brokerId, brokerIds, config, count, positive } from './fields.ts';
+import { address, brokerId, brokerIds, count, positive } from './fields.ts';
 
 /** Counts of partitions. One without a leader counts as offline, under-replicated and under min ISR. */
 export const PartitionHealth = z.object({
@@ -98,9 +98,3 @@ export const ChangeLayout = z.strictObject({
   balance: z.boolean().optional(),
 });
 export type ChangeLayout = z.infer<typeof ChangeLayout>;
-
-/** The broker settings that hold for the whole cluster and need no restart. */
-export const ClusterConfig = z.object({ config });
-export type ClusterConfig = z.infer<typeof ClusterConfig>;
-
-export const ReplaceConfig = ClusterConfig.strict();

@@ -1,13 +1,6 @@
 import type { z } from 'zod';
-import {
-  BrokerList,
-  ChangeLayout,
-  ClusterConfig,
-  ClusterInfo,
-  LayoutInfo,
-  ReplaceConfig,
-  StopAnswer,
-} from './cluster.ts';
+import { BrokerList, ChangeLayout, ClusterInfo, LayoutInfo, StopAnswer } from './cluster.ts';
+import { ChangeConfig, ClusterConfig, ReplaceConfig } from './cluster-config.ts';
 import { PartitionResults } from './errors.ts';
 import { GroupInfo, GroupList } from './groups.ts';
 import { CancelReassignments, ElectLeaders, Reassign, ReassignmentList } from './moves.ts';
@@ -37,6 +30,7 @@ export const ROUTES = {
   'GET /v1/layout': { answer: LayoutInfo },
   'PATCH /v1/layout': { body: ChangeLayout, answer: LayoutInfo },
   'GET /v1/config': { answer: ClusterConfig },
+  'PATCH /v1/config': { body: ChangeConfig, answer: ClusterConfig },
   'PUT /v1/config': { body: ReplaceConfig, answer: ClusterConfig },
 
   'GET /v1/topics': { answer: TopicList },

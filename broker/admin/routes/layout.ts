@@ -1,10 +1,9 @@
-import { CLUSTER_WIDE_KEYS } from '../../metadata/catalogue/broker-settings.ts';
 import { quoted } from '../../metadata/catalogue/setting.ts';
-import { ALL_BROKERS, type ClusterImage, isActive } from '../../metadata/image.ts';
+import { type ClusterImage, isActive } from '../../metadata/image.ts';
 import { isLeaving, isReassigning } from '../../metadata/layout.ts';
 import { spreadOf } from '../../metadata/spread.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { ChangeLayout, ClusterConfig, LayoutInfo, StopAnswer } from '../contract.ts';
+import type { ChangeLayout, LayoutInfo, StopAnswer } from '../contract.ts';
 import { RequestError } from '../request-error.ts';
 import { ask } from './ask-controller.ts';
 import { currentImage, findPartitions } from './lookups.ts';
@@ -38,18 +37,6 @@ export async function askMayStop(broker: BrokerView, id: string): Promise<StopAn
   currentImage(broker);
   const [verdict = { mayStop: false }] = await ask(broker, 'mayStop', [Number(id)]);
   return verdict;
-}
-
-export function describeClusterConfig(broker: BrokerView): ClusterConfig {
-  const values = Object.entries(currentImage(broker).brokerConfigs.get(ALL_BROKERS) ?? {});
-  return { config: Object.fromEntries(values.filter(([key]) => CLUSTER_WIDE_KEYS.includes(key))) };
-}
-
-/** Leaves alone the throttle rates that reassignment tools set and clear. */
-export async function replaceClusterConfig(broker: BrokerView, { config }: ClusterConfig): Promise<ClusterConfig> {
-  currentImage(broker);
-  await ask(broker, 'configureBrokers', [{ brokerId: ALL_BROKERS, config, unset: CLUSTER_WIDE_KEYS }]);
-  return describeClusterConfig(broker);
 }
 
 /** A broker that is down cannot delete its logs, and is not waited for. */

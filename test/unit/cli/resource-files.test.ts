@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { readTopics } from '../../../cli/dev/resource-files.ts';
+import { readResources } from '../../../cli/dev/resource-files.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'tidemark-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -20,7 +20,7 @@ const listOf = (text: string) => `apiVersion: v1\nkind: List\nitems:\n- ${text.r
 
 function read(content: string | Buffer) {
   writeFileSync(join(folder, 'topics.yaml'), content);
-  return readTopics([join(folder, 'topics.yaml')]).map(({ topic }) => topic);
+  return readResources([join(folder, 'topics.yaml')]).topics.map(({ topic }) => topic);
 }
 
 test.each([
@@ -32,6 +32,7 @@ test.each([
   ['UTF-16BE', Buffer.from(`\ufeff${CLEAN}`, 'utf16le').swap16()],
   ['trailing spaces', CLEAN.replaceAll('\n', ' \t\n')],
   ['empty documents', `---\n---\n# none\n---\n${CLEAN}---\n`],
+  ['fields with no value', `${CLEAN}    cleanup.policy:\n  replicas: null\n`],
   ['a List', listOf(CLEAN)],
 ])('a file with %s gives the topic', (_, content) => {
   expect(read(content)).toMatchObject([

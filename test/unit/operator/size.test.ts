@@ -69,7 +69,11 @@ async function wish(spec: object, topics: object[] = [], settings = {}) {
       return { ...view.layout, ...change };
     },
   };
-  const { refused } = await sendWishes(admin, { spec: { brokers: 3, ...spec }, settings, topics }, view);
+  const { refused } = await sendWishes(
+    admin,
+    { spec: { brokers: 3, ...spec }, settings, topics, onChange: async () => {} },
+    view,
+  );
   return { calls, refused: describeProblems(refused) };
 }
 

@@ -1,0 +1,34 @@
+import { validateDynamicBrokerConfig } from '../../metadata/broker-config.ts';
+import { CLUSTER_WIDE_KEYS } from '../../metadata/catalogue/broker-settings.ts';
+import { ALL_BROKERS } from '../../metadata/image.ts';
+import { keptBrokerSettings } from '../../metadata/keeps-less.ts';
+import type { BrokerView } from '../broker-view.ts';
+import type { ChangeConfig, ClusterConfig } from '../contract.ts';
+import { RequestError } from '../request-error.ts';
+import { ask } from './ask-controller.ts';
+import { currentImage } from './lookups.ts';
+import { checkUnset } from './named-settings.ts';
+
+/** Without the throttle rates, which reassignment tools set and clear. */
+export function describeClusterConfig(broker: BrokerView): ClusterConfig {
+  const values = Object.entries(currentImage(broker).brokerConfigs.get(ALL_BROKERS) ?? {});
+  return { config: Object.fromEntries(values.filter(([key]) => CLUSTER_WIDE_KEYS.includes(key))) };
+}
+
+export async function changeClusterConfig(broker: BrokerView, change: ChangeConfig): Promise<ClusterConfig> {
+  const { config = {}, unset = [] } = change;
+  currentImage(broker);
+  checkUnset(unset, config, CLUSTER_WIDE_KEYS);
+  await ask(broker, 'configureBrokers', [{ brokerId: ALL_BROKERS, config, unset }]);
+  return describeClusterConfig(broker);
+}
+
+/** Resets what is left out, except where that would keep less. The answer shows what has stayed. */
+export async function replaceClusterConfig(broker: BrokerView, { config }: ClusterConfig): Promise<ClusterConfig> {
+  const present = describeClusterConfig(broker).config;
+  const wanted = validateDynamicBrokerConfig(config, ALL_BROKERS);
+  if (!wanted.ok) throw RequestError.of(wanted);
+  const kept = keptBrokerSettings(present, wanted.value, broker.config.explicit).map(({ key }) => key);
+  const unset = Object.keys(present).filter((key) => !(key in wanted.value || kept.includes(key)));
+  return changeClusterConfig(broker, { config: wanted.value, unset });
+}
