@@ -29,6 +29,7 @@ export interface BrokerView {
   readonly isController: boolean;
   readonly controller: ControllerClient;
   readonly calls: PeerCalls;
+  readonly security: { readonly secretId: string };
   readonly control: ControlStanding;
   readonly groups: GroupCoordinator;
   readonly transactions: TransactionCoordinator;

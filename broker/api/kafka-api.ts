@@ -70,7 +70,7 @@ export class KafkaApi {
     }
   }
 
-  /** Closes the connections of users that were deleted. Call it for each new image. */
+  /** Closes the connections of users that were deleted, and of certificates that were replaced. Call it for each new image. */
   closeRevoked(): void {
     const { image, host } = this.#services.context;
     if (image.users === this.#reviewedUsers) return;
@@ -118,14 +118,14 @@ export class KafkaApi {
   }
 
   #admitWithoutLogin(link: Link, listener: string): void {
-    const { config, image, security } = this.#services.context;
-    const subject = link.tls?.subject;
-    if (config.security.get(listener)?.knownUsersOnly && !(subject !== undefined && image.users.has(subject))) {
-      const reason = 'no user has the name in the certificate';
-      security.noteFailure({ listener, client: link.remoteAddress, reason });
+    const { security } = this.#services.context;
+    const { subject, serialNumber } = link.tls ?? {};
+    const reason = security.certificateRefusal(listener, link.tls);
+    if (reason !== undefined) {
+      security.noteFailure({ listener, client: link.remoteAddress, reason, userName: subject });
       link.abort(reason);
     } else if (subject === undefined) this.#admit(link, listener, new Identity(ANONYMOUS, 'nothing'));
-    else this.#admit(link, listener, new Identity(subject, 'certificate'));
+    else this.#admit(link, listener, new Identity(subject, 'certificate', serialNumber));
   }
 
   #admit(link: Link, listenerName: string, identity: Identity): void {

@@ -109,6 +109,9 @@ export interface UserDeclaration {
   readonly rates: QuotaRates;
   /** The parts that stay as they are. They still hold what the asking broker knows, which a 0.1.0 controller goes by. */
   readonly keep?: readonly ('acls' | 'rates')[];
+  /** Left out, each of these stays as it is, and null removes it. */
+  readonly certificateSeries?: string | null;
+  readonly managedUnder?: string | null;
 }
 
 export interface ProducerIdBlock {

@@ -34,6 +34,8 @@ export interface Tls {
 export interface TlsFacts {
   /** Of the far end's verified certificate, if it showed one. */
   readonly subject: string | undefined;
+  /** Of that certificate, in hexadecimal digits. */
+  readonly serialNumber?: string;
   /** The same at both ends, unless someone in the middle has a TLS session with each. */
   readonly binding: string;
 }

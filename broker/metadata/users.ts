@@ -19,4 +19,16 @@ export interface UserState {
   /** Made through the admin API, so it exists even with no password, as the holder of a certificate does. */
   readonly declared: boolean;
   readonly scram: ScramCredentials;
+  /** Only certificates of this series stand for it. Absent, any with its name does. */
+  readonly certificateSeries?: string;
+  /** For a user that the operator manages: the id of the cluster's secret when the operator last declared it. */
+  readonly managedUnder?: string;
+}
+
+/**
+ * A Cluster that is made again has a new secret, and may inherit users whose Users were deleted meanwhile. So a managed
+ * user cannot log in until the operator has declared it under the present secret.
+ */
+export function isSuspended(user: UserState | undefined, secretId: string): boolean {
+  return user?.managedUnder !== undefined && user.managedUnder !== secretId;
 }

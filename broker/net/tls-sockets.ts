@@ -129,7 +129,8 @@ export function connectTls({ host, port }: Address, keys: TlsKeys): TLSSocket {
 
 export function tlsFactsOf(socket: TLSSocket): TlsFacts {
   const binding = socket.exportKeyingMaterial(32, BINDING_LABEL, Buffer.alloc(0)).toString('base64');
-  return { binding, subject: socket.authorized ? subjectOf(socket) : undefined };
+  if (!socket.authorized) return { binding, subject: undefined };
+  return { binding, subject: subjectOf(socket), serialNumber: socket.getPeerX509Certificate()?.serialNumber };
 }
 
 /** Node gives a line for each part, already escaped. RFC 2253, and so Kafka, lists them from the last. */

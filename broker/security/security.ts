@@ -1,11 +1,14 @@
+import { createHmac } from 'node:crypto';
 import type { Host } from '../host/host.ts';
-import type { Tls, TlsKeys } from '../host/network.ts';
+import type { Tls, TlsFacts, TlsKeys } from '../host/network.ts';
 import { MAX_NAME_CHARS, principalOf } from '../metadata/acls.ts';
 import type { BrokerConfig } from '../metadata/broker-config.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import type { SaslMechanism } from '../metadata/listener-security.ts';
+import { isSuspended } from '../metadata/users.ts';
 import { AclIndex } from './acl-index.ts';
 import { addressBits } from './host-pattern.ts';
+import { isReplaced } from './identity.ts';
 import { QuotaMeter } from './quota-meter.ts';
 import { Rights } from './rights.ts';
 import type { FindCredential, SaslExchange } from './sasl/exchange.ts';
@@ -15,6 +18,8 @@ import { decoyCredential } from './sasl/scram-keys.ts';
 
 /** Of each kind of refusal, this many a second are logged. All are counted. */
 const MAX_LINES_A_SECOND = 10;
+
+export const SUSPENDED = 'the operator has not yet declared the user to this Cluster';
 
 /** The keys of each listener that speaks TLS, by its name. */
 export type Certificates = ReadonlyMap<string, { readonly keys: TlsKeys }>;
@@ -40,6 +45,8 @@ interface SecuredBroker {
 /** What a broker's connections share to decide who gets in, what they may do, and how fast. */
 export class Security {
   readonly meter: QuotaMeter;
+  /** Tells this cluster's secret from another, and may be shown. */
+  readonly secretId: string;
   /** The connections keep these up. */
   readonly usage = { openConnections: 0, throttleTimeMs: { produce: 0, fetch: 0 } };
   readonly #broker: SecuredBroker;
@@ -55,6 +62,7 @@ export class Security {
     const { host, config } = broker;
     this.#broker = broker;
     this.#certificates = certificates;
+    this.secretId = createHmac('sha256', secret).update('secret id').digest('base64url').slice(0, 12);
     this.meter = new QuotaMeter(
       host.clock,
       (config['quota.window.num'] - 1) * config['quota.window.size.seconds'] * 1000,
@@ -94,6 +102,21 @@ export class Security {
       handshakeTimeoutMs: config['connection.authentication.timeout.ms'],
       onFailed: (client, reason) => this.noteFailure({ listener, client, reason }),
     };
+  }
+
+  isSuspended(userName: string): boolean {
+    return isSuspended(this.#broker.image.users.get(userName), this.secretId);
+  }
+
+  /** Why a connection to a listener that has no login is refused, for all that TLS has verified. */
+  certificateRefusal(listener: string, tls: TlsFacts | undefined): string | undefined {
+    const { config, image } = this.#broker;
+    const user = tls?.subject === undefined ? undefined : image.users.get(tls.subject);
+    if (user === undefined) {
+      return config.security.get(listener)?.knownUsersOnly ? 'no user has the name in the certificate' : undefined;
+    }
+    if (isReplaced(tls?.serialNumber, user)) return 'the certificate was replaced';
+    return this.isSuspended(user.name) ? SUSPENDED : undefined;
   }
 
   startLogin(mechanism: SaslMechanism): SaslExchange {

@@ -25,6 +25,13 @@ export const PutUser = z.strictObject({
     .nullish(),
   acls: z.array(z.strictObject(acl)).max(10_000).optional(),
   quotas: z.strictObject({ producerByteRate: byteRate, consumerByteRate: byteRate }).optional(),
+  /** Only certificates whose serial number begins so stand for the user. Null admits any with its name. */
+  certificateSeries: z
+    .string()
+    .regex(/^[\dA-F]{16}$/, 'must be the first 16 hexadecimal digits of a serial number, in upper case')
+    .nullish(),
+  /** The operator sets it, and deletes such a user once no User resource stands for it. */
+  managed: z.boolean().optional(),
 });
 export type PutUser = z.input<typeof PutUser>;
 
@@ -34,6 +41,10 @@ export const UserInfo = z.object({
   mechanisms: z.array(z.enum(SCRAM_MECHANISMS)),
   acls: z.array(z.object({ ...acl, host: z.string() })),
   quotas: z.object({ producerByteRate: z.number().optional(), consumerByteRate: z.number().optional() }),
+  certificateSeries: z.string().optional(),
+  managed: z.boolean().optional(),
+  /** It is managed, and cannot log in until the operator has declared it again. */
+  suspended: z.boolean().optional(),
 });
 export type UserInfo = z.infer<typeof UserInfo>;
 

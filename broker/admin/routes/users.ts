@@ -3,7 +3,7 @@ import { principalOf, WILDCARD } from '../../metadata/acls.ts';
 import { quoted } from '../../metadata/catalogue/setting.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import { quotaKey } from '../../metadata/quotas.ts';
-import { SCRAM_MECHANISMS, type ScramCredentials, type UserState } from '../../metadata/users.ts';
+import { isSuspended, SCRAM_MECHANISMS, type ScramCredentials, type UserState } from '../../metadata/users.ts';
 import { ANONYMOUS } from '../../security/identity.ts';
 import { isPassword, newCredential } from '../../security/sasl/scram-keys.ts';
 import type { BrokerView } from '../broker-view.ts';
@@ -15,7 +15,7 @@ import { currentImage } from './lookups.ts';
 export function listUsers(broker: BrokerView): UserList {
   const image = currentImage(broker);
   const users = [...image.users.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
-  return { users: describeUsers(image, users) };
+  return { users: describeUsers(broker, users) };
 }
 
 export async function deleteUser(broker: BrokerView, name: string): Promise<void> {
@@ -33,7 +33,7 @@ function checkOwnName(name: string): void {
 export async function putUser(
   broker: BrokerView,
   name: string,
-  { password, acls, quotas }: z.output<typeof PutUser>,
+  { password, acls, quotas, certificateSeries, managed }: z.output<typeof PutUser>,
 ): Promise<UserInfo> {
   checkOwnName(name);
   const known = currentImage(broker).users.get(name)?.scram ?? {};
@@ -45,7 +45,10 @@ export async function putUser(
     ...(consumerByteRate && { consumer_byte_rate: consumerByteRate }),
   };
   const keep = [...(acls ? [] : (['acls'] as const)), ...(quotas ? [] : (['rates'] as const))];
-  await ask(broker, 'declareUsers', [{ name, scram, acls: acls ?? present.acls, rates, keep }]);
+  const managedUnder = managed === undefined ? undefined : managed ? broker.security.secretId : null;
+  await ask(broker, 'declareUsers', [
+    { name, scram, acls: acls ?? present.acls, rates, keep, certificateSeries, managedUnder },
+  ]);
   return describeUser(broker, name);
 }
 
@@ -66,22 +69,23 @@ async function credentialsFor(
 }
 
 export function describeUser(broker: BrokerView, name: string): UserInfo {
-  const image = currentImage(broker);
-  const user = image.users.get(name);
-  const [described] = describeUsers(image, user === undefined ? [] : [user]);
+  const user = currentImage(broker).users.get(name);
+  const [described] = describeUsers(broker, user === undefined ? [] : [user]);
   if (described === undefined) throw new RequestError('NOT_FOUND', `There is no user ${quoted(name)}.`);
   return described;
 }
 
-function describeUsers(image: ClusterImage, users: readonly UserState[]): UserInfo[] {
+function describeUsers({ image, security }: BrokerView, users: readonly UserState[]): UserInfo[] {
   const rights = rightsOf(
     image,
     users.map(({ name }) => name),
   );
-  return users.map(({ name, scram }) => ({
-    name,
-    mechanisms: SCRAM_MECHANISMS.filter((mechanism) => scram[mechanism] !== undefined),
-    ...rights(name),
+  return users.map((user) => ({
+    name: user.name,
+    mechanisms: SCRAM_MECHANISMS.filter((mechanism) => user.scram[mechanism] !== undefined),
+    ...rights(user.name),
+    certificateSeries: user.certificateSeries,
+    ...(user.managedUnder !== undefined && { managed: true, suspended: isSuspended(user, security.secretId) }),
   }));
 }
 

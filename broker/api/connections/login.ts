@@ -8,6 +8,7 @@ import { ApiVersions } from '../../protocol/messages/api-versions.ts';
 import { SaslAuthenticate, SaslHandshake } from '../../protocol/messages/sasl.ts';
 import { Identity } from '../../security/identity.ts';
 import type { SaslExchange, SaslStep } from '../../security/sasl/exchange.ts';
+import { SUSPENDED } from '../../security/security.ts';
 import { Hangup, type Services } from '../handler.ts';
 import { describeApis } from '../handlers/api-versions.ts';
 import { readRequest } from './read-request.ts';
@@ -120,7 +121,10 @@ export class Login implements LinkHandler {
     // A client gives up for good on a failed login, so none may fail for want of current metadata.
     if (step.kind === 'busy' || !this.#services.context.registered) this.abort('the broker cannot check a login now');
     else if (step.kind === 'failed') this.#fail(step, header);
-    else {
+    else if (step.kind === 'proven' && this.#services.context.security.isSuspended(step.userName)) {
+      this.#noteFailure(SUSPENDED, step.userName);
+      this.abort(SUSPENDED);
+    } else {
       const body = { errorMessage: null, authBytes: step.reply };
       this.#link.send(header === undefined ? [step.reply] : encodeResponse(SaslAuthenticate, header, body));
       if (step.kind !== 'proven') return;

@@ -10,7 +10,7 @@ import {
 import type { BrokerConfig } from '../../metadata/broker-config.ts';
 import { quoted } from '../../metadata/catalogue/setting.ts';
 import { QUOTA_KINDS, type QuotaEntity, type QuotaRates, quotaKey } from '../../metadata/quotas.ts';
-import { SCRAM_MECHANISMS, type ScramCredentials } from '../../metadata/users.ts';
+import { SCRAM_MECHANISMS, type UserState } from '../../metadata/users.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import type { CredentialChange, QuotaChange, UserDeclaration } from '../requests.ts';
 import type { Plan } from './plan.ts';
@@ -47,7 +47,8 @@ export function changeCredentials(plan: Plan, limits: Limits, { name, set, remov
   if (refusal !== undefined) return refusal;
   const scram = { ...user?.scram, ...set };
   for (const mechanism of remove) delete scram[mechanism];
-  if (Object.keys(scram).length > 0 || user?.declared) setUser(plan, name, user?.declared ?? false, scram);
+  if (Object.keys(scram).length > 0 || user?.declared)
+    setUser(plan, name, { declared: user?.declared ?? false, scram });
   else plan.draft.add({ type: 'userRemoved', name });
   return DONE;
 }
@@ -61,7 +62,7 @@ export function changeQuota(plan: Plan, limits: Limits, { entity, set, remove }:
 }
 
 export function declareUser(plan: Plan, limits: Limits, declaration: UserDeclaration): Outcome<null> {
-  const { name, scram, keep = [] } = declaration;
+  const { name, scram, keep = [], certificateSeries, managedUnder } = declaration;
   const principal = principalOf(name);
   const present = aclsMatching(plan, { principal });
   const acls = keep.includes('acls') ? present : declaration.acls;
@@ -74,7 +75,12 @@ export function declareUser(plan: Plan, limits: Limits, declaration: UserDeclara
     pastLimit(limits, 'max.acls', plan.image.acls.size, wanted.size - present.length) ??
     quotaRefusal(plan, limits, { user: name }, rates);
   if (refusal !== undefined) return refusal;
-  setUser(plan, name, true, scram ?? plan.image.users.get(name)?.scram ?? {});
+  setUser(plan, name, {
+    declared: true,
+    scram: scram ?? plan.image.users.get(name)?.scram ?? {},
+    ...(certificateSeries !== undefined && { certificateSeries: certificateSeries ?? undefined }),
+    ...(managedUnder !== undefined && { managedUnder: managedUnder ?? undefined }),
+  });
   for (const acl of present) if (!wanted.has(aclKey(acl))) plan.draft.add({ type: 'aclRemoved', acl });
   for (const [key, acl] of wanted) if (!plan.image.acls.has(key)) plan.draft.add({ type: 'acl', acl });
   setQuota(plan, { user: name }, rates);
@@ -93,11 +99,12 @@ function aclsMatching(plan: Plan, filter: AclFilter): Acl[] {
   return [...plan.image.acls.values()].filter((acl) => matchesFilter(acl, filter));
 }
 
-function setUser(plan: Plan, name: string, declared: boolean, scram: ScramCredentials): void {
+function setUser(plan: Plan, name: string, change: Omit<UserState, 'name' | 'createdIn'>): void {
   const known = plan.image.users.get(name);
-  const keysOf = (of: ScramCredentials): string => JSON.stringify(SCRAM_MECHANISMS.map((mechanism) => of[mechanism]));
-  if (known?.declared === declared && keysOf(known.scram) === keysOf(scram)) return;
-  plan.draft.add({ type: 'user', user: { name, createdIn: known?.createdIn ?? plan.version, declared, scram } });
+  const user = { name, createdIn: plan.version, ...known, ...change };
+  const textOf = ({ declared, scram, certificateSeries, managedUnder }: UserState): string =>
+    JSON.stringify([declared, certificateSeries, managedUnder, SCRAM_MECHANISMS.map((mechanism) => scram[mechanism])]);
+  if (known === undefined || textOf(known) !== textOf(user)) plan.draft.add({ type: 'user', user });
 }
 
 function setQuota(plan: Plan, entity: QuotaEntity, rates: QuotaRates): void {

@@ -24,6 +24,8 @@ export interface CertificateRequest {
   readonly validDays?: number;
   /** By default, an hour ago. */
   readonly notBefore?: Date;
+  /** In hexadecimal digits. By default it is random. */
+  readonly serialNumber?: string;
 }
 
 export async function createAuthority(commonName: string, validDays = 3650): Promise<KeyPair> {
@@ -44,13 +46,14 @@ export async function createAuthority(commonName: string, validDays = 3650): Pro
 
 /** `authority` is one that `createAuthority` made. */
 export async function issueCertificate(authority: KeyPair, request: CertificateRequest): Promise<KeyPair> {
-  const { subject, usage, hosts = [], validDays = 90, notBefore } = request;
+  const { subject, usage, hosts = [], validDays = 90, notBefore, serialNumber } = request;
   const issuer = new x509.X509Certificate(authority.cert);
   const signingKey = createPrivateKey(authority.key).export({ type: 'pkcs8', format: 'der' });
   const names = hosts.map((value) => ({ type: isIP(value) ? ('ip' as const) : ('dns' as const), value }));
   const purpose = usage === 'server' ? x509.ExtendedKeyUsage.serverAuth : x509.ExtendedKeyUsage.clientAuth;
   const keys = await newKeys();
   const certificate = await x509.X509CertificateGenerator.create({
+    serialNumber,
     subject,
     issuer: issuer.subjectName,
     publicKey: keys.publicKey,

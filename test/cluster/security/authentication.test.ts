@@ -1,4 +1,6 @@
 import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { connect as connectTls } from 'node:tls';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { AdminClient } from '../../../broker/admin/client.ts';
@@ -97,6 +99,50 @@ test("a certificate's subject is its user, until that is deleted", async () => {
   await broker.access.deleteUser(name);
   await client.closed;
   await isTurnedAway(pair);
+});
+
+test('a renewed certificate works beside the one before it, and a replacement ends both', async () => {
+  const issue = (serialNumber: string) =>
+    issueCertificate(broker.authority, { subject: 'CN=kiosk', usage: 'client', serialNumber });
+  const [first, renewed, replacement] = await Promise.all(
+    ['F1000000000000AA01', 'F1000000000000AA02', '01000000000000BB01'].map(issue),
+  );
+  await broker.access.putUser('CN=kiosk', { acls, certificateSeries: 'F1000000000000AA' });
+  const clients = [await open('SSL', first), await open('SSL', renewed)];
+  await broker.access.putUser('CN=kiosk', { quotas: { producerByteRate: 5000 } });
+  for (const client of clients) expect(await describe(client)).toEqual([]);
+  await expect(open('SSL', replacement).then(describe)).rejects.toThrow();
+
+  await broker.access.putUser('CN=kiosk', { certificateSeries: '01000000000000BB' });
+  await Promise.all(clients.map(({ closed }) => closed));
+  for (const pair of [first, renewed]) await expect(open('SSL', pair).then(describe)).rejects.toThrow();
+  expect(await describe(await open('SSL', replacement))).toEqual([]);
+  await eventually(() => expect(broker.output).toContain('the certificate was replaced'));
+  await broker.access.putUser('CN=kiosk', { certificateSeries: null });
+  expect(await describe(await open('SSL', first))).toEqual([]);
+  await broker.access.deleteUser('CN=kiosk');
+});
+
+test('under a new cluster secret, a managed user is let in only once it is declared again', async () => {
+  const pair = await issueCertificate(broker.authority, { subject: 'CN=eve', usage: 'client' });
+  await broker.access.putUser('eve', { password: PASSWORD, managed: true });
+  await broker.access.putUser('CN=eve', { acls, managed: true });
+  await ask(broker.ports.PLAINTEXT, AlterUserScramCredentials, { deletions: [{ name: 'eve', mechanism: 2 }] });
+  await loggedIn({ name: 'eve' });
+
+  rmSync(join(broker.directory, 'logs/cluster.secret'));
+  await broker.restart();
+  expect(await broker.access.user('eve')).toMatchObject({ managed: true, suspended: true });
+  // Closed, and not refused: clients give up for good on a failed login.
+  await expect(logIn(await open(), { name: 'eve' })).rejects.toThrow(ConnectionClosed);
+  await expect(logIn(await open(), { name: 'eve', mechanism: 'PLAIN' })).rejects.toThrow(ConnectionClosed);
+  await expect(open('SSL', pair).then(describe)).rejects.toThrow();
+  await loggedIn({ name: 'ann' });
+
+  for (const name of ['eve', 'CN=eve']) await broker.access.putUser(name, { managed: true });
+  await loggedIn({ name: 'eve' });
+  expect(await describe(await open('SSL', pair))).toEqual([]);
+  for (const name of ['eve', 'CN=eve']) await broker.access.deleteUser(name);
 });
 
 test('a new password keeps connections, and deleting a credential or its user closes them', async () => {
