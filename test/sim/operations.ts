@@ -2,7 +2,7 @@ import type { ClusterImage } from '../../broker/metadata/image.ts';
 import type { Faults } from './faults.ts';
 import type { World } from './world/world.ts';
 
-/** What an edit of a Cluster or a Topic asks of the brokers. */
+/** What an edit of a Cluster or a Topic asks of the brokers, and what a scheduler does to them. */
 export function operations(world: World, faults: Faults, minReplicas: number): (() => void)[] {
   const { dice, machines, zones } = world;
   const ids = machines.map(({ id }) => id);
@@ -14,19 +14,28 @@ export function operations(world: World, faults: Faults, minReplicas: number): (
     () => faults.ask('changeLayout', { balance: dice.chance(0.8) }),
     () => faults.ask('setTopicGoals', { name, replicas: dice.int(minReplicas, 4) }),
     () => faults.ask('setTopicGoals', { name, leaderZones: dice.shuffled([...zones]).slice(0, dice.int(0, 2)) }),
+    () => {
+      for (const machine of machines)
+        machine.node = `node-${machine.zone ?? ''}${dice.int(0, zones.length > 0 ? 1 : 3)}`;
+      faults.kinds.stop();
+    },
   ];
 }
 
 export function isLaidOut({ layout, topics }: ClusterImage): boolean {
-  return layout.filling === null && [...topics.values()].every(({ wantedReplicas }) => wantedReplicas === undefined);
+  if (layout.filling !== null || layout.spreading) return false;
+  return [...topics.values()].every(({ wantedReplicas }) => wantedReplicas === undefined);
 }
 
-/** Once all is quiet: nothing is on a broker that is leaving, and leaders are where they are wanted. */
+/** Once all is quiet: nothing is on a broker that is leaving, replicas are apart, and leaders are where they are wanted. */
 export function checkLayout({ layout, topics, brokers }: ClusterImage): void {
+  const nodesOf = (ids: readonly number[]) => new Set(ids.map((id) => brokers.get(id)?.node)).size;
+  const nodes = nodesOf([...brokers.keys()].filter((id) => id < (layout.brokers ?? Infinity)));
   for (const { name, partitions, leaderZones = [] } of topics.values()) {
     for (const [index, { replicas, leader }] of partitions.entries()) {
       const amiss = (what: string) => new Error(`no progress: ${name}-${index} ${what}`);
       if (replicas.some((id) => id >= (layout.brokers ?? Infinity))) throw amiss('is on a broker that is leaving');
+      if (nodesOf(replicas) < Math.min(replicas.length, nodes)) throw amiss('has replicas that need not share a node');
       const isDemoted = (id: number) => layout.demoted.includes(id);
       if (isDemoted(leader) && !replicas.every(isDemoted)) throw amiss('is led by a demoted broker');
       const zone = leaderZones[index % leaderZones.length];

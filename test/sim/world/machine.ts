@@ -18,6 +18,9 @@ export class Machine {
   maxDiskLatencyMs = 5;
   /** How far its wall clock is ahead. */
   clockErrorMs = 0;
+  /** Where the broker says that it runs, from its next start. */
+  node: string;
+  zone: string | undefined;
   /** Counts starts. */
   run = 0;
   readonly #world: World;
@@ -28,6 +31,8 @@ export class Machine {
     this.#world = world;
     this.id = id;
     this.name = `machine-${id}`;
+    this.node = this.name;
+    this.zone = world.zones[id % world.zones.length];
     this.disk = new SimulatedDisk({
       later: (action) => this.process?.later(world.dice.spread(this.minDiskLatencyMs, this.maxDiskLatencyMs), action),
       random: () => world.dice.random(),
@@ -45,7 +50,7 @@ export class Machine {
 
   start(): void {
     if (this.process !== undefined) return;
-    const { scheduler, dice, network, api, events, zones } = this.#world;
+    const { scheduler, dice, network, api, events } = this.#world;
     const process = new SimulatedProcess(scheduler, this.name, () => this.clockErrorMs);
     this.process = process;
     this.run++;
@@ -55,7 +60,8 @@ export class Machine {
       'log.dirs': LOG_DIRECTORY,
       'log.reserved.bytes': '4096',
       listeners: `CLIENT://${this.name}:${CLIENT_PORT},PEER://${this.name}:9091`,
-      ...(zones.length > 0 && { 'broker.rack': zones[this.id % zones.length] }),
+      'broker.node.name': this.node,
+      ...(this.zone !== undefined && { 'broker.rack': this.zone }),
       ...this.#world.settings,
     });
     if (!config.ok) throw new Error(config.message);
