@@ -1,11 +1,14 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
 import { DEFAULT_PORTS } from '../broker/metadata/broker-config.ts';
 import { Caches } from './caches.ts';
 import { AdminConnections } from './cluster/admin-connections.ts';
 import type { NetworkAccess } from './cluster/network-policy.ts';
+import { mayEvict } from './eviction/may-evict.ts';
+import { serveEvictionWebhook, WEBHOOK_PORT } from './eviction/webhook.ts';
 import { KubeApi, loadKubeConfig } from './kube/api.ts';
 import { Election } from './kube/election.ts';
 import { OperatorMetrics } from './metrics/operator-metrics.ts';
@@ -13,6 +16,8 @@ import { Reconcilers } from './reconcilers.ts';
 
 const LEASE_NAME = 'tidemark-operator';
 const SYNC_POLL_MS = 100;
+/** The API server goes on calling a replica that stops, until its Service has left it out. */
+const LEAVE_SERVICE_MS = 3000;
 
 export interface OperatorOptions {
   /** The brokers' image, for a Cluster that names none. */
@@ -40,7 +45,7 @@ export async function runOperator(options: OperatorOptions): Promise<RunningOper
   const config = loadKubeConfig();
   const namespace = options.namespace ?? config.getContextObject(config.getCurrentContext())?.namespace ?? 'default';
   const api = new KubeApi(config);
-  const { namespaces, networkAccess } = chartSettings(process.env);
+  const { namespaces, networkAccess, certificateFolder } = chartSettings(process.env);
   const caches = new Caches(api, log, namespaces);
   const admins = new AdminConnections(api, caches);
   const metrics = new OperatorMetrics();
@@ -49,6 +54,13 @@ export async function runOperator(options: OperatorOptions): Promise<RunningOper
 
   let election: Election | undefined;
   const server = await serveAdmin(options.adminPort ?? DEFAULT_PORTS.ADMIN, metrics, () => election !== undefined);
+  const webhook =
+    certificateFolder &&
+    (await serveEvictionWebhook({
+      ...{ port: WEBHOOK_PORT, certificateFolder, log },
+      mayEvict: async (pod) =>
+        election ? mayEvict({ api, caches, admins }, pod) : { mayStop: false, reason: 'the operator is starting' },
+    }));
   for (const informer of caches.all) informer.start();
   const syncing = setInterval(() => {
     if (!caches.all.every((informer) => informer.synced)) return;
@@ -61,6 +73,7 @@ export async function runOperator(options: OperatorOptions): Promise<RunningOper
     async stop(): Promise<void> {
       clearInterval(syncing);
       await election?.stop(() => reconcilers.pause());
+      if (webhook) await sleep(LEAVE_SERVICE_MS).then(() => once(webhook.close(), 'close'));
       for (const informer of caches.all) informer.stop();
       admins.close();
       server.close();
@@ -68,9 +81,16 @@ export async function runOperator(options: OperatorOptions): Promise<RunningOper
   };
 }
 
-/** The two settings that must agree with the Roles and the NetworkPolicy that the chart makes. */
-function chartSettings(env: NodeJS.ProcessEnv): { namespaces: string[]; networkAccess: NetworkAccess | undefined } {
+/** What must agree with the Roles, the NetworkPolicy and the webhook that the chart makes. */
+interface ChartSettings {
+  readonly namespaces: string[];
+  readonly networkAccess: NetworkAccess | undefined;
+  readonly certificateFolder: string | undefined;
+}
+
+function chartSettings(env: NodeJS.ProcessEnv): ChartSettings {
   return {
+    certificateFolder: env.TIDEMARK_WEBHOOK_CERTIFICATE,
     namespaces: env.TIDEMARK_WATCH_NAMESPACES?.match(/[^,\s]+/g) ?? [],
     networkAccess: env.TIDEMARK_NETWORK_POLICY ? JSON.parse(env.TIDEMARK_NETWORK_POLICY) : undefined,
   };

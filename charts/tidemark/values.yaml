@@ -8,7 +8,7 @@ image:
 # Entries such as {name: my-registry}. Brokers use Secrets of the same names in their own namespace.
 imagePullSecrets: []
 
-# One replica works; the others stand by.
+# One replica works and the others stand by. All of them answer whether a broker may be evicted.
 replicas: 2
 
 # The DNS suffix of Services, which is part of the names that clients are given.
@@ -25,6 +25,15 @@ networkPolicy:
     - podSelector: {}
   # Who may reach the admin ports, beside the operator: your Prometheus.
   metricsFrom: []
+
+# The certificate with which the operator answers the API server about evictions. By default the chart makes one.
+webhook:
+  # A Secret of your own, with a tls.crt for tidemark-webhook.<namespace>.svc and its tls.key.
+  secretName: ""
+  # Its authority, as PEM. Leave it empty if an annotation has it injected.
+  caBundle: ""
+  # For the ValidatingWebhookConfiguration, such as cert-manager.io/inject-ca-from.
+  annotations: {}
 
 # debug, info, warn or error
 logLevel: info

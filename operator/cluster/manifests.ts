@@ -82,7 +82,10 @@ export function clusterManifests(owner: Owner, parts: ClusterParts): Manifest[] 
       spec: { clusterIP: 'None', publishNotReadyAddresses: true, selector, ports },
     }),
     owned(owner, 'Service', names.bootstrapService(name), { spec: { selector, ports } }),
-    owned(owner, 'PodDisruptionBudget', account, { spec: { maxUnavailable: 1, selector: { matchLabels: selector } } }),
+    // Only the webhook can tell an unready broker that is down from one that is needed.
+    owned(owner, 'PodDisruptionBudget', account, {
+      spec: { maxUnavailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow', selector: { matchLabels: selector } },
+    }),
     owned(owner, 'StatefulSet', name, { spec: statefulSetSpec(name, parts) }),
   ];
 }

@@ -3,6 +3,7 @@ import { AdminError } from '../../broker/admin/client.ts';
 import type { StopAnswer } from '../../broker/admin/contract.ts';
 import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
+import { mayEvict } from '../eviction/may-evict.ts';
 import { hasStatus, isRejection } from '../kube/api.ts';
 import { recordEvent } from '../kube/events.ts';
 import { conditionOf, met, notReady, underway, type Verdict } from '../kube/status.ts';
@@ -104,7 +105,7 @@ async function take(context: Context, cluster: ClusterObject, step: RollStep): P
       return announce(context, cluster, `Replacing what does not serve: ${named}.`);
     }
     case 'evict': {
-      const answer = await mayStop(step.id);
+      const answer = await mayEvict(context, step.pod.metadata);
       if (!answer.mayStop) return underway('RollWaiting', refusal(step.id, answer));
       try {
         // The budget admits one eviction at a time, whether it is a roll's or a drain's.

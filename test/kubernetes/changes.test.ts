@@ -4,7 +4,7 @@ import type { BrokerInfo } from '../../broker/admin/contract.ts';
 import type { TopicObject } from '../../operator/caches.ts';
 import { type AuditEvent, auditLog, ctr, run, until } from './support/bed.ts';
 import { Brokers } from './support/brokers.ts';
-import { leadingOperator, operatorMetrics } from './support/chart.ts';
+import { leadingOperator, operatorMetrics, operatorNamespace } from './support/chart.ts';
 import { underTraffic, write } from './support/kcat.ts';
 import { killOperatorAfter, startExample, topic, useNamespace } from './support/operator.ts';
 
@@ -141,7 +141,7 @@ test("a Topic's replicas go from 2 to 3 and back, with progress in its status", 
   });
 });
 
-test('one node can be drained, and a second only when the first is back', async () => {
+test('one node can be drained, and the drain of a second goes through by itself when the first is back', async () => {
   const [first, second] = await Promise.all([1, 2].map((id) => brokers.nodeOf(id)));
   const ours = ['--pod-selector=tidemark.dev/cluster=events'];
   const uncordon = (): Promise<string> => namespace.kubectl('uncordon', first, second);
@@ -149,15 +149,18 @@ test('one node can be drained, and a second only when the first is back', async 
   const before = await brokers.runs();
   await underTraffic(orders, 'drain', async () => {
     // Its volume ties the broker to its node, so it stays away until the cordon ends.
-    await killOperatorAfter(() => namespace.kubectl('drain', first, ...ours));
+    await namespace.kubectl('drain', first, ...ours);
+    const draining = run('kubectl', ['drain', second, ...ours], { timeoutMs: 300_000 });
     await until(async () => {
-      const { stderr } = await run('kubectl', ['drain', second, ...ours, '--timeout=2s'], { mayFail: true });
-      expect(stderr).toContain("would violate the pod's disruption budget");
+      const logs = await operatorNamespace.kubectl('logs', '-l', 'app.kubernetes.io/component=operator', '--tail=-1');
+      expect(logs).toMatch(/"changes","name":"events-2".*refused an eviction/);
     });
+    await namespace.kubectl('uncordon', first);
+    expect((await draining).stderr).toContain("would violate the pod's disruption budget. events-2 may not stop");
     await uncordon();
     await brokers.untilHealthy(ALL);
   });
-  expect(await brokers.runs()).toEqual({ ...before, 'events-1': expect.any(String) });
+  expect(await brokers.runs()).toEqual({ ...before, 'events-1': expect.any(String), 'events-2': expect.any(String) });
 });
 
 test("too few brokers for a topic's replicas are refused, and a demotion in the same edit moves only leaders", async () => {

@@ -139,7 +139,7 @@ test('with the API server frozen for 60 s, clients see no error, and nothing cha
   expect([...writer.complaints, ...reader.complaints]).toEqual([]);
 });
 
-test("writes go on when the controller's node is lost, and its broker rejoins when it returns", async () => {
+test("when the controller's node is lost, writes go on, no other broker can be evicted, and its broker rejoins", async () => {
   await balanceLeaders();
   const writer = new Writer(orders, 'node');
   await writer.progress();
@@ -152,6 +152,18 @@ test("writes go on when the controller's node is lost, and its broker rejoins wh
   };
   await testbed('node-stop', node);
   onTestFinished(restart);
+  const [survivor] = without(controller);
+  await until(async () =>
+    expect(await brokers.ask(survivor, (admin) => admin.mayStop(survivor))).toMatchObject({ mayStop: false }),
+  );
+  // Kubernetes takes the lost Pod for ready for another 40 s or so, and a replica of the operator may be lost with it.
+  const answers: string[] = [];
+  await until(async () => {
+    answers.push(await namespace.evict(`events-${survivor}`));
+    return !answers.at(-1)?.includes('failed calling webhook');
+  });
+  expect(answers.at(-1)).toMatch(new RegExp(`TooManyRequests.* may not stop: .* waits for broker ${controller}`));
+  await until(async () => expect(await namespace.evict(`events-${controller}`, { dryRun: true })).toBe('evicted'));
   await expectWritesWithout(controller, writer);
   await restart();
   await brokers.untilHealthy(ALL);

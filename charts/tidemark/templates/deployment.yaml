@@ -26,6 +26,9 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
+      volumes:
+        - name: webhook
+          secret: {secretName: {{ (.Values.webhook).secretName | default "tidemark-webhook" | quote }}}
       containers:
         - name: operator
           image: {{ include "tidemark.image" . | quote }}
@@ -43,11 +46,15 @@ spec:
             {{- end }}
           env:
             - {name: TIDEMARK_WATCH_NAMESPACES, value: {{ join "," .Values.watchNamespaces | quote }}}
+            - {name: TIDEMARK_WEBHOOK_CERTIFICATE, value: /etc/tidemark/webhook}
             {{- if .Values.networkPolicy.enabled }}
             - {name: TIDEMARK_NETWORK_POLICY, value: {{ include "tidemark.networkAccess" . | quote }}}
             {{- end }}
           ports:
             - {name: admin, containerPort: 9644}
+            - {name: webhook, containerPort: 10250}
+          volumeMounts:
+            - {name: webhook, mountPath: /etc/tidemark/webhook, readOnly: true}
           startupProbe:
             httpGet: {path: /healthz, port: admin}
             periodSeconds: 1

@@ -9,10 +9,12 @@ spec:
   podSelector:
     matchLabels: {{- include "tidemark.selectorLabels" . | nindent 6 }}
   policyTypes: [Ingress]
-  {{- /* A rule with an empty "from" would let everyone in. */}}
-  {{- with .Values.networkPolicy.metricsFrom }}
   ingress:
+    # The API server calls the webhook, and no selector can name it.
+    - ports: [{port: 10250, protocol: TCP}]
+    {{- /* A rule with an empty "from" would let everyone in. */}}
+    {{- with .Values.networkPolicy.metricsFrom }}
     - ports: [{port: 9644, protocol: TCP}]
       from: {{ toJson . }}
-  {{- end }}
+    {{- end }}
 {{- end }}

@@ -46,6 +46,14 @@ export class Namespace {
     return run('kubectl', ['-n', this.name, 'apply', '-f', '-'], { input, mayFail: true });
   }
 
+  /** Resolves with `evicted`, or with the API server's refusal. */
+  async evict(pod: string, { dryRun = false } = {}): Promise<string> {
+    const path = `/api/v1/namespaces/${this.name}/pods/${pod}/eviction${dryRun ? '?dryRun=All' : ''}`;
+    const input = JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name: pod } });
+    const { status, stderr } = await run('kubectl', ['create', '--raw', path, '-f', '-'], { input, mayFail: true });
+    return status === 0 ? 'evicted' : stderr;
+  }
+
   async patchSpec(object: string, spec: object): Promise<void> {
     await this.kubectl('patch', object, '--type=merge', '-p', JSON.stringify({ spec }));
   }

@@ -1,0 +1,37 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import type { BrokerInfo, StopAnswer } from '../../broker/admin/contract.ts';
+import { brokerIdOf } from '../cluster/names.ts';
+import { hasStarted, isReady, isTerminating, listed, whyNotReady } from '../cluster/pod-state.ts';
+import type { Stored } from '../kube/objects.ts';
+
+/** What the controller says of a broker, or why it could not be asked. */
+export type Testimony =
+  { readonly answer: StopAnswer; readonly brokers: readonly BrokerInfo[] } | { readonly failure: string };
+
+/** Whether evicting the Pod would stop nothing. */
+export function isIdle(pod: V1Pod): boolean {
+  return isTerminating(pod) || pod.status?.phase !== 'Running';
+}
+
+/**
+ * Whether a broker's Pod may be evicted. `pods` are all of its cluster's.
+ *
+ * The controller judges each broker by itself, so two that may each stop must not go together. Among ready Pods the
+ * PodDisruptionBudget sees to that. It lets unready ones pass, so here a serving broker waits for all others to be ready.
+ */
+export function judgeEviction(pod: Stored<V1Pod>, pods: readonly Stored<V1Pod>[], testimony: Testimony): StopAnswer {
+  if ('failure' in testimony) {
+    // A cluster that serves always has a ready broker.
+    const servesNobody = !hasStarted(pod) || !pods.some(isReady);
+    if (servesNobody) return { mayStop: true };
+    return { mayStop: false, reason: `the controller cannot be asked (${testimony.failure})` };
+  }
+  const { answer, brokers } = testimony;
+  const broker = brokers.find(({ id }) => id === brokerIdOf(pod));
+  const serves = broker?.state === 'active' && broker.replicas > broker.outOfSync;
+  if (!answer.mayStop || !serves) return answer;
+  const awaited = pods.filter((other) => other.metadata.name !== pod.metadata.name && !isReady(other));
+  if (awaited.length === 0) return answer;
+  const named = listed(awaited.map((other) => `${other.metadata.name} (${whyNotReady(other)})`));
+  return { mayStop: false, reason: `brokers stop one at a time, so it waits for ${named}` };
+}

@@ -1,0 +1,32 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import { AdminError } from '../../broker/admin/client.ts';
+import type { StopAnswer } from '../../broker/admin/contract.ts';
+import { brokerIdOf, selectorLabels, selectorText } from '../cluster/names.ts';
+import type { Context } from '../context.ts';
+import type { ObjectName } from '../kube/objects.ts';
+import { isIdle, judgeEviction, type Testimony } from './judge.ts';
+
+type Sources = Pick<Context, 'api' | 'caches' | 'admins'>;
+
+/** Asks afresh each time, so every replica of the operator gives the same answer. A Pod that is no broker's may go. */
+export async function mayEvict(sources: Sources, { namespace, name }: ObjectName): Promise<StopAnswer> {
+  const cluster = { namespace, name: name.replace(/-\d+$/, '') };
+  if (sources.caches.liveCluster(cluster) === undefined) return { mayStop: true };
+  const { items: pods } = await sources.api.list<V1Pod>('Pod', namespace, selectorText(selectorLabels(cluster.name)));
+  const pod = pods.find(({ metadata }) => metadata.name === name);
+  if (pod === undefined || isIdle(pod)) return { mayStop: true };
+  return judgeEviction(pod, pods, await askController(sources, cluster, brokerIdOf(pod)));
+}
+
+async function askController({ admins }: Sources, cluster: ObjectName, brokerId: number): Promise<Testimony> {
+  try {
+    // The broker has caught up with the controller by the time it answers, so its list is asked for second.
+    return await admins.call(cluster, async (admin) => ({
+      answer: await admin.mayStop(brokerId),
+      brokers: await admin.brokers(),
+    }));
+  } catch (error) {
+    if (!(error instanceof AdminError)) throw error;
+    return { failure: error.message };
+  }
+}
