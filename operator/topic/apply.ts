@@ -1,6 +1,7 @@
 import { type AdminClient, AdminError } from '../../broker/admin/client.ts';
 import type { TopicSummary } from '../../broker/admin/contract.ts';
 import { topicDefaultsOf } from '../../broker/metadata/broker-config.ts';
+import type { ConfigValues } from '../../broker/metadata/image.ts';
 import { isInternalTopic } from '../../broker/metadata/topic-names.ts';
 import type { Problem } from '../../crds/problems.ts';
 import { type Topic, topicNameOf } from '../../crds/topic.ts';
@@ -20,11 +21,15 @@ export interface AppliedTopic {
 export type TopicResult = AppliedTopic | (TopicRefusal & { readonly topic: TopicSummary | undefined });
 
 /** Makes the cluster's topic match its resource. Rejects with an `AdminError` if the fault is not the resource's. */
-export async function applyTopic(admin: AdminClient, resource: Topic): Promise<TopicResult> {
+export async function applyTopic(
+  admin: AdminClient,
+  resource: Topic,
+  declaredDefaults: ConfigValues = {},
+): Promise<TopicResult> {
   const name = topicNameOf(resource);
   const topic = await admin.topic(name);
   const defaults = topic === undefined ? {} : (topic.defaults ?? topicDefaultsOf(await admin.config()));
-  const plan = planTopic(resource, topic && { ...topic, defaults });
+  const plan = planTopic(resource, topic && { ...topic, defaults, declaredDefaults });
   if (plan.action === 'refuse') return { ...plan, topic: isInternalTopic(name) ? undefined : topic };
   try {
     if (plan.action === 'create') {

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { CreateTopic, TopicSummary, UpdateTopic } from '../../broker/admin/contract.ts';
 import type { ConfigValues } from '../../broker/metadata/image.ts';
 import { whatItIs } from '../../broker/metadata/internal-topics.ts';
-import { type KeptSetting, keptTopicSettings } from '../../broker/metadata/keeps-less.ts';
+import { type KeptSetting, keptTopicSettings, valuesOf } from '../../broker/metadata/keeps-less.ts';
 import { validateTopicConfig } from '../../broker/metadata/topic-config.ts';
 import { isInternalTopic } from '../../broker/metadata/topic-names.ts';
 import type { Problem } from '../../crds/problems.ts';
@@ -13,6 +13,8 @@ export interface ObservedTopic
   extends Pick<TopicSummary, 'partitions' | 'replicas' | 'maxReplicas' | 'wantedReplicas' | 'leaderZones' | 'config'> {
   /** The cluster's own defaults, by topic key. */
   readonly defaults: ConfigValues;
+  /** Those that the Cluster resource asks for, which may not be in force yet. */
+  readonly declaredDefaults?: ConfigValues;
   readonly health: Pick<TopicSummary['health'], 'reassigning'>;
 }
 
@@ -55,7 +57,7 @@ export function planTopic(topic: Topic, observed: ObservedTopic | undefined): To
   if (!isDeepStrictEqual(leaderZones ?? [], observed.leaderZones)) request.leaderZones = leaderZones ?? [];
   const changed = Object.entries(config).filter(([key, value]) => observed.config[key] !== value);
   if (changed.length > 0) request.config = Object.fromEntries(changed);
-  const kept = keptTopicSettings(observed.config, config, observed.defaults);
+  const kept = keptUnderEitherDefaults(observed, config);
   const stays = (key: string): boolean => kept.some((each) => each.key === key) || throttlesMove(observed, key);
   const unset = Object.keys(observed.config).filter((key) => !(key in config || stays(key)));
   if (unset.length > 0) request.unset = unset;
@@ -66,6 +68,16 @@ export function nameProblem({ metadata, spec }: Topic, remedy: string): Problem 
   return spec.topicName === undefined
     ? { field: 'metadata.name', value: metadata.name, remedy }
     : { field: 'spec.topicName', value: spec.topicName, remedy };
+}
+
+/** A Cluster and its Topics may be edited together, and the result must not depend on which is applied first. */
+function keptUnderEitherDefaults(observed: ObservedTopic, wanted: ConfigValues): KeptSetting[] {
+  const { config, defaults, declaredDefaults } = observed;
+  const kept = keptTopicSettings(config, wanted, defaults);
+  return [
+    ...kept,
+    ...keptTopicSettings(config, { ...wanted, ...valuesOf(kept) }, { ...defaults, ...declaredDefaults }),
+  ];
 }
 
 /** A reassignment's throttle is made of topic settings, which it needs for as long as it runs. */

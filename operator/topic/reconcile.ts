@@ -1,8 +1,10 @@
 import { type AdminClient, AdminError } from '../../broker/admin/client.ts';
+import { topicDefaultsOf } from '../../broker/metadata/broker-config.ts';
 import { isInternalTopic } from '../../broker/metadata/topic-names.ts';
 import { check, describeProblems } from '../../crds/problems.ts';
 import { type Topic, type TopicStatus, topicNameOf, topicSchema } from '../../crds/topic.ts';
 import type { ClusterObject, TopicObject } from '../caches.ts';
+import { checkBrokerSettings } from '../cluster/broker-properties.ts';
 import { isReady } from '../cluster/pod-state.ts';
 import type { Context } from '../context.ts';
 import { recordEvent } from '../kube/events.ts';
@@ -71,7 +73,8 @@ async function converge(context: Context, topic: TopicObject): Promise<Report<To
   return admins.call(cluster.metadata, async (admin) => {
     const isAdopting = topic.status?.topicId === undefined;
     if (isAdopting && !(await canPlace(admin, cluster, checked.value))) return unapplied(topic, waiting);
-    const result = await applyTopic(admin, checked.value);
+    const declared = checkBrokerSettings(cluster.spec.config ?? {});
+    const result = await applyTopic(admin, checked.value, declared.ok ? topicDefaultsOf(declared.value) : {});
     const changes = result.action === 'refuse' ? [] : result.changes;
     for (const change of changes) await recordEvent(context, 'Topic', topic, changeNotice(change));
     return topicReport(result, metrics.lagFalls(cluster.metadata), isAdopting);

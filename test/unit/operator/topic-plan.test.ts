@@ -4,6 +4,7 @@ import { topicSchema } from '../../../crds/topic.ts';
 import type { TopicObject } from '../../../operator/caches.ts';
 import { ownerOf } from '../../../operator/topic/ownership.ts';
 import { planTopic, type TopicPlan } from '../../../operator/topic/plan.ts';
+import { sendUpdate } from '../../../operator/topic/send-update.ts';
 
 const CREATED = { partitions: 6, replicas: 3, config: { 'retention.ms': '1000' } };
 const EXISTING = {
@@ -73,6 +74,22 @@ test("a setting that is left out stays if the cluster's default keeps less, and 
     request: { config: { 'max.message.bytes': '1024' }, unset: ['flush.ms'] },
     kept: [{ key: 'retention.ms' }, { key: 'cleanup.policy' }],
   });
+});
+
+test('it also stays if only a default that the Cluster has yet to get keeps less', () => {
+  const plan = planTopic(topic({}), { ...EXISTING, declaredDefaults: { 'retention.ms': '999' } });
+  expect(plan).toEqual({
+    action: 'none',
+    kept: [{ key: 'retention.ms', value: '1000', fallback: ['retention.ms', '999'] }],
+  });
+});
+
+test.each([
+  ['that gives defaults is sent what a 0.1.0 broker would refuse', {}, { config: { b: '3' }, unset: [] }],
+  ['of release 0.1.0 is sent every setting', undefined, { config: { a: '1', b: '3' } }],
+])('a broker %s', async (_, defaults, request) => {
+  const admin = { updateTopic: async (_name: string, update: object) => update };
+  expect(await sendUpdate(admin, { config: { a: '1', b: '2' }, defaults }, { config: { b: '3' } })).toEqual(request);
 });
 
 test("a reassignment's throttle stays for as long as it runs", () => {
