@@ -30,7 +30,8 @@ export const describeClientQuotas = defineHandler(DescribeClientQuotas, describe
 
 export const alterClientQuotas = defineHandler(AlterClientQuotas, alterQuotasAccess, async (request, call) => {
   const seen = new Set<string>();
-  const checked = request.entries.map(changeOf).map((change) => {
+  const entries = request.entries.filter((entry) => !onlyClearsAddress(entry));
+  const checked = entries.map(changeOf).map((change) => {
     if (!change.ok) return change;
     const key = quotaKey(change.value.entity);
     if (seen.has(key)) return REPEATED;
@@ -38,10 +39,19 @@ export const alterClientQuotas = defineHandler(AlterClientQuotas, alterQuotasAcc
     return change;
   });
   const outcomes = await forward(call, 'changeQuotas', checked, request);
+  const byEntry = new Map(outcomes.map((outcome, index) => [at(entries, index), outcome]));
   return {
-    entries: outcomes.map((outcome, index) => ({ entity: at(request.entries, index).entity, ...errorFields(outcome) })),
+    entries: request.entries.map((entry) => ({
+      entity: entry.entity,
+      ...errorFields(byEntry.get(entry) ?? accept(null)),
+    })),
   };
 });
+
+/** No address has a quota, so there is nothing to remove. */
+function onlyClearsAddress({ entity, ops }: Entry): boolean {
+  return entity.length === 1 && entity[0]?.entityType === 'ip' && ops.every(({ remove }) => remove);
+}
 
 function invalid(message: string): Refusal {
   return refuse(ErrorCode.INVALID_REQUEST, message);
@@ -85,12 +95,14 @@ function changeOf({ entity: parts, ops }: Entry): Outcome<QuotaChange> {
     entity[part] = entityName;
   }
   if (parts.length === 0) return invalid('A quota is for a user, a client-id or both.');
+  if (new Set(ops.map(({ key }) => key)).size < ops.length) return REPEATED;
   const set: { [Kind in QuotaKind]?: number } = {};
   const remove: QuotaKind[] = [];
   for (const { key, value, remove: isRemoval } of ops) {
     const kind = QUOTA_KINDS.find((each) => each === key);
+    // Tools remove every quota that a user is not to have, and one that cannot be set is gone already.
+    if (kind === undefined && isRemoval) continue;
     if (kind === undefined) return invalid(`The quotas are ${QUOTA_KINDS.join(' and ')}, not ${quoted(key)}.`);
-    if (kind in set || remove.includes(kind)) return REPEATED;
     if (isRemoval) remove.push(kind);
     else if (Number.isInteger(value) && value > 0 && value <= 2 ** 63) set[kind] = value;
     else return invalid(`${kind} must be a whole number above 0, not ${value}.`);
