@@ -1,6 +1,7 @@
 import type { NewTopic } from '../controller/requests.ts';
 import type { CoordinatorContext } from '../coordination/role.ts';
 import { intendedBrokerCount } from '../metadata/layout.ts';
+import { defaultReplicationFactor } from '../metadata/topic-config.ts';
 
 export const OFFSETS_TOPIC = '__consumer_offsets';
 
@@ -9,7 +10,7 @@ export function newOffsetsTopic({ config, image }: CoordinatorContext): NewTopic
   return {
     name: OFFSETS_TOPIC,
     partitions: config['offsets.topic.num.partitions'],
-    replicas: config['offsets.topic.replication.factor'] ?? Math.min(3, brokers),
+    replicas: config['offsets.topic.replication.factor'] ?? defaultReplicationFactor(brokers),
     config: {
       'cleanup.policy': 'compact',
       'compression.type': 'producer',

@@ -1,6 +1,9 @@
 export const INTERNAL_TOPICS: readonly string[] = ['__consumer_offsets', '__transaction_state', '__share_group_state'];
 
-/** Kafka's coordinators own these. Clients may read them, and neither write nor implicitly create them. */
+/** Kafka keeps its metadata under this name, which no topic may have. */
+export const KRAFT_METADATA_TOPIC = '__cluster_metadata';
+
+/** Kafka's coordinators own these. Clients may read them, and not write them. */
 export function isInternalTopic(name: string): boolean {
   return INTERNAL_TOPICS.includes(name);
 }

@@ -2,6 +2,7 @@ import type { NewTopic } from '../controller/requests.ts';
 import type { Role } from '../coordination/role.ts';
 import { StateBudget } from '../coordination/state-budget.ts';
 import { intendedBrokerCount } from '../metadata/layout.ts';
+import { defaultReplicationFactor } from '../metadata/topic-config.ts';
 import { TRANSACTIONS_TOPIC, type TransactionContext } from './context.ts';
 import { deliverMarkers } from './markers.ts';
 import { decodeState } from './records.ts';
@@ -35,10 +36,12 @@ function newTopic({ config, image }: TransactionContext): NewTopic {
   return {
     name: TRANSACTIONS_TOPIC,
     partitions: config['transaction.state.log.num.partitions'],
-    replicas: config['transaction.state.log.replication.factor'] ?? Math.min(3, intendedBrokerCount(image, config)),
+    replicas:
+      config['transaction.state.log.replication.factor'] ??
+      defaultReplicationFactor(intendedBrokerCount(image, config)),
     config: {
       'cleanup.policy': 'compact',
-      'compression.type': 'producer',
+      'compression.type': 'uncompressed',
       'segment.bytes': String(config['transaction.state.log.segment.bytes']),
       'unclean.leader.election.enable': 'false',
       ...(minIsr !== null && { 'min.insync.replicas': String(minIsr) }),

@@ -4,11 +4,24 @@ import { listenerList } from './listeners.ts';
 import { METRIC_SETTINGS } from './metric-settings.ts';
 import { SECURITY_SETTINGS } from './security-settings.ts';
 import type { Setting, Settings } from './setting.ts';
-import { ALL_TOPIC_SETTINGS } from './topic-settings.ts';
+import { ALL_TOPIC_SETTINGS, TOPIC_SETTINGS } from './topic-settings.ts';
 import { TRANSACTION_SETTINGS } from './transaction-settings.ts';
-import { flag, int, LONG_MAX, long, matching, oneOf, period, plainText, type ValueType } from './value-types.ts';
+import {
+  capped,
+  flag,
+  int,
+  LONG_MAX,
+  long,
+  matching,
+  oneOf,
+  period,
+  plainText,
+  type ValueType,
+  withAliases,
+} from './value-types.ts';
 
 const MIB = 1024 * 1024;
+const HOUR_MS = 3_600_000;
 const DNS_LABEL = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 const dnsLabel = matching(DNS_LABEL, 'up to 63 lower-case letters, digits and inner dashes');
 
@@ -62,7 +75,7 @@ export const STATIC_BROKER_SETTINGS = {
   'cluster.brokers': {
     type: int(1, 1000),
     default: '1',
-    doc: 'How many brokers, with ids from 0, must report before a new cluster forms.',
+    doc: 'How many brokers, with ids from 0, must report before a new cluster forms. A lone broker, with store.type=file, may have any id.',
   },
   'cluster.name': {
     type: dnsLabel,
@@ -111,12 +124,14 @@ export const STATIC_BROKER_SETTINGS = {
     doc: 'How long compaction rests between looks at the logs.',
   },
   'log.cleaner.dedupe.buffer.size': {
-    type: int(1024),
+    type: capped(1024),
+    describedAs: 'long',
     default: String(32 * MIB),
     doc: 'The most memory for the keys of one compaction pass, at 27 bytes a key. More keys take more passes.',
   },
   'log.dirs': {
     type: matching(/^[^,\p{Cc}]+$/u, 'one directory, with no comma in its path'),
+    describedAs: 'list',
     default: 'tidemark-logs',
     doc: 'The directory that holds the partitions.',
   },
@@ -227,8 +242,21 @@ export interface TopicDefaultSetting extends Setting {
   readonly unitMs?: number;
 }
 
-function coarser(topicKey: string, min: number, unitMs: number, finerKey: string): TopicDefaultSetting {
-  return { type: int(min), default: null, topicKey, unitMs, doc: `Gives ${topicKey}, unless ${finerKey} is set.` };
+function coarser(
+  topicKey: string,
+  type: ValueType<number>,
+  fallback: string | null,
+  unitMs: number,
+  finerKey: string,
+): TopicDefaultSetting {
+  return { type, default: fallback, topicKey, unitMs, doc: `Gives ${topicKey}, unless ${finerKey} is set.` };
+}
+
+/** As in Kafka, any negative number is no limit, and 0 is refused: as a default it would empty every topic. */
+function retentionIn(type: ValueType<number>): ValueType<number> {
+  const expected = 'a whole number of at least 1, or -1 for no limit';
+  const lenient = withAliases(type, expected, (value) => (value < 0 ? '-1' : undefined));
+  return { ...lenient, parse: (text) => (Number(text) === 0 ? undefined : lenient.parse(text)) };
 }
 
 /** Of several for one topic setting, the first that is set wins. */
@@ -238,32 +266,39 @@ export const TOPIC_DEFAULT_SETTINGS: Readonly<Record<string, TopicDefaultSetting
       brokerKey === undefined ? [] : [[brokerKey, { ...setting, topicKey }]],
     ),
   ),
-  'log.retention.minutes': coarser('retention.ms', -1, 60_000, 'log.retention.ms'),
-  'log.retention.hours': coarser('retention.ms', -1, 3_600_000, 'log.retention.ms or log.retention.minutes'),
-  'log.roll.hours': coarser('segment.ms', 1, 3_600_000, 'log.roll.ms'),
+  'log.retention.ms': { ...TOPIC_SETTINGS['retention.ms'], type: retentionIn(long(-1)), topicKey: 'retention.ms' },
+  'log.retention.minutes': coarser('retention.ms', retentionIn(int(-1)), null, 60_000, 'log.retention.ms'),
+  'log.retention.hours': coarser(
+    'retention.ms',
+    retentionIn(int(-1)),
+    '168',
+    HOUR_MS,
+    'log.retention.ms or log.retention.minutes',
+  ),
+  'log.roll.hours': coarser('segment.ms', int(1), '168', HOUR_MS, 'log.roll.ms'),
 };
 
-function inert(type: ValueType<unknown>, doc: string): Setting {
-  return { type, default: null, doc };
+function inert(type: ValueType<unknown>, fallback: string, doc: string): Setting {
+  return { type, default: fallback, doc };
 }
 
 const ONE_LOOP = 'One event loop does the work.';
 const NO_GROUP_SETTINGS = 'It bounds a setting of a single group, and groups have none here.';
 const KERNEL_BUFFERS = 'The kernel sizes socket buffers.';
 
-/** Accepted without effect, so that settings carried over from Kafka do not stop a broker. */
+/** Accepted without effect, so that settings carried over from Kafka do not stop a broker. The defaults are Kafka's. */
 export const INERT_BROKER_SETTINGS: Settings = {
-  'group.consumer.max.heartbeat.interval.ms': inert(int(1), NO_GROUP_SETTINGS),
-  'group.consumer.max.session.timeout.ms': inert(int(1), NO_GROUP_SETTINGS),
-  'group.consumer.min.heartbeat.interval.ms': inert(int(1), NO_GROUP_SETTINGS),
-  'group.consumer.min.session.timeout.ms': inert(int(1), NO_GROUP_SETTINGS),
-  'num.io.threads': inert(int(1), ONE_LOOP),
-  'num.network.threads': inert(int(1), ONE_LOOP),
-  'num.recovery.threads.per.data.dir': inert(int(1), ONE_LOOP),
-  'num.replica.fetchers': inert(int(1), 'A broker has one fetcher for each leader.'),
-  'replica.alter.log.dirs.io.max.bytes.per.second': inert(long(1), 'A broker has one log directory.'),
-  'socket.receive.buffer.bytes': inert(int(-1), KERNEL_BUFFERS),
-  'socket.send.buffer.bytes': inert(int(-1), KERNEL_BUFFERS),
+  'group.consumer.max.heartbeat.interval.ms': inert(int(1), '15000', NO_GROUP_SETTINGS),
+  'group.consumer.max.session.timeout.ms': inert(int(1), '60000', NO_GROUP_SETTINGS),
+  'group.consumer.min.heartbeat.interval.ms': inert(int(1), '5000', NO_GROUP_SETTINGS),
+  'group.consumer.min.session.timeout.ms': inert(int(1), '45000', NO_GROUP_SETTINGS),
+  'num.io.threads': inert(int(1), '8', ONE_LOOP),
+  'num.network.threads': inert(int(1), '3', ONE_LOOP),
+  'num.recovery.threads.per.data.dir': inert(int(1), '2', ONE_LOOP),
+  'num.replica.fetchers': inert(int(1), '1', 'A broker has one fetcher for each leader.'),
+  'replica.alter.log.dirs.io.max.bytes.per.second': inert(long(1), LONG_MAX, 'A broker has one log directory.'),
+  'socket.receive.buffer.bytes': inert(int(-1), '102400', KERNEL_BUFFERS),
+  'socket.send.buffer.bytes': inert(int(-1), '102400', KERNEL_BUFFERS),
 };
 
 export const ALL_BROKER_SETTINGS: Settings = {

@@ -1,15 +1,16 @@
 import { type BrokerConfig, topicDefaultsOf } from '../broker-config.ts';
-import { ALL_BROKERS, type ClusterImage, replicationFactor, type TopicState } from '../image.ts';
+import { ALL_BROKERS, type ClusterImage, type ConfigValues, replicationFactor, type TopicState } from '../image.ts';
 import { settingsOfListeners } from '../listener-security.ts';
 import { defaultMinInSyncReplicas } from '../topic-config.ts';
 import { ALL_BROKER_SETTINGS, ALTERABLE_BROKER_KEYS } from './broker-settings.ts';
 import type { Setting } from './setting.ts';
 import { ALL_TOPIC_SETTINGS } from './topic-settings.ts';
+import { derivedDefaults, fixedSettings } from './values-in-force.ts';
 
 /** Where a value comes from, by Kafka's numbers. */
 const ConfigSource = { TOPIC: 1, DYNAMIC_BROKER: 2, DYNAMIC_DEFAULT: 3, STATIC_BROKER: 4, DEFAULT: 5 } as const;
 
-const TYPE_CODES = { boolean: 1, string: 2, int: 3, long: 5, double: 6, list: 7 } as const;
+const TYPE_CODES = { boolean: 1, string: 2, int: 3, short: 4, long: 5, double: 6, list: 7 } as const;
 
 interface ConfigSynonym {
   readonly name: string;
@@ -66,14 +67,26 @@ export function describeTopicValues(
 export function describeBrokerConfig(image: ClusterImage, config: BrokerConfig): ConfigDescription[] {
   const ofListeners = Object.entries(settingsOfListeners([...config.security.keys()]));
   const settings = [...Object.entries(ALL_BROKER_SETTINGS), ...ofListeners.filter(([name]) => name in config.explicit)];
-  return settings.map(([name, setting]) =>
+  const derived = derivedDefaults(image, config);
+  const [ofThisBroker, ofAllBrokers, atStart] = [
+    image.brokerConfigs.get(config['node.id']),
+    image.brokerConfigs.get(ALL_BROKERS),
+    config.explicit,
+  ].map((values = {}) => ({ ...inMilliseconds(values), ...values }));
+  return [...settings, ...Object.entries(fixedSettings(config))].map(([name, setting]) =>
     describe(name, setting, !ALTERABLE_BROKER_KEYS.includes(name), [
-      [name, image.brokerConfigs.get(config['node.id'])?.[name], ConfigSource.DYNAMIC_BROKER],
-      [name, image.brokerConfigs.get(ALL_BROKERS)?.[name], ConfigSource.DYNAMIC_DEFAULT],
-      [name, config.explicit[name], ConfigSource.STATIC_BROKER],
-      [name, setting.default, ConfigSource.DEFAULT],
+      [name, ofThisBroker?.[name], ConfigSource.DYNAMIC_BROKER],
+      [name, ofAllBrokers?.[name], ConfigSource.DYNAMIC_DEFAULT],
+      [name, atStart?.[name], ConfigSource.STATIC_BROKER],
+      [name, derived[name] ?? setting.default, ConfigSource.DEFAULT],
     ]),
   );
+}
+
+/** Tools read log.retention.ms first, so it must show what log.retention.hours has set. */
+function inMilliseconds(values: ConfigValues): ConfigValues {
+  const ofTopics = Object.entries(topicDefaultsOf(values));
+  return Object.fromEntries(ofTopics.map(([key, value]) => [ALL_TOPIC_SETTINGS[key]?.brokerKey, value]));
 }
 
 /** The dynamic settings for all brokers. As in Kafka, only those that are set are listed. */
@@ -86,7 +99,9 @@ export function describeBrokerDefaults(image: ClusterImage): ConfigDescription[]
 
 function describe(name: string, setting: Setting, readOnly: boolean, layers: readonly Layer[]): ConfigDescription {
   const synonyms = layers.flatMap(([key, value, source]) =>
-    typeof value === 'string' ? [{ name: key, value, source }] : [],
+    typeof value === 'string'
+      ? [{ name: key, value: setting.type.name === 'double' ? asJavaDouble(value) : value, source }]
+      : [],
   );
   return {
     name,
@@ -95,7 +110,14 @@ function describe(name: string, setting: Setting, readOnly: boolean, layers: rea
     configSource: synonyms[0]?.source ?? ConfigSource.DEFAULT,
     isSensitive: false,
     synonyms,
-    configType: TYPE_CODES[setting.type.name],
+    configType: TYPE_CODES[setting.describedAs ?? setting.type.name],
     documentation: setting.doc,
   };
+}
+
+/** Tools compare the text with what they set, and expect Java's spelling: 1.0 for 1, and 1.0E-4 for 0.0001. */
+function asJavaDouble(text: string): string {
+  const value = Number(text);
+  const [digits = '', exponent] = (value > 0 && value < 0.001 ? value.toExponential() : String(value)).split('e');
+  return `${digits}${digits.includes('.') ? '' : '.0'}${exponent === undefined ? '' : `E${exponent}`}`;
 }

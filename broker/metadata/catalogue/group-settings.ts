@@ -94,6 +94,7 @@ export const GROUP_SETTINGS = {
   },
   'offsets.topic.replication.factor': {
     type: int(1, 32767),
+    describedAs: 'short',
     default: null,
     doc: 'The replicas with which __consumer_offsets is created. Unset, it is 3, or the number of brokers if that is less.',
   },

@@ -1,5 +1,5 @@
 import type { Settings } from './setting.ts';
-import { INT_MAX, int, long, type Parsed, period, type ValueType } from './value-types.ts';
+import { INT_MAX, int, LONG_MAX, long, orUnlimited, type Parsed, period, type ValueType } from './value-types.ts';
 
 const MIB = 1024 * 1024;
 
@@ -25,7 +25,7 @@ function isAddress(text: string, prefixLength: number): boolean {
 /** What bounds the memory that clients can make a broker use. */
 export const LIMIT_SETTINGS = {
   'connections.max.idle.ms': {
-    type: period(),
+    type: orUnlimited(period(), String(INT_MAX)),
     default: '600000',
     doc: 'A client connection that completes no request for this long is closed.',
   },
@@ -56,7 +56,7 @@ export const LIMIT_SETTINGS = {
     doc: 'The most idempotent producers that a broker remembers, counted once for each partition that they wrote to.',
   },
   'queued.max.request.bytes': {
-    type: long(1),
+    type: orUnlimited(long(1), LONG_MAX),
     default: String(128 * MIB),
     doc: 'The memory for requests above 64 KiB that are being read or wait for their turn. Past it, reading them waits.',
   },

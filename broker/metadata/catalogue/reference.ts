@@ -5,7 +5,7 @@ import {
   TOPIC_DEFAULT_SETTINGS,
 } from './broker-settings.ts';
 import type { Setting } from './setting.ts';
-import { INERT_TOPIC_SETTINGS, TOPIC_SETTINGS, type TopicSetting } from './topic-settings.ts';
+import { ALL_TOPIC_SETTINGS, INERT_TOPIC_SETTINGS, TOPIC_SETTINGS, type TopicSetting } from './topic-settings.ts';
 import { LONG_MAX } from './value-types.ts';
 
 const INTRODUCTION = `<!-- Generated from broker/metadata/catalogue/ by \`npx vitest run test/unit/catalogue --update\`. -->
@@ -23,7 +23,9 @@ In a resource, a value may [have a unit](operations.md#settings), as in \`7d\` o
 
 /** The text of docs/configuration.md. */
 export function referencePage(): string {
-  const coarser = Object.entries(TOPIC_DEFAULT_SETTINGS).filter(([, { unitMs }]) => unitMs !== undefined);
+  const withOwnValues = Object.entries(TOPIC_DEFAULT_SETTINGS).filter(
+    ([, { type, topicKey }]) => type !== ALL_TOPIC_SETTINGS[topicKey]?.type,
+  );
   return `${[
     INTRODUCTION,
     '## Topic settings',
@@ -34,7 +36,7 @@ export function referencePage(): string {
     brokerTable(Object.entries(STATIC_BROKER_SETTINGS), 'meaning'),
     '### Changeable while running',
     '`kafka-configs --alter` sets these for one broker (`--broker ID`) or for all (`--broker-defaults`). Those that give a topic setting can only be set for all.',
-    brokerTable([...Object.entries(DYNAMIC_BROKER_SETTINGS), ...coarser], 'meaning'),
+    brokerTable([...Object.entries(DYNAMIC_BROKER_SETTINGS), ...withOwnValues], 'meaning'),
     '## Accepted without effect',
     'These are checked, stored and shown, so that tools, frameworks and settings made for Kafka work.',
     '### Topics',

@@ -8,6 +8,8 @@ export interface Setting {
   /** Canonical text, or null if the setting is then unset. */
   readonly default: string | null;
   readonly doc: string;
+  /** Kafka's type for it, where that is not the name of `type`. */
+  readonly describedAs?: ValueType<unknown>['name'] | 'short';
 }
 
 export type Settings = Readonly<Record<string, Setting>>;

@@ -23,7 +23,12 @@ const replicaList = listOf(matching(/^(\*|\d+:\d+)$/, ''), '* or partition:broke
 const throttledReplicas: ValueType<readonly string[]> = {
   ...replicaList,
   parse(text): Parsed<readonly string[]> | undefined {
-    const parsed = replicaList.parse(text);
+    const parsed = replicaList.parse(
+      text
+        .split(',')
+        .filter((entry) => entry.trim() !== '')
+        .join(),
+    );
     return parsed?.value.includes('*') && parsed.value.length > 1 ? undefined : parsed;
   },
 };
@@ -36,10 +41,10 @@ const gzipLevel: ValueType<number> = {
 
 export const TOPIC_SETTINGS = {
   'cleanup.policy': {
-    type: listOf(oneOf('delete', 'compact'), 'delete, compact or both, separated by a comma'),
+    type: listOf(oneOf('delete', 'compact'), 'delete, compact, both with a comma between them, or nothing'),
     default: 'delete',
     brokerKey: 'log.cleanup.policy',
-    doc: 'What happens to old records. With delete, whole segments go once retention has passed. With compact, only the latest record of each key stays.',
+    doc: 'What happens to old records. With delete, whole segments go once retention has passed. With compact, only the latest record of each key stays. With neither, records stay until DeleteRecords removes them.',
   },
   'compression.gzip.level': {
     type: gzipLevel,
@@ -103,7 +108,7 @@ export const TOPIC_SETTINGS = {
     type: int(1),
     default: '2147483639',
     brokerKey: 'max.decompressed.message.bytes',
-    doc: 'The largest record that a compressed batch may hold. The broker setting max.decompressed.batch.bytes bounds the whole batch.',
+    doc: 'The largest record that a compressed batch may hold. The whole batch is bounded by the broker setting max.decompressed.batch.bytes, or by max.message.bytes if that is more.',
   },
   'max.message.bytes': {
     type: int(0),
@@ -181,6 +186,12 @@ export const TOPIC_SETTINGS = {
 
 const NO_REMOTE_STORAGE = 'There is no remote storage.';
 
+const off: ValueType<boolean> = {
+  ...flag,
+  expected: 'false, the only value supported',
+  parse: (text) => (flag.parse(text)?.value ? undefined : flag.parse(text)),
+};
+
 function inert(type: ValueType<unknown>, fallback: string, doc: string, brokerKey?: string): TopicSetting {
   return { type, default: fallback, doc, brokerKey };
 }
@@ -197,7 +208,7 @@ export const INERT_TOPIC_SETTINGS: Readonly<Record<string, TopicSetting>> = {
   'remote.copy.lag.ms': inert(long(-1), '0', NO_REMOTE_STORAGE, 'log.remote.copy.lag.ms'),
   'remote.log.copy.disable': inert(flag, 'false', NO_REMOTE_STORAGE),
   'remote.log.delete.on.disable': inert(flag, 'false', NO_REMOTE_STORAGE),
-  'remote.storage.enable': inert({ ...oneOf('false'), name: 'boolean' }, 'false', NO_REMOTE_STORAGE),
+  'remote.storage.enable': inert(off, 'false', NO_REMOTE_STORAGE),
   'segment.index.bytes': inert(int(4), '10485760', 'Indexes grow with their segment.', 'log.index.size.max.bytes'),
   'segment.jitter.ms': inert(long(0), '0', 'Segments roll without jitter.', 'log.roll.jitter.ms'),
 };

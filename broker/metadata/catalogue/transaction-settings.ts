@@ -17,6 +17,7 @@ export const TRANSACTION_SETTINGS = {
   },
   'transaction.remove.expired.transaction.cleanup.interval.ms': {
     type: period(),
+    describedAs: 'int',
     default: '3600000',
     doc: 'How often expired transactional ids are removed.',
   },
@@ -32,6 +33,7 @@ export const TRANSACTION_SETTINGS = {
   },
   'transaction.state.log.replication.factor': {
     type: int(1, 32767),
+    describedAs: 'short',
     default: null,
     doc: 'The replicas with which __transaction_state is created. Unset, it is 3, or the number of brokers if that is less.',
   },
@@ -47,6 +49,7 @@ export const TRANSACTION_SETTINGS = {
   },
   'transactional.id.expiration.ms': {
     type: long(1),
+    describedAs: 'int',
     default: '604800000',
     doc: 'How long a transactional id is kept after its last transaction.',
   },

@@ -38,9 +38,36 @@ export function long(min?: number): ValueType<number> {
   return wholeNumber('long', `a 64-bit whole number of at least ${min}`, BigInt(min), BigInt(LONG_MAX));
 }
 
+/** Also takes other 64-bit whole numbers, where `means` says which value of the type they stand for. */
+export function withAliases(
+  type: ValueType<number>,
+  expected: string,
+  means: (value: number) => string | undefined,
+): ValueType<number> {
+  return {
+    name: type.name,
+    expected,
+    parse(text): Parsed<number> | undefined {
+      const written = long().parse(text);
+      return written && type.parse(means(written.value) ?? text);
+    },
+  };
+}
+
+/** Kafka takes 64 bits where 31 are more than enough, so a greater number stands for the greatest. */
+export function capped(min: number, max: number = INT_MAX): ValueType<number> {
+  const expected = `a whole number of at least ${min} (capped at ${max})`;
+  return withAliases(int(min, max), expected, (value) => (value > max ? String(max) : undefined));
+}
+
 /** The period of a timer, which Node limits to 31 bits of milliseconds. */
 export function period(unitMs = 1): ValueType<number> {
-  return { ...int(1, Math.floor(INT_MAX / unitMs)), name: 'long' };
+  return { ...capped(1, Math.floor(INT_MAX / unitMs)), name: 'long' };
+}
+
+/** As in Kafka, a negative number lifts the limit, as far as the type goes. */
+export function orUnlimited(type: ValueType<number>, greatest: string): ValueType<number> {
+  return withAliases(type, `${type.expected}, or -1 for the most`, (value) => (value < 0 ? greatest : undefined));
 }
 
 export const ratio: ValueType<number> = {

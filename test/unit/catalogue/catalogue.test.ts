@@ -13,12 +13,14 @@ import {
   INERT_BROKER_SETTINGS,
   STATIC_BROKER_SETTINGS,
 } from '../../../broker/metadata/catalogue/broker-settings.ts';
+import { describeBrokerConfig } from '../../../broker/metadata/catalogue/describe.ts';
 import { referencePage } from '../../../broker/metadata/catalogue/reference.ts';
 import {
   ALL_TOPIC_SETTINGS,
   INERT_TOPIC_SETTINGS,
   TOPIC_SETTINGS,
 } from '../../../broker/metadata/catalogue/topic-settings.ts';
+import { EMPTY_IMAGE } from '../../../broker/metadata/image.ts';
 import { validateTopicConfig } from '../../../broker/metadata/topic-config.ts';
 
 const ALL = [...Object.entries(ALL_TOPIC_SETTINGS), ...Object.entries(ALL_BROKER_SETTINGS)];
@@ -94,6 +96,7 @@ test.each([
   [{ [MAP]: 'PEER:SSL', ...PAIR }, 'ssl.ca.location must be set'],
   [{ [MAP]: 'CLIENT:SSL', ...PAIR, 'ssl.client.auth': 'required' }, 'ssl.ca.location must be set'],
   [{ 'listener.name.clients.ssl.client.auth': 'required' }, 'name is listener.name.client.ssl.client.auth'],
+  [{ 'log.retention.hours': '0' }, 'at least 1, or -1 for no limit'],
   [{ 'super.users': 'ann' }, 'User:name entries'],
   [{ listeners: 'CLIENT://localhost:9091' }, 'two listeners share port 9091'],
   [{ listeners: 'CLIENT://:9092' }, 'CLIENT would be advertised as 0.0.0.0'],
@@ -118,9 +121,37 @@ test('a default of a topic setting can be changed for all brokers, and not for o
 test.each([
   [{ 'log.retention.hours': '2' }, '7200000'],
   [{ 'log.retention.hours': '-1' }, '-1'],
+  [{ 'log.retention.hours': '-5' }, '-1'],
   [{ 'log.retention.hours': '2', 'log.retention.minutes': '3' }, '180000'],
   [{ 'log.retention.minutes': '3', 'log.retention.ms': '4' }, '4'],
 ])('%j gives topics a retention.ms of %s', (values, retentionMs) => {
   const config = parseBrokerConfig(values);
   expect(config.ok && topicDefaultsOf(config.value.explicit)).toEqual({ 'retention.ms': retentionMs });
+});
+
+function describedWith(values: Record<string, string>): Record<string, string | null> {
+  const config = parseBrokerConfig(values);
+  if (!config.ok) throw new Error(config.message);
+  return Object.fromEntries(describeBrokerConfig(EMPTY_IMAGE, config.value).map(({ name, value }) => [name, value]));
+}
+
+test('no number is described as null, but for the one that Kafka leaves unset too', () => {
+  const unset = Object.entries(describedWith({})).filter(([, value]) => value === null);
+  expect(unset.map(([name]) => name).filter((name) => ALL_BROKER_SETTINGS[name].type.name !== 'string')).toEqual([
+    'log.retention.minutes',
+  ]);
+});
+
+test.each<[Record<string, string>, Record<string, string>]>([
+  [{ 'cluster.brokers': '2' }, { 'default.replication.factor': '2', 'min.insync.replicas': '1' }],
+  [{ 'cluster.brokers': '5' }, { 'offsets.topic.replication.factor': '3', 'transaction.state.log.min.isr': '2' }],
+  [{ 'cluster.brokers': '5', 'default.replication.factor': '2' }, { 'min.insync.replicas': '1' }],
+  [
+    { 'log.retention.hours': '2', 'log.roll.hours': '1' },
+    { 'log.retention.ms': '7200000', 'log.roll.ms': '3600000' },
+  ],
+  [{ 'connections.max.idle.ms': '-1' }, { 'connections.max.idle.ms': '2147483647' }],
+  [{ 'node.id': '7' }, { 'broker.id': '7' }],
+])('a broker with %j describes the values in force', (values, described) => {
+  expect(describedWith(values)).toMatchObject(described);
 });
