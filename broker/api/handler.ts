@@ -2,6 +2,7 @@ import type { Api, RequestOf, ResponseOf } from '../protocol/codec/schema.ts';
 import type { Identity } from '../security/identity.ts';
 import type { Limit } from '../security/limits.ts';
 import type { Rights } from '../security/rights.ts';
+import type { AutomaticCreation } from './automatic-creation.ts';
 import type { ConnectionQuotas } from './connections/connection-quotas.ts';
 import type { ApiContext } from './context.ts';
 import type { FetchSessions } from './fetch/fetch-sessions.ts';
@@ -12,6 +13,7 @@ import type { TurnBudget } from './produce/turn-budget.ts';
 export interface Services {
   readonly context: ApiContext;
   readonly handlers: ReadonlyMap<number, Handler>;
+  readonly automaticCreation: AutomaticCreation;
   readonly fetchSessions: FetchSessions;
   /** How many partitions all parked fetches name. */
   readonly parked: { partitions: number };

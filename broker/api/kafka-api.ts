@@ -3,6 +3,7 @@ import { type Link, UNKNOWN_ADDRESS } from '../host/network.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import { ANONYMOUS, Identity } from '../security/identity.ts';
 import type { Limit } from '../security/limits.ts';
+import { AutomaticCreation } from './automatic-creation.ts';
 import { Connection } from './connections/connection.ts';
 import { ConnectionCounts } from './connections/connection-counts.ts';
 import { IsolationWatch } from './connections/isolation-watch.ts';
@@ -36,6 +37,7 @@ export class KafkaApi {
     this.#services = {
       context,
       handlers: new Map(HANDLERS.map((handler) => [handler.api.key, handler])),
+      automaticCreation: new AutomaticCreation(context),
       fetchSessions: new FetchSessions(host, config['max.incremental.fetch.session.cache.slots']),
       parked: { partitions: 0 },
       inlineBudget: new TurnBudget(host.clock),

@@ -21,10 +21,8 @@ export async function offsetAtTime(content: LogContent, timestampMs: number): Pr
   for (let offset = content.startOffset; ; ) {
     const batch = await nextBatchReaching(content, offset, timestampMs);
     if (batch === undefined) return undefined;
-    const found = await withRecords(batch, MAX_DECOMPRESSED_BYTES, (_, records) =>
-      accept(findRecord(batch, records, content.startOffset, timestampMs)),
-    );
-    if (found.ok && found.value !== undefined) return found.value;
+    const found = await findIn(batch, content.startOffset, timestampMs);
+    if (found !== undefined) return found;
     offset = nextOffsetOf(batch);
   }
 }
@@ -32,7 +30,7 @@ export async function offsetAtTime(content: LogContent, timestampMs: number): Pr
 /** The first record with the greatest timestamp. */
 export async function offsetOfMaxTimestamp(content: LogContent): Promise<TimestampedOffset | undefined> {
   const firstWith = async (ms: number): Promise<TimestampedOffset | undefined> =>
-    ms < 0 ? undefined : offsetAtTime(content, ms);
+    ms < 0 ? firstWithoutTime(content) : offsetAtTime(content, ms);
   const [first, ...later] = content.segments.slice(content.indexOf(content.startOffset));
   if (first === undefined) return undefined;
   const laterMs = later.reduce((max, segment) => Math.max(max, segment.maxTimestampMs), NO_TIMESTAMP);
@@ -40,6 +38,12 @@ export async function offsetOfMaxTimestamp(content: LogContent): Promise<Timesta
   if (found !== undefined || first.baseOffset >= content.startOffset) return found;
   // The first segment's greatest timestamp is that of a deleted record.
   return firstWith(Math.max(await maxTimestampFrom(first, content.startOffset), laterMs));
+}
+
+/** As in Kafka, where no record has a time they all tie. One batch is read, so that such a log is not searched. */
+async function firstWithoutTime(content: LogContent): Promise<TimestampedOffset | undefined> {
+  const batch = await nextBatchReaching(content, content.startOffset, NO_TIMESTAMP);
+  return batch && findIn(batch, content.startOffset, NO_TIMESTAMP);
 }
 
 async function maxTimestampFrom(segment: Segment, offset: number): Promise<number> {
@@ -71,7 +75,7 @@ async function nextBatchReaching(content: LogContent, from: number, timestampMs:
     await segment.loadIndex();
     if (cuts !== segment.cuts) continue;
     let batch: Buffer | undefined;
-    const start = Math.max(segment.index.floorOfTime(timestampMs), segment.floorOf(offset));
+    const start = Math.max(timestampMs < 0 ? 0 : segment.index.floorOfTime(timestampMs), segment.floorOf(offset));
     const end = await segment.scan(start, (bytes, at) => {
       if (maxTimestampOf(bytes, at) < timestampMs || nextOffsetOf(bytes, at) <= offset) return true;
       batch = copyOfBatch(bytes, at);
@@ -81,6 +85,13 @@ async function nextBatchReaching(content: LogContent, from: number, timestampMs:
     if (batch !== undefined) return batch;
     offset = nextOffset;
   }
+}
+
+async function findIn(batch: Buffer, minOffset: number, minMs: number): Promise<TimestampedOffset | undefined> {
+  const found = await withRecords(batch, MAX_DECOMPRESSED_BYTES, (_, records) =>
+    accept(findRecord(batch, records, minOffset, minMs)),
+  );
+  return found.ok ? found.value : undefined;
 }
 
 function findRecord(batch: Buffer, records: Buffer, minOffset: number, minMs: number): TimestampedOffset | undefined {

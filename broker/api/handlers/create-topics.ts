@@ -1,6 +1,7 @@
 import type { NewTopic } from '../../controller/requests.ts';
 import { describeTopicValues } from '../../metadata/catalogue/describe.ts';
 import { invalidConfig, quoted } from '../../metadata/catalogue/setting.ts';
+import { KRAFT_METADATA_TOPIC } from '../../metadata/topic-names.ts';
 import type { ElementOf, RequestOf } from '../../protocol/codec/schema.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
 import { CreateTopics } from '../../protocol/messages/create-topics.ts';
@@ -11,8 +12,6 @@ import { defineHandler } from '../handler.ts';
 type Creatable = ElementOf<RequestOf<typeof CreateTopics>, 'topics'>;
 
 const UNSET = -1;
-/** Kafka's tools take a log of this name for Kafka's own metadata. */
-const KAFKA_METADATA_TOPIC = '__cluster_metadata';
 
 export const createTopics = defineHandler(CreateTopics, createTopicsAccess, async (request, call) => {
   const topics = distinct(request.topics, ({ name }) => name);
@@ -33,7 +32,7 @@ export const createTopics = defineHandler(CreateTopics, createTopicsAccess, asyn
 });
 
 function newTopic({ name, numPartitions, replicationFactor, assignments, configs }: Creatable): Outcome<NewTopic> {
-  if (name === KAFKA_METADATA_TOPIC) return refuse(ErrorCode.INVALID_REQUEST, `The name ${name} is reserved.`);
+  if (name === KRAFT_METADATA_TOPIC) return refuse(ErrorCode.INVALID_REQUEST, `The name ${name} is reserved.`);
   const unset = configs.find(({ value }) => value === null);
   if (unset !== undefined) return invalidConfig(`The topic setting ${quoted(unset.name)} has no value.`);
   const config = Object.fromEntries(configs.map((setting) => [setting.name, setting.value ?? '']));

@@ -9,19 +9,30 @@ import {
 import { anyone } from '../access/rule.ts';
 import { type Call, defineHandler } from '../handler.ts';
 
-const NO_TIME = -1;
+const USER = 'User';
 
 export const createDelegationToken = defineHandler(CreateDelegationToken, anyone, (request, call) => {
-  const { userName } = call.identity;
+  const { userName, isAuthenticated } = call.identity;
+  const principalType = request.ownerPrincipalName ? (request.ownerPrincipalType ?? USER) : USER;
+  const principalName = request.ownerPrincipalName || userName;
+  const isOwn = principalType === USER && principalName === userName;
+  const requestFault =
+    !isOwn && !call.rights.may('CreateTokens', 'User', `${principalType}:${principalName}`)
+      ? ErrorCode.DELEGATION_TOKEN_AUTHORIZATION_FAILED
+      : request.renewers.some((renewer) => renewer.principalType !== USER)
+        ? ErrorCode.INVALID_PRINCIPAL_TYPE
+        : undefined;
+  const errorCode = (isAuthenticated ? requestFault : undefined) ?? refusalCode(call);
+  const timeMs = timeWith(errorCode);
   return {
-    errorCode: refusalCode(call),
-    principalType: request.ownerPrincipalName ? (request.ownerPrincipalType ?? 'User') : 'User',
-    principalName: request.ownerPrincipalName || userName,
-    tokenRequesterPrincipalType: 'User',
+    errorCode,
+    principalType,
+    principalName,
+    tokenRequesterPrincipalType: USER,
     tokenRequesterPrincipalName: userName,
-    issueTimestampMs: NO_TIME,
-    expiryTimestampMs: NO_TIME,
-    maxTimestampMs: NO_TIME,
+    issueTimestampMs: timeMs,
+    expiryTimestampMs: timeMs,
+    maxTimestampMs: timeMs,
   };
 });
 
@@ -33,7 +44,13 @@ export const describeDelegationToken = defineHandler(DescribeDelegationToken, an
 }));
 
 function refuseNewExpiry(_: unknown, call: Call): { errorCode: number; expiryTimestampMs: number } {
-  return { errorCode: refusalCode(call), expiryTimestampMs: NO_TIME };
+  const errorCode = refusalCode(call);
+  return { errorCode, expiryTimestampMs: timeWith(errorCode) };
+}
+
+/** What Kafka leaves in a refusal's fields for times. */
+function timeWith(errorCode: number): number {
+  return errorCode === ErrorCode.DELEGATION_TOKEN_AUTH_DISABLED ? 0 : -1;
 }
 
 function refusalCode({ identity }: Call): number {

@@ -1,6 +1,7 @@
 // Kubernetes takes the place of KRaft's quorum, so this describes the metadata in KRaft's terms. The controller is the
 // leader, every broker is a voter because any can take over, and each commit is one offset.
 import type { BrokerState } from '../../metadata/image.ts';
+import { KRAFT_METADATA_TOPIC } from '../../metadata/topic-names.ts';
 import type { PeerCall } from '../../peer/calls.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { DescribeQuorum } from '../../protocol/messages/describe-quorum.ts';
@@ -8,7 +9,6 @@ import { describeQuorumAccess } from '../access/cluster-rules.ts';
 import type { ApiContext } from '../context.ts';
 import { defineHandler } from '../handler.ts';
 
-const METADATA_TOPIC = '__cluster_metadata';
 const ANSWER_TIMEOUT_MS = 1000;
 const UNKNOWN = -1;
 
@@ -17,9 +17,9 @@ export const METADATA_VERSION: PeerCall<null, number> = { name: 'metadataVersion
 
 export const describeQuorum = defineHandler(DescribeQuorum, describeQuorumAccess, async ({ topics }, { context }) => {
   const asked = topics.flatMap(({ topicName, partitions }) => partitions.map((each) => ({ topicName, ...each })));
-  if (asked.length !== 1 || asked[0]?.topicName !== METADATA_TOPIC || asked[0].partitionIndex !== 0) {
+  if (asked.length !== 1 || asked[0]?.topicName !== KRAFT_METADATA_TOPIC || asked[0].partitionIndex !== 0) {
     const errorCode = ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
-    const errorMessage = `The only quorum is that of partition 0 of ${METADATA_TOPIC}.`;
+    const errorMessage = `The only quorum is that of partition 0 of ${KRAFT_METADATA_TOPIC}.`;
     return {
       topics: topics.map(({ topicName, partitions }) => ({
         topicName,
@@ -45,7 +45,7 @@ export const describeQuorum = defineHandler(DescribeQuorum, describeQuorumAccess
   });
   const quorum = { leaderId: controllerId, leaderEpoch: controllerEpoch, highWatermark: committed, currentVoters };
   return {
-    topics: [{ topicName: METADATA_TOPIC, partitions: [{ partitionIndex: 0, ...quorum }] }],
+    topics: [{ topicName: KRAFT_METADATA_TOPIC, partitions: [{ partitionIndex: 0, ...quorum }] }],
     nodes: [...brokers.values()].map(({ id, peerAddress: { host, port } }) => ({
       nodeId: id,
       listeners: [{ name: 'PEER', host, port }],

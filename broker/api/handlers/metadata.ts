@@ -1,7 +1,7 @@
 import { type ClusterImage, type PartitionState, type TopicState, topicNamed } from '../../metadata/image.ts';
-import { isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
-import { type ElementOf, type RequestOf, type ResponseOf, ZERO_UUID } from '../../protocol/codec/schema.ts';
-import { accept, ErrorCode } from '../../protocol/error-codes.ts';
+import { isInternalTopic } from '../../metadata/topic-names.ts';
+import { type ElementOf, type ResponseOf, ZERO_UUID } from '../../protocol/codec/schema.ts';
+import { ErrorCode } from '../../protocol/error-codes.ts';
 import { Metadata } from '../../protocol/messages/metadata.ts';
 import { metadataAccess } from '../access/topic-rules.ts';
 import {
@@ -11,15 +11,10 @@ import {
   liveEndpoints,
   offlineReplicas,
 } from '../cluster-view.ts';
-import { at, forward } from '../forwarding.ts';
-import { type Call, defineHandler, Hangup } from '../handler.ts';
+import { defineHandler, Hangup } from '../handler.ts';
 import { missingTopicCode } from '../topic-lookup.ts';
 
-type Request = RequestOf<typeof Metadata>;
 type TopicResponse = ElementOf<ResponseOf<typeof Metadata>, 'topics'>;
-
-/** A topic that is created within this time is in the same response, which spares the client a retry. */
-const CREATION_WAIT_MS = 1000;
 
 export const metadata = defineHandler(Metadata, metadataAccess, async (request, call) => {
   const { context, version } = call;
@@ -31,7 +26,8 @@ export const metadata = defineHandler(Metadata, metadataAccess, async (request, 
     return { errorCode, topics: asked.map(({ name, topicId }) => ({ errorCode, name: name ?? '', topicId })) };
   }
   const names = ids.size > 0 ? [] : [...new Set(asked?.map(({ name }) => name ?? ''))];
-  const creationErrors = await createMissing(names, request, call);
+  const creates = request.allowAutoTopicCreation && context.config['auto.create.topics.enable'];
+  const coming = creates ? await call.services.automaticCreation.createMissing(names, call) : undefined;
 
   const { image } = context;
   const live = liveEndpoints(image, call.listenerName);
@@ -53,37 +49,16 @@ export const metadata = defineHandler(Metadata, metadataAccess, async (request, 
           describe(image.topics.get(topicId)) ?? { errorCode: ErrorCode.UNKNOWN_TOPIC_ID, name: null, topicId },
       ),
       ...names.map(
-        (name) => describe(topicNamed(image, name)) ?? withOperations(describeMissing(name, creationErrors.get(name))),
+        (name) => describe(topicNamed(image, name)) ?? withOperations(describeMissing(name, coming?.has(name))),
       ),
     ],
     clusterAuthorizedOperations: request.includeClusterAuthorizedOperations ? clusterOperations(call) : undefined,
   };
 });
 
-/** Gives, for each topic that it tried to create, the error to report should the topic still be missing. */
-async function createMissing(names: readonly string[], request: Request, call: Call): Promise<Map<string, number>> {
-  const { config, image } = call.context;
-  if (!request.allowAutoTopicCreation || !config['auto.create.topics.enable']) return new Map();
-  const missing = names.filter(
-    (name) => !image.topicIdsByName.has(name) && isLegalTopicName(name) && !isInternalTopic(name),
-  );
-  const topics = missing.map((name) => accept({ name, config: {} }));
-  const outcomes = await forward(call, 'createTopics', topics, { timeoutMs: CREATION_WAIT_MS });
-  const transient: number[] = [ErrorCode.TOPIC_ALREADY_EXISTS, ErrorCode.REQUEST_TIMED_OUT, ErrorCode.NOT_CONTROLLER];
-  return new Map(
-    outcomes.map((outcome, index) => [
-      at(missing, index),
-      outcome.ok || transient.includes(outcome.errorCode) ? ErrorCode.LEADER_NOT_AVAILABLE : outcome.errorCode,
-    ]),
-  );
-}
-
-function describeMissing(name: string, creationError: number | undefined): TopicResponse {
-  return {
-    errorCode: creationError ?? missingTopicCode(name),
-    name,
-    isInternal: isInternalTopic(name),
-  };
+function describeMissing(name: string, isComing = false): TopicResponse {
+  const errorCode = isComing ? ErrorCode.LEADER_NOT_AVAILABLE : missingTopicCode(name);
+  return { errorCode, name, isInternal: isInternalTopic(name) };
 }
 
 function describeTopic(

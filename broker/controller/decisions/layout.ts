@@ -26,6 +26,10 @@ export function changeLayout(plan: Plan, config: BrokerConfig, change: LayoutCha
   const demoted = [...new Set(change.demoted ?? before.demoted)].sort((a, b) => a - b);
   let { filling } = before;
   if (brokers !== null && brokers !== before.brokers) {
+    if (config['store.type'] === 'file' && config['node.id'] >= brokers) {
+      const message = `A size of ${brokers} would remove broker ${config['node.id']}, which is the only one.`;
+      return refuse(ErrorCode.INVALID_REQUEST, message);
+    }
     const refusal = checkRoom(plan.image, brokers);
     if (refusal !== undefined) return refusal;
     filling = fillingAfterResize(plan.image, brokers);

@@ -199,9 +199,11 @@ function checkRecords(batch: Buffer, plain: Buffer, rules: BatchRules): Outcome<
   return accept(batch);
 }
 
-/** Adds a record's fault to those of its batch. The first gives the batch its code. */
+/** Adds a record's fault to those of its batch. As in Kafka, a wrong timestamp gives the batch its code, or else the first fault. */
 function blame(sofar: RecordsRefusal | undefined, batchIndex: number, fault: Refusal): RecordsRefusal {
-  const refusal = sofar ?? { ...fault, recordErrors: [] };
+  const decides =
+    sofar === undefined || (fault.errorCode === ErrorCode.INVALID_TIMESTAMP && sofar.errorCode !== fault.errorCode);
+  const refusal = decides ? { ...fault, recordErrors: sofar?.recordErrors ?? [] } : sofar;
   refusal.recordErrors.push({ batchIndex, batchIndexErrorMessage: fault.message });
   return refusal;
 }

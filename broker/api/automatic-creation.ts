@@ -1,0 +1,62 @@
+import { OFFSETS_TOPIC } from '../groups/offsets-topic.ts';
+import { within } from '../host/clock.ts';
+import { isInternalTopic, isLegalTopicName, KRAFT_METADATA_TOPIC } from '../metadata/topic-names.ts';
+import { accept, ErrorCode, type Refusal } from '../protocol/error-codes.ts';
+import { TRANSACTIONS_TOPIC } from '../transactions/context.ts';
+import type { ApiContext } from './context.ts';
+import { at, forward } from './forwarding.ts';
+import type { Call } from './handler.ts';
+
+/** A topic that is created within this time is in the same response, which spares the client a retry. */
+const CREATION_WAIT_MS = 1000;
+const WARN_EVERY_MS = 10_000;
+const UNDER_WAY: readonly number[] = [
+  ErrorCode.TOPIC_ALREADY_EXISTS,
+  ErrorCode.REQUEST_TIMED_OUT,
+  ErrorCode.NOT_CONTROLLER,
+];
+
+/**
+ * Creates the topics that clients ask for in Metadata. As in Kafka, one that cannot be created is reported as unknown:
+ * on any other error clients fail their records, though the cause may pass. The log gives the cause.
+ */
+export class AutomaticCreation {
+  readonly #context: ApiContext;
+  #warnedAtMs = Number.NEGATIVE_INFINITY;
+
+  constructor(context: ApiContext) {
+    this.#context = context;
+  }
+
+  /** Gives the names of those whose creation is done or under way. */
+  async createMissing(names: readonly string[], call: Call): Promise<ReadonlySet<string>> {
+    const { image, groups, transactions, host } = this.#context;
+    const missing = names.filter(
+      (name) => !image.topicIdsByName.has(name) && isLegalTopicName(name) && name !== KRAFT_METADATA_TOPIC,
+    );
+    const ordinary = missing.filter((name) => !isInternalTopic(name));
+    const topics = ordinary.map((name) => accept({ name, config: {} }));
+    // The coordinators know the partitions and settings of their topics.
+    const internal = Object.entries({ [OFFSETS_TOPIC]: groups, [TRANSACTIONS_TOPIC]: transactions }).filter(([name]) =>
+      missing.includes(name),
+    );
+    const outcomes = await Promise.all([
+      forward(call, 'createTopics', topics, { timeoutMs: CREATION_WAIT_MS }),
+      ...internal.map(([, owner]) => within(host.clock, CREATION_WAIT_MS, owner.ensureTopic(), () => accept(null))),
+    ]);
+    const tried = [...ordinary, ...internal.map(([name]) => name)];
+    const coming = new Set<string>();
+    for (const [index, outcome] of outcomes.flat().entries()) {
+      if (outcome.ok || UNDER_WAY.includes(outcome.errorCode)) coming.add(at(tried, index));
+      else this.#warn(at(tried, index), outcome);
+    }
+    return coming;
+  }
+
+  #warn(topic: string, { message }: Refusal): void {
+    const { clock, logger } = this.#context.host;
+    if (clock.nowMs() - this.#warnedAtMs < WARN_EVERY_MS) return;
+    this.#warnedAtMs = clock.nowMs();
+    logger.warn({ topic, cause: message }, 'a topic that a client asked for cannot be created');
+  }
+}
