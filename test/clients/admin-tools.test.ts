@@ -57,6 +57,19 @@ test('kafka-topics', async () => {
   expect(await topics('--list')).toBe('kept\n');
 });
 
+test('kafka-features and kafka-metadata-quorum', async () => {
+  const features = await run('FeatureCommand', 'describe');
+  expect(features).toMatch(/Feature: metadata.version\s.*FinalizedVersionLevel: 4.3-IV0/);
+  expect(features).toMatch(/Feature: transaction.version\s.*FinalizedVersionLevel: 2/);
+  expect(await run('FeatureCommand', 'disable --feature group.version', { mayFail: true })).toContain(
+    'supports only level 1',
+  );
+  const { controllerId } = await ask(cluster.ports[0] as number, Metadata, { topics: [] });
+  const status = await run('MetadataQuorumCommand', 'describe --status');
+  expect(status).toMatch(new RegExp(`LeaderId: +${controllerId}\n.*MaxFollowerLag: +0\n`, 's'));
+  expect(status.match(/"id": \d/g)).toHaveLength(3);
+});
+
 test('kafka-configs', async () => {
   const configs = (args: string) => run('ConfigCommand', args);
   const topic = await create('configured', [[0, 1, 2]], { 'retention.ms': 5000, 'segment.ms': 6000 });

@@ -18,16 +18,11 @@ import { versionsOf } from '../../support/definitions.ts';
 import { eventually } from '../../support/eventually.ts';
 import { ask } from '../../support/wire-client.ts';
 import { only } from '../../support/wire-topic.ts';
-import type { Scenario, Side } from './scenario.ts';
+import { type Scenario, type Side, settled } from './scenario.ts';
 
 const [TOPIC, BROKER] = [2, 4];
 const [SET, DELETE, APPEND, SUBTRACT] = [0, 1, 2, 3];
 const timeoutMs = 30_000;
-
-/** Kafka's broker learns of a change a moment after the answer. Changes arrive in order, so this waits for a later one. */
-async function settled(side: Side): Promise<void> {
-  await side.topic(`settled-${crypto.randomUUID()}`);
-}
 
 async function ownSettings(side: Side, resourceType: number, resourceName: string): Promise<object> {
   await settled(side);

@@ -88,6 +88,11 @@ export class Side {
   }
 }
 
+/** Kafka's broker learns of a change a moment after the answer. Changes arrive in order, so this waits for a later one. */
+export async function settled(side: Side): Promise<void> {
+  await side.topic(`settled-${crypto.randomUUID()}`);
+}
+
 /** Each place where two values differ, as `path: Kafka's -> ours`. */
 export function differences(kafka: unknown, ours: unknown, path = ''): string[] {
   const isTree = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;

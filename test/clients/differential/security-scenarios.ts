@@ -2,6 +2,7 @@ import type { Api } from '../../../broker/protocol/codec/schema.ts';
 import { CreateAcls, DeleteAcls, DescribeAcls } from '../../../broker/protocol/messages/acls.ts';
 import { AlterClientQuotas, DescribeClientQuotas } from '../../../broker/protocol/messages/client-quotas.ts';
 import { CreateTopics } from '../../../broker/protocol/messages/create-topics.ts';
+import { CreateDelegationToken } from '../../../broker/protocol/messages/delegation-tokens.ts';
 import { DeleteTopics } from '../../../broker/protocol/messages/delete-topics.ts';
 import { DescribeCluster } from '../../../broker/protocol/messages/describe-cluster.ts';
 import { DescribeGroups } from '../../../broker/protocol/messages/describe-groups.ts';
@@ -31,6 +32,7 @@ import { eventually } from '../../support/eventually.ts';
 import { ask, type Request, WireClient } from '../../support/wire-client.ts';
 import type { WireTopic } from '../../support/wire-topic.ts';
 import type { Side } from './scenario.ts';
+import { TOKEN_REQUESTS } from './version-scenarios.ts';
 
 export interface Stage {
   readonly scramPort: number;
@@ -79,6 +81,16 @@ export const SECURITY_SCENARIOS: Record<string, (side: Side, stage: Stage) => Pr
     for (const { label, api, request } of GUARDED) {
       await side.note(label, askAs(stage, 'nobody', api, request(stage.topic, api.maxVersion)));
     }
+  },
+
+  async 'delegation tokens'(side, stage) {
+    for (const { label, api, version } of TOKEN_REQUESTS)
+      await side.note(label, askAs(stage, 'nobody', api, {}, version));
+    const forOther = { ownerPrincipalType: 'User', ownerPrincipalName: 'reader' };
+    await side.note('for another user', askAs(stage, 'nobody', CreateDelegationToken, forOther));
+    await side.ask('for another user, with no login', CreateDelegationToken, forOther);
+    const renewers = [{ principalType: 'Group', principalName: 'g' }];
+    await side.note('renewed by a group', askAs(stage, 'nobody', CreateDelegationToken, { renewers }));
   },
 
   async 'some rights'(side, stage) {
@@ -187,7 +199,20 @@ export const SECURITY_SCENARIOS: Record<string, (side: Side, stage: Stage) => Pr
       entity: entity(parts),
       ops: [{ key, value }],
     });
+    const removal = (parts: object, ...keys: string[]) => ({
+      entity: entity(parts),
+      ops: keys.map((key) => ({ key, remove: true })),
+    });
+    const absent = removal({ user: 'q' }, 'request_percentage', 'controller_mutation_rate');
     const entries = {
+      'removing what is absent': removal({ user: 'z' }, 'producer_byte_rate', 'request_percentage'),
+      'removing an unknown key': removal({ user: 'z' }, 'speed'),
+      'removing twice': removal({ user: 'z' }, 'request_percentage', 'request_percentage'),
+      'removing from an address': removal({ ip: '127.0.0.1' }, 'connection_creation_rate'),
+      'removing from every address': removal({ ip: null }, 'connection_creation_rate'),
+      'removing from a user at an address': removal({ ip: null, user: 'z' }, 'connection_creation_rate'),
+      'no change': removal({ user: 'z' }),
+      'setting one and removing others': { ...absent, ops: [...absent.ops, { key: 'consumer_byte_rate', value: 1e9 }] },
       user: set({ user: 'q' }, 1000),
       both: set({ user: 'q', 'client-id': 'c' }, 2000, 'consumer_byte_rate'),
       default: set({ 'client-id': null }, 1e9),
