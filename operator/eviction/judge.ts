@@ -17,7 +17,8 @@ export function isIdle(pod: V1Pod): boolean {
  * Whether a broker's Pod may be evicted. `pods` are all of its cluster's.
  *
  * The controller judges each broker by itself, so two that may each stop must not go together. Among ready Pods the
- * PodDisruptionBudget sees to that. It lets unready ones pass, so here a serving broker waits for all others to be ready.
+ * PodDisruptionBudget sees to that. But it lets an unready Pod pass, so one that the controller still counts on may be
+ * about to stop, and the others wait for it.
  */
 export function judgeEviction(pod: Stored<V1Pod>, pods: readonly Stored<V1Pod>[], testimony: Testimony): StopAnswer {
   if ('failure' in testimony) {
@@ -27,10 +28,13 @@ export function judgeEviction(pod: Stored<V1Pod>, pods: readonly Stored<V1Pod>[]
     return { mayStop: false, reason: `the controller cannot be asked (${testimony.failure})` };
   }
   const { answer, brokers } = testimony;
-  const broker = brokers.find(({ id }) => id === brokerIdOf(pod));
-  const serves = broker?.state === 'active' && broker.replicas > broker.outOfSync;
-  if (!answer.mayStop || !serves) return answer;
-  const awaited = pods.filter((other) => other.metadata.name !== pod.metadata.name && !isReady(other));
+  const isInSync = (each: Stored<V1Pod>): boolean => {
+    const broker = brokers.find(({ id }) => id === brokerIdOf(each));
+    return broker?.state === 'active' && broker.replicas > broker.outOfSync;
+  };
+  if (!answer.mayStop || !isInSync(pod)) return answer;
+  const others = pods.filter(({ metadata }) => metadata.name !== pod.metadata.name);
+  const awaited = others.filter((other) => isInSync(other) && !isReady(other));
   if (awaited.length === 0) return answer;
   const named = listed(awaited.map((other) => `${other.metadata.name} (${whyNotReady(other)})`));
   return { mayStop: false, reason: `brokers stop one at a time, so it waits for ${named}` };

@@ -11,7 +11,7 @@ type Sources = Pick<Context, 'api' | 'caches' | 'admins'>;
 /** Asks afresh each time, so every replica of the operator gives the same answer. A Pod that is no broker's may go. */
 export async function mayEvict(sources: Sources, { namespace, name }: ObjectName): Promise<StopAnswer> {
   const cluster = { namespace, name: name.replace(/-\d+$/, '') };
-  if (sources.caches.liveCluster(cluster) === undefined) return { mayStop: true };
+  if (sources.caches.podsOf(cluster).length === 0) return { mayStop: true };
   const { items: pods } = await sources.api.list<V1Pod>('Pod', namespace, selectorText(selectorLabels(cluster.name)));
   const pod = pods.find(({ metadata }) => metadata.name === name);
   if (pod === undefined || isIdle(pod)) return { mayStop: true };
@@ -20,10 +20,10 @@ export async function mayEvict(sources: Sources, { namespace, name }: ObjectName
 
 async function askController({ admins }: Sources, cluster: ObjectName, brokerId: number): Promise<Testimony> {
   try {
-    // The broker has caught up with the controller by the time it answers, so its list is asked for second.
+    // In this order, the answer reckons with every broker that the list shows as stopped.
     return await admins.call(cluster, async (admin) => ({
-      answer: await admin.mayStop(brokerId),
       brokers: await admin.brokers(),
+      answer: await admin.mayStop(brokerId),
     }));
   } catch (error) {
     if (!(error instanceof AdminError)) throw error;

@@ -32,12 +32,19 @@ describe('the verdict', () => {
     }
   });
 
+  test('does not wait for a broker whose absence the controller has reckoned with', () => {
+    const brokers = [broker(0), broker(1, { state: 'fenced' })];
+    expect(judgeEviction(pod(0), [pod(0), pod(1, 'crashed'), pod(2, 'terminating')], { answer: YES, brokers })).toEqual(
+      YES,
+    );
+  });
+
   test.each([
     ['is fenced', [broker(0, { state: 'fenced' })]],
     ['never registered', []],
     ['is in sync for nothing', [broker(0, { outOfSync: 6 })]],
   ])('lets a broker go that %s, whatever else is down', (_, own) => {
-    const pods = [pod(0, 'unready'), pod(1, 'crashed'), pod(2)];
+    const pods = [pod(0, 'unready'), pod(1, 'crashed'), pod(2, 'unready')];
     expect(judgeEviction(pods[0], pods, { answer: YES, brokers: [...own, broker(2)] })).toEqual(YES);
   });
 
