@@ -6,7 +6,7 @@ import type { AutomaticCreation } from './automatic-creation.ts';
 import type { ConnectionQuotas } from './connections/connection-quotas.ts';
 import type { ApiContext } from './context.ts';
 import type { FetchSessions } from './fetch/fetch-sessions.ts';
-import type { RefusedFirstBatches } from './produce/refused-first-batches.ts';
+import type { RefusedBatches } from './produce/refused-batches.ts';
 import type { TurnBudget } from './produce/turn-budget.ts';
 
 /** What all connections of a broker share. */
@@ -18,7 +18,7 @@ export interface Services {
   /** How many partitions all parked fetches name. */
   readonly parked: { partitions: number };
   readonly inlineBudget: TurnBudget;
-  readonly refusedFirstBatches: RefusedFirstBatches;
+  readonly refusedBatches: RefusedBatches;
 }
 
 /** One request on its way through its handler. */

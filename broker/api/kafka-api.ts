@@ -13,7 +13,7 @@ import { FetchSessions } from './fetch/fetch-sessions.ts';
 import type { Services } from './handler.ts';
 import { HANDLERS } from './handler-table.ts';
 import { METADATA_VERSION } from './handlers/describe-quorum.ts';
-import { RefusedFirstBatches } from './produce/refused-first-batches.ts';
+import { RefusedBatches } from './produce/refused-batches.ts';
 import { TurnBudget } from './produce/turn-budget.ts';
 
 const CLOSE_TIMEOUT_MS = 1000;
@@ -41,7 +41,7 @@ export class KafkaApi {
       fetchSessions: new FetchSessions(host, config['max.incremental.fetch.session.cache.slots']),
       parked: { partitions: 0 },
       inlineBudget: new TurnBudget(host.clock),
-      refusedFirstBatches: new RefusedFirstBatches(host.clock),
+      refusedBatches: new RefusedBatches(host.clock),
     };
     context.calls.serve(METADATA_VERSION, () => context.image.version);
     const periodMs = Math.min(MAX_SWEEP_PERIOD_MS, Math.ceil(config['connections.max.idle.ms'] / 4));

@@ -4,7 +4,7 @@ import { isInternalTopic } from '../../metadata/topic-names.ts';
 import type { RequestOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode, type Outcome } from '../../protocol/error-codes.ts';
 import { Produce } from '../../protocol/messages/produce.ts';
-import { BATCH_HEADER_BYTES, recordCountOf } from '../../protocol/records/batch-header.ts';
+import { recordCountOf } from '../../protocol/records/batch-header.ts';
 import { convertMessageSet } from '../../protocol/records/up-convert.ts';
 import { type BatchRules, validateBatch } from '../../protocol/records/validate-batch.ts';
 import type { Cancel, ServedPartition } from '../../replication/served-partition.ts';
@@ -13,6 +13,7 @@ import { LeaderHints } from '../cluster-view.ts';
 import { type Call, type Handler, Hangup, type Reply } from '../handler.ts';
 import { Admissions } from '../produce/admissions.ts';
 import { batchRulesOf } from '../produce/batch-rules.ts';
+import { sequencedOf } from '../produce/refused-batches.ts';
 import { partitionResponse, type Write } from '../produce/write.ts';
 import { findReplica, findTopic } from '../topic-lookup.ts';
 
@@ -80,6 +81,7 @@ class Production {
       topic: named,
       topicId,
       index,
+      sequenced: this.#call.version < FIRST_VERSION_WITH_BATCHES ? undefined : sequencedOf(records),
       errorCode: 0,
       refusal: undefined,
       replica: undefined,
@@ -88,29 +90,26 @@ class Production {
     const replica = this.#refusalOf(topic) ?? findReplica(this.#call.context, topic, index, -1, 'leader');
     if (typeof replica === 'number') {
       write.errorCode = replica;
-      this.#call.services.refusedFirstBatches.noteRefused(write, records);
+      this.#call.services.refusedBatches.noteRefused(write, replica);
       return write;
     }
     write.replica = replica;
     const rules = batchRulesOf(replica, this.#call, this.#admissions !== undefined);
     const batch =
       this.#call.version < FIRST_VERSION_WITH_BATCHES ? this.#convert(records, rules) : validateBatch(records, rules);
-    if (batch instanceof Promise) {
-      const header = Buffer.from(records.subarray(0, BATCH_HEADER_BYTES));
-      this.#laterAppends.push(batch.then((valid) => this.#admit(write, replica, valid, header)));
-    } else {
-      const admission = this.#admit(write, replica, batch, records);
-      if (admission !== undefined) this.#laterAppends.push(admission);
-    }
+    const later =
+      batch instanceof Promise
+        ? batch.then((valid) => this.#admit(write, replica, valid))
+        : this.#admit(write, replica, batch);
+    if (later !== undefined) this.#laterAppends.push(later);
     return write;
   }
 
   /** Appends at once, unless the batch begins a transaction in its log. */
-  #admit(write: Write, replica: ServedPartition, batch: Outcome<Buffer>, header: Buffer): Promise<void> | undefined {
+  #admit(write: Write, replica: ServedPartition, batch: Outcome<Buffer>): Promise<void> | undefined {
     if (!batch.ok || !this.#admissions?.isNeededFor(batch.value, replica))
-      return void this.#append(write, replica, batch, header);
-    const kept = Buffer.from(header.subarray(0, BATCH_HEADER_BYTES));
-    return this.#admissions.admit(batch.value, replica, (admitted) => this.#append(write, replica, admitted, kept));
+      return void this.#append(write, replica, batch);
+    return this.#admissions.admit(batch.value, replica, (admitted) => this.#append(write, replica, admitted));
   }
 
   async #convert(messageSet: Buffer, rules: BatchRules): Promise<Outcome<Buffer>> {
@@ -128,21 +127,22 @@ class Production {
     return isInternalTopic(topic.name) ? ErrorCode.INVALID_TOPIC_EXCEPTION : undefined;
   }
 
-  #append(write: Write, replica: ServedPartition, batch: Outcome<Buffer>, header: Buffer): void {
+  #append(write: Write, replica: ServedPartition, batch: Outcome<Buffer>): void {
     const acks = this.#acks === -1 ? 'all' : 'leader';
-    const { refusedFirstBatches } = this.#call.services;
+    const { refusedBatches } = this.#call.services;
     const { endOffset } = replica.log;
-    const appended = batch.ok
-      ? (refusedFirstBatches.check(write, batch.value, replica.log) ?? replica.append(batch.value, acks))
-      : batch;
+    const mayBeBehind = batch.ok || batch.errorCode === ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER;
+    const behind = mayBeBehind ? refusedBatches.check(write, replica.log) : undefined;
+    const appended = behind ?? (batch.ok ? replica.append(batch.value, acks) : batch);
     if (!appended.ok) {
-      refusedFirstBatches.noteRefused(write, header);
+      if (behind === undefined) refusedBatches.noteRefused(write, appended.errorCode);
       write.errorCode = appended.errorCode;
       this.#recordErrors += appended.recordErrors?.length ?? 0;
       write.refusal = this.#recordErrors > MAX_RECORD_ERRORS ? { ...appended, recordErrors: undefined } : appended;
       if (appended.limit !== undefined) this.#call.context.limits.count(appended.limit);
       return;
     }
+    refusedBatches.noteAppended(write);
     write.appended = appended.value;
     const records = replica.log.endOffset - endOffset;
     if (batch.ok && records > 0) this.#call.context.traffic.onProduced(write.topicId, batch.value.length, records);
@@ -151,6 +151,8 @@ class Production {
     this.#unacknowledged++;
     const cancel = replica.whenAcknowledged(appended.value.nextOffset, acks, (errorCode) => {
       write.errorCode = errorCode;
+      // The batch is in the log, but another leader may yet take it out.
+      if (errorCode !== ErrorCode.NONE) refusedBatches.noteRefused(write, errorCode);
       if (--this.#unacknowledged === 0) this.#onAcknowledged?.();
     });
     this.#waits.push(cancel);
@@ -165,8 +167,16 @@ class Production {
       });
     }
     timer?.cancel();
-    if (this.#unacknowledged > 0) for (const cancel of this.#waits) cancel();
+    if (this.#unacknowledged > 0) this.#stopWaiting();
     return this.#reply();
+  }
+
+  #stopWaiting(): void {
+    for (const cancel of this.#waits) cancel();
+    for (const write of this.#topics.flatMap(({ writes }) => writes)) {
+      if (write.errorCode === ErrorCode.REQUEST_TIMED_OUT)
+        this.#call.services.refusedBatches.noteRefused(write, write.errorCode);
+    }
   }
 
   #reply(): Reply<typeof Produce> {

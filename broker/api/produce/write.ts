@@ -4,7 +4,7 @@ import { ErrorCode, type Refusal } from '../../protocol/error-codes.ts';
 import type { Produce } from '../../protocol/messages/produce.ts';
 import type { ServedPartition } from '../../replication/served-partition.ts';
 import type { LeaderHints } from '../cluster-view.ts';
-import type { WriteTarget } from './refused-first-batches.ts';
+import type { WriteTarget } from './refused-batches.ts';
 
 type Response = ResponseOf<typeof Produce>;
 type PartitionResponse = ElementOf<ElementOf<Response, 'responses'>, 'partitionResponses'>;
