@@ -32,6 +32,7 @@ import { type Certificates, Security } from './security/security.ts';
 import { leaseName, type ObjectStore } from './store/object-store.ts';
 import { ClockWatch } from './time/clock-watch.ts';
 import { ClusterClock } from './time/cluster-clock.ts';
+import { TimeFile } from './time/time-file.ts';
 import { TransactionCoordinator } from './transactions/coordinator.ts';
 
 export interface BrokerOptions {
@@ -179,6 +180,8 @@ export class Broker implements BrokerView, ApiContext {
     const clusterId = readVolumeCluster(host.disk, config['log.dirs'], this.brokerId);
     const copy = new MetadataCopy(host, config['log.dirs']);
     copy.load();
+    const timeFile = new TimeFile(host, config['log.dirs'], this.#clock);
+    timeFile.load();
     const identity = { brokerId: this.brokerId, incarnation: randomId(host.random) };
     const peers = new Peers(host, identity, secret, timing.sessionTimeoutMs, this.security.tlsOf('PEER'));
     // Before the logs are opened, which gives up the mark of a clean shutdown.
@@ -223,7 +226,9 @@ export class Broker implements BrokerView, ApiContext {
     });
     const clocks = new ClockWatch({
       brokerId: this.brokerId,
+      node: config['broker.node.name'] ?? undefined,
       clock: this.#clock,
+      file: timeFile,
       logger: host.logger,
       calls: this.calls,
       image: () => membership.image,
@@ -252,11 +257,10 @@ export class Broker implements BrokerView, ApiContext {
     this.groups.stop();
     this.transactions.stop();
     replicas.stop();
-    clocks.stop();
     await this.#api?.close();
     this.calls.close();
     peers.close();
-    await Promise.all([logs.close(this.#epoch ?? logs.cleanShutdownEpoch), copy.close()]);
+    await Promise.all([logs.close(this.#epoch ?? logs.cleanShutdownEpoch), copy.close(), clocks.stop()]);
   }
 
   #whyUnready(): string | undefined {

@@ -24,8 +24,9 @@ export function agree(clocksMs: readonly number[], known: TimeBounds): TimeBound
   return { earliestMs: between(known.earliestMs), latestMs: between(known.latestMs) };
 }
 
-export function narrowest(bounds: readonly TimeBounds[]): TimeBounds {
-  return bounds.reduce((best, each) => (widthMs(each) < widthMs(best) - TOLERANCE_MS ? each : best), UNKNOWN);
+/** Its own, unless another broker's are clearly narrower. */
+export function narrowest(own: TimeBounds, others: readonly TimeBounds[]): TimeBounds {
+  return others.reduce((best, each) => (widthMs(each) < widthMs(best) - TOLERANCE_MS ? each : best), own);
 }
 
 export function widthMs({ earliestMs, latestMs }: TimeBounds): number {

@@ -5,6 +5,7 @@ import type { PeerCall, PeerCalls } from '../peer/calls.ts';
 import type { LeaseBody } from '../store/object-store.ts';
 import { TOLERANCE_MS } from './agree.ts';
 import { type ClusterClock, type Reading, TICK_MS, type TimeReport } from './cluster-clock.ts';
+import type { TimeFile } from './time-file.ts';
 
 export const TIME: PeerCall<null, TimeReport> = { name: 'time' };
 
@@ -17,7 +18,9 @@ const CALL_TIMEOUT_MS = 30_000;
 
 export interface ClockWatchContext {
   readonly brokerId: number;
+  readonly node: string | undefined;
   readonly clock: ClusterClock;
+  readonly file: TimeFile;
   readonly logger: Logger;
   readonly calls: PeerCalls;
   image(): ClusterImage;
@@ -43,45 +46,52 @@ export class ClockWatch {
 
   /** Call it when this broker is registered and the metadata has changed. */
   followBrokers(): void {
-    const { clock, image } = this.#context;
-    clock.isAlone = image().brokers.size === 1;
+    const { clock } = this.#context;
+    clock.isAlone = this.#peersElsewhere().length === 0;
     // It may be about to lead, and should stamp no record by a clock that is unchecked.
     if (clock.skewMs === undefined) void this.#compare();
   }
 
-  stop(): void {
+  stop(): Promise<void> {
     this.#timer.cancel();
+    return this.#context.file.close();
   }
 
   #tick(): void {
-    const { clock } = this.#context;
+    const { clock, file } = this.#context;
     clock.tick();
+    file.writeIfDue();
     const isInDoubt = clock.doubtMs > TOLERANCE_MS || Math.abs(clock.skewMs ?? 0) > TOLERANCE_MS;
     if (isInDoubt || clock.nowMs() - this.#comparedAtMs >= COMPARE_EVERY_MS) void this.#compare();
   }
 
   async #compare(): Promise<void> {
-    const { brokerId, clock, image } = this.#context;
+    const { clock } = this.#context;
     if (this.#isComparing || clock.isAlone) return;
     this.#isComparing = true;
     const startMs = clock.nowMs();
-    const readings: Reading[] = [];
-    const peers = [...image().brokers.values()].filter(
-      ({ id, incarnation }) => id !== brokerId && !this.#awaited.has(incarnation),
-    );
+    const readings = new Map<string | number, Reading>();
+    const peers = this.#peersElsewhere().filter(({ incarnation }) => !this.#awaited.has(incarnation));
     const answers = peers.map(async (peer) => {
       this.#awaited.add(peer.incarnation);
       const report = await this.#read(peer);
       this.#awaited.delete(peer.incarnation);
-      if (report !== undefined) readings.push({ report, atMs: clock.nowMs() });
+      if (report !== undefined) readings.set(machineOf(peer), { report, atMs: clock.nowMs() });
     });
     await within<unknown>(clock, ROUND_MS, Promise.all(answers), () => undefined);
     this.#isComparing = false;
     this.#comparedAtMs = startMs;
     // After a pause, the readings are not of one moment.
     if (clock.nowMs() - startMs > TOLERANCE_MS) return;
-    clock.compare(readings);
+    clock.compare([...readings.values()]);
     this.#logSkew();
+  }
+
+  #peersElsewhere(): BrokerState[] {
+    const { brokerId: id, node, image } = this.#context;
+    return [...image().brokers.values()].filter(
+      (peer) => peer.id !== id && machineOf(peer) !== machineOf({ id, node }),
+    );
   }
 
   async #read(peer: BrokerState): Promise<TimeReport | undefined> {
@@ -102,4 +112,9 @@ export class ClockWatch {
     if (Math.abs(skewMs) <= TOLERANCE_MS) logger.info({}, "this machine's clock agrees with the other brokers' again");
     else logger.warn({ skewMs }, "this machine's clock differs from the other brokers', so the broker goes by theirs");
   }
+}
+
+/** Brokers that share a machine share its clock, which must count only once. */
+function machineOf({ id, node }: Pick<BrokerState, 'id' | 'node'>): string | number {
+  return node ?? id;
 }

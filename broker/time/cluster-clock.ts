@@ -15,6 +15,13 @@ export interface TimeReport {
   readonly earlySpans?: readonly EarlySpan[];
 }
 
+/** What outlives a run of the broker. */
+export interface KeptTime {
+  /** A time that has surely passed. */
+  readonly passedMs: number;
+  readonly earlySpans: readonly EarlySpan[];
+}
+
 export interface Reading {
   readonly report: TimeReport;
   /** When it arrived, by `nowMs`. */
@@ -27,7 +34,7 @@ export interface Reading {
  * earliest, so that the doubt keeps data for longer and never for less.
  */
 export class ClusterClock implements Clock {
-  /** The cluster has no other broker, so the machine's clock is all there is. */
+  /** The cluster has no broker on another machine, so this one's clock is all there is. */
   isAlone = false;
   readonly #machine: Clock;
   readonly #earlyStamps = new EarlyStamps();
@@ -62,7 +69,8 @@ export class ClusterClock implements Clock {
     const nowMs = this.nowMs();
     const latestMs = Math.floor(nowMs + this.#offsets.latestMs);
     if (Math.abs(machineMs - latestMs) <= TOLERANCE_MS) return machineMs;
-    const stampMs = this.isAlone || latestMs === Infinity ? machineMs : latestMs;
+    const guessMs = latestMs < Infinity ? latestMs : Math.max(machineMs, Math.floor(nowMs + this.#offsets.earliestMs));
+    const stampMs = this.isAlone ? machineMs : guessMs;
     // The machine's clock may be right after all: every clock steps when a laptop wakes.
     this.#earlyStamps.noteUnchecked(stampMs, nowMs);
     return stampMs;
@@ -95,6 +103,20 @@ export class ClusterClock implements Clock {
     return { clockMs: this.machineMs(), ...(isKnown && { known }), earlySpans: this.#earlyStamps.spans };
   }
 
+  kept(): KeptTime | undefined {
+    const passedMs = Math.floor(this.nowMs() - this.#gapMs() + this.#offsets.earliestMs);
+    return this.isAlone || passedMs === -Infinity ? undefined : { passedMs, earlySpans: this.#earlyStamps.spans };
+  }
+
+  /** Call it before anything else. */
+  resume({ passedMs, earlySpans }: KeptTime): void {
+    const nowMs = this.nowMs();
+    // If the machine's clock is before that time, either it is wrong, or all clocks were and have been set right.
+    this.#previousOffsetMs = Math.min(passedMs, this.machineMs()) - nowMs;
+    this.#offsets = { earliestMs: passedMs - nowMs, latestMs: Infinity };
+    this.#earlyStamps.learn(earlySpans);
+  }
+
   /** Call it every `TICK_MS`. A gap counts towards no age until a comparison has shown that the time did pass. */
   tick(): void {
     const gapMs = this.#gapMs();
@@ -103,14 +125,14 @@ export class ClusterClock implements Clock {
     this.#offsets = { ...this.#offsets, earliestMs: this.#offsets.earliestMs - gapMs };
   }
 
-  /** Takes one reading of each of several other brokers, all from the same moment or nearly. */
+  /** Takes one reading of each of several other machines, all from the same moment or nearly. */
   compare(readings: readonly Reading[]): void {
     if (readings.length === 0) return;
     this.tick();
     const clocksMs = [this.machineMs() - this.nowMs(), ...readings.map(({ report, atMs }) => report.clockMs - atMs)];
     const told = readings.map(({ report: { known = UNKNOWN }, atMs }) => shifted(known, -atMs));
-    const agreed = agree(clocksMs, narrowest([this.#offsets, ...told]));
-    this.#previousOffsetMs = this.#offsets.earliestMs;
+    const agreed = agree(clocksMs, narrowest(this.#offsets, told));
+    if (this.#offsets.latestMs < Infinity) this.#previousOffsetMs = this.#offsets.earliestMs;
     this.#offsets = agreed;
     this.#earlyStamps.check(agreed.latestMs);
     for (const { report } of readings) this.#earlyStamps.learn(report.earlySpans ?? []);

@@ -14,7 +14,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   log: ['host', 'protocol'],
   metadata: ['host', 'protocol'],
   store: BASE,
-  time: [...BASE, 'peer/calls.ts', 'store/object-store.ts'],
+  time: [...BASE, 'log/sealed-file.ts', 'peer/calls.ts', 'store/object-store.ts'],
   controller: [...BASE, 'store', 'peer'],
   membership: [...BASE, 'store', 'peer', 'controller'],
   replication: [...BASE, 'log', 'peer', 'controller/session-messages.ts', 'controller/events.ts'],
