@@ -161,6 +161,14 @@ const BROKER_ALERTS: readonly Alert[] = [
     summary: 'A certificate expires within a week.',
     description: `${broker} has a certificate for {{ $labels.listener }} with {{ $value | humanizeDuration }} left.`,
   },
+  {
+    name: 'TidemarkClockSkew',
+    expr: `max by (${CLUSTER}, broker) (abs(tidemark_clock_skew_seconds)) > 10`,
+    lasting: '5m',
+    severity: 'warning',
+    summary: "A broker's clock is wrong.",
+    description: `${broker} has a clock that is {{ $value | humanizeDuration }} off the cluster's time.`,
+  },
 ];
 
 const OPERATOR_ALERTS: readonly Alert[] = [

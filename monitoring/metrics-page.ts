@@ -32,8 +32,9 @@ such as the shrinks of its own shutdown. Unclean elections are also counted in t
 
 ## Lag
 
-- A replica's lag is measured on its leader, so that of a dead follower grows. One that is out of sync and has not
-  fetched from this leader yet is taken to be where the leadership began, so it may be further behind.
+- A replica's lag is measured on its leader, so that of a dead follower grows. One that has not fetched from this
+  leader yet is taken to be where it left the ISR. If the leader did not see it leave, its records and bytes are unknown,
+  and those series and their sums are left out. Its seconds count from the start of the leadership.
 - Replicas that a reassignment is filling count as remaining bytes, and not as out of sync or in \`tidemark_follower_*\`.
 - A group's coordinator asks the leaders for their high watermarks in each scrape. A partition whose leader does not
   answer within a second is left out, and so is its topic's sum.

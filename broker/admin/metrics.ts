@@ -66,6 +66,7 @@ export class BrokerMetrics {
   *#write(page: Page, broker: MeasuredBroker): Generator<void> {
     const replicas = [...broker.replicas()];
     page.add('tidemark_broker_ready', [], Number(broker.readiness().ready));
+    if (broker.clockSkewMs !== undefined) page.add('tidemark_clock_skew_seconds', [], broker.clockSkewMs / 1000);
     this.#controller.write(page, broker);
     writePlacement(page, broker);
     writeConnections(page, broker.security.stats());

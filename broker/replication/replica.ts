@@ -5,6 +5,7 @@ import { ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
 import type { Ending } from '../protocol/records/marker.ts';
 import type { ReplicationContext } from './context.ts';
 import { type FlushedReplica, FlushPolicy } from './flush-policy.ts';
+import { departuresIn } from './follower-lags.ts';
 import { Leadership, type LedReplica } from './leadership.ts';
 import type { Cancel, ServedPartition } from './served-partition.ts';
 
@@ -25,6 +26,8 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
   log: Log;
   minIsr = 1;
   leadership: Leadership | undefined;
+  /** For each broker that is out of sync, where it was on leaving the ISR, if this replica saw that. */
+  leftIsrAt: ReadonlyMap<number, number | undefined> | undefined;
   /** Set by the fetcher while it follows a leader. */
   onCountedOffsetRaised: (() => void) | undefined;
   readonly flushPolicy: FlushPolicy;
@@ -82,6 +85,7 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
 
   update(state: PartitionState, config: TopicConfig): void {
     const isNewEpoch = state.leaderEpoch !== this.state.leaderEpoch;
+    this.leftIsrAt = departuresIn(state, this, this.#context.brokerId);
     this.state = state;
     this.config = config;
     this.minIsr = minInSyncReplicas(config, replicationFactor(state));

@@ -178,6 +178,9 @@ export function laggingFollowers(facts: Facts): Finding[] {
 }
 
 function describeLag(lag: ReplicaLag & { leader: number }): string {
+  if (lag.isLowerBound) {
+    return `On ${partitionNamed(lag)} it has not fetched from broker ${lag.leader}, which has led for ${duration(lag.seconds)}.`;
+  }
   const amount = `${counted(lag.records, 'record')} (${bytes(lag.bytes)}, ${duration(lag.seconds)})`;
   return `On ${partitionNamed(lag)} it is ${amount} behind broker ${lag.leader}.`;
 }

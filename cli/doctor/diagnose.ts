@@ -1,6 +1,7 @@
 import type { Place, Unreachable } from '../connect/target.ts';
 import { present } from '../terminal/text.ts';
 import { downBrokers, failedStorage, fullDisks, laggingFollowers } from './broker-faults.ts';
+import { wrongClocks } from './clocks.ts';
 import { controlFaults } from './control-faults.ts';
 import type { Facts } from './facts.ts';
 import type { Finding } from './finding.ts';
@@ -19,7 +20,7 @@ export function diagnose(facts: Facts): Finding[] {
   findings.push(...offlinePartitions(facts, findings), ...underMinIsr(facts, findings));
   // Leaders are bound to be uneven while a broker is in trouble, and the operator's verdict would only repeat it.
   if (findings.length === 0) findings.push(...leaderSkew(facts), ...unreadyResource(facts));
-  return [...findings, ...poorSpread(facts), ...longTransactions(facts), ...notes(facts)];
+  return [...findings, ...poorSpread(facts), ...wrongClocks(facts), ...longTransactions(facts), ...notes(facts)];
 }
 
 export function isHealthy(findings: readonly Finding[]): boolean {

@@ -13,6 +13,7 @@ type FindingCode =
   | 'ReplicasShareNode'
   | 'ReplicasShareZone'
   | 'ZoneUnknown'
+  | 'ClockSkewed'
   | 'LeaderSkew'
   | 'TransactionOpen'
   | 'ClusterNotReady'

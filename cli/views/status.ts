@@ -63,7 +63,9 @@ function brokerTable({ brokers }: Status): string[] {
       bar(leaders / most, 10),
       number(replicas),
       outOfSync > 0 ? wary(number(outOfSync)) : '0',
-      lag === undefined ? dim('-') : `${counted(lag.records, 'record')}, ${duration(lag.seconds)}`,
+      lag === undefined
+        ? dim('-')
+        : `${lag.isLowerBound ? '? records' : counted(lag.records, 'record')}, ${duration(lag.seconds)}`,
       disk?.full ? bad('full') : bytes(disk?.freeBytes ?? null),
     ];
   });

@@ -159,6 +159,13 @@ const BROKERS = [
       levels: ['green', [10, 'red']],
       queries: { 'broker {{broker}}': sum(of('tidemark_lease_age_seconds'), 'broker') },
     }),
+    graph({
+      title: 'Clock skew',
+      description: "How far each machine's clock is off the time that the brokers agree on, in either direction.",
+      unit: 's',
+      levels: ['green', [10, 'orange']],
+      queries: { 'broker {{broker}}': sum(`abs(${of('tidemark_clock_skew_seconds')})`, 'broker') },
+    }),
   ],
 ];
 

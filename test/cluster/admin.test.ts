@@ -50,7 +50,7 @@ test('a topic is created, changed, moved and deleted through any broker', async 
   expect(await first.topics()).toEqual([]);
 });
 
-test('the metrics show a lost follower once, and its lag growing', async () => {
+test('the metrics show a lost follower once, and its lag growing, whoever leads', async () => {
   const controller = (await cluster.admin().cluster()).controllerId as number;
   const [lost, leader] = cluster.ids.filter((id) => id !== controller);
   const topic = await WireTopic.create(cluster.ports, 'watched', { replicas: [[leader, lost, controller]] });
@@ -67,6 +67,23 @@ test('the metrics show a lost follower once, and its lag growing', async () => {
   expect(await sum(`replica_lag_records${series}`)).toBe(6);
   expect(await sum(`replica_lag_bytes${series}`)).toBe(3 * batchOf(['a', 'b']).length);
   expect(await sum(`replica_lag_seconds${series}`)).toBeLessThan(await sum(`replica_lag_seconds${series}`));
+
+  await cluster.kill(leader, 'SIGTERM');
+  expect(await cluster.metric(`tidemark_replica_lag_records${series}`, [controller])).toBe(6);
+  // After its restart, this leader has never seen the follower.
+  await cluster.restart(leader);
+  const admin = cluster.admin(controller);
+  await eventually(async () => {
+    await admin.electLeaders({ kind: 'preferred' });
+    const [{ leader: leads, replicaStates }] = await admin.partitions({ topic: 'watched' });
+    expect([leads, replicaStates[1]]).toMatchObject([leader, { lagRecords: null, lagSeconds: expect.any(Number) }]);
+  });
+  const page = await (await fetch(`${cluster.adminUrl(leader)}/metrics`)).text();
+  expect(page.match(new RegExp(`^\\w+_lag_\\w+(?=.*follower="${lost}")`, 'gm'))).toEqual([
+    'tidemark_replica_lag_seconds',
+    'tidemark_follower_max_lag_seconds',
+  ]);
+  expect(((await admin.survey()).brokers[leader] as BrokerReport).lagging).toMatchObject([{ isLowerBound: true }]);
 
   await cluster.restart(lost);
   await cluster.untilHealthy();

@@ -19,7 +19,7 @@ export const ReplicaDetail = z.object({
   /** The leader epoch of its last batch, or -1. */
   lastEpoch: z.int().nullable(),
   sizeBytes: count.nullable(),
-  /** These three come from the leader. */
+  /** These three come from the leader. The first two are also null while it does not know where the replica is. */
   lagRecords: count.nullable(),
   lagBytes: count.nullable(),
   lagSeconds: z.number().nullable(),

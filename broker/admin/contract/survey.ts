@@ -3,7 +3,15 @@ import { brokerId, count, partitionName } from './fields.ts';
 
 const seconds = z.number().min(0);
 
-export const ReplicaLag = z.object({ ...partitionName, follower: brokerId, records: count, bytes: count, seconds });
+export const ReplicaLag = z.object({
+  ...partitionName,
+  follower: brokerId,
+  records: count,
+  bytes: count,
+  seconds,
+  /** Its leader does not know where it is, so it may be any amount further behind. */
+  isLowerBound: z.boolean().optional(),
+});
 export type ReplicaLag = z.infer<typeof ReplicaLag>;
 
 /** What one broker says of itself. */
@@ -30,6 +38,8 @@ export const BrokerReport = z.object({
     /** Why it cannot reach the metadata store, if it needs to and cannot. */
     storeFailure: z.string().nullable(),
   }),
+  /** How far its machine's clock is ahead of the cluster's time. Missing if it has no other broker to compare with. */
+  clockSkewSeconds: z.number().optional(),
   /** Those that this run has committed as the controller. */
   isrShrinks: count,
   isrExpands: count,

@@ -213,6 +213,11 @@ export const METRICS = {
     labels: [],
     help: 'Time since the Lease was renewed. Only its holder has this series.',
   },
+  tidemark_clock_skew_seconds: {
+    type: 'gauge',
+    labels: [],
+    help: "How far this machine's clock is ahead of the time that the brokers agree on. A lone broker has no such series.",
+  },
   tidemark_event_loop_delay_seconds: {
     type: 'histogram',
     labels: [],

@@ -6,6 +6,8 @@ import type { PartitionDetail, PartitionInfo, PartitionList, PartitionQuery, Rep
 import { currentImage, existingTopic } from './lookups.ts';
 import { partitionInfosOf } from './topics.ts';
 
+type Lag = [follower: number, records: number | null, bytes: number | null, seconds: number];
+
 interface Position {
   readonly endOffset: number;
   readonly lastEpoch: number;
@@ -14,7 +16,7 @@ interface Position {
   readonly led?: {
     readonly startOffset: number;
     readonly highWatermark: number;
-    readonly lags: [follower: number, records: number, bytes: number, seconds: number][];
+    readonly lags: Lag[];
   };
 }
 
@@ -31,10 +33,13 @@ export function servePositions(broker: BrokerView): void {
     const { failed, startOffset, endOffset, lastEpoch, sizeBytes, highWatermark } = replica.log;
     if (failed) return undefined;
     if (!replica.isLeader) return { endOffset, lastEpoch, sizeBytes };
-    const lags = followerLagsOf(replica, broker.host.clock.nowMs());
+    const lags = followerLagsOf(replica, broker.host.clock.nowMs()).map(
+      ({ follower, records, bytes, seconds, isLowerBound }): Lag =>
+        isLowerBound ? [follower, null, null, seconds] : [follower, records, bytes, seconds],
+    );
     return {
       ...{ endOffset, lastEpoch, sizeBytes },
-      led: { startOffset, highWatermark, lags: lags.map((lag) => [lag.follower, lag.records, lag.bytes, lag.seconds]) },
+      led: { startOffset, highWatermark, lags },
     };
   });
 }

@@ -35,6 +35,7 @@ function reportOf(broker: BrokerView, space: VolumeSpace | undefined): OwnReport
     controller: broker.isController,
     disk: { full: !broker.hasSpace, freeBytes, sizeBytes, reservedBytes: broker.config['log.reserved.bytes'] },
     control: { hearsController, leaseAgeSeconds: leaseAgeMs === undefined ? null : leaseAgeMs / 1000, storeFailure },
+    clockSkewSeconds: broker.clockSkewMs === undefined ? undefined : broker.clockSkewMs / 1000,
     isrShrinks: broker.isrChanges.shrinks,
     isrExpands: broker.isrChanges.expands,
     ...summariseLag(broker.followerLags()),
@@ -49,7 +50,7 @@ function summariseLag(lags: Iterable<FollowerLag>): Pick<BrokerReport, 'maxLagRe
   for (const lag of lags) {
     maxLagRecords = Math.max(maxLagRecords, lag.records);
     maxLagSeconds = Math.max(maxLagSeconds, lag.seconds);
-    if (lag.records === 0) continue;
+    if (lag.records === 0 && !lag.isLowerBound) continue;
     const worst = [...(byFollower.get(lag.follower) ?? []), lag].sort(worstFirst);
     byFollower.set(lag.follower, worst.slice(0, LAGGING_PER_FOLLOWER));
   }

@@ -147,6 +147,15 @@ groups:
           summary: A certificate expires within a week.
           description: Broker {{ $labels.broker }} of {{ $labels.namespace }}/{{ $labels.cluster }} has a certificate for {{ $labels.listener }} with {{ $value | humanizeDuration }} left.
           runbook_url: docs/runbook.md#tidemarkcertificateexpiring
+      - alert: TidemarkClockSkew
+        expr: max by (namespace, cluster, broker) (abs(tidemark_clock_skew_seconds)) > 10
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A broker's clock is wrong.
+          description: Broker {{ $labels.broker }} of {{ $labels.namespace }}/{{ $labels.cluster }} has a clock that is {{ $value | humanizeDuration }} off the cluster's time.
+          runbook_url: docs/runbook.md#tidemarkclockskew
   - name: tidemark-operator
     rules:
       - alert: TidemarkReconcileStuck

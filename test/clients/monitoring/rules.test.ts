@@ -155,6 +155,15 @@ const CASES: Record<string, Case> = {
     description: 'Broker 2 of shop/events has a certificate for PEER with 6d 0h 0m 0s left.',
     quiet: [{ 2: { [EXPIRY]: () => 8 * 86_400 } }, { 2: { [EXPIRY]: from(10, 90 * 86_400, 86_400) } }],
   },
+  TidemarkClockSkew: {
+    fires: [{ 2: { tidemark_clock_skew_seconds: from(35, 90) } }, { 2: { tidemark_clock_skew_seconds: () => -90 } }],
+    labels: { ...EVENTS, broker: '2' },
+    description: "Broker 2 of shop/events has a clock that is 1m 30s off the cluster's time.",
+    quiet: [
+      { 2: { tidemark_clock_skew_seconds: () => -9 } },
+      { 2: { tidemark_clock_skew_seconds: between(35, 40, 90) } },
+    ],
+  },
   TidemarkReconcileStuck: {
     fires: [{ operator: { [UNSETTLED]: (minute) => (minute < 24 ? undefined : 60 * (minute - 24)) } }],
     labels: { kind: 'Topic', resource_namespace: 'shop', resource: 'orders' },

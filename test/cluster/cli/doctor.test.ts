@@ -1,7 +1,7 @@
 // The tests are one story: each starts where the one before ended.
 import { statfsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import type { Finding } from '../../../cli/doctor/finding.ts';
 import { batchOf } from '../../support/batches.ts';
 import { commandLineOf, spawnTidemark } from '../../support/command-line.ts';
@@ -116,6 +116,19 @@ test('the count of unclean elections outlives the controller that made them', as
   await cluster.untilHealthy();
   expect(await cluster.metric('tidemark_leader_elections_total{kind="unclean"}')).toBe(0);
   expect(await cluster.metric('tidemark_recorded_unclean_elections')).toBe(1);
+});
+
+test('a wrong clock, which the metrics show too', async () => {
+  await cluster.kill(0, 'SIGTERM');
+  const hourSlow = 'const now = Date.now; Date.now = () => now() - 3_600_000;';
+  vi.stubEnv('NODE_OPTIONS', `--import=data:text/javascript,${encodeURIComponent(hourSlow)}`);
+  cluster.spawnBroker(0);
+  vi.unstubAllEnvs();
+  await diagnosis("The clock of broker 0 is 60 min behind the cluster's time");
+  expect(await cluster.metric('tidemark_clock_skew_seconds', [0])).toBeCloseTo(-3600, -1);
+  await cluster.kill(0, 'SIGTERM');
+  await cluster.restart(0);
+  await cluster.untilHealthy();
 });
 
 test('a metadata store that does not answer, also once the controller is lost with it', async () => {
