@@ -42,7 +42,7 @@ export interface DiskFile {
 
 /** A range of a file, lent out to be sent. Its file stays open and its bytes stay the same until it is released. */
 export interface FileSlice {
-  readonly file: DiskFile;
+  readonly file: Pick<DiskFile, 'descriptor' | 'read'>;
   readonly position: number;
   readonly length: number;
   /** The lender sets this, and calls `onRevoked`, before it changes the bytes. Nothing more may be sent then. */

@@ -18,7 +18,17 @@ const MAX_SCANS = 4;
 const headers = Buffer.allocUnsafeSlow(8 * 1024);
 
 /** A file holds something other than what was written. */
-export class DamageError extends Error {}
+export class DamageError extends Error {
+  readonly file: PooledFile | undefined;
+
+  constructor(message: string, file?: PooledFile) {
+    super(message);
+    this.file = file;
+  }
+}
+
+/** A read has come to damage that is known, and awaits its repair. */
+export class KnownDamageError extends DamageError {}
 
 /** Gets the batch at `at` in `bytes`, which it must not keep. Returning false ends the walk before that batch. */
 export type Visit = (bytes: Buffer, at: number, position: number) => boolean;
@@ -34,7 +44,7 @@ export function walkHeaders(file: PooledFile, from: number, to: number, visit: V
     }
     const at = position - chunkStart;
     if (position + BATCH_HEADER_BYTES > chunkEnd || !isPlausibleHeader(headers, at)) {
-      throw new DamageError(`there is no batch at byte ${position}`);
+      throw new DamageError(`there is no batch at byte ${position}`, file);
     }
     if (!visit(headers, at, position)) break;
     position += batchBytesOf(headers, at);
@@ -46,7 +56,7 @@ export function walkHeaders(file: PooledFile, from: number, to: number, visit: V
 export function readMarkerAt(file: PooledFile, position: number): Marker | undefined {
   const batch = Buffer.alloc(MAX_MARKER_BYTES);
   const isWhole = file.use().read(batch, position) >= batchBytesOf(batch);
-  if (!isWhole || !hasValidCrc(batch)) throw new DamageError(`the marker at byte ${position} is damaged`);
+  if (!isWhole || !hasValidCrc(batch)) throw new DamageError(`the marker at byte ${position} is damaged`, file);
   return readMarker(batch);
 }
 

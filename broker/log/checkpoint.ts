@@ -14,6 +14,7 @@ export interface Checkpoint {
   readonly firstOffset: number;
   readonly startOffset: number;
   readonly highWatermark: number;
+  /** If there are none, recovery reads the whole log, and `producers` are those from before it. */
   readonly segments: readonly SegmentSummary[];
   readonly epochs: readonly EpochEntry[];
   readonly producers: readonly ProducerState[];
@@ -24,9 +25,33 @@ export function endOfCheckpoint(checkpoint: Checkpoint): number {
   return checkpoint.segments.at(-1)?.nextOffset ?? checkpoint.firstOffset;
 }
 
-/** Says where the log begins, and vouches for nothing in it. */
-export function bareCheckpoint(topicId: string, firstOffset: number, startOffset: number): Checkpoint {
-  return { topicId, firstOffset, startOffset, highWatermark: startOffset, segments: [], epochs: [], producers: [] };
+/** Up to there the log was synced, and had the epochs that the checkpoint lists. */
+export function vouchedOffsetOf(checkpoint: Checkpoint | undefined): number {
+  if (checkpoint === undefined) return 0;
+  return checkpoint.segments.length === 0 && checkpoint.epochs.length > 0
+    ? checkpoint.highWatermark
+    : endOfCheckpoint(checkpoint);
+}
+
+/** What a checkpoint can say of a log whatever becomes of its segments' bytes. */
+export type LogOutline = Omit<Checkpoint, 'topicId' | 'segments'>;
+
+/** A log that holds nothing yet. */
+export function emptyOutline(
+  firstOffset: number,
+  startOffset: number,
+  producers: readonly ProducerState[],
+): LogOutline {
+  return { firstOffset, startOffset, highWatermark: startOffset, epochs: [], producers };
+}
+
+/** All below `syncedOffset` must be durable by the time it is written. */
+export function outlineOf(content: LogContent, syncedOffset: number): LogOutline {
+  const { startOffset, cleaning } = content;
+  const firstOffset = content.segments[0]?.baseOffset ?? startOffset;
+  const highWatermark = Math.min(content.highWatermark, syncedOffset);
+  const [epochs, producers] = [content.epochs.before(highWatermark), content.producers.before(firstOffset)];
+  return { firstOffset, startOffset, highWatermark, epochs, producers, cleaning };
 }
 
 /** Describes the content as it is at the call. Segments wholly before its start are left out. */

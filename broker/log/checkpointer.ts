@@ -24,15 +24,14 @@ export class Checkpointer {
     this.#tasks = tasks;
     this.#takenAtMs = this.#nowMs();
     const { startOffset, highWatermark } = content;
-    this.#last =
-      files.exists && files.checkpointOffset === undefined ? { startOffset } : { startOffset, highWatermark };
+    this.#last = files.exists && !files.matchedCheckpoint ? { startOffset } : { startOffset, highWatermark };
     this.noteMoved();
   }
 
   get hasNews(): boolean {
-    const { startOffset, highWatermark, lostHead } = this.#content;
-    // A checkpoint would make a lost head look like retention.
-    if (lostHead || !this.#files.exists) return false;
+    const { startOffset, highWatermark, lostHead, unfinished } = this.#content;
+    // A checkpoint would make a lost head look like retention, and would vouch for state that is not whole.
+    if (lostHead || unfinished !== undefined || !this.#files.exists) return false;
     return startOffset !== this.#last.startOffset || highWatermark !== this.#last.highWatermark;
   }
 

@@ -1,12 +1,29 @@
+import type { OffsetRange } from './log.ts';
+
 export const CHECKPOINT_FILE = 'log.checkpoint';
 /** What compaction is writing. */
 export const DRAFT_FILE = 'compaction.draft';
+/** What a repair is writing. */
+export const REPAIR_FILE = 'repair.draft';
+/** No topic's name has a plus sign. */
+export const ASIDE_PREFIX = 'aside+';
+export const DAMAGED_SUFFIX = '.damaged';
 export const IDENTITY_FILE = 'partition.metadata';
 export const SEGMENT_SUFFIXES = ['log', 'index', 'timeindex', 'txnindex'] as const;
 export type SegmentSuffix = (typeof SEGMENT_SUFFIXES)[number];
 
 export function segmentFileName(baseOffset: number, suffix: SegmentSuffix): string {
-  return `${String(baseOffset).padStart(20, '0')}.${suffix}`;
+  return `${padded(baseOffset)}.${suffix}`;
+}
+
+/** It holds what was left of records that no replica had sound. */
+export function lostFileName({ firstOffset, nextOffset }: OffsetRange): string {
+  return `${padded(firstOffset)}.${padded(nextOffset)}.lost${DAMAGED_SUFFIX}`;
+}
+
+export function parseLostFileName(name: string): OffsetRange | undefined {
+  const match = /^(\d{20})\.(\d{20})\.lost\.damaged$/.exec(name);
+  return match === null ? undefined : { firstOffset: Number(match[1]), nextOffset: Number(match[2]) };
 }
 
 /** Undefined for a file that is no part of a segment. */
@@ -23,4 +40,8 @@ export function startMarkerName(firstOffset: number): string {
 
 export function parseStartMarkerName(name: string): number | undefined {
   return /^\d{1,16}\.start$/.test(name) ? Number.parseInt(name, 10) : undefined;
+}
+
+function padded(offset: number): string {
+  return String(offset).padStart(20, '0');
 }

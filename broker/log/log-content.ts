@@ -1,8 +1,16 @@
 import { baseOffsetOf, leaderEpochOf } from '../protocol/records/batch-header.ts';
+import type { Checkpoint } from './checkpoint.ts';
 import { NEVER_CLEANED } from './compaction/cleaning-state.ts';
 import { LeaderEpochs } from './leader-epochs.ts';
 import { ProducerStates } from './producer-states.ts';
+import type { RecoveryCause } from './recovery.ts';
 import type { Segment } from './segment.ts';
+
+/** A recovery that met damage. It knows nothing of the producers, markers and epochs in there, so it must run again. */
+export interface UnfinishedRecovery {
+  readonly cause: RecoveryCause;
+  readonly checkpoint: Checkpoint | undefined;
+}
 
 /** What a log holds, as memory knows it. */
 export class LogContent {
@@ -14,8 +22,13 @@ export class LogContent {
   highWatermark = 0;
   lostHead = false;
   cleaning = NEVER_CLEANED;
-  /** How often committed records were withdrawn. */
+  /** How often committed records were withdrawn or replaced. */
   rewinds = 0;
+  /** Below it, tombstones and markers may have expired, here or in the log that this was copied from. */
+  expiredOffset = 0;
+  /** How often compaction has let some expire since the log was opened. */
+  expiries = 0;
+  unfinished: UnfinishedRecovery | undefined;
 
   /** Where the segment that holds the start offset begins. */
   get firstOffset(): number {
@@ -34,6 +47,15 @@ export class LogContent {
     return this.segments.reduce((sum, segment) => sum + segment.sizeBytes, 0);
   }
 
+  get isDamaged(): boolean {
+    return this.segments.some(({ damage }) => damage.length > 0);
+  }
+
+  /** Call it when segments have been added or replaced other than by `note`. */
+  findExpiredOffset(): void {
+    this.expiredOffset = this.segments.findLast(({ expiredOffset }) => expiredOffset > 0)?.expiredOffset ?? 0;
+  }
+
   /** The index of the segment that holds the offset, or of the nearest one. */
   indexOf(offset: number): number {
     const { segments } = this;
@@ -49,6 +71,7 @@ export class LogContent {
   /** Accounts for a batch that is now at the end of the last segment's file. */
   note(segment: Segment, header: Buffer, at: number, intervalBytes: number, wallMs: number): void {
     segment.note(header, at, intervalBytes, wallMs);
+    this.expiredOffset = Math.max(this.expiredOffset, segment.expiredOffset);
     this.epochs.note(leaderEpochOf(header, at), baseOffsetOf(header, at));
     this.producers.apply(header, at, wallMs);
   }

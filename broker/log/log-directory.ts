@@ -3,6 +3,7 @@ import { Scanner } from './batch-scan.ts';
 import { CheckpointRounds } from './checkpoint-rounds.ts';
 import { holdsAllOf, readCleanMarker, removeCleanMarker, writeCleanMarker } from './clean-marker.ts';
 import { DiskSpace } from './disk-space.ts';
+import { ASIDE_PREFIX } from './file-names.ts';
 import { Housekeeping, type HousekeepingOptions } from './housekeeping.ts';
 import type { Log, LogConfig, LogId, LogStore } from './log.ts';
 import { LogContent } from './log-content.ts';
@@ -10,7 +11,7 @@ import { readCheckpoint, readDescription } from './log-description.ts';
 import { LogFiles } from './log-files.ts';
 import { OpenFiles } from './open-files.ts';
 import { Pace } from './pace.ts';
-import { PartitionLog } from './partition-log.ts';
+import { type LogEvents, PartitionLog } from './partition-log.ts';
 import { ProducerBudget, type ProducerLimit } from './producer-budget.ts';
 import { type RecoveryCause, recover } from './recovery.ts';
 import type { Volume } from './volume.ts';
@@ -19,8 +20,6 @@ import { WriteBehind } from './write-behind.ts';
 
 const PARALLEL_LOGS = 8;
 const DELETED_PREFIX = '.deleted-';
-/** No topic's name has a plus sign. */
-const ASIDE_PREFIX = 'aside+';
 
 export interface LogStoreOptions extends HousekeepingOptions {
   readonly directory: string;
@@ -43,6 +42,7 @@ export async function openLogStore(host: Volume['host'], options: LogStoreOption
 class LogDirectory implements LogStore {
   cleanShutdownEpoch: number | undefined;
   onFailure: LogStore['onFailure'];
+  onDamage: LogStore['onDamage'];
   readonly #volume: Volume;
   readonly #logs = new Map<string, PartitionLog>();
   /** Null for a directory that names no topic id. */
@@ -64,6 +64,7 @@ class LogDirectory implements LogStore {
       checkpoints: new CheckpointRounds(() => this.#logs.values()),
       pace: new Pace(host.clock, options.backgroundPercent),
       writeBehind: new WriteBehind(options.writeBehindBytes),
+      damageCounts: { repairedRanges: 0, setAside: 0 },
       producerBudget:
         options.producerLimit &&
         new ProducerBudget(options.producerLimit, () => [...this.#logs.values()].map((log) => log.producerStates)),
@@ -78,6 +79,14 @@ class LogDirectory implements LogStore {
 
   get pace(): Pace {
     return this.#volume.pace;
+  }
+
+  get repairedRanges(): number {
+    return this.#volume.damageCounts.repairedRanges;
+  }
+
+  get setAsideCount(): number {
+    return this.#volume.damageCounts.setAside;
   }
 
   async open(): Promise<void> {
@@ -122,7 +131,8 @@ class LogDirectory implements LogStore {
 
   async reopen({ id }: Log): Promise<Log | undefined> {
     const failed = this.#logs.get(keyOf(id));
-    if (failed?.tasks.failure === undefined) return failed;
+    const cause = failed?.recoveryCause;
+    if (failed === undefined || cause === undefined) return failed;
     await failed.close();
     const { path } = failed.files.home;
     try {
@@ -132,7 +142,7 @@ class LogDirectory implements LogStore {
       // The same home, so that the recovery follows if the log is deleted or set aside meanwhile.
       const files = new LogFiles(failed.files.home, id.topicId, true);
       const checkpoint = readCheckpoint(this.#volume.host.disk, path);
-      const content = await recover(files, checkpoint, failed.tasks.failure, failed.doubt);
+      const content = await recover(files, checkpoint, cause, failed.doubt);
       const log = this.#newLog(id, files, content);
       if (this.#logs.get(keyOf(id)) !== failed || !this.#housekeeping.isRunning) return void (await log.close());
       this.#logs.set(keyOf(id), log);
@@ -171,8 +181,29 @@ class LogDirectory implements LogStore {
     this.#setAside.add(log);
     log.configure(undefined);
     if (!log.files.exists) return;
+    this.#volume.damageCounts.setAside++;
     const fields = { path: log.files.home.path, topicId: id.topicId, sizeBytes: log.sizeBytes };
     this.#volume.host.logger.warn(fields, 'a log belongs to no partition of this broker, and is kept unused');
+  }
+
+  setAsideFolders(): string[] {
+    const { directory } = this.#volume;
+    return [...this.#setAside].flatMap(({ files }) =>
+      files.exists ? files.home.path.slice(directory.length + 1) : [],
+    );
+  }
+
+  async deleteSetAside(folder: string): Promise<boolean> {
+    const { host, directory } = this.#volume;
+    const path = `${directory}/${folder}`;
+    const log = this.#byPath.get(path);
+    if (log) return this.#setAside.has(log) && this.delete(log.id.topicId, log.id.partition);
+    if (!folder.startsWith(ASIDE_PREFIX) || folder.includes('/')) return false;
+    this.#byPath.delete(path);
+    return host.disk.remove(path).then(
+      () => true,
+      () => false,
+    );
   }
 
   async close(brokerEpoch: number | undefined): Promise<void> {
@@ -228,6 +259,7 @@ class LogDirectory implements LogStore {
       const aside = `${directory}/${ASIDE_PREFIX}${randomId(host.random)}-${log.id.partition}`;
       if (occupant === null) host.disk.rename(path, aside);
       else occupant.files.moveTo(aside);
+      this.#volume.damageCounts.setAside++;
       this.#byPath.set(aside, occupant);
       this.#byPath.delete(path);
       host.logger.warn({ from: path, to: aside }, 'moved aside the log of an earlier topic of the same name');
@@ -243,13 +275,16 @@ class LogDirectory implements LogStore {
   }
 
   #newLog(id: LogId, files: LogFiles, content: LogContent): PartitionLog {
-    return new PartitionLog(id, files, content, this.#report);
+    return new PartitionLog(id, files, content, this.#events);
   }
 
-  readonly #report = (log: PartitionLog, cause: string): void => {
-    const { clock, logger } = this.#volume.host;
-    logger.error({ path: log.files.home.path, cause }, 'a log has failed');
-    clock.soon(() => this.onFailure?.(log, cause));
+  readonly #events: LogEvents = {
+    onFailure: (log, cause): void => {
+      const { clock, logger } = this.#volume.host;
+      logger.error({ path: log.files.home.path, cause }, 'a log has failed');
+      clock.soon(() => this.onFailure?.(log, cause));
+    },
+    onDamage: (log): void => this.#volume.host.clock.soon(() => this.onDamage?.(log)),
   };
 
   /** Deletions of one turn of the loop share a sync. */

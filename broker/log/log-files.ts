@@ -1,4 +1,4 @@
-import { bareCheckpoint, type Checkpoint, endOfCheckpoint } from './checkpoint.ts';
+import { type Checkpoint, type LogOutline, vouchedOffsetOf } from './checkpoint.ts';
 import {
   CHECKPOINT_FILE,
   IDENTITY_FILE,
@@ -16,8 +16,10 @@ export const DELETED_SUFFIX = '.deleted';
 /** Makes, syncs and removes one log's files, in an order that is safe against a power cut. One wait at a time. */
 export class LogFiles {
   readonly home: LogHome;
-  /** Where the checkpoint on disk ends, or undefined if there is none. */
-  checkpointOffset: number | undefined;
+  /** How far the checkpoint on disk vouches for the log. */
+  vouchedOffset = 0;
+  /** Recovery found the segments as the checkpoint describes them. */
+  matchedCheckpoint = false;
   markedFirstOffset: number | undefined;
   readonly topicId: string;
   readonly #unsynced = new Set<Segment>();
@@ -88,7 +90,7 @@ export class LogFiles {
   async writeCheckpoint(checkpoint: Checkpoint): Promise<void> {
     const { disk } = this.home.volume.host;
     await writeSealed(disk, () => `${this.home.path}/${CHECKPOINT_FILE}`, checkpoint);
-    this.checkpointOffset = endOfCheckpoint(checkpoint);
+    this.vouchedOffset = vouchedOffsetOf(checkpoint);
     await disk.syncDirectory(this.home.path);
     if (this.markedFirstOffset === undefined) return;
     this.markedFirstOffset = undefined;
@@ -113,9 +115,9 @@ export class LogFiles {
   }
 
   /** Call it before anything that the checkpoint vouches for is changed. */
-  async voidCheckpoint(firstOffset: number, startOffset: number): Promise<void> {
+  async voidCheckpoint(outline: LogOutline): Promise<void> {
     if (!this.#exists) this.writeIdentity();
-    await this.writeCheckpoint(bareCheckpoint(this.topicId, firstOffset, startOffset));
+    await this.writeCheckpoint({ topicId: this.topicId, ...outline, segments: [] });
   }
 
   forget(segments: readonly Segment[]): void {
@@ -140,6 +142,23 @@ export class LogFiles {
     for (const name of doomed) disk.rename(`${this.home.path}/${name}`, `${this.home.path}/${name}${DELETED_SUFFIX}`);
     await disk.syncDirectory(this.home.path);
     for (const name of doomed) await disk.remove(`${this.home.path}/${name}${DELETED_SUFFIX}`);
+  }
+
+  /** Copies a part of the segment's file, durably, to a file that may be the same. */
+  async copy(segment: Segment, from: number, to: number, targetPath: string, targetPosition: number): Promise<void> {
+    const { host, scanner } = this.home.volume;
+    const target = host.disk.open(targetPath);
+    try {
+      await scanner.withBuffer(to - from, async (buffer) => {
+        for (let position = from; position < to; position += buffer.length) {
+          const count = await segment.file.use().readCold(buffer.subarray(0, to - position), position);
+          target.write(buffer.subarray(0, count), targetPosition + position - from);
+        }
+      });
+      await target.sync();
+    } finally {
+      target.close();
+    }
   }
 
   /** Cuts the file to the segment's size in memory. */

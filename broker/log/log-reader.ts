@@ -1,7 +1,7 @@
 import type { FileSlice } from '../host/disk.ts';
-import { nextOffsetOf, recordCountOf } from '../protocol/records/batch-header.ts';
 import { abortedBetween } from './aborted-lookup.ts';
-import { walkHeaders } from './batch-scan.ts';
+import type { LogDamage } from './damage/log-damage.ts';
+import { afterHiddenBatches, withoutHiddenBatches } from './empty-batches.ts';
 import type { ReadLimits, ReadWithAborted } from './log.ts';
 import type { LogContent } from './log-content.ts';
 import type { LogTasks } from './log-tasks.ts';
@@ -13,17 +13,30 @@ export interface Scrubbed {
   readonly bytes: number;
 }
 
+/** How far one step of the search for a client's first batch looks. */
+const SKIP_BYTES = 256 * 1024;
+
+interface Read {
+  readonly segment: Segment;
+  readonly slice: FileSlice;
+  /** The offset asked for, or the first after it that is not hidden. */
+  readonly offset: number;
+  readonly endPosition: number;
+}
+
 /** Lends out a log's batches, once they are known to be sound and in the page cache. */
 export class LogReader {
   readonly #content: LogContent;
   readonly #tasks: LogTasks;
+  readonly #damage: LogDamage;
   readonly #cacheAge: CacheAge;
   #readInGeneration = -2;
   #loads: Map<number, Promise<void>> | undefined;
 
-  constructor(content: LogContent, tasks: LogTasks, cacheAge: CacheAge) {
+  constructor(content: LogContent, tasks: LogTasks, damage: LogDamage, cacheAge: CacheAge) {
     this.#content = content;
     this.#tasks = tasks;
+    this.#damage = damage;
     this.#cacheAge = cacheAge;
   }
 
@@ -39,53 +52,69 @@ export class LogReader {
   readWithAborted(from: number, limits: ReadLimits): ReadWithAborted | Promise<void> | undefined {
     const read = this.#read(from, limits);
     if (read === undefined || read instanceof Promise) return read;
-    const { segment, slice } = read;
+    const { segment, slice, offset, endPosition } = read;
     const content = this.#content;
-    const later = content.segments.slice(content.indexOf(from));
+    const later = content.segments.slice(content.indexOf(offset));
     if (later.every(({ abortedFrom }) => abortedFrom === undefined)) return { slice, aborted: [] };
     try {
-      const aborted = abortedBetween(content, from, segment.offsetAt(slice.position + slice.length));
+      const aborted = abortedBetween(content, offset, segment.offsetAt(endPosition));
       if (Array.isArray(aborted)) return { slice, aborted };
       slice.release();
       return this.#unlessWithdrawn(aborted, aborted.baseOffset, () => aborted.loadIndex());
     } catch (error) {
       slice.release();
-      this.#tasks.fail(error);
-      return undefined;
+      return this.#afterError(error);
     }
   }
 
-  /** Checks about `maxBytes` from the offset on. Undefined at the log's end. */
+  /** Checks about `maxBytes` from the offset on. Undefined at the log's end, and once it is out of service. */
   async scrub(offset: number, maxBytes: number): Promise<Scrubbed | undefined> {
     const content = this.#content;
     const from = Math.max(offset, content.firstOffset);
     const segment = content.segments[content.indexOf(from)];
-    if (segment === undefined || from >= content.endOffset) return undefined;
-    return this.#unlessWithdrawn(segment, from, () => segment.check(from, maxBytes, content.epochs));
+    if (segment === undefined || from >= content.endOffset || !this.#isServing) return undefined;
+    const damaged = segment.damageAt(from);
+    if (damaged !== undefined) return { nextOffset: damaged.to.offset, bytes: 0 };
+    const checked = await this.#unlessWithdrawn(segment, from, () => segment.check(from, maxBytes, content.epochs));
+    return checked ?? { nextOffset: from, bytes: 0 };
   }
 
-  #read(from: number, limits: ReadLimits): { segment: Segment; slice: FileSlice } | Promise<void> | undefined {
+  #read(from: number, limits: ReadLimits): Read | Promise<void> | undefined {
     const content = this.#content;
     const endOffset = Math.min(limits.endOffset, content.endOffset);
-    if (from < content.firstOffset || from >= endOffset || !this.#tasks.isUsable) return undefined;
+    if (from < content.firstOffset || from >= endOffset || !this.#isServing) return undefined;
     this.#readInGeneration = this.#cacheAge.generation;
+    let slice: FileSlice | undefined;
     try {
       for (let offset = from; ; ) {
         const segment = content.segments[content.indexOf(offset)];
-        const read = segment?.read(offset, limits);
-        if (segment === undefined || read === undefined) return undefined;
+        if (segment === undefined) return undefined;
+        const hides = segment.hasEmptyBatches && !limits.everyBatch;
+        const shownOffset = hides ? skipHidden(segment, offset, endOffset) : undefined;
+        if (typeof shownOffset === 'number') {
+          offset = shownOffset;
+          continue;
+        }
+        const read = shownOffset ?? segment.read(offset, limits);
+        if (read === undefined) return undefined;
         if (read === 'cold') return this.#load(segment, offset, limits.maxBytes);
-        if (!segment.hasEmptyBatches || limits.everyBatch) return { segment, slice: read };
-        // Some clients never get past an answer that holds no record.
-        read.release();
-        const nextOffset = afterEmptyBatches(segment, read, endOffset);
-        if (nextOffset === undefined) return this.#read(offset, { ...limits, everyBatch: true });
-        offset = nextOffset;
+        slice = read;
+        if (hides) return { segment, offset, ...withoutHiddenBatches(segment, slice, endOffset) };
+        return { segment, offset, slice, endPosition: slice.position + slice.length };
       }
     } catch (error) {
-      this.#tasks.fail(error);
-      return undefined;
+      slice?.release();
+      return this.#afterError(error);
     }
+  }
+
+  get #isServing(): boolean {
+    return this.#tasks.isUsable && this.#content.unfinished === undefined;
+  }
+
+  #afterError(error: unknown): Promise<void> | undefined {
+    const worthRetrying = this.#damage.notice(error);
+    return this.#isServing ? worthRetrying : undefined;
   }
 
   #load(segment: Segment, offset: number, maxBytes: number): Promise<void> {
@@ -102,7 +131,7 @@ export class LogReader {
   /** A read may fail for no fault of the disk if its bytes were truncated or expired meanwhile. */
   #unlessWithdrawn<Result>(segment: Segment, offset: number, read: () => Promise<Result>): Promise<Result | undefined> {
     const { cuts } = segment;
-    return this.#tasks.guard(() =>
+    return this.#damage.guard(() =>
       read().catch((error) => {
         if (cuts === segment.cuts && offset >= this.#content.firstOffset) throw error;
         return undefined;
@@ -111,13 +140,10 @@ export class LogReader {
   }
 }
 
-/** Where the empty batches at the start of the range end. Undefined if there is none, but for the last before the end. */
-function afterEmptyBatches(segment: Segment, { position, length }: FileSlice, endOffset: number): number | undefined {
-  let nextOffset: number | undefined;
-  walkHeaders(segment.file, position, position + length, (header, at) => {
-    if (recordCountOf(header, at) > 0 || nextOffsetOf(header, at) >= endOffset) return false;
-    nextOffset = nextOffsetOf(header, at);
-    return true;
-  });
-  return nextOffset;
+/** A later offset to read from, if the batch at this one is hidden from clients. */
+function skipHidden(segment: Segment, offset: number, endOffset: number): number | 'cold' | undefined {
+  const ahead = segment.read(offset, { endOffset, maxBytes: SKIP_BYTES, atLeastOneBatch: true });
+  if (ahead === undefined || ahead === 'cold') return ahead;
+  ahead.release();
+  return afterHiddenBatches(segment, ahead, endOffset);
 }

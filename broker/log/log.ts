@@ -1,6 +1,7 @@
 import type { FileSlice } from '../host/disk.ts';
 import type { Outcome } from '../protocol/error-codes.ts';
 import type { Ending, StatePosition } from '../protocol/records/marker.ts';
+import type { CopyAnswer, CopyQuestion, CopySource } from './damage/copies.ts';
 import type { Pace } from './pace.ts';
 
 export const NO_EPOCH = -1;
@@ -23,6 +24,11 @@ export interface LogConfig {
   readonly 'min.cleanable.dirty.ratio': number;
   readonly 'min.compaction.lag.ms': number;
   readonly 'max.compaction.lag.ms': number;
+}
+
+export interface OffsetRange {
+  readonly firstOffset: number;
+  readonly nextOffset: number;
 }
 
 export interface Appended {
@@ -74,13 +80,13 @@ export interface ReadLimits {
   readonly maxBytes: number;
   /** Returns the first batch even if it exceeds `maxBytes`. */
   readonly atLeastOneBatch: boolean;
-  /** For a follower. For others, the empty batches that compaction leaves are passed over at the start. */
+  /** For a follower. Others are shown no empty batch, but for the last before `endOffset`. */
   readonly everyBatch?: boolean;
 }
 
 /**
  * One partition on disk. End offsets are exclusive.
- * Storage trouble never throws or rejects: it marks the log `failed`, which its store reports.
+ * Storage trouble never throws or rejects: it marks the log `failed`, or ranges of it damaged, which its store reports.
  */
 export interface Log {
   readonly id: LogId;
@@ -99,8 +105,16 @@ export interface Log {
   readonly stableOffset: number;
   /** Where the first transaction without such a marker begins, or Infinity. */
   readonly firstUnstableOffset: number;
-  /** Set by replication. While a replica is out of sync, compaction keeps the tombstones and markers that it may lack. */
-  isFullyReplicated: boolean;
+  /** Below it, tombstones and markers may have expired. A log that ends before it may hold what they undid. */
+  readonly expiredOffset: number;
+  /** Rises whenever some expire. */
+  readonly expiries: number;
+  /** Set by replication. While it is false, none expire. */
+  mayExpire: () => boolean;
+  /** Readers wait at these until they are repaired. */
+  readonly damagedRanges: readonly OffsetRange[];
+  /** Also for damage before the start offset, which a follower may yet have to copy. */
+  readonly needsRepair: boolean;
   /** A failed log reads nothing and refuses appends, until it is reopened. */
   readonly failed: boolean;
   /** Its first segments are missing, so another replica's log is better. Cleared by a reset, or by leading all the same. */
@@ -122,10 +136,14 @@ export interface Log {
   read(offset: number, limits: ReadLimits): FileSlice | Promise<void> | undefined;
   /** Like `read`, for a reader that must leave out what was aborted. */
   readWithAborted(offset: number, limits: ReadLimits): ReadWithAborted | Promise<void> | undefined;
-  /** No leader has had a later epoch. A log that holds one is damaged: it fails, and is cut there when reopened. */
+  /** No leader has had a later epoch. A log that holds one is damaged: it fails, and awaits a repair once reopened. */
   expectEpochsUpTo(epoch: number): void;
   /** Has all bytes checked again before they are served. */
   distrustCache(): void;
+  /** What this log has of a range that is damaged on another replica. */
+  copy(question: CopyQuestion): Promise<CopyAnswer>;
+  /** Replaces damaged ranges as far as the source's verdicts allow. One call at a time. */
+  repair(source: CopySource): Promise<void>;
   /** About how many bytes lie at or after the offset. It may count up to one index interval too many. */
   bytesAfter(offset: number): number;
   /** The greatest epoch here that is at most `epoch` (else `epoch` itself), and where the next one starts or the log ends. */
@@ -141,8 +159,8 @@ export interface Log {
   advanceStartOffset(offset: number): void;
   /** Drops every batch that reaches past the offset. That shows at once, and is durable when the promise resolves. */
   truncateTo(offset: number): Promise<void>;
-  /** Empties the log and starts it at the offset, in the same manner. */
-  resetTo(offset: number): Promise<void>;
+  /** Empties the log and starts it at the offset, in the same manner, with what producers had written before that. */
+  resetTo(offset: number, producers?: readonly ProducerState[]): Promise<void>;
   /** Makes durable all that was appended before the call. Calls that overlap share their syncs. */
   flush(): Promise<void>;
   /** Makes the start offset and the high watermark durable, and removes the segments before the start. */
@@ -158,17 +176,27 @@ export interface LogStore {
   readonly pace: Pace;
   /** Called once for each failure, and never from inside a call on the log. */
   onFailure: ((log: Log, cause: string) => void) | undefined;
+  /** Called, in the same manner, when a log in service is found to have damaged ranges. */
+  onDamage: ((log: Log) => void) | undefined;
+  /** How many damaged ranges were replaced with nothing lost. */
+  readonly repairedRanges: number;
+  /** Rises whenever a file or a folder is set aside. */
+  readonly setAsideCount: number;
 
   logs(): Iterable<Log>;
   get(topicId: string, partition: number): Log | undefined;
   /** Cheap: a new log has no files until it needs them. A log of another topic id under the same name is set aside. */
   openOrCreate(id: LogId, config: LogConfig): Log;
-  /** Replaces a failed log by a recovered one, which keeps its valid beginning. Undefined if the fault persists. */
+  /** Replaces a failed log by a recovered one, which fails too if it needs a repair first. Undefined if the fault persists. */
   reopen(log: Log): Promise<Log | undefined>;
   /** Deletes the partition's log, also one that was set aside. Resolves to whether it is durably gone. */
   delete(topicId: string, partition: number): Promise<boolean>;
   /** Stops using the log and keeps its files. `openOrCreate` of the same id takes it back. */
   setAside(log: Log): void;
+  /** The names of the folders whose logs were set aside, and not taken back. */
+  setAsideFolders(): string[];
+  /** Deletes one of those, or an `aside+` folder that holds no log. False for any other name, and if it cannot. */
+  deleteSetAside(folder: string): Promise<boolean>;
   /** Flushes and closes every log. With an epoch, and no failed log, it marks the shutdown as clean. */
   close(brokerEpoch: number | undefined): Promise<void>;
 }

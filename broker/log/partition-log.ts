@@ -5,7 +5,10 @@ import { buildMarker, type Ending } from '../protocol/records/marker.ts';
 import { DamageError } from './batch-scan.ts';
 import { Checkpointer } from './checkpointer.ts';
 import { compactIfDue } from './compaction/pass.ts';
+import type { CopyAnswer, CopyQuestion, CopySource } from './damage/copies.ts';
+import { LogDamage } from './damage/log-damage.ts';
 import { isOutOfSpace } from './disk-space.ts';
+import type { Doubt } from './epoch-check.ts';
 import { checkFetchedBatches } from './fetched-batches.ts';
 import type {
   Appended,
@@ -13,6 +16,7 @@ import type {
   Log,
   LogConfig,
   LogId,
+  OffsetRange,
   ProducerState,
   ReadLimits,
   ReadWithAborted,
@@ -23,7 +27,7 @@ import type { LogFiles } from './log-files.ts';
 import { LogReader } from './log-reader.ts';
 import { LogTasks } from './log-tasks.ts';
 import type { ProducerStates } from './producer-states.ts';
-import type { Doubt } from './recovery.ts';
+import type { RecoveryCause } from './recovery.ts';
 import { retainedFrom } from './retention.ts';
 import { offsetAtTime, offsetOfMaxTimestamp } from './time-lookup.ts';
 import { type Cut, resetLog, truncateLog } from './truncation.ts';
@@ -45,28 +49,45 @@ const KEEP_ALL: LogConfig = {
   'max.compaction.lag.ms': Number.POSITIVE_INFINITY,
 };
 
+export interface LogEvents {
+  onFailure(log: PartitionLog, cause: string): void;
+  onDamage(log: PartitionLog): void;
+}
+
+const ALWAYS = (): boolean => true;
+
 export class PartitionLog implements Log, BusyLog {
   id: LogId;
   readonly files: LogFiles;
   /** For the recovery after it has failed. */
   doubt: Doubt | undefined;
-  isFullyReplicated = true;
+  mayExpire = ALWAYS;
   readonly tasks: LogTasks;
   readonly reader: LogReader;
   readonly checkpointer: Checkpointer;
   readonly #content: LogContent;
+  readonly #damage: LogDamage;
   #config = KEEP_ALL;
   #flushedOffset: number;
   #unsyncedBytes = 0;
   #isFollowing = false;
   #nextFlush: Promise<void> | undefined;
 
-  constructor(id: LogId, files: LogFiles, content: LogContent, onFailure: (log: PartitionLog, cause: string) => void) {
+  constructor(id: LogId, files: LogFiles, content: LogContent, events: LogEvents) {
     this.id = id;
     this.files = files;
-    this.tasks = new LogTasks((cause) => onFailure(this, cause));
-    this.reader = new LogReader(content, this.tasks, files.home.volume.cacheAge);
+    this.tasks = new LogTasks((cause) => events.onFailure(this, cause));
     this.checkpointer = new Checkpointer(content, files, this.tasks);
+    this.#damage = new LogDamage({
+      content,
+      files,
+      tasks: this.tasks,
+      checkpointer: this.checkpointer,
+      config: () => this.#config,
+      onDamage: () => events.onDamage(this),
+      cutWhenReopened: (cutAt) => this.#doubt({ cutAt }, `it is damaged at offset ${cutAt}, and must end there`),
+    });
+    this.reader = new LogReader(content, this.tasks, this.#damage, files.home.volume.cacheAge);
     this.#content = content;
     this.#flushedOffset = content.endOffset;
   }
@@ -123,7 +144,30 @@ export class PartitionLog implements Log, BusyLog {
   }
 
   get failed(): boolean {
-    return this.tasks.failure !== undefined;
+    return this.tasks.failure !== undefined || this.#content.unfinished !== undefined;
+  }
+
+  /** Undefined unless the log has failed, and waits for no repair. */
+  get recoveryCause(): RecoveryCause | undefined {
+    const { unfinished, isDamaged } = this.#content;
+    if (this.tasks.failure !== undefined || unfinished === undefined || isDamaged) return this.tasks.failure;
+    return unfinished.cause === 'damage' ? 'damage' : 'crash';
+  }
+
+  get damagedRanges(): OffsetRange[] {
+    return this.tasks.isUsable ? this.#damage.ranges : [];
+  }
+
+  get needsRepair(): boolean {
+    return this.tasks.isUsable && this.#content.isDamaged;
+  }
+
+  get expiredOffset(): number {
+    return this.#content.expiredOffset;
+  }
+
+  get expiries(): number {
+    return this.#content.expiries;
   }
 
   get truncating(): boolean {
@@ -168,10 +212,18 @@ export class PartitionLog implements Log, BusyLog {
 
   expectEpochsUpTo(epoch: number): void {
     if (this.lastEpoch <= epoch) return;
-    this.doubt = { aboveEpoch: epoch };
-    this.tasks.fail(
-      new DamageError(`a batch has epoch ${this.lastEpoch}, and the partition has only reached ${epoch}`),
+    this.#doubt(
+      { aboveEpoch: epoch },
+      `a batch has epoch ${this.lastEpoch}, and the partition has only reached ${epoch}`,
     );
+  }
+
+  copy(question: CopyQuestion): Promise<CopyAnswer> {
+    return this.#damage.copy(question);
+  }
+
+  repair(source: CopySource): Promise<void> {
+    return this.#damage.repair(source);
   }
 
   distrustCache(): void {
@@ -201,11 +253,11 @@ export class PartitionLog implements Log, BusyLog {
   }
 
   offsetAtTime(timestampMs: number): Promise<TimestampedOffset | undefined> {
-    return this.tasks.guard(() => offsetAtTime(this.#content, timestampMs));
+    return this.#damage.retry(() => offsetAtTime(this.#content, timestampMs));
   }
 
   offsetOfMaxTimestamp(): Promise<TimestampedOffset | undefined> {
-    return this.tasks.guard(() => offsetOfMaxTimestamp(this.#content));
+    return this.#damage.retry(() => offsetOfMaxTimestamp(this.#content));
   }
 
   advanceStartOffset(offset: number): void {
@@ -217,12 +269,12 @@ export class PartitionLog implements Log, BusyLog {
   truncateTo(offset: number): Promise<void> {
     if (offset >= this.endOffset) return this.tasks.idle;
     return offset < this.startOffset
-      ? this.resetTo(offset)
+      ? this.resetTo(offset, this.#content.producers.before(offset))
       : this.#cut(() => truncateLog(this.#content, this.files, offset));
   }
 
-  resetTo(offset: number): Promise<void> {
-    return this.#cut(() => resetLog(this.#content, this.files, offset));
+  resetTo(offset: number, producers: readonly ProducerState[] = []): Promise<void> {
+    return this.#cut(() => resetLog(this.#content, this.files, offset, producers));
   }
 
   flush(): Promise<void> {
@@ -251,6 +303,7 @@ export class PartitionLog implements Log, BusyLog {
   }
 
   applyRetention(producerIdExpirationMs: number): void {
+    if (this.failed) return;
     const wallMs = this.files.home.volume.host.clock.wallMs();
     this.advanceStartOffset(retainedFrom(this.#content, this.#config, wallMs));
     this.#content.producers.forgetIdleSince(wallMs - producerIdExpirationMs);
@@ -260,15 +313,16 @@ export class PartitionLog implements Log, BusyLog {
   async compactIfDue(maxMapBytes: number): Promise<void> {
     const { files, tasks, checkpointer } = this;
     if (!this.#config['cleanup.policy'].includes('compact') || this.truncating || this.lostHead) return;
+    if (this.failed || this.#content.isDamaged) return;
     const log = {
       content: this.#content,
       config: this.#config,
       files,
       tasks,
       checkpointer,
-      mayExpire: this.isFullyReplicated,
+      mayExpire: () => this.mayExpire(),
     };
-    await tasks.guard(() => compactIfDue(log, maxMapBytes));
+    await this.#damage.guard(() => compactIfDue(log, maxMapBytes));
   }
 
   checkpoint(): Promise<void> {
@@ -283,8 +337,14 @@ export class PartitionLog implements Log, BusyLog {
     return this.tasks.idle;
   }
 
+  #doubt(doubt: Doubt, cause: string): void {
+    if (this.tasks.isUsable) this.doubt = doubt;
+    this.tasks.fail(new DamageError(cause));
+  }
+
   #refusal(): Refusal | undefined {
-    if (!this.tasks.isUsable) return refuse(ErrorCode.KAFKA_STORAGE_ERROR, "The replica's storage has failed.");
+    if (!this.tasks.isUsable || this.failed)
+      return refuse(ErrorCode.KAFKA_STORAGE_ERROR, "The replica's storage has failed.");
     if (this.truncating) return refuse(ErrorCode.KAFKA_STORAGE_ERROR, 'The log is being truncated.');
     if (this.files.home.volume.space.hasSpace) return undefined;
     return refuse(ErrorCode.KAFKA_STORAGE_ERROR, "The broker's volume is nearly full.");

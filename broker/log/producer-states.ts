@@ -153,6 +153,11 @@ export class ProducerStates {
     return [...states.values()];
   }
 
+  /** What a log that begins at the offset cannot learn from its own batches. */
+  before(offset: number): ProducerState[] {
+    return [...this.#states.values()].flatMap((state) => stateBefore(state, offset) ?? []);
+  }
+
   forgetIdleSince(wallMs: number): void {
     for (const { id, seenAtMs } of this.#withoutTransaction()) if (seenAtMs < wallMs) this.#states.delete(id);
   }
@@ -179,6 +184,15 @@ export class ProducerStates {
 export function lastSequenceOf({ batches }: ProducerState): number {
   const last = batches.at(-1);
   return last === undefined ? -1 : (last.baseSequence + countOf(last) - 1) % SEQUENCE_RANGE;
+}
+
+/** The producer's state without what it has written from the offset on. Undefined if nothing is left. */
+export function stateBefore(state: ProducerState, offset: number): ProducerState | undefined {
+  const batches = state.batches.filter(({ nextOffset }) => nextOffset <= offset);
+  const lastMarker = (state.lastMarker?.offset ?? offset) < offset ? state.lastMarker : undefined;
+  const isOpen = (state.openOffset ?? offset) < offset;
+  if (batches.length === 0 && lastMarker === undefined && !isOpen) return undefined;
+  return { ...state, batches, lastMarker, ...(!isOpen && { openOffset: undefined, openedAtMs: undefined }) };
 }
 
 function withBatch(earlier: ProducerState['batches'], header: Buffer, at: number): ProducerState['batches'] {

@@ -1,44 +1,36 @@
 import { leaderEpochOf } from '../protocol/records/batch-header.ts';
-import { type Checkpoint, endOfCheckpoint } from './checkpoint.ts';
+import { type Checkpoint, endOfCheckpoint, outlineOf, vouchedOffsetOf } from './checkpoint.ts';
+import { cleaningCutTo } from './compaction/cleaning-state.ts';
+import { claimedEnd, findDamage } from './damage/find-damage.ts';
+import { type Doubt, DoubtfulEpochs, EpochCheck } from './epoch-check.ts';
 import {
+  DAMAGED_SUFFIX,
   DRAFT_FILE,
   parseSegmentFileName,
   parseStartMarkerName,
+  REPAIR_FILE,
   SEGMENT_SUFFIXES,
   segmentFileName,
 } from './file-names.ts';
 import { LeaderEpochs } from './leader-epochs.ts';
 import { LogContent } from './log-content.ts';
 import { DELETED_SUFFIX, type LogFiles } from './log-files.ts';
-import { refuseNewerBatch, refuseNewerMarker } from './newer-batches.ts';
-import { ProducerStates } from './producer-states.ts';
-import { DEFAULT_INDEX_INTERVAL_BYTES, Segment } from './segment.ts';
+import { refuseNewerMarker } from './newer-markers.ts';
+import { ProducerStates, stateBefore } from './producer-states.ts';
+import { type DamagedRange, DEFAULT_INDEX_INTERVAL_BYTES, Segment, type SegmentSummary } from './segment.ts';
 
 /**
  * - `clean`: the last run synced everything.
  * - `crash`: what follows the checkpoint may be torn, or only in the page cache.
  * - `io-error`: the same, and the kernel may have given up on pages that it still shows.
- * - `damage`: nothing is taken on trust.
+ * - `damage`: all is read again, and the checkpoint says only how far the log reached, and with which epochs.
  */
 export type RecoveryCause = 'clean' | 'crash' | 'io-error' | 'damage';
 
-/** The CRC does not cover a batch's epoch. One that damage has raised would win an election against longer logs. */
-export interface Doubt {
-  readonly aboveEpoch?: number;
-  readonly fromOffset?: number;
-}
-
-/** A batch alone has an epoch, and the next has a lower one. Either may be the damaged one. */
-class DoubtfulEpoch extends Error {
-  readonly offset: number;
-
-  constructor(offset: number) {
-    super(`the epoch of the batch at offset ${offset} is in doubt`);
-    this.offset = offset;
-  }
-}
-
-/** Finds the valid beginning of a log's files, cuts off the rest, and makes the result durable. */
+/**
+ * Reads what the checkpoint does not describe, cuts off a torn tail, and makes the result durable. Damage before sound
+ * batches, or within what was once synced, cuts nothing: it is noted, and leaves the recovery unfinished.
+ */
 export async function recover(
   files: LogFiles,
   checkpoint: Checkpoint | undefined,
@@ -51,9 +43,8 @@ export async function recover(
     return recovery.content;
   } catch (error) {
     files.forget(recovery.content.segments);
-    if (error instanceof DoubtfulEpoch)
-      return recover(files, checkpoint, 'damage', { ...doubt, fromOffset: error.offset });
-    throw error;
+    if (!(error instanceof DoubtfulEpochs)) throw error;
+    return recover(files, checkpoint, cause, { ...doubt, offsets: [...(doubt.offsets ?? []), ...error.offsets] });
   }
 }
 
@@ -63,53 +54,69 @@ class Recovery {
   readonly #checkpoint: Checkpoint | undefined;
   readonly #cause: RecoveryCause;
   readonly #doubt: Doubt;
-  /** Where the last batch begins, if it is the first of its epoch. */
-  #loneOffset: number | undefined;
+  readonly #epochs: EpochCheck;
 
   constructor(files: LogFiles, checkpoint: Checkpoint | undefined, cause: RecoveryCause, doubt: Doubt) {
     this.#files = files;
     this.#checkpoint = checkpoint;
     this.#cause = cause;
     this.#doubt = doubt;
+    this.#epochs = new EpochCheck(checkpoint, doubt);
+    files.vouchedOffset = vouchedOffsetOf(checkpoint);
   }
 
   async run(): Promise<void> {
     const { content } = this;
-    const { home } = this.#files;
-    const bases = await this.#listSegments();
-    const trusted = this.#cause !== 'damage' && (await this.#restoreCheckpoint(bases));
-    if (!trusted) {
-      const firstOffset = this.#expectedFirstOffset;
-      content.startOffset = bases[0] ?? firstOffset;
-      // A power cut can keep a new file and drop an older one.
-      content.lostHead = content.startOffset > firstOffset;
-      if (content.lostHead)
-        this.#warn({ from: firstOffset, to: content.startOffset }, 'a log lacks its first segments');
-      content.producers = new ProducerStates(content.startOffset);
-    }
+    const [files, checkpoint] = [this.#files, this.#checkpoint];
+    let bases = await this.#listSegments();
+    files.matchedCheckpoint = this.#cause !== 'damage' && (await this.#restoreCheckpoint(bases));
+    if (!files.matchedCheckpoint) bases = this.#startFromNothing(bases);
     const restored = content.segments.at(-1);
-    if (restored !== undefined) await this.#readOn(restored);
+    if (restored !== undefined) await this.#readOn(restored, bases);
     const rest: number[] = [];
     for (const base of bases.filter((each) => each > (restored?.baseOffset ?? -1))) {
-      if (base > content.endOffset) rest.push(base);
+      if (base > content.endOffset || (this.#isCutAt(base) && content.segments.length > 0)) rest.push(base);
       // Compaction has merged it into the one before.
-      else if (base < content.endOffset) await this.#files.removeSegments([new Segment(home, base)]);
+      else if (base < content.endOffset) await files.removeSegments([new Segment(files.home, base)]);
       else {
-        const segment = new Segment(home, base);
+        const segment = new Segment(files.home, base);
         content.segments.push(segment);
-        await this.#readOn(segment);
+        await this.#readOn(segment, bases);
       }
     }
-    await this.#cutOff(rest, trusted);
 
-    content.startOffset = Math.min(
-      Math.max(content.startOffset, this.#checkpoint?.startOffset ?? 0),
-      content.endOffset,
-    );
-    const highWatermark = Math.max(this.#checkpoint?.highWatermark ?? 0, content.startOffset);
+    content.startOffset = Math.min(Math.max(content.startOffset, checkpoint?.startOffset ?? 0), content.endOffset);
+    const highWatermark = Math.max(checkpoint?.highWatermark ?? 0, content.startOffset);
     content.highWatermark = Math.min(highWatermark, content.endOffset);
     content.producers.settle(content.highWatermark);
-    if (this.#cause !== 'clean') await this.#files.sync();
+    content.cleaning = cleaningCutTo(checkpoint?.cleaning ?? content.cleaning, content.endOffset);
+    content.findExpiredOffset();
+    if (content.isDamaged) {
+      content.unfinished = { cause: this.#cause, checkpoint };
+      this.#warn({}, 'a log is damaged, and stays offline until it is repaired');
+    }
+    await this.#cutOff(rest);
+    if (this.#cause !== 'clean') await files.sync();
+  }
+
+  /** Gives the segments to read. One that the checkpoint lists and whose file is gone is damaged from end to end. */
+  #startFromNothing(found: readonly number[]): number[] {
+    const { content } = this;
+    const firstOffset = this.#expectedFirstOffset;
+    const { segments = [], producers = [] } = this.#checkpoint ?? {};
+    const listed = segments.flatMap(({ baseOffset }) => (baseOffset < firstOffset ? [] : baseOffset));
+    const bases = [...new Set([...found, ...listed])].sort((a, b) => a - b);
+    content.startOffset = bases[0] ?? firstOffset;
+    // A power cut can keep a new file and drop an older one.
+    content.lostHead = content.startOffset > firstOffset;
+    if (content.lostHead) this.#warn({ from: firstOffset, to: content.startOffset }, 'a log lacks its first segments');
+    const earlier = producers.flatMap((state) => stateBefore(state, content.startOffset) ?? []);
+    content.producers = new ProducerStates(content.startOffset, earlier);
+    return bases;
+  }
+
+  #isCutAt(offset: number): boolean {
+    return offset >= (this.#doubt.cutAt ?? Number.POSITIVE_INFINITY);
   }
 
   get #expectedFirstOffset(): number {
@@ -120,7 +127,9 @@ class Recovery {
   async #listSegments(): Promise<number[]> {
     const { path, volume } = this.#files.home;
     const names = volume.host.disk.list(path).map(({ name }) => name);
-    const leftovers = names.filter((name) => name.endsWith(DELETED_SUFFIX) || name === DRAFT_FILE);
+    const leftovers = names.filter(
+      (name) => name.endsWith(DELETED_SUFFIX) || name === DRAFT_FILE || name === REPAIR_FILE,
+    );
     for (const name of leftovers) await volume.host.disk.remove(`${path}/${name}`);
     const marked = names.flatMap((name) => parseStartMarkerName(name) ?? []);
     if (marked.length > 0) this.#files.markedFirstOffset = Math.max(...marked);
@@ -134,7 +143,9 @@ class Recovery {
   async #restoreCheckpoint(bases: readonly number[]): Promise<boolean> {
     const checkpoint = this.#checkpoint;
     if (checkpoint === undefined || checkpoint.segments.length === 0) return false;
-    const segments = checkpoint.segments.map((summary) => new Segment(this.#files.home, summary));
+    const segments = checkpoint.segments.map(
+      (summary) => new Segment(this.#files.home, withExpiredOffset(summary, checkpoint)),
+    );
     const matches = (segment: Segment, index: number): boolean =>
       segment.baseOffset === bases[index] &&
       // A reader would wait for ever for offsets that have no bytes.
@@ -152,91 +163,98 @@ class Recovery {
     this.content.startOffset = checkpoint.startOffset;
     this.content.epochs = new LeaderEpochs(checkpoint.epochs);
     this.content.producers = new ProducerStates(endOfCheckpoint(checkpoint), checkpoint.producers);
-    this.content.cleaning = checkpoint.cleaning ?? this.content.cleaning;
-    this.#files.checkpointOffset = endOfCheckpoint(checkpoint);
     return true;
   }
 
-  async #readOn(segment: Segment): Promise<void> {
+  async #readOn(segment: Segment, bases: readonly number[]): Promise<void> {
+    const { sizeBytes: from } = segment;
+    this.#files.noteWritten(segment);
+    let found: DamagedRange[] = [];
+    for (await this.#readSound(segment); !this.#isCutAt(segment.nextOffset); await this.#readSound(segment)) {
+      if (found[0]?.from.position !== segment.sizeBytes) found = await this.#findDamage(segment, bases);
+      const range = found.shift();
+      if (range === undefined) break;
+      segment.noteDamaged(range);
+      this.#epochs.noteDamaged(range, this.content.epochs);
+    }
+    if (this.#cause === 'io-error') await this.#files.copy(segment, from, segment.sizeBytes, segment.path('log'), from);
+  }
+
+  async #readSound(segment: Segment): Promise<void> {
     const { content } = this;
     const { scanner, host } = this.#files.home.volume;
     const { file, sizeBytes: from, nextOffset: firstOffset } = segment;
     const fileBytes = file.use().size();
     const wallMs = host.clock.wallMs();
-    this.#files.noteWritten(segment);
     await scanner.scan({ file, from, to: fileBytes, fileBytes, firstOffset }, (bytes, at) => {
-      if (!this.#admits(segment.nextOffset, leaderEpochOf(bytes, at))) return false;
+      const { nextOffset: offset } = segment;
+      if (this.#isCutAt(offset) || !this.#epochs.admits(offset, leaderEpochOf(bytes, at), content.epochs.last))
+        return false;
       refuseNewerMarker(segment, bytes, at);
       content.note(segment, bytes, at, DEFAULT_INDEX_INTERVAL_BYTES, wallMs);
       return true;
     });
-    if (segment.sizeBytes < fileBytes) refuseNewerBatch(segment);
-    if (this.#cause === 'io-error') await this.#copy(segment, from, segment.sizeBytes, segment.path('log'), from);
   }
 
-  /** Whether the next batch may have this epoch. */
-  #admits(offset: number, epoch: number): boolean {
-    const { aboveEpoch = Number.POSITIVE_INFINITY, fromOffset = Number.POSITIVE_INFINITY } = this.#doubt;
-    if (offset >= fromOffset || epoch > aboveEpoch || epoch < 0) return false;
-    const checkpoint = this.#checkpoint;
-    const isVouched =
-      checkpoint !== undefined && offset >= checkpoint.firstOffset && offset < endOfCheckpoint(checkpoint);
-    if (isVouched) return checkpoint.epochs.findLast(([, startOffset]) => startOffset <= offset)?.[0] === epoch;
+  /** The damaged ranges from the segment's end on. None if it is whole, or if only a torn tail follows. */
+  async #findDamage(segment: Segment, bases: readonly number[]): Promise<DamagedRange[]> {
+    const { scanner } = this.#files.home.volume;
+    const { file } = segment;
+    const fileBytes = file.use().size();
+    const damagedAt = { offset: segment.nextOffset, position: segment.sizeBytes };
+    const nextOffset = bases.find((base) => base > segment.baseOffset && base >= damagedAt.offset);
+    if (nextOffset === damagedAt.offset) return [];
     const { last } = this.content.epochs;
-    if (epoch < last && this.#loneOffset !== undefined) throw new DoubtfulEpoch(this.#loneOffset);
-    this.#loneOffset = epoch > last ? offset : undefined;
-    return epoch >= last;
+    const mayHaveEpoch = (offset: number, epoch: number): boolean => this.#epochs.isPossible(offset, epoch, last);
+    const found = await findDamage({ scanner, file, damagedAt, fileBytes, nextOffset, mayHaveEpoch });
+    if (found.length > 0) return found;
+    // The log ends here. A batch that is all there was not torn by a crash, and may have been acknowledged.
+    const claimed = damagedAt.position < fileBytes ? await claimedEnd(file, damagedAt) : undefined;
+    const offset = Math.max(this.#files.vouchedOffset, claimed?.position === fileBytes ? claimed.offset : 0);
+    return offset > damagedAt.offset ? [{ from: damagedAt, to: { offset, position: fileBytes } }] : [];
   }
 
-  /** A torn tail is dropped. What follows damage may be the only copy of sound records, and is kept under another name. */
-  async #cutOff(laterBases: readonly number[], trusted: boolean): Promise<void> {
+  /** A tail that a crash tore is dropped. Anything else that is cut off is kept under another name. */
+  async #cutOff(laterBases: readonly number[]): Promise<void> {
     const { content } = this;
-    const { path, volume } = this.#files.home;
+    const files = this.#files;
+    const { path, volume } = files.home;
     const untrimmed = content.segments.filter((segment) => segment.file.use().size() > segment.sizeBytes);
-    const vouchedOffset = this.#checkpoint === undefined ? 0 : endOfCheckpoint(this.#checkpoint);
-    const isDamage = content.endOffset < vouchedOffset || this.#cause === 'damage' || this.#cause === 'clean';
     const last = content.segments.at(-1);
-    if (untrimmed.length + laterBases.length > 0 || content.endOffset < vouchedOffset) {
-      const message = isDamage ? 'a log is damaged: its rest is kept in .damaged files' : 'cut a torn tail off a log';
+    const keeps = this.#cause === 'damage' || this.#cause === 'clean';
+    if (untrimmed.length + laterBases.length > 0) {
+      const message = keeps ? 'cut the end off a log, and kept it in .damaged files' : 'cut a torn tail off a log';
       this.#warn({ endOffset: content.endOffset }, message);
+      if (keeps) volume.damageCounts.setAside++;
     }
-    if (isDamage) {
-      const suffix = `${volume.host.clock.wallMs()}.damaged`;
-      if (last !== undefined && untrimmed.includes(last)) {
-        const target = `${path}/${segmentFileName(last.nextOffset, 'log')}.${suffix}`;
-        await this.#copy(last, last.sizeBytes, last.file.use().size(), target, 0);
-      }
-      for (const base of laterBases) {
-        const name = `${path}/${segmentFileName(base, 'log')}`;
-        volume.host.disk.rename(name, `${name}.${suffix}`);
-      }
+    const suffix = `.${volume.host.clock.wallMs()}${DAMAGED_SUFFIX}`;
+    if (keeps && last !== undefined && untrimmed.includes(last)) {
+      const target = `${path}/${segmentFileName(last.nextOffset, 'log')}${suffix}`;
+      await files.copy(last, last.sizeBytes, last.file.use().size(), target, 0);
     }
-    const { startOffset = 0, segments = [] } = this.#checkpoint ?? {};
-    const firstOffset = this.#expectedFirstOffset;
-    if (!trusted && segments.length > 0)
-      await this.#files.voidCheckpoint(firstOffset, Math.max(firstOffset, startOffset));
-    await this.#files.unlink(laterBases.flatMap((base) => SEGMENT_SUFFIXES.map((each) => segmentFileName(base, each))));
-    for (const segment of untrimmed) await this.#files.trim(segment);
-  }
-
-  async #copy(segment: Segment, from: number, to: number, targetPath: string, targetPosition: number): Promise<void> {
-    const { host, scanner } = this.#files.home.volume;
-    const target = host.disk.open(targetPath);
-    try {
-      await scanner.withBuffer(to - from, async (buffer) => {
-        for (let position = from; position < to; position += buffer.length) {
-          const count = await segment.file.use().readCold(buffer.subarray(0, to - position), position);
-          target.write(buffer.subarray(0, count), targetPosition + position - from);
-        }
-      });
-      await target.sync();
-    } finally {
-      target.close();
+    // While a repair is awaited the checkpoint stays, since it alone knows the transactions within the damage.
+    const isOutdated = !files.matchedCheckpoint && !content.isDamaged && (this.#checkpoint?.segments.length ?? 0) > 0;
+    if (isOutdated || content.endOffset < files.vouchedOffset) {
+      const firstOffset = this.#expectedFirstOffset;
+      await files.voidCheckpoint({ ...outlineOf(content, content.endOffset), firstOffset });
     }
+    for (const { name } of keeps ? volume.host.disk.list(path) : []) {
+      const isLater = laterBases.some((base) => name === segmentFileName(base, 'log'));
+      if (isLater) volume.host.disk.rename(`${path}/${name}`, `${path}/${name}${suffix}`);
+    }
+    await files.unlink(laterBases.flatMap((base) => SEGMENT_SUFFIXES.map((each) => segmentFileName(base, each))));
+    for (const segment of untrimmed) await files.trim(segment);
   }
 
   #warn(fields: object, message: string): void {
     const { path, volume } = this.#files.home;
     volume.host.logger.warn({ path, ...fields }, message);
   }
+}
+
+/** Release 0.1.0 left no sign of expired tombstones, so any part of the log that it compacted may have had some. */
+function withExpiredOffset(summary: SegmentSummary, { cleaning }: Checkpoint): SegmentSummary {
+  if (summary.expiredOffset !== undefined) return summary;
+  const wasCompacted = summary.hasEmptyBatches || summary.baseOffset < (cleaning?.cleanOffset ?? 0);
+  return { ...summary, expiredOffset: wasCompacted ? summary.nextOffset : 0 };
 }

@@ -1,4 +1,5 @@
 import type { Clock } from '../host/clock.ts';
+import type { LogId } from './log.ts';
 import type { PartitionLog } from './partition-log.ts';
 
 const PASS_EVERY_MS = 7 * 24 * 3600 * 1000;
@@ -12,6 +13,8 @@ export class Scrubber {
   readonly #bytesPerSecond: number;
   readonly #logs: () => PartitionLog[];
   #left: { log: PartitionLog; offset: number; endOffset: number }[] = [];
+  /** Logs that failed during the pass. A recovery does not read all that the scrubber would. */
+  #failed: LogId[] = [];
   #passStartedMs = Number.NEGATIVE_INFINITY;
   #budgetBytes = 0;
   #tickedMs: number;
@@ -35,7 +38,17 @@ export class Scrubber {
       const smallestLast = filled.sort((a, b) => b.sizeBytes - a.sizeBytes);
       this.#left = smallestLast.map((log) => ({ log, offset: 0, endOffset: log.endOffset }));
     }
+    if (this.#failed.length > 0) this.#takeUpReopened();
     if (!this.#working) void this.#work();
+  }
+
+  #takeUpReopened(): void {
+    const logs = this.#logs();
+    this.#failed = this.#failed.filter(({ topicId, partition }) => {
+      const log = logs.find(({ id }) => id.topicId === topicId && id.partition === partition);
+      if (log?.failed === false) this.#left.unshift({ log, offset: 0, endOffset: log.endOffset });
+      return log?.failed;
+    });
   }
 
   async #work(): Promise<void> {
@@ -43,6 +56,7 @@ export class Scrubber {
     for (let next = this.#left.at(-1); next !== undefined && this.#budgetBytes > 0; next = this.#left.at(-1)) {
       const step = await next.log.reader.scrub(next.offset, STEP_BYTES);
       this.#budgetBytes -= Math.max(step?.bytes ?? 0, MIN_STEP_BYTES);
+      if (step === undefined && next.log.failed) this.#failed.push(next.log.id);
       if (step === undefined || step.nextOffset >= next.endOffset) this.#left.pop();
       else next.offset = step.nextOffset;
     }

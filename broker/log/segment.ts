@@ -10,8 +10,9 @@ import {
   nextOffsetOf,
   recordCountOf,
 } from '../protocol/records/batch-header.ts';
+import { hidesExpired } from '../protocol/records/filler.ts';
 import { readMarker } from '../protocol/records/marker.ts';
-import { DamageError, readMarkerAt, type Visit, walkHeaders } from './batch-scan.ts';
+import { DamageError, KnownDamageError, readMarkerAt, type Visit, walkHeaders } from './batch-scan.ts';
 import { type SegmentSuffix, segmentFileName } from './file-names.ts';
 import type { LeaderEpochs } from './leader-epochs.ts';
 import type { ReadLimits } from './log.ts';
@@ -26,6 +27,7 @@ const RECENT_BATCHES = 16;
 const MIN_LOAD_BYTES = 256 * 1024;
 const MAX_LOAD_BYTES = 8 * 1024 * 1024;
 const REBUILD_STEP_BYTES = 1024 * 1024;
+const NO_DAMAGE: readonly DamagedRange[] = [];
 
 /** What a checkpoint keeps of a segment. */
 export interface SegmentSummary {
@@ -38,6 +40,8 @@ export interface SegmentSummary {
   readonly appendedAtMs: number;
   readonly hasEmptyBatches: boolean;
   readonly abortedFrom?: number;
+  /** Release 0.1.0 does not write it. */
+  readonly expiredOffset?: number;
   readonly seals?: IndexSeals;
 }
 
@@ -45,6 +49,12 @@ export interface SegmentSummary {
 export interface Boundary {
   readonly offset: number;
   readonly position: number;
+}
+
+/** The bytes between two sound batches, which should have held the offsets between them. */
+export interface DamagedRange {
+  readonly from: Boundary;
+  readonly to: Boundary;
 }
 
 interface Checked {
@@ -65,10 +75,14 @@ export class Segment {
   firstTimestampMs = NO_TIMESTAMP;
   maxTimestampMs = NO_TIMESTAMP;
   appendedAtMs: number;
-  /** Compaction leaves them. */
+  /** Compaction leaves them, and so does a loss. */
   hasEmptyBatches = false;
   /** No transaction whose abort marker is here began before it. Undefined if there is none. */
   abortedFrom: number | undefined;
+  /** Where the last batch ends from which a tombstone or a marker has expired, or 0. */
+  expiredOffset = 0;
+  /** What is known to await repair, in order. */
+  damage = NO_DAMAGE;
   /** Rises whenever bytes are withdrawn, which voids what a read in flight finds. */
   cuts = 0;
   /** The name of its file until it takes its place in the log. */
@@ -101,6 +115,7 @@ export class Segment {
     this.appendedAtMs = from.appendedAtMs;
     this.hasEmptyBatches = from.hasEmptyBatches;
     this.abortedFrom = from.abortedFrom;
+    this.expiredOffset = from.expiredOffset ?? 0;
     this.#seals = from.seals;
   }
 
@@ -149,8 +164,31 @@ export class Segment {
     this.appendedAtMs = wallMs;
     this.hasEmptyBatches ||= recordCountOf(header, at) === 0;
     this.nextOffset = nextOffsetOf(header, at);
+    if (hidesExpired(header, at)) this.expiredOffset = this.nextOffset;
     this.sizeBytes += batchBytesOf(header, at);
     this.#seals = undefined;
+  }
+
+  /** Accounts for damage that is now at the end of the file, as far as that has been read. */
+  noteDamaged(range: DamagedRange): void {
+    this.#index = this.index;
+    this.setDamage([...this.damage, range]);
+    this.nextOffset = range.to.offset;
+    this.sizeBytes = range.to.position;
+    this.#seals = undefined;
+  }
+
+  /** Nothing is served before it has been checked again. */
+  setDamage(ranges: readonly DamagedRange[]): void {
+    this.damage = ranges;
+    this.cuts++;
+    this.warm.cutTo(0);
+    this.#recent = [];
+    this.#readEnds = undefined;
+  }
+
+  damageAt(offset: number): DamagedRange | undefined {
+    return this.damage.find(({ from, to }) => from.offset <= offset && offset < to.offset);
   }
 
   /** The start of the batch that holds the offset, or the segment's end. */
@@ -159,20 +197,27 @@ export class Segment {
     if (offset <= this.baseOffset) return { offset: this.baseOffset, position: 0 };
     const recent = this.#recentAt(offset);
     if (recent !== undefined) return recent;
+    const damaged = this.damageAt(offset);
+    if (damaged?.from.offset === offset) return damaged.from;
+    if (damaged !== undefined) throw new KnownDamageError(`offset ${offset} is damaged`);
     let found = -1;
-    const position = walkHeaders(this.file, this.index.floorOfOffset(offset), this.sizeBytes, (header, at) => {
+    const from = Math.max(this.index.floorOfOffset(offset), this.#soundFrom(offset));
+    const position = walkHeaders(this.file, from, this.sizeBytes, (header, at) => {
       found = baseOffsetOf(header, at);
       return nextOffsetOf(header, at) <= offset;
     });
-    if (found > offset || position >= this.sizeBytes) throw new DamageError(`no batch holds offset ${offset}`);
+    if (found > offset || position >= this.sizeBytes) throw this.#damaged(`lacks offset ${offset}`);
     return { offset: found, position };
   }
 
   /** The offset after the batch that ends at the position. */
   offsetAt(position: number): number {
     if (position >= this.sizeBytes) return this.nextOffset;
+    const damaged = this.damage.findLast(({ from }) => from.position <= position);
+    if (damaged?.from.position === position) return damaged.from.offset;
     let offset = this.baseOffset;
-    walkHeaders(this.file, this.index.floorOfPosition(position), position + 1, (header, at) => {
+    const from = Math.max(this.index.floorOfPosition(position), damaged?.to.position ?? 0);
+    walkHeaders(this.file, from, position + 1, (header, at) => {
       offset = baseOffsetOf(header, at);
       return true;
     });
@@ -182,11 +227,13 @@ export class Segment {
   /** At or before the batch that holds the offset, as far as memory tells. */
   floorOf(offset: number): number {
     if (offset >= this.nextOffset) return this.sizeBytes;
-    return this.#recentAt(offset)?.position ?? this.#index?.floorOfOffset(offset) ?? 0;
+    return (
+      this.#recentAt(offset)?.position ?? Math.max(this.#index?.floorOfOffset(offset) ?? 0, this.#soundFrom(offset))
+    );
   }
 
   read(offset: number, limits: ReadLimits): FileSlice | 'cold' | undefined {
-    if (this.#index === undefined) return 'cold';
+    if (this.#index === undefined || this.damageAt(offset) !== undefined) return 'cold';
     const floor = this.floorOf(offset);
     const warmEnd = this.warm.reach(floor);
     if (warmEnd === floor) return 'cold';
@@ -207,14 +254,11 @@ export class Segment {
   async check(offset: number, minBytes: number, epochs: LeaderEpochs): Promise<Checked | undefined> {
     await this.loadIndex();
     const { cuts } = this;
+    if (this.damageAt(offset) !== undefined) throw new KnownDamageError(`offset ${offset} is damaged`);
     const from = this.floorOf(offset);
     let [to, nextOffset] = [Number.POSITIVE_INFINITY, offset];
-    const end = await this.scan(from, (bytes, at, position) => {
+    const end = await this.scanSound(from, epochs, (bytes, at, position) => {
       if (position >= to) return false;
-      // The CRC does not cover the epoch.
-      if (leaderEpochOf(bytes, at) !== epochs.at(baseOffsetOf(bytes, at))) {
-        throw new DamageError(`the batch at byte ${position} of ${this.path('log')} has a wrong epoch or offset`);
-      }
       nextOffset = nextOffsetOf(bytes, at);
       if (nextOffset > offset) to = Math.min(to, position + minBytes);
       return true;
@@ -222,20 +266,35 @@ export class Segment {
     return end === undefined ? undefined : { from, bytes: end - from, nextOffset, cuts };
   }
 
+  /** Like `scan`, but checks epochs too, and ends where known damage begins. */
+  scanSound(from: number, epochs: LeaderEpochs, visit: Visit): Promise<number | undefined> {
+    const checkEpoch: Visit = (bytes, at, position) => {
+      // The CRC does not cover the epoch.
+      if (leaderEpochOf(bytes, at) === epochs.at(baseOffsetOf(bytes, at))) return visit(bytes, at, position);
+      throw this.#damaged(`has a wrong epoch or offset at byte ${position}`);
+    };
+    return this.scan(from, checkEpoch, this.#soundUntil(from) - from);
+  }
+
   /** Visits checked batches, off the loop, and returns where it stopped. Undefined if bytes were withdrawn meanwhile. */
   async scan(from: number, visit: Visit, wantedBytes = this.sizeBytes): Promise<number | undefined> {
     const { cuts, file, sizeBytes, nextOffset } = this;
-    const firstOffset = from === 0 ? this.baseOffset : undefined;
-    const scan = { file, from, to: Math.min(sizeBytes, from + wantedBytes), fileBytes: sizeBytes, firstOffset };
+    const startsAt = this.damage.findLast(({ to }) => to.position === from)?.to.offset;
+    const firstOffset = startsAt ?? (from === 0 ? this.baseOffset : undefined);
+    const [soundEnd, wantedEnd] = [this.#soundUntil(from), Math.min(sizeBytes, from + wantedBytes)];
+    const endOffset = this.damage.find((range) => range.from.position === soundEnd)?.from.offset ?? nextOffset;
+    const scan = { file, from, to: Math.min(soundEnd, wantedEnd), fileBytes: soundEnd, firstOffset };
     try {
       const end = await this.#home.volume.scanner.scan(scan, (bytes, at, position) => {
         if (cuts !== this.cuts) return false;
-        const isLast = position + batchBytesOf(bytes, at) === sizeBytes;
-        if (isLast && nextOffsetOf(bytes, at) !== nextOffset)
-          throw new DamageError('the last batch has a wrong offset');
+        const isLast = position + batchBytesOf(bytes, at) === soundEnd;
+        if (isLast && nextOffsetOf(bytes, at) !== endOffset)
+          throw this.#damaged(`has a wrong offset at byte ${position}`);
         return visit(bytes, at, position);
       });
-      if (end.damaged) throw new DamageError(`the batch at byte ${end.position} of ${this.path('log')} is damaged`);
+      if (end.damaged) throw this.#damaged(`is damaged at byte ${end.position}`);
+      if (end.position === soundEnd && soundEnd < wantedEnd)
+        throw new KnownDamageError(`offset ${endOffset} is damaged`);
       return cuts === this.cuts ? end.position : undefined;
     } catch (error) {
       if (cuts === this.cuts) throw error;
@@ -254,11 +313,14 @@ export class Segment {
     this.#seals = undefined;
     this.nextOffset = offset;
     this.sizeBytes = position;
+    this.expiredOffset = Math.min(this.expiredOffset, offset);
+    this.damage = this.damage.filter(({ from }) => from.offset < offset);
     this.#cutIndex(index);
   }
 
-  revokeSlices(position: number): void {
-    for (const slice of [...(this.#slices ?? [])]) if (slice.position + slice.length > position) slice.revoke();
+  revokeSlices(from: number, to = Number.POSITIVE_INFINITY): void {
+    for (const slice of [...(this.#slices ?? [])])
+      if (slice.position + slice.length > from && slice.position < to) slice.revoke();
   }
 
   /** Slices that are in flight stay good. */
@@ -268,7 +330,7 @@ export class Segment {
   }
 
   releaseIdleMemory(): void {
-    if (this.#seals === undefined || !this.warm.isEmpty) return;
+    if (this.#seals === undefined || !this.warm.isEmpty || this.damage.length > 0) return;
     this.#index = undefined;
     this.#recent = [];
     this.#readEnds = undefined;
@@ -288,8 +350,23 @@ export class Segment {
       ...times,
       hasEmptyBatches: this.hasEmptyBatches,
       abortedFrom: this.abortedFrom,
+      expiredOffset: Math.min(this.expiredOffset, offset),
       seals,
     };
+  }
+
+  #damaged(how: string): DamageError {
+    return new DamageError(`${this.path('log')} ${how}`, this.file);
+  }
+
+  /** Where the last known damage before the offset ends. */
+  #soundFrom(offset: number): number {
+    return this.damage.findLast(({ to }) => to.offset <= offset)?.to.position ?? 0;
+  }
+
+  /** Where the first known damage that ends after the position begins. */
+  #soundUntil(position: number): number {
+    return Math.max(position, this.damage.find(({ to }) => to.position > position)?.from.position ?? this.sizeBytes);
   }
 
   #recentAt(offset: number): Boundary | undefined {
@@ -347,7 +424,7 @@ export class Segment {
     return walkHeaders(this.file, from, Math.min(to, this.sizeBytes), (header, at, position) => {
       const nextOffset = nextOffsetOf(header, at);
       const isInside = nextOffset > this.baseOffset && nextOffset <= this.nextOffset;
-      if (!isInside) throw new DamageError(`the batch at byte ${position} of ${this.path('log')} has a wrong offset`);
+      if (!isInside) throw this.#damaged(`has a wrong offset at byte ${position}`);
       index.add(header, at, position, intervalBytes);
       const mayAbort = this.abortedFrom !== undefined && hasFlag(header, BatchFlag.control, at);
       const marker = mayAbort ? readMarkerAt(this.file, position) : undefined;

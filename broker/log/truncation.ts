@@ -1,5 +1,7 @@
+import { emptyOutline, outlineOf } from './checkpoint.ts';
 import { cleaningCutTo, NEVER_CLEANED } from './compaction/cleaning-state.ts';
 import { LeaderEpochs } from './leader-epochs.ts';
+import type { ProducerState } from './log.ts';
 import type { LogContent } from './log-content.ts';
 import type { LogFiles } from './log-files.ts';
 import { ProducerStates } from './producer-states.ts';
@@ -21,13 +23,12 @@ export function truncateLog(content: LogContent, files: LogFiles, offset: number
   if (end.offset < content.highWatermark) content.rewinds++;
   content.cleaning = cleaningCutTo(content.cleaning, end.offset);
   content.highWatermark = Math.min(content.highWatermark, end.offset);
-  const { startOffset } = content;
-  const firstOffset = content.segments[0]?.baseOffset ?? startOffset;
+  content.findExpiredOffset();
   const canStepBack = end.offset >= content.producers.settledOffset;
   if (canStepBack) content.producers.cutTo(end.offset);
 
   return async () => {
-    if (end.offset < (files.checkpointOffset ?? 0)) await files.voidCheckpoint(firstOffset, startOffset);
+    if (end.offset < files.vouchedOffset) await files.voidCheckpoint(outlineOf(content, end.offset));
     // The last goes first, so that a crash leaves a beginning of the log.
     await files.removeSegments(dropped.toReversed());
     if (content.segments.includes(segment)) await files.trim(segment);
@@ -35,24 +36,32 @@ export function truncateLog(content: LogContent, files: LogFiles, offset: number
   };
 }
 
-export function resetLog(content: LogContent, files: LogFiles, offset: number): Cut {
+export function resetLog(
+  content: LogContent,
+  files: LogFiles,
+  offset: number,
+  producers: readonly ProducerState[],
+): Cut {
   const dropped = content.segments.splice(0);
   const headOffset = content.lostHead ? 0 : content.startOffset;
+  const oldProducers = content.producers.before(dropped[0]?.baseOffset ?? 0);
   content.lostHead = false;
   for (const segment of dropped) segment.revokeSlices(0);
   files.forget(dropped);
   content.rewinds++;
   content.cleaning = NEVER_CLEANED;
+  content.expiredOffset = 0;
   content.epochs = new LeaderEpochs();
-  content.producers = new ProducerStates(offset);
+  content.producers = new ProducerStates(offset, producers);
   content.startOffset = offset;
   content.highWatermark = offset;
 
   return async () => {
     // Until the new start is durable, a crash leaves a log that is taken for what is left of the old one.
-    if (dropped[0] !== undefined) await files.voidCheckpoint(Math.min(dropped[0].baseOffset, headOffset), headOffset);
+    if (dropped[0] !== undefined)
+      await files.voidCheckpoint(emptyOutline(Math.min(dropped[0].baseOffset, headOffset), headOffset, oldProducers));
     await files.removeSegments(dropped);
-    await files.voidCheckpoint(offset, offset);
+    await files.voidCheckpoint(emptyOutline(offset, offset, producers));
     if (content.segments.length > 0 || content.startOffset !== offset) return;
     content.segments.push(files.createSegment(offset));
     await files.sync();
@@ -61,7 +70,8 @@ export function resetLog(content: LogContent, files: LogFiles, offset: number): 
 
 async function rereadProducers(content: LogContent, wallMs: number): Promise<void> {
   for (let whole = false; !whole; ) {
-    const producers = new ProducerStates(content.segments[0]?.baseOffset ?? content.startOffset);
+    const firstOffset = content.segments[0]?.baseOffset ?? content.startOffset;
+    const producers = new ProducerStates(firstOffset, content.producers.before(firstOffset));
     const { endOffset } = content;
     whole = true;
     for (const segment of [...content.segments]) {

@@ -19,6 +19,7 @@ export interface Volume {
   readonly checkpoints: CheckpointRounds;
   readonly pace: Pace;
   readonly writeBehind: WriteBehind;
+  readonly damageCounts: { repairedRanges: number; setAside: number };
   readonly producerBudget: ProducerBudget | undefined;
 }
 

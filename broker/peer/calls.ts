@@ -5,6 +5,8 @@ import type { PeerIdentity } from './handshake.ts';
 import type { Peers } from './peers.ts';
 
 const MAX_PENDING_PER_PEER = 10_000;
+/** Every release begins that answer with these words. */
+const UNKNOWN_CALL = 'its release does not know the call';
 
 /** Names a question that one broker can ask another. Both it and its answer travel as JSON. */
 export interface PeerCall<Question, Answer> {
@@ -92,7 +94,7 @@ export class PeerCalls {
 
   async #answer(name: string, question: unknown): Promise<CallResult<unknown>> {
     const server = this.#servers.get(name);
-    if (server === undefined) return unanswered(`its release does not know the call ${name}`);
+    if (server === undefined) return unanswered(`${UNKNOWN_CALL} ${name}`);
     return { answered: true, answer: await server(question as never) };
   }
 
@@ -152,6 +154,11 @@ class Line {
     });
     for (const { asked } of this.#pending.values()) channel.send(asked);
   }
+}
+
+/** Asking again will not help until the other broker is upgraded. */
+export function isUnknownCall(result: CallResult<unknown>): boolean {
+  return !result.answered && result.reason.startsWith(UNKNOWN_CALL);
 }
 
 function unanswered(reason: string): CallResult<never> {

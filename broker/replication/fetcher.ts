@@ -1,8 +1,10 @@
 import type { Timer } from '../host/clock.ts';
 import type { Link, LinkHandler } from '../host/network.ts';
 import type { LogStore } from '../log/log.ts';
+import type { PeerCalls } from '../peer/calls.ts';
 import type { Peers, PeerTarget } from '../peer/peers.ts';
 import type { ReplicationContext } from './context.ts';
+import { askEarlierProducers } from './earlier-producers.ts';
 import {
   type CloseCause,
   decodeAnswers,
@@ -16,7 +18,7 @@ import type { Replica } from './replica.ts';
 import { namesReplica } from './throttle.ts';
 
 const FIRST_REDIAL_MS = 10;
-const CORRUPT_RETRY_MS = 1000;
+const RETRY_MS = 1000;
 
 interface Followed {
   readonly replica: Replica;
@@ -32,6 +34,7 @@ export class Fetcher implements LinkHandler {
   readonly #context: ReplicationContext;
   readonly #peers: Peers;
   readonly #logs: LogStore;
+  readonly #calls: PeerCalls;
   readonly #followed = new Map<Replica, Followed>();
   readonly #bySlot = new Map<number, Followed>();
   readonly #unopened = new Set<Followed>();
@@ -46,10 +49,15 @@ export class Fetcher implements LinkHandler {
   #isScheduled = false;
   #isStopped = false;
 
-  constructor(context: ReplicationContext, parts: { peers: Peers; logs: LogStore }, leader: PeerTarget) {
+  constructor(
+    context: ReplicationContext,
+    parts: { peers: Peers; logs: LogStore; calls: PeerCalls },
+    leader: PeerTarget,
+  ) {
     this.#context = context;
     this.#peers = parts.peers;
     this.#logs = parts.logs;
+    this.#calls = parts.calls;
     this.leader = leader;
     this.#dial();
   }
@@ -130,12 +138,32 @@ export class Fetcher implements LinkHandler {
       if (this.#isThrottled(followed.replica)) throttles.follower.spend(bytes);
       this.#move(followed);
     } else if (typeof outcome === 'string') {
-      followed.notBeforeMs = host.clock.nowMs() + (outcome === 'corrupt' ? CORRUPT_RETRY_MS : 0);
+      followed.notBeforeMs = host.clock.nowMs() + (outcome === 'corrupt' ? RETRY_MS : 0);
       this.#close(followed, outcome);
     } else {
       this.#close(followed, 'done');
-      void outcome.cut.then(() => this.#open(followed));
+      const cut = 'cut' in outcome ? outcome.cut : this.#startOver(followed, outcome.startAt);
+      void cut.then(() => this.#open(followed));
     }
+  }
+
+  /** Empties the log, once the leader has told what producers wrote before the offset. */
+  async #startOver(followed: Followed, offset: number): Promise<void> {
+    const { replica } = followed;
+    const { clock, logger } = this.#context.host;
+    const { brokerId: id, incarnation, peerAddress } = this.leader;
+    this.#unopened.delete(followed);
+    const producers =
+      offset === 0 ? [] : await askEarlierProducers(this.#calls, { id, incarnation, peerAddress }, replica, offset);
+    if (this.#followed.get(replica) !== followed) return;
+    this.#unopened.add(followed);
+    if (producers === undefined) {
+      followed.notBeforeMs = clock.nowMs() + RETRY_MS;
+      return;
+    }
+    const { log } = replica;
+    logger.info({ ...log.id, from: log.endOffset, to: offset }, "copying the leader's log from its start");
+    await log.resetTo(offset, producers);
   }
 
   #open(followed: Followed): void {

@@ -5,19 +5,17 @@ import { hidesMarker } from '../protocol/records/filler.ts';
 import type { CloseCause, SlotAnswer } from './fetch-protocol.ts';
 import type { Replica } from './replica.ts';
 
-/** What becomes of the slot: it goes on, it closes, or it closes and opens again once the cut is durable. */
-export type SlotFate = 'moved' | 'unmoved' | Exclude<CloseCause, 'done'> | { readonly cut: Promise<void> };
+/**
+ * What becomes of the slot: it goes on, or it closes. After a cut it opens again once that is durable, and after
+ * `startAt` once the log has been emptied and started there.
+ */
+export type SlotFate =
+  'moved' | 'unmoved' | Exclude<CloseCause, 'done'> | { readonly cut: Promise<void> } | { readonly startAt: number };
 
 /** Brings a follower's log in line with one answer of its leader. The slot was opened at `openedAtOffset`. */
 export function follow(replica: Replica, answer: SlotAnswer<Buffer>, openedAtOffset: number, logger: Logger): SlotFate {
   const { log, leaderEpoch } = replica;
-  if (answer.kind === 'behind') {
-    logger.info(
-      { ...log.id, from: log.endOffset, to: answer.firstOffset },
-      "skipping to the start of the leader's log",
-    );
-    return { cut: log.resetTo(answer.firstOffset) };
-  }
+  if (answer.kind === 'behind') return { startAt: answer.firstOffset };
   if (answer.kind === 'diverged') {
     return truncate(replica, Math.min(answer.endOffset, log.endOfEpoch(answer.epoch).endOffset), logger);
   }

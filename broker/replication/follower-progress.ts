@@ -23,6 +23,8 @@ export class FollowerProgress {
   feed: FollowerFeed | undefined;
   /** It has stopped fetching for want of space. */
   isFull = false;
+  /** The log's count of expiries when the follower began to copy it from the start. Set until it is in sync. */
+  expiriesAtCopyStart: number | undefined;
   #sentAtMs = 0;
   #leaderEndWhenSent = Number.POSITIVE_INFINITY;
 

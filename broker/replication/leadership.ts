@@ -58,6 +58,7 @@ export class Leadership implements LeaderView {
       if (id === this.context.brokerId || this.follower(id) !== undefined) continue;
       this.followers.push(new FollowerProgress(id, isr.includes(id) ? this.startedMs : Number.NEGATIVE_INFINITY));
     }
+    for (const follower of this.followers) if (isr.includes(follower.id)) follower.expiriesAtCopyStart = undefined;
     this.review();
   }
 

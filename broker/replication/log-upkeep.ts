@@ -13,8 +13,8 @@ export class LogUpkeep {
   readonly #onReopened: (replica: Replica, log: Log) => void;
   /** Orders that are being carried out, or are confirmed and not yet withdrawn. */
   #deleting = new Set<string>();
-  readonly #repairs = new Map<Replica, { attempts: number; atMs: number }>();
-  #repairing = false;
+  readonly #failures = new Map<Replica, { attempts: number; atMs: number }>();
+  #isReopening = false;
   #hasFailedDeletions = false;
 
   constructor(context: ReplicationContext, logs: LogStore, onReopened: (replica: Replica, log: Log) => void) {
@@ -40,13 +40,13 @@ export class LogUpkeep {
   }
 
   noteFailed(replica: Replica): void {
-    const attempts = this.#repairs.get(replica)?.attempts ?? 0;
+    const attempts = this.#failures.get(replica)?.attempts ?? 0;
     const delayMs = Math.min(FIRST_RETRY_MS * 2 ** Math.min(attempts, 16), MAX_RETRY_MS);
-    this.#repairs.set(replica, { attempts: attempts + 1, atMs: this.#context.host.clock.nowMs() + delayMs });
+    this.#failures.set(replica, { attempts: attempts + 1, atMs: this.#context.host.clock.nowMs() + delayMs });
   }
 
   forget(replica: Replica): void {
-    this.#repairs.delete(replica);
+    this.#failures.delete(replica);
   }
 
   tick(): void {
@@ -54,21 +54,21 @@ export class LogUpkeep {
       this.#hasFailedDeletions = false;
       this.obeyTombstones(this.#context.image);
     }
-    if (!this.#repairing) void this.#repair();
+    if (!this.#isReopening) void this.#reopenDue();
   }
 
-  async #repair(): Promise<void> {
-    this.#repairing = true;
-    for (const [replica, { atMs }] of this.#repairs) {
+  async #reopenDue(): Promise<void> {
+    this.#isReopening = true;
+    for (const [replica, { atMs }] of this.#failures) {
       const overdueMs = this.#context.host.clock.nowMs() - atMs;
-      if (!replica.log.failed && overdueMs > 2 * MAX_RETRY_MS) this.#repairs.delete(replica);
+      if (!replica.log.failed && overdueMs > 2 * MAX_RETRY_MS) this.#failures.delete(replica);
       // Recovery may shorten the log, so nobody may be counting on it any more.
-      if (!replica.log.failed || !replica.isOffline || overdueMs < 0) continue;
+      if (!replica.log.failed || !replica.isOffline || overdueMs < 0 || replica.log.needsRepair) continue;
       const log = await this.#logs.reopen(replica.log);
-      if (!this.#repairs.has(replica)) continue;
+      if (!this.#failures.has(replica)) continue;
       if (log === undefined) this.noteFailed(replica);
       else this.#onReopened(replica, log);
     }
-    this.#repairing = false;
+    this.#isReopening = false;
   }
 }

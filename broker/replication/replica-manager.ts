@@ -11,10 +11,12 @@ import type { PeerCalls } from '../peer/calls.ts';
 import type { PeerIdentity } from '../peer/handshake.ts';
 import { discard, type Peers } from '../peer/peers.ts';
 import type { ReplicationContext } from './context.ts';
+import { serveEarlierProducers } from './earlier-producers.ts';
 import { FetchServer } from './fetch-server.ts';
 import { Fetcher } from './fetcher.ts';
 import { LogUpkeep } from './log-upkeep.ts';
 import { Outbox } from './outbox.ts';
+import { Repairs } from './repairs.ts';
 import { Replica } from './replica.ts';
 import type { ServedPartitions } from './served-partition.ts';
 import { Throttle } from './throttle.ts';
@@ -50,6 +52,7 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
   readonly #fetchers = new Map<number, Fetcher>();
   readonly #server: FetchServer;
   readonly #upkeep: LogUpkeep;
+  readonly #repairs: Repairs;
   #isActive = false;
   #reviewedMs = 0;
 
@@ -67,9 +70,15 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
     this.pace = parts.logs.pace;
     this.#server = new FetchServer(this, ({ topicId, partition }) => this.find(topicId, partition));
     this.#upkeep = new LogUpkeep(this, parts.logs, (replica, log) => this.#onLogChanged(replica, log));
+    this.#repairs = new Repairs(this, parts.logs, parts.calls);
+    serveEarlierProducers(parts.calls, parts.logs);
     parts.logs.onFailure = (log) => {
-      const replica = this.#replicas.get(log.id.topicId)?.get(log.id.partition);
-      if (replica?.log === log) this.#onLogChanged(replica, log);
+      const replica = this.#replicaWith(log);
+      if (replica !== undefined) this.#onLogChanged(replica, log);
+    };
+    parts.logs.onDamage = (log) => {
+      const replica = this.#replicaWith(log);
+      if (replica !== undefined) this.#repairs.note(replica);
     };
   }
 
@@ -154,6 +163,11 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
     this.resign();
   }
 
+  #replicaWith(log: Log): Replica | undefined {
+    const replica = this.#replicas.get(log.id.topicId)?.get(log.id.partition);
+    return replica?.log === log ? replica : undefined;
+  }
+
   #removeUnassigned(topicIds: readonly string[]): Log[] {
     const logs: Log[] = [];
     for (const topicId of topicIds) {
@@ -165,6 +179,7 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
         replica.remove();
         replicas?.delete(partition);
         this.#upkeep.forget(replica);
+        this.#repairs.forget(replica);
         logs.push(replica.log);
       }
       if (replicas?.size === 0) this.#replicas.delete(topicId);
@@ -183,6 +198,7 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
         replica = new Replica(this, log, state, config);
         replicas.set(partition, replica);
         if (log.failed) this.#upkeep.noteFailed(replica);
+        this.#repairs.note(replica);
       }
       if (replica.state.leader !== state.leader) this.#fetchers.get(replica.state.leader)?.remove(replica);
       replica.update(state, config);
@@ -227,6 +243,7 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
   #onLogChanged(replica: Replica, log: Log): void {
     if (log.failed) this.#upkeep.noteFailed(replica);
     replica.onLogChanged(log);
+    this.#repairs.note(replica);
     this.#route(replica);
   }
 
@@ -240,6 +257,7 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
     this.#server.tick();
     for (const fetcher of this.#fetchers.values()) fetcher.tick();
     this.#upkeep.tick();
+    this.#repairs.tick();
     const nowMs = this.host.clock.nowMs();
     const silentIds = [...this.image.brokers.keys()].filter((id) => this.#isSilent(id));
     const anyIsSilent = silentIds.some((id) => isActive(this.image.brokers.get(id)));

@@ -90,7 +90,7 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     this.config = config;
     this.minIsr = minInSyncReplicas(config, replicationFactor(state));
     this.log.configure(config);
-    this.log.isFullyReplicated = state.isr.length === state.replicas.length;
+    this.log.mayExpire = this.#mayExpire;
     this.log.expectEpochsUpTo(state.leaderEpoch);
     const leads = state.leader === this.#context.brokerId;
     if (isNewEpoch || !leads) this.#endLeadership();
@@ -201,6 +201,13 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     leadership.onAppended(endOffset);
     return appended;
   }
+
+  /** An expiry would make a replica that is copying the log from its start begin again, perhaps for ever. */
+  readonly #mayExpire = (): boolean =>
+    !this.leadership?.followers.some(
+      ({ id, feed, expiriesAtCopyStart }) =>
+        feed !== undefined && expiriesAtCopyStart !== undefined && !this.state.isr.includes(id),
+    );
 
   #endLeadership(): void {
     this.leadership?.end();

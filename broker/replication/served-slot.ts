@@ -1,5 +1,5 @@
 import type { FileSlice } from '../host/disk.ts';
-import { NO_EPOCH } from '../log/log.ts';
+import { type Log, NO_EPOCH } from '../log/log.ts';
 import type { ReplicationContext } from './context.ts';
 import type { CloseCause, Position, SlotAnswer, SlotOpening } from './fetch-protocol.ts';
 import type { FollowerFeed, FollowerProgress } from './follower-progress.ts';
@@ -96,17 +96,22 @@ export class ServedSlot implements FollowerFeed {
   /** Undefined if there is nothing to send now. The slot says when there is. */
   read(maxBytes: number, atLeastOneBatch: boolean): SlotAnswer<FileSlice> | 'too large' | undefined {
     if (this.#bound === undefined) return this.#verdict;
-    const { log } = this.#bound.replica;
+    const { replica, progress } = this.#bound;
+    const { log } = replica;
     const { offset, paused } = this.#position;
     if (paused || offset >= log.endOffset || log.failed) return undefined;
-    if (offset < log.firstOffset) return { kind: 'behind', slot: this.id, firstOffset: log.firstOffset };
+    if (offset === log.firstOffset && !replica.state.isr.includes(progress.id))
+      progress.expiriesAtCopyStart = log.expiries;
+    if (offset < log.firstOffset || mayHaveMissedExpiry(log, offset, progress)) {
+      return { kind: 'behind', slot: this.id, firstOffset: log.firstOffset };
+    }
     const records = log.read(offset, { endOffset: log.endOffset, maxBytes, atLeastOneBatch, everyBatch: true });
     if (records === undefined) return log.failed ? undefined : 'too large';
     if (records instanceof Promise) {
       this.#awaitLoad(records);
       return undefined;
     }
-    this.#bound.progress.noteSent(log.endOffset, this.#context.host.clock.nowMs());
+    progress.noteSent(log.endOffset, this.#context.host.clock.nowMs());
     return this.answer(records);
   }
 
@@ -138,4 +143,12 @@ export class ServedSlot implements FollowerFeed {
       this.onRecords();
     });
   }
+}
+
+/**
+ * A follower whose log ends at the offset will never see the tombstones and markers that have expired beyond it, and
+ * would keep what they undid. That does no harm only if it has copied all it holds from this log, since they expired.
+ */
+function mayHaveMissedExpiry(log: Log, offset: number, follower: FollowerProgress): boolean {
+  return offset > log.firstOffset && offset < log.expiredOffset && follower.expiriesAtCopyStart !== log.expiries;
 }

@@ -111,7 +111,7 @@ export const logFiles: Target = async (dice) => {
     maxBytes: 1000,
     atLeastOneBatch: true,
   });
-  if (read instanceof Promise) await bench.done(sorted);
+  if (read instanceof Promise) await bench.done(read);
   await bench.done(bench.log.offsetAtTime(dice.pick([0, bench.scheduler.wallMs])));
   bench.log.appendAsLeader(batchOf(['after'], { producerId: 1, producerEpoch: 0, baseSequence: 2 }), 3);
   await bench.done(bench.store.close(8));

@@ -6,13 +6,22 @@ import {
   leaderEpochOf,
   nextOffsetOf,
 } from '../../protocol/records/batch-header.ts';
-import { buildFiller, hidesMarker } from '../../protocol/records/filler.ts';
-import { DRAFT_FILE } from '../file-names.ts';
+import { buildFiller, flagExpiry, hidesExpired, hidesMarker } from '../../protocol/records/filler.ts';
 import { Segment } from '../segment.ts';
 import type { LogHome } from '../volume.ts';
 import { Scratch } from './scratch.ts';
 
 const WRITE_BYTES = 256 * 1024;
+
+/** Batches of one leader epoch that were dropped in a row. */
+interface Gap {
+  readonly baseOffset: number;
+  readonly epoch: number;
+  nextOffset: number;
+  /** Where the last of them ends that had a tombstone or a marker expire, or `baseOffset`. */
+  expiredOffset: number;
+  hasMarker: boolean;
+}
 
 /** The segment that is to replace a run of others, while it is being written. */
 export class DraftSegment {
@@ -20,16 +29,18 @@ export class DraftSegment {
   readonly #home: LogHome;
   readonly #intervalBytes: number;
   readonly #appendedAtMs: number;
+  readonly #expiredOffset: number;
   readonly #unwritten = new Scratch();
   #syncedBytes = 0;
-  #gap: { baseOffset: number; nextOffset: number; epoch: number; hasMarker: boolean } | undefined;
+  #gap: Gap | undefined;
 
-  constructor(home: LogHome, replaced: readonly Segment[], intervalBytes: number) {
+  constructor(home: LogHome, replaced: readonly Segment[], intervalBytes: number, name: string) {
     this.segment = new Segment(home, replaced[0]?.baseOffset ?? 0);
-    this.segment.draftName = DRAFT_FILE;
+    this.segment.draftName = name;
     this.#home = home;
     this.#intervalBytes = intervalBytes;
     this.#appendedAtMs = replaced.at(-1)?.appendedAtMs ?? 0;
+    this.#expiredOffset = replaced.reduce((max, { expiredOffset }) => Math.max(max, expiredOffset), 0);
   }
 
   keep(batch: Buffer): void {
@@ -41,13 +52,12 @@ export class DraftSegment {
   drop(batch: Buffer): void {
     const epoch = leaderEpochOf(batch);
     if (this.#gap?.epoch !== epoch) this.#closeGap();
-    const hasMarker = this.#gap?.hasMarker === true || hasFlag(batch, BatchFlag.control) || hidesMarker(batch);
-    this.#gap = {
-      baseOffset: this.#gap?.baseOffset ?? baseOffsetOf(batch),
-      nextOffset: nextOffsetOf(batch),
-      epoch,
-      hasMarker,
-    };
+    const [baseOffset, nextOffset] = [baseOffsetOf(batch), nextOffsetOf(batch)];
+    this.#gap ??= { baseOffset, epoch, nextOffset, expiredOffset: baseOffset, hasMarker: false };
+    const isMarker = hasFlag(batch, BatchFlag.control) || hidesMarker(batch);
+    this.#gap.nextOffset = nextOffset;
+    this.#gap.hasMarker ||= isMarker;
+    if (isMarker || hidesExpired(batch)) this.#gap.expiredOffset = nextOffset;
   }
 
   async syncIfDue(): Promise<void> {
@@ -60,14 +70,22 @@ export class DraftSegment {
   async finish(): Promise<void> {
     this.#closeGap();
     this.#write();
+    this.segment.expiredOffset = Math.max(this.segment.expiredOffset, this.#expiredOffset);
     await this.segment.file.use().truncate(this.segment.sizeBytes);
     await this.segment.file.use().sync();
   }
 
+  /** The filler that tells of an expiry ends with it, or a follower that has seen the tombstone would seem not to have. */
   #closeGap(): void {
-    const gap = this.#gap;
-    if (gap !== undefined) this.#add(buildFiller(gap.baseOffset, gap.nextOffset, gap.epoch, gap.hasMarker));
+    if (this.#gap === undefined) return;
+    const { baseOffset, expiredOffset, nextOffset, epoch, hasMarker } = this.#gap;
     this.#gap = undefined;
+    if (baseOffset < expiredOffset) {
+      const filler = buildFiller(baseOffset, expiredOffset, epoch, hasMarker ? 'marker' : 'records');
+      flagExpiry(filler);
+      this.#add(filler);
+    }
+    if (expiredOffset < nextOffset) this.#add(buildFiller(expiredOffset, nextOffset, epoch, 'records'));
   }
 
   #add(batch: Buffer): void {

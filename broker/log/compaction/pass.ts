@@ -7,6 +7,7 @@ import {
   producerIdOf,
   recordCountOf,
 } from '../../protocol/records/batch-header.ts';
+import { flagExpiry } from '../../protocol/records/filler.ts';
 import type { RecordCursor } from '../../protocol/records/record-cursor.ts';
 import { abortedBetween, abortedTest } from '../aborted-lookup.ts';
 import type { Visit } from '../batch-scan.ts';
@@ -17,6 +18,7 @@ import type { LogConfig } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
 import type { LogFiles } from '../log-files.ts';
 import type { LogTasks } from '../log-tasks.ts';
+import { replaceSegments } from '../replace-segments.ts';
 import type { Segment } from '../segment.ts';
 import { rollIfThereIsSpace } from '../writing.ts';
 import { RecordWalker } from './batch-records.ts';
@@ -35,7 +37,7 @@ export interface CompactedLog {
   readonly tasks: LogTasks;
   readonly checkpointer: Checkpointer;
   /** Whether tombstones and markers may go once they are old enough. */
-  readonly mayExpire: boolean;
+  mayExpire(): boolean;
 }
 
 export async function compactIfDue(log: CompactedLog, maxMapBytes: number): Promise<void> {
@@ -43,7 +45,7 @@ export async function compactIfDue(log: CompactedLog, maxMapBytes: number): Prom
   const wallMs = files.home.volume.host.clock.wallMs();
   const active = content.segments.at(-1);
   if (active !== undefined && isPastMaxLag(active, config, wallMs)) rollIfThereIsSpace(content, files);
-  const horizon = log.mayExpire ? tombstoneHorizon(content.cleaning, config['delete.retention.ms'], wallMs) : 0;
+  const horizon = log.mayExpire() ? tombstoneHorizon(content.cleaning, config['delete.retention.ms'], wallMs) : 0;
   const segments = segmentsToCompact(content, config, wallMs, horizon);
   if (segments.length > 0) await new CompactionPass(log, segments, horizon, maxMapBytes).run();
 }
@@ -65,6 +67,7 @@ class CompactionPass {
   readonly #awaitingMarker = new Set<number>();
   #endOffset: number;
   #sawTombstones = false;
+  #expiredCount = 0;
 
   constructor(log: CompactedLog, segments: readonly Segment[], horizon: number, maxMapBytes: number) {
     const { host, pace } = log.files.home.volume;
@@ -92,8 +95,8 @@ class CompactionPass {
         content.cleaning = afterPass(content.cleaning, pass);
       });
     } catch (error) {
-      if (!(error instanceof Abandoned) && !isOutOfSpace(error)) throw error;
       if (this.#log.tasks.isUsable) await files.unlink([DRAFT_FILE]);
+      if (!(error instanceof Abandoned) && !isOutOfSpace(error)) throw error;
     }
   }
 
@@ -119,7 +122,9 @@ class CompactionPass {
     if (offset >= this.#endOffset) return true;
     const key = record.key();
     if (key === null || offset < this.#keys.latest(key)) return false;
-    return record.valueLength >= 0 || offset >= this.#horizon;
+    if (record.valueLength >= 0 || offset >= this.#horizon) return true;
+    this.#expiredCount++;
+    return false;
   };
 
   /** Call it for each batch in turn. A marker outlasts its transaction's batches, and any reader who has seen them. */
@@ -135,18 +140,24 @@ class CompactionPass {
 
   async #rewrite(run: readonly Segment[]): Promise<void> {
     const { content, files, config } = this.#log;
-    const draft = new DraftSegment(files.home, run, config['index.interval.bytes']);
+    const draft = new DraftSegment(files.home, run, config['index.interval.bytes'], DRAFT_FILE);
+    const expiredBeforeRun = this.#expiredCount;
     try {
       for (const segment of run) {
         for await (const { batch, isAborted } of this.#batchesOf(segment)) {
+          const expiredBefore = this.#expiredCount;
           const filtered = await this.#walker.filter(batch, isAborted ? () => false : this.#keeps);
+          if (this.#expiredCount > expiredBefore) flagExpiry(filtered);
           if (this.#isNeeded(filtered)) draft.keep(filtered);
-          else draft.drop(batch);
+          else {
+            draft.drop(filtered);
+            if (hasFlag(filtered, BatchFlag.control)) this.#expiredCount++;
+          }
           await draft.syncIfDue();
         }
       }
       await draft.finish();
-      await this.#exclusively(() => this.#swap(run, draft.segment));
+      await this.#exclusively(() => this.#swap(run, draft.segment, this.#expiredCount > expiredBeforeRun));
       if (!content.segments.includes(draft.segment)) throw new Abandoned();
     } catch (error) {
       draft.segment.retire();
@@ -154,22 +165,13 @@ class CompactionPass {
     }
   }
 
-  /** The rename is the step that counts. Recovery then removes any segment that the new one covers. */
-  async #swap(run: readonly Segment[], replacement: Segment): Promise<void> {
-    const { content, files } = this.#log;
-    if (!this.#isCurrent(run)) return;
-    // The records that supersede others must be as durable as those were.
-    await files.sync();
-    await files.voidCheckpoint(content.segments[0]?.baseOffset ?? 0, content.startOffset);
-    if (!this.#isCurrent(run)) return;
-    const { disk } = files.home.volume.host;
-    const draftPath = replacement.path('log');
-    replacement.draftName = undefined;
-    disk.rename(draftPath, replacement.path('log'));
-    content.segments.splice(content.indexOf(replacement.baseOffset), run.length, replacement);
-    files.forget(run);
-    await disk.syncDirectory(files.home.path);
-    await files.removeSegments(run.slice(1));
+  #swap(run: readonly Segment[], replacement: Segment, expires: boolean): Promise<void> {
+    const log = this.#log;
+    // A replica may have begun to copy the log since the pass began.
+    const isCurrent = (): boolean => this.#isCurrent(run) && (!expires || log.mayExpire());
+    return replaceSegments(log, run, replacement, isCurrent, () => {
+      if (expires) log.content.expiries++;
+    });
   }
 
   /** Runs a change of files while no other does, and then takes a checkpoint. */

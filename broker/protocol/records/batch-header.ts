@@ -17,7 +17,7 @@ export const BatchField = {
   recordCount: 57,
 } as const;
 
-export const BatchFlag = { logAppendTime: 0x08, transactional: 0x10, control: 0x20 } as const;
+export const BatchFlag = { logAppendTime: 0x08, transactional: 0x10, control: 0x20, deleteHorizon: 0x40 } as const;
 
 export const BATCH_HEADER_BYTES = 61;
 /** The base offset and the length, which the length does not count. */

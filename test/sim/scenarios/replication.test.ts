@@ -196,9 +196,9 @@ test('damage in what a leader has just written is not copied, and is repaired fr
   await scene.write('precious');
   a.disk.corrupt(segmentPaths(a, 'orders-0')[0], 70);
   c.start();
-  await scene.untilState({ offline: [a.id] });
   await scene.untilHealthy();
   expect([scene.valuesOn(a), scene.valuesOn(c)]).toEqual([['precious'], ['precious']]);
+  expect(scene.state.leaderEpoch).toBe(0);
 });
 
 test('a follower that returns far behind holds up no write', async () => {

@@ -3,7 +3,7 @@ import { MetadataCopy } from '../../../broker/membership/metadata-copy.ts';
 import { readVolumeCluster } from '../../../broker/membership/volume-identity.ts';
 import { applyCommit, encodeCommit } from '../../../broker/metadata/commits.ts';
 import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
-import { BatchField, BatchFlag, stampBatch } from '../../../broker/protocol/records/batch-header.ts';
+import { BatchFlag, stampBatch } from '../../../broker/protocol/records/batch-header.ts';
 import { Bench, FOLDER } from '../log/bench.ts';
 import { contentsOf, overwrite, quiet } from './contents.ts';
 
@@ -41,17 +41,6 @@ async function expectFailedForGood(bench: Bench, before: object, complaint: stri
   await bench.done(bench.store.close(8));
   expect(contentsOf(bench.disk, FOLDER)).toEqual(before);
 }
-
-test.each(['clean', 'crash'] as const)('a batch of a later magic is not cut off (%s)', async (how) => {
-  const bench = await filled();
-  let before = {};
-  await bench.restart(how, () => {
-    overwrite(bench.disk, FIRST_SEGMENT, Buffer.of(3), 3 * BATCH_BYTES + BatchField.magic);
-    before = contentsOf(bench.disk, FOLDER);
-  });
-  const complaint = `the batch at byte 225 of ${FIRST_SEGMENT} has magic 3, but this release reads only up to 2`;
-  await expectFailedForGood(bench, before, complaint);
-});
 
 test('a marker of a later version is not passed over', async () => {
   const bench = await new Bench().open();

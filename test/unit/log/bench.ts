@@ -1,6 +1,8 @@
+import type { Wanted } from '../../../broker/log/damage/copies.ts';
 import type { Log, LogConfig, LogStore } from '../../../broker/log/log.ts';
 import { openLogStore } from '../../../broker/log/log-directory.ts';
 import { nextOffsetOf } from '../../../broker/protocol/records/batch-header.ts';
+import { type Durability, judgeRepair } from '../../../broker/replication/repair-verdict.ts';
 import { Dice } from '../../sim/world/dice.ts';
 import { Scheduler, SimulatedProcess } from '../../sim/world/scheduler.ts';
 import { SimulatedDisk } from '../../sim/world/simulated-disk.ts';
@@ -23,7 +25,7 @@ export const CONFIG: LogConfig = {
 
 /** A log store on a simulated disk, with small segments. */
 export class Bench {
-  readonly scheduler = new Scheduler();
+  readonly scheduler: Scheduler;
   readonly dice: Dice;
   readonly disk: SimulatedDisk;
   readonly messages: string[] = [];
@@ -41,9 +43,11 @@ export class Bench {
   config: LogConfig;
   store!: LogStore;
   log!: Log;
-  #process = new SimulatedProcess(this.scheduler, 'machine');
+  #process: SimulatedProcess;
 
-  constructor(seed = 0, config: Partial<LogConfig> = {}) {
+  constructor(seed = 0, config: Partial<LogConfig> = {}, scheduler = new Scheduler()) {
+    this.scheduler = scheduler;
+    this.#process = new SimulatedProcess(scheduler, 'machine');
     this.dice = new Dice(seed);
     this.config = { ...CONFIG, ...config };
     this.disk = new SimulatedDisk({
@@ -80,6 +84,31 @@ export class Bench {
     await this.open();
   }
 
+  /** Finds all damage, and repairs it from the other logs as replication would. */
+  async mend(
+    others: readonly Bench[] = [],
+    durability: Durability = { minIsr: 1, syncsEachWrite: false },
+  ): Promise<void> {
+    const source = async (wanted: Wanted) => {
+      const answers = await Promise.all(others.map((other) => other.log.copy(wanted)));
+      return judgeRepair(
+        wanted,
+        answers.map((answer) => ({ answer, isComplete: false })),
+        durability,
+      );
+    };
+    for (let round = 0; round < 100; round++) {
+      if (!this.log.failed) await this.records();
+      if (this.log.needsRepair) await this.done(this.log.repair(source));
+      else if (!this.log.failed) return;
+      else {
+        this.log = (await this.done(this.store.reopen(this.log))) ?? this.log;
+        this.log.configure(this.config);
+      }
+    }
+    throw new Error(`the log is never mended: ${this.causes.at(-1)}`);
+  }
+
   /** Lets time pass until the work is done. */
   async done<Value>(work: Promise<Value>): Promise<Value> {
     let settled = false;
@@ -105,8 +134,11 @@ export class Bench {
     for (;;) {
       const slice = log.read(offset, { endOffset: Infinity, maxBytes: 1 << 20, atLeastOneBatch: true, ...limits });
       if (slice === undefined) return undefined;
-      if (slice instanceof Promise) await this.done(slice);
-      else {
+      if (slice instanceof Promise) {
+        await this.done(slice);
+        if (log.damagedRanges.some((range) => range.firstOffset <= offset && offset < range.nextOffset))
+          return undefined;
+      } else {
         const bytes = Buffer.alloc(slice.length);
         slice.file.read(bytes, slice.position);
         slice.release();

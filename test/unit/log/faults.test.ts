@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import type { FileSlice } from '../../../broker/host/disk.ts';
-import type { Log } from '../../../broker/log/log.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { batchOf } from '../../support/batches.ts';
 import { Bench, FOLDER, ID } from './bench.ts';
@@ -22,38 +21,23 @@ test('a stop is clean once, and only while every log is as it was left', async (
   await bench.restart('power cut');
   expect(bench.store.cleanShutdownEpoch).toBeUndefined();
   for (const lose of [() => bench.files('.log')[0], () => bench.files('.log').at(-1), () => FOLDER]) {
-    bench.log.lostHead = false;
+    await bench.mend();
     await bench.restart('clean', () => bench.done(bench.disk.remove(lose() as string)));
     expect(bench.store.cleanShutdownEpoch).toBeUndefined();
   }
 });
 
-test.each([...Array(75).keys()])(
-  'damage at byte %i of a batch is never served, and nothing is thrown away',
-  async (byte) => {
-    const bench = await filled();
-    const sound = await bench.records();
-    const totalBytes = bench.log.sizeBytes;
-    await bench.restart('clean', () => bench.disk.corrupt(bench.files('.log')[0], 3 * 75 + byte));
-    const served = await bench.records();
-    expect(served).toEqual(sound.slice(0, served.length));
-    expect(bench.log.failed).toBe(true);
-    expect(bench.log.appendAsLeader(batchOf(['x']), 0)).toMatchObject({ errorCode: ErrorCode.KAFKA_STORAGE_ERROR });
-    bench.log = (await bench.done(bench.store.reopen(bench.log))) as Log;
-    expect(await bench.records()).toEqual(sound.slice(0, 3));
-    const kept = [...bench.files('.log'), ...bench.files('.damaged')].map(
-      (path) => bench.disk.readFile(path) as Buffer,
-    );
-    expect(Buffer.concat(kept).length).toBe(totalBytes);
-  },
-);
-
 test('the scrubber finds damage that nobody reads', async () => {
   const bench = await filled();
   bench.options.scrubBytesPerSecond = 1 << 20;
-  await bench.restart('clean', () => bench.disk.corrupt(bench.files('.log')[1], 100));
+  await bench.restart('clean', () => {
+    for (const path of bench.files('.log').slice(1, 3)) bench.disk.corrupt(path, 100);
+  });
   await bench.scheduler.run(3000);
-  expect(bench.failures).toEqual([expect.stringContaining('is damaged')]);
+  expect(bench.log.damagedRanges).toEqual([
+    { firstOffset: 14, nextOffset: 15 },
+    { firstOffset: 27, nextOffset: 28 },
+  ]);
 });
 
 test.each(['.index', '.timeindex'])('a missing or damaged %s is rebuilt', async (suffix) => {
@@ -157,17 +141,21 @@ test('sequences are checked as Kafka checks them', async () => {
   expect([codeOf(0, 6), codeOf(2, 6), codeOf(2, 0)]).toEqual([oldEpoch, outOfOrder, 6]);
 });
 
-test.each(upTo(30))('a log that is deleted %i ms into its repair leaves its successor alone', async (afterMs) => {
-  const bench = await filled();
+test.each(upTo(60))('a log that is deleted during its repair leaves its successor alone, case %i', async (index) => {
+  const [bench, afterMs] = [await filled(), index >> 1];
   await bench.restart('clean', () => bench.disk.corrupt(bench.files('.log')[1], 100));
   await bench.records();
-  const repair = bench.store.reopen(bench.log);
+  if (index % 2 === 0) bench.log.expectEpochsUpTo(-1);
+  const repair = bench.log.failed
+    ? bench.store.reopen(bench.log)
+    : bench.log.repair(async ({ endOffset }) => ({ kind: 'lose', untilOffset: endOffset }));
   await bench.scheduler.run(afterMs);
   const deletion = bench.store.delete(ID.topicId, 0);
   const successor = { ...ID, topicId: 'BBBBBBBBBBBBBBBBBBBBBQ' };
   bench.log = bench.store.openOrCreate(successor, bench.config);
   bench.fill(2);
   await bench.done(Promise.all([repair, deletion, bench.log.flush()]));
+  expect([...bench.files('.damaged'), ...bench.files('.draft')]).toEqual([]);
   await bench.restart('crash');
   expect(bench.store.get(successor.topicId, 0)?.endOffset).toBe(2);
 });

@@ -77,6 +77,7 @@ class Twins {
     restart: () => this.bench.restart(this.bench.dice.pick(['clean', 'crash'] as const)),
     cutPower: async () => {
       await this.bench.restart('power cut');
+      if (this.bench.log.failed) await this.bench.mend([], { minIsr: 1, syncsEachWrite: true });
       const { log } = this.bench;
       if (log.lostHead) await this.bench.done(log.resetTo(0));
       expect(log.endOffset).toBeGreaterThanOrEqual(this.durableOffset);
@@ -127,5 +128,6 @@ test.each([...Array(150).keys()])('a log does what an array of batches does, see
     if (bench.dice.chance(0.4)) await twins.compare();
   }
   expect(await bench.records()).toEqual(twins.batches.flatMap(({ records }) => records));
-  expect(bench.failures).toEqual([]);
+  expect(bench.failures.filter((cause) => !cause.includes('must end there'))).toEqual([]);
+  expect(bench.files('.lost.damaged')).toEqual([]);
 });

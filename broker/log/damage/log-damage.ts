@@ -1,0 +1,109 @@
+import { sleep } from '../../host/clock.ts';
+import { DamageError, KnownDamageError } from '../batch-scan.ts';
+import type { OffsetRange } from '../log.ts';
+import type { DamagedRange, Segment } from '../segment.ts';
+import { answerCopy, type CopyAnswer, type CopyQuestion, type CopySource } from './copies.ts';
+import { surveySegment } from './find-damage.ts';
+import { type RepairedLog, SegmentRepair } from './segment-repair.ts';
+
+/** A reader that has come to damage tries again after this long, so that the rest of its fetch is not held up. */
+const READER_WAIT_MS = 50;
+const MAX_ATTEMPTS = 40;
+
+/**
+ * Keeps a log in service while parts of it are damaged. A failed read makes it find out which ranges of that segment
+ * are. Readers wait at those, and all else goes on, until `repair` has replaced them.
+ */
+export class LogDamage {
+  readonly #log: RepairedLog;
+  #surveys: Map<Segment, Promise<void>> | undefined;
+
+  constructor(log: RepairedLog) {
+    this.#log = log;
+  }
+
+  get ranges(): OffsetRange[] {
+    const { segments, startOffset } = this.#log.content;
+    return segments
+      .flatMap(({ damage }) => damage)
+      .flatMap(({ from, to }) => (to.offset > startOffset ? { firstOffset: from.offset, nextOffset: to.offset } : []));
+  }
+
+  /** For work that only reads. Undefined if it failed, by which time it is worth trying again. */
+  async guard<Result>(work: () => Promise<Result>): Promise<Result | undefined> {
+    try {
+      return this.#log.tasks.isUsable ? await work() : undefined;
+    } catch (error) {
+      await this.notice(error);
+      return undefined;
+    }
+  }
+
+  /** Like `guard`, but gives a repair some time. If that is not enough, `ranges` says so. */
+  async retry<Result>(work: () => Promise<Result>): Promise<Result | undefined> {
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      const done = await this.guard(async () => ({ result: await work() }));
+      if (done !== undefined) return done.result;
+    }
+    return undefined;
+  }
+
+  /** Resolves when the read that threw is worth trying again. An error that is not a segment's damage fails the log. */
+  notice(error: unknown): Promise<void> {
+    const { content, files, tasks } = this.#log;
+    if (error instanceof KnownDamageError) return sleep(files.home.volume.host.clock, READER_WAIT_MS);
+    const file = error instanceof DamageError ? error.file : undefined;
+    const segment = content.segments.find((each) => each.file === file);
+    // Without its index, nobody knows which transactions the damaged bytes aborted. That takes a recovery.
+    if (segment?.hasIndex && content.unfinished === undefined) return this.#survey(segment, error);
+    if (!file?.isRetired) tasks.fail(error);
+    return Promise.resolve();
+  }
+
+  /** What this log has of a range that is damaged on another replica. */
+  async copy(question: CopyQuestion): Promise<CopyAnswer> {
+    const { content, tasks } = this.#log;
+    const answer = tasks.cutsPending > 0 ? undefined : await this.guard(() => answerCopy(content, question));
+    return answer ?? { kind: 'unknown' };
+  }
+
+  /** Replaces what it can. One call at a time. */
+  async repair(source: CopySource): Promise<void> {
+    const { content } = this.#log;
+    for (const segment of content.segments.filter(({ damage }) => damage.length > 0)) {
+      const outcome = await this.guard(() => new SegmentRepair(this.#log, segment, source).run());
+      if (outcome?.cutAt === undefined) continue;
+      this.#log.cutWhenReopened(outcome.cutAt);
+      return;
+    }
+  }
+
+  #survey(segment: Segment, error: unknown): Promise<void> {
+    this.#surveys ??= new Map();
+    let survey = this.#surveys.get(segment);
+    if (survey === undefined) {
+      survey = this.#log.tasks
+        .guard(() => this.#locate(segment, error))
+        .then(() => void this.#surveys?.delete(segment));
+      this.#surveys.set(segment, survey);
+    }
+    return survey;
+  }
+
+  async #locate(segment: Segment, error: unknown): Promise<void> {
+    const { content, files, onDamage } = this.#log;
+    const { scanner, host } = files.home.volume;
+    const { cuts } = segment;
+    const ranges = await surveySegment(scanner, segment, content.epochs).catch((cause): DamagedRange[] => {
+      if (cuts === segment.cuts) throw cause;
+      return [];
+    });
+    if (cuts !== segment.cuts) return;
+    // The batches are as they were, so what is known about them must be wrong.
+    if (JSON.stringify(ranges) === JSON.stringify(segment.damage)) throw error;
+    segment.setDamage(ranges);
+    const offsets = ranges.slice(0, 10).map(({ from, to }) => `${from.offset}-${to.offset - 1}`);
+    host.logger.error({ path: segment.path('log'), ranges: ranges.length, offsets }, 'a segment is damaged');
+    onDamage();
+  }
+}

@@ -1,0 +1,91 @@
+import { baseOffsetOf, nextOffsetOf, stampBatch } from '../../protocol/records/batch-header.ts';
+import { buildFiller } from '../../protocol/records/filler.ts';
+import { buildMarker } from '../../protocol/records/marker.ts';
+import { AbortedIndex } from '../aborted-index.ts';
+import { endOfCheckpoint } from '../checkpoint.ts';
+import { lostFileName } from '../file-names.ts';
+import type { AbortedTransaction } from '../log.ts';
+import type { LogContent } from '../log-content.ts';
+import type { LogFiles } from '../log-files.ts';
+import type { DamagedRange, Segment } from '../segment.ts';
+import { LostMarkers, type TransactionRecord } from './lost-markers.ts';
+import type { Hole } from './range-pieces.ts';
+
+/** What one segment loses for good in a repair: what stands in for it, and the record that is kept of it. */
+export class Losses {
+  readonly markers: LostMarkers;
+  readonly #files: LogFiles;
+  readonly #segment: Segment;
+  readonly #lost: { readonly range: DamagedRange; readonly firstOffset: number; nextOffset: number }[] = [];
+
+  constructor(content: LogContent, files: LogFiles, segment: Segment) {
+    this.markers = new LostMarkers(content, transactionRecordOf(content, files, segment));
+    this.#files = files;
+    this.#segment = segment;
+  }
+
+  /** Fillers that keep the hole's offsets, and between them the markers that it must have held. */
+  async standIns(hole: Hole): Promise<Buffer[]> {
+    const { epoch, nextOffset } = hole;
+    const markers = hole.kind === 'lose' ? [...(await this.markers.within(hole))] : [];
+    const batches: Buffer[] = [];
+    let offset = hole.firstOffset;
+    const fillUpTo = (end: number): void => {
+      if (offset < end) batches.push(buildFiller(offset, end, epoch, hole.kind === 'lose' ? 'loss' : 'records'));
+    };
+    for (const [markerOffset, marker] of markers.sort(([a], [b]) => a - b)) {
+      fillUpTo(markerOffset);
+      const batch = buildMarker(marker, Math.max(0, this.#segment.firstTimestampMs));
+      stampBatch(batch, markerOffset, epoch);
+      batches.push(batch);
+      offset = markerOffset + 1;
+    }
+    fillUpTo(nextOffset);
+    return batches;
+  }
+
+  /** For a filler that stands for a loss, whether this replica has found that out or another. */
+  note(range: DamagedRange, filler: Buffer): void {
+    const [last, firstOffset, nextOffset] = [this.#lost.at(-1), baseOffsetOf(filler), nextOffsetOf(filler)];
+    if (last?.range === range && last.nextOffset === firstOffset) last.nextOffset = nextOffset;
+    else this.#lost.push({ range, firstOffset, nextOffset });
+  }
+
+  touch(range: DamagedRange): boolean {
+    return this.#lost.some((lost) => lost.range === range);
+  }
+
+  /** Leaves a file for each lost stretch. The first of a range holds that range's bytes. */
+  async setAside(): Promise<void> {
+    const files = this.#files;
+    const { host, damageCounts } = files.home.volume;
+    for (const [index, { range, ...lost }] of this.#lost.entries()) {
+      const from = range.from.position;
+      const to = this.#lost[index - 1]?.range === range ? from : range.to.position;
+      await files.copy(this.#segment, from, to, `${files.home.path}/${lostFileName(lost)}`, 0);
+      damageCounts.setAside++;
+      host.logger.error({ path: files.home.path, ...lost }, 'records are lost: no replica has a sound copy of them');
+    }
+  }
+}
+
+function transactionRecordOf(content: LogContent, files: LogFiles, segment: Segment): TransactionRecord {
+  if (content.unfinished === undefined) {
+    return { aborted: allOf(segment.index.aborted), producers: [...content.producers.all()] };
+  }
+  const { checkpoint } = content.unfinished;
+  const summary = checkpoint?.segments.find(({ baseOffset }) => baseOffset === segment.baseOffset);
+  const damageEnd = segment.damage.at(-1)?.to.offset ?? 0;
+  if (checkpoint === undefined || summary === undefined || endOfCheckpoint(checkpoint) < damageEnd) {
+    return { aborted: undefined, producers: undefined };
+  }
+  const [seal, index] = [summary.seals?.[2], new AbortedIndex()];
+  const isKnown = seal === undefined || index.file.load(files.home.volume.host.disk, segment.path('txnindex'), seal);
+  return { aborted: isKnown ? allOf(index) : undefined, producers: checkpoint.producers };
+}
+
+function allOf(index: AbortedIndex | undefined): AbortedTransaction[] {
+  const found: AbortedTransaction[] = [];
+  index?.collect(0, Number.POSITIVE_INFINITY, found);
+  return found;
+}

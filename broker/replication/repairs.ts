@@ -1,0 +1,94 @@
+import type { CopyAnswer, CopyQuestion, RepairVerdict, Wanted } from '../log/damage/copies.ts';
+import type { LogStore } from '../log/log.ts';
+import type { PartitionId } from '../metadata/image.ts';
+import type { PeerCall, PeerCalls } from '../peer/calls.ts';
+import type { ReplicationContext } from './context.ts';
+import { judgeRepair, type Witness } from './repair-verdict.ts';
+import type { Replica } from './replica.ts';
+
+/** The batches travel in base64. */
+const COPY_CALL: PeerCall<PartitionId & CopyQuestion, CopyAnswer<string>> = { name: 'copyDamaged' };
+const CALL_TIMEOUT_MS = 30_000;
+const FIRST_RETRY_MS = 250;
+const MAX_RETRY_MS = 5000;
+/** Each may hold a few MiB, and write a whole segment. */
+const MAX_PARALLEL_REPAIRS = 4;
+
+/** Mends this broker's damaged logs with copies from the other replicas, and gives copies to those that ask. */
+export class Repairs {
+  readonly #context: ReplicationContext;
+  readonly #calls: PeerCalls;
+  readonly #waiting = new Map<Replica, { attempts: number; atMs: number }>();
+  readonly #running = new Set<Replica>();
+
+  constructor(context: ReplicationContext, logs: LogStore, calls: PeerCalls) {
+    this.#context = context;
+    this.#calls = calls;
+    calls.serve(COPY_CALL, async ({ topicId, partition, ...question }) => {
+      const answer = (await logs.get(topicId, partition)?.copy(question)) ?? { kind: 'absent', isEmpty: true };
+      return answer.kind === 'sound' ? { ...answer, batches: answer.batches.toString('base64') } : answer;
+    });
+  }
+
+  /** The replica's log may have new damage. */
+  note(replica: Replica): void {
+    if (replica.log.needsRepair) this.#waiting.set(replica, { attempts: 0, atMs: 0 });
+  }
+
+  forget(replica: Replica): void {
+    this.#waiting.delete(replica);
+  }
+
+  tick(): void {
+    for (const [replica, { atMs }] of this.#waiting) {
+      if (this.#running.size === MAX_PARALLEL_REPAIRS) return;
+      if (!this.#running.has(replica) && atMs <= this.#context.host.clock.nowMs()) void this.#repair(replica);
+    }
+  }
+
+  async #repair(replica: Replica): Promise<void> {
+    this.#running.add(replica);
+    await replica.log.repair((wanted) => this.#verdictOn(replica, wanted));
+    this.#running.delete(replica);
+    const attempts = this.#waiting.get(replica)?.attempts;
+    // It goes to the end of the queue.
+    this.#waiting.delete(replica);
+    if (attempts === undefined || !replica.log.needsRepair) return;
+    const delayMs = Math.min(FIRST_RETRY_MS * 2 ** Math.min(attempts, 16), MAX_RETRY_MS);
+    this.#waiting.set(replica, { attempts: attempts + 1, atMs: this.#context.host.clock.nowMs() + delayMs });
+  }
+
+  /** Asks one replica after another, those that are sure to be complete first, until one has a copy. */
+  async #verdictOn(replica: Replica, wanted: Wanted): Promise<RepairVerdict> {
+    const { state, minIsr, config } = replica;
+    const isComplete = (id: number): boolean => state.isr.includes(id) || state.elr.includes(id);
+    const others = state.replicas.filter((id) => id !== this.#context.brokerId);
+    const ids = others.toSorted((a, b) => Number(isComplete(b)) - Number(isComplete(a)));
+    const witnesses = ids.map((id): Witness => ({ isComplete: isComplete(id), answer: { kind: 'unknown' } }));
+    const judge = (): RepairVerdict =>
+      judgeRepair(wanted, witnesses, { minIsr, syncsEachWrite: config['flush.messages'] === 1 });
+    for (const [index, id] of ids.entries()) {
+      witnesses[index] = { isComplete: isComplete(id), answer: await this.#ask(id, replica, wanted) };
+      if (judge().kind !== 'wait') break;
+    }
+    const verdict = judge();
+    // Who holds what was judged by that state.
+    return verdict.kind === 'copy' || (replica.state === state && this.#waiting.has(replica))
+      ? verdict
+      : { kind: 'wait' };
+  }
+
+  async #ask(
+    brokerId: number,
+    { topicId, partition }: Replica,
+    { offset, endOffset, epoch }: Wanted,
+  ): Promise<CopyAnswer> {
+    const broker = this.#context.image.brokers.get(brokerId);
+    if (broker === undefined || broker.fenced) return { kind: 'unknown' };
+    const question = { topicId, partition, offset, endOffset, epoch };
+    const result = await this.#calls.ask(broker, COPY_CALL, question, CALL_TIMEOUT_MS);
+    if (!result.answered) return { kind: 'unknown' };
+    const { answer } = result;
+    return answer.kind === 'sound' ? { ...answer, batches: Buffer.from(answer.batches, 'base64') } : answer;
+  }
+}
