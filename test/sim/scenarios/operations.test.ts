@@ -112,6 +112,7 @@ test('a demoted broker leads only while no other can, is not the controller, and
   c.stop();
   await scene.untilState({ leader: a.id });
   await scene.write('alone');
+  await world.until('b does not stop', () => b.isDown);
   b.start();
   await scene.untilState({ leader: b.id });
   await world.request('changeLayout', { demoted: [] });
