@@ -27,6 +27,10 @@ const follower = `Broker {{ $labels.follower }} of ${cluster}`;
 /** In how many scrapes a counter rose. One fault moves it once, however many partitions it strikes. */
 const risesOf = (counter: string): string => `changes(${counter}[15m]) - resets(${counter}[15m])`;
 
+/** A broker that has just started may count before it was ever scraped at zero. */
+const roseWithin = (counter: string, minutes: number): string => `increase(${counter}[${minutes}m]) > 0
+  or (${counter} > 0 and on (${CLUSTER}, broker) time() - ${STARTED} < ${60 * minutes})`;
+
 const PARTITION_ALERTS: readonly Alert[] = [
   {
     name: 'TidemarkOfflinePartitions',
@@ -72,11 +76,9 @@ sum by (${CLUSTER}, follower) (${risesOf('tidemark_isr_expands_total')}) >= 3`,
   },
   {
     name: 'TidemarkUncleanElection',
-    // A broker that has just started may elect before it was ever scraped at zero.
-    // One that stops before its next scrape leaves only the count in the metadata.
+    // A controller that stops before its next scrape leaves only the count in the metadata.
     expr: `count by (${CLUSTER}) (
-  increase(${UNCLEAN_ELECTIONS}[15m]) > 0
-  or (${UNCLEAN_ELECTIONS} > 0 and on (${CLUSTER}, broker) time() - ${STARTED} < 900)
+  ${roseWithin(UNCLEAN_ELECTIONS, 15)}
 )
 or max by (${CLUSTER}) (${RECORDED_UNCLEAN}) > (
   max by (${CLUSTER}) (max_over_time(${RECORDED_UNCLEAN}[1d] offset 15m))
@@ -85,6 +87,14 @@ or max by (${CLUSTER}) (${RECORDED_UNCLEAN}) > (
     severity: 'critical',
     summary: 'Acknowledged writes may have been lost.',
     description: `In ${cluster}, a replica that was not in sync became a leader.`,
+  },
+  {
+    name: 'TidemarkRecordsLost',
+    // Read from the volume, so it fires however long before the first scrape the loss was.
+    expr: `max by (${CLUSTER}, topic, partition) (tidemark_lost_offsets) > 0`,
+    severity: 'critical',
+    summary: 'Records were damaged, and no replica had a sound copy.',
+    description: `{{ $labels.topic }}/{{ $labels.partition }} of ${cluster} has lost the records at {{ $value }} offsets.`,
   },
   {
     name: 'TidemarkLeaderSkew',
@@ -152,6 +162,23 @@ const BROKER_ALERTS: readonly Alert[] = [
     severity: 'critical',
     summary: 'A volume is full.',
     description: `${broker} refuses writes until it has space.`,
+  },
+  {
+    name: 'TidemarkDamageUnrepaired',
+    expr: `max by (${CLUSTER}, broker) (tidemark_damaged_ranges) > 0`,
+    lasting: '10m',
+    severity: 'warning',
+    summary: 'Damaged records wait for a sound copy.',
+    description: `${broker} has {{ $value }} damaged ranges that it could not yet repair.`,
+  },
+  {
+    name: 'TidemarkDamageRepaired',
+    expr: `count by (${CLUSTER}, broker) (
+  ${roseWithin('tidemark_repaired_ranges_total', 15)}
+)`,
+    severity: 'warning',
+    summary: 'A volume has damaged data, which was repaired.',
+    description: `${broker} has replaced damaged records by another replica's. Its disk may be failing.`,
   },
   {
     name: 'TidemarkCertificateExpiring',

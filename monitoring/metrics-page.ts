@@ -1,4 +1,10 @@
-import { ELECTION_KINDS, METRICS, type MetricDefinition, SHRINK_REASONS } from '../broker/admin/metrics/catalogue.ts';
+import {
+  ELECTION_KINDS,
+  METRICS,
+  type MetricDefinition,
+  SET_ASIDE_KINDS,
+  SHRINK_REASONS,
+} from '../broker/admin/metrics/catalogue.ts';
 import { OPERATOR_METRICS } from '../operator/metrics/catalogue.ts';
 
 function metricTable(metrics: Readonly<Record<string, MetricDefinition>>): string {
@@ -57,6 +63,14 @@ ${valueTable('reason', SHRINK_REASONS)}
 ## Kinds of election
 
 ${valueTable('kind', ELECTION_KINDS)}
+
+## What is set aside
+
+${valueTable('kind', SET_ASIDE_KINDS)}
+
+These are counted on the volume, so a restart forgets none. A broker looks again as soon as it has set something aside,
+and otherwise spends at most a fiftieth of its time on looking, with a look at least every five minutes while it is scraped.
+[\`tidemark set-aside\`](command-line.md#files-that-were-set-aside) lists and removes them.
 
 ## The operator
 

@@ -1,6 +1,7 @@
 import type { ControllerClient } from '../controller/requests.ts';
 import type { GroupCoordinator } from '../groups/coordinator.ts';
 import type { Host } from '../host/host.ts';
+import type { LogStore } from '../log/log.ts';
 import type { BrokerConfig } from '../metadata/broker-config.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import type { PeerCalls } from '../peer/calls.ts';
@@ -35,6 +36,10 @@ export interface BrokerView {
   readonly transactions: TransactionCoordinator;
   /** False while the volume is nearly full. */
   readonly hasSpace: boolean;
+  /** Undefined while the logs are being recovered. */
+  readonly storage:
+    | Pick<LogStore, 'repairedRanges' | 'setAsideCount' | 'setAsideFolders' | 'deleteSetAside'>
+    | undefined;
   /** Those that this run has committed as the controller. */
   readonly isrChanges: Readonly<Record<'shrinks' | 'expands', number>>;
   readonly convertedRecords: Readonly<Record<'produce' | 'fetch', number>>;

@@ -20,9 +20,11 @@ import {
   type PutUser,
   type Reassign,
   type ReassignmentList,
+  type RemoveSetAside,
   ROUTES,
   type Route,
   type RouteName,
+  type SetAsideList,
   type StopAnswer,
   type Survey,
   type TopicInfo,
@@ -89,6 +91,14 @@ export class AdminClient {
 
   async replaceConfig(config: ClusterConfig['config']): Promise<void> {
     await this.#call('PUT /v1/config', { body: { config } });
+  }
+
+  setAside(): Promise<SetAsideList> {
+    return this.#call('GET /v1/set-aside');
+  }
+
+  async removeSetAside({ broker, path }: RemoveSetAside): Promise<void> {
+    await this.#call('DELETE /v1/set-aside', { query: { broker, path } });
   }
 
   async topics(): Promise<TopicSummary[]> {

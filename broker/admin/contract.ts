@@ -7,6 +7,7 @@ export * from './contract/groups.ts';
 export * from './contract/moves.ts';
 export * from './contract/partitions.ts';
 export * from './contract/routes.ts';
+export * from './contract/set-aside.ts';
 export * from './contract/survey.ts';
 export * from './contract/topics.ts';
 export * from './contract/transactions.ts';

@@ -5,6 +5,7 @@ import type { BrokerView } from './broker-view.ts';
 import { writeConnections } from './metrics/connections.ts';
 import { writeConsumerLag } from './metrics/consumer-lag.ts';
 import { ControllerCounts } from './metrics/controller-counts.ts';
+import { writeDamage, writeSetAside } from './metrics/damage.ts';
 import { writeGroupCounts } from './metrics/group-counts.ts';
 import { writeHealth } from './metrics/health.ts';
 import { writeLimits } from './metrics/limits.ts';
@@ -16,6 +17,7 @@ import { StorageMetrics } from './metrics/storage.ts';
 import { TrafficCounts } from './metrics/traffic-counts.ts';
 import { writeTransactions } from './metrics/transactions.ts';
 import { inTurns } from './metrics/turns.ts';
+import type { SetAsideInventory } from './set-aside/inventory.ts';
 
 type MeasuredBroker = BrokerView & {
   readonly security: Pick<Security, 'stats'>;
@@ -30,14 +32,16 @@ export class BrokerMetrics {
   readonly #process = new ProcessMetrics();
   readonly #storage = new StorageMetrics();
   #broker: MeasuredBroker | undefined;
+  #setAside: SetAsideInventory | undefined;
   #rendering: Promise<Buffer> | undefined;
 
   count(event: ControllerEvent): void {
     this.#controller.count(event);
   }
 
-  attach(broker: MeasuredBroker): void {
+  attach(broker: MeasuredBroker, setAside: SetAsideInventory): void {
     this.#broker = broker;
+    this.#setAside = setAside;
   }
 
   /** Scrapes that overlap share one page, so that their number does not matter. */
@@ -50,11 +54,12 @@ export class BrokerMetrics {
 
   async #render(): Promise<Buffer> {
     const page = new Page();
-    const broker = this.#broker;
-    if (broker !== undefined) {
+    const [broker, setAside] = [this.#broker, this.#setAside];
+    if (broker !== undefined && setAside !== undefined) {
       // What waits comes first, so that the rest is fresh when it is served.
       await Promise.all([
         this.#storage.writeVolume(page, broker),
+        writeSetAside(page, setAside),
         writeConsumerLag(page, broker, broker.config['metrics.partition.series']),
       ]);
       await inTurns(this.#write(page, broker));
@@ -78,6 +83,7 @@ export class BrokerMetrics {
     yield* writeGroupCounts(page, broker);
     yield* writeReplicaLag(page, broker, replicas, broker.config['metrics.partition.series']);
     yield* this.#storage.writeLogs(page, replicas);
+    yield* writeDamage(page, broker, replicas);
     yield* this.traffic.write(page, replicas);
   }
 }

@@ -10,11 +10,13 @@ import { describeGroup, listGroups, serveGroups } from './routes/groups.ts';
 import { askMayStop, changeLayout, describeLayout } from './routes/layout.ts';
 import { listPartitions, servePositions } from './routes/partitions.ts';
 import { cancelReassignments, listReassignments, reassign } from './routes/reassignments.ts';
+import { listSetAside, removeSetAside, serveSetAside } from './routes/set-aside.ts';
 import { serveReports, survey } from './routes/survey.ts';
 import { liftThrottle } from './routes/throttle.ts';
 import { createTopic, deleteTopic, describeTopic, listTopics, updateTopic } from './routes/topics.ts';
 import { listTransactions, serveTransactions } from './routes/transactions.ts';
 import { deleteUser, describeUser, listUsers, putUser } from './routes/users.ts';
+import type { SetAsideInventory } from './set-aside/inventory.ts';
 
 const MAX_PROBLEMS_SHOWN = 5;
 const MAX_PROBLEM_CHARS = 300;
@@ -38,6 +40,8 @@ const HANDLERS: { readonly [Name in RouteName]: Handler<InputOf<Name>, AnswerOf<
   'GET /v1/config': describeClusterConfig,
   'PATCH /v1/config': async (broker, { input }) => changeClusterConfig(broker, await input()),
   'PUT /v1/config': async (broker, { input }) => replaceClusterConfig(broker, await input()),
+  'GET /v1/set-aside': listSetAside,
+  'DELETE /v1/set-aside': async (broker, { input }) => removeSetAside(broker, await input()),
 
   'GET /v1/topics': listTopics,
   'POST /v1/topics': async (broker, { input }) => createTopic(broker, await input()),
@@ -78,9 +82,9 @@ export function addRoutes(app: FastifyInstance, broker: BrokerView): void {
 }
 
 /** Answers the questions that other brokers ask when they gather an answer of their own. */
-export function servePeers(broker: BrokerView): void {
-  for (const serve of [serveReports, servePositions, serveHighWatermarks, serveGroups, serveTransactions])
-    serve(broker);
+export function servePeers(broker: BrokerView, setAside: SetAsideInventory): void {
+  for (const serve of [servePositions, serveHighWatermarks, serveGroups, serveTransactions]) serve(broker);
+  for (const serve of [serveReports, serveSetAside]) serve(broker, setAside);
 }
 
 /** The schemas are loaded by the first request that has input, so a broker that gets none does not pay their memory. */
@@ -88,7 +92,7 @@ async function checkedInput(name: RouteName, { body, query }: FastifyRequest): P
   const route: Route = (await import('./contract.ts')).ROUTES[name];
   // A caller who named the partitions to cancel in a body would otherwise cancel all.
   if (route.query !== undefined && body !== undefined) {
-    throw new RequestError('INVALID_REQUEST', 'Name the topic and partition in the query.');
+    throw new RequestError('INVALID_REQUEST', 'This route takes its input in the query, and no body.');
   }
   const options = { reportInput: route.takesSecret === undefined };
   const result = route.query?.safeParse(query, options) ?? route.body?.safeParse(body, options);

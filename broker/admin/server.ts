@@ -5,7 +5,7 @@ import type { BrokerView } from './broker-view.ts';
 import type { ErrorBody } from './contract.ts';
 import type { BrokerMetrics } from './metrics.ts';
 import { RequestError } from './request-error.ts';
-import { addRoutes, servePeers } from './routes.ts';
+import { addRoutes } from './routes.ts';
 
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
 const MAX_CONNECTIONS = 1024;
@@ -57,7 +57,6 @@ export function createAdminServer({ broker, metrics, token, logger }: AdminServe
     v1.addHook('onResponse', async ({ method, url, ip }, { statusCode }) => {
       if (method !== 'GET' && statusCode < 300) logger.info({ method, url, from: ip }, 'admin request');
     });
-    servePeers(broker);
     addRoutes(v1, broker);
   });
   return app;

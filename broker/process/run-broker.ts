@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
 import { BrokerMetrics } from '../admin/metrics.ts';
+import { servePeers } from '../admin/routes.ts';
 import { createAdminServer } from '../admin/server.ts';
+import { SetAsideInventory } from '../admin/set-aside/inventory.ts';
 import { presharedKeyOf } from '../admin/token-tls.ts';
 import { Broker } from '../broker.ts';
 import { systemClock } from '../host/clock.ts';
@@ -55,7 +57,9 @@ export async function runBroker(config: BrokerConfig): Promise<RunningBroker> {
     onControllerEvent: (event) => metrics.count(event),
     traffic: metrics.traffic,
   });
-  metrics.attach(broker);
+  const setAside = new SetAsideInventory(broker);
+  metrics.attach(broker, setAside);
+  servePeers(broker, setAside);
 
   // First, so that probes are answered during a long recovery.
   const admin = createAdminServer({ broker, metrics, token, logger });

@@ -3,7 +3,7 @@ import { findTarget } from '../connect/find-target.ts';
 import { Session } from '../connect/session.ts';
 import { type Place, Unreachable } from '../connect/target.ts';
 import { diagnose, diagnoseSilence, isHealthy } from '../doctor/diagnose.ts';
-import { gatherFacts } from '../doctor/facts.ts';
+import { gatherWholeFacts } from '../doctor/facts.ts';
 import type { Finding } from '../doctor/finding.ts';
 import { show } from '../terminal/output.ts';
 import { bad, good } from '../terminal/style.ts';
@@ -32,7 +32,7 @@ async function examine(options: CommonOptions): Promise<Finding[]> {
     const session = new Session(await findTarget(options), options);
     place = session.place;
     await session.connect();
-    return diagnose(await gatherFacts(session));
+    return diagnose(await gatherWholeFacts(session));
   } catch (error) {
     if (error instanceof Unreachable) return [diagnoseSilence(error, place)];
     throw error;

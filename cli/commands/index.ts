@@ -10,11 +10,12 @@ import { addLeaders } from './leaders.ts';
 import { addProduce } from './produce.ts';
 import { addReassign } from './reassign.ts';
 import { addRebalance } from './rebalance.ts';
+import { addSetAside } from './set-aside.ts';
 import { addStatus } from './status.ts';
 import { addTopics } from './topics.ts';
 
 const SECTIONS = {
-  'Look at a cluster:': [addStatus, addDoctor],
+  'Look after a cluster:': [addStatus, addDoctor, addSetAside],
   'Use it:': [addTopics, addGroups, addProduce, addConsume],
   'Move leaders and replicas:': [addLeaders, addBrokers, addReassign, addRebalance],
 };

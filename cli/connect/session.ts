@@ -50,6 +50,11 @@ export class Session {
     return this.#admin;
   }
 
+  /** One for each broker, whether it answers or not. The chosen one is first. */
+  get admins(): AdminClient[] {
+    return [...new Set([this.admin, ...this.#clients.values()])];
+  }
+
   /** Asks all brokers at once, so that a dead or frozen one costs little. */
   async connect(): Promise<void> {
     const [endpoints, token] = await Promise.all([this.target.adminEndpoints(), this.target.token()]);

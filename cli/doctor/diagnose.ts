@@ -3,6 +3,7 @@ import { present } from '../terminal/text.ts';
 import { downBrokers, failedStorage, fullDisks, laggingFollowers } from './broker-faults.ts';
 import { wrongClocks } from './clocks.ts';
 import { controlFaults } from './control-faults.ts';
+import { damageFaults, damageNotes } from './damage.ts';
 import type { Facts } from './facts.ts';
 import type { Finding } from './finding.ts';
 import { leaderSkew } from './leader-skew.ts';
@@ -20,7 +21,15 @@ export function diagnose(facts: Facts): Finding[] {
   findings.push(...offlinePartitions(facts, findings), ...underMinIsr(facts, findings));
   // Leaders are bound to be uneven while a broker is in trouble, and the operator's verdict would only repeat it.
   if (findings.length === 0) findings.push(...leaderSkew(facts), ...unreadyResource(facts));
-  return [...findings, ...poorSpread(facts), ...wrongClocks(facts), ...longTransactions(facts), ...notes(facts)];
+  return [
+    ...findings,
+    ...damageFaults(facts),
+    ...poorSpread(facts),
+    ...wrongClocks(facts),
+    ...longTransactions(facts),
+    ...damageNotes(facts),
+    ...notes(facts),
+  ];
 }
 
 export function isHealthy(findings: readonly Finding[]): boolean {

@@ -11,6 +11,9 @@ import type {
 import type { Probe, Session } from '../connect/session.ts';
 import type { Place } from '../connect/target.ts';
 
+/** Each waits half a second for a broker's count. */
+const MAX_REPEATED_SURVEYS = 10;
+
 /** All that `doctor` and `status` go by. */
 export interface Facts {
   readonly place: Place;
@@ -36,6 +39,19 @@ export async function gatherFacts(session: Session): Promise<Facts> {
   const [fromBrokers, kubernetes] = await Promise.all([askBrokers(session), askKubernetes(session)]);
   const probes = session.probes.map(({ name, cluster, failure }) => ({ name, cluster, failure }));
   return { place: session.place, probes, ...fromBrokers, kubernetes };
+}
+
+/** Also waits a while for brokers that are still looking through large volumes, where a loss may be recorded. */
+export async function gatherWholeFacts(session: Session): Promise<Facts> {
+  let facts = await gatherFacts(session);
+  for (
+    let count = 0;
+    count < MAX_REPEATED_SURVEYS && reportsOf(facts).some((each) => each.isCountingSetAside);
+    count++
+  ) {
+    facts = { ...facts, survey: (await session.read((admin) => admin.survey())).brokers };
+  }
+  return facts;
 }
 
 function askBrokers(session: Session): Promise<Omit<Facts, 'place' | 'probes'>> {

@@ -10,6 +10,8 @@ type FindingCode =
   | 'FollowerLagging'
   | 'PartitionsOffline'
   | 'UnderMinIsr'
+  | 'RecordsLost'
+  | 'DamageUnrepaired'
   | 'ReplicasShareNode'
   | 'ReplicasShareZone'
   | 'ZoneUnknown'
@@ -18,6 +20,8 @@ type FindingCode =
   | 'TransactionOpen'
   | 'ClusterNotReady'
   | 'DiskFilling'
+  | 'DamageRepaired'
+  | 'FilesSetAside'
   | 'BrokerDemoted'
   | 'Reassigning'
   | 'ThrottleLeft';

@@ -1,6 +1,6 @@
 import { CLUSTER_VARIABLES, dashboard } from './frame.ts';
 import { partitionHealthStats } from './health.ts';
-import { EXACTLY_ONE, graph, stat, WARN_IF_ANY } from './panels.ts';
+import { BAD_IF_ANY, EXACTLY_ONE, graph, stat, table, WARN_IF_ANY } from './panels.ts';
 import { of, perMinute, perSecond, quantile, sum } from './queries.ts';
 
 const PRODUCE_BUCKETS = of('tidemark_request_duration_seconds_bucket', 'api="Produce"');
@@ -169,10 +169,39 @@ const BROKERS = [
   ],
 ];
 
+const DAMAGE = [
+  [
+    graph({
+      title: 'Damaged ranges',
+      description: 'Those that wait for a sound copy, and those that each broker has repaired since it started.',
+      unit: 'short',
+      levels: WARN_IF_ANY,
+      queries: {
+        'broker {{broker}}: waiting': sum(of('tidemark_damaged_ranges'), 'broker'),
+        'broker {{broker}}: repaired': sum(of('tidemark_repaired_ranges_total'), 'broker'),
+      },
+    }),
+    table({
+      title: 'Lost records',
+      description: 'Damaged records of which no replica had a sound copy. tidemark doctor names their offsets.',
+      unit: 'short',
+      levels: BAD_IF_ANY,
+      column: 'offsets',
+      query: `max by (topic, partition) (${of('tidemark_lost_offsets')})`,
+    }),
+    graph({
+      title: 'Set aside',
+      description: 'Damaged bytes and unused logs. They take space until tidemark set-aside removes them.',
+      unit: 'bytes',
+      queries: { 'broker {{broker}}: {{kind}}': `${sum(of('tidemark_set_aside_bytes'), 'broker, kind')} > 0` },
+    }),
+  ],
+];
+
 export const OVERVIEW = dashboard({
   uid: 'tidemark-overview',
   title: 'Overview',
   description: "A cluster's health, traffic and resources.",
   variables: CLUSTER_VARIABLES,
-  sections: { Health: HEALTH, Traffic: TRAFFIC, Clients: CLIENTS, Brokers: BROKERS },
+  sections: { Health: HEALTH, Traffic: TRAFFIC, Clients: CLIENTS, Brokers: BROKERS, Damage: DAMAGE },
 });

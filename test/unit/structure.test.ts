@@ -48,6 +48,8 @@ const MAY_IMPORT: Record<string, string[]> = {
     'store/adapters',
     'peer/calls.ts',
     'api/traffic-observer.ts',
+    'log/file-names.ts',
+    'log/log.ts',
     'security',
     'replication',
     'groups',

@@ -5,6 +5,7 @@ import { PartitionResults } from './errors.ts';
 import { GroupInfo, GroupList } from './groups.ts';
 import { CancelReassignments, ElectLeaders, Reassign, ReassignmentList } from './moves.ts';
 import { PartitionList, PartitionQuery } from './partitions.ts';
+import { RemoveSetAside, SetAsideList } from './set-aside.ts';
 import { Survey } from './survey.ts';
 import { CreateTopic, TopicInfo, TopicList, UpdateTopic } from './topics.ts';
 import { TransactionList } from './transactions.ts';
@@ -32,6 +33,8 @@ export const ROUTES = {
   'GET /v1/config': { answer: ClusterConfig },
   'PATCH /v1/config': { body: ChangeConfig, answer: ClusterConfig },
   'PUT /v1/config': { body: ReplaceConfig, answer: ClusterConfig },
+  'GET /v1/set-aside': { answer: SetAsideList },
+  'DELETE /v1/set-aside': { query: RemoveSetAside },
 
   'GET /v1/topics': { answer: TopicList },
   'POST /v1/topics': { body: CreateTopic, answer: TopicInfo },

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { brokerId, count, partitionName } from './fields.ts';
+import { OffsetRange, SetAsideTotals } from './set-aside.ts';
 
 const seconds = z.number().min(0);
 
@@ -48,6 +49,20 @@ export const BrokerReport = z.object({
   maxLagSeconds: seconds,
   /** For each follower that is behind, the few replicas that have been so for longest. The worst is first. */
   lagging: z.array(ReplicaLag),
+  /** Release 0.1.0 reports none of what follows. */
+  damage: z
+    .object({
+      /** Ranges that this run has replaced by another replica's bytes. */
+      repairedRanges: count,
+      /** Ranges that wait for a sound copy, and the first few of them. */
+      damagedRanges: count,
+      damaged: z.array(OffsetRange),
+    })
+    .optional(),
+  /** With the first few ranges that are lost. Missing if the volume did not answer. */
+  setAside: z.object({ totals: SetAsideTotals, lost: z.array(OffsetRange) }).optional(),
+  /** It is still reading its volume, so `setAside` may lack something. */
+  isCountingSetAside: z.boolean().optional(),
 });
 export type BrokerReport = z.infer<typeof BrokerReport>;
 

@@ -1,4 +1,5 @@
 import type { ElectionKind, ShrinkReason } from '../../controller/events.ts';
+import type { SetAsideKind } from '../contract.ts';
 
 export interface MetricDefinition {
   readonly type: 'gauge' | 'counter' | 'histogram';
@@ -182,6 +183,27 @@ export const METRICS = {
     labels: [],
     help: '1 while less than log.reserved.bytes is free, and writes are refused.',
   },
+  tidemark_damaged_ranges: {
+    type: 'gauge',
+    labels: [],
+    help: "Damaged ranges in this broker's logs that wait for a sound copy.",
+  },
+  tidemark_repaired_ranges_total: {
+    type: 'counter',
+    labels: [],
+    help: "Damaged ranges that this broker replaced by another replica's bytes.",
+  },
+  tidemark_lost_offsets: {
+    type: 'gauge',
+    labels: ['topic', 'partition'],
+    help: 'Offsets whose records were damaged, with no sound copy. Each replica reports them until its files of the kind lost are removed.',
+  },
+  tidemark_set_aside_files: {
+    type: 'gauge',
+    labels: ['kind'],
+    help: 'Files that this broker has set aside. A whole log counts as one.',
+  },
+  tidemark_set_aside_bytes: { type: 'gauge', labels: ['kind'], help: 'Bytes that this broker has set aside.' },
   tidemark_transactions_total: {
     type: 'counter',
     labels: ['result'],
@@ -243,4 +265,10 @@ export const ELECTION_KINDS: Readonly<Record<ElectionKind, string>> = {
   remembered: 'Every safe replica had crashed, and the longest of their logs took over.',
   preferred: "Leadership returned to the partition's first replica.",
   unclean: 'A replica that may lack acknowledged writes took over.',
+};
+
+export const SET_ASIDE_KINDS: Readonly<Record<SetAsideKind, string>> = {
+  lost: 'The bytes of a damaged range of which no replica had a sound copy. The name gives its offsets.',
+  damaged: 'Other bytes that were taken out of a damaged log. Release 0.1.0 put all that followed the damage there.',
+  log: "A whole log that belongs to none of the broker's partitions, under its own name or as `aside+*`.",
 };

@@ -2,7 +2,8 @@ import type { PeerCall } from '../../peer/calls.ts';
 import type { FollowerLag } from '../../replication/follower-lags.ts';
 import { askBrokers, REPORT_TIMEOUT_MS } from '../ask-brokers.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { BrokerReport, Survey, SurveyedBroker } from '../contract.ts';
+import type { BrokerReport, SetAsideOnVolume, Survey, SurveyedBroker } from '../contract.ts';
+import type { SetAsideInventory } from '../set-aside/inventory.ts';
 import { VolumeGauge, type VolumeSpace } from '../volume.ts';
 
 /** The asker adds the incarnation, since a call reaches only the run that it names. */
@@ -10,10 +11,22 @@ type OwnReport = Omit<BrokerReport, 'incarnation'>;
 
 const REPORT: PeerCall<null, OwnReport> = { name: 'report' };
 const LAGGING_PER_FOLLOWER = 3;
+const MAX_RANGES = 20;
+const VOLUME_TIMEOUT_MS = REPORT_TIMEOUT_MS / 2;
 
-export function serveReports(broker: BrokerView): void {
+export function serveReports(broker: BrokerView, inventory: SetAsideInventory): void {
   const volume = new VolumeGauge();
-  broker.calls.serve(REPORT, async () => reportOf(broker, await volume.read(broker, REPORT_TIMEOUT_MS / 2)));
+  broker.calls.serve(REPORT, async () => {
+    const [space, setAside] = await Promise.all([
+      volume.read(broker, VOLUME_TIMEOUT_MS),
+      inventory.read(VOLUME_TIMEOUT_MS),
+    ]);
+    return {
+      ...reportOf(broker, space),
+      setAside: setAside && summariseSetAside(setAside),
+      isCountingSetAside: inventory.isBehind,
+    };
+  });
 }
 
 export async function survey(broker: BrokerView): Promise<Survey> {
@@ -39,7 +52,25 @@ function reportOf(broker: BrokerView, space: VolumeSpace | undefined): OwnReport
     isrShrinks: broker.isrChanges.shrinks,
     isrExpands: broker.isrChanges.expands,
     ...summariseLag(broker.followerLags()),
+    damage: summariseDamage(broker),
   };
+}
+
+function summariseDamage(broker: BrokerView): BrokerReport['damage'] {
+  const damaged = [...broker.replicas()].flatMap(({ log: { id, damagedRanges } }) =>
+    damagedRanges.map(({ firstOffset, nextOffset }) => ({
+      topic: id.topic,
+      partition: id.partition,
+      firstOffset,
+      nextOffset,
+    })),
+  );
+  const repairedRanges = broker.storage?.repairedRanges ?? 0;
+  return { repairedRanges, damagedRanges: damaged.length, damaged: damaged.slice(0, MAX_RANGES) };
+}
+
+function summariseSetAside({ totals, files }: SetAsideOnVolume): BrokerReport['setAside'] {
+  return { totals, lost: files.flatMap(({ lost }) => lost ?? []).slice(0, MAX_RANGES) };
 }
 
 /** Keeps each follower's worst, so that one dead follower cannot hide another that is slow. */

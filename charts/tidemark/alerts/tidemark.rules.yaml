@@ -65,6 +65,14 @@ groups:
           summary: Acknowledged writes may have been lost.
           description: In {{ $labels.namespace }}/{{ $labels.cluster }}, a replica that was not in sync became a leader.
           runbook_url: docs/runbook.md#tidemarkuncleanelection
+      - alert: TidemarkRecordsLost
+        expr: max by (namespace, cluster, topic, partition) (tidemark_lost_offsets) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: Records were damaged, and no replica had a sound copy.
+          description: "{{ $labels.topic }}/{{ $labels.partition }} of {{ $labels.namespace }}/{{ $labels.cluster }} has lost the records at {{ $value }} offsets."
+          runbook_url: docs/runbook.md#tidemarkrecordslost
       - alert: TidemarkLeaderSkew
         expr: |-
           sum by (namespace, cluster) (tidemark_non_preferred_leader_partitions)
@@ -138,6 +146,27 @@ groups:
           summary: A volume is full.
           description: Broker {{ $labels.broker }} of {{ $labels.namespace }}/{{ $labels.cluster }} refuses writes until it has space.
           runbook_url: docs/runbook.md#tidemarkdiskfull
+      - alert: TidemarkDamageUnrepaired
+        expr: max by (namespace, cluster, broker) (tidemark_damaged_ranges) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Damaged records wait for a sound copy.
+          description: Broker {{ $labels.broker }} of {{ $labels.namespace }}/{{ $labels.cluster }} has {{ $value }} damaged ranges that it could not yet repair.
+          runbook_url: docs/runbook.md#tidemarkdamageunrepaired
+      - alert: TidemarkDamageRepaired
+        expr: |-
+          count by (namespace, cluster, broker) (
+            increase(tidemark_repaired_ranges_total[15m]) > 0
+            or (tidemark_repaired_ranges_total > 0 and on (namespace, cluster, broker) time() - process_start_time_seconds{job="tidemark-broker"} < 900)
+          )
+        labels:
+          severity: warning
+        annotations:
+          summary: A volume has damaged data, which was repaired.
+          description: Broker {{ $labels.broker }} of {{ $labels.namespace }}/{{ $labels.cluster }} has replaced damaged records by another replica's. Its disk may be failing.
+          runbook_url: docs/runbook.md#tidemarkdamagerepaired
       - alert: TidemarkCertificateExpiring
         expr: min by (namespace, cluster, broker, listener) (tidemark_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
         for: 15m

@@ -21,6 +21,7 @@ const RECORDED = 'tidemark_recorded_unclean_elections';
 const UNSETTLED = 'tidemark_operator_unsettled_seconds{kind="Topic",resource_namespace="shop",resource="orders"}';
 const REACHABLE = 'tidemark_cluster_reachable{resource_namespace="shop",cluster="events"}';
 const EXPIRY = 'tidemark_certificate_expiry_timestamp_seconds{listener="PEER"}';
+const LOST = 'tidemark_lost_offsets{topic="orders",partition="3"}';
 const SKEW = { tidemark_non_preferred_leader_partitions: from(20, 90) };
 
 const shrinks = (reason: string) => `tidemark_isr_shrinks_total{follower="2",reason="${reason}"}`;
@@ -83,6 +84,16 @@ const CASES: Record<string, Case> = {
       { 0: { [UNCLEAN]: () => 4, 'tidemark_leader_elections_total{kind="elr"}': from(39, 1) } },
       { 0: { [RECORDED]: from(39, undefined, 2) }, 1: { [RECORDED]: (minute) => (minute < 39 ? undefined : 2) } },
     ],
+  },
+  TidemarkRecordsLost: {
+    fires: [
+      { 0: { [LOST]: (minute) => (minute < 40 ? undefined : 16) } },
+      // Lost before the first scrape, and reported by each replica.
+      { 0: { [LOST]: () => 16 }, 1: { [LOST]: () => 16 }, 2: { [LOST]: () => 16, up: from(39, 0, 1) } },
+    ],
+    labels: { ...EVENTS, topic: 'orders', partition: '3' },
+    description: 'orders/3 of shop/events has lost the records at 16 offsets.',
+    quiet: [{ 0: { 'tidemark_set_aside_files{kind="damaged"}': from(20, 3) } }],
   },
   TidemarkLeaderSkew: {
     fires: [{ 1: SKEW }],
@@ -148,6 +159,21 @@ const CASES: Record<string, Case> = {
     labels: { ...EVENTS, broker: '2' },
     description: 'Broker 2 of shop/events refuses writes until it has space.',
     quiet: [{ 2: { tidemark_disk_full: between(39, 40, 1) } }],
+  },
+  TidemarkDamageUnrepaired: {
+    fires: [{ 2: { tidemark_damaged_ranges: from(30, 2) } }],
+    labels: { ...EVENTS, broker: '2' },
+    description: 'Broker 2 of shop/events has 2 damaged ranges that it could not yet repair.',
+    quiet: [{ 2: { tidemark_damaged_ranges: between(30, 40, 2) } }],
+  },
+  TidemarkDamageRepaired: {
+    fires: [
+      { 2: { tidemark_repaired_ranges_total: from(39, 1) } },
+      { 2: { tidemark_repaired_ranges_total: () => 1, up: from(39, 1), process_start_time_seconds: () => 39 * 60 } },
+    ],
+    labels: { ...EVENTS, broker: '2' },
+    description: "Broker 2 of shop/events has replaced damaged records by another replica's. Its disk may be failing.",
+    quiet: [{ 2: { tidemark_repaired_ranges_total: () => 4 } }],
   },
   TidemarkCertificateExpiring: {
     fires: [{ 2: { [EXPIRY]: () => 40 * 60 + 6 * 86_400 } }],

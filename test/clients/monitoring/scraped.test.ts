@@ -1,15 +1,20 @@
 import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { METRICS } from '../../../broker/admin/metrics/catalogue.ts';
+import { lostFileName, segmentFileName } from '../../../broker/log/file-names.ts';
 import { ALERTS } from '../../../monitoring/alerts.ts';
 import { DASHBOARDS } from '../../../monitoring/dashboards.ts';
 import { readCluster } from '../../../operator/metrics/cluster-figures.ts';
 import { OperatorMetrics } from '../../../operator/metrics/operator-metrics.ts';
+import { commandLineOf } from '../../support/command-line.ts';
 import { DevCluster } from '../../support/dev-cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { BATCH, TroubledCluster } from '../../support/troubled-cluster.ts';
+import { WireTopic } from '../../support/wire-topic.ts';
 import { Prometheus } from './prometheus.ts';
 import { promtool } from './tools.ts';
 
@@ -42,7 +47,7 @@ async function scraping(cluster: DevCluster, ...otherJobs: object[]): Promise<Pr
     { job_name: 'tidemark-broker', static_configs: brokers },
     ...otherJobs,
   ]);
-  await prometheus.until('sum(tidemark_broker_ready) == 3');
+  await prometheus.until('count(up{job="tidemark-broker"}) == 3');
   return prometheus;
 }
 
@@ -61,7 +66,7 @@ test('every panel has data once a cluster has been through faults, and the alert
     job_name: 'tidemark-operator',
     static_configs: [{ targets: [operator] }],
   });
-  await prometheus.until('tidemark_cluster_reachable == 1');
+  await prometheus.until('sum(tidemark_broker_ready) == 3', 'tidemark_cluster_reachable == 1');
   const startMs = Date.now();
 
   const orders = await troubled.topic(
@@ -75,6 +80,7 @@ test('every panel has data once a cluster has been through faults, and the alert
   const pair = await troubled.topic('pair', [[leader, follower]], 2);
   await troubled.write(orders, 3);
   await troubled.commit('billing', orders, [2]);
+  writeFileSync(join(cluster.logDirectory(leader), 'orders-0', lostFileName({ firstOffset: 0, nextOffset: 2 })), BATCH);
   await cluster.untilHealthy();
   await troubled.whileFrozen(async () => {
     await prometheus.until(
@@ -138,12 +144,57 @@ test('every panel has data once a cluster has been through faults, and the alert
   }
 });
 
+test('damage is told of while it waits, once it is repaired, and if it was lost before the first scrape', async () => {
+  const cluster = await DevCluster.start({ settings: { 'broker.session.timeout.ms': 10_000 } });
+  onTestFinished(() => cluster.stop());
+  const { tidemark } = commandLineOf(() => cluster);
+  const topics = { single: [0], pair: [0, 1] };
+  for (const [name, replicas] of Object.entries(topics)) {
+    const topic = await WireTopic.create(cluster.ports, name, {
+      replicas: [replicas],
+      config: { 'min.insync.replicas': 1 },
+    });
+    for (let count = 0; count < 3; count++) expect((await topic.produce(BATCH)).errorCode).toBe(0);
+  }
+  for (const id of [1, 0]) await cluster.kill(id, 'SIGTERM');
+  for (const name of Object.keys(topics)) {
+    const path = join(cluster.logDirectory(0), `${name}-0`, segmentFileName(0, 'log'));
+    const bytes = readFileSync(path);
+    bytes[2 * BATCH.length - 2] ^= 1;
+    writeFileSync(path, bytes);
+  }
+  await cluster.restart(0);
+  await eventually(async () => {
+    const { stdout } = await tidemark('doctor');
+    expect(stdout).toContain('single/0, offsets 2 to 3: the damaged bytes are kept on broker 0.');
+    expect(stdout).toMatch(
+      /Broker 0 has 1 damaged range to repair\n +pair\/0, offsets 2 to 3: .*\n.*Bring back broker 1,/,
+    );
+  });
+
+  const prometheus = await scraping(cluster);
+  const lost = 'ALERTS{alertname="TidemarkRecordsLost", alertstate="firing", topic="single", partition="0"}';
+  await prometheus.until(
+    lost,
+    'tidemark_lost_offsets == 2',
+    'ALERTS{alertname="TidemarkDamageUnrepaired", broker="0"}',
+  );
+  await cluster.restart(1);
+  await prometheus.until('ALERTS{alertname="TidemarkDamageRepaired", alertstate="firing", broker="0"}');
+  expect((await tidemark('doctor')).stdout).toContain('Broker 0 has repaired 1 damaged range since it started');
+  expect((await tidemark('set-aside remove --kind lost --yes')).stdout).toBe(
+    `Removed 1 file with ${BATCH.length} B.\n`,
+  );
+  await prometheus.until('absent(ALERTS{alertname=~"TidemarkRecordsLost|TidemarkDamageUnrepaired"})');
+});
+
 test('a real rolling restart fires no alert, and starts the clock only of those that wait one out', async () => {
   const cluster = await DevCluster.start({ settings: { 'broker.session.timeout.ms': 10_000 } });
   onTestFinished(() => cluster.stop());
   await cluster.admin().createTopic({ name: 'orders', partitions: 6 });
   await cluster.untilHealthy();
   const prometheus = await scraping(cluster);
+  await prometheus.until('sum(tidemark_broker_ready) == 3');
   const startMs = Date.now();
 
   for (const id of cluster.ids) {

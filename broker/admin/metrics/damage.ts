@@ -1,0 +1,47 @@
+import type { Replica } from '../../replication/replica.ts';
+import type { BrokerView } from '../broker-view.ts';
+import type { OffsetRange } from '../contract.ts';
+import type { SetAsideInventory } from '../set-aside/inventory.ts';
+import type { Page } from './page.ts';
+import { inTurns } from './turns.ts';
+
+const SCAN_TIMEOUT_MS = 1000;
+
+export function* writeDamage(page: Page, { storage }: BrokerView, replicas: readonly Replica[]): Generator<void> {
+  let ranges = 0;
+  for (const { log } of replicas) {
+    ranges += log.damagedRanges.length;
+    yield;
+  }
+  page.add('tidemark_damaged_ranges', [], ranges);
+  page.add('tidemark_repaired_ranges_total', [], storage?.repairedRanges ?? 0);
+}
+
+/** A volume that has never been read has none of these series, rather than zeros. */
+export async function writeSetAside(page: Page, inventory: SetAsideInventory): Promise<void> {
+  const found = await inventory.read(SCAN_TIMEOUT_MS);
+  if (found === undefined) return;
+  for (const [kind, { files, bytes }] of Object.entries(found.totals)) {
+    page.add('tidemark_set_aside_files', [kind], files);
+    page.add('tidemark_set_aside_bytes', [kind], bytes);
+  }
+  await inTurns(
+    writeLosses(
+      page,
+      found.files.flatMap(({ lost }) => lost ?? []),
+    ),
+  );
+}
+
+/** The ranges come by partition and then by offset. They overlap where damage has spread around an earlier loss. */
+function* writeLosses(page: Page, ranges: readonly OffsetRange[]): Generator<void> {
+  let [offsets, countedUpTo] = [0, 0];
+  for (const [index, { topic, partition, firstOffset, nextOffset }] of ranges.entries()) {
+    offsets += Math.max(0, nextOffset - Math.max(firstOffset, countedUpTo));
+    countedUpTo = Math.max(countedUpTo, nextOffset);
+    const next = ranges[index + 1];
+    if (next?.topic === topic && next.partition === partition) continue;
+    yield page.add('tidemark_lost_offsets', [topic, partition], offsets);
+    [offsets, countedUpTo] = [0, 0];
+  }
+}

@@ -1,0 +1,60 @@
+import { lstat, readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ASIDE_PREFIX, DAMAGED_SUFFIX, parseLostFileName } from '../../log/file-names.ts';
+import type { SetAsideFile, SetAsideOnVolume } from '../contract.ts';
+
+/** For each kind, so that many damaged files cannot crowd out a loss. */
+export const MAX_LISTED_FILES = 5000;
+
+/**
+ * Finds what was set aside on a volume, by any run of any release. `unusedFolders` hold logs that kept their names.
+ * It makes one call at a time, off the loop, and follows no link. It rejects only if `directory` cannot be read.
+ */
+export async function scanVolume(directory: string, unusedFolders: ReadonlySet<string>): Promise<SetAsideOnVolume> {
+  const totals = { lost: { files: 0, bytes: 0 }, damaged: { files: 0, bytes: 0 }, log: { files: 0, bytes: 0 } };
+  const files: SetAsideFile[] = [];
+  const entries = await readdir(directory, { withFileTypes: true });
+  for (const folder of entries.flatMap((entry) => (entry.isDirectory() ? entry.name : [])).sort()) {
+    const isSetAside = folder.startsWith(ASIDE_PREFIX) || unusedFolders.has(folder);
+    for await (const file of isSetAside ? wholeLog(directory, folder) : damagedFiles(directory, folder)) {
+      const total = totals[file.kind];
+      total.bytes += file.bytes;
+      if (total.files++ < MAX_LISTED_FILES) files.push(file);
+    }
+  }
+  return { totals, files };
+}
+
+async function* wholeLog(directory: string, folder: string): AsyncGenerator<SetAsideFile> {
+  let bytes = 0;
+  for (const name of await namesIn(join(directory, folder)))
+    bytes += (await sizeOf(join(directory, folder, name))) ?? 0;
+  yield { path: folder, kind: 'log', bytes };
+}
+
+async function* damagedFiles(directory: string, folder: string): AsyncGenerator<SetAsideFile> {
+  const [, topic, partition] = /^(.+)-(\d{1,9})$/.exec(folder) ?? [];
+  if (topic === undefined) return;
+  const names = await namesIn(join(directory, folder));
+  for (const name of names.filter((each) => each.endsWith(DAMAGED_SUFFIX)).sort()) {
+    const path = `${folder}/${name}`;
+    const bytes = await sizeOf(join(directory, path));
+    if (bytes === undefined) continue;
+    const offsets = parseLostFileName(name);
+    if (offsets === undefined) yield { path, kind: 'damaged', bytes };
+    else yield { path, kind: 'lost', bytes, lost: { topic, partition: Number(partition), ...offsets } };
+  }
+}
+
+/** A folder may be deleted during the scan, and one that is unreadable must not hide the others. */
+function namesIn(folder: string): Promise<string[]> {
+  return readdir(folder).catch(() => []);
+}
+
+/** Undefined unless it is a plain file, and still there. */
+function sizeOf(path: string): Promise<number | undefined> {
+  return lstat(path).then(
+    (stats) => (stats.isFile() ? stats.size : undefined),
+    () => undefined,
+  );
+}
