@@ -1,6 +1,7 @@
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import type { Cancel } from '../../replication/served-partition.ts';
 import { type FetchClient, type FetchPosition, positionOf } from './fetch-position.ts';
+import type { FetchTarget } from './fetch-sessions.ts';
 
 /** Up to here the log's estimate of its bytes is too coarse for `minBytes`, and counting them is cheap. */
 const EXACT_COUNT_BYTES = 64 * 1024;
@@ -14,6 +15,13 @@ const MISSING: readonly number[] = [
   ErrorCode.TOPIC_AUTHORIZATION_FAILED,
 ];
 
+interface Wait {
+  readonly minBytes: number;
+  readonly maxWaitMs: number;
+  /** Offsets before which a read has found no record, so that the bytes there do not count. */
+  readonly emptyBefore?: ReadonlyMap<FetchTarget, number>;
+}
+
 /**
  * Resolves once the partitions hold `minBytes` for the client, one of them has other news, or the time is up.
  * Undefined if that is so already.
@@ -21,7 +29,7 @@ const MISSING: readonly number[] = [
 export function whenWorthAnswering(
   client: FetchClient,
   positions: readonly FetchPosition[],
-  { minBytes, maxWaitMs }: { readonly minBytes: number; readonly maxWaitMs: number },
+  { minBytes, maxWaitMs, emptyBefore }: Wait,
 ): Promise<void> | undefined {
   if (maxWaitMs <= 0 || minBytes <= 0) return undefined;
   // As in Kafka, a missing topic does not end the wait: the consumer would come back at once, and spin.
@@ -29,7 +37,7 @@ export function whenWorthAnswering(
   const counts = new Map<FetchPosition, number>();
   let totalBytes = 0;
   const isEnough = (position: FetchPosition, now: FetchPosition): boolean => {
-    const bytes = bytesAvailable(now, minBytes);
+    const bytes = bytesAvailable(now, minBytes, emptyBefore?.get(now.target));
     totalBytes += bytes - (counts.get(position) ?? 0);
     if (bytes > 0) counts.set(position, bytes);
     return totalBytes >= minBytes;
@@ -75,7 +83,11 @@ function park(
       if (ready) finish();
     };
     const timer = clock.after(maxWaitMs, finish);
-    call.onInterrupt = finish;
+    const { onInterrupt } = call;
+    call.onInterrupt = (cause) => {
+      onInterrupt?.(cause);
+      finish();
+    };
     for (const position of positions) {
       if (position.kind !== 'readable') continue;
       const onChange = (): void => {
@@ -93,14 +105,14 @@ export function isMissing(position: FetchPosition): boolean {
 }
 
 /** Infinity for news that must not wait. */
-function bytesAvailable(position: FetchPosition, minBytes: number): number {
+function bytesAvailable(position: FetchPosition, minBytes: number, emptyBefore = 0): number {
   if (position.kind !== 'readable') return Infinity;
   const {
     endOffset,
     replica: { log },
   } = position;
   const { fetchOffset, partitionMaxBytes } = position.target.request;
-  if (fetchOffset >= endOffset) return 0;
+  if (Math.max(fetchOffset, emptyBefore) >= endOffset) return 0;
   if (minBytes === 1) return 1;
   const estimate = log.bytesAfter(fetchOffset) - (endOffset < log.endOffset ? log.bytesAfter(endOffset) : 0);
   const limit = Math.max(1, partitionMaxBytes);

@@ -1,3 +1,4 @@
+import { holdsNoRecord } from '../../log/empty-batches.ts';
 import type { ReadWithAborted } from '../../log/log.ts';
 import type { FetchPosition } from './fetch-position.ts';
 
@@ -19,9 +20,9 @@ export function readRecords(positions: readonly FetchPosition[], maxBytes: numbe
   let bytesLeft = maxBytes;
   let coldBytes = 0;
   let reads = 0;
+  let atLeastOneBatch = true;
   const parts = positions.map((position) => {
     if (position.kind !== 'readable' || reads === MAX_SLICES) return undefined;
-    const atLeastOneBatch = reads === 0;
     const {
       endOffset,
       replica: { log },
@@ -39,10 +40,12 @@ export function readRecords(positions: readonly FetchPosition[], maxBytes: numbe
       bytesLeft -= bytes;
       coldBytes += bytes;
       loads.push(read);
+      atLeastOneBatch = false;
       return undefined;
     }
     const part = 'slice' in read ? read : { slice: read, aborted: [] };
     bytesLeft -= part.slice.length;
+    atLeastOneBatch &&= holdsNoRecord(part.slice);
     return part;
   });
   return { parts, loads, coldBytes };

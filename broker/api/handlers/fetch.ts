@@ -1,25 +1,17 @@
-import type { FramePart } from '../../host/network.ts';
-import type { ReadWithAborted } from '../../log/log.ts';
 import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { Fetch } from '../../protocol/messages/fetch.ts';
 import { fetchAccess } from '../access/record-rules.ts';
 import { LeaderHints } from '../cluster-view.ts';
-import { awaitLoads } from '../fetch/cold-wait.ts';
-import { readMessageSets } from '../fetch/down-convert.ts';
+import { holdIfEmpty } from '../fetch/empty-answer.ts';
 import { type FetchClient, type FetchPosition, fetchClientOf, positionOf } from '../fetch/fetch-position.ts';
 import type { FetchPlan } from '../fetch/fetch-sessions.ts';
 import { isMissing, whenWorthAnswering } from '../fetch/parked-fetch.ts';
-import { readRecords } from '../fetch/read-records.ts';
+import { type Part, readAnswer, releaseParts } from '../fetch/read-answer.ts';
 import { defineHandler } from '../handler.ts';
 
-type Part = { readonly slice: FramePart; readonly aborted: ReadWithAborted['aborted'] };
 type Response = ResponseOf<typeof Fetch>;
 type PartitionResponse = ElementOf<ElementOf<Response, 'responses'>, 'partitions'>;
-
-const FIRST_VERSION_WITH_BATCHES = 4;
-/** After that many waits for the disk, the response goes with what is at hand. */
-const MAX_LOAD_ROUNDS = 4;
 
 export const fetch = defineHandler(Fetch, fetchAccess, async (request, call) => {
   const client = fetchClientOf(request, call);
@@ -33,29 +25,27 @@ export const fetch = defineHandler(Fetch, fetchAccess, async (request, call) => 
   const maxBytes = Math.min(request.maxBytes, call.context.config['fetch.max.bytes'], fetchableBytes);
   const minBytes = Math.min(request.minBytes, Math.max(1, maxBytes));
   const latestMs = call.context.host.clock.nowMs() + request.maxWaitMs;
+  let mayWait = request.maxWaitMs > 0;
+  call.onInterrupt = () => {
+    mayWait = false;
+  };
   const parked = whenWorthAnswering(client, positions, { minBytes, maxWaitMs: request.maxWaitMs });
   if (parked !== undefined) {
     await parked;
     positions = locate();
   }
-  if (call.version < FIRST_VERSION_WITH_BATCHES) {
-    const sets = await readMessageSets(call.context, positions, maxBytes);
-    return respond(
-      client,
-      plan,
-      positions,
-      sets.map((slice) => slice && { slice, aborted: [] }),
-    );
+  let answer = await readAnswer(client, positions, { maxBytes, latestMs });
+  const held = mayWait ? holdIfEmpty(client, answer, { minBytes, latestMs }) : undefined;
+  if (held !== undefined) {
+    releaseParts(answer);
+    const isCutShort = await held;
+    answer = await readAnswer(client, locate(), { maxBytes, latestMs });
+    if (isCutShort && answer.isEmpty) {
+      releaseParts(answer);
+      return respond(client, plan, answer.positions, []);
+    }
   }
-  for (let round = 0; ; round++) {
-    const reading = readRecords(positions, maxBytes, client.readsCommitted);
-    const { parts, loads } = reading;
-    if (loads.length === 0 || round === MAX_LOAD_ROUNDS) return respond(client, plan, positions, parts);
-    // No slice is kept across a wait, in which its log could be truncated.
-    for (const part of parts) part?.slice.release();
-    await awaitLoads(call.context, reading, latestMs);
-    positions = locate();
-  }
+  return respond(client, plan, answer.positions, answer.parts);
 });
 
 function respond(
