@@ -1,6 +1,6 @@
 // Starts the same client, written with each library. What is missing is installed into .cache on first use.
 import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from 'node:child_process';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { compiledJava, spawnJava } from '../../support/kafka-tools.ts';
 
 const HERE = import.meta.dirname;
@@ -17,12 +17,13 @@ function java(mainClass: string): Start {
   return (args) => spawnJava(mainClass, args, { classPath });
 }
 
-function python(script: string): Start {
+/** The script is in python/, unless its path is absolute. */
+export function python(script: string): Start {
   const environment = join(CACHE, 'python-clients');
   const interpreter = join(environment, 'bin/python');
   run('python3', ['-m', 'venv', environment]);
   run(interpreter, ['-m', 'pip', 'install', '-q', '--disable-pip-version-check', '-r', 'python/requirements.txt']);
-  return (args) => spawn(interpreter, [join(HERE, 'python', script), ...args]);
+  return (args) => spawn(interpreter, [resolve(HERE, 'python', script), ...args]);
 }
 
 function go(name: string): Start {
@@ -41,6 +42,7 @@ export const PROGRAMS: Record<string, () => Start> = {
   'Python confluent-kafka': () => python('group_client.py'),
   'franz-go': () => go('franz'),
   sarama: () => go('sarama'),
+  'kafka-go': () => go('kafka-go'),
   kafkajs: () => node('kafkajs'),
   '@platformatic/kafka': () => node('platformatic'),
 };

@@ -1,4 +1,4 @@
-"""Plays the part that libraries.test.ts describes."""
+"""Plays the part that programs.ts describes."""
 
 import sys
 

@@ -1,4 +1,4 @@
-// Plays the part that libraries.test.ts describes.
+// Plays the part that programs.ts describes.
 package main
 
 import (
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"clients/part"
 
@@ -20,7 +21,8 @@ func main() {
 		part.Check(producer.ProduceSync(ctx, kgo.StringRecord(value)).FirstErr())
 		part.Check(producer.EndTransaction(ctx, kgo.TransactionEndTry(strings.HasPrefix(value, "commit"))))
 	}
-	consumer := part.Must(kgo.NewClient(seeds, kgo.ConsumeTopics(part.Name), kgo.FetchIsolationLevel(kgo.ReadCommitted())))
+	committed := kgo.FetchIsolationLevel(kgo.ReadCommitted())
+	consumer := part.Must(kgo.NewClient(seeds, kgo.ConsumeTopics(part.Name), committed, kgo.FetchMaxWait(300*time.Millisecond)))
 	for {
 		fetches := consumer.PollFetches(ctx)
 		part.Check(fetches.Err())

@@ -1,4 +1,4 @@
-// Plays the part that libraries.test.ts describes.
+// Plays the part that programs.ts describes.
 import kafkajs from 'kafkajs';
 
 const [bootstrap, name, ...values] = process.argv.slice(2);
@@ -12,7 +12,7 @@ for (const value of values) {
   await (value.startsWith('commit') ? transaction.commit() : transaction.abort());
 }
 
-const consumer = kafka.consumer({ groupId: name, readUncommitted: false });
+const consumer = kafka.consumer({ groupId: name, readUncommitted: false, maxWaitTimeInMs: 300 });
 await consumer.connect();
 await consumer.subscribe({ topics: [name], fromBeginning: true });
 await consumer.run({ eachMessage: async ({ message }) => console.log(String(message.value)) });

@@ -1,4 +1,4 @@
-// Plays the part that libraries.test.ts describes.
+// Plays the part that programs.ts describes.
 import { Consumer, FetchIsolationLevels, Producer, stringDeserializers, stringSerializers } from '@platformatic/kafka';
 
 const [bootstrap, name, ...values] = process.argv.slice(2);
@@ -11,7 +11,7 @@ for (const value of values) {
   await (value.startsWith('commit') ? transaction.commit() : transaction.abort());
 }
 
-const consumer = new Consumer({ ...common, groupId: name, deserializers: stringDeserializers });
+const consumer = new Consumer({ ...common, groupId: name, deserializers: stringDeserializers, maxWaitTime: 300 });
 const isolationLevel = FetchIsolationLevels.READ_COMMITTED;
 for await (const { value } of await consumer.consume({ topics: [name], mode: 'earliest', isolationLevel }))
   console.log(value);

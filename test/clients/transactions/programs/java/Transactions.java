@@ -8,7 +8,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 
-/** Plays the part that libraries.test.ts describes. */
+/** Plays the part that programs.ts describes. */
 public class Transactions {
   public static void main(String[] args) throws Exception {
     String name = args[1];
