@@ -1,22 +1,19 @@
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Dice } from '../sim/world/dice.ts';
 import { DevCluster } from '../support/dev-cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { freePortRange } from '../support/free-ports.ts';
-import { compiledJava, spawnJava } from '../support/kafka-tools.ts';
 import { PeerProxy } from './peer-proxy.ts';
-import { Observations } from './verdict.ts';
+import { buildClients, Workload } from './workload.ts';
 
-const TOPIC = 'chaos';
 const PARTITIONS = 6;
 
 export interface ChaosReport {
-  readonly acknowledged: number;
+  /** By client. */
+  readonly acknowledged: Record<string, number>;
   readonly faults: Record<string, number>;
   readonly problems: string[];
 }
@@ -88,67 +85,57 @@ function faultsOf(
   };
 }
 
-/** Java's producer and consumer against real brokers under faults, until the time is up and each kind has struck. */
+/** Java's clients and librdkafka against real brokers under faults, until the time is up and each kind has struck. */
 export async function chaos(seed: number, seconds: number, print: (line: string) => void): Promise<ChaosReport> {
   const dice = new Dice(seed);
+  const clients = buildClients();
   const cluster = await DevCluster.start({ settings: { 'leader.imbalance.check.interval.seconds': 5 } });
   const target = new ProxiedCluster(cluster, await freePortRange(6));
-  const classPath = compiledJava(join(import.meta.dirname, 'java'));
-  let client: ReturnType<typeof spawnJava> | undefined;
+  const workloads: Workload[] = [];
+  const acknowledged = () => Object.fromEntries(workloads.map(({ name, seen }) => [name, seen.acknowledged]));
   try {
     await target.takeDown(cluster.ids, 'SIGTERM', 0);
-    await cluster.admin().createTopic({ name: TOPIC, partitions: PARTITIONS, config: { 'segment.bytes': '1048576' } });
-    client = spawnJava('ChaosClient', [cluster.bootstrap, TOPIC, String(PARTITIONS), String(seed)], { classPath });
-    const ended = once(client, 'close');
-    const seen = new Observations();
-    createInterface({ input: client.stdout }).on('line', (line) => seen.note(line));
-    let errors = '';
-    client.stderr.on('data', (chunk) => {
-      errors = (errors + chunk).slice(-3000);
-      for (const failure of new Set(String(chunk).match(/^send failed.*/gm))) print(failure);
-    });
+    for (const [name, start] of Object.entries(clients)) {
+      await cluster.admin().createTopic({ name, partitions: PARTITIONS, config: { 'segment.bytes': '1048576' } });
+      workloads.push(new Workload(name, start([cluster.bootstrap, name, String(PARTITIONS), String(seed)]), print));
+    }
 
     const kinds = Object.entries(faultsOf(target, dice));
     const faults: Record<string, number> = {};
     const endMs = performance.now() + seconds * 1000;
     for (let round = 0; round < kinds.length || performance.now() < endMs; round++) {
-      const before = seen.acknowledged;
-      await eventually(() => seen.acknowledged > before + 200);
+      const before = acknowledged();
+      await eventually(() => workloads.every(({ name, seen }) => seen.acknowledged > before[name] + 200));
       const [kind, strike] = kinds[round] ?? dice.pick(kinds);
       const [ids, forMs] = [dice.shuffled(cluster.ids), dice.int(200, 4500)];
-      print(`${kind}: brokers in the order ${ids}, ${forMs} ms; ${seen.acknowledged} acknowledged so far`);
+      print(`${kind}: brokers in the order ${ids}, ${forMs} ms; acknowledged so far: ${JSON.stringify(before)}`);
       faults[kind] = (faults[kind] ?? 0) + 1;
       await strike(ids, forMs);
     }
     await cluster.untilHealthy();
-    client.stdin.end();
-    const [status] = await ended;
+    const problems = (await Promise.all(workloads.map((workload) => workload.finish()))).flat();
     await cluster.untilHealthy();
-    const problems = [
-      ...(status === 0 ? [] : [`the client failed: ${errors}`]),
-      ...seen.problems(),
-      ...unequalLogs(cluster),
-    ];
-    return { acknowledged: seen.acknowledged, faults, problems };
+    problems.push(...workloads.flatMap(({ name }) => unequalLogs(cluster, name)));
+    return { acknowledged: acknowledged(), faults, problems };
   } catch (error) {
     print(cluster.output.slice(-6000));
     throw error;
   } finally {
-    client?.kill('SIGKILL');
+    for (const workload of workloads) workload.kill();
     await cluster.stop();
     for (const proxy of target.proxies) proxy.close();
   }
 }
 
-function unequalLogs(cluster: DevCluster): string[] {
+function unequalLogs(cluster: DevCluster, topic: string): string[] {
   return [...Array(PARTITIONS).keys()].flatMap((partition) => {
     const digests = cluster.ids.map((id) => {
-      const folder = join(cluster.logDirectory(id), `${TOPIC}-${partition}`);
+      const folder = join(cluster.logDirectory(id), `${topic}-${partition}`);
       const hash = createHash('sha256');
       for (const name of readdirSync(folder).sort())
         if (name.endsWith('.log')) hash.update(readFileSync(join(folder, name)));
       return hash.digest('hex');
     });
-    return new Set(digests).size === 1 ? [] : `the replicas of partition ${partition} differ`;
+    return new Set(digests).size === 1 ? [] : `the replicas of ${topic}/${partition} differ`;
   });
 }

@@ -2,13 +2,13 @@ import { expect, test } from 'vitest';
 import { chaos } from '../chaos/chaos.ts';
 import { Observations } from '../chaos/verdict.ts';
 
-test('under each kind of fault, a real client loses, duplicates and reorders nothing', async () => {
+test('under each kind of fault, real clients lose, duplicate and reorder nothing', async () => {
   const lines: string[] = [];
   const report = await chaos(1, 0, (line) => lines.push(line)).catch((cause) => {
     throw new Error(lines.join('\n'), { cause });
   });
   expect(report.problems).toEqual([]);
-  expect(report.acknowledged).toBeGreaterThan(1000);
+  for (const client of ['java', 'librdkafka']) expect(report.acknowledged[client]).toBeGreaterThan(1000);
 });
 
 test.each([
