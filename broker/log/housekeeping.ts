@@ -28,6 +28,8 @@ export class Housekeeping {
   #timer: Timer | undefined;
   #retentionAtMs: number;
   #compactedAtMs: number;
+  /** Counted in ticks, so that no jump of a clock adds to it. */
+  #runningMs = 0;
   #measuring = false;
 
   constructor(volume: Volume, options: HousekeepingOptions, logs: KeptLogs) {
@@ -45,7 +47,10 @@ export class Housekeeping {
 
   start(): void {
     const periodMs = Math.min(TICK_MS, this.#options.retentionCheckIntervalMs, this.#options.cleanerBackoffMs);
-    this.#timer = this.#volume.host.clock.every(periodMs, () => this.#tick());
+    this.#timer = this.#volume.host.clock.every(periodMs, () => {
+      this.#runningMs += periodMs;
+      this.#tick();
+    });
   }
 
   stop(): void {
@@ -67,7 +72,7 @@ export class Housekeeping {
     }
     if (!space.hasSpace || nowMs - this.#retentionAtMs >= this.#options.retentionCheckIntervalMs) {
       this.#retentionAtMs = nowMs;
-      for (const log of this.#logs.all()) log.applyRetention(this.#options.producerIdExpirationMs);
+      for (const log of this.#logs.all()) log.applyRetention(this.#options.producerIdExpirationMs, this.#runningMs);
     }
     if (nowMs - this.#compactedAtMs >= this.#options.cleanerBackoffMs) void this.#compactDueLogs();
     checkpoints.tick();

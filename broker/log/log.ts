@@ -19,6 +19,7 @@ export interface LogConfig {
   readonly 'index.interval.bytes': number;
   readonly 'retention.ms': number;
   readonly 'retention.bytes': number;
+  readonly 'message.timestamp.type'?: string;
   readonly 'cleanup.policy': readonly string[];
   readonly 'delete.retention.ms': number;
   readonly 'min.cleanable.dirty.ratio': number;

@@ -302,11 +302,11 @@ export class PartitionLog implements Log, BusyLog {
     return this.#content.producers;
   }
 
-  applyRetention(producerIdExpirationMs: number): void {
+  applyRetention(producerIdExpirationMs: number, runningMs: number): void {
     if (this.failed) return;
-    const wallMs = this.files.home.volume.host.clock.wallMs();
-    this.advanceStartOffset(retainedFrom(this.#content, this.#config, wallMs));
-    this.#content.producers.forgetIdleSince(wallMs - producerIdExpirationMs);
+    const { clock } = this.files.home.volume.host;
+    this.advanceStartOffset(retainedFrom(this.#content, this.#config, clock, runningMs));
+    this.#content.producers.forgetIdle((seenAtMs) => clock.ageMs(seenAtMs) > producerIdExpirationMs);
     for (const segment of this.#content.segments.slice(0, -1)) segment.releaseIdleMemory();
   }
 

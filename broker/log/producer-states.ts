@@ -158,8 +158,8 @@ export class ProducerStates {
     return [...this.#states.values()].flatMap((state) => stateBefore(state, offset) ?? []);
   }
 
-  forgetIdleSince(wallMs: number): void {
-    for (const { id, seenAtMs } of this.#withoutTransaction()) if (seenAtMs < wallMs) this.#states.delete(id);
+  forgetIdle(isExpired: (seenAtMs: number) => boolean): void {
+    for (const { id, seenAtMs } of this.#withoutTransaction()) if (isExpired(seenAtMs)) this.#states.delete(id);
   }
 
   /** One with an open transaction stays in any case. */

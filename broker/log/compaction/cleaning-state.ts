@@ -1,3 +1,5 @@
+import type { Clock } from '../../host/clock.ts';
+
 const MAX_MARKS = 64;
 
 /** How far compaction has come. If it is lost, compaction starts over and tombstones stay longer. */
@@ -11,8 +13,8 @@ export interface CleaningState {
 export const NEVER_CLEANED: CleaningState = { cleanOffset: 0, marks: [] };
 
 /** Tombstones below this offset have been kept for long enough. */
-export function tombstoneHorizon({ marks }: CleaningState, deleteRetentionMs: number, wallMs: number): number {
-  return marks.findLast(([, cleanedAtMs]) => wallMs - cleanedAtMs >= deleteRetentionMs)?.[0] ?? 0;
+export function tombstoneHorizon({ marks }: CleaningState, deleteRetentionMs: number, clock: Clock): number {
+  return marks.findLast(([, cleanedAtMs]) => clock.ageMs(cleanedAtMs) >= deleteRetentionMs)?.[0] ?? 0;
 }
 
 export function afterPass(

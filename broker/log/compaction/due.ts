@@ -1,22 +1,23 @@
+import type { Clock } from '../../host/clock.ts';
 import type { LogConfig } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
 import type { Segment } from '../segment.ts';
 import { MAX_SEGMENT_OFFSETS } from '../writing.ts';
 
 /** The segments that a pass should rewrite now, from the log's first on. None if a pass is not worth its work. */
-export function segmentsToCompact(content: LogContent, config: LogConfig, wallMs: number, horizon: number): Segment[] {
+export function segmentsToCompact(content: LogContent, config: LogConfig, clock: Clock, horizon: number): Segment[] {
   const { cleanOffset } = content.cleaning;
   const minLagMs = config['min.compaction.lag.ms'];
   const cleanable: Segment[] = [];
   for (const segment of content.segments.slice(content.indexOf(content.startOffset), -1)) {
     const newestMs = segment.maxTimestampMs < 0 ? segment.appendedAtMs : segment.maxTimestampMs;
-    const isYoung = minLagMs > 0 && segment.nextOffset > cleanOffset && wallMs - newestMs < minLagMs;
+    const isYoung = minLagMs > 0 && segment.nextOffset > cleanOffset && clock.ageMs(newestMs) < minLagMs;
     if (segment.nextOffset > content.stableOffset || isYoung) break;
     cleanable.push(segment);
   }
   const dirty = cleanable.filter(({ nextOffset }) => nextOffset > cleanOffset);
   const isDirtyEnough = dirty.length > 0 && bytesOf(dirty) >= config['min.cleanable.dirty.ratio'] * bytesOf(cleanable);
-  const isOverdue = dirty.some((segment) => isPastMaxLag(segment, config, wallMs));
+  const isOverdue = dirty.some((segment) => isPastMaxLag(segment, config, clock.wallMs()));
   const hasOldTombstones = horizon > 0;
   return isDirtyEnough || isOverdue || hasOldTombstones ? cleanable : [];
 }

@@ -42,11 +42,11 @@ export interface CompactedLog {
 
 export async function compactIfDue(log: CompactedLog, maxMapBytes: number): Promise<void> {
   const { content, config, files } = log;
-  const wallMs = files.home.volume.host.clock.wallMs();
+  const { clock } = files.home.volume.host;
   const active = content.segments.at(-1);
-  if (active !== undefined && isPastMaxLag(active, config, wallMs)) rollIfThereIsSpace(content, files);
-  const horizon = log.mayExpire() ? tombstoneHorizon(content.cleaning, config['delete.retention.ms'], wallMs) : 0;
-  const segments = segmentsToCompact(content, config, wallMs, horizon);
+  if (active !== undefined && isPastMaxLag(active, config, clock.wallMs())) rollIfThereIsSpace(content, files);
+  const horizon = log.mayExpire() ? tombstoneHorizon(content.cleaning, config['delete.retention.ms'], clock) : 0;
+  const segments = segmentsToCompact(content, config, clock, horizon);
   if (segments.length > 0) await new CompactionPass(log, segments, horizon, maxMapBytes).run();
 }
 
