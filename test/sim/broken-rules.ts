@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { registerHooks } from 'node:module';
+import { BROKEN_CLOCK_RULES } from './clocks/broken-rules.ts';
 import { BROKEN_CONSUMER_PROTOCOL_RULES } from './groups/broken-rules.ts';
 
 interface Breakage {
@@ -133,7 +134,12 @@ export const BROKEN_TRANSACTION_RULES: Record<string, Breakage> = {
 
 /** Call it before the broker is imported. */
 export function breakRule(name: string): void {
-  const rules = { ...BROKEN_RULES, ...BROKEN_GROUP_RULES, ...BROKEN_TRANSACTION_RULES };
+  const rules: Record<string, Breakage> = {
+    ...BROKEN_RULES,
+    ...BROKEN_CLOCK_RULES,
+    ...BROKEN_GROUP_RULES,
+    ...BROKEN_TRANSACTION_RULES,
+  };
   const rule = rules[name];
   if (rule === undefined) throw new Error(`there is no rule ${name}; there are ${Object.keys(rules).join(', ')}`);
   const target = new URL(`../../broker/${rule.file}`, import.meta.url);

@@ -1,4 +1,4 @@
-// npm run sim -- [--seed N] [--count N] [--trace] [--keep-going] [--break RULE] [--groups | --operations | --transactions]
+// npm run sim -- [--seed N] [--count N] [--trace] [--keep-going] [--break RULE] [--clocks | --groups | --operations | --transactions]
 import { randomInt } from 'node:crypto';
 import { enableCompileCache } from 'node:module';
 import { join } from 'node:path';
@@ -13,6 +13,7 @@ const { values: flags } = parseArgs({
     trace: { type: 'boolean' },
     'keep-going': { type: 'boolean' },
     break: { type: 'string' },
+    clocks: { type: 'boolean' },
     groups: { type: 'boolean' },
     transactions: { type: 'boolean' },
     operations: { type: 'boolean' },
@@ -23,9 +24,8 @@ if (!Number.isInteger(first) || !(count >= 1)) throw new Error('--seed and --cou
 // Stripping the broker's types takes longer than several seeds do.
 enableCompileCache(join(import.meta.dirname, '../../.cache/compiled'));
 if (flags.break !== undefined) breakRule(flags.break);
-const { simulate } = await import(
-  `./${flags.groups ? 'groups/' : flags.transactions ? 'transactions/' : ''}simulate.ts`
-);
+const folder = (['clocks', 'groups', 'transactions'] as const).find((name) => flags[name]) ?? '.';
+const { simulate } = await import(`./${folder}/simulate.ts`);
 
 let rejection: unknown;
 process.on('unhandledRejection', (error) => {
