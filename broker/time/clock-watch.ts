@@ -36,6 +36,7 @@ export class ClockWatch {
   #comparedAtMs = -Infinity;
   #skewMs = 0;
   #isComparing = false;
+  #isStopped = false;
 
   constructor(context: ClockWatchContext) {
     const { clock, calls } = context;
@@ -53,20 +54,20 @@ export class ClockWatch {
   }
 
   stop(): Promise<void> {
+    this.#isStopped = true;
     this.#timer.cancel();
     return this.#context.file.close();
   }
 
   #tick(): void {
-    const { clock, file } = this.#context;
+    const { clock } = this.#context;
     clock.tick();
-    file.writeIfDue();
     const isInDoubt = clock.doubtMs > TOLERANCE_MS || Math.abs(clock.skewMs ?? 0) > TOLERANCE_MS;
     if (isInDoubt || clock.nowMs() - this.#comparedAtMs >= COMPARE_EVERY_MS) void this.#compare();
   }
 
   async #compare(): Promise<void> {
-    const { clock } = this.#context;
+    const { clock, file } = this.#context;
     if (this.#isComparing || clock.isAlone) return;
     this.#isComparing = true;
     const startMs = clock.nowMs();
@@ -82,8 +83,9 @@ export class ClockWatch {
     this.#isComparing = false;
     this.#comparedAtMs = startMs;
     // After a pause, the readings are not of one moment.
-    if (clock.nowMs() - startMs > TOLERANCE_MS) return;
+    if (this.#isStopped || clock.nowMs() - startMs > TOLERANCE_MS) return;
     clock.compare([...readings.values()]);
+    file.writeIfDue();
     this.#logSkew();
   }
 
