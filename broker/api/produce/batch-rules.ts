@@ -6,13 +6,16 @@ import type { Call } from '../handler.ts';
 export function batchRulesOf({ config }: ServedPartition, call: Call, allowsTransactions: boolean): BatchRules {
   const { context, version, services } = call;
   const codec = config['compression.type'];
+  const nowMs = context.host.clock.wallMs();
+  // What the machine's clock allows is taken too, since the cluster's time needs a moment to follow a step of all clocks.
+  const skewMs = context.host.clock.machineMs() - nowMs;
   return {
-    nowMs: context.host.clock.wallMs(),
+    nowMs,
     maxBatchBytes: config['max.message.bytes'],
     maxRecordBytes: config['max.decompressed.message.bytes'],
     timestampType: config['message.timestamp.type'],
-    timestampBeforeMaxMs: config['message.timestamp.before.max.ms'],
-    timestampAfterMaxMs: config['message.timestamp.after.max.ms'],
+    timestampBeforeMaxMs: config['message.timestamp.before.max.ms'] + Math.max(0, -skewMs),
+    timestampAfterMaxMs: config['message.timestamp.after.max.ms'] + Math.max(0, skewMs),
     requiresKeys: config['cleanup.policy'].includes('compact'),
     ...(codec !== 'producer' && {
       compression: codec === 'uncompressed' ? 'none' : codec,
