@@ -77,7 +77,8 @@ export class ClockWatch {
       this.#awaited.add(peer.incarnation);
       const report = await this.#read(peer);
       this.#awaited.delete(peer.incarnation);
-      if (report !== undefined) readings.set(machineOf(peer), { report, atMs: clock.nowMs() });
+      if (report !== undefined)
+        readings.set(machineOf(peer), { report, askedAtMs: startMs, answeredAtMs: clock.nowMs() });
     });
     await within<unknown>(clock, ROUND_MS, Promise.all(answers), () => undefined);
     this.#isComparing = false;

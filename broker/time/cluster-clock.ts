@@ -24,8 +24,9 @@ export interface KeptTime {
 
 export interface Reading {
   readonly report: TimeReport;
-  /** When it arrived, by `nowMs`. */
-  readonly atMs: number;
+  /** It was made between these two, by `nowMs`. */
+  readonly askedAtMs: number;
+  readonly answeredAtMs: number;
 }
 
 /**
@@ -68,7 +69,10 @@ export class ClusterClock implements Clock {
     const machineMs = this.#machine.wallMs();
     const nowMs = this.nowMs();
     const latestMs = Math.floor(nowMs + this.#offsets.latestMs);
-    if (Math.abs(machineMs - latestMs) <= TOLERANCE_MS) return machineMs;
+    if (Math.abs(machineMs - latestMs) <= TOLERANCE_MS) {
+      this.#earlyStamps.confirm();
+      return machineMs;
+    }
     const guessMs = latestMs < Infinity ? latestMs : Math.max(machineMs, Math.floor(nowMs + this.#offsets.earliestMs));
     const stampMs = this.isAlone ? machineMs : guessMs;
     // The machine's clock may be right after all: every clock steps when a laptop wakes.
@@ -129,9 +133,11 @@ export class ClusterClock implements Clock {
   compare(readings: readonly Reading[]): void {
     if (readings.length === 0) return;
     this.tick();
-    const clocksMs = [this.machineMs() - this.nowMs(), ...readings.map(({ report, atMs }) => report.clockMs - atMs)];
-    const told = readings.map(({ report: { known = UNKNOWN }, atMs }) => shifted(known, -atMs));
-    const agreed = agree(clocksMs, narrowest(this.#offsets, told));
+    const ownMs = this.machineMs() - this.nowMs();
+    const known = narrowest(this.#offsets, readings.map(offsetsOf));
+    const agreedAt = (moment: 'askedAtMs' | 'answeredAtMs'): TimeBounds =>
+      agree([ownMs, ...readings.map((reading) => reading.report.clockMs - reading[moment])], known);
+    const agreed = { earliestMs: agreedAt('answeredAtMs').earliestMs, latestMs: agreedAt('askedAtMs').latestMs };
     if (this.#offsets.latestMs < Infinity) this.#previousOffsetMs = this.#offsets.earliestMs;
     this.#offsets = agreed;
     this.#earlyStamps.check(agreed.latestMs);
@@ -156,6 +162,6 @@ export class ClusterClock implements Clock {
   }
 }
 
-function shifted({ earliestMs, latestMs }: TimeBounds, byMs: number): TimeBounds {
-  return { earliestMs: earliestMs + byMs, latestMs: latestMs + byMs };
+function offsetsOf({ report: { known = UNKNOWN }, askedAtMs, answeredAtMs }: Reading): TimeBounds {
+  return { earliestMs: known.earliestMs - answeredAtMs, latestMs: known.latestMs - askedAtMs };
 }

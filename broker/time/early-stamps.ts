@@ -36,6 +36,11 @@ export class EarlyStamps {
     } else this.#unchecked = [...this.#unchecked, { fromMs: stampMs, toMs: stampMs, offsetMs }].slice(-MAX_SPANS);
   }
 
+  /** The time that the unchecked stamps went by has proved right. */
+  confirm(): void {
+    if (this.#unchecked.length > 0) this.#unchecked = [];
+  }
+
   /** The time has proved to be at most `offsetMs` ahead of the monotonic clock. */
   check(offsetMs: number): void {
     const spans = this.#unchecked.map((span) => ({

@@ -37,7 +37,7 @@ const valuesOf = async (topic: WireTopic, broker?: number) =>
 
 async function withRecord(replicas: number[], config = {}): Promise<WireTopic> {
   const topic = await create(replicas, config);
-  expect((await topic.produce(batchOf(['kept'], { timestampMs: Date.now() }))).errorCode).toBe(0);
+  expect((await topic.produce(batchOf(['kept'], { timestampMs: Date.now() - 1000 }))).errorCode).toBe(0);
   return topic;
 }
 

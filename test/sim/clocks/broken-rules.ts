@@ -7,8 +7,8 @@ export const BROKEN_CLOCK_RULES = {
   },
   'stamps-go-by-the-agreed-time': {
     file: 'time/cluster-clock.ts',
-    sound: 'if (Math.abs(machineMs - latestMs) <= TOLERANCE_MS) return machineMs;',
-    broken: 'return machineMs;',
+    sound: 'Math.abs(machineMs - latestMs) <= TOLERANCE_MS',
+    broken: 'true',
   },
   'either-of-two-clocks-may-be-wrong': {
     file: 'time/agree.ts',

@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import type { Broker } from '../../../broker/broker.ts';
+import { TIME } from '../../../broker/time/clock-watch.ts';
 import { LOG_DIRECTORY, type Machine } from '../world/machine.ts';
 import { World } from '../world/world.ts';
 import { Lifetimes } from './lifetimes.ts';
@@ -136,6 +138,22 @@ test('two brokers on one node do not outvote a third', async () => {
   await makeOneOfEach();
   first.clockErrorMs = second.clockErrorMs = EIGHT_DAYS_MS;
   await expectAllToGoOnTime();
+});
+
+test('beside brokers that do not tell the time, the Lease tells that of the controller', async () => {
+  const machines = await start(3);
+  const upgraded = machines.find((machine) => machine !== world.controller) as Machine;
+  upgraded.wipe();
+  upgraded.clockErrorMs = -EIGHT_DAYS_MS;
+  upgraded.start();
+  await world.until('it does not start', () => upgraded.broker !== undefined);
+  const { calls } = upgraded.broker as Broker;
+  const ask = calls.ask.bind(calls);
+  vi.spyOn(calls, 'ask').mockImplementation((callee, call, ...rest) =>
+    ask(callee, call.name === TIME.name ? { name: 'unknown' } : call, ...rest),
+  );
+  await world.run(5000);
+  expect(Math.abs((upgraded.broker?.clockSkewMs ?? 0) + EIGHT_DAYS_MS)).toBeLessThan(2000);
 });
 
 test('a lone broker goes by its own clock', async () => {

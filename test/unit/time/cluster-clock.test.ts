@@ -19,7 +19,10 @@ beforeEach(() => {
 /** One round with other clocks that are off by this much. */
 function compare(...errorsMs: number[]): void {
   scheduler.nowMs += TICK_MS;
-  clock.compare(errorsMs.map((each) => ({ report: { clockMs: scheduler.wallMs + each }, atMs: scheduler.nowMs })));
+  const { nowMs } = scheduler;
+  clock.compare(
+    errorsMs.map((each) => ({ report: { clockMs: scheduler.wallMs + each }, askedAtMs: nowMs, answeredAtMs: nowMs })),
+  );
 }
 
 test('the true time stays within the bounds, whatever one clock shows and whoever answers', () => {
