@@ -2,6 +2,7 @@ import type { ItemOf, RequestName } from '../../broker/controller/requests.ts';
 import type { PartitionId, PartitionState } from '../../broker/metadata/image.ts';
 import { segmentPaths } from './history.ts';
 import type { LossBudget } from './loss-budget.ts';
+import { Rot } from './rot.ts';
 import type { Dice } from './world/dice.ts';
 import type { Machine } from './world/machine.ts';
 import { API_MACHINE } from './world/simulated-api-server.ts';
@@ -21,6 +22,7 @@ export interface FaultRules {
 export class Faults {
   readonly #world: World;
   readonly #rules: FaultRules;
+  readonly #rot = new Rot();
   readonly #unhealed = new Set<() => void>();
 
   constructor(world: World, rules: FaultRules) {
@@ -104,6 +106,20 @@ export class Faults {
       this.#takeDown(machine, 'crash');
       this.#world.trace(`a byte of ${path} rots`);
       machine.disk.corrupt(path, dice.int(0, bytes - 1));
+    },
+    /** Every replica of a partition at once, each in other batches. */
+    rotEverywhere: () => {
+      const { dice, image, machines } = this.#world;
+      const { topicId, partition, state } = this.#anyPartition();
+      if (!this.#rules.budget.takeFromAll()) return;
+      for (const machine of state.replicas.map((id) => machines[id])) {
+        const folder = `${image.topics.get(topicId)?.name}-${partition}`;
+        if (machine.broker === undefined) continue;
+        for (let count = dice.int(1, 3); count > 0; count--) this.#rot.strike(this.#world, machine, folder);
+        // Until then it would serve what it has lately checked.
+        machine.broker.partitions.find(topicId, partition)?.log.distrustCache();
+        this.#takeDown(machine, dice.pick(['crash', 'stop'] as const));
+      }
     },
     reassign: () => {
       const { dice, machines } = this.#world;

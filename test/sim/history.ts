@@ -111,6 +111,8 @@ export class History {
           const witness = `the file of ${name}-${partition} on broker ${machine.id}`;
           const log = machine.broker?.partitions.find(topicId, partition)?.log;
           if (log === undefined) throw new Error(`${witness} is not in use`);
+          const lost = filesOf(machine, `${name}-${partition}`).find((path) => path.endsWith('.lost.damaged'));
+          if (lost !== undefined) throw new Error(`lost write: broker ${machine.id} has given up ${lost}`);
           const records = storedRecords(machine, `${name}-${partition}`).filter(
             ({ offset }) => offset >= log.startOffset,
           );
@@ -148,10 +150,14 @@ export class History {
   }
 }
 
-export function segmentPaths({ disk }: Machine, directory: string): string[] {
+export function segmentPaths(machine: Machine, directory: string): string[] {
+  return filesOf(machine, directory).filter((path) => path.endsWith('.log'));
+}
+
+function filesOf({ disk }: Machine, directory: string): string[] {
   if (!disk.list(LOG_DIRECTORY).some(({ name }) => name === directory)) return [];
   const names = disk.list(`${LOG_DIRECTORY}/${directory}`).map(({ name }) => name);
-  return names.flatMap((name) => (name.endsWith('.log') ? `${LOG_DIRECTORY}/${directory}/${name}` : [])).sort();
+  return names.map((name) => `${LOG_DIRECTORY}/${directory}/${name}`).sort();
 }
 
 export function storedRecords(machine: Machine, directory: string): ReadRecord[] {

@@ -80,9 +80,7 @@ async function startTraffic(world: World, history: History, flushes: boolean): P
     const created = await world.request('createTopics', { name, partitions: dice.int(1, 2), replicas: 3, config });
     if (!created.ok) throw new Error(created.message);
     for (let partition = 0; partition < created.value.partitions; partition++) {
-      // Retention also removes what a new replica would recognise a retry by.
-      const safe = 'retention.ms' in config ? 'acks=all' : 'idempotent';
-      for (const mode of dice.chance(0.6) ? ([safe, 'acks=1'] as const) : ([safe] as const)) {
+      for (const mode of dice.chance(0.6) ? (['idempotent', 'acks=1'] as const) : (['idempotent'] as const)) {
         const producer = new Producer(
           world,
           history,
@@ -130,5 +128,5 @@ async function demandProgress(world: World, producers: readonly Producer[]): Pro
 
 function isReplicated({ machines }: World): boolean {
   const replicas = machines.flatMap(({ broker }) => [...(broker?.partitions.replicas() ?? [])]);
-  return replicas.every(({ log }) => !log.failed && log.highWatermark === log.endOffset);
+  return replicas.every(({ log }) => !log.failed && !log.needsRepair && log.highWatermark === log.endOffset);
 }

@@ -52,7 +52,8 @@ export function looksTorn(damaged: Buffer, { from, to }: DamagedRange, fileBytes
     start < damaged.length;
     end += SECTOR_BYTES
   ) {
-    const isWholeSector = end <= damaged.length || endsFile;
+    // The next batch is sound in spite of zeroes where its offset has them anyway.
+    const isWholeSector = end <= damaged.length + BatchField.length || endsFile;
     if (isWholeSector && end > BatchField.crc && damaged.subarray(start, end).every((byte) => byte === 0)) return true;
     start = end;
   }

@@ -130,6 +130,14 @@ export class SimulatedDisk implements Disk {
     }
   }
 
+  /** The same for a range whose pages the device has lost. */
+  zero(path: string, from: number, to: number): void {
+    const file = this.#find(path);
+    if (!(file instanceof FileNode)) throw new Error(`there is no file ${path}`);
+    for (const { bytes, length } of [file.cached, file.stored])
+      bytes.fill(0, Math.min(from, length), Math.min(to, length));
+  }
+
   open(path: string): DiskFile {
     const [directory, name] = this.#parentOf(path);
     const file = directory.cached.get(name) ?? this.#create(directory, name, new FileNode());

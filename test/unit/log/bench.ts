@@ -130,14 +130,14 @@ export class Bench {
     this.log.highWatermark = this.log.endOffset;
   }
 
+  /** Undefined also at damage that awaits repair. */
   async read(offset: number, limits: object = {}, log = this.log): Promise<Buffer | undefined> {
-    for (;;) {
+    for (let waits = 0; ; ) {
       const slice = log.read(offset, { endOffset: Infinity, maxBytes: 1 << 20, atLeastOneBatch: true, ...limits });
       if (slice === undefined) return undefined;
       if (slice instanceof Promise) {
         await this.done(slice);
-        if (log.damagedRanges.some((range) => range.firstOffset <= offset && offset < range.nextOffset))
-          return undefined;
+        if (log.needsRepair && ++waits > 5) return undefined;
       } else {
         const bytes = Buffer.alloc(slice.length);
         slice.file.read(bytes, slice.position);

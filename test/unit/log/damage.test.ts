@@ -1,0 +1,240 @@
+import { expect, test } from 'vitest';
+import { parseLostFileName } from '../../../broker/log/file-names.ts';
+import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
+import { BatchField, baseOffsetOf, nextOffsetOf, stampBatch } from '../../../broker/protocol/records/batch-header.ts';
+import type { Dice } from '../../sim/world/dice.ts';
+import { Scheduler } from '../../sim/world/scheduler.ts';
+import { batchOf, splitBatches } from '../../support/batches.ts';
+import { contentsOf, overwrite } from '../formats/contents.ts';
+import { Bench, FOLDER } from './bench.ts';
+import { Twin } from './transaction-twin.ts';
+
+const BATCH_BYTES = 75;
+const upTo = (end: number) => [...Array(end).keys()];
+const offsetsOf = async (bench: Bench) => (await bench.records()).map(({ offset }) => offset);
+const lossesOf = (bench: Bench) =>
+  bench.files('.damaged').flatMap((path) => parseLostFileName(path.slice(FOLDER.length + 1)) ?? []);
+const segmentsOf = (bench: Bench) => bench.files('.log').map((path) => bench.disk.readFile(path) as Buffer);
+
+async function replicas(count: number, seed = 0, config = {}): Promise<Bench[]> {
+  const [scheduler, benches] = [new Scheduler(), [] as Bench[]];
+  for (const index of upTo(count)) benches.push(await new Bench(3 * seed + index, config, scheduler).open());
+  return benches;
+}
+
+function append(benches: readonly Bench[], batch: Buffer, epoch = 0): void {
+  for (const { log } of benches) {
+    expect(log.appendAsLeader(batch, epoch).ok).toBe(true);
+    log.highWatermark = log.endOffset;
+  }
+}
+
+async function filled(count: number): Promise<Bench[]> {
+  const benches = await replicas(count);
+  for (const offset of upTo(40)) append(benches, batchOf([`value ${offset % 10}`]));
+  return benches;
+}
+
+const EACH_BYTE = upTo(BATCH_BYTES).flatMap((byte) => [['clean', byte] as const, ['crash', byte] as const]);
+
+test.each(EACH_BYTE)(
+  'after a %s stop, damage at byte %i of a batch is repaired from another log',
+  async (how, byte) => {
+    const [bench, other] = await filled(2);
+    const sound = await bench.records();
+    await bench.restart(how, () => bench.disk.corrupt(bench.files('.log')[0], 3 * BATCH_BYTES + byte));
+    bench.log.expectEpochsUpTo(0);
+    const served = await bench.records();
+    expect(served).toEqual(sound.slice(0, Math.min(served.length, 3)));
+    await bench.mend([other]);
+    expect(segmentsOf(bench)).toEqual(segmentsOf(other));
+    expect(await bench.records()).toEqual(sound);
+    expect(bench.files('.damaged')).toEqual([]);
+    expect(bench.store.repairedRanges).toBeGreaterThan(0);
+  },
+);
+
+test.each(EACH_BYTE)(
+  'after a %s stop, damage at byte %i of the only copy costs at most that batch',
+  async (how, byte) => {
+    const [bench] = await filled(1);
+    await bench.restart(how, () => bench.disk.corrupt(bench.files('.log')[0], 3 * BATCH_BYTES + byte));
+    const damaged = segmentsOf(bench)[0].subarray(3 * BATCH_BYTES, 4 * BATCH_BYTES);
+    await bench.mend();
+    await bench.restart('power cut');
+    const isLost = byte >= BatchField.crc;
+    expect(await offsetsOf(bench)).toEqual(upTo(40).filter((offset) => offset !== 3 || !isLost));
+    expect(lossesOf(bench)).toEqual(isLost ? [{ firstOffset: 3, nextOffset: 4 }] : []);
+    expect(bench.files('.damaged').map((path) => bench.disk.readFile(path))).toEqual(isLost ? [damaged] : []);
+  },
+);
+
+test.each([3, 6, 10])('a magic byte that damage has made %i passes for no later release', async (magic) => {
+  const [bench] = await filled(1);
+  await bench.restart('crash', () => overwrite(bench.disk, bench.files('.log')[0], Buffer.of(magic), BatchField.magic));
+  await bench.mend();
+  expect(await offsetsOf(bench)).toEqual(upTo(40));
+});
+
+test.each(['clean', 'crash'] as const)('damage in the last batch leaves the end offset as it was (%s)', async (how) => {
+  const [bench] = await filled(1);
+  await bench.restart(how, () => bench.disk.corrupt(bench.files('.log').at(-1) as string, 70));
+  await bench.mend();
+  expect([bench.log.endOffset, await offsetsOf(bench)]).toEqual([40, upTo(39)]);
+});
+
+test('a log stays in service, and serves all but the damaged range, while it waits for a copy', async () => {
+  const [bench] = await filled(1);
+  await bench.restart('clean', () => bench.disk.corrupt(bench.files('.log')[0], 3 * BATCH_BYTES + 70));
+  expect(await offsetsOf(bench)).toEqual(upTo(3));
+  const before = contentsOf(bench.disk, FOLDER);
+  await bench.done(bench.log.repair(async () => ({ kind: 'wait' })));
+  expect(contentsOf(bench.disk, FOLDER)).toEqual(before);
+  expect(bench.log).toMatchObject({ failed: false, damagedRanges: [{ firstOffset: 3, nextOffset: 4 }] });
+  expect(baseOffsetOf((await bench.read(4)) as Buffer)).toBe(4);
+  expect(bench.log.appendAsLeader(batchOf(['more']), 0)).toMatchObject({ value: { baseOffset: 40 } });
+});
+
+test('batches within a damaged record are not taken for the log’s own', async () => {
+  const [bench] = await replicas(1, 0, { 'segment.bytes': 10_000 });
+  const inner = upTo(8).map((offset) => {
+    const batch = batchOf(['inner']);
+    stampBatch(batch, offset, 0);
+    return batch;
+  });
+  append([bench], batchOf(['first']));
+  append([bench], buildBatch({ records: [{ value: Buffer.concat(inner) }, { value: 'second' }] }));
+  for (const value of ['a', 'b', 'c', 'd', 'e', 'f']) append([bench], batchOf([value]));
+  await bench.restart('crash', () => overwrite(bench.disk, bench.files('.log')[0], Buffer.alloc(61), 73));
+  await bench.mend();
+  expect((await bench.records()).map(({ value }) => value)).toEqual(['first', 'a', 'b', 'c', 'd', 'e', 'f']);
+});
+
+/** Flips a bit, zeroes or garbles a page, shortens a file or removes it. */
+async function harm(bench: Bench, dice: Dice, mayLoseEnd: boolean): Promise<void> {
+  const paths = bench.files('.log');
+  const path = dice.pick(mayLoseEnd ? paths : paths.slice(1, -2));
+  const bytes = bench.disk.readFile(path) as Buffer;
+  const at = dice.int(0, Math.max(0, bytes.length - 1));
+  const page = Math.min(dice.int(1, 300), bytes.length - at);
+  const kind = dice.pick(['bit', 'bit', 'zeroes', 'garbage', 'short', 'gone']);
+  if (kind === 'bit' && bytes.length > 0) overwrite(bench.disk, path, Buffer.of(bytes[at] ^ (1 << dice.int(0, 7))), at);
+  else if (kind === 'zeroes') overwrite(bench.disk, path, Buffer.alloc(page), at);
+  else if (kind === 'garbage') overwrite(bench.disk, path, dice.bytes(page), at);
+  else if (kind === 'gone') await bench.done(bench.disk.remove(path));
+  else await bench.done(bench.disk.open(path).truncate(at));
+}
+
+test.each(upTo(150))('of any damage to any replicas, only what none has sound is lost, seed %i', async (seed) => {
+  const benches = await replicas(1 + (seed % 3), seed);
+  const { dice } = benches[0];
+  for (let count = 0, epoch = 0; count < 60; count++) {
+    if (dice.chance(0.08)) epoch++;
+    append(benches, batchOf(upTo(dice.int(1, 3)).map(() => dice.bytes(dice.int(0, 30)).toString('hex'))), epoch);
+  }
+  const [written, { endOffset, lastEpoch }] = [await benches[0].records(), benches[0].log];
+  const batches = segmentsOf(benches[0]).flatMap(splitBatches);
+  const kept = new Set<number>();
+  for (const bench of benches) {
+    // Without a checkpoint, nothing says where a log began and ended.
+    const how = dice.pick(['clean', 'clean', 'crash'] as const);
+    await bench.restart(how, async () => {
+      for (let count = dice.int(1, 5); count > 0; count--) await harm(bench, dice, how === 'clean');
+      const left = Buffer.concat(segmentsOf(bench));
+      for (const batch of batches) if (left.includes(batch)) kept.add(baseOffsetOf(batch));
+    });
+    bench.log.expectEpochsUpTo(lastEpoch);
+  }
+  // A failed log answers nothing until it is reopened.
+  for (const bench of benches) {
+    for (let round = 0; round < 3; round++) {
+      for (const { offset } of written) await bench.read(offset);
+      bench.log = (await bench.done(bench.store.reopen(bench.log))) ?? bench.log;
+    }
+  }
+  for (const bench of benches) await bench.mend(benches.filter((other) => other !== bench));
+
+  const wanted = batches.filter((batch) => kept.has(baseOffsetOf(batch)));
+  const isWanted = (offset: number) =>
+    wanted.some((each) => baseOffsetOf(each) <= offset && offset < nextOffsetOf(each));
+  const content = ({ offset, value }: { offset: number; value: string | null }) => `${offset}=${value}`;
+  for (const bench of benches) {
+    await bench.restart(dice.pick(['clean', 'power cut'] as const));
+    const found = await bench.records();
+    expect(bench.log).toMatchObject({ startOffset: 0, endOffset, failed: false, damagedRanges: [] });
+    expect(written.map(content)).toEqual(expect.arrayContaining(found.map(content)));
+    expect(found.map(content)).toEqual(
+      expect.arrayContaining(written.filter(({ offset }) => isWanted(offset)).map(content)),
+    );
+    const lost = lossesOf(bench).flatMap(({ firstOffset, nextOffset }) => upTo(nextOffset).slice(firstOffset));
+    expect([...found.map(({ offset }) => offset), ...lost].sort((a, b) => a - b)).toEqual(upTo(endOffset));
+  }
+});
+
+test.each(upTo(80))('a power cut %i ms into a repair costs nothing more', async (afterMs) => {
+  const [bench] = await filled(1);
+  await bench.restart('clean', () => bench.disk.corrupt(bench.files('.log')[afterMs % 2 ? 1 : 3], 70));
+  const lostOffset = afterMs % 2 ? 13 : 39;
+  await bench.records();
+  void bench.log.repair(async ({ endOffset }) => ({ kind: 'lose', untilOffset: endOffset }));
+  await bench.scheduler.run(afterMs / 2);
+  await bench.restart('power cut');
+  await bench.mend();
+  expect([bench.log.endOffset, await offsetsOf(bench)]).toEqual([40, upTo(40).toSpliced(lostOffset, 1)]);
+  expect(lossesOf(bench)).toEqual([{ firstOffset: lostOffset, nextOffset: lostOffset + 1 }]);
+});
+
+test.each(upTo(60))('a lost marker changes the fate of no transaction, seed %i', async (seed) => {
+  const twin = new Twin(await new Bench(seed).open());
+  const { bench, events } = twin;
+  const { dice } = bench;
+  for (let count = 0; count < 60; count++) twin.step();
+  bench.log.highWatermark = bench.log.endOffset;
+  const lostOffset = dice.pick(events.flatMap((event, offset) => ('commits' in event ? offset : [])));
+  const expected = twin.expectedRecords(0);
+  await bench.restart('clean', () => {
+    const path = bench.files('.log').findLast((each) => Number(each.slice(-24, -4)) <= lostOffset) as string;
+    const bytes = bench.disk.readFile(path) as Buffer;
+    const marker = splitBatches(bytes).find((batch) => baseOffsetOf(batch) === lostOffset) as Buffer;
+    overwrite(bench.disk, path, Buffer.alloc(marker.length), marker.byteOffset - bytes.byteOffset);
+  });
+  await bench.mend();
+  expect(await twin.readCommitted()).toEqual(expected);
+  // A new replica has only the batches to go by.
+  await bench.restart('crash', () => bench.done(bench.disk.remove(`${FOLDER}/log.checkpoint`)));
+  bench.log.highWatermark = bench.log.endOffset;
+  expect(await twin.readCommitted()).toEqual(expected);
+});
+
+test('a transaction whose marker is lost with all record of it is not shown as committed', async () => {
+  const twin = new Twin(await new Bench().open());
+  const { bench } = twin;
+  twin.write(1, 'key', 'aborted');
+  twin.end(1, false);
+  twin.write(1, 'key', 'committed');
+  twin.end(1, true);
+  await bench.restart('crash', () => bench.disk.corrupt(bench.files('.log')[0], 160));
+  await bench.mend();
+  bench.log.highWatermark = 4;
+  expect(await twin.readCommitted()).toEqual([{ offset: 2, key: 'key', value: 'committed' }]);
+});
+
+test.each([
+  ['more', 0],
+  ['less', 1],
+])('a log is repaired from one that is %s compacted', async (_, damagedIndex) => {
+  const benches = await replicas(2, 0, { 'cleanup.policy': [] });
+  const [bench, other] = [benches[damagedIndex], benches[1 - damagedIndex]];
+  for (const offset of upTo(40)) {
+    const records = [`k${offset % 7}`, `once ${offset}`].map((key) => ({ key, value: `${offset}` }));
+    append(benches, buildBatch({ records: offset % 2 ? records : records.slice(0, 1) }));
+  }
+  const table = async (each: Bench) => new Map((await each.records()).map(({ key, value }) => [key, value]));
+  const expected = await table(bench);
+  benches[1].log.configure({ ...bench.config, 'cleanup.policy': ['compact'] });
+  await bench.scheduler.run(3000);
+  expect(benches[1].log.sizeBytes).toBeLessThan(benches[0].log.sizeBytes);
+  await bench.restart('clean', () => overwrite(bench.disk, bench.files('.log')[0], Buffer.alloc(300), 100));
+  await bench.mend([other]);
+  expect([await table(bench), lossesOf(bench)]).toEqual([expected, []]);
+});
