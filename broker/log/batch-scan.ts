@@ -11,6 +11,7 @@ import {
   nextOffsetOf,
 } from '../protocol/records/batch-header.ts';
 import { MAX_MARKER_BYTES, type Marker, readMarker } from '../protocol/records/marker.ts';
+import { isReadFailure, readAroundBadPages } from './bad-pages.ts';
 import type { PooledFile } from './open-files.ts';
 
 const SCAN_BUFFER_BYTES = 1024 * 1024;
@@ -40,7 +41,7 @@ export function walkHeaders(file: PooledFile, from: number, to: number, visit: V
   while (position < to) {
     if (position + BATCH_HEADER_BYTES > chunkEnd) {
       chunkStart = position;
-      chunkEnd = position + file.use().read(headers, position);
+      chunkEnd = position + readWarm(file, headers, position);
     }
     const at = position - chunkStart;
     if (position + BATCH_HEADER_BYTES > chunkEnd || !isPlausibleHeader(headers, at)) {
@@ -55,9 +56,18 @@ export function walkHeaders(file: PooledFile, from: number, to: number, visit: V
 /** For a control batch of which `walkHeaders` has shown only the header. */
 export function readMarkerAt(file: PooledFile, position: number): Marker | undefined {
   const batch = Buffer.alloc(MAX_MARKER_BYTES);
-  const isWhole = file.use().read(batch, position) >= batchBytesOf(batch);
+  const isWhole = readWarm(file, batch, position) >= batchBytesOf(batch);
   if (!isWhole || !hasValidCrc(batch)) throw new DamageError(`the marker at byte ${position} is damaged`, file);
   return readMarker(batch);
+}
+
+/** Whether one page is bad or the whole device is for a read off the loop to find out. */
+function readWarm(file: PooledFile, target: Buffer, position: number): number {
+  try {
+    return file.use().read(target, position);
+  } catch (error) {
+    throw isReadFailure(error) ? new DamageError(`byte ${position} cannot be read: ${error}`, file) : error;
+  }
 }
 
 export function isPlausibleHeader(bytes: Buffer, at: number): boolean {
@@ -147,14 +157,14 @@ async function readChunk(buffer: Buffer, scan: Scan, position: number, neededByt
     scan.fileBytes - position,
   );
   const target = neededBytes > buffer.length ? Buffer.allocUnsafeSlow(neededBytes) : buffer.subarray(0, wantedBytes);
-  return target.subarray(0, await scan.file.use().readCold(target, position));
+  return target.subarray(0, await readAroundBadPages(scan.file, target, position));
 }
 
 async function hasValidCrcOnDisk(buffer: Buffer, file: PooledFile, position: number, bytes: number): Promise<boolean> {
   let [stored, computed] = [0, 0];
   for (let done = 0; done < bytes; done += buffer.length) {
     const chunk = buffer.subarray(0, bytes - done);
-    if ((await file.use().readCold(chunk, position + done)) < Math.max(chunk.length, 1)) return false;
+    if ((await readAroundBadPages(file, chunk, position + done)) < Math.max(chunk.length, 1)) return false;
     if (done === 0 && chunk.length < BATCH_HEADER_BYTES) return false;
     if (done === 0) stored = chunk.readUInt32BE(BatchField.crc);
     computed = crc32c(done === 0 ? chunk.subarray(BatchField.attributes) : chunk, computed);

@@ -1,3 +1,4 @@
+import { readAroundBadPages } from './bad-pages.ts';
 import { type Checkpoint, type LogOutline, vouchedOffsetOf } from './checkpoint.ts';
 import {
   CHECKPOINT_FILE,
@@ -151,7 +152,7 @@ export class LogFiles {
     try {
       await scanner.withBuffer(to - from, async (buffer) => {
         for (let position = from; position < to; position += buffer.length) {
-          const count = await segment.file.use().readCold(buffer.subarray(0, to - position), position);
+          const count = await readAroundBadPages(segment.file, buffer.subarray(0, to - position), position);
           target.write(buffer.subarray(0, count), targetPosition + position - from);
         }
       });

@@ -5,6 +5,9 @@ import { FORMAT, refuseNewerJson } from '../protocol/formats.ts';
 /** Two lines: a JSON object with its format, and the CRC-32C of that line. Undefined if it is missing or damaged. */
 export function readSealed<Content>(disk: Disk, path: string): Content | undefined {
   const [line = '', crc] = disk.readFile(path)?.toString().split('\n') ?? [];
+  // Damage to the number itself is no later format.
+  const asOurs = line.replace(/^\{"format":\d/, `{"format":${FORMAT}`);
+  if (asOurs !== line && crc === String(crc32c(asOurs))) return JSON.parse(asOurs) as Content;
   refuseNewerJson(path, line);
   return line !== '' && crc === String(crc32c(line)) ? (JSON.parse(line) as Content) : undefined;
 }

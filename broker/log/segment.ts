@@ -12,6 +12,7 @@ import {
 } from '../protocol/records/batch-header.ts';
 import { hidesExpired } from '../protocol/records/filler.ts';
 import { readMarker } from '../protocol/records/marker.ts';
+import { readAroundBadPages } from './bad-pages.ts';
 import { DamageError, KnownDamageError, readMarkerAt, type Visit, walkHeaders } from './batch-scan.ts';
 import { type SegmentSuffix, segmentFileName } from './file-names.ts';
 import type { LeaderEpochs } from './leader-epochs.ts';
@@ -141,7 +142,7 @@ export class Segment {
     const { cuts } = this;
     for (const position of this.#index === undefined ? this.#indexSteps() : []) {
       await this.#home.volume.scanner.withBuffer(REBUILD_STEP_BYTES, (into) =>
-        this.file.use().readCold(into, position),
+        readAroundBadPages(this.file, into, position),
       );
       if (this.#index !== undefined || cuts !== this.cuts) return;
     }

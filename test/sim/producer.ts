@@ -8,7 +8,7 @@ import type { World } from './world/world.ts';
 const MAX_IN_FLIGHT = 5;
 const REQUEST_TIMEOUT_MS = 1500;
 
-export type ProducerMode = 'idempotent' | 'acks=all' | 'acks=1';
+export type ProducerMode = 'idempotent' | 'acks=1';
 
 interface Batch {
   readonly values: string[];
@@ -16,7 +16,7 @@ interface Batch {
 }
 
 /**
- * Writes to one partition. An idempotent one retries for ever, and the others send each batch once.
+ * Writes to one partition. An idempotent one retries for ever, and the other sends each batch once.
  * It asks any broker for the leader, so it also finds those who only believe that they lead.
  */
 export class Producer {

@@ -1,4 +1,5 @@
 // What can be told from the bytes of a damaged range.
+
 import {
   BATCH_HEADER_BYTES,
   BATCH_PREFIX_BYTES,
@@ -8,6 +9,7 @@ import {
   nextOffsetOf,
   stampBatch,
 } from '../../protocol/records/batch-header.ts';
+import { readAroundBadPages } from '../bad-pages.ts';
 import type { DamagedRange, Segment } from '../segment.ts';
 
 /** A range up to this size is held in memory while it is repaired. */
@@ -23,7 +25,7 @@ export function bytesIn({ from, to }: DamagedRange): number {
 export async function readDamaged(segment: Segment, range: DamagedRange): Promise<Buffer | undefined> {
   if (bytesIn(range) > SMALL_RANGE_BYTES) return undefined;
   const bytes = Buffer.alloc(bytesIn(range));
-  await segment.file.use().readCold(bytes, range.from.position);
+  await readAroundBadPages(segment.file, bytes, range.from.position);
   return bytes;
 }
 

@@ -9,6 +9,7 @@ import {
   nextOffsetOf,
   recordCountOf,
 } from '../../protocol/records/batch-header.ts';
+import { readAroundBadPages } from '../bad-pages.ts';
 import { isPlausibleHeader, type Scanner } from '../batch-scan.ts';
 import type { LeaderEpochs } from '../leader-epochs.ts';
 import type { PooledFile } from '../open-files.ts';
@@ -82,7 +83,7 @@ export async function findDamage(part: DamagedFile): Promise<DamagedRange[]> {
 /** Where the batch at the boundary ends by its own header, if the fields of that agree with each other. */
 export async function claimedEnd(file: PooledFile, { offset, position }: Boundary): Promise<Boundary | undefined> {
   const header = Buffer.alloc(BATCH_HEADER_BYTES);
-  if ((await file.use().readCold(header, position)) < BATCH_HEADER_BYTES) return undefined;
+  if ((await readAroundBadPages(file, header, position)) < BATCH_HEADER_BYTES) return undefined;
   const count = recordCountOf(header);
   if (baseOffsetOf(header) !== offset || count < 1 || count !== lastOffsetDeltaOf(header) + 1) return undefined;
   return { offset: offset + count, position: position + batchBytesOf(header) };
@@ -118,7 +119,7 @@ async function nextRun(part: DamagedFile, last: Run, certainOffset: number): Pro
 /** The positions, within one step of the search, of what looks like the header of a batch at such an offset. */
 function headersFrom(part: DamagedFile, position: number, minOffset: number, maxOffset: number): Promise<number[]> {
   return part.scanner.withBuffer(SEARCH_STEP_BYTES + BATCH_HEADER_BYTES, async (buffer) => {
-    const bytes = buffer.subarray(0, await part.file.use().readCold(buffer, position));
+    const bytes = buffer.subarray(0, await readAroundBadPages(part.file, buffer, position));
     const found: number[] = [];
     for (
       let magicAt = bytes.indexOf(MAGIC, BatchField.magic);

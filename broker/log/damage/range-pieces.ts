@@ -1,4 +1,4 @@
-import { batchBytesOf, nextOffsetOf } from '../../protocol/records/batch-header.ts';
+import { BATCH_HEADER_BYTES, batchBytesOf, leaderEpochOf, nextOffsetOf } from '../../protocol/records/batch-header.ts';
 import { vouchedOffsetOf } from '../checkpoint.ts';
 import { checkFetchedBatches } from '../fetched-batches.ts';
 import type { OffsetRange } from '../log.ts';
@@ -35,7 +35,10 @@ export class RangePieces {
   async *of(range: DamagedRange): AsyncGenerator<Piece> {
     const { from, to } = range;
     const damaged = await readDamaged(this.#segment, range);
-    const restored = damaged && restoreHeader(damaged, range, this.#epochAt(from.offset, range));
+    // A read may have failed for a while.
+    const isSound = damaged !== undefined && this.#isSound(damaged, range);
+    if (isSound) return yield { kind: 'copy', batches: damaged };
+    const restored = damaged && restoreHeader(damaged, range, this.#epochAt(from.offset));
     if (restored !== undefined && from.offset < this.#vouchedOffset) return yield { kind: 'copy', batches: restored };
     const isTorn = damaged === undefined || looksTorn(damaged, range, this.#segment.sizeBytes);
     for (let offset = from.offset; offset < to.offset; ) {
@@ -58,6 +61,12 @@ export class RangePieces {
     }
   }
 
+  #isSound(bytes: Buffer, range: DamagedRange): boolean {
+    const wanted = this.#wantedAt(range.from.offset, range, false);
+    const hasOneEpoch = bytes.length >= BATCH_HEADER_BYTES && leaderEpochOf(bytes) === wanted.epoch;
+    return hasOneEpoch && this.#endOfCopy(bytes, wanted) === range.to.offset;
+  }
+
   /** A range that lies wholly before the log's start needs no copy. One batch may lie on both sides of it. */
   async #beforeStart(wanted: Wanted, startOffset: number): Promise<RepairVerdict> {
     return wanted.endOffset <= startOffset ? { kind: 'skip', untilOffset: wanted.endOffset } : this.#source(wanted);
@@ -65,7 +74,7 @@ export class RangePieces {
 
   #wantedAt(offset: number, range: DamagedRange, isTorn: boolean): Wanted {
     const content = this.#content;
-    const epoch = this.#epochAt(offset, range);
+    const epoch = this.#epochAt(offset);
     const isVouched = offset < this.#vouchedOffset;
     const epochEnd = Math.min(content.epochs.endOf(epoch, range.to.offset).endOffset, this.#vouchedOffset);
     return {
@@ -78,9 +87,15 @@ export class RangePieces {
     };
   }
 
-  /** Where it is not known, that of the batch after the range: a follower that differs there is then truncated. */
-  #epochAt(offset: number, { to }: DamagedRange): number {
-    return Math.max(0, this.#content.epochs.at(offset < this.#vouchedOffset ? offset : to.offset));
+  /** Where it is not known, that of the next sound batch: a follower that differs there is then truncated. */
+  #epochAt(offset: number): number {
+    const content = this.#content;
+    const damageAt = (at: number): DamagedRange | undefined => content.segments[content.indexOf(at)]?.damageAt(at);
+    let knownAt = offset;
+    if (offset >= this.#vouchedOffset) {
+      for (let range = damageAt(offset); range !== undefined; range = damageAt(knownAt)) knownAt = range.to.offset;
+    }
+    return Math.max(0, content.epochs.at(knownAt));
   }
 
   /** Undefined unless the batches are sound, and are some of those that were asked for. */

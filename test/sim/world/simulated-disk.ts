@@ -42,6 +42,8 @@ class FileNode {
   /** The range of the cache that the device lacks. */
   dirtyStart = Infinity;
   dirtyEnd = 0;
+  /** Reads of these fail, until they are written whole. */
+  badRanges: [from: number, to: number][] = [];
 
   soil(start: number, end: number): void {
     this.dirtyStart = Math.min(this.dirtyStart, start);
@@ -138,6 +140,11 @@ export class SimulatedDisk implements Disk {
       bytes.fill(0, Math.min(from, length), Math.min(to, length));
   }
 
+  /** The device can no longer read the range. */
+  breakRange(path: string, from: number, to: number): void {
+    (this.#find(path) as FileNode).badRanges.push([from, to]);
+  }
+
   open(path: string): DiskFile {
     const [directory, name] = this.#parentOf(path);
     const file = directory.cached.get(name) ?? this.#create(directory, name, new FileNode());
@@ -225,7 +232,8 @@ export class SimulatedDisk implements Disk {
       return call();
     };
     const read = (target: Buffer, position: number): number => {
-      if (this.failing.read) throw failure('EIO', path);
+      const isBad = file.badRanges.some(([from, to]) => from < position + target.length && position < to);
+      if (this.failing.read || isBad) throw failure('EIO', path);
       const { bytes, length } = file.cached;
       return position < length ? bytes.copy(target, 0, position, length) : 0;
     };
@@ -253,6 +261,7 @@ export class SimulatedDisk implements Disk {
       if (end > cached.length) cached.resize(end);
       source.copy(cached.bytes, position, 0, end - position);
       file.soil(position, end);
+      file.badRanges = file.badRanges.filter(([from, to]) => from < position || to > end);
     }
     if (source.length > 0 && end < position + source.length) throw failure('ENOSPC', path);
   }

@@ -110,6 +110,39 @@ test('batches within a damaged record are not taken for the log’s own', async 
   expect((await bench.records()).map(({ value }) => value)).toEqual(['first', 'a', 'b', 'c', 'd', 'e', 'f']);
 });
 
+test.each([
+  ['clean', 2, 3],
+  ['crash', 2, 3],
+  ['clean', 2, 9],
+  ['clean', 1, 3],
+  ['crash', 1, 3],
+] as const)(
+  'a page that cannot be read is damage like any other (%s, %i replicas, page %i)',
+  async (how, count, page) => {
+    const [bench, ...others] = await replicas(count, 0, { 'segment.bytes': 41_000 });
+    for (const _ of upTo(60)) append([bench, ...others], batchOf(['x'.repeat(954)]));
+    await bench.restart(how, () => bench.disk.breakRange(bench.files('.log')[0], page * 4096, (page + 1) * 4096));
+    await bench.mend(others);
+    expect(await offsetsOf(bench)).toEqual(count === 1 ? upTo(60).toSpliced(4 * page, 4) : upTo(60));
+  },
+);
+
+test('a device that reads nothing fails the log, and nothing is given up', async () => {
+  const [bench] = await filled(1);
+  await bench.restart('clean');
+  bench.disk.failing.read = true;
+  expect([await offsetsOf(bench), bench.log.failed, bench.log.damagedRanges]).toEqual([[], true, []]);
+  bench.disk.failing.read = false;
+  await bench.mend();
+  expect(await offsetsOf(bench)).toEqual(upTo(40));
+});
+
+test('a format that damage has raised passes for no later release', async () => {
+  const [bench] = await filled(1);
+  await bench.restart('clean', () => overwrite(bench.disk, `${FOLDER}/log.checkpoint`, '{"format":3'));
+  expect([bench.store.cleanShutdownEpoch, await offsetsOf(bench)]).toEqual([7, upTo(40)]);
+});
+
 /** Flips a bit, zeroes or garbles a page, shortens a file or removes it. */
 async function harm(bench: Bench, dice: Dice, mayLoseEnd: boolean): Promise<void> {
   const paths = bench.files('.log');
