@@ -120,7 +120,7 @@ export function failedStorage({ brokers, unhealthy, place }: Facts): Finding[] {
         broker: id,
         cause: `The storage of broker ${id} has failed for ${counted(failed.length, 'replica')}`,
         evidence: [
-          `An I/O error or a damaged batch took ${listed(failed)} offline there. It keeps trying to reopen them.`,
+          `An I/O error, or damage that cannot be repaired in place, took ${listed(failed)} offline there. It keeps trying to reopen them.`,
         ],
         remedies: [logsRemedy(place, id), { advice: 'If the volume is broken, start the broker with an empty one.' }],
       },

@@ -81,6 +81,8 @@ test('every panel has data once a cluster has been through faults, and the alert
   await troubled.write(orders, 3);
   await troubled.commit('billing', orders, [2]);
   writeFileSync(join(cluster.logDirectory(leader), 'orders-0', lostFileName({ firstOffset: 0, nextOffset: 2 })), BATCH);
+  // The broker did not make that file, and a listing has it look at once.
+  await cluster.admin(leader).setAside();
   await cluster.untilHealthy();
   await troubled.whileFrozen(async () => {
     await prometheus.until(
