@@ -21,6 +21,8 @@ export class LogContent {
   startOffset = 0;
   highWatermark = 0;
   lostHead = false;
+  /** Where a log with a lost head began. Undefined if retention may be all that has happened to it. */
+  missingFrom: number | undefined;
   cleaning = NEVER_CLEANED;
   /** How often committed records were withdrawn or replaced. */
   rewinds = 0;

@@ -67,7 +67,9 @@ class LogDirectory implements LogStore {
       damageCounts: { repairedRanges: 0, setAside: 0 },
       producerBudget:
         options.producerLimit &&
-        new ProducerBudget(options.producerLimit, () => [...this.#logs.values()].map((log) => log.producerStates)),
+        new ProducerBudget(options.producerLimit, host.clock, () =>
+          [...this.#logs.values()].map((log) => log.producerStates),
+        ),
     };
     const logs = { all: () => this.#logs.values(), inUse: () => this.logs() };
     this.#housekeeping = new Housekeeping(this.#volume, options, logs);

@@ -118,8 +118,8 @@ export interface Log {
   readonly needsRepair: boolean;
   /** A failed log reads nothing and refuses appends, until it is reopened. */
   readonly failed: boolean;
-  /** Its first segments are missing, so another replica's log is better. Cleared by a reset, or by leading all the same. */
-  lostHead: boolean;
+  /** Its first segments are missing, so another replica's log is better. A reset or `giveUpHead` clears it. */
+  readonly lostHead: boolean;
   /** A truncation or reset is not yet durable. Appends are refused meanwhile. */
   readonly truncating: boolean;
 
@@ -139,6 +139,8 @@ export interface Log {
   readWithAborted(offset: number, limits: ReadLimits): ReadWithAborted | Promise<void> | undefined;
   /** No leader has had a later epoch. A log that holds one is damaged: it fails, and awaits a repair once reopened. */
   expectEpochsUpTo(epoch: number): void;
+  /** For a log that leads although its first segments are missing. Their records then count as lost. */
+  giveUpHead(): void;
   /** Has all bytes checked again before they are served. */
   distrustCache(): void;
   /** What this log has of a range that is damaged on another replica. */

@@ -1,13 +1,14 @@
 import type { FileSlice } from '../host/disk.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../protocol/error-codes.ts';
-import { maxTimestampOf, stampBatch } from '../protocol/records/batch-header.ts';
+import { maxTimestampOf, producerIdOf, stampBatch } from '../protocol/records/batch-header.ts';
 import { buildMarker, type Ending } from '../protocol/records/marker.ts';
 import { DamageError } from './batch-scan.ts';
 import { Checkpointer } from './checkpointer.ts';
 import { compactIfDue } from './compaction/pass.ts';
 import type { CopyAnswer, CopyQuestion, CopySource } from './damage/copies.ts';
 import { LogDamage } from './damage/log-damage.ts';
-import { isOutOfSpace } from './disk-space.ts';
+import { recordLoss } from './damage/losses.ts';
+import { isOutOfSpace, unlessOutOfSpace } from './disk-space.ts';
 import type { Doubt } from './epoch-check.ts';
 import { checkFetchedBatches } from './fetched-batches.ts';
 import type {
@@ -138,9 +139,16 @@ export class PartitionLog implements Log, BusyLog {
     return this.#content.lostHead;
   }
 
-  set lostHead(isLost: boolean) {
-    this.#content.lostHead = isLost;
+  giveUpHead(): void {
+    const content = this.#content;
+    if (!content.lostHead) return;
+    const { missingFrom, firstOffset } = content;
+    content.lostHead = false;
     this.checkpointer.noteMoved();
+    if (missingFrom === undefined) return;
+    void this.tasks.enqueue(() =>
+      recordLoss(this.files, { firstOffset: missingFrom, nextOffset: firstOffset }).catch(unlessOutOfSpace),
+    );
   }
 
   get failed(): boolean {
@@ -179,7 +187,7 @@ export class PartitionLog implements Log, BusyLog {
   }
 
   appendAsLeader(batch: Buffer, leaderEpoch: number): Outcome<Appended> {
-    const known = this.#refusal() ?? this.#content.producers.check(batch);
+    const known = this.#refusal() ?? this.#content.producers.check(batch) ?? this.#refusalOfNew(batch);
     if (known !== undefined) return 'ok' in known ? known : accept(known);
     this.#isFollowing = false;
     const baseOffset = this.endOffset;
@@ -348,6 +356,17 @@ export class PartitionLog implements Log, BusyLog {
     if (this.truncating) return refuse(ErrorCode.KAFKA_STORAGE_ERROR, 'The log is being truncated.');
     if (this.files.home.volume.space.hasSpace) return undefined;
     return refuse(ErrorCode.KAFKA_STORAGE_ERROR, "The broker's volume is nearly full.");
+  }
+
+  /** Of the errors that every client retries, this one says best that the broker has no room. */
+  #refusalOfNew(batch: Buffer): Refusal | undefined {
+    const [id, { producers }] = [producerIdOf(batch), this.#content];
+    if (id < 0 || producers.get(id) !== undefined) return undefined;
+    if (this.files.home.volume.producerBudget?.hasRoomIn(producers) !== false) return undefined;
+    return refuse(
+      ErrorCode.KAFKA_STORAGE_ERROR,
+      'Too many producers have written in the last minutes (max.producer.ids).',
+    );
   }
 
   #write(batches: Buffer): Refusal | undefined {

@@ -21,7 +21,8 @@ const BATCHES_PER_LEADER = 5;
 const MAX_BATCHES = 4 * BATCHES_PER_LEADER;
 const NO_SEQUENCE = -1;
 const SEQUENCE_RANGE = 2 ** 31;
-const MAX_PRODUCERS = 100_000;
+/** A leader takes no more. A log that is copied or read again may meet more, and keeps this many of the newest. */
+export const MAX_PRODUCERS = 100_000;
 const MAX_UNDO_STEPS = 10_000;
 
 const NO_TRANSACTION: Pick<ProducerState, 'openOffset' | 'lastMarker'> = {};
@@ -128,7 +129,7 @@ export class ProducerStates {
     this.#states.set(id, { id, epoch, seenAtMs: wallMs, batches, openOffset, openedAtMs, lastMarker });
     this.#undo.push({ nextOffset, id, previous });
     if (this.#undo.length > MAX_UNDO_STEPS) this.settle(this.#undo[MAX_UNDO_STEPS / 2]?.nextOffset ?? nextOffset);
-    if (this.#states.size > MAX_PRODUCERS) this.keepNewest(0.9 * MAX_PRODUCERS);
+    if (this.#states.size > 1.1 * MAX_PRODUCERS) this.keepNewest(MAX_PRODUCERS, () => true);
   }
 
   settle(offset: number): void {
@@ -163,9 +164,11 @@ export class ProducerStates {
   }
 
   /** One with an open transaction stays in any case. */
-  keepNewest(count: number): void {
+  keepNewest(count: number, mayForget: (seenAtMs: number) => boolean): void {
     if (this.size <= count) return;
-    const byAge = this.#withoutTransaction().sort((a, b) => a.seenAtMs - b.seenAtMs);
+    const byAge = this.#withoutTransaction()
+      .filter(({ seenAtMs }) => mayForget(seenAtMs))
+      .sort((a, b) => a.seenAtMs - b.seenAtMs);
     for (const { id } of byAge.slice(0, this.size - count)) this.#states.delete(id);
   }
 

@@ -4,6 +4,7 @@ import { cleaningCutTo } from './compaction/cleaning-state.ts';
 import { claimedEnd, findDamage } from './damage/find-damage.ts';
 import { type Doubt, DoubtfulEpochs, EpochCheck } from './epoch-check.ts';
 import {
+  CHECKPOINT_FILE,
   DAMAGED_SUFFIX,
   DRAFT_FILE,
   parseSegmentFileName,
@@ -55,6 +56,7 @@ class Recovery {
   readonly #cause: RecoveryCause;
   readonly #doubt: Doubt;
   readonly #epochs: EpochCheck;
+  #hasCheckpointFile = false;
 
   constructor(files: LogFiles, checkpoint: Checkpoint | undefined, cause: RecoveryCause, doubt: Doubt) {
     this.#files = files;
@@ -109,6 +111,8 @@ class Recovery {
     content.startOffset = bases[0] ?? firstOffset;
     // A power cut can keep a new file and drop an older one.
     content.lostHead = content.startOffset > firstOffset;
+    // A damaged checkpoint no longer says where retention had moved the start.
+    if (this.#checkpoint !== undefined || !this.#hasCheckpointFile) content.missingFrom = firstOffset;
     if (content.lostHead) this.#warn({ from: firstOffset, to: content.startOffset }, 'a log lacks its first segments');
     const earlier = producers.flatMap((state) => stateBefore(state, content.startOffset) ?? []);
     content.producers = new ProducerStates(content.startOffset, earlier);
@@ -127,6 +131,7 @@ class Recovery {
   async #listSegments(): Promise<number[]> {
     const { path, volume } = this.#files.home;
     const names = volume.host.disk.list(path).map(({ name }) => name);
+    this.#hasCheckpointFile = names.includes(CHECKPOINT_FILE);
     const leftovers = names.filter(
       (name) => name.endsWith(DELETED_SUFFIX) || name === DRAFT_FILE || name === REPAIR_FILE,
     );

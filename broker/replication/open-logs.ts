@@ -6,7 +6,7 @@ import type { BrokerConfig } from '../metadata/broker-config.ts';
 /** Opens and recovers a broker's logs, as its settings say. */
 export function openLogs(
   { host, config, cacheBytes }: { host: Host; config: BrokerConfig; cacheBytes: number },
-  onProducersForgotten: (count: number) => void,
+  onProducerLimit: (forgotten: number) => void,
 ): Promise<LogStore> {
   return openLogStore(host, {
     directory: config['log.dirs'],
@@ -15,7 +15,7 @@ export function openLogs(
     producerIdExpirationMs: config['producer.id.expiration.ms'],
     producerLimit: {
       max: config['max.producer.ids'],
-      onForgotten: onProducersForgotten,
+      onMet: onProducerLimit,
     },
     reservedBytes: config['log.reserved.bytes'],
     writeBehindBytes: config['log.write.behind.bytes'],

@@ -94,7 +94,7 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     this.log.expectEpochsUpTo(state.leaderEpoch);
     const leads = state.leader === this.#context.brokerId;
     if (isNewEpoch || !leads) this.#endLeadership();
-    if (leads) this.log.lostHead = false;
+    if (leads && !this.log.failed) this.log.giveUpHead();
     if (leads) this.leadership ??= new Leadership(this.#context, this);
     this.leadership?.onStateChanged();
     this.flushPolicy.apply();

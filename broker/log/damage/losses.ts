@@ -4,7 +4,7 @@ import { buildMarker } from '../../protocol/records/marker.ts';
 import { AbortedIndex } from '../aborted-index.ts';
 import { endOfCheckpoint } from '../checkpoint.ts';
 import { lostFileName } from '../file-names.ts';
-import type { AbortedTransaction } from '../log.ts';
+import type { AbortedTransaction, OffsetRange } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
 import type { LogFiles } from '../log-files.ts';
 import type { DamagedRange, Segment } from '../segment.ts';
@@ -57,16 +57,27 @@ export class Losses {
 
   /** Leaves a file for each lost stretch. The first of a range holds that range's bytes. */
   async setAside(): Promise<void> {
-    const files = this.#files;
-    const { host, damageCounts } = files.home.volume;
     for (const [index, { range, ...lost }] of this.#lost.entries()) {
       const from = range.from.position;
       const to = this.#lost[index - 1]?.range === range ? from : range.to.position;
-      await files.copy(this.#segment, from, to, `${files.home.path}/${lostFileName(lost)}`, 0);
-      damageCounts.setAside++;
-      host.logger.error({ path: files.home.path, ...lost }, 'records are lost: no replica has a sound copy of them');
+      await recordLoss(this.#files, lost, (path) => this.#files.copy(this.#segment, from, to, path, 0));
     }
   }
+}
+
+/** The file is all that tells of the loss after a restart. Without `write` it is empty. */
+export async function recordLoss(
+  files: LogFiles,
+  lost: OffsetRange,
+  write?: (path: string) => Promise<void>,
+): Promise<void> {
+  const { host, damageCounts } = files.home.volume;
+  const path = `${files.home.path}/${lostFileName(lost)}`;
+  host.disk.open(path).close();
+  await write?.(path);
+  await host.disk.syncDirectory(files.home.path);
+  damageCounts.setAside++;
+  host.logger.error({ path: files.home.path, ...lost }, 'records are lost: no replica has a sound copy of them');
 }
 
 function transactionRecordOf(content: LogContent, files: LogFiles, segment: Segment): TransactionRecord {

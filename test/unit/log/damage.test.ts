@@ -143,6 +143,18 @@ test('a format that damage has raised passes for no later release', async () => 
   expect([bench.store.cleanShutdownEpoch, await offsetsOf(bench)]).toEqual([7, upTo(40)]);
 });
 
+test('the only copy tells of the first segments that it has lost, and not of those that retention took', async () => {
+  const [[bench], [retained]] = [await filled(1), await filled(1)];
+  await bench.restart('crash', () => bench.done(bench.disk.remove(bench.files('.log')[0])));
+  retained.log.advanceStartOffset(20);
+  await retained.restart('clean', () => retained.disk.corrupt(`${FOLDER}/log.checkpoint`, 50));
+  for (const each of [bench, retained]) {
+    each.log.giveUpHead();
+    await each.restart('clean');
+  }
+  expect([lossesOf(bench), lossesOf(retained)]).toEqual([[{ firstOffset: 0, nextOffset: 13 }], []]);
+});
+
 /** Flips a bit, zeroes or garbles a page, shortens a file or removes it. */
 async function harm(bench: Bench, dice: Dice, mayLoseEnd: boolean): Promise<void> {
   const paths = bench.files('.log');

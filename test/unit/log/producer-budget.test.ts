@@ -1,12 +1,18 @@
 import { expect, test } from 'vitest';
 import type { Log } from '../../../broker/log/log.ts';
+import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { batchOf } from '../../support/batches.ts';
 import { Bench, CONFIG, ID } from './bench.ts';
 
 test("a flood of producer ids displaces its own partition's oldest, and no other's", async () => {
   const bench = new Bench();
+  Object.assign(bench.options, {
+    producerIdExpirationMs: Infinity,
+    retentionCheckIntervalMs: 1e9,
+    cleanerBackoffMs: 1e9,
+  });
   const forgotten: number[] = [];
-  Object.assign(bench.options, { producerLimit: { max: 100, onForgotten: (count: number) => forgotten.push(count) } });
+  Object.assign(bench.options, { producerLimit: { max: 100, onMet: (count: number) => forgotten.push(count) } });
   await bench.open();
   const quiet = bench.store.openOrCreate({ ...ID, partition: 1 }, CONFIG);
   const write = (log: Log, producerId: number) =>
@@ -14,10 +20,26 @@ test("a flood of producer ids displaces its own partition's oldest, and no other
   const idsOf = (log: Log) => [...log.producers()].map(({ id }) => id);
   for (let id = 0; id < 10; id++) write(quiet, id);
   for (let id = 0; id < 500; id++) {
+    if (id % 10 === 0) await bench.scheduler.run(100_000);
     write(bench.log, id);
     expect(idsOf(bench.log).length).toBeLessThanOrEqual(90);
   }
   expect(idsOf(quiet)).toHaveLength(10);
   expect(idsOf(bench.log).slice(-80)).toEqual(Array.from({ length: 80 }, (_, n) => 420 + n));
   expect(forgotten.reduce((sum, count) => sum + count) + idsOf(bench.log).length).toBe(500);
+});
+
+test('a producer that may still retry is not forgotten, and new ones wait for room', async () => {
+  const bench = new Bench();
+  Object.assign(bench.options, { producerLimit: { max: 100, onMet() {} } });
+  await bench.open();
+  const quiet = bench.store.openOrCreate({ ...ID, partition: 1 }, CONFIG);
+  const write = (log: Log, producerId: number) =>
+    log.appendAsLeader(batchOf(['x'], { producerId, baseSequence: 0 }), 0);
+  for (let id = 0; id < 500; id++) write(bench.log, id);
+  expect(write(bench.log, 0)).toMatchObject({ value: { baseOffset: 0 } });
+  expect(write(bench.log, 500)).toMatchObject({ errorCode: ErrorCode.KAFKA_STORAGE_ERROR });
+  expect([bench.log.endOffset, write(quiet, 500).ok]).toEqual([101, true]);
+  await bench.scheduler.run(301_000);
+  expect(write(bench.log, 500).ok).toBe(true);
 });
