@@ -81,6 +81,9 @@ async function lookUp(
       : replica.log.offsetAtTime(timestamp));
     const errorCode = replica.log.failed ? ErrorCode.KAFKA_STORAGE_ERROR : replica.check(currentLeaderEpoch, needs);
     if (errorCode !== ErrorCode.NONE) return { errorCode };
+    // The record may lie in a range that awaits repair.
+    if (found === undefined && replica.log.damagedRanges.length > 0)
+      return { errorCode: ErrorCode.KAFKA_STORAGE_ERROR };
   }
   const visibleEnd = request.isolationLevel === READ_COMMITTED ? replica.log.stableOffset : replica.highWatermark;
   const endOffset = debugging ? replica.log.endOffset : visibleEnd;
