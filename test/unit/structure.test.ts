@@ -123,7 +123,7 @@ test('the broker never loads what issues certificates', () => {
 
 test('what the simulator runs reaches time, chance, disk and network only through its host', () => {
   const outside =
-    /^broker\/(net|process|admin|security\/certificates|store\/adapters|protocol\/records\/portable-zstd\.ts|host\/(clock|random|node-disk)\.ts)/;
+    /^broker\/(net|process|admin|security\/certificates|store\/adapters|protocol\/records\/(portable-zstd|next-turn)\.ts|host\/(clock|random|node-disk)\.ts)/;
   const ambient =
     /\b(Date\.now|new Date|performance\.now|Math\.random|random(Bytes|UUID|Int)|set(Timeout|Interval|Immediate))\(|'node:(fs|net|https?|os|timers)/;
   const simulated = SOURCES.filter(({ path }) => path.startsWith('broker/') && !outside.test(path));

@@ -1,3 +1,4 @@
+import { freeNow } from '../../host/free-now.ts';
 import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../error-codes.ts';
 import { BATCH_HEADER_BYTES, codecIdOf } from './batch-header.ts';
 import type { Codec } from './codec.ts';
@@ -16,6 +17,9 @@ export type Compression = (typeof COMPRESSIONS)[number];
  * those are lowered. No codec allocates more than a batch needs.
  */
 export const MAX_DECOMPRESSED_BYTES = 2 ** 31 - 1;
+
+/** Output of this size never shares its memory. */
+const LARGE_BYTES = 1024 * 1024;
 
 const CODECS: Record<Exclude<Compression, 'none'>, Codec> = { gzip, snappy, lz4, zstd };
 /** About a millisecond of work. Less is not worth a copy and a hop to another thread. */
@@ -56,8 +60,19 @@ export function withRecords<Value>(
   const copy = Buffer.from(batch);
   return inTurn(async () => {
     const records = await decompressOffLoop(compression, copy.subarray(BATCH_HEADER_BYTES), maxBytes);
-    return records.ok ? use(copy, records.value) : records;
+    if (!records.ok) return records;
+    const outcome = use(copy, records.value);
+    freeIfLarge(records.value);
+    return outcome;
   }, sender);
+}
+
+/**
+ * For what `decompressOffLoop` gave. The collector does not count the memory of a native library's output, and would
+ * let a gigabyte of large batches pile up.
+ */
+export function freeIfLarge(plain: Buffer): void {
+  if (plain.length > LARGE_BYTES) freeNow(plain.buffer);
 }
 
 /** Call it `inTurn`, like `compressOffLoop`. */

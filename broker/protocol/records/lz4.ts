@@ -1,20 +1,55 @@
+import { freeNow } from '../../host/free-now.ts';
 import { type Codec, lazyLibrary } from './codec.ts';
+import { nextTurn } from './next-turn.ts';
 
 const library = lazyLibrary<typeof import('lz4-napi')>('lz4-napi');
 
 const FRAME_MARK = 0x184d2204;
-const FrameFlag = { dictionaryId: 0x01, contentChecksum: 0x04, contentSize: 0x08, blockChecksums: 0x10 } as const;
+const FrameFlag = {
+  dictionaryId: 0x01,
+  contentChecksum: 0x04,
+  contentSize: 0x08,
+  blockChecksums: 0x10,
+  independentBlocks: 0x20,
+} as const;
 const STORED_BLOCK = 0x8000_0000;
 const MAX_EXPANSION = 255;
+/**
+ * The library's threads each hold on to about a hundred of their outputs after those are freed. So more than this is
+ * worked on here, in turns of this much, which take about a millisecond.
+ */
+const TURN_BYTES = 1024 * 1024;
+/** What a block counts for at least, so that a run of tiny ones makes no long turn. */
+const MIN_BLOCK_COST_BYTES = 4096;
+const WINDOW_BYTES = 64 * 1024;
+/** Of frames of independent blocks of up to 4 MiB, without and with a checksum for each. */
+const PLAIN_FRAME_HEADER = Buffer.from('04224d18607073', 'hex');
+const CHECKED_FRAME_HEADER = Buffer.from('04224d18707072', 'hex');
+const END_MARK = Buffer.alloc(4);
 
 type MeasureBlock = (frame: Buffer, start: number, end: number) => number;
 
-/** Sums `measure` over the blocks of exactly one whole frame. The library would accept one that is cut between blocks. */
-function measureFrame(frame: Buffer, measure: MeasureBlock): number {
+/** Where a block's bytes lie in its frame. */
+interface Block {
+  readonly start: number;
+  readonly end: number;
+  readonly isStored: boolean;
+}
+
+function headerBytesOf(frame: Buffer): number {
+  const flags = frame.readUInt8(4);
+  return 7 + (flags & FrameFlag.contentSize ? 8 : 0) + (flags & FrameFlag.dictionaryId ? 4 : 0);
+}
+
+function maxBlockBytesOf(frame: Buffer): number {
+  return 1 << (8 + 2 * ((frame.readUInt8(5) >> 4) & 7));
+}
+
+/** The blocks of exactly one whole frame. The library would accept one that is cut between blocks. */
+function* blocksOf(frame: Buffer): Generator<Block> {
   if (frame.readUInt32LE(0) !== FRAME_MARK) throw new Error('it is not an LZ4 frame');
   const flags = frame.readUInt8(4);
-  let at = 7 + (flags & FrameFlag.contentSize ? 8 : 0) + (flags & FrameFlag.dictionaryId ? 4 : 0);
-  let bytes = 0;
+  let at = headerBytesOf(frame);
   for (;;) {
     if (at + 4 > frame.length) throw new Error('the frame is cut off');
     const header = frame.readUInt32LE(at);
@@ -22,16 +57,20 @@ function measureFrame(frame: Buffer, measure: MeasureBlock): number {
     if (header === 0) break;
     const end = at + (header & ~STORED_BLOCK);
     if (end > frame.length) throw new Error('a block is cut off');
-    bytes += header >= STORED_BLOCK ? end - at : measure(frame, at, end);
+    yield { start: at, end, isStored: header >= STORED_BLOCK };
     at = end + (flags & FrameFlag.blockChecksums ? 4 : 0);
   }
   if (at + (flags & FrameFlag.contentChecksum ? 4 : 0) !== frame.length) throw new Error('the frame ends wrongly');
+}
+
+function measureFrame(frame: Buffer, measure: MeasureBlock): number {
+  let bytes = 0;
+  for (const { start, end, isStored } of blocksOf(frame)) bytes += isStored ? end - start : measure(frame, start, end);
   return bytes;
 }
 
 function atMost(frame: Buffer, start: number, end: number): number {
-  const maxBlockBytes = 1 << (8 + 2 * ((frame.readUInt8(5) >> 4) & 7));
-  return Math.min(maxBlockBytes, (end - start) * MAX_EXPANSION);
+  return Math.min(maxBlockBytesOf(frame), (end - start) * MAX_EXPANSION);
 }
 
 /** Adds up the block's literal and match lengths without copying any. */
@@ -56,15 +95,77 @@ function exactly(frame: Buffer, start: number, end: number): number {
   return bytes;
 }
 
-/** The library bounds no output, so the frame is measured first. */
-function fits(frame: Buffer, maxBytes: number): boolean {
-  return measureFrame(frame, atMost) <= maxBytes || measureFrame(frame, exactly) <= maxBytes;
+/** The library bounds no output, so the frame is measured first. Gives room enough, or undefined if it needs more. */
+function roomFor(frame: Buffer, maxBytes: number): number | undefined {
+  const estimate = measureFrame(frame, atMost);
+  const bytes = estimate <= maxBytes ? estimate : measureFrame(frame, exactly);
+  return bytes <= maxBytes ? bytes : undefined;
+}
+
+/** Like Kafka, this checks the header and the blocks, and leaves the content's size and checksum to the batch's CRC. */
+async function decompressInTurns(frame: Buffer, room: number): Promise<Buffer> {
+  // Given a header alone, the library checks it.
+  library().decompressFrameSync(frame.subarray(0, headerBytesOf(frame)));
+  const plain = Buffer.allocUnsafeSlow(room);
+  let [filled, spent] = [0, 0];
+  for (const block of blocksOf(frame)) {
+    const bytes = copyBlock(frame, block, plain, filled);
+    filled += bytes;
+    spent += Math.max(bytes, MIN_BLOCK_COST_BYTES);
+    if (spent < TURN_BYTES) continue;
+    spent = 0;
+    await nextTurn();
+  }
+  return plain.subarray(0, filled);
+}
+
+/** Writes the block's content into `plain` at `at`, and gives its length. */
+function copyBlock(frame: Buffer, block: Block, plain: Buffer, at: number): number {
+  const { start, end, isStored } = block;
+  const flags = frame.readUInt8(4);
+  if (end - start > maxBlockBytesOf(frame)) throw new Error('a block is larger than its frame allows');
+  if (flags & FrameFlag.blockChecksums) verifyChecksum(frame, block);
+  if (isStored) return frame.copy(plain, at, start, end);
+  const window = flags & FrameFlag.independentBlocks ? null : plain.subarray(Math.max(0, at - WINDOW_BYTES), at);
+  const sized = Buffer.concat([uint32(atMost(frame, start, end)), frame.subarray(start, end)]);
+  const content = library().uncompressSync(sized, window);
+  const bytes = content.copy(plain, at);
+  freeNow(content.buffer);
+  return bytes;
+}
+
+/** The library checks a block only within a frame. The checksum is the same if the block is passed off as stored. */
+function verifyChecksum(frame: Buffer, { start, end }: Block): void {
+  const parts = [CHECKED_FRAME_HEADER, uint32(STORED_BLOCK + end - start), frame.subarray(start, end + 4), END_MARK];
+  freeNow(library().decompressFrameSync(Buffer.concat(parts)).buffer);
+}
+
+function uint32(value: number): Buffer {
+  const bytes = Buffer.allocUnsafe(4);
+  bytes.writeUInt32LE(value);
+  return bytes;
+}
+
+/** Each turn makes a frame, and the blocks of all become one frame. */
+async function compressInTurns(plain: Buffer): Promise<Buffer> {
+  const parts: Buffer[] = [PLAIN_FRAME_HEADER];
+  for (let at = 0; at < plain.length; at += TURN_BYTES) {
+    const frame = library().compressFrameSync(plain.subarray(at, at + TURN_BYTES));
+    parts.push(frame.subarray(headerBytesOf(frame), -END_MARK.length));
+    await nextTurn();
+  }
+  return Buffer.concat([...parts, END_MARK]);
 }
 
 export const lz4: Codec = {
   compress: (plain) => library().compressFrameSync(plain),
-  compressOffLoop: (plain) => library().compressFrame(plain),
-  decompress: (packed, maxBytes) => (fits(packed, maxBytes) ? library().decompressFrameSync(packed) : undefined),
-  decompressOffLoop: async (packed, maxBytes) =>
-    fits(packed, maxBytes) ? library().decompressFrame(packed) : undefined,
+  compressOffLoop: (plain) => (plain.length <= TURN_BYTES ? library().compressFrame(plain) : compressInTurns(plain)),
+  decompress: (packed, maxBytes) =>
+    roomFor(packed, maxBytes) === undefined ? undefined : library().decompressFrameSync(packed),
+  async decompressOffLoop(packed, maxBytes): Promise<Buffer | undefined> {
+    const isSmall = packed.length <= TURN_BYTES && roomFor(packed, Math.min(maxBytes, TURN_BYTES)) !== undefined;
+    if (isSmall) return library().decompressFrame(packed);
+    const room = roomFor(packed, maxBytes);
+    return room === undefined ? undefined : decompressInTurns(packed, room);
+  },
 };

@@ -1,3 +1,4 @@
+import { freeNow } from '../../host/free-now.ts';
 import { type Codec, joined, lazyLibrary } from './codec.ts';
 
 const library = lazyLibrary<typeof import('snappy')>('snappy');
@@ -30,9 +31,13 @@ function declaredBytes(block: Buffer): number {
   throw new Error('a block declares no valid length');
 }
 
+function totalBytes(blocks: readonly Buffer[]): number {
+  return blocks.reduce((sum, block) => sum + declaredBytes(block), 0);
+}
+
 function blocksWithin(packed: Buffer, maxBytes: number): Buffer[] | undefined {
   const blocks = blocksOf(packed);
-  return blocks.reduce((sum, block) => sum + declaredBytes(block), 0) <= maxBytes ? blocks : undefined;
+  return totalBytes(blocks) <= maxBytes ? blocks : undefined;
 }
 
 export const snappy: Codec = {
@@ -45,8 +50,14 @@ export const snappy: Codec = {
   async decompressOffLoop(packed, maxBytes): Promise<Buffer | undefined> {
     const blocks = blocksWithin(packed, maxBytes);
     if (!blocks) return undefined;
-    const parts: Buffer[] = [];
-    for (const block of blocks) parts.push((await library().uncompress(block)) as Buffer);
-    return joined(parts);
+    if (blocks.length === 1) return (await library().uncompress(blocks[0] as Buffer)) as Buffer;
+    const plain = Buffer.allocUnsafeSlow(totalBytes(blocks));
+    let end = 0;
+    for (const block of blocks) {
+      const part = (await library().uncompress(block)) as Buffer;
+      end += part.copy(plain, end);
+      freeNow(part.buffer);
+    }
+    return plain.subarray(0, end);
   },
 };

@@ -1,7 +1,8 @@
 import { accept, ErrorCode, type Outcome, refuse } from '../error-codes.ts';
 import { BatchWriter } from './batch-builder.ts';
 import { BATCH_HEADER_BYTES } from './batch-header.ts';
-import { COMPRESSIONS, type Compression, decompressesPast, decompressOffLoop } from './compression.ts';
+import { joined } from './codec.ts';
+import { COMPRESSIONS, type Compression, decompressesPast, decompressOffLoop, freeIfLarge } from './compression.ts';
 import { MESSAGE_OVERHEAD_BYTES, messagesOf } from './message-set.ts';
 import { inTurn } from './off-loop.ts';
 import { type BatchRules, checkAndCompress, decompressionBound } from './validate-batch.ts';
@@ -41,9 +42,10 @@ async function unwrap(set: Buffer, maxBytes: number): Promise<Outcome<{ plain: B
     // A copy, because a small part would pin a whole chunk of its decompressor.
     parts.push(Buffer.from(part.value));
     bytesLeft -= part.value.length;
+    freeIfLarge(part.value);
     compression = codec;
   }
-  return accept({ plain: Buffer.concat(parts), compression });
+  return accept({ plain: joined(parts), compression });
 }
 
 function toBatch(plain: Buffer): Outcome<Buffer> {

@@ -26,6 +26,7 @@ import {
   type Compression,
   compressOffLoop,
   decompressOffLoop,
+  freeIfLarge,
   type InlineBudget,
   withRecords,
 } from './compression.ts';
@@ -94,7 +95,10 @@ export function validateBatch(records: Buffer, rules: BatchRules): Outcome<Buffe
   const copy = Buffer.from(records);
   return inTurn(async () => {
     const plain = await decompressOffLoop(sent, copy.subarray(BATCH_HEADER_BYTES), maxDecompressedBytes);
-    return plain.ok ? checkAndCompress(copy, plain.value, wanted, rules) : plain;
+    if (!plain.ok) return plain;
+    const outcome = await checkAndCompress(copy, plain.value, wanted, rules);
+    freeIfLarge(plain.value);
+    return outcome;
   }, rules.sender);
 }
 

@@ -1,4 +1,5 @@
 // Records above the 64 MiB of max.decompressed.batch.bytes, in a topic that would take them uncompressed.
+import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { accept, ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { IncrementalAlterConfigs } from '../../../broker/protocol/messages/incremental-alter-configs.ts';
@@ -58,6 +59,21 @@ test.each(['gzip', 'snappy', 'lz4', 'zstd'] as const)(
     expect(converted.records.length).toBe(MESSAGE_OVERHEAD_BYTES + 'large'.length + LARGE.length);
   },
 );
+
+test('large batches that arrive together are decompressed in the memory of a few', async () => {
+  const topic = await WireTopic.create(cluster.ports, 'crowded', { config: { 'max.message.bytes': 70 * MIB } });
+  const batch = buildBatch({ records: [{ value: LARGE }], compression: 'lz4' });
+  const residentBytes = () =>
+    Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${cluster.pid(0)}/status`, 'utf8'))?.[1]) * 1024;
+  const before = residentBytes();
+  const growths = await Promise.all(
+    Array.from({ length: 12 }, async () => {
+      expect(await topic.produce(batch)).toMatchObject({ errorCode: ErrorCode.NONE });
+      return residentBytes() - before;
+    }),
+  );
+  expect(Math.max(...growths)).toBeLessThan(5 * LARGE.length);
+});
 
 test('a batch that no request could hold uncompressed is refused, whatever its topic allows', async () => {
   const topic = await WireTopic.create(cluster.ports, 'boundless', { config: { 'max.message.bytes': 2 ** 31 - 1 } });

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import fc from 'fast-check';
+import { compressFrameSync, decompressFrameSync } from 'lz4-napi';
 import { describe, expect, test } from 'vitest';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
@@ -100,6 +101,40 @@ test("snappy reads the blocks of Java's framing, and bounds their sum", () => {
   const packed = Buffer.concat([Buffer.from('82534e41505059000000000100000001', 'hex'), framed('one '), framed('two')]);
   expect(String(snappy.decompress(packed, 7))).toBe('one two');
   expect(snappy.decompress(packed, 6)).toBeUndefined();
+});
+
+describe('a large LZ4 frame, which is worked on in turns,', () => {
+  const plain = Buffer.concat([Buffer.alloc(8 * MIB, 'some text'), randomBytes(MIB)]);
+
+  test.each([{}, { contentChecksum: true }, { blockChecksums: true }])('comes out whole with %j', async (options) => {
+    expect((await lz4.decompressOffLoop(compressFrameSync(plain, options), plain.length))?.equals(plain)).toBe(true);
+  });
+
+  test('is written as one frame', async () => {
+    expect(decompressFrameSync(await lz4.compressOffLoop(plain)).equals(plain)).toBe(true);
+  });
+
+  test('may have blocks that refer to the ones before', async () => {
+    // Each block repeats the last three bytes for 65,530 more, and ends in six literals.
+    const block = Buffer.concat([
+      Buffer.of(0x0f, 3, 0),
+      Buffer.alloc(256, 255),
+      Buffer.from('\xe7\x60abcabc', 'latin1'),
+    ]);
+    const sized = Buffer.concat([Buffer.of(block.length & 255, block.length >> 8, 0, 0), block]);
+    const first = Buffer.from('\x04\x22\x4d\x18\x40\x40\xc0\x03\0\0\x80xyz', 'latin1');
+    const frame = Buffer.concat([first, ...Array(140).fill(sized), Buffer.alloc(4)]);
+    expect((await lz4.decompressOffLoop(frame, 10 * MIB))?.equals(decompressFrameSync(frame))).toBe(true);
+  });
+
+  test.each([
+    ['header', 6],
+    ['last block', -5],
+  ])('is refused if the checksum of its %s is wrong', async (_, at) => {
+    const frame = compressFrameSync(plain, { blockChecksums: true });
+    frame[(at + frame.length) % frame.length] ^= 1;
+    await expect(lz4.decompressOffLoop(frame, plain.length)).rejects.toThrow(/checksum/i);
+  });
 });
 
 test('the wrappers of a message set share one bound', async () => {
