@@ -24,6 +24,12 @@ export const externalSchema = z
       .max(65535)
       .optional()
       .describe("The bootstrap Service's node port. Broker 0 gets the next, and so on. Unset, Kubernetes chooses."),
+    trafficPolicy: z
+      .enum(['Local', 'Cluster'])
+      .optional()
+      .describe(
+        "The Services' `externalTrafficPolicy`. Unset, `Local`. With `Cluster`, a port works on every node, but brokers see nodes in place of clients, so a `host` in an ACL matches no client.",
+      ),
     annotations: textMapSchema.optional().describe('For each of the Services.'),
     sourceRanges: z
       .array(z.string().min(1))

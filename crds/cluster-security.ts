@@ -22,11 +22,16 @@ export const tlsSchema = z
       .max(100)
       .optional()
       .describe('More names for the certificate that the operator issues.'),
-    encryptPeers: z.boolean().optional().describe('Whether brokers also speak TLS to each other.'),
+    encryptPeers: z.boolean().optional().describe('Whether brokers also speak TLS to each other. Unset, they do.'),
   })
-  .describe('If present, even as `{}`, the client, external and admin ports speak TLS.');
+  .describe('If present, even as `{}`, every port speaks TLS.');
 
 export const CERTIFICATES_NEED_TLS: CelRule = {
-  rule: "has(self.tls) || (self.authentication != 'Certificate' && (!has(self.external) || self.external.authentication != 'Certificate'))",
+  rule: "has(self.tls) || ((!has(self.authentication) || self.authentication != 'Certificate') && (!has(self.external) || self.external.authentication != 'Certificate'))",
   message: 'authentication by Certificate needs TLS; add tls: {}',
+};
+
+export const OMISSION_OPENS_NOTHING: CelRule = {
+  rule: "has(self.authentication) || !has(oldSelf.authentication) || oldSelf.authentication == 'None'",
+  message: 'leaving out authentication would let every client do everything; keep it, or write authentication: None',
 };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { externalSchema } from './cluster-external.ts';
 import { podSchema } from './cluster-pod.ts';
-import { authenticationSchema, CERTIFICATES_NEED_TLS, tlsSchema } from './cluster-security.ts';
+import { authenticationSchema, CERTIFICATES_NEED_TLS, OMISSION_OPENS_NOTHING, tlsSchema } from './cluster-security.ts';
 import {
   API_VERSION,
   celRules,
@@ -70,9 +70,9 @@ const clusterSpecSchema = z
     pod: podSchema.optional(),
     tls: tlsSchema.optional(),
     authentication: authenticationSchema
-      .default('None')
+      .optional()
       .describe(
-        'How clients inside Kubernetes log in. ACLs bind those who do. With `None`, every client may do everything.',
+        'How clients inside Kubernetes log in. ACLs bind those who do. With `None`, or unset, every client may do everything. Once it names a login, it cannot be left out.',
       ),
     external: externalSchema.optional(),
     paused: pausedSchema,
@@ -80,12 +80,16 @@ const clusterSpecSchema = z
       "With `Delete`, deleting this resource also deletes its volume claims and metadata, and removing a broker deletes that broker's claim.",
     ),
   })
-  .meta(celRules(CERTIFICATES_NEED_TLS));
+  .meta(celRules(CERTIFICATES_NEED_TLS, OMISSION_OPENS_NOTHING));
 
 const clusterStatusSchema = z.object({
   ...commonStatusFields,
   bootstrap: z.string().optional().describe('The address for clients.'),
   externalBootstrap: z.string().optional().describe('The address for clients outside Kubernetes.'),
+  externalBootstrapServers: z
+    .string()
+    .optional()
+    .describe('Their `bootstrap.servers`: with node ports, up to three addresses, so that one broker may be down.'),
   brokers: z.int().optional().describe('How many brokers have a Pod.'),
   readyBrokers: z.int().optional().describe('How many brokers are ready.'),
   clusterId: z.string().optional().describe('The id that Kafka clients see.'),

@@ -2,7 +2,7 @@ import { createPrivateKey, X509Certificate } from 'node:crypto';
 import type { KeyPair } from '../../broker/security/certificates/issue.ts';
 import type { Files } from '../kube/secret.ts';
 
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
 
 /** `NAME.crt` and `NAME.key`. Undefined if either is missing or damaged, or if they do not belong together. */
 export function keyPairIn(files: Files, name = 'tls'): KeyPair | undefined {
@@ -24,6 +24,10 @@ export function daysLeft({ cert }: KeyPair): number {
 
 export function daysOld({ cert }: KeyPair): number {
   return (Date.now() - Date.parse(new X509Certificate(cert).validFrom)) / DAY_MS;
+}
+
+export function serialNumberOf({ cert }: KeyPair): string {
+  return new X509Certificate(cert).serialNumber;
 }
 
 export function isSignedBy({ cert }: KeyPair, authority: KeyPair): boolean {

@@ -9,9 +9,9 @@ import { notReady, type Report, type Verdict } from '../kube/status.ts';
 import { changeNotice } from '../setting-changes.ts';
 import { checkBrokerSettings } from './broker-properties.ts';
 import { deleteUnusedClaims, growClaims } from './claims.ts';
-import { exposureVerdict, externalAddress } from './external.ts';
+import { bootstrapFields, exposureVerdict } from './external.ts';
 import { readiness } from './health.ts';
-import { brokerIdOf, names } from './names.ts';
+import { brokerIdOf } from './names.ts';
 import { advanceRoll } from './roll.ts';
 import { balanceVerdict, podsToRun } from './size.ts';
 import { spreadVerdict } from './spread.ts';
@@ -64,13 +64,11 @@ export async function converge(
   if (rejection !== undefined) faults.push(notReady('Rejected', rejection));
   const Ready = readiness({ name: owner.name, size, pods, view }, [...faults, ...Object.values(steps)]);
 
-  const first = names.pod(owner.name, 0);
-  const node = pods.find(({ metadata }) => metadata.name === first)?.spec?.nodeName;
-  const externalBootstrap = plan.exposure?.bootstrap(externalAddress(plan.exposure, first, node)?.host);
   const stage = `${roll.outdated} ${dataStage(view, metrics.lagFalls(owner))}`;
   // It has no part in Ready, since a cluster on a single node is as its spec says.
   const Spread = view.serving ? spreadVerdict(owner.name, view) : undefined;
-  return { conditions: { Ready, ...steps, ...(Spread && { Spread }) }, fields: { externalBootstrap }, stage };
+  const fields = bootstrapFields(plan.exposure, cluster, pods);
+  return { conditions: { Ready, ...steps, ...(Spread && { Spread }) }, fields, stage };
 }
 
 function invalid(problems: readonly Problem[]): Report<ClusterStatus> {

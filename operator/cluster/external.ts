@@ -1,12 +1,16 @@
-import type { V1Node, V1Service } from '@kubernetes/client-node';
+import type { V1Node, V1Pod, V1Service } from '@kubernetes/client-node';
 import { type Address, formatAddress } from '../../broker/host/network.ts';
+import type { ClusterStatus } from '../../crds/cluster.ts';
 import type { External } from '../../crds/cluster-external.ts';
+import type { ClusterObject } from '../caches.ts';
 import type { Stored } from '../kube/objects.ts';
 import { met, underway, type Verdict } from '../kube/status.ts';
 import { type Manifest, type Owner, owned } from './manifests.ts';
 import { brokerIds, names, selectorLabels } from './names.ts';
 import { EXTERNAL_PORT } from './pod.ts';
-import { listed } from './pod-state.ts';
+import { isReady, listed } from './pod-state.ts';
+
+const MAX_BOOTSTRAP_SERVERS = 3;
 
 /** How clients outside Kubernetes reach a cluster. */
 export interface Exposure {
@@ -17,8 +21,8 @@ export interface Exposure {
   readonly hosts: readonly string[];
   /** The Services that have no address yet. */
   readonly pending: readonly string[];
-  /** Where the bootstrap Service is, for a client that would use broker 0's host. */
-  bootstrap(hostOfBroker0: string | undefined): string | undefined;
+  /** Where the bootstrap Service is, for a client that would use this host of a broker. */
+  bootstrap(hostOfBroker: string | undefined): string | undefined;
 }
 
 export function planExposure(
@@ -53,8 +57,8 @@ export function planExposure(
     hosts: hosts.flatMap((host) => (host ? String(host) : [])),
     addresses: Object.fromEntries(entries.flatMap(([key, value]) => (value ? [[key, String(value)]] : [])).sort()),
     pending: services.map(({ name }) => name.name).filter((name) => !isAddressed(findService(name))),
-    bootstrap(hostOfBroker0): string | undefined {
-      const [host, port] = [isNodePort ? hostOfBroker0 : balancerHost(entrance), portOf(entrance)];
+    bootstrap(hostOfBroker): string | undefined {
+      const [host, port] = [isNodePort ? hostOfBroker : balancerHost(entrance), portOf(entrance)];
       return host === undefined || port === undefined ? undefined : formatAddress({ host, port });
     },
   };
@@ -66,17 +70,47 @@ export function externalAddress({ addresses }: Exposure, pod: string, node: stri
   return host === undefined || port === undefined ? undefined : { host, port: Number(port) };
 }
 
+/**
+ * A node port leads only to the ready brokers on its own node, so no one address serves while any broker may be down.
+ * The list stays as it was while a Pod is being replaced, since each change of it rewrites the Users' Secrets.
+ */
+export function bootstrapFields(
+  exposure: Exposure | undefined,
+  { metadata, spec, status }: ClusterObject,
+  pods: readonly Stored<V1Pod>[],
+): Pick<ClusterStatus, 'externalBootstrap' | 'externalBootstrapServers'> {
+  const ways = brokerIds(Math.min(spec.brokers, MAX_BOOTSTRAP_SERVERS)).map((id) => {
+    const name = names.pod(metadata.name, id);
+    const pod = pods.find((each) => each.metadata.name === name);
+    return { pod, address: exposure?.bootstrap(externalAddress(exposure, name, pod?.spec?.nodeName)?.host) };
+  });
+  const known = ways.filter(({ address }) => address !== undefined);
+  const servers = [...new Set(known.map(({ address }) => address))].join(',') || undefined;
+  const former = exposure && known.length < ways.length ? status?.externalBootstrapServers : undefined;
+  return {
+    externalBootstrap: (known.find(({ pod }) => isReady(pod)) ?? known[0])?.address,
+    externalBootstrapServers: former ?? servers,
+  };
+}
+
 export function exposureVerdict({ pending }: Exposure): Verdict {
   if (pending.length > 0) return underway('AwaitingAddress', `Services without an address: ${listed(pending)}.`);
   return met('Exposed', 'Every external Service has an address.');
 }
 
 function externalServices(owner: Owner, external: External, brokers: number): Manifest[] {
-  const { type, annotations, firstNodePort, sourceRanges } = external;
+  const { type, annotations, firstNodePort, sourceRanges, trafficPolicy = 'Local' } = external;
   const service = (name: string, portOffset: number, spec: object): Manifest => {
     const nodePort = firstNodePort === undefined ? undefined : firstNodePort + portOffset;
     const ports = [{ name: 'external', port: EXTERNAL_PORT, targetPort: 'external', nodePort }];
-    const whole = { type, ports, loadBalancerSourceRanges: sourceRanges, ...spec };
+    // A node that passes a connection on to another node puts its own address in the client's place.
+    const whole = {
+      type,
+      ports,
+      externalTrafficPolicy: trafficPolicy,
+      loadBalancerSourceRanges: sourceRanges,
+      ...spec,
+    };
     return owned(owner, 'Service', name, { spec: whole }, annotations);
   };
   const selector = selectorLabels(owner.name);

@@ -3,10 +3,12 @@ import type { ClusterStatus } from '../../crds/cluster.ts';
 import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { isRejection } from '../kube/api.ts';
+import { recordEvent } from '../kube/events.ts';
 import { setFinalizer } from '../kube/finalizer.ts';
 import type { ObjectName } from '../kube/objects.ts';
 import { notReady, PAUSED, type Report, writeStatus } from '../kube/status.ts';
 import { readCluster } from '../metrics/cluster-figures.ts';
+import { removeLeftoverUsers } from '../user/leftovers.ts';
 import { UnusableCertificate } from './certificates.ts';
 import { converge } from './converge.ts';
 import { finalizeCluster } from './finalize.ts';
@@ -14,6 +16,7 @@ import { healthFields } from './health.ts';
 import { NameTaken } from './name-taken.ts';
 import { names } from './names.ts';
 import { serviceDomain } from './plan.ts';
+import { openListenerWarning } from './security.ts';
 import { viewCluster } from './view.ts';
 
 /** Brokers' health raises no Kubernetes event, so it is polled. */
@@ -39,6 +42,9 @@ export async function reconcileCluster(context: Context, name: ObjectName): Prom
   if (outcome.status === 'rejected') throw outcome.reason;
   const report = outcome.value;
   await writeStatus(context, caches.clusters, cluster, report);
+  const isNewSpec = cluster.status?.observedGeneration !== cluster.metadata.generation;
+  const warning = isNewSpec ? openListenerWarning(cluster.spec) : undefined;
+  if (warning !== undefined) await recordEvent(context, 'Cluster', cluster, warning);
 
   const { Ready } = report.conditions;
   if (Ready?.holds || Ready === PAUSED) metrics.markSettled('Cluster', name);
@@ -50,6 +56,8 @@ export async function reconcileCluster(context: Context, name: ObjectName): Prom
 async function reportOn(context: Context, cluster: ClusterObject): Promise<Report<ClusterStatus>> {
   const { metadata, spec, status } = cluster;
   const view = await viewCluster(context.admins, metadata);
+  // Users are reconciled also while their Cluster is paused or invalid.
+  if (view.serving) await removeLeftoverUsers(context, cluster);
   const report: Report<ClusterStatus> = spec.paused
     ? { conditions: { Ready: PAUSED } }
     : await converge(context, cluster, view).catch(reportObstacle);
@@ -57,6 +65,7 @@ async function reportOn(context: Context, cluster: ClusterObject): Promise<Repor
   const fields = {
     bootstrap: `${domain}:${DEFAULT_PORTS.CLIENT}`,
     externalBootstrap: status?.externalBootstrap,
+    externalBootstrapServers: status?.externalBootstrapServers,
     ...healthFields({ name: metadata.name, pods: context.caches.podsOf(metadata), view }, status),
     ...report.fields,
   };

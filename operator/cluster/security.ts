@@ -3,6 +3,7 @@ import type { Protocol } from '../../broker/metadata/catalogue/security-settings
 import type { ConfigValues } from '../../broker/metadata/image.ts';
 import type { ClusterSpec } from '../../crds/cluster.ts';
 import type { Authentication } from '../../crds/cluster-security.ts';
+import type { Notice } from '../kube/events.ts';
 import { names } from './names.ts';
 
 const TLS_VOLUME = 'tls';
@@ -23,7 +24,7 @@ export interface PodSecurity {
   readonly env: Readonly<Record<string, string>>;
 }
 
-export function clientListeners({ tls, authentication, external }: ClusterSpec): ClientListener[] {
+export function clientListeners({ tls, authentication = 'None', external }: ClusterSpec): ClientListener[] {
   const listener = (name: ClientListener['name'], by: Authentication, secretName?: string): ClientListener => {
     const transport = tls === undefined ? 'PLAINTEXT' : 'SSL';
     return { name, authentication: by, protocol: by === 'Scram' ? `SASL_${transport}` : transport, secretName };
@@ -41,7 +42,7 @@ export function podSecurity(cluster: string, spec: ClusterSpec): PodSecurity {
     ...listeners.map((listener) => ({ name: volumeOf(listener), secretName: listener.secretName })),
   ];
   const own = tls && { ...certificateIn(TLS_VOLUME), 'ssl.ca.location': `${mountOf(TLS_VOLUME)}/ca.crt` };
-  const protocols = [`CLIENT:${inside?.protocol}`, tls && 'ADMIN:SSL', tls?.encryptPeers && 'PEER:SSL'];
+  const protocols = [`CLIENT:${inside?.protocol}`, tls && 'ADMIN:SSL', tls && (tls.encryptPeers ?? true) && 'PEER:SSL'];
   return {
     volumes: secrets.flatMap(({ name, secretName }) =>
       secretName ? { name, secretName, mountPath: mountOf(name) } : [],
@@ -52,6 +53,19 @@ export function podSecurity(cluster: string, spec: ClusterSpec): PodSecurity {
       ...(outside && { EXTERNAL_PROTOCOL: outside.protocol, EXTERNAL_SETTINGS: words(listenerSettings(outside)) }),
     },
   };
+}
+
+/** A listener with no login lets anyone create users, and so undoes the other's login. */
+export function openListenerWarning(spec: ClusterSpec): Notice | undefined {
+  const listeners = clientListeners(spec);
+  const [open, ...others] = listeners.filter(({ authentication }) => authentication === 'None');
+  if (open === undefined || others.length === listeners.length - 1) return undefined;
+  const message = `Whoever reaches the listener ${open.name} may do everything, also create users for the other listener. Set ${authenticationField(open.name)} to Scram or Certificate.`;
+  return { type: 'Warning', reason: 'OpenListener', message };
+}
+
+export function authenticationField(listener: ClientListener['name']): string {
+  return listener === 'External' ? 'spec.external.authentication' : 'spec.authentication';
 }
 
 /** During a roll, it is the Pod and not the Cluster that tells what its admin port speaks. */

@@ -9,6 +9,7 @@ const LOGIN_MODULE = 'org.apache.kafka.common.security.scram.ScramLoginModule';
 
 /** All that a client needs in order to connect. */
 export interface ClientAccess {
+  /** One address, or several with commas between them. */
   readonly bootstrap: string;
   readonly protocol: Protocol;
   /** Undefined without TLS, or if the brokers' certificate is from a public authority. */
@@ -21,7 +22,8 @@ export interface ClientAccess {
 export function clientFiles(access: ClientAccess, mountPath: string): Files {
   const { bootstrap, ca, username, password, certificate } = access;
   return {
-    bootstrap,
+    // Not every client takes a list.
+    bootstrap: bootstrap.replace(/,.*/, ''),
     username,
     ...(password && { password }),
     ...(certificate && keyPairFiles(certificate)),

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { PutUser } from '../../broker/admin/contract.ts';
 import type { UserSpec } from '../../crds/user.ts';
 import { type Authority, trustOf } from '../certificates/authority.ts';
-import { clientCertificate } from '../certificates/leaves.ts';
+import { boundSeries, clientCertificate } from '../certificates/leaves.ts';
 import type { ClientListener } from '../cluster/security.ts';
 import type { Files } from '../kube/secret.ts';
 import { clientFiles } from './client-files.ts';
@@ -28,7 +28,13 @@ export interface UserPlan {
 }
 
 /** Keeps the credentials in `present`, the files of the User's Secret, for as long as they serve. */
-export async function planUser(name: string, spec: UserSpec, entrance: Entrance, present: Files): Promise<UserPlan> {
+export async function planUser(
+  name: string,
+  spec: UserSpec,
+  entrance: Entrance,
+  present: Files,
+  secretDaysOld = 0,
+): Promise<UserPlan> {
   const { listener, bootstrap, authority, suppliedCa } = entrance;
   const signing = listener.authentication === 'Certificate' ? authority : undefined;
   const username = signing ? `CN=${name}` : name;
@@ -41,7 +47,13 @@ export async function planUser(name: string, spec: UserSpec, entrance: Entrance,
   return {
     username,
     files: clientFiles({ bootstrap, protocol: listener.protocol, ca, username, password, certificate }, spec.mountPath),
-    declaration: { password: password ?? null, acls, quotas: spec.quotas ?? {} },
+    declaration: {
+      password: password ?? null,
+      acls,
+      quotas: spec.quotas ?? {},
+      certificateSeries: certificate ? boundSeries(certificate, secretDaysOld) : null,
+      managed: true,
+    },
   };
 }
 

@@ -5,16 +5,18 @@ import { check, describeProblems } from '../../crds/problems.ts';
 import { type UserStatus, userSchema } from '../../crds/user.ts';
 import type { ClusterObject, UserObject } from '../caches.ts';
 import { authorityIn } from '../certificates/authority.ts';
+import { DAY_MS } from '../certificates/key-pair.ts';
 import { readFiles } from '../cluster/certificates.ts';
 import { MANAGED_BY_LABEL, MANAGER, names } from '../cluster/names.ts';
 import { isReady } from '../cluster/pod-state.ts';
-import { clientListeners } from '../cluster/security.ts';
+import { authenticationField, clientListeners } from '../cluster/security.ts';
 import type { Context } from '../context.ts';
 import { isRejection } from '../kube/api.ts';
 import { hasFinalizer, setFinalizer } from '../kube/finalizer.ts';
 import type { ObjectName } from '../kube/objects.ts';
 import { filesOf, isOwnedBy, writeSecret } from '../kube/secret.ts';
 import { met, notReady, PAUSED, underway, type Verdict, writeStatus } from '../kube/status.ts';
+import { declareUser } from './declare.ts';
 import { type Entrance, planUser } from './plan.ts';
 
 /** Neither Secrets nor the brokers' users are watched. */
@@ -68,14 +70,15 @@ async function converge(context: Context, user: UserObject): Promise<Outcome> {
     const remedy = 'Remove it, or make the User again with a spec.secretName.';
     return notReady('SecretTaken', `The Secret ${secretName} exists and is not this User's. ${remedy}`);
   }
-  const { username, files, declaration } = await planUser(name, spec, entrance, filesOf(secret));
+  const secretDaysOld = (Date.now() - new Date(secret?.metadata.creationTimestamp ?? Date.now()).getTime()) / DAY_MS;
+  const { username, files, declaration } = await planUser(name, spec, entrance, filesOf(secret), secretDaysOld);
   if (username !== user.status?.username) {
     // The name is on record before the brokers hear of it, so that a deletion can never miss it.
     await removeFromBrokers(context, cluster, user);
     return { ...underway('Creating', `Creating the user ${username}.`), fields: { username } };
   }
   await writeSecret(api, secretMetadata(user, secretName), secret, files);
-  await admins.call(cluster.metadata, (admin) => admin.putUser(username, declaration));
+  await admins.call(cluster.metadata, (admin) => declareUser(admin, username, declaration));
   return { ...met('InSync', 'The user and its Secret match this resource.'), fields: { secretName } };
 }
 
@@ -87,14 +90,14 @@ async function findEntrance(
   const isExternal = user.spec.listener === 'External';
   const listener = clientListeners(spec).find(({ name }) => name === user.spec.listener);
   if (listener === undefined || listener.authentication === 'None') {
-    const field = isExternal ? 'spec.external.authentication' : 'spec.authentication';
+    const field = authenticationField(user.spec.listener);
     const remedy = `Set ${field} of the Cluster ${metadata.name} to Scram or Certificate, or change spec.listener.`;
     return notReady('NoAuthentication', `Nobody logs in on the listener ${user.spec.listener}. ${remedy}`);
   }
   const waiting = (what: string): Verdict =>
     underway('ClusterNotReady', `Waiting for the ${what} of the Cluster ${metadata.name}.`);
   if (!caches.podsOf(metadata).some(isReady)) return waiting('brokers');
-  const bootstrap = isExternal ? status?.externalBootstrap : status?.bootstrap;
+  const bootstrap = isExternal ? (status?.externalBootstrapServers ?? status?.externalBootstrap) : status?.bootstrap;
   if (bootstrap === undefined) return waiting('address');
   if (spec.tls === undefined) return { listener, bootstrap, authority: undefined, suppliedCa: undefined };
 
@@ -109,7 +112,7 @@ function secretMetadata({ metadata: { name, namespace, uid } }: UserObject, secr
   return { name: secretName, namespace, labels: { [MANAGED_BY_LABEL]: MANAGER }, ownerReferences };
 }
 
-/** Without its Cluster there is no connection to cut off, and waiting would only hold up the namespace. */
+/** Without its Cluster, waiting would only hold up the namespace. One that takes up the metadata deletes the user. */
 async function finalize(context: Context, user: UserObject): Promise<undefined> {
   if (!hasFinalizer(user)) return;
   const cluster = context.caches.liveCluster({ namespace: user.metadata.namespace, name: user.spec.cluster });

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { connect } from 'node:tls';
-import type { V1Secret } from '@kubernetes/client-node';
+import type { V1Secret, V1Service } from '@kubernetes/client-node';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createAuthority, issueCertificate } from '../../broker/security/certificates/issue.ts';
 import { filesOf } from '../../operator/kube/secret.ts';
@@ -20,6 +20,8 @@ const mounts = mkdtempSync(join(tmpdir(), 'tidemark-users-'));
 const BOOTSTRAP = 'events-bootstrap.secure.svc.cluster.local:9092';
 const PROMETHEUS = [{ namespaceSelector: { matchLabels: { team: 'monitoring' } } }];
 const CONFINED = { watchNamespaces: ['secure'], networkPolicy: { enabled: true, metricsFrom: PROMETHEUS } };
+/** Where the tests' clients connect from. */
+const OWN_ADDRESS = '10.200.0.1';
 const WRITES_ORDERS = [{ resourceType: 'Topic', resourceName: 'orders', operations: ['Write'] }];
 
 beforeAll(async () => {
@@ -94,6 +96,49 @@ test('the stored NetworkPolicies name who may come in, which the bed does not en
   expect(await ingress(operatorNamespace, 'tidemark-operator')).toEqual([rule(9644, PROMETHEUS)]);
 });
 
+test("a broker can write its own Cluster's ClusterStates and Lease, and no other's", async () => {
+  const state = (name: string) => ({
+    apiVersion: 'tidemark.dev/v1',
+    kind: 'ClusterState',
+    metadata: { name },
+    state: {},
+  });
+  const lease = (name: string) => ({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: { name } });
+  const attempt = async (verb: string, object: object, account = 'events-broker') => {
+    const args = [
+      verb,
+      '-n',
+      'secure',
+      '-f',
+      '-',
+      '--dry-run=server',
+      '--as',
+      `system:serviceaccount:secure:${account}`,
+    ];
+    const { status, stderr } = await run('kubectl', args, { input: JSON.stringify(object), mayFail: true });
+    return status === 0 ? 'allowed' : stderr;
+  };
+  const confined = 'the brokers of the Cluster events may write only its own objects';
+  for (const name of ['events-2', 'events-2.1-0-0', 'events.1-0-0']) await namespace.apply(state(name));
+  await namespace.apply(lease('events-2-controller'));
+
+  for (const name of ['events-2', 'events-2.1-0-0']) {
+    expect(await attempt('replace', await namespace.get(`clusterstate/${name}`))).toContain('forbidden');
+    expect(await attempt('delete', state(name))).toContain(confined);
+  }
+  expect(await attempt('replace', await namespace.get('lease/events-2-controller'))).toContain('forbidden');
+  const generated = { ...state(''), metadata: { generateName: 'events' } };
+  for (const object of [state('other'), state('other.1-0-0'), generated, lease('other-controller')]) {
+    expect(await attempt('create', object)).toContain(confined);
+  }
+  expect(await attempt('create', state('events.2-0-0'))).toBe('allowed');
+  expect(await attempt('delete', state('events.1-0-0'))).toBe('allowed');
+
+  await namespace.kubectl('create', 'role', 'elector', '--verb=create', '--resource=leases');
+  await namespace.kubectl('create', 'rolebinding', 'elector', '--role=elector', '--serviceaccount=secure:mqtt-broker');
+  await until(async () => expect(await attempt('create', lease('mqtt'), 'mqtt-broker')).toBe('allowed'));
+});
+
 test('one roll turns on TLS and logins, and the operator and the command follow it', async () => {
   await namespace.apply(user('shop', { quotas: { producerByteRate: 1_000_000 } }));
   await namespace.condition('tmu/shop', 'NoAuthentication');
@@ -101,7 +146,7 @@ test('one roll turns on TLS and logins, and the operator and the command follow 
   expect(inClear.stderr).toContain('authentication by Certificate needs TLS');
 
   await namespace.patchSpec('tmc/events', {
-    tls: { encryptPeers: true, externalSecretName: 'public' },
+    tls: { externalSecretName: 'public' },
     authentication: 'Scram',
     external: { type: 'NodePort', authentication: 'Certificate' },
   });
@@ -126,6 +171,39 @@ test("kcat connects by a User's files, with a password inside and a certificate 
     expect((await produce(flags, 'payments')).stderr).toContain('Topic authorization failed');
   }
   expect(await namespace.get('tmu/till')).toMatchObject({ status: { username: 'CN=till', secretName: 'till' } });
+});
+
+test('a login cannot be dropped by leaving its line out', async () => {
+  await expect(namespace.patchSpec('tmc/events', { authentication: null })).rejects.toThrow(
+    'write authentication: None',
+  );
+});
+
+test("an ACL's host is the client's own address, through every external Service", async () => {
+  const fromHere = { ...WRITES_ORDERS[0], host: OWN_ADDRESS };
+  const services = await namespace.list<V1Service>('services', '--field-selector', 'spec.type=NodePort');
+  expect(services.map(({ spec }) => spec?.externalTrafficPolicy)).toEqual(['Local', 'Local', 'Local']);
+  await namespace.apply(user('till', { listener: 'External', acls: [fromHere] }));
+  const flags = await mount('till');
+  expect(await produce(flags)).toMatchObject({ status: 0 });
+
+  await namespace.patchSpec('tmu/till', { acls: [...WRITES_ORDERS, { ...fromHere, permission: 'Deny' }] });
+  await until(async () => expect((await produce(flags)).stderr).toContain('Topic authorization failed'));
+  await namespace.patchSpec('tmu/till', { acls: WRITES_ORDERS });
+});
+
+test('a certificate stops working once it is replaced', async () => {
+  const connects = async (flags: string[]) =>
+    (await run('kcat', [...flags, '-L', '-m', '2'], { mayFail: true })).status === 0;
+  const flags = await mount('till');
+  const replaced = await secret('till');
+  await until(() => connects(flags));
+  await namespace.kubectl('delete', 'secret/till');
+  await namespace.kubectl('annotate', 'tmu/till', 'example.com/touched=yes');
+  await until(async () => expect((await secret('till'))['tls.crt']).not.toBe(replaced['tls.crt']));
+  await until(async () => !(await connects(flags)));
+  await mount('till');
+  await until(() => connects(flags));
 });
 
 test("a User does not take over somebody else's Secret", async () => {
@@ -231,8 +309,23 @@ test('one roll turns TLS off again', async () => {
   await until(async () => expect(await produce(flags)).toMatchObject({ status: 0 }));
 });
 
-test('once its Cluster is gone, a User holds nothing up', async () => {
-  await namespace.kubectl('delete', 'tmc/events');
+test('a User that is deleted after its Cluster holds nothing up, and is gone from one that takes up the data', async () => {
+  await namespace.apply(user('kept'));
+  await namespace.apply(user('resting'));
+  const [plain, kept, resting] = [await mount('plain'), await mount('kept'), await mount('resting')];
+  await namespace.patchSpec('tmu/resting', { paused: true });
+  await new Brokers(namespace, 'events').ask(0, (admin) => admin.putUser('by-hand', { password: 'correct horse' }));
+  await namespace.kubectl('delete', 'tmc/events', '--cascade=foreground');
   await namespace.kubectl('delete', 'tmu/plain');
-  expect(await namespace.names('tmu')).toEqual([]);
+
+  await namespace.apply(cluster('events', { brokers: 2, config: PATIENT, authentication: 'Scram' }));
+  await namespace.condition('tmc/events', 'Running');
+  for (const flags of [kept, resting])
+    await until(async () => expect(await produce(flags)).toMatchObject({ status: 0 }));
+  expect((await run('kcat', [...plain, '-L', '-m', '2'], { mayFail: true })).stderr).toContain(
+    'SASL authentication error',
+  );
+  const users = await new Brokers(namespace, 'events').ask(0, (admin) => admin.users());
+  expect(users.map(({ name }) => name)).toEqual(['by-hand', 'kept', 'resting']);
+  expect(await namespace.events('UserDeleted')).toEqual([expect.stringContaining('the user plain ')]);
 });

@@ -1,8 +1,9 @@
 import { X509Certificate } from 'node:crypto';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { issueCertificate } from '../../../broker/security/certificates/issue.ts';
 import { authorityFiles, authorityIn, renewAuthority, trustOf } from '../../../operator/certificates/authority.ts';
 import { keyPairFiles } from '../../../operator/certificates/key-pair.ts';
-import { brokerFiles, clientCertificate } from '../../../operator/certificates/leaves.ts';
+import { boundSeries, brokerFiles, clientCertificate } from '../../../operator/certificates/leaves.ts';
 import type { Files } from '../../../operator/kube/secret.ts';
 
 beforeEach(() => void vi.useFakeTimers({ toFake: ['Date'] }));
@@ -53,6 +54,34 @@ test('through a change of authority, all trust each other, as does a client that
   }
   expect(history[0].broker['ca.crt']).not.toContain(first);
   expect(Object.keys(history[0].authority)).toEqual(['tls.crt', 'tls.key']);
+});
+
+const seriesIn = ({ client }: Secrets, secretDaysOld = 0) =>
+  boundSeries({ cert: client['tls.crt'], key: client['tls.key'] }, secretDaysOld);
+
+test('a renewal has a new key in the same series, and a replacement begins another series', async () => {
+  const first = await reconcile(NONE);
+  passDays(181);
+  const renewed = await reconcile(first);
+  expect(renewed.client['tls.key']).not.toBe(first.client['tls.key']);
+  expect(seriesIn(renewed, 181)).toMatch(/^[\dA-F]{16}$/);
+  expect(seriesIn(renewed, 181)).toBe(seriesIn(first));
+  for (const client of [{}, { ...renewed.client, 'tls.key': '' }]) {
+    expect(seriesIn(await reconcile({ ...renewed, client }))).not.toBe(seriesIn(first));
+  }
+});
+
+test('a certificate of release 0.1.0 binds its User, unless clients may still hold the one that it renewed', async () => {
+  const secrets = await reconcile(NONE);
+  const request = { subject: 'CN=shop', usage: 'client', validDays: 360, serialNumber: 'AB'.repeat(16) } as const;
+  const old = {
+    ...secrets,
+    client: keyPairFiles(await issueCertificate(authorityIn(secrets.authority).current, request)),
+  };
+  passDays(10);
+  expect([seriesIn(old, 10), seriesIn(old, 190)]).toEqual(['ABABABABABABABAB', null]);
+  passDays(171);
+  expect(seriesIn(await reconcile(old), 361)).toBe('ABABABABABABABAB');
 });
 
 test('a successor that is made late signs only once it has been known for a day', async () => {

@@ -10,10 +10,12 @@ import { renewAuthority } from '../../../operator/certificates/authority.ts';
 import { brokerFiles } from '../../../operator/certificates/leaves.ts';
 import { checkBrokerSettings } from '../../../operator/cluster/broker-properties.ts';
 import { certifiedHosts } from '../../../operator/cluster/certificates.ts';
+import { bootstrapFields, planExposure } from '../../../operator/cluster/external.ts';
 import { networkPolicy } from '../../../operator/cluster/network-policy.ts';
 import { planCluster } from '../../../operator/cluster/plan.ts';
-import { clientListeners } from '../../../operator/cluster/security.ts';
+import { clientListeners, openListenerWarning } from '../../../operator/cluster/security.ts';
 import { planUser } from '../../../operator/user/plan.ts';
+import { pod } from './fixtures.ts';
 
 const owner = { namespace: 'shop', name: 'events', uid: 'uid' };
 const defaults = { image: 'tidemark:1', imagePullSecrets: [], clusterDomain: 'cluster.local' };
@@ -51,7 +53,7 @@ function started(change: object, found = '30000') {
   return { settings, listeners: Object.fromEntries(parsed.value.security) };
 }
 
-test('each listener gets its own login and certificate, and peers are encrypted only when asked', () => {
+test('each listener gets its own login and certificate, and peers are encrypted unless that is turned off', () => {
   const spec = { tls: { externalSecretName: 'public' }, authentication: 'Scram', ...outside('Certificate') };
   const own = { cert: '/etc/tidemark/tls/tls.crt' };
   expect(started(spec).listeners).toMatchObject({
@@ -62,11 +64,11 @@ test('each listener gets its own login and certificate, and peers are encrypted 
       knownUsersOnly: true,
     },
     ADMIN: { certificate: own },
-    PEER: { certificate: undefined },
-  });
-  expect(started({ tls: { encryptPeers: true, secretName: 'mine' } }).listeners).toMatchObject({
-    CLIENT: { certificate: { cert: '/etc/tidemark/client-tls/tls.crt' } },
     PEER: { certificate: own },
+  });
+  expect(started({ tls: { encryptPeers: false, secretName: 'mine' } }).listeners).toMatchObject({
+    CLIENT: { certificate: { cert: '/etc/tidemark/client-tls/tls.crt' } },
+    PEER: { certificate: undefined },
   });
   expect(Object.keys(started(spec, '').listeners).sort()).toEqual(['ADMIN', 'CLIENT', 'PEER']);
 });
@@ -103,6 +105,43 @@ test('the certificate names every Pod, the bootstrap Service and the external ad
   }
   expect(certificate.checkIP('10.0.0.1')).toBeDefined();
   expect(certificate.checkHost('events-0.events-brokers.other.svc')).toBeUndefined();
+});
+
+test.each([
+  [{}, undefined],
+  [outside('None'), undefined],
+  [{ authentication: 'Scram' }, undefined],
+  [{ authentication: 'Scram', ...outside('Scram') }, undefined],
+  [outside('Scram'), 'spec.authentication'],
+  [{ authentication: 'Scram', ...outside('None') }, 'spec.external.authentication'],
+])('an open listener beside one with a login is warned of: %j', (spec, field) => {
+  expect(openListenerWarning(planned(spec).desired.spec)?.message.match(/spec\.\S+/)?.[0]).toBe(field);
+});
+
+test.each([
+  [{}, 'Local'],
+  [{ type: 'LoadBalancer' }, 'Local'],
+  [{ trafficPolicy: 'Cluster' }, 'Cluster'],
+])('every external Service of %j has the traffic policy %s', (more, policy) => {
+  const { services } = planned(outside('None', more)).exposure;
+  expect(services.map(({ object }) => object.spec.externalTrafficPolicy)).toEqual(Array(4).fill(policy));
+});
+
+test('with node ports, clients are given addresses that serve while broker 0 is down', () => {
+  const { spec } = planned(outside('None')).desired;
+  const nodes = [0, 1, 2].map((id) => ({
+    metadata: { name: `n${id}` },
+    status: { addresses: [{ type: 'InternalIP', address: `10.9.0.${id}` }] },
+  }));
+  const exposure = planExposure(owner, spec.external, 3, nodes, () => ({ spec: { ports: [{ nodePort: 30000 }] } }));
+  const placed = (id: number, state?: 'unready') => ({ ...pod(id, state), spec: { nodeName: `n${id}` } });
+  const status = bootstrapFields(exposure, { metadata: owner, spec }, [placed(0), placed(1), placed(2)]);
+  const externalBootstrapServers = '10.9.0.0:30000,10.9.0.1:30000,10.9.0.2:30000';
+  expect(status).toEqual({ externalBootstrap: '10.9.0.0:30000', externalBootstrapServers });
+  for (const first of [[], [placed(0, 'unready')]]) {
+    const fields = bootstrapFields(exposure, { metadata: owner, spec, status }, [...first, placed(1), placed(2)]);
+    expect(fields).toEqual({ externalBootstrap: '10.9.0.1:30000', externalBootstrapServers });
+  }
 });
 
 test('an empty list of clients lets in nobody, and not everybody', () => {

@@ -209,12 +209,11 @@ spec:
                         maxLength: 253
                         pattern: ^(\*\.)?[a-zA-Z0-9.-]+$
                     encryptPeers:
-                      description: Whether brokers also speak TLS to each other.
+                      description: Whether brokers also speak TLS to each other. Unset, they do.
                       type: boolean
-                  description: If present, even as `{}`, the client, external and admin ports speak TLS.
+                  description: If present, even as `{}`, every port speaks TLS.
                 authentication:
-                  default: None
-                  description: How clients inside Kubernetes log in. ACLs bind those who do. With `None`, every client may do everything.
+                  description: How clients inside Kubernetes log in. ACLs bind those who do. With `None`, or unset, every client may do everything. Once it names a login, it cannot be left out.
                   type: string
                   enum:
                     - None
@@ -246,6 +245,12 @@ spec:
                       type: integer
                       minimum: 1
                       maximum: 65535
+                    trafficPolicy:
+                      description: The Services' `externalTrafficPolicy`. Unset, `Local`. With `Cluster`, a port works on every node, but brokers see nodes in place of clients, so a `host` in an ACL matches no client.
+                      type: string
+                      enum:
+                        - Local
+                        - Cluster
                     annotations:
                       description: For each of the Services.
                       type: object
@@ -275,8 +280,10 @@ spec:
                 - brokers
                 - storage
               x-kubernetes-validations:
-                - rule: has(self.tls) || (self.authentication != 'Certificate' && (!has(self.external) || self.external.authentication != 'Certificate'))
+                - rule: has(self.tls) || ((!has(self.authentication) || self.authentication != 'Certificate') && (!has(self.external) || self.external.authentication != 'Certificate'))
                   message: "authentication by Certificate needs TLS; add tls: {}"
+                - rule: has(self.authentication) || !has(oldSelf.authentication) || oldSelf.authentication == 'None'
+                  message: "leaving out authentication would let every client do everything; keep it, or write authentication: None"
             status:
               type: object
               properties:
@@ -320,6 +327,9 @@ spec:
                   type: string
                 externalBootstrap:
                   description: The address for clients outside Kubernetes.
+                  type: string
+                externalBootstrapServers:
+                  description: "Their `bootstrap.servers`: with node ports, up to three addresses, so that one broker may be down."
                   type: string
                 brokers:
                   description: How many brokers have a Pod.
