@@ -10,7 +10,7 @@ spec:
   resources:
     requests: { cpu: "1", memory: 2Gi }
     limits: { memory: 2Gi }
-  tls: { encryptPeers: true }
+  tls: {}
   authentication: Scram
   config:
     auto.create.topics.enable: false

@@ -93,7 +93,10 @@ test('the stored NetworkPolicies name who may come in, which the bed does not en
     rule(9092, [{ podSelector: {} }]),
     rule(9644, [operator, ...PROMETHEUS]),
   ]);
-  expect(await ingress(operatorNamespace, 'tidemark-operator')).toEqual([rule(9644, PROMETHEUS)]);
+  expect(await ingress(operatorNamespace, 'tidemark-operator')).toEqual([
+    { ports: [{ port: 10250, protocol: 'TCP' }] },
+    rule(9644, PROMETHEUS),
+  ]);
 });
 
 test("a broker can write its own Cluster's ClusterStates and Lease, and no other's", async () => {
