@@ -11,6 +11,7 @@ import { notes } from './notes.ts';
 import { longTransactions } from './open-transactions.ts';
 import { offlinePartitions, underMinIsr } from './partition-faults.ts';
 import { poorSpread } from './spread.ts';
+import { differingDefaults } from './topic-defaults.ts';
 
 /** Root causes come before their symptoms, and a broker is blamed for one thing only, the deepest. */
 export function diagnose(facts: Facts): Finding[] {
@@ -26,6 +27,7 @@ export function diagnose(facts: Facts): Finding[] {
     ...damageFaults(facts),
     ...poorSpread(facts),
     ...wrongClocks(facts),
+    ...differingDefaults(facts),
     ...longTransactions(facts),
     ...damageNotes(facts),
     ...notes(facts),

@@ -16,6 +16,7 @@ type FindingCode =
   | 'ReplicasShareZone'
   | 'ZoneUnknown'
   | 'ClockSkewed'
+  | 'TopicDefaultsDiffer'
   | 'LeaderSkew'
   | 'TransactionOpen'
   | 'ClusterNotReady'

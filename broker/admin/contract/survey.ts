@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { brokerId, count, partitionName } from './fields.ts';
+import { brokerId, config, count, partitionName } from './fields.ts';
 import { OffsetRange, SetAsideTotals } from './set-aside.ts';
 
 const seconds = z.number().min(0);
@@ -59,6 +59,8 @@ export const BrokerReport = z.object({
       damaged: z.array(OffsetRange),
     })
     .optional(),
+  /** What its own settings would give topics if it were the controller, where no cluster-wide setting decides. */
+  topicDefaults: config.optional(),
   /** With the first few ranges that are lost. Missing if the volume did not answer. */
   setAside: z.object({ totals: SetAsideTotals, lost: z.array(OffsetRange) }).optional(),
   /** It is still reading its volume, so `setAside` may lack something. */

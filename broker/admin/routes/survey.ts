@@ -1,3 +1,5 @@
+import { topicDefaultsOf } from '../../metadata/broker-config.ts';
+import { ALL_BROKERS } from '../../metadata/image.ts';
 import type { PeerCall } from '../../peer/calls.ts';
 import type { FollowerLag } from '../../replication/follower-lags.ts';
 import { askBrokers, REPORT_TIMEOUT_MS } from '../ask-brokers.ts';
@@ -53,7 +55,13 @@ function reportOf(broker: BrokerView, space: VolumeSpace | undefined): OwnReport
     isrExpands: broker.isrChanges.expands,
     ...summariseLag(broker.followerLags()),
     damage: summariseDamage(broker),
+    topicDefaults: broker.registered ? ownTopicDefaults(broker) : undefined,
   };
+}
+
+function ownTopicDefaults({ config, image }: BrokerView): Record<string, string> {
+  const clusterWide = topicDefaultsOf(image.brokerConfigs.get(ALL_BROKERS) ?? {});
+  return Object.fromEntries(Object.entries(topicDefaultsOf(config.explicit)).filter(([key]) => !(key in clusterWide)));
 }
 
 function summariseDamage(broker: BrokerView): BrokerReport['damage'] {

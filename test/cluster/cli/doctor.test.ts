@@ -118,13 +118,19 @@ test('the count of unclean elections outlives the controller that made them', as
   expect(await cluster.metric('tidemark_recorded_unclean_elections')).toBe(1);
 });
 
-test('a wrong clock, which the metrics show too', async () => {
+test('a wrong clock, which the metrics show too, and a default that one broker alone has', async () => {
   await cluster.kill(0, 'SIGTERM');
   const hourSlow = 'const now = Date.now; Date.now = () => now() - 3_600_000;';
   vi.stubEnv('NODE_OPTIONS', `--import=data:text/javascript,${encodeURIComponent(hourSlow)}`);
-  cluster.spawnBroker(0);
+  cluster.spawnBroker(0, ['--set', 'log.retention.hours=1']);
   vi.unstubAllEnvs();
-  await diagnosis("The clock of broker 0 is 60 min behind the cluster's time");
+  const [, defaults] = await diagnosis(
+    "The clock of broker 0 is 60 min behind the cluster's time",
+    "The brokers' settings give topics different defaults",
+  );
+  expect(defaults.evidence[0]).toBe(
+    'The default of retention.ms is 3600000 on broker 0 and not set on brokers 1 and 2.',
+  );
   expect(await cluster.metric('tidemark_clock_skew_seconds', [0])).toBeCloseTo(-3600, -1);
   await cluster.kill(0, 'SIGTERM');
   await cluster.restart(0);
