@@ -76,6 +76,16 @@ export const BROKEN_RULES: Record<string, Breakage> = {
     sound: 'this.#refusal() ?? this.#content.producers.check(batch)',
     broken: 'this.#refusal()',
   },
+  'new-replicas-know-earlier-producers': {
+    file: 'replication/fetcher.ts',
+    sound: 'log.resetTo(offset, producers)',
+    broken: 'log.resetTo(offset)',
+  },
+  'every-replica-is-asked-before-a-loss': {
+    file: 'replication/repair-verdict.ts',
+    sound: "answers.some(({ kind }) => kind === 'unknown')",
+    broken: 'false',
+  },
 };
 
 /** The same for the workload of consumer groups. */
