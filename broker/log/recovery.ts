@@ -230,7 +230,6 @@ class Recovery {
     if (untrimmed.length + laterBases.length > 0) {
       const message = keeps ? 'cut the end off a log, and kept it in .damaged files' : 'cut a torn tail off a log';
       this.#warn({ endOffset: content.endOffset }, message);
-      if (keeps) volume.damageCounts.setAside++;
     }
     const suffix = `.${volume.host.clock.wallMs()}${DAMAGED_SUFFIX}`;
     if (keeps && last !== undefined && untrimmed.includes(last)) {
@@ -247,6 +246,7 @@ class Recovery {
       const isLater = laterBases.some((base) => name === segmentFileName(base, 'log'));
       if (isLater) volume.host.disk.rename(`${path}/${name}`, `${path}/${name}${suffix}`);
     }
+    if (keeps && untrimmed.length + laterBases.length > 0) volume.damageCounts.setAside++;
     await files.unlink(laterBases.flatMap((base) => SEGMENT_SUFFIXES.map((each) => segmentFileName(base, each))));
     for (const segment of untrimmed) await files.trim(segment);
   }
