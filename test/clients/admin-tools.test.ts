@@ -198,3 +198,11 @@ test('kafka-dump-log reads the segments, and finds their indexes sound', async (
   writeFileSync(indexFile, index);
   await expect(dump(/\.index$/), 'a wrong entry would have been noticed').rejects.toThrow('Mismatches');
 });
+
+test('kafka-metadata-quorum shows no progress for a broker that is gone', async () => {
+  await cluster.kill(2);
+  await eventually(async () => (await cluster.admin().cluster()).brokers.active === 2);
+  const table = await run('MetadataQuorumCommand', 'describe --replication');
+  expect(table).toMatch(/^2\s+\S+\s+-1\s+\d+\s+-1\s+-1\s+Follower/m);
+  expect(table.match(/^[01]\s+\S+\s+[1-9]\d*\s/gm)).toHaveLength(2);
+});

@@ -1,9 +1,10 @@
 import { spawn } from 'node:child_process';
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { AdminClient } from '../../broker/admin/client.ts';
 import { batchOf, recordsOf } from '../support/batches.ts';
 import { DevCluster, type DevClusterOptions, isRunning, TIDEMARK } from '../support/dev-cluster.ts';
 import { eventually } from '../support/eventually.ts';
@@ -82,16 +83,8 @@ test('it restarts a broker that dies, and its brokers do not outlive it', async 
 test.each([0, 1])('a lone broker with the id %i needs no store, and keeps its writes through a crash', async (id) => {
   const port = await freePortRange(2);
   const listeners = `listeners=CLIENT://127.0.0.1:${port},PEER://127.0.0.1:0,ADMIN://127.0.0.1:${port + 1}`;
-  const args = [
-    TIDEMARK,
-    'broker',
-    '--set',
-    `log.dirs=${scratchFolder()}`,
-    '--set',
-    listeners,
-    '--set',
-    `node.id=${id}`,
-  ];
+  const folder = scratchFolder();
+  const args = [TIDEMARK, 'broker', '--set', `log.dirs=${folder}`, '--set', listeners, '--set', `node.id=${id}`];
   const withBroker = async <Result>(use: () => Promise<Result>) => {
     const child = spawn(process.execPath, args);
     const ended = finished(child).catch(() => undefined);
@@ -106,6 +99,11 @@ test.each([0, 1])('a lone broker with the id %i needs no store, and keeps its wr
   const topic = await withBroker(async () => {
     const created = await WireTopic.create([port, port], 'alone', { replicas: [[id]] });
     expect((await created.produce(batchOf(['one']))).errorCode).toBe(0);
+    const token = readFileSync(join(folder, 'admin.token'), 'utf8').trim();
+    const admin = new AdminClient({ url: `http://127.0.0.1:${port + 1}`, token });
+    const sized = admin.changeLayout({ brokers: 1 }).finally(() => admin.close());
+    if (id === 0) await sized;
+    else await expect(sized).rejects.toThrow('would remove broker 1');
     return created;
   });
   await withBroker(() => eventually(async () => expect(recordsOf((await topic.fetch(0)).records)).toHaveLength(1)));
