@@ -6,6 +6,7 @@ import type { ReadLimits, ReadWithAborted } from './log.ts';
 import type { LogContent } from './log-content.ts';
 import type { LogTasks } from './log-tasks.ts';
 import type { Segment } from './segment.ts';
+import { checkSegment, loadSegment } from './segment-scan.ts';
 import type { CacheAge } from './warm-ranges.ts';
 
 export interface Scrubbed {
@@ -75,7 +76,9 @@ export class LogReader {
     if (segment === undefined || from >= content.endOffset || !this.#isServing) return undefined;
     const damaged = segment.damageAt(from);
     if (damaged !== undefined) return { nextOffset: damaged.to.offset, bytes: 0 };
-    const checked = await this.#unlessWithdrawn(segment, from, () => segment.check(from, maxBytes, content.epochs));
+    const checked = await this.#unlessWithdrawn(segment, from, () =>
+      checkSegment(segment, from, maxBytes, content.epochs),
+    );
     return checked ?? { nextOffset: from, bytes: 0 };
   }
 
@@ -121,7 +124,9 @@ export class LogReader {
     this.#loads ??= new Map();
     let load = this.#loads.get(offset);
     if (load === undefined) {
-      const loaded = this.#unlessWithdrawn(segment, offset, () => segment.load(offset, maxBytes, this.#content.epochs));
+      const loaded = this.#unlessWithdrawn(segment, offset, () =>
+        loadSegment(segment, offset, maxBytes, this.#content.epochs),
+      );
       load = loaded.then(() => void this.#loads?.delete(offset));
       this.#loads.set(offset, load);
     }

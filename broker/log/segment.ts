@@ -4,7 +4,6 @@ import {
   baseOffsetOf,
   batchBytesOf,
   hasFlag,
-  leaderEpochOf,
   maxTimestampOf,
   NO_TIMESTAMP,
   nextOffsetOf,
@@ -13,9 +12,8 @@ import {
 import { hidesExpired } from '../protocol/records/filler.ts';
 import { readMarker } from '../protocol/records/marker.ts';
 import { readAroundBadPages } from './bad-pages.ts';
-import { DamageError, KnownDamageError, readMarkerAt, type Visit, walkHeaders } from './batch-scan.ts';
+import { DamageError, KnownDamageError, readMarkerAt, walkHeaders } from './batch-scan.ts';
 import { type SegmentSuffix, segmentFileName } from './file-names.ts';
-import type { LeaderEpochs } from './leader-epochs.ts';
 import type { ReadLimits } from './log.ts';
 import { PooledFile } from './open-files.ts';
 import { type IndexSeals, SegmentIndex } from './segment-index.ts';
@@ -25,8 +23,6 @@ import { WarmRanges } from './warm-ranges.ts';
 
 export const DEFAULT_INDEX_INTERVAL_BYTES = 4096;
 const RECENT_BATCHES = 16;
-const MIN_LOAD_BYTES = 256 * 1024;
-const MAX_LOAD_BYTES = 8 * 1024 * 1024;
 const REBUILD_STEP_BYTES = 1024 * 1024;
 const NO_DAMAGE: readonly DamagedRange[] = [];
 
@@ -58,15 +54,9 @@ export interface DamagedRange {
   readonly to: Boundary;
 }
 
-interface Checked {
-  readonly from: number;
-  readonly bytes: number;
-  readonly nextOffset: number;
-  readonly cuts: number;
-}
-
 /** One `.log` file and its indexes. Its batches cover every offset from `baseOffset` up to `nextOffset`. */
 export class Segment {
+  readonly home: LogHome;
   readonly baseOffset: number;
   readonly file: PooledFile;
   readonly warm: WarmRanges;
@@ -88,7 +78,6 @@ export class Segment {
   cuts = 0;
   /** The name of its file until it takes its place in the log. */
   draftName: string | undefined;
-  readonly #home: LogHome;
   #index: SegmentIndex | undefined;
   /** Set while the index files hold the index. */
   #seals: SegmentSummary['seals'];
@@ -99,7 +88,7 @@ export class Segment {
   #slices: Set<SegmentSlice> | undefined;
 
   constructor(home: LogHome, from: number | SegmentSummary) {
-    this.#home = home;
+    this.home = home;
     this.file = new PooledFile(home.volume.openFiles, () => this.path('log'));
     this.warm = new WarmRanges(home.volume.cacheAge);
     if (typeof from === 'number') {
@@ -135,13 +124,13 @@ export class Segment {
   }
 
   path(suffix: SegmentSuffix): string {
-    return `${this.#home.path}/${this.draftName ?? segmentFileName(this.baseOffset, suffix)}`;
+    return `${this.home.path}/${this.draftName ?? segmentFileName(this.baseOffset, suffix)}`;
   }
 
   async loadIndex(): Promise<void> {
     const { cuts } = this;
     for (const position of this.#index === undefined ? this.#indexSteps() : []) {
-      await this.#home.volume.scanner.withBuffer(REBUILD_STEP_BYTES, (into) =>
+      await this.home.volume.scanner.withBuffer(REBUILD_STEP_BYTES, (into) =>
         readAroundBadPages(this.file, into, position),
       );
       if (this.#index !== undefined || cuts !== this.cuts) return;
@@ -207,7 +196,7 @@ export class Segment {
       found = baseOffsetOf(header, at);
       return nextOffsetOf(header, at) <= offset;
     });
-    if (found > offset || position >= this.sizeBytes) throw this.#damaged(`lacks offset ${offset}`);
+    if (found > offset || position >= this.sizeBytes) throw this.damageError(`lacks offset ${offset}`);
     return { offset: found, position };
   }
 
@@ -244,63 +233,6 @@ export class Segment {
     if (end === start) return undefined;
     this.#slices ??= new Set();
     return new SegmentSlice(this.file, start, end - start, this.#slices);
-  }
-
-  /** Brings the batches from the offset on into the page cache, and checks them. */
-  async load(offset: number, maxBytes: number, epochs: LeaderEpochs): Promise<void> {
-    const checked = await this.check(offset, Math.max(MIN_LOAD_BYTES, Math.min(maxBytes, MAX_LOAD_BYTES)), epochs);
-    if (checked?.cuts === this.cuts) this.warm.add(checked.from, checked.from + checked.bytes);
-  }
-
-  async check(offset: number, minBytes: number, epochs: LeaderEpochs): Promise<Checked | undefined> {
-    await this.loadIndex();
-    const { cuts } = this;
-    if (this.damageAt(offset) !== undefined) throw new KnownDamageError(`offset ${offset} is damaged`);
-    const from = this.floorOf(offset);
-    let [to, nextOffset] = [Number.POSITIVE_INFINITY, offset];
-    const end = await this.scanSound(from, epochs, (bytes, at, position) => {
-      if (position >= to) return false;
-      nextOffset = nextOffsetOf(bytes, at);
-      if (nextOffset > offset) to = Math.min(to, position + minBytes);
-      return true;
-    });
-    return end === undefined ? undefined : { from, bytes: end - from, nextOffset, cuts };
-  }
-
-  /** Like `scan`, but checks epochs too, and ends where known damage begins. */
-  scanSound(from: number, epochs: LeaderEpochs, visit: Visit): Promise<number | undefined> {
-    const checkEpoch: Visit = (bytes, at, position) => {
-      // The CRC does not cover the epoch.
-      if (leaderEpochOf(bytes, at) === epochs.at(baseOffsetOf(bytes, at))) return visit(bytes, at, position);
-      throw this.#damaged(`has a wrong epoch or offset at byte ${position}`);
-    };
-    return this.scan(from, checkEpoch, this.#soundUntil(from) - from);
-  }
-
-  /** Visits checked batches, off the loop, and returns where it stopped. Undefined if bytes were withdrawn meanwhile. */
-  async scan(from: number, visit: Visit, wantedBytes = this.sizeBytes): Promise<number | undefined> {
-    const { cuts, file, sizeBytes, nextOffset } = this;
-    const startsAt = this.damage.findLast(({ to }) => to.position === from)?.to.offset;
-    const firstOffset = startsAt ?? (from === 0 ? this.baseOffset : undefined);
-    const [soundEnd, wantedEnd] = [this.#soundUntil(from), Math.min(sizeBytes, from + wantedBytes)];
-    const endOffset = this.damage.find((range) => range.from.position === soundEnd)?.from.offset ?? nextOffset;
-    const scan = { file, from, to: Math.min(soundEnd, wantedEnd), fileBytes: soundEnd, firstOffset };
-    try {
-      const end = await this.#home.volume.scanner.scan(scan, (bytes, at, position) => {
-        if (cuts !== this.cuts) return false;
-        const isLast = position + batchBytesOf(bytes, at) === soundEnd;
-        if (isLast && nextOffsetOf(bytes, at) !== endOffset)
-          throw this.#damaged(`has a wrong offset at byte ${position}`);
-        return visit(bytes, at, position);
-      });
-      if (end.damaged) throw this.#damaged(`is damaged at byte ${end.position}`);
-      if (end.position === soundEnd && soundEnd < wantedEnd)
-        throw new KnownDamageError(`offset ${endOffset} is damaged`);
-      return cuts === this.cuts ? end.position : undefined;
-    } catch (error) {
-      if (cuts === this.cuts) throw error;
-      return undefined;
-    }
   }
 
   /** In memory. The caller cuts the file. */
@@ -340,7 +272,7 @@ export class Segment {
   /** Saves the indexes, and describes the segment as it was at the call, up to the boundary. */
   async summarize({ offset, position }: Boundary): Promise<SegmentSummary> {
     const { baseOffset, firstTimestampMs, maxTimestampMs, createdAtMs, appendedAtMs, sizeBytes, cuts } = this;
-    const { disk } = this.#home.volume.host;
+    const { disk } = this.home.volume.host;
     const seals = this.#seals ?? (await this.index.save(disk, (suffix) => this.path(suffix)));
     if (sizeBytes === this.sizeBytes && cuts === this.cuts) this.#seals = seals;
     const times = { firstTimestampMs, maxTimestampMs, createdAtMs, appendedAtMs };
@@ -356,18 +288,13 @@ export class Segment {
     };
   }
 
-  #damaged(how: string): DamageError {
+  damageError(how: string): DamageError {
     return new DamageError(`${this.path('log')} ${how}`, this.file);
   }
 
   /** Where the last known damage before the offset ends. */
   #soundFrom(offset: number): number {
     return this.damage.findLast(({ to }) => to.offset <= offset)?.to.position ?? 0;
-  }
-
-  /** Where the first known damage that ends after the position begins. */
-  #soundUntil(position: number): number {
-    return Math.max(position, this.damage.find(({ to }) => to.position > position)?.from.position ?? this.sizeBytes);
   }
 
   #recentAt(offset: number): Boundary | undefined {
@@ -397,7 +324,7 @@ export class Segment {
 
   /** Yields each position that it is about to read from. */
   *#indexSteps(): Generator<number, SegmentIndex> {
-    const { disk } = this.#home.volume.host;
+    const { disk } = this.home.volume.host;
     let index = new SegmentIndex(this.baseOffset);
     if (this.#seals !== undefined && index.load(disk, (suffix) => this.path(suffix), this.#seals)) {
       // The files may reach further than the checkpoint that sealed them.
@@ -425,7 +352,7 @@ export class Segment {
     return walkHeaders(this.file, from, Math.min(to, this.sizeBytes), (header, at, position) => {
       const nextOffset = nextOffsetOf(header, at);
       const isInside = nextOffset > this.baseOffset && nextOffset <= this.nextOffset;
-      if (!isInside) throw this.#damaged(`has a wrong offset at byte ${position}`);
+      if (!isInside) throw this.damageError(`has a wrong offset at byte ${position}`);
       index.add(header, at, position, intervalBytes);
       const mayAbort = this.abortedFrom !== undefined && hasFlag(header, BatchFlag.control, at);
       const marker = mayAbort ? readMarkerAt(this.file, position) : undefined;

@@ -15,6 +15,7 @@ import { RecordCursor } from '../protocol/records/record-cursor.ts';
 import type { TimestampedOffset } from './log.ts';
 import type { LogContent } from './log-content.ts';
 import type { Segment } from './segment.ts';
+import { scanSegment } from './segment-scan.ts';
 
 /** The first record at or after the time. */
 export async function offsetAtTime(content: LogContent, timestampMs: number): Promise<TimestampedOffset | undefined> {
@@ -49,7 +50,7 @@ async function firstWithoutTime(content: LogContent): Promise<TimestampedOffset 
 async function maxTimestampFrom(segment: Segment, offset: number): Promise<number> {
   let maxMs = NO_TIMESTAMP;
   let partlyDeleted: Buffer | undefined;
-  await segment.scan(segment.floorOf(offset), (bytes, at) => {
+  await scanSegment(segment, segment.floorOf(offset), (bytes, at) => {
     if (baseOffsetOf(bytes, at) >= offset) maxMs = Math.max(maxMs, maxTimestampOf(bytes, at));
     else if (nextOffsetOf(bytes, at) > offset) partlyDeleted = copyOfBatch(bytes, at);
     return true;
@@ -76,7 +77,7 @@ async function nextBatchReaching(content: LogContent, from: number, timestampMs:
     if (cuts !== segment.cuts) continue;
     let batch: Buffer | undefined;
     const start = Math.max(timestampMs < 0 ? 0 : segment.index.floorOfTime(timestampMs), segment.floorOf(offset));
-    const end = await segment.scan(start, (bytes, at) => {
+    const end = await scanSegment(segment, start, (bytes, at) => {
       if (maxTimestampOf(bytes, at) < timestampMs || nextOffsetOf(bytes, at) <= offset) return true;
       batch = copyOfBatch(bytes, at);
       return false;

@@ -5,6 +5,7 @@ import type { ProducerState } from './log.ts';
 import type { LogContent } from './log-content.ts';
 import type { LogFiles } from './log-files.ts';
 import { ProducerStates } from './producer-states.ts';
+import { scanSegment } from './segment-scan.ts';
 
 /** Memory has been cut. This does the same to the files, durably. */
 export type Cut = () => Promise<void>;
@@ -75,7 +76,7 @@ async function rereadProducers(content: LogContent, wallMs: number): Promise<voi
     const { endOffset } = content;
     whole = true;
     for (const segment of [...content.segments]) {
-      const end = await segment.scan(0, (bytes, at) => {
+      const end = await scanSegment(segment, 0, (bytes, at) => {
         producers.apply(bytes, at, wallMs);
         return true;
       });

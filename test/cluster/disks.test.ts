@@ -2,6 +2,7 @@ import { mkdirSync, readFileSync, rmSync, statfsSync, truncateSync, writeFileSyn
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { ErrorCode } from '../../broker/protocol/error-codes.ts';
+import { BatchField } from '../../broker/protocol/records/batch-header.ts';
 import { batchOf, recordsOf } from '../support/batches.ts';
 import { DevCluster } from '../support/dev-cluster.ts';
 import { eventually } from '../support/eventually.ts';
@@ -47,6 +48,30 @@ test.each([
   });
   await cluster.untilHealthy();
 });
+
+test.each(['SIGTERM', 'SIGKILL'] as const)(
+  'damage in every replica, each in other batches, loses nothing: %s',
+  async (signal) => {
+    const topic = await WireTopic.create(cluster.ports, `rotten-${signal}`, { replicas: [[0, 1, 2]] });
+    for (let count = 0; count < 30; count++)
+      expect((await topic.produce(batchOf(['x'.repeat(954)]))).errorCode).toBe(0);
+    const sound = readFileSync(segmentOf(topic, 0));
+    const damages = [
+      (bytes: Buffer) => bytes.fill(1, 2000, 2001),
+      (bytes: Buffer) => bytes.writeInt32BE(1 << 30, 5 * 1024 + BatchField.length),
+      (bytes: Buffer) => bytes.fill(0, 8192, 16_384),
+    ];
+    await Promise.all(damages.map((_, id) => cluster.kill(id, signal)));
+    for (const [id, damage] of damages.entries()) {
+      const bytes = Buffer.from(sound);
+      damage(bytes);
+      writeFileSync(segmentOf(topic, id), bytes);
+    }
+    await Promise.all(damages.map((_, id) => cluster.restart(id)));
+    await eventually(() => damages.every((_, id) => readFileSync(segmentOf(topic, id)).equals(sound)));
+    await cluster.untilHealthy();
+  },
+);
 
 test('a broker that is short of space refuses writes, and serves reads', async () => {
   const topic = await WireTopic.create(cluster.ports, 'tight');

@@ -50,6 +50,6 @@ test('every metric that a page names is in the reference', () => {
   const metricsOf = (page: string) => matches(read(page), /\b(tidemark_[a-z_]+?)(?:_bucket|_sum|_count)?\b/g);
   const known = metricsOf('docs/metrics.md');
   const named = PAGES.filter((page) => page !== 'docs/metrics.md').flatMap(metricsOf);
-  expect(named).toContain('tidemark_leader_elections_total');
+  expect(named).toContain('tidemark_limit_hits_total');
   expect(named.filter((name) => !known.some((metric) => metric.startsWith(name)))).toEqual([]);
 });

@@ -20,6 +20,7 @@ import type { LogFiles } from '../log-files.ts';
 import type { LogTasks } from '../log-tasks.ts';
 import { replaceSegments } from '../replace-segments.ts';
 import type { Segment } from '../segment.ts';
+import { scanSegment } from '../segment-scan.ts';
 import { rollIfThereIsSpace } from '../writing.ts';
 import { RecordWalker } from './batch-records.ts';
 import { afterPass, tombstoneHorizon } from './cleaning-state.ts';
@@ -199,7 +200,7 @@ class CompactionPass {
         batches.push(read.add(bytes, at, at + batchBytesOf(bytes, at)).bytes.subarray(start));
         return true;
       };
-      const end = await segment.scan(from, keep, READ_BYTES);
+      const end = await scanSegment(segment, from, keep, READ_BYTES);
       if (end === undefined) throw new Abandoned();
       from = end;
       const isAborted = await this.#abortedTestFor(batches);

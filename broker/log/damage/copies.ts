@@ -1,7 +1,9 @@
 // What a replica with a damaged range asks of the others, and what they answer.
+
 import { baseOffsetOf, batchBytesOf, nextOffsetOf } from '../../protocol/records/batch-header.ts';
 import { isFiller, spanFiller } from '../../protocol/records/filler.ts';
 import type { LogContent } from '../log-content.ts';
+import { scanUpToDamage } from '../segment-scan.ts';
 
 const COPY_BYTES = 1024 * 1024;
 
@@ -69,7 +71,7 @@ export async function answerCopy(content: LogContent, { offset, endOffset, epoch
   const batches: Buffer[] = [];
   let copiedBytes = 0;
   const untilOffset = Math.min(endOffset, agreed.endOffset);
-  const end = await segment.scanSound(segment.floorOf(offset), content.epochs, (bytes, at) => {
+  const end = await scanUpToDamage(segment, segment.floorOf(offset), content.epochs, (bytes, at) => {
     if (baseOffsetOf(bytes, at) >= untilOffset || copiedBytes >= COPY_BYTES) return false;
     if (nextOffsetOf(bytes, at) <= offset) return true;
     const batch = Buffer.from(bytes.subarray(at, at + batchBytesOf(bytes, at)));

@@ -9,6 +9,7 @@ import { type Marker, readMarker } from '../../protocol/records/marker.ts';
 import type { Visit } from '../batch-scan.ts';
 import type { AbortedTransaction, OffsetRange, ProducerState } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
+import { scanUpToDamage } from '../segment-scan.ts';
 
 /** How far to either side of a loss the log is read for transactions that cross it. */
 const MAX_SEARCH_BYTES = 2 * 1024 ** 3;
@@ -129,7 +130,7 @@ export class LostMarkers {
       if (from >= segment.nextOffset || segment.damageAt(from) !== undefined) continue;
       const { nextOffset, damage } = segment;
       const position = segment.floorOf(from);
-      const end = await segment.scanSound(position, content.epochs, (bytes, at, each) => {
+      const end = await scanUpToDamage(segment, position, content.epochs, (bytes, at, each) => {
         goesOn = baseOffsetOf(bytes, at) < from || visit(bytes, at, each);
         return goesOn;
       });

@@ -11,6 +11,7 @@ import type { LogFiles } from '../log-files.ts';
 import type { LogTasks } from '../log-tasks.ts';
 import { replaceSegments } from '../replace-segments.ts';
 import type { DamagedRange, Segment } from '../segment.ts';
+import { scanSegment } from '../segment-scan.ts';
 import { rollIfThereIsSpace } from '../writing.ts';
 import type { CopySource } from './copies.ts';
 import { bytesIn, SMALL_RANGE_BYTES } from './damaged-bytes.ts';
@@ -143,7 +144,8 @@ export class SegmentRepair {
     for (let position: number | undefined = from; position < to; ) {
       this.#expectCurrent();
       if (!this.#log.files.home.volume.space.hasSpace) throw new Interrupted();
-      position = await this.#segment.scan(
+      position = await scanSegment(
+        this.#segment,
         position,
         (bytes, at) => {
           keep(bytes.subarray(at, at + batchBytesOf(bytes, at)));
