@@ -1,4 +1,4 @@
-import { batchBytesOf, maxTimestampOf, nextOffsetOf } from '../protocol/records/batch-header.ts';
+import { BatchFlag, batchBytesOf, hasFlag, maxTimestampOf, nextOffsetOf } from '../protocol/records/batch-header.ts';
 import { unlessOutOfSpace } from './disk-space.ts';
 import type { LogConfig } from './log.ts';
 import type { LogContent } from './log-content.ts';
@@ -6,6 +6,8 @@ import type { LogFiles } from './log-files.ts';
 import type { Segment } from './segment.ts';
 
 export const MAX_SEGMENT_OFFSETS = 2 ** 31 - 1;
+/** Leaders' clocks may differ by this much. */
+const MAX_STEP_BACK_MS = 2000;
 
 /** Appends checked batches, and starts new segments as they fill. If it throws, a part may be in the file. */
 export function writeBatches(content: LogContent, files: LogFiles, batches: Buffer, config: LogConfig): void {
@@ -46,14 +48,19 @@ function roll(content: LogContent, files: LogFiles): void {
  */
 function endOfRun(segment: Segment, batches: Buffer, from: number, config: LogConfig, wallMs: number): number {
   const firstTimestampMs = segment.sizeBytes === 0 ? maxTimestampOf(batches, from) : segment.firstTimestampMs;
+  let newestMs = segment.sizeBytes === 0 ? firstTimestampMs : segment.maxTimestampMs;
   let at = from;
   for (; at < batches.length; at += batchBytesOf(batches, at)) {
     const position = segment.sizeBytes + at - from;
     if (position === 0) continue;
     if (position + batchBytesOf(batches, at) > config['segment.bytes']) break;
     if (nextOffsetOf(batches, at) - segment.baseOffset > MAX_SEGMENT_OFFSETS) break;
-    const ageMs = firstTimestampMs < 0 ? wallMs - segment.createdAtMs : maxTimestampOf(batches, at) - firstTimestampMs;
+    const timestampMs = maxTimestampOf(batches, at);
+    const ageMs = firstTimestampMs < 0 ? wallMs - segment.createdAtMs : timestampMs - firstTimestampMs;
     if (ageMs > config['segment.ms']) break;
+    // Retention goes by a segment's greatest timestamp, which would hide those of a clock that was behind.
+    if (timestampMs < newestMs - MAX_STEP_BACK_MS && hasFlag(batches, BatchFlag.logAppendTime, at)) break;
+    newestMs = Math.max(newestMs, timestampMs);
   }
   return at;
 }

@@ -46,7 +46,7 @@ export class EarlyStamps {
     const spans = this.#unchecked.map((span) => ({
       fromMs: span.fromMs,
       toMs: span.toMs,
-      byMs: offsetMs - span.offsetMs,
+      byMs: Math.ceil(offsetMs - span.offsetMs),
     }));
     this.#unchecked = [];
     this.learn(spans.filter(({ byMs }) => byMs > TOLERANCE_MS));
@@ -54,7 +54,9 @@ export class EarlyStamps {
 
   /** Stamps travel with records, so every broker must know of every other's. The last that were written are kept. */
   learn(spans: readonly EarlySpan[]): void {
-    const unknown = spans.filter((span) => !this.#spans.some(({ fromMs }) => fromMs === span.fromMs));
+    const unknown = spans.filter(
+      (span) => !this.#spans.some(({ fromMs, byMs }) => fromMs === span.fromMs && byMs === span.byMs),
+    );
     if (unknown.length === 0) return;
     this.#spans = [...this.#spans, ...unknown].sort((a, b) => a.toMs + a.byMs - (b.toMs + b.byMs)).slice(-MAX_SPANS);
   }

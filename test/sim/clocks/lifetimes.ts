@@ -9,6 +9,8 @@ export interface Mortal {
   readonly lifeMs: number;
   /** It goes by `retention.ms`. */
   readonly isInSegment?: boolean;
+  /** Whether it may go early after all. */
+  readonly isExcused?: () => boolean;
   /** For each running broker that should have it, whether that broker has deleted it. */
   fates(): boolean[];
 }
@@ -40,7 +42,7 @@ export class Lifetimes {
     this.#world.scheduler.after(500, () => this.watch());
     for (const mortal of this.#mortals) {
       const ageMs = Math.round(this.#world.scheduler.nowMs - mortal.bornAtMs);
-      if (ageMs >= mortal.lifeMs - TOLERANCE_MS || !mortal.fates().includes(true)) continue;
+      if (ageMs >= mortal.lifeMs - TOLERANCE_MS || !mortal.fates().includes(true) || mortal.isExcused?.()) continue;
       throw new Error(`deleted early: ${mortal.name} is gone after ${ageMs} of ${mortal.lifeMs} ms`);
     }
   }

@@ -115,6 +115,9 @@ test('what a broker stamps with its clock behind, before it finds the others, is
   const [first, ...others] = await start(3);
   for (const machine of others) machine.stop();
   await world.run(2000);
+  // A later stamp in the same segment must not hide the early one.
+  world.watch(mortals.kinds.recordWithAppendTime());
+  await world.run(4000);
   void first.disk.remove(`${LOG_DIRECTORY}/.time`);
   await world.run(100);
   first.crash();

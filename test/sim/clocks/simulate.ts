@@ -3,7 +3,7 @@ import { LossBudget } from '../loss-budget.ts';
 import type { Outcome } from '../simulate.ts';
 import { Dice } from '../world/dice.ts';
 import { World } from '../world/world.ts';
-import { Lifetimes } from './lifetimes.ts';
+import { Lifetimes, type Mortal } from './lifetimes.ts';
 import { LONGEST_LIFE_MS, Mortals, SETTINGS } from './mortals.ts';
 
 const FAULTY_MS = 40_000;
@@ -40,7 +40,13 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   let made = 0;
   for (const endMs = scheduler.nowMs + FAULTY_MS; scheduler.nowMs < endMs; made++) {
     const make = dice.pick(Object.values(mortals.kinds));
-    world.watch(make().then((mortal) => lifetimes.add(mortal)));
+    const wasBehind = wrong.clockErrorMs < 0;
+    const add = (mortal: Mortal) => {
+      const stamper = wasBehind || wrong.clockErrorMs < 0 ? wrong.broker : undefined;
+      // A run that never finds another broker cannot learn that its stamps were early.
+      lifetimes.add({ ...mortal, isExcused: () => stamper !== undefined && stamper.clockSkewMs === undefined });
+    };
+    world.watch(make().then(add));
     await world.run(dice.spread(100, 2000));
     if (dice.chance(0.12)) setClock(dice.chance(0.4) ? 0 : dice.pick(errorsMs));
     if (kinds.length === 0 || !dice.chance(0.15)) continue;
