@@ -15,6 +15,8 @@ export interface Disk {
   remove(path: string): Promise<void>;
   /** Makes the directory's creations, renames and removals durable. */
   syncDirectory(path: string): Promise<void>;
+  /** The same for as long as the page cache has been. Undefined where the system does not say. */
+  bootId(): string | undefined;
   freeBytes(path: string): Promise<number>;
   totalBytes(path: string): Promise<number>;
 }

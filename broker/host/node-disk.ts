@@ -102,6 +102,7 @@ async function blockBytes(path: string, { frsize, bsize }: fs.StatsFs & { frsize
 }
 
 export const nodeDisk: Disk = {
+  bootId: () => nodeDisk.readFile('/proc/sys/kernel/random/boot_id')?.toString(),
   open: (path) => new NodeFile(fs.openSync(path, fs.constants.O_RDWR | fs.constants.O_CREAT, 0o644)),
   readFile(path): Buffer | undefined {
     try {

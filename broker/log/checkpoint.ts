@@ -19,6 +19,8 @@ export interface Checkpoint {
   readonly epochs: readonly EpochEntry[];
   readonly producers: readonly ProducerState[];
   readonly cleaning?: CleaningState;
+  /** Release 0.1.0 does not write it. */
+  readonly expiredOffset?: number;
 }
 
 export function endOfCheckpoint(checkpoint: Checkpoint): number {
@@ -31,6 +33,12 @@ export function vouchedOffsetOf(checkpoint: Checkpoint | undefined): number {
   return checkpoint.segments.length === 0 && checkpoint.epochs.length > 0
     ? checkpoint.highWatermark
     : endOfCheckpoint(checkpoint);
+}
+
+/** Release 0.1.0 left no sign of expired tombstones, so any part of the log that it compacted may have had some. */
+export function expiredOffsetOf({ expiredOffset, segments, cleaning }: Checkpoint): number {
+  const lastCompacted = segments.findLast(({ hasEmptyBatches }) => hasEmptyBatches);
+  return expiredOffset ?? Math.max(lastCompacted?.nextOffset ?? 0, cleaning?.cleanOffset ?? 0);
 }
 
 /** What a checkpoint can say of a log whatever becomes of its segments' bytes. */
@@ -47,16 +55,20 @@ export function emptyOutline(
 
 /** All below `syncedOffset` must be durable by the time it is written. */
 export function outlineOf(content: LogContent, syncedOffset: number): LogOutline {
-  const { startOffset, cleaning } = content;
-  const firstOffset = content.segments[0]?.baseOffset ?? startOffset;
+  const { startOffset, cleaning, expiredOffset } = content;
+  // Otherwise a lost head would look like retention from then on.
+  const firstOffset = content.lostHead ? (content.missingFrom ?? 0) : (content.segments[0]?.baseOffset ?? startOffset);
   const highWatermark = Math.min(content.highWatermark, syncedOffset);
-  const [epochs, producers] = [content.epochs.before(highWatermark), content.producers.before(firstOffset)];
-  return { firstOffset, startOffset, highWatermark, epochs, producers, cleaning };
+  const [epochs, producers] = [
+    content.epochs.before(highWatermark),
+    content.producers.before(content.segments[0]?.baseOffset ?? startOffset),
+  ];
+  return { firstOffset, startOffset, highWatermark, epochs, producers, cleaning, expiredOffset };
 }
 
 /** Describes the content as it is at the call. Segments wholly before its start are left out. */
 export async function takeCheckpoint(topicId: string, content: LogContent): Promise<Checkpoint> {
-  const { startOffset, highWatermark, producers, cleaning } = content;
+  const { startOffset, highWatermark, producers, cleaning, expiredOffset } = content;
   const covered = content.segments.slice(content.indexOf(startOffset), content.indexOf(producers.settledOffset) + 1);
   const parts = covered.map((segment) => ({ segment, end: segment.boundaryAt(producers.settledOffset) }));
   const epochs = content.epochs.before(parts.at(-1)?.end.offset ?? startOffset);
@@ -65,5 +77,5 @@ export async function takeCheckpoint(topicId: string, content: LogContent): Prom
   const segments = [];
   // In turn, since each may open two files. A later append or truncation at worst makes recovery rebuild an index.
   for (const { segment, end } of parts) segments.push(await segment.summarize(end));
-  return { ...state, segments };
+  return { ...state, expiredOffset, segments };
 }

@@ -26,7 +26,11 @@ export class DiskSpace {
   }
 
   get hasSpace(): boolean {
-    return this.#measuredBytes - this.#writtenSinceBytes > this.#reservedBytes;
+    return this.hasRoomFor(0);
+  }
+
+  hasRoomFor(bytes: number): boolean {
+    return this.#measuredBytes - this.#writtenSinceBytes - bytes > this.#reservedBytes;
   }
 
   count(writtenBytes: number): void {

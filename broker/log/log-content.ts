@@ -1,4 +1,5 @@
 import { baseOffsetOf, leaderEpochOf } from '../protocol/records/batch-header.ts';
+import { hidesExpired } from '../protocol/records/filler.ts';
 import type { Checkpoint } from './checkpoint.ts';
 import { NEVER_CLEANED } from './compaction/cleaning-state.ts';
 import { LeaderEpochs } from './leader-epochs.ts';
@@ -9,6 +10,8 @@ import type { Segment } from './segment.ts';
 /** A recovery that met damage. It knows nothing of the producers, markers and epochs in there, so it must run again. */
 export interface UnfinishedRecovery {
   readonly cause: RecoveryCause;
+  /** Pages that were not synced may be missing. */
+  readonly mayBeTorn: boolean;
   readonly checkpoint: Checkpoint | undefined;
 }
 
@@ -53,9 +56,8 @@ export class LogContent {
     return this.segments.some(({ damage }) => damage.length > 0);
   }
 
-  /** Call it when segments have been added or replaced other than by `note`. */
-  findExpiredOffset(): void {
-    this.expiredOffset = this.segments.findLast(({ expiredOffset }) => expiredOffset > 0)?.expiredOffset ?? 0;
+  noteExpired(nextOffset: number): void {
+    this.expiredOffset = Math.max(this.expiredOffset, nextOffset);
   }
 
   /** The index of the segment that holds the offset, or of the nearest one. */
@@ -73,7 +75,7 @@ export class LogContent {
   /** Accounts for a batch that is now at the end of the last segment's file. */
   note(segment: Segment, header: Buffer, at: number, intervalBytes: number, wallMs: number): void {
     segment.note(header, at, intervalBytes, wallMs);
-    this.expiredOffset = Math.max(this.expiredOffset, segment.expiredOffset);
+    if (hidesExpired(header, at)) this.noteExpired(segment.nextOffset);
     this.epochs.note(leaderEpochOf(header, at), baseOffsetOf(header, at));
     this.producers.apply(header, at, wallMs);
   }

@@ -1,5 +1,6 @@
 import { randomId } from '../host/random.ts';
 import { Scanner } from './batch-scan.ts';
+import { markBoot, mayHaveRebooted } from './boot-marker.ts';
 import { CheckpointRounds } from './checkpoint-rounds.ts';
 import { holdsAllOf, readCleanMarker, removeCleanMarker, writeCleanMarker } from './clean-marker.ts';
 import { DiskSpace } from './disk-space.ts';
@@ -64,6 +65,7 @@ class LogDirectory implements LogStore {
       checkpoints: new CheckpointRounds(() => this.#logs.values()),
       pace: new Pace(host.clock, options.backgroundPercent),
       writeBehind: new WriteBehind(options.writeBehindBytes),
+      mayHaveRebooted: true,
       damageCounts: { repairedRanges: 0, setAside: 0 },
       producerBudget:
         options.producerLimit &&
@@ -95,6 +97,7 @@ class LogDirectory implements LogStore {
     const { host, directory, space } = this.#volume;
     host.disk.makeDirectory(directory);
     const marker = readCleanMarker(host.disk, directory);
+    this.#volume.mayHaveRebooted = marker === undefined && mayHaveRebooted(host.disk, directory);
     const names = host.disk.list(directory).flatMap((entry) => (entry.isDirectory ? [entry.name] : []));
     await inParallel(names.sort(), async (name) => {
       if (name.startsWith(DELETED_PREFIX) && !/-\d+$/.test(name)) this.#removeInBackground(`${directory}/${name}`);
@@ -105,6 +108,7 @@ class LogDirectory implements LogStore {
     const isClean = marker !== undefined && holdsAllOf(marker, (topicId, partition) => this.get(topicId, partition));
     this.cleanShutdownEpoch = isClean ? marker.brokerEpoch : undefined;
     await space.measure();
+    if (space.hasSpace && this.logs().every((log) => !log.failed)) markBoot(host.disk, directory);
     this.#housekeeping.start();
   }
 

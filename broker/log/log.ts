@@ -1,7 +1,7 @@
 import type { FileSlice } from '../host/disk.ts';
 import type { Outcome } from '../protocol/error-codes.ts';
 import type { Ending, StatePosition } from '../protocol/records/marker.ts';
-import type { CopyAnswer, CopyQuestion, CopySource } from './damage/copies.ts';
+import type { CopyAnswer, CopyQuestion, CopySource, Soundness } from './damage/copies.ts';
 import type { Pace } from './pace.ts';
 
 export const NO_EPOCH = -1;
@@ -145,6 +145,8 @@ export interface Log {
   distrustCache(): void;
   /** What this log has of a range that is damaged on another replica. */
   copy(question: CopyQuestion): Promise<CopyAnswer>;
+  /** Unless all of the log was read a moment ago, it begins to read it. Ask again until it knows. */
+  soundness(): Soundness;
   /** Replaces damaged ranges as far as the source's verdicts allow. One call at a time. */
   repair(source: CopySource): Promise<void>;
   /** About how many bytes lie at or after the offset. It may count up to one index interval too many. */

@@ -5,7 +5,7 @@ import { buildMarker, type Ending } from '../protocol/records/marker.ts';
 import { DamageError } from './batch-scan.ts';
 import { Checkpointer } from './checkpointer.ts';
 import { compactIfDue } from './compaction/pass.ts';
-import type { CopyAnswer, CopyQuestion, CopySource } from './damage/copies.ts';
+import type { CopyAnswer, CopyQuestion, CopySource, Soundness } from './damage/copies.ts';
 import { LogDamage } from './damage/log-damage.ts';
 import { recordLoss } from './damage/losses.ts';
 import { isOutOfSpace, unlessOutOfSpace } from './disk-space.ts';
@@ -228,6 +228,10 @@ export class PartitionLog implements Log, BusyLog {
 
   copy(question: CopyQuestion): Promise<CopyAnswer> {
     return this.#damage.copy(question);
+  }
+
+  soundness(): Soundness {
+    return this.#damage.soundness();
   }
 
   repair(source: CopySource): Promise<void> {

@@ -1,7 +1,8 @@
 import { leaderEpochOf } from '../protocol/records/batch-header.ts';
-import { type Checkpoint, endOfCheckpoint, outlineOf, vouchedOffsetOf } from './checkpoint.ts';
+import { type Checkpoint, endOfCheckpoint, expiredOffsetOf, outlineOf, vouchedOffsetOf } from './checkpoint.ts';
 import { cleaningCutTo } from './compaction/cleaning-state.ts';
-import { claimedEnd, findDamage } from './damage/find-damage.ts';
+import { endOfLastBatch } from './damage/damaged-bytes.ts';
+import { findDamage } from './damage/find-damage.ts';
 import { type Doubt, DoubtfulEpochs, EpochCheck } from './epoch-check.ts';
 import {
   CHECKPOINT_FILE,
@@ -18,7 +19,7 @@ import { LogContent } from './log-content.ts';
 import { DELETED_SUFFIX, type LogFiles } from './log-files.ts';
 import { refuseNewerMarker } from './newer-markers.ts';
 import { ProducerStates, stateBefore } from './producer-states.ts';
-import { type DamagedRange, DEFAULT_INDEX_INTERVAL_BYTES, Segment, type SegmentSummary } from './segment.ts';
+import { type DamagedRange, DEFAULT_INDEX_INTERVAL_BYTES, Segment } from './segment.ts';
 
 /**
  * - `clean`: the last run synced everything.
@@ -92,9 +93,9 @@ class Recovery {
     content.highWatermark = Math.min(highWatermark, content.endOffset);
     content.producers.settle(content.highWatermark);
     content.cleaning = cleaningCutTo(checkpoint?.cleaning ?? content.cleaning, content.endOffset);
-    content.findExpiredOffset();
+    if (checkpoint !== undefined) content.noteExpired(Math.min(expiredOffsetOf(checkpoint), content.endOffset));
     if (content.isDamaged) {
-      content.unfinished = { cause: this.#cause, checkpoint };
+      content.unfinished = { cause: this.#cause, mayBeTorn: this.#mayBeTorn, checkpoint };
       this.#warn({}, 'a log is damaged, and stays offline until it is repaired');
     }
     await this.#cutOff(rest);
@@ -117,6 +118,10 @@ class Recovery {
     const earlier = producers.flatMap((state) => stateBefore(state, content.startOffset) ?? []);
     content.producers = new ProducerStates(content.startOffset, earlier);
     return bases;
+  }
+
+  get #mayBeTorn(): boolean {
+    return this.#cause === 'io-error' || this.#files.home.volume.mayHaveRebooted;
   }
 
   #isCutAt(offset: number): boolean {
@@ -148,9 +153,7 @@ class Recovery {
   async #restoreCheckpoint(bases: readonly number[]): Promise<boolean> {
     const checkpoint = this.#checkpoint;
     if (checkpoint === undefined || checkpoint.segments.length === 0) return false;
-    const segments = checkpoint.segments.map(
-      (summary) => new Segment(this.#files.home, withExpiredOffset(summary, checkpoint)),
-    );
+    const segments = checkpoint.segments.map((summary) => new Segment(this.#files.home, summary));
     const matches = (segment: Segment, index: number): boolean =>
       segment.baseOffset === bases[index] &&
       // A reader would wait for ever for offsets that have no bytes.
@@ -214,19 +217,18 @@ class Recovery {
     const found = await findDamage({ scanner, file, damagedAt, fileBytes, nextOffset, mayHaveEpoch });
     if (found.length > 0) return found;
     // The log ends here. A batch that is all there was not torn by a crash, and may have been acknowledged.
-    const claimed = damagedAt.position < fileBytes ? await claimedEnd(file, damagedAt) : undefined;
-    const offset = Math.max(this.#files.vouchedOffset, claimed?.position === fileBytes ? claimed.offset : 0);
+    const offset = Math.max(this.#files.vouchedOffset, (await endOfLastBatch(segment, damagedAt, fileBytes)) ?? 0);
     return offset > damagedAt.offset ? [{ from: damagedAt, to: { offset, position: fileBytes } }] : [];
   }
 
-  /** A tail that a crash tore is dropped. Anything else that is cut off is kept under another name. */
+  /** A tail that a power cut may have torn is dropped. Anything else that is cut off is kept under another name. */
   async #cutOff(laterBases: readonly number[]): Promise<void> {
     const { content } = this;
     const files = this.#files;
     const { path, volume } = files.home;
     const untrimmed = content.segments.filter((segment) => segment.file.use().size() > segment.sizeBytes);
     const last = content.segments.at(-1);
-    const keeps = this.#cause === 'damage' || this.#cause === 'clean';
+    const keeps = this.#cause === 'damage' || !this.#mayBeTorn;
     if (untrimmed.length + laterBases.length > 0) {
       const message = keeps ? 'cut the end off a log, and kept it in .damaged files' : 'cut a torn tail off a log';
       this.#warn({ endOffset: content.endOffset }, message);
@@ -238,10 +240,8 @@ class Recovery {
     }
     // While a repair is awaited the checkpoint stays, since it alone knows the transactions within the damage.
     const isOutdated = !files.matchedCheckpoint && !content.isDamaged && (this.#checkpoint?.segments.length ?? 0) > 0;
-    if (isOutdated || content.endOffset < files.vouchedOffset) {
-      const firstOffset = this.#expectedFirstOffset;
-      await files.voidCheckpoint({ ...outlineOf(content, content.endOffset), firstOffset });
-    }
+    if (isOutdated || content.endOffset < files.vouchedOffset)
+      await files.voidCheckpoint(outlineOf(content, content.endOffset));
     for (const { name } of keeps ? volume.host.disk.list(path) : []) {
       const isLater = laterBases.some((base) => name === segmentFileName(base, 'log'));
       if (isLater) volume.host.disk.rename(`${path}/${name}`, `${path}/${name}${suffix}`);
@@ -255,11 +255,4 @@ class Recovery {
     const { path, volume } = this.#files.home;
     volume.host.logger.warn({ path, ...fields }, message);
   }
-}
-
-/** Release 0.1.0 left no sign of expired tombstones, so any part of the log that it compacted may have had some. */
-function withExpiredOffset(summary: SegmentSummary, { cleaning }: Checkpoint): SegmentSummary {
-  if (summary.expiredOffset !== undefined) return summary;
-  const wasCompacted = summary.hasEmptyBatches || summary.baseOffset < (cleaning?.cleanOffset ?? 0);
-  return { ...summary, expiredOffset: wasCompacted ? summary.nextOffset : 0 };
 }

@@ -1,4 +1,5 @@
 import { outlineOf } from './checkpoint.ts';
+import type { DraftSegment } from './compaction/draft-segment.ts';
 import type { LogContent } from './log-content.ts';
 import type { LogFiles } from './log-files.ts';
 import type { Segment } from './segment.ts';
@@ -10,7 +11,7 @@ import type { Segment } from './segment.ts';
 export async function replaceSegments(
   { content, files }: { readonly content: LogContent; readonly files: LogFiles },
   run: readonly Segment[],
-  replacement: Segment,
+  { segment: replacement, expiredOffset }: DraftSegment,
   isCurrent: () => boolean,
   onReplaced?: () => void,
 ): Promise<void> {
@@ -26,7 +27,7 @@ export async function replaceSegments(
   replacement.draftName = undefined;
   disk.rename(draftPath, replacement.path('log'));
   content.segments.splice(content.indexOf(replacement.baseOffset), run.length, replacement);
-  content.findExpiredOffset();
+  content.noteExpired(expiredOffset);
   files.forget(run);
   onReplaced?.();
   await disk.syncDirectory(files.home.path);

@@ -9,7 +9,6 @@ import {
   nextOffsetOf,
   recordCountOf,
 } from '../protocol/records/batch-header.ts';
-import { hidesExpired } from '../protocol/records/filler.ts';
 import { readMarker } from '../protocol/records/marker.ts';
 import { readAroundBadPages } from './bad-pages.ts';
 import { DamageError, KnownDamageError, readMarkerAt, walkHeaders } from './batch-scan.ts';
@@ -37,8 +36,6 @@ export interface SegmentSummary {
   readonly appendedAtMs: number;
   readonly hasEmptyBatches: boolean;
   readonly abortedFrom?: number;
-  /** Release 0.1.0 does not write it. */
-  readonly expiredOffset?: number;
   readonly seals?: IndexSeals;
 }
 
@@ -70,8 +67,6 @@ export class Segment {
   hasEmptyBatches = false;
   /** No transaction whose abort marker is here began before it. Undefined if there is none. */
   abortedFrom: number | undefined;
-  /** Where the last batch ends from which a tombstone or a marker has expired, or 0. */
-  expiredOffset = 0;
   /** What is known to await repair, in order. */
   damage = NO_DAMAGE;
   /** Rises whenever bytes are withdrawn, which voids what a read in flight finds. */
@@ -105,7 +100,6 @@ export class Segment {
     this.appendedAtMs = from.appendedAtMs;
     this.hasEmptyBatches = from.hasEmptyBatches;
     this.abortedFrom = from.abortedFrom;
-    this.expiredOffset = from.expiredOffset ?? 0;
     this.#seals = from.seals;
   }
 
@@ -154,7 +148,6 @@ export class Segment {
     this.appendedAtMs = wallMs;
     this.hasEmptyBatches ||= recordCountOf(header, at) === 0;
     this.nextOffset = nextOffsetOf(header, at);
-    if (hidesExpired(header, at)) this.expiredOffset = this.nextOffset;
     this.sizeBytes += batchBytesOf(header, at);
     this.#seals = undefined;
   }
@@ -246,7 +239,6 @@ export class Segment {
     this.#seals = undefined;
     this.nextOffset = offset;
     this.sizeBytes = position;
-    this.expiredOffset = Math.min(this.expiredOffset, offset);
     this.damage = this.damage.filter(({ from }) => from.offset < offset);
     this.#cutIndex(index);
   }
@@ -283,7 +275,6 @@ export class Segment {
       ...times,
       hasEmptyBatches: this.hasEmptyBatches,
       abortedFrom: this.abortedFrom,
-      expiredOffset: Math.min(this.expiredOffset, offset),
       seals,
     };
   }

@@ -24,7 +24,7 @@ export function truncateLog(content: LogContent, files: LogFiles, offset: number
   if (end.offset < content.highWatermark) content.rewinds++;
   content.cleaning = cleaningCutTo(content.cleaning, end.offset);
   content.highWatermark = Math.min(content.highWatermark, end.offset);
-  content.findExpiredOffset();
+  content.expiredOffset = Math.min(content.expiredOffset, end.offset);
   const canStepBack = end.offset >= content.producers.settledOffset;
   if (canStepBack) content.producers.cutTo(end.offset);
 

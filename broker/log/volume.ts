@@ -19,6 +19,8 @@ export interface Volume {
   readonly checkpoints: CheckpointRounds;
   readonly pace: Pace;
   readonly writeBehind: WriteBehind;
+  /** Whether writes of the last run that were not synced may be gone. */
+  mayHaveRebooted: boolean;
   readonly damageCounts: { repairedRanges: number; setAside: number };
   readonly producerBudget: ProducerBudget | undefined;
 }

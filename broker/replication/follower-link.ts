@@ -192,7 +192,7 @@ export class FollowerLink implements LinkHandler, SlotOwner {
       if (throttle?.isExceeded) continue;
       const limit = Math.min(Math.ceil(maxBytes - bytes), this.#context.config['replica.fetch.max.bytes']);
       const answer = slot.read(limit, slices === 0);
-      if (answer === 'too large') continue;
+      if (answer === 'not now') continue;
       queue.delete(slot);
       if (answer === undefined) continue;
       answers.push(answer);

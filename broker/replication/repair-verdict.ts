@@ -1,6 +1,4 @@
 import type { CopyAnswer, RepairVerdict, Wanted } from '../log/damage/copies.ts';
-import { BATCH_HEADER_BYTES, batchBytesOf } from '../protocol/records/batch-header.ts';
-import { hidesExpired } from '../protocol/records/filler.ts';
 
 /** Another replica of the partition, and what it has said of the damaged offsets. */
 export interface Witness {
@@ -20,39 +18,27 @@ export interface Durability {
  * lacks them, so a replica that is down is waited for. The log is cut only where nothing committed can be lost by it.
  */
 export function judgeRepair(wanted: Wanted, witnesses: readonly Witness[], durability: Durability): RepairVerdict {
-  const copies = witnesses.flatMap(({ answer, isComplete }) =>
-    answer.kind === 'sound' ? { ...answer, isComplete } : [],
-  );
-  const fitting = copies.find((copy) => agreesOnExpiry(wanted, copy));
-  if (fitting !== undefined) return { kind: 'copy', batches: fitting.batches };
-
   const answers = witnesses.map(({ answer }) => answer);
-  const isDisowned = witnesses.some(({ answer, isComplete }) => isComplete && answer.kind === 'absent');
-  if (isDisowned && !wanted.isKnownCommitted) return { kind: 'cut' };
+  for (const answer of answers) if (answer.kind === 'sound') return { kind: 'copy', batches: answer.batches };
+  const fromComplete = witnesses.flatMap(({ answer, isComplete }) => (isComplete ? answer : []));
+  if (!wanted.isKnownCommitted && fromComplete.some(({ kind }) => kind === 'absent')) return { kind: 'cut' };
+  if (fromComplete.some((answer) => answer.kind === 'unfit' && answer.log === 'sound')) return { kind: 'cut' };
   if (answers.some(({ kind }) => kind === 'unknown')) return { kind: 'wait' };
-  // The logs are compacted too differently to be mixed. Failing a whole log to copy, records go before tombstones.
-  if (copies.some(({ isComplete }) => isComplete)) return { kind: 'cut' };
-  if (copies[0] !== undefined) return { kind: 'copy', batches: copies[0].batches };
+  // In mid-upgrade. A broker that waited here would stay out of sync, and so keep the others from being upgraded.
+  if (fromComplete.some(({ kind }) => kind === 'unsupported')) return { kind: 'cut' };
+  if (answers.some(({ kind }) => kind === 'unsupported')) return { kind: 'wait' };
+  if (fromComplete.some((answer) => willBeFitToCopy(answer, wanted))) return { kind: 'wait' };
+  // With no whole log to copy, records go before tombstones.
+  for (const answer of answers) if (answer.kind === 'unfit') return { kind: 'copy', batches: answer.batches };
   for (const answer of answers) if (answer.kind === 'deleted') return { kind: 'skip', untilOffset: answer.untilOffset };
   if (!wanted.isKnownCommitted && wasNeverAcknowledged(wanted, answers, durability)) return { kind: 'cut' };
   const ends = answers.flatMap((answer) => (answer.kind === 'damaged' ? answer.untilOffset : []));
   return { kind: 'lose', untilOffset: Math.min(wanted.endOffset, ...ends) };
 }
 
-/** Neither log may bring back a record whose tombstone or marker the other has let expire. */
-function agreesOnExpiry(wanted: Wanted, copy: Extract<CopyAnswer, { kind: 'sound' }>): boolean {
-  const [own, other] = [wanted.compacted, copy.compacted];
-  if (own.expiredOffset > wanted.offset && other.cleanOffset < own.expiredOffset) return false;
-  if (own.cleanOffset >= Math.min(wanted.endOffset, other.expiredOffset)) return true;
-  const { batches } = copy;
-  for (
-    let at = 0;
-    at + BATCH_HEADER_BYTES <= batches.length;
-    at += Math.max(BATCH_HEADER_BYTES, batchBytesOf(batches, at))
-  ) {
-    if (hidesExpired(batches, at)) return false;
-  }
-  return true;
+/** Of two damaged logs that cannot be mixed, the one from which more has expired is repaired first. */
+function willBeFitToCopy(answer: CopyAnswer, { compacted }: Wanted): boolean {
+  return answer.kind === 'unfit' && (answer.log === 'being checked' || answer.expiredOffset > compacted.expiredOffset);
 }
 
 /** For records that no replica has sound, after a crash. */

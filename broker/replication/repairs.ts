@@ -1,7 +1,7 @@
 import type { CopyAnswer, CopyQuestion, RepairVerdict, Wanted } from '../log/damage/copies.ts';
 import type { LogStore } from '../log/log.ts';
 import type { PartitionId } from '../metadata/image.ts';
-import type { PeerCall, PeerCalls } from '../peer/calls.ts';
+import { isUnknownCall, type PeerCall, type PeerCalls } from '../peer/calls.ts';
 import type { ReplicationContext } from './context.ts';
 import { judgeRepair, type Witness } from './repair-verdict.ts';
 import type { Replica } from './replica.ts';
@@ -11,14 +11,20 @@ const COPY_CALL: PeerCall<PartitionId & CopyQuestion, CopyAnswer<string>> = { na
 const CALL_TIMEOUT_MS = 30_000;
 const FIRST_RETRY_MS = 250;
 const MAX_RETRY_MS = 5000;
+/** A replica that is being moved away, and does not answer, is taken to be gone for good after this long. */
+const LEAVING_WAIT_MS = 600_000;
 /** Each may hold a few MiB, and write a whole segment. */
 const MAX_PARALLEL_REPAIRS = 4;
+
+const GONE: Witness = { isComplete: false, answer: { kind: 'absent', isEmpty: true } };
 
 /** Mends this broker's damaged logs with copies from the other replicas, and gives copies to those that ask. */
 export class Repairs {
   readonly #context: ReplicationContext;
   readonly #calls: PeerCalls;
   readonly #waiting = new Map<Replica, { attempts: number; atMs: number }>();
+  /** Since when a damaged replica's partition has been leaving a broker that does not answer. */
+  readonly #leavingSinceMs = new Map<Replica, number>();
   readonly #running = new Set<Replica>();
 
   constructor(context: ReplicationContext, logs: LogStore, calls: PeerCalls) {
@@ -26,7 +32,7 @@ export class Repairs {
     this.#calls = calls;
     calls.serve(COPY_CALL, async ({ topicId, partition, ...question }) => {
       const answer = (await logs.get(topicId, partition)?.copy(question)) ?? { kind: 'absent', isEmpty: true };
-      return answer.kind === 'sound' ? { ...answer, batches: answer.batches.toString('base64') } : answer;
+      return 'batches' in answer ? { ...answer, batches: answer.batches.toString('base64') } : answer;
     });
   }
 
@@ -36,6 +42,7 @@ export class Repairs {
   }
 
   forget(replica: Replica): void {
+    this.#leavingSinceMs.delete(replica);
     this.#waiting.delete(replica);
   }
 
@@ -53,7 +60,7 @@ export class Repairs {
     const attempts = this.#waiting.get(replica)?.attempts;
     // It goes to the end of the queue.
     this.#waiting.delete(replica);
-    if (attempts === undefined || !replica.log.needsRepair) return;
+    if (attempts === undefined || !replica.log.needsRepair) return this.forget(replica);
     const delayMs = Math.min(FIRST_RETRY_MS * 2 ** Math.min(attempts, 16), MAX_RETRY_MS);
     this.#waiting.set(replica, { attempts: attempts + 1, atMs: this.#context.host.clock.nowMs() + delayMs });
   }
@@ -68,7 +75,9 @@ export class Repairs {
     const judge = (): RepairVerdict =>
       judgeRepair(wanted, witnesses, { minIsr, syncsEachWrite: config['flush.messages'] === 1 });
     for (const [index, id] of ids.entries()) {
-      witnesses[index] = { isComplete: isComplete(id), answer: await this.#ask(id, replica, wanted) };
+      const answer = await this.#ask(id, replica, wanted);
+      const isGone = answer.kind === 'unknown' && this.#hasLeft(id, replica);
+      witnesses[index] = isGone ? GONE : { isComplete: isComplete(id), answer };
       if (judge().kind !== 'wait') break;
     }
     const verdict = judge();
@@ -78,17 +87,28 @@ export class Repairs {
       : { kind: 'wait' };
   }
 
+  /** The move cannot end before the repair does, since the new replica must copy the damaged range. */
+  #hasLeft(brokerId: number, replica: Replica): boolean {
+    const { removing } = replica.state;
+    if (removing.length === 0) this.#leavingSinceMs.delete(replica);
+    if (!removing.includes(brokerId)) return false;
+    const nowMs = this.#context.host.clock.nowMs();
+    const sinceMs = this.#leavingSinceMs.get(replica) ?? nowMs;
+    this.#leavingSinceMs.set(replica, sinceMs);
+    return nowMs - sinceMs >= LEAVING_WAIT_MS;
+  }
+
   async #ask(
     brokerId: number,
     { topicId, partition }: Replica,
-    { offset, endOffset, epoch }: Wanted,
+    { offset, endOffset, epoch, bytes, compacted }: Wanted,
   ): Promise<CopyAnswer> {
     const broker = this.#context.image.brokers.get(brokerId);
     if (broker === undefined || broker.fenced) return { kind: 'unknown' };
-    const question = { topicId, partition, offset, endOffset, epoch };
+    const question = { topicId, partition, offset, endOffset, epoch, bytes, compacted };
     const result = await this.#calls.ask(broker, COPY_CALL, question, CALL_TIMEOUT_MS);
-    if (!result.answered) return { kind: 'unknown' };
+    if (!result.answered) return { kind: isUnknownCall(result) ? 'unsupported' : 'unknown' };
     const { answer } = result;
-    return answer.kind === 'sound' ? { ...answer, batches: Buffer.from(answer.batches, 'base64') } : answer;
+    return 'batches' in answer ? { ...answer, batches: Buffer.from(answer.batches, 'base64') } : answer;
   }
 }

@@ -93,8 +93,8 @@ export class ServedSlot implements FollowerFeed {
     leadership.review();
   }
 
-  /** Undefined if there is nothing to send now. The slot says when there is. */
-  read(maxBytes: number, atLeastOneBatch: boolean): SlotAnswer<FileSlice> | 'too large' | undefined {
+  /** Undefined if there is nothing to send: the slot says when there is. After `not now`, ask again with the next turn. */
+  read(maxBytes: number, atLeastOneBatch: boolean): SlotAnswer<FileSlice> | 'not now' | undefined {
     if (this.#bound === undefined) return this.#verdict;
     const { replica, progress } = this.#bound;
     const { log } = replica;
@@ -102,11 +102,13 @@ export class ServedSlot implements FollowerFeed {
     if (paused || offset >= log.endOffset || log.failed) return undefined;
     if (offset === log.firstOffset && !replica.state.isr.includes(progress.id))
       progress.expiriesAtCopyStart = log.expiries;
-    if (offset < log.firstOffset || mayHaveMissedExpiry(log, offset, progress)) {
+    const mustCopyAnew = mayHaveMissedExpiry(log, offset, progress);
+    // What the follower is about to drop may be the only sound copy of something.
+    if (mustCopyAnew && log.soundness() !== 'sound') return 'not now';
+    if (mustCopyAnew || offset < log.firstOffset)
       return { kind: 'behind', slot: this.id, firstOffset: log.firstOffset };
-    }
     const records = log.read(offset, { endOffset: log.endOffset, maxBytes, atLeastOneBatch, everyBatch: true });
-    if (records === undefined) return log.failed ? undefined : 'too large';
+    if (records === undefined) return log.failed ? undefined : 'not now';
     if (records instanceof Promise) {
       this.#awaitLoad(records);
       return undefined;

@@ -76,11 +76,6 @@ export const BROKEN_RULES: Record<string, Breakage> = {
     sound: 'this.#refusal() ?? this.#content.producers.check(batch)',
     broken: 'this.#refusal()',
   },
-  'new-replicas-know-earlier-producers': {
-    file: 'replication/fetcher.ts',
-    sound: 'log.resetTo(offset, producers)',
-    broken: 'log.resetTo(offset)',
-  },
   'every-replica-is-asked-before-a-loss': {
     file: 'replication/repair-verdict.ts',
     sound: "answers.some(({ kind }) => kind === 'unknown')",

@@ -26,10 +26,11 @@ interface Gap {
 /** The segment that is to replace a run of others, while it is being written. */
 export class DraftSegment {
   readonly segment: Segment;
+  /** Where the last of its batches ends from which a tombstone or a marker has expired, or 0. */
+  expiredOffset = 0;
   readonly #home: LogHome;
   readonly #intervalBytes: number;
   readonly #appendedAtMs: number;
-  readonly #expiredOffset: number;
   readonly #unwritten = new Scratch();
   #syncedBytes = 0;
   #gap: Gap | undefined;
@@ -40,7 +41,6 @@ export class DraftSegment {
     this.#home = home;
     this.#intervalBytes = intervalBytes;
     this.#appendedAtMs = replaced.at(-1)?.appendedAtMs ?? 0;
-    this.#expiredOffset = replaced.reduce((max, { expiredOffset }) => Math.max(max, expiredOffset), 0);
   }
 
   keep(batch: Buffer): void {
@@ -70,7 +70,6 @@ export class DraftSegment {
   async finish(): Promise<void> {
     this.#closeGap();
     this.#write();
-    this.segment.expiredOffset = Math.max(this.segment.expiredOffset, this.#expiredOffset);
     await this.segment.file.use().truncate(this.segment.sizeBytes);
     await this.segment.file.use().sync();
   }
@@ -89,6 +88,7 @@ export class DraftSegment {
   }
 
   #add(batch: Buffer): void {
+    if (hidesExpired(batch)) this.expiredOffset = nextOffsetOf(batch);
     if (this.#unwritten.add(batch).length >= WRITE_BYTES) this.#write();
   }
 

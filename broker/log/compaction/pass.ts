@@ -158,7 +158,7 @@ class CompactionPass {
         }
       }
       await draft.finish();
-      await this.#exclusively(() => this.#swap(run, draft.segment, this.#expiredCount > expiredBeforeRun));
+      await this.#exclusively(() => this.#swap(run, draft, this.#expiredCount > expiredBeforeRun));
       if (!content.segments.includes(draft.segment)) throw new Abandoned();
     } catch (error) {
       draft.segment.retire();
@@ -166,11 +166,11 @@ class CompactionPass {
     }
   }
 
-  #swap(run: readonly Segment[], replacement: Segment, expires: boolean): Promise<void> {
+  #swap(run: readonly Segment[], draft: DraftSegment, expires: boolean): Promise<void> {
     const log = this.#log;
     // A replica may have begun to copy the log since the pass began.
     const isCurrent = (): boolean => this.#isCurrent(run) && (!expires || log.mayExpire());
-    return replaceSegments(log, run, replacement, isCurrent, () => {
+    return replaceSegments(log, run, draft, isCurrent, () => {
       if (expires) log.content.expiries++;
     });
   }

@@ -1,18 +1,11 @@
 // What a replica with a damaged range asks of the others, and what they answer.
 
 import { baseOffsetOf, batchBytesOf, nextOffsetOf } from '../../protocol/records/batch-header.ts';
-import { isFiller, spanFiller } from '../../protocol/records/filler.ts';
+import { hidesExpired, isFiller, spanFiller } from '../../protocol/records/filler.ts';
 import type { LogContent } from '../log-content.ts';
 import { scanUpToDamage } from '../segment-scan.ts';
 
 const COPY_BYTES = 1024 * 1024;
-
-export interface CopyQuestion {
-  readonly offset: number;
-  readonly endOffset: number;
-  /** The asker's log has this leader epoch at the offset or after it. Two logs agree as far as both have an epoch. */
-  readonly epoch: number;
-}
 
 /** How far compaction has come in a log. */
 export interface Compacted {
@@ -22,22 +15,38 @@ export interface Compacted {
   readonly expiredOffset: number;
 }
 
+export interface CopyQuestion {
+  readonly offset: number;
+  readonly endOffset: number;
+  /** The asker's log has this leader epoch at the offset or after it. Two logs agree as far as both have an epoch. */
+  readonly epoch: number;
+  /** What these offsets took up in the asker's log, if that is known. */
+  readonly bytes: number | undefined;
+  readonly compacted: Compacted;
+}
+
+/** Of a whole log, as it was read within the last minute. */
+export type Soundness = 'sound' | 'damaged' | 'being checked';
+
 export type CopyAnswer<Bytes = Buffer> =
   /** Whole batches from the offset on. */
-  | { readonly kind: 'sound'; readonly batches: Bytes; readonly compacted: Compacted }
+  | { readonly kind: 'sound'; readonly batches: Bytes }
+  /** The same, but in the asker's log they could bring back what a tombstone or a marker has undone in one of the two. */
+  | { readonly kind: 'unfit'; readonly batches: Bytes; readonly expiredOffset: number; readonly log: Soundness }
   /** Up to there the log has no copy: that is damaged too, or was deleted on purpose. */
   | { readonly kind: 'damaged' | 'deleted'; readonly untilOffset: number }
   /** The log ends before the offset, or has other records there. */
   | { readonly kind: 'absent'; readonly isEmpty: boolean }
   /** It cannot tell now. */
-  | { readonly kind: 'unknown' };
+  | { readonly kind: 'unknown' }
+  /** Its release gives no copies. */
+  | { readonly kind: 'unsupported' };
 
 /** A question, with what the asker must weigh the answers against. */
 export interface Wanted extends CopyQuestion {
   readonly isKnownCommitted: boolean;
   /** It was never known to be synced, and looks like what a power cut leaves. */
   readonly mayBeTorn: boolean;
-  readonly compacted: Compacted;
 }
 
 export type RepairVerdict =
@@ -55,7 +64,12 @@ export function compactedOf({ cleaning, expiredOffset }: LogContent): Compacted 
 }
 
 /** Rejects if it meets damage that was not known. */
-export async function answerCopy(content: LogContent, { offset, endOffset, epoch }: CopyQuestion): Promise<CopyAnswer> {
+export async function answerCopy(
+  content: LogContent,
+  question: CopyQuestion,
+  soundness: () => Soundness,
+): Promise<CopyAnswer> {
+  const { offset, endOffset, epoch } = question;
   if (offset < content.firstOffset) {
     return { kind: content.lostHead ? 'damaged' : 'deleted', untilOffset: content.firstOffset };
   }
@@ -68,7 +82,7 @@ export async function answerCopy(content: LogContent, { offset, endOffset, epoch
 
   await segment.loadIndex();
   const compacted = compactedOf(content);
-  const batches: Buffer[] = [];
+  const copies: Buffer[] = [];
   let copiedBytes = 0;
   const untilOffset = Math.min(endOffset, agreed.endOffset);
   const end = await scanUpToDamage(segment, segment.floorOf(offset), content.epochs, (bytes, at) => {
@@ -79,9 +93,25 @@ export async function answerCopy(content: LogContent, { offset, endOffset, epoch
       const from = Math.max(offset, baseOffsetOf(batch));
       spanFiller(batch, from, Math.min(untilOffset, nextOffsetOf(batch)), content.epochs.at(from));
     }
-    batches.push(batch);
+    copies.push(batch);
     copiedBytes += batch.length;
     return true;
   });
-  return end === undefined ? { kind: 'unknown' } : { kind: 'sound', batches: Buffer.concat(batches), compacted };
+  if (end === undefined) return { kind: 'unknown' };
+  const batches = Buffer.concat(copies);
+  if (fits(question, copies, compacted)) return { kind: 'sound', batches };
+  return { kind: 'unfit', batches, expiredOffset: compacted.expiredOffset, log: soundness() };
+}
+
+function fits(
+  { offset, endOffset, bytes, compacted: asker }: CopyQuestion,
+  copies: readonly Buffer[],
+  own: Compacted,
+): boolean {
+  const last = copies.at(-1);
+  const isAll = last !== undefined && nextOffsetOf(last) === endOffset;
+  // Compaction only takes away, so as many bytes are the same records.
+  if (isAll && copies.reduce((sum, { length }) => sum + length, 0) === bytes) return true;
+  if (asker.expiredOffset > offset && own.cleanOffset < asker.expiredOffset) return false;
+  return asker.cleanOffset >= Math.min(endOffset, own.expiredOffset) || !copies.some((batch) => hidesExpired(batch));
 }

@@ -4,13 +4,20 @@ import {
   BATCH_HEADER_BYTES,
   BATCH_PREFIX_BYTES,
   BatchField,
+  BatchFlag,
+  baseOffsetOf,
+  batchBytesOf,
+  hasFlag,
   hasValidCrc,
+  lastOffsetDeltaOf,
   MAGIC,
   nextOffsetOf,
+  recordCountOf,
   stampBatch,
 } from '../../protocol/records/batch-header.ts';
+import { MARKER_BYTES } from '../../protocol/records/marker.ts';
 import { readAroundBadPages } from '../bad-pages.ts';
-import type { DamagedRange, Segment } from '../segment.ts';
+import type { Boundary, DamagedRange, Segment } from '../segment.ts';
 
 /** A range up to this size is held in memory while it is repaired. */
 export const SMALL_RANGE_BYTES = 16 * 1024 * 1024;
@@ -29,19 +36,70 @@ export async function readDamaged(segment: Segment, range: DamagedRange): Promis
   return bytes;
 }
 
-/** The batch as it was written, if the range is one batch and all its damage is in the fields before the CRC. */
-export function restoreHeader(damaged: Buffer, { from, to }: DamagedRange, leaderEpoch: number): Buffer | undefined {
+/** The offset after the damaged batch at the boundary, if that is all there and is the last of its file. */
+export async function endOfLastBatch(segment: Segment, from: Boundary, fileBytes: number): Promise<number | undefined> {
+  const bytes = await readDamaged(segment, { from, to: { offset: from.offset, position: fileBytes } });
+  if (bytes === undefined || bytes.length < BATCH_HEADER_BYTES) return undefined;
+  const [byDelta, byCount] = [lastOffsetDeltaOf(bytes) + 1, recordCountOf(bytes)];
+  const to = { offset: from.offset + byDelta, position: fileBytes };
+  if (restoreBatch(bytes, { from, to }, 0) !== undefined) return to.offset;
+  if (baseOffsetOf(bytes) !== from.offset || batchBytesOf(bytes) !== bytes.length) return undefined;
+  // The two agree unless one is the damage, and then the batch's size rules out most wrong values.
+  const counts = [byDelta, byCount].filter((count) => count > 0 && (byDelta === byCount || count <= bytes.length));
+  return counts.length > 0 ? from.offset + Math.max(...counts) : undefined;
+}
+
+/**
+ * For a range whose ends are not where another replica's batches end. A lone batch between it and another range then
+ * has a damaged offset, which nothing could show before, and the three become one.
+ */
+export async function doubtNeighbours(segment: Segment, range: DamagedRange): Promise<void> {
+  const { damage, cuts } = segment;
+  const index = damage.indexOf(range);
+  for (const first of [index, index - 1]) {
+    const [before, after] = [damage[first], damage[first + 1]];
+    if (before === undefined || after === undefined) continue;
+    const between = await readDamaged(segment, { from: before.to, to: after.from });
+    const isLone =
+      between !== undefined && between.length >= BATCH_HEADER_BYTES && batchBytesOf(between) === between.length;
+    if (isLone && cuts === segment.cuts)
+      segment.setDamage(damage.toSpliced(first, 2, { from: before.from, to: after.to }));
+  }
+}
+
+/** False if the range is one batch by its own header, and that is too large or too small to be a marker. */
+export function mayHoldMarker(damaged: Buffer | undefined): boolean {
+  if (damaged === undefined || damaged.length < BATCH_HEADER_BYTES) return true;
+  return batchBytesOf(damaged) !== damaged.length || damaged.length === MARKER_BYTES;
+}
+
+/**
+ * The batch as it was written, if the range is one batch and its damage can be undone. That holds for the fields before
+ * the CRC, which follow from the batch's place. In a marker it holds for any one byte too: those are few enough to try
+ * each value against the CRC, with odds of 1 in 100,000 that a wrong one passes after worse damage.
+ */
+export function restoreBatch(damaged: Buffer, { from, to }: DamagedRange, leaderEpoch: number): Buffer | undefined {
   if (damaged.length < BATCH_HEADER_BYTES) return undefined;
   const batch = Buffer.from(damaged);
   stampBatch(batch, from.offset, leaderEpoch);
   batch.writeInt32BE(batch.length - BATCH_PREFIX_BYTES, BatchField.length);
   batch.writeInt8(MAGIC, BatchField.magic);
-  return hasValidCrc(batch) && nextOffsetOf(batch) === to.offset ? batch : undefined;
+  const isSound = (): boolean => hasValidCrc(batch) && nextOffsetOf(batch) === to.offset;
+  if (isSound()) return batch;
+  for (let at = BatchField.crc; batch.length === MARKER_BYTES && at < batch.length; at++) {
+    const found = batch.readUInt8(at);
+    for (let value = 0; value < 256; value++) {
+      batch[at] = value;
+      if (hasFlag(batch, BatchFlag.control) && isSound()) return batch;
+    }
+    batch[at] = found;
+  }
+  return undefined;
 }
 
 /**
  * Whether a power cut could have done this. It leaves a file short, or zeroes from the end of an earlier write to the
- * end of a sector. Zeroes that stop short of the CRC do not count, since `restoreHeader` undoes them.
+ * end of a sector. Zeroes that stop short of the CRC do not count, since `restoreBatch` undoes them.
  */
 export function looksTorn(damaged: Buffer, { from, to }: DamagedRange, fileBytes: number): boolean {
   const endsFile = to.position === fileBytes;

@@ -81,7 +81,7 @@ export async function findDamage(part: DamagedFile): Promise<DamagedRange[]> {
 }
 
 /** Where the batch at the boundary ends by its own header, if the fields of that agree with each other. */
-export async function claimedEnd(file: PooledFile, { offset, position }: Boundary): Promise<Boundary | undefined> {
+async function claimedEnd(file: PooledFile, { offset, position }: Boundary): Promise<Boundary | undefined> {
   const header = Buffer.alloc(BATCH_HEADER_BYTES);
   if ((await readAroundBadPages(file, header, position)) < BATCH_HEADER_BYTES) return undefined;
   const count = recordCountOf(header);

@@ -2,13 +2,16 @@ import { sleep } from '../../host/clock.ts';
 import { DamageError, KnownDamageError } from '../batch-scan.ts';
 import type { OffsetRange } from '../log.ts';
 import type { DamagedRange, Segment } from '../segment.ts';
-import { answerCopy, type CopyAnswer, type CopyQuestion, type CopySource } from './copies.ts';
+import { checkSegment } from '../segment-scan.ts';
+import { answerCopy, type CopyAnswer, type CopyQuestion, type CopySource, type Soundness } from './copies.ts';
 import { surveySegment } from './find-damage.ts';
 import { type RepairedLog, SegmentRepair } from './segment-repair.ts';
 
 /** A reader that has come to damage tries again after this long, so that the rest of its fetch is not held up. */
 const READER_WAIT_MS = 50;
 const MAX_ATTEMPTS = 40;
+const CHECK_STEP_BYTES = 1024 * 1024;
+const CHECK_HOLDS_MS = 60_000;
 
 /**
  * Keeps a log in service while parts of it are damaged. A failed read makes it find out which ranges of that segment
@@ -17,6 +20,8 @@ const MAX_ATTEMPTS = 40;
 export class LogDamage {
   readonly #log: RepairedLog;
   #surveys: Map<Segment, Promise<void>> | undefined;
+  #checkedAtMs = Number.NEGATIVE_INFINITY;
+  #isChecking = false;
 
   constructor(log: RepairedLog) {
     this.#log = log;
@@ -63,19 +68,47 @@ export class LogDamage {
   /** What this log has of a range that is damaged on another replica. */
   async copy(question: CopyQuestion): Promise<CopyAnswer> {
     const { content, tasks } = this.#log;
-    const answer = tasks.cutsPending > 0 ? undefined : await this.guard(() => answerCopy(content, question));
+    const answer =
+      tasks.cutsPending > 0 ? undefined : await this.guard(() => answerCopy(content, question, () => this.soundness()));
     return answer ?? { kind: 'unknown' };
   }
 
   /** Replaces what it can. One call at a time. */
   async repair(source: CopySource): Promise<void> {
     const { content } = this.#log;
-    for (const segment of content.segments.filter(({ damage }) => damage.length > 0)) {
-      const outcome = await this.guard(() => new SegmentRepair(this.#log, segment, source).run());
-      if (outcome?.cutAt === undefined) continue;
-      this.#log.cutWhenReopened(outcome.cutAt);
-      return;
+    const damaged = content.segments.filter(({ damage }) => damage.length > 0);
+    const repairs = damaged.map((segment) => new SegmentRepair(this.#log, segment, source));
+    for (const repair of repairs) {
+      const cutAt = await this.guard(() => repair.overwrite());
+      if (cutAt !== undefined) return this.#log.cutWhenReopened(cutAt);
     }
+    // What stands in for a loss depends on the transaction markers after it.
+    for (const repair of repairs.toReversed()) await this.guard(() => repair.rewrite());
+  }
+
+  soundness(): Soundness {
+    const { content, files } = this.#log;
+    if (content.isDamaged || content.unfinished !== undefined) return 'damaged';
+    if (files.home.volume.host.clock.nowMs() - this.#checkedAtMs <= CHECK_HOLDS_MS) return 'sound';
+    if (!this.#isChecking) void this.#checkAll();
+    return 'being checked';
+  }
+
+  async #checkAll(): Promise<void> {
+    const { content, files, tasks } = this.#log;
+    const { endOffset } = content;
+    this.#isChecking = true;
+    for (let offset = content.firstOffset; tasks.isUsable && !content.isDamaged; ) {
+      const from = Math.max(offset, content.firstOffset);
+      const segment = content.segments[content.indexOf(from)];
+      if (segment === undefined || from >= Math.min(endOffset, content.endOffset)) {
+        this.#checkedAtMs = files.home.volume.host.clock.nowMs();
+        break;
+      }
+      offset =
+        (await this.guard(() => checkSegment(segment, from, CHECK_STEP_BYTES, content.epochs)))?.nextOffset ?? from;
+    }
+    this.#isChecking = false;
   }
 
   #survey(segment: Segment, error: unknown): Promise<void> {

@@ -1,5 +1,5 @@
-import { baseOffsetOf, nextOffsetOf, stampBatch } from '../../protocol/records/batch-header.ts';
-import { buildFiller } from '../../protocol/records/filler.ts';
+import { stampBatch } from '../../protocol/records/batch-header.ts';
+import { buildFiller, flagExpiry } from '../../protocol/records/filler.ts';
 import { buildMarker } from '../../protocol/records/marker.ts';
 import { AbortedIndex } from '../aborted-index.ts';
 import { endOfCheckpoint } from '../checkpoint.ts';
@@ -16,22 +16,31 @@ export class Losses {
   readonly markers: LostMarkers;
   readonly #files: LogFiles;
   readonly #segment: Segment;
+  readonly #expiredOffset: number;
   readonly #lost: { readonly range: DamagedRange; readonly firstOffset: number; nextOffset: number }[] = [];
 
   constructor(content: LogContent, files: LogFiles, segment: Segment) {
     this.markers = new LostMarkers(content, transactionRecordOf(content, files, segment));
     this.#files = files;
     this.#segment = segment;
+    this.#expiredOffset = content.expiredOffset;
   }
 
   /** Fillers that keep the hole's offsets, and between them the markers that it must have held. */
-  async standIns(hole: Hole): Promise<Buffer[]> {
+  async standIns(range: DamagedRange, hole: Hole): Promise<Buffer[]> {
     const { epoch, nextOffset } = hole;
-    const markers = hole.kind === 'lose' ? [...(await this.markers.within(hole))] : [];
+    const markers = hole.kind === 'lose' && hole.mayHoldMarker ? [...(await this.markers.within(hole))] : [];
+    // The records of a transaction whose abort is a guess may be as good as lost.
+    const firstOffset = Math.min(hole.firstOffset, ...this.markers.guessed.splice(0));
+    if (hole.kind === 'lose') this.note(range, { firstOffset, nextOffset });
     const batches: Buffer[] = [];
     let offset = hole.firstOffset;
     const fillUpTo = (end: number): void => {
-      if (offset < end) batches.push(buildFiller(offset, end, epoch, hole.kind === 'lose' ? 'loss' : 'records'));
+      if (offset >= end) return;
+      const filler = buildFiller(offset, end, epoch, hole.kind === 'lose' ? 'loss' : 'records');
+      // It may stand for a filler that told of an expiry.
+      if (end <= this.#expiredOffset) flagExpiry(filler);
+      batches.push(filler);
     };
     for (const [markerOffset, marker] of markers.sort(([a], [b]) => a - b)) {
       fillUpTo(markerOffset);
@@ -44,9 +53,9 @@ export class Losses {
     return batches;
   }
 
-  /** For a filler that stands for a loss, whether this replica has found that out or another. */
-  note(range: DamagedRange, filler: Buffer): void {
-    const [last, firstOffset, nextOffset] = [this.#lost.at(-1), baseOffsetOf(filler), nextOffsetOf(filler)];
+  /** Whether this replica has found the loss or another. */
+  note(range: DamagedRange, { firstOffset, nextOffset }: OffsetRange): void {
+    const last = this.#lost.at(-1);
     if (last?.range === range && last.nextOffset === firstOffset) last.nextOffset = nextOffset;
     else this.#lost.push({ range, firstOffset, nextOffset });
   }

@@ -6,7 +6,7 @@ import {
   producerIdOf,
 } from '../../protocol/records/batch-header.ts';
 import { type Marker, readMarker } from '../../protocol/records/marker.ts';
-import type { Visit } from '../batch-scan.ts';
+import { KnownDamageError, type Visit } from '../batch-scan.ts';
 import type { AbortedTransaction, OffsetRange, ProducerState } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
 import { scanUpToDamage } from '../segment-scan.ts';
@@ -36,6 +36,9 @@ export class LostMarkers {
   readonly #content: LogContent;
   readonly #record: TransactionRecord;
   readonly #open = new Map<number, OpenTransaction>();
+
+  /** The first offsets of transactions that were aborted for want of their outcome. */
+  readonly guessed: number[] = [];
 
   constructor(content: LogContent, record: TransactionRecord) {
     this.#content = content;
@@ -83,17 +86,22 @@ export class LostMarkers {
       while (markers.has(offset)) offset--;
       if (isAbortedLater || offset < lost.firstOffset) continue;
       markers.set(offset, this.#markerFor(transaction, aborted !== undefined, lost));
+      if (aborted === undefined) this.guessed.push(transaction.firstOffset);
       this.#open.delete(transaction.producerId);
     }
     return markers;
   }
 
-  /** Those of the open transactions that later markers, or the producers' state, show to be over. */
+  /** Those of the open transactions that later markers, or the producers' state, do not show to have gone on. */
   async #endedWithoutMarker(fromOffset: number): Promise<OpenTransaction[]> {
     const undecided = new Map(this.#open);
     const ended: OpenTransaction[] = [];
     if (undecided.size === 0) return ended;
-    const isAtEnd = await this.#read(fromOffset, MAX_SEARCH_BYTES, (bytes, at) => {
+    const { segments } = this.#content;
+    const damaged = segments.slice(this.#content.indexOf(fromOffset - 1) + 1).find(({ damage }) => damage.length > 0);
+    const untilOffset = damaged?.damage[0]?.from.offset ?? Number.POSITIVE_INFINITY;
+    await this.#read(fromOffset, MAX_SEARCH_BYTES, (bytes, at) => {
+      if (baseOffsetOf(bytes, at) >= untilOffset) return false;
       const marker = readMarker(bytes, at);
       for (const transaction of marker === undefined ? [] : undecided.values()) {
         const isOwn = marker?.producerId === transaction.producerId;
@@ -105,7 +113,9 @@ export class LostMarkers {
       return undecided.size > 0;
     });
     const { producers } = this.#record;
-    if (!isAtEnd || producers === undefined) return ended;
+    // The marker may be in there, and another replica may have it.
+    if (undecided.size > 0 && damaged !== undefined) throw new KnownDamageError(`offset ${untilOffset} is damaged`);
+    if (producers === undefined) return [...ended, ...undecided.values()];
     const isStillOpen = ({ producerId, firstOffset }: OpenTransaction): boolean =>
       producers.some(({ id, openOffset = Number.POSITIVE_INFINITY }) => id === producerId && openOffset <= firstOffset);
     return [...ended, ...[...undecided.values()].filter((transaction) => !isStillOpen(transaction))];
@@ -117,13 +127,13 @@ export class LostMarkers {
     return { ...transaction, commits, decidedAt: isLast ? last.decidedAt : [0, 0], stableOffset: 0 };
   }
 
-  /** Visits the sound batches from the offset on. True if it came to the end of the log. */
-  async #read(fromOffset: number, maxBytes: number, visit: Visit): Promise<boolean> {
+  /** Visits the sound batches from the offset on. */
+  async #read(fromOffset: number, maxBytes: number, visit: Visit): Promise<void> {
     const content = this.#content;
     let [offset, bytesLeft, goesOn] = [fromOffset, maxBytes, true];
     for (const { endOffset } = content; goesOn && offset < Math.min(endOffset, content.endOffset); ) {
       const segment = content.segments[content.indexOf(offset)];
-      if (segment === undefined || bytesLeft <= 0) return false;
+      if (segment === undefined || bytesLeft <= 0) return;
       await segment.loadIndex();
       offset = Math.max(segment.damageAt(offset)?.to.offset ?? offset, segment.baseOffset);
       const from = offset;
@@ -138,6 +148,5 @@ export class LostMarkers {
       bytesLeft -= end - position;
       offset = damage.find((range) => range.from.offset >= from)?.from.offset ?? nextOffset;
     }
-    return goesOn;
   }
 }

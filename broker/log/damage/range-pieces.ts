@@ -1,16 +1,24 @@
-import { BATCH_HEADER_BYTES, batchBytesOf, leaderEpochOf, nextOffsetOf } from '../../protocol/records/batch-header.ts';
+import {
+  BATCH_HEADER_BYTES,
+  BatchField,
+  baseOffsetOf,
+  batchBytesOf,
+  leaderEpochOf,
+  nextOffsetOf,
+} from '../../protocol/records/batch-header.ts';
 import { vouchedOffsetOf } from '../checkpoint.ts';
 import { checkFetchedBatches } from '../fetched-batches.ts';
 import type { OffsetRange } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
 import type { DamagedRange, Segment } from '../segment.ts';
 import { type CopySource, compactedOf, type RepairVerdict, type Wanted } from './copies.ts';
-import { looksTorn, readDamaged, restoreHeader } from './damaged-bytes.ts';
+import { bytesIn, doubtNeighbours, looksTorn, mayHoldMarker, readDamaged, restoreBatch } from './damaged-bytes.ts';
 
 /** Offsets of one leader epoch for which there are no batches. */
 export interface Hole extends OffsetRange {
   readonly kind: 'lose' | 'skip';
   readonly epoch: number;
+  readonly mayHoldMarker: boolean;
 }
 
 /** What takes the place of a part of a damaged range. Nothing follows `cut` or `wait`. */
@@ -36,28 +44,62 @@ export class RangePieces {
     const { from, to } = range;
     const damaged = await readDamaged(this.#segment, range);
     // A read may have failed for a while.
-    const isSound = damaged !== undefined && this.#isSound(damaged, range);
-    if (isSound) return yield { kind: 'copy', batches: damaged };
-    const restored = damaged && restoreHeader(damaged, range, this.#epochAt(from.offset));
+    if (damaged !== undefined && this.#isSound(damaged, range)) return yield { kind: 'copy', batches: damaged };
+    const restored = damaged && restoreBatch(damaged, range, this.#epochAt(from.offset));
     if (restored !== undefined && from.offset < this.#vouchedOffset) return yield { kind: 'copy', batches: restored };
-    const isTorn = damaged === undefined || looksTorn(damaged, range, this.#segment.sizeBytes);
+    const isTorn =
+      restored === undefined && (damaged === undefined || looksTorn(damaged, range, this.#segment.sizeBytes));
     for (let offset = from.offset; offset < to.offset; ) {
-      const wanted = this.#wantedAt(offset, range, isTorn && restored === undefined);
-      const { startOffset } = this.#content;
-      const verdict: RepairVerdict =
-        offset < startOffset ? await this.#beforeStart(wanted, startOffset) : await this.#source(wanted);
+      const wanted = this.#wantedAt(offset, range, isTorn);
+      const isFirst = offset === from.offset;
+      const verdict = await this.#verdictOn(wanted, range, isFirst && restored === undefined ? damaged : undefined);
       if (verdict.kind === 'cut' || verdict.kind === 'wait') return yield verdict;
       if (verdict.kind === 'copy') {
+        this.#stampEpochs(verdict.batches, wanted);
         const nextOffset = this.#endOfCopy(verdict.batches, wanted);
-        if (nextOffset === undefined) return yield { kind: 'wait' };
+        if (nextOffset === undefined) {
+          await doubtNeighbours(this.#segment, range);
+          return yield { kind: 'wait' };
+        }
         yield verdict;
         offset = nextOffset;
-      } else if (restored !== undefined && offset === from.offset) return yield { kind: 'copy', batches: restored };
+      } else if (restored !== undefined && isFirst) return yield { kind: 'copy', batches: restored };
       else {
-        const nextOffset = Math.min(verdict.untilOffset, wanted.endOffset);
-        yield { kind: verdict.kind, firstOffset: offset, nextOffset, epoch: wanted.epoch };
-        offset = nextOffset;
+        const hole = { firstOffset: offset, nextOffset: Math.min(verdict.untilOffset, wanted.endOffset) };
+        yield { kind: verdict.kind, ...hole, epoch: wanted.epoch, mayHoldMarker: mayHoldMarker(damaged) };
+        offset = hole.nextOffset;
       }
+    }
+  }
+
+  /** `damaged` is given if it begins at the wanted offset. */
+  async #verdictOn(wanted: Wanted, range: DamagedRange, damaged: Buffer | undefined): Promise<RepairVerdict> {
+    const { offset, endOffset } = wanted;
+    const { startOffset, epochs } = this.#content;
+    if (endOffset <= startOffset) return { kind: 'skip', untilOffset: endOffset };
+    if (damaged === undefined || damaged.length < BATCH_HEADER_BYTES) return this.#source(wanted);
+    // A batch of this size had no records, unless its file was cut short.
+    const isWhole = range.to.position < this.#segment.sizeBytes || batchBytesOf(damaged) === damaged.length;
+    if (damaged.length === BATCH_HEADER_BYTES && isWhole) return { kind: 'skip', untilOffset: endOffset };
+    // The epoch after the range may be one that only this log has. The first batch may still say what its own was.
+    const [epoch, nextOffset] = [leaderEpochOf(damaged), nextOffsetOf(damaged)];
+    const isEarlier = epoch < wanted.epoch && epoch >= epochs.at(offset - 1) && offset >= this.#vouchedOffset;
+    if (isEarlier && baseOffsetOf(damaged) === offset && nextOffset > offset && nextOffset <= endOffset) {
+      const verdict = await this.#source({ ...wanted, epoch, endOffset: nextOffset });
+      if (verdict.kind === 'copy') return verdict;
+    }
+    return this.#source(wanted);
+  }
+
+  /** The other replica may have had to guess them, in a repair of its own. */
+  #stampEpochs(batches: Buffer, { offset, epoch }: Wanted): void {
+    const minEpoch = offset < this.#vouchedOffset ? epoch : this.#content.epochs.at(offset - 1);
+    for (
+      let at = 0;
+      at + BATCH_HEADER_BYTES <= batches.length;
+      at += Math.max(BATCH_HEADER_BYTES, batchBytesOf(batches, at))
+    ) {
+      if (leaderEpochOf(batches, at) < minEpoch) batches.writeInt32BE(minEpoch, at + BatchField.leaderEpoch);
     }
   }
 
@@ -67,23 +109,20 @@ export class RangePieces {
     return hasOneEpoch && this.#endOfCopy(bytes, wanted) === range.to.offset;
   }
 
-  /** A range that lies wholly before the log's start needs no copy. One batch may lie on both sides of it. */
-  async #beforeStart(wanted: Wanted, startOffset: number): Promise<RepairVerdict> {
-    return wanted.endOffset <= startOffset ? { kind: 'skip', untilOffset: wanted.endOffset } : this.#source(wanted);
-  }
-
   #wantedAt(offset: number, range: DamagedRange, isTorn: boolean): Wanted {
     const content = this.#content;
     const epoch = this.#epochAt(offset);
     const isVouched = offset < this.#vouchedOffset;
     const epochEnd = Math.min(content.epochs.endOf(epoch, range.to.offset).endOffset, this.#vouchedOffset);
+    const endOffset = isVouched ? Math.min(range.to.offset, epochEnd) : range.to.offset;
     return {
       offset,
-      endOffset: isVouched ? Math.min(range.to.offset, epochEnd) : range.to.offset,
+      endOffset,
       epoch,
-      isKnownCommitted: offset < content.highWatermark,
-      mayBeTorn: isTorn && !isVouched && content.unfinished?.cause !== 'clean',
+      bytes: offset === range.from.offset && endOffset === range.to.offset ? bytesIn(range) : undefined,
       compacted: compactedOf(content),
+      isKnownCommitted: offset < content.highWatermark,
+      mayBeTorn: isTorn && !isVouched && content.unfinished?.mayBeTorn === true,
     };
   }
 

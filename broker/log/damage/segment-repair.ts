@@ -1,4 +1,10 @@
-import { batchBytesOf, lastOffsetDeltaOf, recordCountOf } from '../../protocol/records/batch-header.ts';
+import {
+  baseOffsetOf,
+  batchBytesOf,
+  lastOffsetDeltaOf,
+  nextOffsetOf,
+  recordCountOf,
+} from '../../protocol/records/batch-header.ts';
 import { standsForLoss } from '../../protocol/records/filler.ts';
 import type { Checkpointer } from '../checkpointer.ts';
 import { cleaningCutTo } from '../compaction/cleaning-state.ts';
@@ -43,6 +49,8 @@ export class SegmentRepair {
   readonly #segment: Segment;
   readonly #pieces: RangePieces;
   #cuts: number;
+  #isReady = false;
+  #mayLose = false;
 
   constructor(log: RepairedLog, segment: Segment, source: CopySource) {
     this.#log = log;
@@ -51,23 +59,39 @@ export class SegmentRepair {
     this.#cuts = segment.cuts;
   }
 
-  async run(): Promise<{ readonly cutAt?: number }> {
-    try {
-      let [isReady, mayLose] = [true, false];
+  /** Writes over the ranges that have exact copies. Gives the offset at which the log must be cut, if there is one. */
+  overwrite(): Promise<number | undefined> {
+    return this.#unlessInterrupted(async () => {
+      let isReady = true;
       for (const range of this.#segment.damage) {
         const { pieces, isAll } = await this.#firstPieces(range);
         const last = pieces.at(-1);
-        if (last?.kind === 'cut') return { cutAt: range.from.offset };
+        if (last?.kind === 'cut') return range.from.offset;
         if (last?.kind === 'wait') isReady = false;
-        else if (!(isAll && (await this.#overwrite(range, pieces)))) {
-          mayLose ||= !isAll || pieces.some(({ kind }) => kind === 'lose');
+        else if (!(isAll && (await this.#overwriteRange(range, pieces)))) {
+          this.#mayLose ||= !isAll || pieces.some(({ kind }) => kind === 'lose');
         }
       }
-      if (isReady && this.#segment.damage.length > 0) await this.#rewrite(mayLose);
+      this.#isReady = isReady;
+      return undefined;
+    });
+  }
+
+  /** Call it after `overwrite`. It does nothing while any range that is left must be waited for. */
+  async rewrite(): Promise<void> {
+    const { damage, sizeBytes, home } = this.#segment;
+    if (!this.#isReady || damage.length === 0 || !home.volume.space.hasRoomFor(sizeBytes)) return;
+    await this.#unlessInterrupted(() => this.#rewrite(this.#mayLose));
+  }
+
+  async #unlessInterrupted<Result>(work: () => Promise<Result>): Promise<Result | undefined> {
+    try {
+      this.#expectCurrent();
+      return await work();
     } catch (error) {
       if (!(error instanceof Interrupted) && !isOutOfSpace(error) && this.#isCurrent()) throw error;
+      return undefined;
     }
-    return {};
   }
 
   /** As many as fit in memory. */
@@ -84,7 +108,7 @@ export class SegmentRepair {
   }
 
   /** False unless the pieces are the very bytes that were there, for which the segment's index and size still hold. */
-  async #overwrite(range: DamagedRange, pieces: readonly Piece[]): Promise<boolean> {
+  async #overwriteRange(range: DamagedRange, pieces: readonly Piece[]): Promise<boolean> {
     const { files, tasks } = this.#log;
     const segment = this.#segment;
     const copies = pieces.flatMap((piece) => (piece.kind === 'copy' ? piece.batches : []));
@@ -127,7 +151,7 @@ export class SegmentRepair {
       await this.#copySound(position, segment.sizeBytes, keep, draft);
       await draft.finish();
       await losses.setAside();
-      await tasks.enqueue(() => this.#swap(draft.segment));
+      await tasks.enqueue(() => this.#swap(draft));
     } finally {
       if (!content.segments.includes(draft.segment)) {
         draft.segment.retire();
@@ -168,22 +192,23 @@ export class SegmentRepair {
     for await (const piece of this.#pieces.of(range)) {
       this.#expectCurrent();
       if (piece.kind === 'cut' || piece.kind === 'wait' || (piece.kind === 'lose' && !mayLose)) throw new Interrupted();
-      const batches = piece.kind === 'copy' ? batchesIn(piece.batches) : await losses.standIns(piece);
+      const batches = piece.kind === 'copy' ? batchesIn(piece.batches) : await losses.standIns(range, piece);
       for (const batch of batches) {
-        if (standsForLoss(batch)) losses.note(range, batch);
+        const isOthersLoss = piece.kind === 'copy' && standsForLoss(batch);
+        if (isOthersLoss) losses.note(range, { firstOffset: baseOffsetOf(batch), nextOffset: nextOffsetOf(batch) });
         keep(batch);
       }
       await draft.syncIfDue();
     }
   }
 
-  async #swap(replacement: Segment): Promise<void> {
+  async #swap(draft: DraftSegment): Promise<void> {
     const { content } = this.#log;
     if (!this.#isCurrent()) return;
     // The copies may hold records that this log had compacted away.
     content.cleaning = cleaningCutTo(content.cleaning, this.#segment.baseOffset);
     content.rewinds++;
-    await replaceSegments(this.#log, [this.#segment], replacement, () => this.#isCurrent()).catch((error) => {
+    await replaceSegments(this.#log, [this.#segment], draft, () => this.#isCurrent()).catch((error) => {
       if (!isOutOfSpace(error)) throw error;
     });
   }

@@ -76,3 +76,9 @@ export function readMarker(bytes: Buffer, at = 0): Marker | undefined {
     stableOffset: readInt64(own, 16),
   };
 }
+
+/** All that this release writes are of one size. */
+export const MARKER_BYTES: number = buildMarker(
+  { producerId: 0, producerEpoch: 0, commits: true, decidedAt: [0, 0], firstOffset: 0, stableOffset: 0 },
+  0,
+).length;

@@ -89,3 +89,18 @@ test('rot in records that were never committed is no loss', async () => {
   expect(scene.valuesOn(a)).toEqual([...VALUES, 'i']);
   expect(asideOn(a).filter((name) => name.includes('lost'))).toEqual([]);
 });
+
+test('a replica that is gone for good holds up neither the repair nor its own replacement', async () => {
+  const scene = await written({ config: { 'min.insync.replicas': '1' } });
+  const [a, b, , d] = scene.replicas as Machine[];
+  await scene.reassign([a, b]);
+  await scene.untilState({ replicas: [a.id, b.id] });
+  for (const machine of [b, a]) await takeDown(scene, [machine], 'stop');
+  rot(a, 2);
+  a.start();
+  await scene.reassign([a, d]);
+  await scene.world.run(500_000);
+  expect(asideOn(a)).toEqual([]);
+  await scene.world.until('the move never ends', () => !scene.state.replicas.includes(b.id), 200_000);
+  expect(scene.valuesOn(d)).toEqual(VALUES.toSpliced(2, 1));
+});

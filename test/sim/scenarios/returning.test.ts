@@ -1,9 +1,9 @@
 // What a replica cannot learn from the batches that its leader still has.
 import { expect, test } from 'vitest';
 import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
-import { BatchFlag } from '../../../broker/protocol/records/batch-header.ts';
-import { batchOf } from '../../support/batches.ts';
-import { storedRecords } from '../history.ts';
+import { BatchFlag, baseOffsetOf } from '../../../broker/protocol/records/batch-header.ts';
+import { batchOf, splitBatches } from '../../support/batches.ts';
+import { segmentPaths, storedRecords } from '../history.ts';
 import type { Machine } from '../world/machine.ts';
 import { Scene } from './scene.ts';
 
@@ -28,9 +28,12 @@ async function put(scene: Scene, pairs: Record<string, string | null>, more = {}
   await scene.world.run(1200);
 }
 
-async function reassign(scene: Scene, machines: Machine[]): Promise<void> {
-  const replicas = machines.map(({ id }) => id);
-  expect(await scene.world.request('reassignPartitions', { ...scene.id, replicas })).toMatchObject({ ok: true });
+/** Changes a byte of the batch that holds the offset. */
+function rot(machine: Machine, offset: number): void {
+  const path = segmentPaths(machine, 'orders-0').findLast((each) => Number(each.slice(-24, -4)) <= offset) as string;
+  const bytes = machine.disk.readFile(path) as Buffer;
+  const batch = splitBatches(bytes).findLast((each) => baseOffsetOf(each) <= offset) as Buffer;
+  machine.disk.corrupt(path, batch.byteOffset - bytes.byteOffset + 30);
 }
 
 test.each([
@@ -55,15 +58,15 @@ test('a leader that has only copied a log knows what expired from it, also after
   const [a, b, c, d] = scene.replicas as Machine[];
   await put(scene, { gone: 'secret' });
   c.crash();
-  await reassign(scene, [a, b]);
+  await scene.reassign([a, b]);
   await put(scene, { gone: null });
   await put(scene, { last: '1' });
   await scene.world.run(5000);
-  await reassign(scene, [d]);
+  await scene.reassign([d]);
   await scene.untilState({ replicas: [d.id] });
   d.crash();
   d.start();
-  await reassign(scene, [d, c]);
+  await scene.reassign([d, c]);
   c.start();
   await scene.world.until('it does not rejoin', () => scene.state.isr.includes(c.id));
   expect(keysOn(c)).toEqual(['last']);
@@ -108,6 +111,30 @@ test('a replica that missed no expiry keeps its log', async () => {
   });
 });
 
+test.each([
+  ['a record that only the returning replica has sound', 1, undefined],
+  ['the place of a deleted record', 0, undefined],
+  ['a record, and the returning replica in the tombstone', 1, 2],
+])('the leader is damaged in %s: nothing is lost, and nothing returns', async (_, leaderOffset, followerOffset) => {
+  const scene = await compacted({ 'min.insync.replicas': '1' });
+  const [a, b] = scene.replicas;
+  await scene.reassign([a, b]);
+  await put(scene, { gone: 'secret' });
+  await put(scene, { kept: '1' });
+  await put(scene, { gone: null });
+  b.stop();
+  await put(scene, { last: '1' });
+  await put(scene, { last: null, other: '1' });
+  await put(scene, { end: '1' });
+  await scene.world.run(6000);
+  rot(a, leaderOffset);
+  if (followerOffset !== undefined) rot(b, followerOffset);
+  b.start();
+  await scene.world.run(30_000);
+  await scene.untilHealthy();
+  for (const machine of [a, b]) expect(keysOn(machine)).toEqual(['kept', 'other', 'end']);
+});
+
 test('a slow copy ends, although tombstones keep expiring', async () => {
   const throttled = { 'leader.replication.throttled.replicas': '*' };
   const scene = await compacted(throttled, {
@@ -140,7 +167,7 @@ test.each(['at once', 'after a crash'])(
       batchOf(['once'], { producerId: 7, baseSequence: 0, timestampMs: scene.world.scheduler.wallMs });
     scene.replicaOn(a)?.append(batch(), 'all');
     await scene.world.until('nothing expires', () => scene.replicaOn(a)?.log.firstOffset === 1);
-    await reassign(scene, [d]);
+    await scene.reassign([d]);
     await scene.untilState({ leader: d.id, replicas: [d.id] });
     if (when === 'after a crash') {
       d.crash();

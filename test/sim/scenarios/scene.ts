@@ -90,6 +90,14 @@ export class Scene {
     throw new Error(`${value} is never acknowledged`);
   }
 
+  async reassign(machines: readonly Machine[]): Promise<void> {
+    const answer = await this.world.request('reassignPartitions', {
+      ...this.id,
+      replicas: machines.map(({ id }) => id),
+    });
+    if (!answer.ok) throw new Error(answer.message);
+  }
+
   async untilState(wanted: Partial<Record<keyof PartitionState, unknown>>): Promise<void> {
     const matches = ([key, value]: [string, unknown]) =>
       String(this.state[key as keyof PartitionState]) === String(value);

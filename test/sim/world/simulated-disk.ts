@@ -79,6 +79,7 @@ export class SimulatedDisk implements Disk {
   #root = new DirectoryNode();
   #unsyncedChanges: EntryChange[] = [];
   #run = 0;
+  #boots = 0;
   #openFiles = 0;
 
   constructor(world: DiskWorld) {
@@ -106,6 +107,7 @@ export class SimulatedDisk implements Disk {
   /** Like a crash, and each unsynced page and directory entry may or may not have reached the device. */
   cutPower(): void {
     this.crashProcess();
+    this.#boots++;
     const survival = [0, 0.5, 0.9, 1][Math.floor(this.#world.random() * 4)] as number;
     const survives = (): boolean => this.#world.random() < survival;
     for (const change of this.#unsyncedChanges.splice(0)) if (survives()) store(change);
@@ -210,6 +212,10 @@ export class SimulatedDisk implements Disk {
         return false;
       });
     });
+  }
+
+  bootId(): string {
+    return String(this.#boots);
   }
 
   freeBytes(_path: string): Promise<number> {

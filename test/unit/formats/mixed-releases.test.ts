@@ -155,7 +155,7 @@ test.each(['snapshot', 'commit'])('a broker that is sent a later %s serves nothi
   await pair.untilLogged(`the controller's metadata ${NEWER}`);
   await pair.world.run(500);
   expect(pair.machine.broker?.readiness()).toEqual({ ready: false, reason: expect.stringContaining(NEWER) });
-  expect(contentsOf(pair.machine.disk, LOG_DIRECTORY)).toEqual({});
+  expect(Object.keys(contentsOf(pair.machine.disk, LOG_DIRECTORY))).toEqual([`${LOG_DIRECTORY}/.boot`]);
 });
 
 test('a controller does not rebuild the metadata over a later copy', async () => {

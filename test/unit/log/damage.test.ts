@@ -29,6 +29,14 @@ function append(benches: readonly Bench[], batch: Buffer, epoch = 0): void {
   }
 }
 
+/** Changes that many bytes of the batch that holds the offset. */
+function rot(bench: Bench, offset: number, count = 1): void {
+  const path = bench.files('.log').findLast((each) => Number(each.slice(-24, -4)) <= offset) as string;
+  const bytes = bench.disk.readFile(path) as Buffer;
+  const batch = splitBatches(bytes).findLast((each) => baseOffsetOf(each) <= offset) as Buffer;
+  for (const index of upTo(count)) bench.disk.corrupt(path, batch.byteOffset - bytes.byteOffset + 30 + index);
+}
+
 async function filled(count: number): Promise<Bench[]> {
   const benches = await replicas(count);
   for (const offset of upTo(40)) append(benches, batchOf([`value ${offset % 10}`]));
@@ -155,6 +163,41 @@ test('the only copy tells of the first segments that it has lost, and not of tho
   expect([lossesOf(bench), lossesOf(retained)]).toEqual([[{ firstOffset: 0, nextOffset: 13 }], []]);
 });
 
+test('with a sync for each write, zeroes after a mere crash are damage, and no torn tail', async () => {
+  const [bench] = await filled(1);
+  await bench.restart('crash', () => overwrite(bench.disk, bench.files('.log')[0], Buffer.alloc(256), 256));
+  await bench.mend([], { minIsr: 1, syncsEachWrite: true });
+  expect([bench.log.endOffset, await offsetsOf(bench)]).toEqual([40, upTo(40).toSpliced(3, 4)]);
+});
+
+test.each([BatchField.baseOffset + 7, BatchField.length + 3, BatchField.lastOffsetDelta, BatchField.recordCount + 1])(
+  'after a crash, damage at byte %i of the last batch leaves the end offset as it was',
+  async (byte) => {
+    const [bench] = await filled(1);
+    await bench.restart('crash', () => bench.disk.corrupt(bench.files('.log').at(-1) as string, byte));
+    await bench.mend();
+    expect(bench.log.endOffset).toBe(40);
+  },
+);
+
+test('the last batch of an epoch is repaired from a log that lacks the next epoch', async () => {
+  const [bench, other] = await filled(2);
+  append([bench], batchOf(['of a new epoch']), 1);
+  await bench.restart('crash', () => rot(bench, 39));
+  await bench.mend([other]);
+  expect([await offsetsOf(bench), bench.log.epochAt(39), lossesOf(bench)]).toEqual([upTo(41), 0, []]);
+});
+
+test('a repair does not make a lost head look like retention', async () => {
+  const [bench] = await filled(1);
+  await bench.restart('crash', async () => {
+    rot(bench, 20);
+    await bench.done(bench.disk.remove(bench.files('.log')[0]));
+  });
+  await bench.mend();
+  expect(bench.log.lostHead).toBe(true);
+});
+
 /** Flips a bit, zeroes or garbles a page, shortens a file or removes it. */
 async function harm(bench: Bench, dice: Dice, mayLoseEnd: boolean): Promise<void> {
   const paths = bench.files('.log');
@@ -251,17 +294,55 @@ test.each(upTo(60))('a lost marker changes the fate of no transaction, seed %i',
   expect(await twin.readCommitted()).toEqual(expected);
 });
 
-test('a transaction whose marker is lost with all record of it is not shown as committed', async () => {
+test.each([true, false])('one damaged byte of a marker is undone (commits: %s)', async (commits) => {
   const twin = new Twin(await new Bench().open());
   const { bench } = twin;
-  twin.write(1, 'key', 'aborted');
-  twin.end(1, false);
-  twin.write(1, 'key', 'committed');
-  twin.end(1, true);
-  await bench.restart('crash', () => bench.disk.corrupt(bench.files('.log')[0], 160));
+  twin.write(1);
+  twin.end(1, commits);
+  twin.write(-1);
+  await bench.restart('crash', () => rot(bench, 1));
   await bench.mend();
-  bench.log.highWatermark = 4;
-  expect(await twin.readCommitted()).toEqual([{ offset: 2, key: 'key', value: 'committed' }]);
+  bench.log.highWatermark = 3;
+  expect([await twin.readCommitted(), lossesOf(bench)]).toEqual([twin.expectedRecords(0), []]);
+});
+
+test.each(['before', 'after'])(
+  'a transaction whose outcome is lost is aborted and reported, with the next %s the crash',
+  async (when) => {
+    const twin = new Twin(await new Bench().open());
+    const { bench } = twin;
+    const commitNext = () => {
+      twin.write(1, 'key', 'committed');
+      twin.end(1, true);
+    };
+    twin.write(1, 'key', 'aborted');
+    twin.end(1, false);
+    if (when === 'before') commitNext();
+    await bench.restart('crash', () => rot(bench, 1, 2));
+    await bench.mend();
+    if (when === 'after') commitNext();
+    bench.log.highWatermark = 4;
+    expect(await twin.readCommitted()).toEqual([{ offset: 2, key: 'key', value: 'committed' }]);
+    expect(lossesOf(bench)).toEqual([{ firstOffset: 0, nextOffset: 2 }]);
+  },
+);
+
+test('no marker is made up for a transaction whose own is damaged later, and sound elsewhere', async () => {
+  const [bench, other] = await replicas(2);
+  const twins = [new Twin(bench), new Twin(other)];
+  for (const twin of twins) {
+    for (const _ of upTo(20)) twin.write(1);
+    twin.end(1, true);
+  }
+  const zeroStart = (each: Bench) => overwrite(each.disk, each.files('.log')[0], Buffer.alloc(61), 78);
+  await other.restart('crash', () => zeroStart(other));
+  await bench.restart('crash', () => {
+    rot(bench, 20, 2);
+    zeroStart(bench);
+  });
+  await bench.mend([other]);
+  bench.log.highWatermark = 21;
+  expect((await twins[0].readCommitted()).map(({ offset }) => offset)).toEqual(upTo(20).toSpliced(1, 1));
 });
 
 test.each([

@@ -108,7 +108,7 @@ test("another topic's log under the same name is kept, and taken back", async ()
   expect(await offsetsOf(bench)).toEqual(upTo(3));
   expect(await bench.done(bench.store.delete(other.topicId, 0))).toBe(true);
   await bench.scheduler.run(100);
-  expect(bench.disk.list('/logs').map(({ name }) => name)).toEqual(['orders-0']);
+  expect(bench.disk.list('/logs').map(({ name }) => name)).toEqual(['.boot', 'orders-0']);
 });
 
 test('files that are not logs are left alone, and open files stay bounded', async () => {

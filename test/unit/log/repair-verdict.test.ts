@@ -1,0 +1,54 @@
+import { expect, test } from 'vitest';
+import type { CopyAnswer, Wanted } from '../../../broker/log/damage/copies.ts';
+import { judgeRepair } from '../../../broker/replication/repair-verdict.ts';
+
+const batches = Buffer.alloc(0);
+const ANSWERS = {
+  sound: { kind: 'sound', batches },
+  damaged: { kind: 'damaged', untilOffset: 15 },
+  deleted: { kind: 'deleted', untilOffset: 30 },
+  absent: { kind: 'absent', isEmpty: false },
+  wiped: { kind: 'absent', isEmpty: true },
+  away: { kind: 'unknown' },
+  old: { kind: 'unsupported' },
+  unfit: { kind: 'unfit', batches, expiredOffset: 0, log: 'sound' },
+  unfitAndUnchecked: { kind: 'unfit', batches, expiredOffset: 0, log: 'being checked' },
+  unfitAndDamaged: { kind: 'unfit', batches, expiredOffset: 0, log: 'damaged' },
+  furtherAndDamaged: { kind: 'unfit', batches, expiredOffset: 50, log: 'damaged' },
+} satisfies Record<string, CopyAnswer>;
+type Names = (keyof typeof ANSWERS)[];
+
+test.each<[string, 'committed' | 'in doubt', Names, Names]>([
+  ['copy', 'committed', ['away'], ['sound']],
+  ['copy', 'committed', ['old', 'sound'], []],
+  ['wait', 'committed', ['damaged'], ['away']],
+  ['wait', 'committed', ['damaged'], ['old']],
+  ['lose', 'committed', ['damaged'], ['absent']],
+  ['lose', 'committed', [], []],
+  ['skip', 'committed', ['deleted'], []],
+  ['cut', 'committed', ['old'], []],
+  ['cut', 'committed', ['unfit'], ['away']],
+  ['wait', 'committed', ['unfitAndUnchecked'], []],
+  ['wait', 'committed', ['furtherAndDamaged'], []],
+  ['copy', 'committed', ['unfitAndDamaged'], []],
+  ['copy', 'committed', [], ['unfit']],
+  ['cut', 'in doubt', ['absent'], ['away']],
+  ['cut', 'in doubt', [], ['absent', 'wiped']],
+  ['lose', 'in doubt', [], ['wiped', 'wiped']],
+  ['lose', 'in doubt', [], ['damaged', 'absent']],
+])('%s, for records that are %s, if complete replicas say %j and others %j', (kind, standing, complete, others) => {
+  const wanted: Wanted = {
+    offset: 10,
+    endOffset: 20,
+    epoch: 0,
+    bytes: 1000,
+    compacted: { cleanOffset: 25, expiredOffset: 25 },
+    isKnownCommitted: standing === 'committed',
+    mayBeTorn: false,
+  };
+  const witnesses = [...complete, ...others].map((name, index) => ({
+    answer: ANSWERS[name],
+    isComplete: index < complete.length,
+  }));
+  expect(judgeRepair(wanted, witnesses, { minIsr: 2, syncsEachWrite: false }).kind).toBe(kind);
+});
