@@ -1,8 +1,11 @@
 import { type AdminClient, AdminError } from '../../broker/admin/client.ts';
-import type { ClusterObject } from '../caches.ts';
+import type { UserInfo } from '../../broker/admin/contract.ts';
+import type { ClusterObject, UserObject } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { recordEvent } from '../kube/events.ts';
+import { hasFinalizer } from '../kube/finalizer.ts';
 import { keyOf } from '../kube/objects.ts';
+import { subjectOf } from './plan.ts';
 
 /**
  * Deletes the users that were made for a User which is gone: one that was deleted while its Cluster was, or whose
@@ -19,17 +22,34 @@ export async function removeLeftoverUsers(context: Context, cluster: ClusterObje
 }
 
 async function reviewUsers(context: Context, cluster: ClusterObject, admin: AdminClient): Promise<void> {
-  for (const { name, managed, suspended } of await admin.users()) {
-    if (!managed) continue;
-    // Looked up after the brokers have answered. A User's status has the name before they hear of it.
-    const user = context.caches.usersOf(cluster.metadata).find(({ status }) => status?.username === name);
-    if (user === undefined) {
-      await admin.deleteUser(name);
-      const message = `Deleted the user ${name} with its ACLs and quotas, because its User is gone.`;
-      await recordEvent(context, 'Cluster', cluster, { type: 'Normal', reason: 'UserDeleted', message });
-    } else if (suspended && user.spec.paused) {
-      // Any other is let in again when it is declared, and so only with the credentials that it has by then.
-      await admin.putUser(name, { managed: true });
-    }
+  for (const user of await admin.users()) {
+    if (!user.managed) continue;
+    // Looked up after the brokers have answered, who hear of a user only once its User is known.
+    const verdict = judgeManagedUser(user, context.caches.usersOf(cluster.metadata));
+    if (verdict === 'admit') await admin.putUser(user.name, { managed: true });
+    if (verdict !== 'delete') continue;
+    await admin.deleteUser(user.name);
+    const message = `Deleted the user ${user.name} with its ACLs and quotas, because its User is gone.`;
+    await recordEvent(context, 'Cluster', cluster, { type: 'Normal', reason: 'UserDeleted', message });
   }
+}
+
+/** `admit` ends a suspension. `resources` are the Users of its Cluster. */
+export function judgeManagedUser(
+  { name, suspended }: Pick<UserInfo, 'name' | 'suspended'>,
+  resources: readonly UserObject[],
+): 'keep' | 'admit' | 'delete' {
+  const own = resources.find(({ status }) => status?.username === name);
+  if (own === undefined) {
+    // A User that is restored from a backup has no status, and its clients still hold the credentials.
+    const isRestored = resources.some(
+      ({ metadata, status }) =>
+        status?.username === undefined && [metadata.name, subjectOf(metadata.name)].includes(name),
+    );
+    return isRestored ? 'keep' : 'delete';
+  }
+  // Another program's finalizer may hold a User whose deletion the brokers have missed.
+  if (own.metadata.deletionTimestamp !== undefined) return hasFinalizer(own) ? 'keep' : 'delete';
+  // Any other is let in again when it is declared, and so only with the credentials that it has by then.
+  return suspended && own.spec.paused ? 'admit' : 'keep';
 }

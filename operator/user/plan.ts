@@ -37,7 +37,7 @@ export async function planUser(
 ): Promise<UserPlan> {
   const { listener, bootstrap, authority, suppliedCa } = entrance;
   const signing = listener.authentication === 'Certificate' ? authority : undefined;
-  const username = signing ? `CN=${name}` : name;
+  const username = signing ? subjectOf(name) : name;
   const certificate = signing && (await clientCertificate(signing, username, present));
   const password = signing ? undefined : passwordFrom(present);
   const ca = listener.secretName === undefined ? authority && trustOf(authority) : suppliedCa;
@@ -55,6 +55,11 @@ export async function planUser(
       managed: true,
     },
   };
+}
+
+/** The user's name, for a User that logs in by a certificate. */
+export function subjectOf(name: string): string {
+  return `CN=${name}`;
 }
 
 function passwordFrom({ password = '' }: Files): string {

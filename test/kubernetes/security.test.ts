@@ -285,22 +285,32 @@ test('a settled User causes no write, and no credential shows in a status, an ev
   for (const hidden of [(await secret('shop')).password, 'PRIVATE KEY']) expect(shown).not.toContain(hidden);
 });
 
-test('Users that are deleted while the operator is down lose their connections when it is back', async () => {
+test('Users that are deleted while the operator is down lose their connections when it is back, with or without a finalizer', async () => {
   const [, file = ''] = await mount('shop');
   const settings = (await secret('shop'))['librdkafka.properties']?.trim().split('\n');
   const writer = new Writer({ bootstrap: BOOTSTRAP, topic: 'orders', partitions: 2 }, 'shop', settings);
-  const till = await mount('till');
+  await namespace.apply(user('restored'));
+  const [till, restored] = [await mount('till'), await mount('restored')];
   await helm('upgrade', { values: { ...CONFINED, replicas: 0 } });
   await until(async () => expect(await operatorNamespace.names('pods')).toEqual([]));
+  await namespace.kubectl('patch', 'tmu/till', 'tmu/restored', '--type=merge', '-p', '{"metadata":{"finalizers":[]}}');
   await namespace.kubectl('delete', 'tmu', 'shop', 'till', '--wait=false');
+  // As from a backup: the User has no status, and its Secret no owner.
+  await namespace.kubectl('delete', 'tmu/restored', '--cascade=orphan');
+  await namespace.apply(user('restored'));
+  expect(await namespace.names('tmu')).toEqual(['User/restored', 'User/shop']);
   await writer.progress();
 
   await helm('upgrade');
-  await until(async () => expect(await namespace.names('tmu')).toEqual([]));
+  await until(async () => expect(await namespace.names('tmu')).toEqual(['User/restored']));
+  await until(async () => expect(await namespace.events('UserDeleted')).toEqual([expect.stringContaining('CN=till')]));
   await until(() => expect(writer.complaints.join('\n')).toMatch(/SASL authentication error/));
   for (const flags of [['-F', file], till]) {
     expect(await run('kcat', [...flags, '-L', '-m', '2'], { mayFail: true })).toMatchObject({ status: 1 });
   }
+  await namespace.condition('tmu/restored', 'SecretTaken');
+  expect(await produce(restored)).toMatchObject({ status: 0 });
+  await namespace.kubectl('delete', 'tmu/restored');
   await until(async () => expect(await namespace.names('networkpolicies')).toEqual([]));
 });
 
@@ -330,5 +340,6 @@ test('a User that is deleted after its Cluster holds nothing up, and is gone fro
   );
   const users = await new Brokers(namespace, 'events').ask(0, (admin) => admin.users());
   expect(users.map(({ name }) => name)).toEqual(['by-hand', 'kept', 'resting']);
-  expect(await namespace.events('UserDeleted')).toEqual([expect.stringContaining('the user plain ')]);
+  const deleted = (await namespace.events('UserDeleted')).map((message) => /the user (\S+)/.exec(message)?.[1]);
+  expect(deleted.sort()).toEqual(['CN=till', 'plain', 'restored']);
 });

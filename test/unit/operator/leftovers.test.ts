@@ -1,0 +1,31 @@
+import { expect, test } from 'vitest';
+import { judgeManagedUser } from '../../../operator/user/leftovers.ts';
+
+const DELETED = { paused: true, deletionTimestamp: 'now', finalizers: ['example.com/backup'] };
+
+const user = (username: string | undefined, { paused = false, ...metadata } = {}) => ({
+  metadata: { name: 'shop', ...metadata },
+  spec: { paused },
+  status: username && { username },
+});
+
+test.each([
+  ['its User is there', 'shop', [user('shop')], 'keep', 'keep'],
+  ['its User is paused', 'shop', [user('shop', { paused: true })], 'keep', 'admit'],
+  ['its User is gone', 'shop', [], 'delete', 'delete'],
+  ['its User has another way to log in', 'shop', [user('CN=shop')], 'delete', 'delete'],
+  ["another's finalizer holds its User", 'shop', [user('shop', DELETED)], 'delete', 'delete'],
+  [
+    'its User is being deleted',
+    'shop',
+    [user('shop', { ...DELETED, finalizers: ['tidemark.dev/delete-data'] })],
+    'keep',
+    'keep',
+  ],
+  ['its User was restored without a status', 'shop', [user(undefined)], 'keep', 'keep'],
+  ["a certificate's User was restored, and is paused", 'CN=shop', [user(undefined, { paused: true })], 'keep', 'keep'],
+  ['only another User has no status', 'till', [user(undefined)], 'delete', 'delete'],
+])('a managed user, when %s', (_, name, resources, whileActive, whileSuspended) => {
+  const verdicts = [false, true].map((suspended) => judgeManagedUser({ name, suspended }, resources));
+  expect(verdicts).toEqual([whileActive, whileSuspended]);
+});
