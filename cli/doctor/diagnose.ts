@@ -11,6 +11,7 @@ import { notes } from './notes.ts';
 import { longTransactions } from './open-transactions.ts';
 import { offlinePartitions, underMinIsr } from './partition-faults.ts';
 import { poorSpread } from './spread.ts';
+import { suspendedUsers } from './suspended-users.ts';
 import { differingDefaults } from './topic-defaults.ts';
 
 /** Root causes come before their symptoms, and a broker is blamed for one thing only, the deepest. */
@@ -24,6 +25,7 @@ export function diagnose(facts: Facts): Finding[] {
   if (findings.length === 0) findings.push(...leaderSkew(facts), ...unreadyResource(facts));
   return [
     ...findings,
+    ...suspendedUsers(facts),
     ...damageFaults(facts),
     ...poorSpread(facts),
     ...wrongClocks(facts),

@@ -7,6 +7,7 @@ import type {
   ReassignmentList,
   SurveyedBroker,
   TopicSummary,
+  UserInfo,
 } from '../../broker/admin/contract.ts';
 import type { Probe, Session } from '../connect/session.ts';
 import type { Place } from '../connect/target.ts';
@@ -27,6 +28,7 @@ export interface Facts {
   readonly layout?: LayoutInfo;
   readonly moves?: ReassignmentList;
   readonly transactions?: readonly OpenTransaction[];
+  readonly users?: readonly UserInfo[];
   readonly kubernetes?: {
     readonly notReady: string | undefined;
     readonly pods: Readonly<Record<number, string | undefined>>;
@@ -41,7 +43,7 @@ export async function gatherFacts(session: Session): Promise<Facts> {
   return { place: session.place, probes, ...fromBrokers, kubernetes };
 }
 
-/** Also waits a while for brokers that are still looking through large volumes, where a loss may be recorded. */
+/** Also reads the users, and waits a while for brokers that still look through large volumes for a recorded loss. */
 export async function gatherWholeFacts(session: Session): Promise<Facts> {
   let facts = await gatherFacts(session);
   for (
@@ -51,7 +53,8 @@ export async function gatherWholeFacts(session: Session): Promise<Facts> {
   ) {
     facts = { ...facts, survey: (await session.read((admin) => admin.survey())).brokers };
   }
-  return facts;
+  if (!facts.cluster.servedBy.registered) return facts;
+  return { ...facts, users: await session.read((admin) => admin.users()) };
 }
 
 function askBrokers(session: Session): Promise<Omit<Facts, 'place' | 'probes'>> {

@@ -10,6 +10,7 @@ type FindingCode =
   | 'FollowerLagging'
   | 'PartitionsOffline'
   | 'UnderMinIsr'
+  | 'UsersSuspended'
   | 'RecordsLost'
   | 'DamageUnrepaired'
   | 'ReplicasShareNode'

@@ -10,7 +10,10 @@ import { Metadata } from '../../../broker/protocol/messages/metadata.ts';
 import { SaslHandshake } from '../../../broker/protocol/messages/sasl.ts';
 import { AlterUserScramCredentials } from '../../../broker/protocol/messages/scram-credentials.ts';
 import { createAuthority, issueCertificate } from '../../../broker/security/certificates/issue.ts';
+import type { Finding } from '../../../cli/doctor/finding.ts';
+import { spawnTidemark } from '../../support/command-line.ts';
 import { eventually } from '../../support/eventually.ts';
+import { finished } from '../../support/finished.ts';
 import { ask, ConnectionClosed, WireClient } from '../../support/wire-client.ts';
 import { WireTopic } from '../../support/wire-topic.ts';
 import { errorsIn } from './guarded-apis.ts';
@@ -42,6 +45,19 @@ async function loggedIn(attempt: Attempt) {
 }
 
 const describe = async (client: WireClient) => errorsIn(await client.send(Metadata, { topics: [{ name: 't' }] }));
+
+async function doctorsErrors(): Promise<string[]> {
+  const access = [
+    '--url',
+    `http://127.0.0.1:${broker.ports.ADMIN}`,
+    '--token-file',
+    join(broker.directory, 'logs/admin.token'),
+  ];
+  const { stdout } = await finished(spawnTidemark(['doctor', '-o', 'json', ...access]), { mayFail: true });
+  return (JSON.parse(stdout).findings as Finding[]).flatMap(({ severity, cause }) =>
+    severity === 'error' ? cause : [],
+  );
+}
 
 test.each(MECHANISMS)('%s logs in after either handshake, and a wrong password does not', async (mechanism) => {
   for (const handshakeVersion of [0, 1]) {
@@ -138,8 +154,10 @@ test('under a new cluster secret, a managed user is let in only once it is decla
   await expect(logIn(await open(), { name: 'eve', mechanism: 'PLAIN' })).rejects.toThrow(ConnectionClosed);
   await expect(open('SSL', pair).then(describe)).rejects.toThrow();
   await loggedIn({ name: 'ann' });
+  expect(await doctorsErrors()).toEqual(['2 users cannot log in: CN=eve and eve']);
 
   for (const name of ['eve', 'CN=eve']) await broker.access.putUser(name, { managed: true });
+  expect(await doctorsErrors()).toEqual([]);
   await loggedIn({ name: 'eve' });
   expect(await describe(await open('SSL', pair))).toEqual([]);
   for (const name of ['eve', 'CN=eve']) await broker.access.deleteUser(name);
