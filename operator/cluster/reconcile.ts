@@ -6,13 +6,14 @@ import { isRejection } from '../kube/api.ts';
 import { recordEvent } from '../kube/events.ts';
 import { setFinalizer } from '../kube/finalizer.ts';
 import type { ObjectName } from '../kube/objects.ts';
-import { notReady, PAUSED, type Report, writeStatus } from '../kube/status.ts';
+import { conditionOf, notReady, PAUSED, type Report, writeStatus } from '../kube/status.ts';
 import { readCluster } from '../metrics/cluster-figures.ts';
 import { removeLeftoverUsers } from '../user/leftovers.ts';
 import { UnusableCertificate } from './certificates.ts';
 import { converge } from './converge.ts';
 import { finalizeCluster } from './finalize.ts';
 import { healthFields } from './health.ts';
+import { lossVerdict } from './losses.ts';
 import { NameTaken } from './name-taken.ts';
 import { names } from './names.ts';
 import { serviceDomain } from './plan.ts';
@@ -35,12 +36,19 @@ export async function reconcileCluster(context: Context, name: ObjectName): Prom
     return CHANGING_POLL_MS;
   }
   const cluster = await setFinalizer(api, caches.clusters, cached, cached.spec.deletionPolicy === 'Delete');
-  const [outcome] = await Promise.allSettled([
+  const read = admins.call(name, readCluster);
+  const [outcome, reading] = await Promise.allSettled([
     reportOn(context, cluster),
-    metrics.observeCluster(name, () => admins.call(name, readCluster)),
+    read,
+    metrics.observeCluster(name, () => read),
   ]);
   if (outcome.status === 'rejected') throw outcome.reason;
-  const report = outcome.value;
+  const survey = reading.status === 'fulfilled' ? reading.value.survey : undefined;
+  // It has no part in Ready, since no change of the spec brings records back.
+  const Intact = lossVerdict(survey, conditionOf(cluster, 'Intact'));
+  const report: Report<ClusterStatus> = Intact
+    ? { ...outcome.value, conditions: { ...outcome.value.conditions, Intact } }
+    : outcome.value;
   await writeStatus(context, caches.clusters, cluster, report);
   const isNewSpec = cluster.status?.observedGeneration !== cluster.metadata.generation;
   const warning = isNewSpec ? openListenerWarning(cluster.spec) : undefined;

@@ -34,6 +34,14 @@ test('the status and doctor say that one node holds every replica', async () => 
   expect((await kubectlPlugin(namespace.name, 'doctor')).stdout).toContain('The node node1 runs brokers 0 and 1.');
 });
 
+test('the status says that records were lost, and the Cluster stays ready', async () => {
+  await namespace.condition('tmc/events', 'Intact', 'Intact');
+  const lost = '/var/lib/tidemark/logs/orders-3/00000000000000000040.00000000000000000056.lost.damaged';
+  await namespace.kubectl('exec', 'events-1', '--', 'touch', lost);
+  await namespace.condition('tmc/events', 'RecordsLost', 'Intact', /^Records of orders-3 were damaged/);
+  await namespace.condition('tmc/events', 'Running');
+});
+
 test('a zone that comes late is taken up', async () => {
   const zones = async () => (await brokers.ask(0, (admin) => admin.brokers())).map(({ zone }) => zone);
   expect(await zones()).toEqual([null, null]);
