@@ -1,5 +1,5 @@
 import type { TopicClient } from './kafka.ts';
-import { EARLIEST, type Isolation, offsetsAt, type Positions, RecordReader } from './reader.ts';
+import { EARLIEST, type Isolation, LATEST, offsetsAt, type Positions, RecordReader } from './reader.ts';
 
 /** A number below zero counts records back from the end. */
 export type Start = 'beginning' | 'end' | bigint | Date;
@@ -15,14 +15,19 @@ export async function startsOf(
   isolation: Isolation,
 ): Promise<Positions> {
   if (from === 'end') return ends;
-  const timestamp = from instanceof Date ? BigInt(from.getTime()) : EARLIEST;
-  const found = await offsetsAt(client, [...ends.keys()], timestamp, isolation);
-  if (typeof from === 'bigint' && from < 0n) return startsOfLast(client, -from, { firsts: found, ends }, isolation);
+  const lookUp = (timestamp: bigint): Promise<Positions> =>
+    offsetsAt(client, [...ends.keys()], timestamp, 'uncommitted');
+  if (typeof from === 'bigint' && from < 0n) {
+    return startsOfLast(client, -from, { firsts: await lookUp(EARLIEST), ends }, isolation);
+  }
+  // An offset or a time may lie behind an open transaction, where `ends` stop.
+  const logEnds = await lookUp(LATEST);
+  const found = await lookUp(from instanceof Date ? BigInt(from.getTime()) : EARLIEST);
   const startOf = (first: bigint, end: bigint): bigint => {
     if (typeof from !== 'bigint') return first < 0n ? end : first;
     return max(first, min(from, end));
   };
-  return new Map([...ends].map(([partition, end]) => [partition, startOf(found.get(partition) ?? 0n, end)]));
+  return new Map([...logEnds].map(([partition, end]) => [partition, startOf(found.get(partition) ?? 0n, end)]));
 }
 
 /** Markers, aborted records and compaction's gaps take up offsets too, so it reads backwards and counts. */

@@ -54,9 +54,13 @@ test('it prints what is committed, and its group waits at a transaction that is 
   expect(await consume('mixed -e --from -2')).toBe('b c');
   expect(await consume('mixed -e --from -4')).toBe('a b c');
   expect(await consume('mixed -e --from end -g late')).toBe('');
+  expect(await consume(`mixed -e --from ${openOffset + 1} -g exact`)).toBe('');
+  expect(await consume('mixed -e --from 2999-01-01 -g future')).toBe('');
 
   await other.end('commit');
   for (const group of ['audit', 'late']) expect(await consume(`mixed -e -g ${group}`)).toBe('open behind');
+  expect(await consume('mixed -e -g exact')).toBe('behind');
+  expect(await consume('mixed -e -g future')).toBe('');
   expect(await committed('audit')).toEqual([await topic.endOffset()]);
 });
 
