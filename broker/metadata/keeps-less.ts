@@ -37,6 +37,12 @@ export function keepsLess(key: string, before: string, after: string): boolean {
   return own(KEEPS_LESS, key)?.(before, after) ?? false;
 }
 
+/** What the broker setting decides, in all its spellings. Undefined if that has no bearing on how long data lasts. */
+export function lifetimeKeyOf(brokerKey: string): string | undefined {
+  const key = own(TOPIC_DEFAULT_SETTINGS, brokerKey)?.topicKey ?? brokerKey;
+  return own(KEEPS_LESS, key) && key;
+}
+
 /** A setting that is left out, and stays all the same. */
 export interface KeptSetting {
   readonly key: string;

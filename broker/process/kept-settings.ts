@@ -16,8 +16,11 @@ export function keptSettingsFile(config: BrokerConfig): string {
 
 /** The settings in `file`, which an earlier start wrote, that `wanted` leaves out and that must stay. */
 export function keptFromLastStart(file: string, wanted: ConfigValues): KeptSetting[] {
-  if (!existsSync(file)) return [];
-  return keptBrokerSettings(validOnes(parseProperties(readText(file), file)), validOnes(wanted));
+  return keptBrokerSettings(settingsOfLastStart(file), validOnes(wanted));
+}
+
+export function settingsOfLastStart(file: string): ConfigValues {
+  return existsSync(file) ? validOnes(parseProperties(readText(file), file)) : {};
 }
 
 /** The defaults for topics need no record here, since they are part of the metadata. */

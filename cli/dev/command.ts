@@ -4,10 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { AdminClient } from '../../broker/admin/client.ts';
 import type { ClusterInfo } from '../../broker/admin/contract.ts';
 import { slowPathsNotice } from '../../broker/host/slow-paths.ts';
-import type { ConfigValues } from '../../broker/metadata/image.ts';
-import { explainKept, keptBrokerSettings, valuesOf } from '../../broker/metadata/keeps-less.ts';
 import { lockDirectory } from '../../broker/process/directory-lock.ts';
-import { keptFromLastStart } from '../../broker/process/kept-settings.ts';
 import { formatProperties } from '../../broker/process/properties.ts';
 import { readOrCreateSecret } from '../../broker/process/secret-file.ts';
 import { FileStore } from '../../broker/store/adapters/file-store.ts';
@@ -16,6 +13,7 @@ import { describeProblems } from '../../crds/problems.ts';
 import { applyTopic } from '../../operator/topic/apply.ts';
 import { localTarget } from '../connect/local.ts';
 import { whenAskedToStop } from '../signals.ts';
+import { settingsToKeep } from './kept-settings.ts';
 import { brokerConfigFile, type DevOptions, Layout } from './layout.ts';
 import { readResources, type TopicResource } from './resource-files.ts';
 import { SupervisedBroker } from './supervised-broker.ts';
@@ -66,14 +64,6 @@ export async function dev(options: DevOptions): Promise<void> {
     Promise.all(brokers.map((each) => each.stop())),
   );
   process.exit(0);
-}
-
-/** Of the Clusters' settings and the last start's, those without which records or offsets could go sooner. */
-function settingsToKeep(directory: string, given: ConfigValues, ofClusters: ConfigValues): ConfigValues {
-  const declared = valuesOf(keptBrokerSettings(ofClusters, given));
-  const kept = keptFromLastStart(brokerConfigFile(directory, 0), { ...given, ...declared });
-  for (const setting of kept) console.error(`--set ${setting.key} is missing: ${explainKept(setting)}.`);
-  return { ...declared, ...valuesOf(kept) };
 }
 
 async function prepare(admins: readonly AdminClient[], topics: readonly TopicResource[]): Promise<void> {

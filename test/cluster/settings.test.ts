@@ -242,6 +242,14 @@ describe('a new start of tidemark dev', () => {
     await restart();
     expect(await inForce(TOPIC, 'patched')).toMatchObject({ 'retention.ms': '5000' });
   });
+
+  test('takes the value that a Cluster writes out for a setting which has stayed', async () => {
+    writeFileSync(file, resource('Cluster', 'brokers: 1, storage: {size: 1Gi}, config: {log.roll.hours: 1000}'));
+    await restart();
+    writeFileSync(file, resource('Cluster', 'brokers: 1, storage: {size: 1Gi}, config: {log.roll.ms: 7d}'));
+    expect(await restart()).not.toContain('log.roll');
+    expect(await inForce(TOPIC, 'patched')).toMatchObject({ 'segment.ms': '604800000' });
+  });
 });
 
 test('a broker that is started without a setting keeps it, if its reset would keep less', async () => {
