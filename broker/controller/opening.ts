@@ -8,7 +8,7 @@ import type { LeaseHolder } from '../store/object-store.ts';
 import type { BrokerSession } from './broker-session.ts';
 import type { ControllerContext } from './context.ts';
 import { changeBrokers } from './decisions/brokers.ts';
-import { publishTopicDefaults } from './decisions/configs.ts';
+import { defaultsNeedingAgreement, publishTopicDefaults } from './decisions/configs.ts';
 import { Plan } from './decisions/plan.ts';
 import { missingWitnesses, type Opening, planRebuild, type Witness } from './decisions/rebuild.ts';
 
@@ -84,4 +84,6 @@ function takeUpTopicDefaults(plan: Plan, { host, config }: Pick<ControllerContex
   for (const kept of publishTopicDefaults(plan, config)) {
     host.logger.warn({ remedy: explainKept(kept) }, "a default for topics is missing from this broker's settings");
   }
+  const keys = defaultsNeedingAgreement(plan, config);
+  if (keys.length > 0) host.logger.info({ keys }, 'defaults that keep less apply once every broker has them');
 }

@@ -3,12 +3,14 @@ import { encodeSnapshot } from '../metadata/commits.ts';
 import { type ClusterImage, isActive } from '../metadata/image.ts';
 import { ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
 import type { HeadLoss, MetadataStore } from '../store/metadata-store.ts';
+import { agreedDefaultKeys } from './agreed-defaults.ts';
 import { Balancer } from './balance/balancer.ts';
 import type { BrokerSession } from './broker-session.ts';
 import { type CommitListener, CommitLoop } from './commit-loop.ts';
 import type { ControllerContext } from './context.ts';
 import { answerRequest } from './decisions/answer-request.ts';
 import { changeBrokers } from './decisions/brokers.ts';
+import { defaultsNeedingAgreement, publishTopicDefaults } from './decisions/configs.ts';
 import { returnLeaders } from './decisions/elect-on-request.ts';
 import type { Plan } from './decisions/plan.ts';
 import type { Opening } from './decisions/rebuild.ts';
@@ -113,6 +115,10 @@ export class Reign implements CommitListener {
 
   review(plan: Plan): void {
     changeBrokers(plan, reviewMembership(plan.image, this.#sessions, this.#liveness));
+    const { config } = this.#context;
+    if (defaultsNeedingAgreement(plan, config).length > 0) {
+      publishTopicDefaults(plan, config, agreedDefaultKeys(plan.image, this.#sessions));
+    }
   }
 
   onCommitted(previousHash: string, text: string, plan: Plan, durationMs: number): void {

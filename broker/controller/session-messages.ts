@@ -1,5 +1,5 @@
 import type { ChainPosition } from '../metadata/chain-position.ts';
-import type { BrokerState, PartitionId } from '../metadata/image.ts';
+import type { BrokerState, ConfigValues, PartitionId } from '../metadata/image.ts';
 import type { PeerCall } from '../peer/calls.ts';
 import type { Outcome } from '../protocol/error-codes.ts';
 import type { ShrinkReason } from './events.ts';
@@ -16,6 +16,8 @@ export interface Hello {
   /** The cluster that the broker's volume belongs to, if any. */
   readonly clusterId: string | null;
   readonly position: ChainPosition;
+  /** What its own settings give topics, by topic key. A broker of release 0.1.0 does not tell. */
+  readonly topicDefaults?: ConfigValues;
 }
 
 /** All that a broker can add to a rebuild of the metadata. */

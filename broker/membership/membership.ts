@@ -2,6 +2,7 @@ import type { ControllerContext } from '../controller/context.ts';
 import type { Registration, ReplicaReport, ToBroker, VolumeReport } from '../controller/session-messages.ts';
 import { within } from '../host/clock.ts';
 import type { Host } from '../host/host.ts';
+import { topicDefaultsOf } from '../metadata/broker-config.ts';
 import { compareAge, positionOf } from '../metadata/chain-position.ts';
 import { applyCommit, decodeSnapshot, encodeSnapshot } from '../metadata/commits.ts';
 import type { BrokerState, ClusterImage } from '../metadata/image.ts';
@@ -93,7 +94,8 @@ export class Membership implements SessionHandler {
     const clusterId = this.#volumeClusterId ?? (image.clusterId || null);
     const registration = { ...this.#member.registration, newestFormat: FORMAT };
     this.#session = 'opened';
-    this.link.send({ type: 'hello', registration, clusterId, position: positionOf(image) });
+    const topicDefaults = topicDefaultsOf(this.#context.config.explicit);
+    this.link.send({ type: 'hello', registration, clusterId, position: positionOf(image), topicDefaults });
     this.#beat();
   }
 

@@ -22,7 +22,7 @@ export function differingDefaults(facts: Facts): Finding[] {
       cause: "The brokers' settings give topics different defaults",
       evidence: [
         ...evidence,
-        "The controller's values hold, so a failover can change them, and delete records sooner.",
+        "The controller's values hold, so a failover can change them. One that keeps less waits until all agree.",
       ],
       remedies: [
         { advice: 'Give every broker the same settings. If a rolling restart is changing them, wait for it.' },

@@ -1,7 +1,14 @@
 import { type BrokerConfig, topicDefaultsOf, validateDynamicBrokerConfig } from '../../metadata/broker-config.ts';
 import { ALL_BROKERS, type ConfigValues, replicationFactor, topicNamed } from '../../metadata/image.ts';
 import { checkInternalConfig, withRequiredSettings } from '../../metadata/internal-topics.ts';
-import { inBrokerSpelling, type KeptSetting, keptTopicSettings, valuesOf } from '../../metadata/keeps-less.ts';
+import {
+  inBrokerSpelling,
+  type KeptSetting,
+  keepsLess,
+  keptTopicSettings,
+  topicDefault,
+  valuesOf,
+} from '../../metadata/keeps-less.ts';
 import { minInSyncReplicas, validateTopicConfig } from '../../metadata/topic-config.ts';
 import { INTERNAL_TOPICS } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
@@ -25,19 +32,35 @@ export function configureTopic(plan: Plan, { name, ...change }: TopicConfigChang
 }
 
 /**
- * The defaults are the dynamic settings over the controller's own. One that both leave out stays if a reset would keep
- * less, since a new controller may merely have been started without it. It returns those. `resets` are the topic keys
- * that somebody has asked to reset.
+ * The defaults are the dynamic settings over the controller's own. A failover must delete nothing, so where its own
+ * would keep less, or lack one whose reset would, the present default stays. It returns those that are lacking.
+ * `meant` are the topic keys that may keep less, because somebody has reset them or all brokers agree on them.
  */
-export function publishTopicDefaults(plan: Plan, own: BrokerConfig, resets: readonly string[] = []): KeptSetting[] {
+export function publishTopicDefaults(plan: Plan, own: BrokerConfig, meant: readonly string[] = []): KeptSetting[] {
+  const present = plan.image.topicDefaults;
   const given = { ...topicDefaultsOf(own.explicit), ...dynamicTopicDefaults(plan) };
-  const kept = keptTopicSettings(plan.image.topicDefaults, given, {}).filter(({ key }) => !resets.includes(key));
-  const config = { ...given, ...valuesOf(kept) };
+  const kept = keptTopicSettings(present, given, {}).filter(({ key }) => !meant.includes(key));
+  const config: Record<string, string> = { ...given, ...valuesOf(kept) };
+  for (const key of defaultsNeedingAgreement(plan, own).filter((it) => !meant.includes(it))) {
+    const value = present[key];
+    if (value === undefined) delete config[key];
+    else config[key] = value;
+  }
   shieldInternalTopics(plan, config);
   if (!sameValues(config, plan.image.topicDefaults)) {
     reconfigure(plan, [...plan.image.topics.keys()], () => plan.draft.add({ type: 'topicDefaults', config }));
   }
   return kept.map(inBrokerSpelling);
+}
+
+/** The topic keys whose default the controller's own settings would change so that topics keep less. */
+export function defaultsNeedingAgreement(plan: Plan, own: BrokerConfig): string[] {
+  const { topics, topicDefaults } = plan.image;
+  if (topics.size === 0) return [];
+  const dynamic = dynamicTopicDefaults(plan);
+  return Object.entries(topicDefaultsOf(own.explicit))
+    .filter(([key, value]) => !(key in dynamic) && keepsLess(key, topicDefault(key, topicDefaults) ?? value, value))
+    .map(([key]) => key);
 }
 
 function dynamicTopicDefaults({ image }: Plan): ConfigValues {

@@ -29,7 +29,7 @@ export function referencePage(): string {
   return `${[
     INTRODUCTION,
     '## Topic settings',
-    "A change takes effect at once. A topic that does not set a key takes the value of the broker setting in the second column. Set that for the whole cluster, with no restart, in `spec.config` or by `kafka-configs --broker-defaults`. Failing that, the controller's own configuration gives it. One that a new controller lacks stays [if its reset would keep less](operations.md#settings-that-are-left-out).",
+    "A change takes effect at once. A topic that does not set a key takes the value of the broker setting in the second column. Set that for the whole cluster, with no restart, in `spec.config` or by `kafka-configs --broker-defaults`. Failing that, the controller's own configuration gives it. There, a value that keeps less than the one in force applies once every broker has been started with it, and one that a new controller lacks stays [if its reset would keep less](operations.md#settings-that-are-left-out).",
     topicTable(TOPIC_SETTINGS, 'meaning'),
     '## Broker settings',
     'A broker reads these when it starts. `sasl.enabled.mechanisms` and the `ssl.` keys can also be [set for one listener](security.md#listeners).',
