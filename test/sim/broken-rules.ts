@@ -95,6 +95,7 @@ export const BROKEN_GROUP_RULES: Record<string, Breakage> = {
     file: 'groups/group-table.ts',
     sound: 'errorCode === ErrorCode.NONE ? journal.acknowledged() : Promise.resolve(errorCode)',
     broken: 'Promise.resolve(errorCode)',
+    firstSeed: 164,
   },
   'coordinator-loads-the-whole-log': {
     file: 'coordination/read-state.ts',

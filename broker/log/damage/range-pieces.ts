@@ -57,6 +57,9 @@ export class RangePieces {
       if (verdict.kind === 'copy') {
         this.#stampEpochs(verdict.batches, wanted);
         const nextOffset = this.#endOfCopy(verdict.batches, wanted);
+        // Where the log's last batch ended was a guess. The other replica has it, and nothing follows it here.
+        const isGuessed = to.offset > this.#vouchedOffset && to.offset === this.#content.endOffset;
+        if (nextOffset === undefined && isGuessed && isFirst) return yield { kind: 'cut' };
         if (nextOffset === undefined) {
           await doubtNeighbours(this.#segment, range);
           return yield { kind: 'wait' };

@@ -79,11 +79,11 @@ test('a new coordinator reads several segments, and answers only once its high w
   void commit(801).catch(() => {});
   await world.until('the commit is not copied', () => replicas.every((each) => each?.log.endOffset === endOffset + 1));
   first.crash();
+  const heal = world.isolate(a, [b.name]);
   await world.until(
     'no coordinator takes over',
     () => [a, b].includes(coordinator()) && replicas.some((each) => each?.isLeader),
   );
-  const heal = world.isolate(a, [b.name]);
   expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.COORDINATOR_LOAD_IN_PROGRESS });
   heal();
   await world.run(1000);

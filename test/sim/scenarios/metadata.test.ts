@@ -128,7 +128,7 @@ test('a tombstone waits for its broker, also when the name is used again', async
       .list(LOG_DIRECTORY)
       .map(({ name }) => name)
       .sort(),
-  ).toEqual(['.metadata', 'meta.properties']);
+  ).toEqual(['.boot', '.metadata', '.time', 'meta.properties']);
 });
 
 test('snapshots replace each other, and a deleted chunk is written again', async () => {

@@ -180,6 +180,14 @@ test.each([BatchField.baseOffset + 7, BatchField.length + 3, BatchField.lastOffs
   },
 );
 
+test('a last batch whose count is lost too leaves no log waiting', async () => {
+  const [bench, other] = await filled(2);
+  append([bench, other], batchOf(['a', 'b', 'c']));
+  await bench.restart('crash', () => overwrite(bench.disk, bench.files('.log')[3], Buffer.alloc(50), BATCH_BYTES + 20));
+  await bench.mend([other]);
+  expect([bench.log.failed, await offsetsOf(bench), lossesOf(bench)]).toEqual([false, upTo(40), []]);
+});
+
 test('the last batch of an epoch is repaired from a log that lacks the next epoch', async () => {
   const [bench, other] = await filled(2);
   append([bench], batchOf(['of a new epoch']), 1);
