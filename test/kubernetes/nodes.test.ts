@@ -36,6 +36,8 @@ test('the status and doctor say that one node holds every replica', async () => 
 
 test('the status says that records were lost, and the Cluster stays ready', async () => {
   await namespace.condition('tmc/events', 'Intact', 'Intact');
+  // A log gets its folder with its first record.
+  await run('kcat', ['-P', '-b', brokers.bootstrap, '-t', 'orders', '-p', '3', '-X', 'acks=all'], { input: 'x' });
   const lost = '/var/lib/tidemark/logs/orders-3/00000000000000000040.00000000000000000056.lost.damaged';
   await namespace.kubectl('exec', 'events-1', '--', 'touch', lost);
   await namespace.condition('tmc/events', 'RecordsLost', 'Intact', /^Records of orders-3 were damaged/);
