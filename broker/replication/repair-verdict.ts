@@ -1,13 +1,20 @@
 import type { CopyAnswer, RepairVerdict, Wanted } from '../log/damage/copies.ts';
 
+/**
+ * - `complete`: it is in the ISR or eligible to lead, so it holds all that is committed.
+ * - `remembered`: it did, and may have lost some since.
+ */
+export type Standing = 'complete' | 'remembered' | 'out of sync';
+
 /** Another replica of the partition, and what it has said of the damaged offsets. */
 export interface Witness {
-  /** It is in the ISR or eligible to lead, so it holds all that is committed. */
-  readonly isComplete: boolean;
+  readonly standing: Standing;
   readonly answer: CopyAnswer;
 }
 
-export interface Durability {
+/** The replica that is damaged. */
+export interface Asker {
+  readonly standing: Standing;
   readonly minIsr: number;
   /** No write is acknowledged before it is synced. */
   readonly syncsEachWrite: boolean;
@@ -17,10 +24,10 @@ export interface Durability {
  * Decides what takes the place of damaged records. They are given up only when every other replica has said that it
  * lacks them, so a replica that is down is waited for. The log is cut only where nothing committed can be lost by it.
  */
-export function judgeRepair(wanted: Wanted, witnesses: readonly Witness[], durability: Durability): RepairVerdict {
+export function judgeRepair(wanted: Wanted, witnesses: readonly Witness[], asker: Asker): RepairVerdict {
   const answers = witnesses.map(({ answer }) => answer);
   for (const answer of answers) if (answer.kind === 'sound') return { kind: 'copy', batches: answer.batches };
-  const fromComplete = witnesses.flatMap(({ answer, isComplete }) => (isComplete ? answer : []));
+  const fromComplete = witnesses.flatMap(({ answer, standing }) => (standing === 'complete' ? answer : []));
   if (!wanted.isKnownCommitted && fromComplete.some(({ kind }) => kind === 'absent')) return { kind: 'cut' };
   if (fromComplete.some((answer) => answer.kind === 'unfit' && answer.log === 'sound')) return { kind: 'cut' };
   if (answers.some(({ kind }) => kind === 'unknown')) return { kind: 'wait' };
@@ -31,7 +38,10 @@ export function judgeRepair(wanted: Wanted, witnesses: readonly Witness[], durab
   // With no whole log to copy, records go before tombstones.
   for (const answer of answers) if (answer.kind === 'unfit') return { kind: 'copy', batches: answer.batches };
   for (const answer of answers) if (answer.kind === 'deleted') return { kind: 'skip', untilOffset: answer.untilOffset };
-  if (!wanted.isKnownCommitted && wasNeverAcknowledged(wanted, answers, durability)) return { kind: 'cut' };
+  if (!wanted.isKnownCommitted && wasNeverAcknowledged(wanted, witnesses, asker)) return { kind: 'cut' };
+  // No election waits for this replica, and the next leader will know whether the records were committed.
+  if (!wanted.isKnownCommitted && asker.standing === 'out of sync' && fromComplete.length === 0)
+    return { kind: 'wait' };
   const ends = answers.flatMap((answer) => (answer.kind === 'damaged' ? answer.untilOffset : []));
   return { kind: 'lose', untilOffset: Math.min(wanted.endOffset, ...ends) };
 }
@@ -42,9 +52,12 @@ function willBeFitToCopy(answer: CopyAnswer, { compacted }: Wanted): boolean {
 }
 
 /** For records that no replica has sound, after a crash. */
-function wasNeverAcknowledged({ mayBeTorn }: Wanted, answers: readonly CopyAnswer[], durability: Durability): boolean {
-  if (mayBeTorn && durability.syncsEachWrite) return true;
-  if (durability.minIsr < 2 || answers.some(({ kind }) => kind !== 'absent')) return false;
-  // A second replica would have had them. Empty ones may have lost their disks, and prove nothing against rot.
-  return mayBeTorn || answers.some((answer) => answer.kind === 'absent' && !answer.isEmpty);
+function wasNeverAcknowledged({ mayBeTorn }: Wanted, witnesses: readonly Witness[], asker: Asker): boolean {
+  if (mayBeTorn && asker.syncsEachWrite) return true;
+  if (asker.minIsr < 2 || witnesses.some(({ answer }) => answer.kind !== 'absent')) return false;
+  // A second member would have had them, so their absence proves it if no member can have lost anything.
+  const members = witnesses.filter(({ standing }) => standing === 'remembered');
+  const isIntact = ({ answer }: Witness): boolean =>
+    answer.kind === 'absent' && !answer.isEmpty && (asker.syncsEachWrite || !answer.mayHaveRebooted);
+  return mayBeTorn || (members.length > 0 && members.every(isIntact));
 }

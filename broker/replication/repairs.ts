@@ -1,9 +1,9 @@
 import type { CopyAnswer, CopyQuestion, RepairVerdict, Wanted } from '../log/damage/copies.ts';
 import type { LogStore } from '../log/log.ts';
-import type { PartitionId } from '../metadata/image.ts';
+import type { PartitionId, PartitionState } from '../metadata/image.ts';
 import { isUnknownCall, type PeerCall, type PeerCalls } from '../peer/calls.ts';
 import type { ReplicationContext } from './context.ts';
-import { judgeRepair, type Witness } from './repair-verdict.ts';
+import { judgeRepair, type Standing, type Witness } from './repair-verdict.ts';
 import type { Replica } from './replica.ts';
 
 /** The batches travel in base64. */
@@ -16,7 +16,7 @@ const LEAVING_WAIT_MS = 600_000;
 /** Each may hold a few MiB, and write a whole segment. */
 const MAX_PARALLEL_REPAIRS = 4;
 
-const GONE: Witness = { isComplete: false, answer: { kind: 'absent', isEmpty: true } };
+const GONE: Witness = { standing: 'out of sync', answer: { kind: 'absent', isEmpty: true } };
 
 /** Mends this broker's damaged logs with copies from the other replicas, and gives copies to those that ask. */
 export class Repairs {
@@ -68,17 +68,17 @@ export class Repairs {
   /** Asks one replica after another, those that are sure to be complete first, until one has a copy. */
   async #verdictOn(replica: Replica, wanted: Wanted): Promise<RepairVerdict> {
     const { state, minIsr, config } = replica;
-    const isComplete = (id: number): boolean => state.isr.includes(id) || state.elr.includes(id);
-    const others = state.replicas.filter((id) => id !== this.#context.brokerId);
-    const ids = others.toSorted((a, b) => Number(isComplete(b)) - Number(isComplete(a)));
-    const witnesses = ids.map((id): Witness => ({ isComplete: isComplete(id), answer: { kind: 'unknown' } }));
-    const judge = (): RepairVerdict =>
-      judgeRepair(wanted, witnesses, { minIsr, syncsEachWrite: config['flush.messages'] === 1 });
+    const { brokerId } = this.#context;
+    const asker = { standing: standingOf(brokerId, state), minIsr, syncsEachWrite: config['flush.messages'] === 1 };
+    const rank = (id: number): number => Number(standingOf(id, state) !== 'complete');
+    const ids = state.replicas.filter((id) => id !== brokerId).sort((a, b) => rank(a) - rank(b));
+    const witnesses = ids.map((id): Witness => ({ standing: standingOf(id, state), answer: { kind: 'unknown' } }));
+    const judge = (): RepairVerdict => judgeRepair(wanted, witnesses, asker);
     for (const [index, id] of ids.entries()) {
       const answer = await this.#ask(id, replica, wanted);
       const isGone = answer.kind === 'unknown' && this.#hasLeft(id, replica);
-      witnesses[index] = isGone ? GONE : { isComplete: isComplete(id), answer };
-      if (judge().kind !== 'wait') break;
+      witnesses[index] = isGone ? GONE : { standing: standingOf(id, state), answer };
+      if (answer.kind === 'sound') break;
     }
     const verdict = judge();
     // Who holds what was judged by that state.
@@ -111,4 +111,9 @@ export class Repairs {
     const { answer } = result;
     return 'batches' in answer ? { ...answer, batches: Buffer.from(answer.batches, 'base64') } : answer;
   }
+}
+
+function standingOf(brokerId: number, { isr, elr, remembered }: PartitionState): Standing {
+  if (isr.includes(brokerId) || elr.includes(brokerId)) return 'complete';
+  return remembered.includes(brokerId) ? 'remembered' : 'out of sync';
 }

@@ -36,7 +36,7 @@ export type CopyAnswer<Bytes = Buffer> =
   /** Up to there the log has no copy: that is damaged too, or was deleted on purpose. */
   | { readonly kind: 'damaged' | 'deleted'; readonly untilOffset: number }
   /** The log ends before the offset, or has other records there. */
-  | { readonly kind: 'absent'; readonly isEmpty: boolean }
+  | { readonly kind: 'absent'; readonly isEmpty: boolean; readonly mayHaveRebooted?: boolean }
   /** It cannot tell now. */
   | { readonly kind: 'unknown' }
   /** Its release gives no copies. */
@@ -78,7 +78,9 @@ export async function answerCopy(
   if (damaged !== undefined) return { kind: 'damaged', untilOffset: damaged.to.offset };
   const agreed = content.epochs.endOf(epoch, content.endOffset);
   const hasEpoch = agreed.endOffset > offset && content.epochs.at(agreed.endOffset - 1) === epoch;
-  if (segment === undefined || !hasEpoch) return { kind: 'absent', isEmpty: content.endOffset === 0 };
+  if (segment === undefined || !hasEpoch) {
+    return { kind: 'absent', isEmpty: content.endOffset === 0, mayHaveRebooted: segment?.home.volume.mayHaveRebooted };
+  }
 
   await segment.loadIndex();
   const compacted = compactedOf(content);

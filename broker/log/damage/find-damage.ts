@@ -37,6 +37,8 @@ interface Run {
   readonly to: Boundary;
   readonly batches: number;
   readonly isCertain: boolean;
+  /** It lies within what a damaged header claims as its batch, which the file's end may have cut short. */
+  readonly mayBeContent?: boolean;
 }
 
 /** Reads all of a segment whose end and epochs are known. */
@@ -72,6 +74,9 @@ export async function findDamage(part: DamagedFile): Promise<DamagedRange[]> {
     runs.push(last);
     if (last.isCertain) certain = last;
   }
+  const firstContent = runs.findIndex(({ mayBeContent }) => mayBeContent);
+  const isTorn = firstContent > runs.indexOf(certain) && runs.at(-1)?.to.position !== fileBytes;
+  if (isTorn) runs.length = firstContent;
   const end = nextOffset === undefined ? undefined : { offset: nextOffset, position: fileBytes };
   if (end !== undefined) dropUnlessBefore(end, true);
   return runs.flatMap(({ to: from }, index) => {
@@ -103,14 +108,14 @@ async function nextRun(part: DamagedFile, last: Run, certainOffset: number): Pro
   }
   const minOffset = last.isCertain && claimed !== undefined ? claimed.offset : certainOffset + 1;
   // Either the length is damaged, or a crash tore the last batch and all that follows is its content.
-  const isTorn = claimed !== undefined && claimed.position > part.fileBytes && part.nextOffset === undefined;
-  const maxOffset = isTorn ? claimed.offset : (part.nextOffset ?? Number.MAX_SAFE_INTEGER);
+  const mayBeTorn = claimed !== undefined && claimed.position > part.fileBytes && part.nextOffset === undefined;
+  const maxOffset = part.nextOffset ?? Number.MAX_SAFE_INTEGER;
   // If a lone batch and the next disagree about offsets, the lone one may be the damaged one.
   let position = last.to.position + (last.isCertain || last.batches > 1 ? 1 : 0);
   for (; position + BATCH_HEADER_BYTES <= part.fileBytes; position += SEARCH_STEP_BYTES) {
     for (const candidate of await headersFrom(part, position, minOffset, maxOffset)) {
       const run = await runAt(part, candidate);
-      if (run !== undefined) return run;
+      if (run !== undefined) return { ...run, mayBeContent: mayBeTorn && run.from.offset !== claimed.offset };
     }
   }
   return undefined;

@@ -2,7 +2,7 @@ import type { Wanted } from '../../../broker/log/damage/copies.ts';
 import type { Log, LogConfig, LogStore } from '../../../broker/log/log.ts';
 import { openLogStore } from '../../../broker/log/log-directory.ts';
 import { nextOffsetOf } from '../../../broker/protocol/records/batch-header.ts';
-import { type Durability, judgeRepair } from '../../../broker/replication/repair-verdict.ts';
+import { judgeRepair } from '../../../broker/replication/repair-verdict.ts';
 import { Dice } from '../../sim/world/dice.ts';
 import { Scheduler, SimulatedProcess } from '../../sim/world/scheduler.ts';
 import { SimulatedDisk } from '../../sim/world/simulated-disk.ts';
@@ -85,16 +85,13 @@ export class Bench {
   }
 
   /** Finds all damage, and repairs it from the other logs as replication would. */
-  async mend(
-    others: readonly Bench[] = [],
-    durability: Durability = { minIsr: 1, syncsEachWrite: false },
-  ): Promise<void> {
+  async mend(others: readonly Bench[] = [], durability = { minIsr: 1, syncsEachWrite: false }): Promise<void> {
     const source = async (wanted: Wanted) => {
       const answers = await Promise.all(others.map((other) => other.log.copy(wanted)));
       return judgeRepair(
         wanted,
-        answers.map((answer) => ({ answer, isComplete: false })),
-        durability,
+        answers.map((answer) => ({ answer, standing: 'remembered' as const })),
+        { standing: 'remembered', ...durability },
       );
     };
     for (let round = 0; round < 100; round++) {

@@ -180,6 +180,29 @@ test.each([BatchField.baseOffset + 7, BatchField.length + 3, BatchField.lastOffs
   },
 );
 
+test('a damaged length before another damaged batch is no torn tail', async () => {
+  const [bench] = await replicas(1, 0, { 'segment.bytes': 10_000 });
+  bench.fill(10);
+  await bench.restart('crash', () => {
+    rot(bench, 3);
+    bench.disk.corrupt(bench.files('.log')[0], 2 * BATCH_BYTES + BatchField.length + 1);
+  });
+  await bench.mend();
+  expect(await offsetsOf(bench)).toEqual(upTo(10).toSpliced(2, 2));
+});
+
+test('batches within a record that a crash tore are not taken for the log’s own', async () => {
+  const [bench] = await replicas(1, 0, { 'segment.bytes': 10_000 });
+  const inner = batchOf(['inner']);
+  stampBatch(inner, 5, 0);
+  append([bench], batchOf(['first']));
+  append([bench], buildBatch({ records: [{ value: Buffer.concat([inner, Buffer.alloc(100, 1)]) }] }));
+  await bench.restart('crash', () =>
+    bench.done(bench.disk.open(bench.files('.log')[0]).truncate(bench.log.sizeBytes - 50)),
+  );
+  expect([bench.log.failed, bench.log.endOffset]).toEqual([false, 1]);
+});
+
 test('a last batch whose count is lost too leaves no log waiting', async () => {
   const [bench, other] = await filled(2);
   append([bench, other], batchOf(['a', 'b', 'c']));

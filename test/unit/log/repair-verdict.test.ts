@@ -9,6 +9,7 @@ const ANSWERS = {
   deleted: { kind: 'deleted', untilOffset: 30 },
   absent: { kind: 'absent', isEmpty: false },
   wiped: { kind: 'absent', isEmpty: true },
+  rebooted: { kind: 'absent', isEmpty: false, mayHaveRebooted: true },
   away: { kind: 'unknown' },
   old: { kind: 'unsupported' },
   unfit: { kind: 'unfit', batches, expiredOffset: 0, log: 'sound' },
@@ -33,22 +34,28 @@ test.each<[string, 'committed' | 'in doubt', Names, Names]>([
   ['copy', 'committed', ['unfitAndDamaged'], []],
   ['copy', 'committed', [], ['unfit']],
   ['cut', 'in doubt', ['absent'], ['away']],
-  ['cut', 'in doubt', [], ['absent', 'wiped']],
-  ['lose', 'in doubt', [], ['wiped', 'wiped']],
+  ['cut', 'in doubt', [], ['absent', 'absent']],
+  ['lose', 'in doubt', [], ['absent', 'rebooted']],
+  ['lose', 'in doubt', [], ['absent', 'wiped']],
   ['lose', 'in doubt', [], ['damaged', 'absent']],
-])('%s, for records that are %s, if complete replicas say %j and others %j', (kind, standing, complete, others) => {
-  const wanted: Wanted = {
-    offset: 10,
-    endOffset: 20,
-    epoch: 0,
-    bytes: 1000,
-    compacted: { cleanOffset: 25, expiredOffset: 25 },
-    isKnownCommitted: standing === 'committed',
-    mayBeTorn: false,
-  };
-  const witnesses = [...complete, ...others].map((name, index) => ({
-    answer: ANSWERS[name],
-    isComplete: index < complete.length,
-  }));
-  expect(judgeRepair(wanted, witnesses, { minIsr: 2, syncsEachWrite: false }).kind).toBe(kind);
-});
+])(
+  '%s, for records that are %s, if complete replicas say %j and remembered ones %j',
+  (kind, standing, complete, others) => {
+    const wanted: Wanted = {
+      offset: 10,
+      endOffset: 20,
+      epoch: 0,
+      bytes: 1000,
+      compacted: { cleanOffset: 25, expiredOffset: 25 },
+      isKnownCommitted: standing === 'committed',
+      mayBeTorn: false,
+    };
+    const witnesses = [...complete, ...others].map((name, index) => ({
+      answer: ANSWERS[name],
+      standing: index < complete.length ? ('complete' as const) : ('remembered' as const),
+    }));
+    expect(judgeRepair(wanted, witnesses, { standing: 'remembered', minIsr: 2, syncsEachWrite: false }).kind).toBe(
+      kind,
+    );
+  },
+);
