@@ -4,7 +4,7 @@ set -e
 
 # In this case npm links to its temporary clone, and then deletes it. The first variable marks an install from git.
 if [ -n "$_PACOTE_NO_PREPARE_" ] && [ "$npm_config_global" = true ] && [ "$npm_config_install_links" != true ]; then
-  echo 'To install Tidemark globally from git, run: npm install -g --install-links <url>' >&2
+  echo 'To install Tidemark globally from git, run npm pack <url>, and then npm install -g with the tarball.' >&2
   exit 1
 fi
 

@@ -153,6 +153,15 @@ test('kafka-reassign-partitions, kafka-leader-election and kafka-log-dirs', asyn
   );
 });
 
+test('kafka-metadata-quorum shows no progress for a broker that is gone', async () => {
+  await cluster.kill(2);
+  await eventually(async () => (await cluster.admin().cluster()).brokers.active === 2);
+  const table = await run('MetadataQuorumCommand', 'describe --replication');
+  expect(table).toMatch(/^2\s+\S+\s+-1\s+\d+\s+-1\s+-1\s+Follower/m);
+  expect(table.match(/^[01]\s+\S+\s+[1-9]\d*\s/gm)).toHaveLength(2);
+  await cluster.restart(2);
+});
+
 test('kafka-dump-log reads the segments, and finds their indexes sound', async () => {
   const topic = await create('dumped', [[0]], { 'segment.bytes': 1024 * 1024 });
   const startMs = Date.now();
@@ -197,12 +206,4 @@ test('kafka-dump-log reads the segments, and finds their indexes sound', async (
   index.writeInt32BE(index.readInt32BE(8) + 2, 8);
   writeFileSync(indexFile, index);
   await expect(dump(/\.index$/), 'a wrong entry would have been noticed').rejects.toThrow('Mismatches');
-});
-
-test('kafka-metadata-quorum shows no progress for a broker that is gone', async () => {
-  await cluster.kill(2);
-  await eventually(async () => (await cluster.admin().cluster()).brokers.active === 2);
-  const table = await run('MetadataQuorumCommand', 'describe --replication');
-  expect(table).toMatch(/^2\s+\S+\s+-1\s+\d+\s+-1\s+-1\s+Follower/m);
-  expect(table.match(/^[01]\s+\S+\s+[1-9]\d*\s/gm)).toHaveLength(2);
 });

@@ -120,11 +120,14 @@ test('installed from git without a compiler, it runs', async () => {
   expect(await noticesOfCluster(NODE_24, tidemark)).toEqual([expect.stringContaining('without its addon')]);
 });
 
-test('installed globally from git, it asks for the flag that npm needs, and then runs', async () => {
-  const install = (prefix: string) => ['npm', 'install', '--global', '--prefix', prefix, `git+file://${repository}`];
-  await expect(run(scratch, install(join(scratch, 'refused')))).rejects.toThrow('npm install -g --install-links');
+test('installed globally from git, it asks to be packed first, and then runs', async () => {
+  const url = `git+file://${repository}`;
+  const install = (prefix: string, what: string) =>
+    run(scratch, ['npm', 'install', '--global', '--prefix', prefix, what]);
+  await expect(install(join(scratch, 'refused'), url)).rejects.toThrow('npm pack <url>');
   const prefix = join(scratch, 'global-from-git');
-  await run(scratch, [...install(prefix), '--install-links']);
+  await run(scratch, ['npm', 'pack', url]);
+  await install(prefix, join(scratch, packed.filename));
   expect(await noticesOfCluster(NODE_20, join(prefix, 'bin/tidemark'))).toEqual([
     expect.stringContaining('runs without zstd-napi, so'),
   ]);
