@@ -54,10 +54,11 @@ function willBeFitToCopy(answer: CopyAnswer, { compacted }: Wanted): boolean {
 /** For records that no replica has sound, after a crash. */
 function wasNeverAcknowledged({ mayBeTorn }: Wanted, witnesses: readonly Witness[], asker: Asker): boolean {
   if (mayBeTorn && asker.syncsEachWrite) return true;
-  if (asker.minIsr < 2 || witnesses.some(({ answer }) => answer.kind !== 'absent')) return false;
+  if (asker.minIsr < 2) return false;
+  if (mayBeTorn && witnesses.every(({ answer }) => answer.kind === 'absent')) return true;
   // A second member would have had them, so their absence proves it if no member can have lost anything.
-  const members = witnesses.filter(({ standing }) => standing === 'remembered');
-  const isIntact = ({ answer }: Witness): boolean =>
+  const members = witnesses.filter(({ standing }) => standing !== 'out of sync');
+  const provesAbsence = ({ answer }: Witness): boolean =>
     answer.kind === 'absent' && !answer.isEmpty && (asker.syncsEachWrite || !answer.mayHaveRebooted);
-  return mayBeTorn || (members.length > 0 && members.every(isIntact));
+  return members.length > 0 && members.every(provesAbsence);
 }
