@@ -14,7 +14,7 @@ export interface Checkpoint {
   readonly firstOffset: number;
   readonly startOffset: number;
   readonly highWatermark: number;
-  /** If there are none, recovery reads the whole log, and `producers` are those from before it. */
+  /** If there are none, recovery reads the whole log, and takes from `producers` only what the batches cannot tell. */
   readonly segments: readonly SegmentSummary[];
   readonly epochs: readonly EpochEntry[];
   readonly producers: readonly ProducerState[];
@@ -59,10 +59,7 @@ export function outlineOf(content: LogContent, syncedOffset: number): LogOutline
   // Otherwise a lost head would look like retention from then on.
   const firstOffset = content.lostHead ? (content.missingFrom ?? 0) : (content.segments[0]?.baseOffset ?? startOffset);
   const highWatermark = Math.min(content.highWatermark, syncedOffset);
-  const [epochs, producers] = [
-    content.epochs.before(highWatermark),
-    content.producers.before(content.segments[0]?.baseOffset ?? startOffset),
-  ];
+  const [epochs, producers] = [content.epochs.before(highWatermark), content.producers.before(highWatermark)];
   return { firstOffset, startOffset, highWatermark, epochs, producers, cleaning, expiredOffset };
 }
 

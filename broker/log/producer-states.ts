@@ -159,6 +159,17 @@ export class ProducerStates {
     return [...this.#states.values()].flatMap((state) => stateBefore(state, offset) ?? []);
   }
 
+  /** Takes up the last batches of producers, as they were known before the log was read again, if it has since lost them. */
+  recall(known: readonly ProducerState[], endOffset: number): void {
+    for (const state of known) {
+      const [read, earlier] = [this.#states.get(state.id), stateBefore(state, endOffset)];
+      const isLater = (earlier?.batches.at(-1)?.nextOffset ?? 0) > (read?.batches.at(-1)?.nextOffset ?? 0);
+      if (earlier === undefined || !isLater || earlier.epoch < (read?.epoch ?? 0)) continue;
+      const { id, epoch, seenAtMs, batches } = earlier;
+      this.#states.set(id, { ...read, id, epoch, seenAtMs, batches });
+    }
+  }
+
   forgetIdle(isExpired: (seenAtMs: number) => boolean): void {
     for (const { id, seenAtMs } of this.#withoutTransaction()) if (isExpired(seenAtMs)) this.#states.delete(id);
   }

@@ -1,13 +1,14 @@
 import { leaderEpochOf } from '../protocol/records/batch-header.ts';
 import { type Checkpoint, endOfCheckpoint, expiredOffsetOf, outlineOf, vouchedOffsetOf } from './checkpoint.ts';
 import { cleaningCutTo } from './compaction/cleaning-state.ts';
-import { endOfLastBatch } from './damage/damaged-bytes.ts';
+import { endOfDamagedTail } from './damage/damaged-bytes.ts';
 import { findDamage } from './damage/find-damage.ts';
 import { type Doubt, DoubtfulEpochs, EpochCheck } from './epoch-check.ts';
 import {
   CHECKPOINT_FILE,
   DAMAGED_SUFFIX,
   DRAFT_FILE,
+  parseLostFileName,
   parseSegmentFileName,
   parseStartMarkerName,
   REPAIR_FILE,
@@ -91,6 +92,7 @@ class Recovery {
     content.startOffset = Math.min(Math.max(content.startOffset, checkpoint?.startOffset ?? 0), content.endOffset);
     const highWatermark = Math.max(checkpoint?.highWatermark ?? 0, content.startOffset);
     content.highWatermark = Math.min(highWatermark, content.endOffset);
+    if (!files.matchedCheckpoint) content.producers.recall(checkpoint?.producers ?? [], content.endOffset);
     content.producers.settle(content.highWatermark);
     content.cleaning = cleaningCutTo(checkpoint?.cleaning ?? content.cleaning, content.endOffset);
     if (checkpoint !== undefined) content.noteExpired(Math.min(expiredOffsetOf(checkpoint), content.endOffset));
@@ -136,6 +138,7 @@ class Recovery {
   async #listSegments(): Promise<number[]> {
     const { path, volume } = this.#files.home;
     const names = volume.host.disk.list(path).map(({ name }) => name);
+    this.content.wasCut = names.some((name) => name.endsWith(DAMAGED_SUFFIX) && parseLostFileName(name) === undefined);
     this.#hasCheckpointFile = names.includes(CHECKPOINT_FILE);
     const leftovers = names.filter(
       (name) => name.endsWith(DELETED_SUFFIX) || name === DRAFT_FILE || name === REPAIR_FILE,
@@ -217,7 +220,7 @@ class Recovery {
     const found = await findDamage({ scanner, file, damagedAt, fileBytes, nextOffset, mayHaveEpoch });
     if (found.length > 0) return found;
     // The log ends here. A batch that is all there was not torn by a crash, and may have been acknowledged.
-    const offset = Math.max(this.#files.vouchedOffset, (await endOfLastBatch(segment, damagedAt, fileBytes)) ?? 0);
+    const offset = Math.max(this.#files.vouchedOffset, (await endOfDamagedTail(segment, damagedAt, fileBytes)) ?? 0);
     return offset > damagedAt.offset ? [{ from: damagedAt, to: { offset, position: fileBytes } }] : [];
   }
 
@@ -246,7 +249,10 @@ class Recovery {
       const isLater = laterBases.some((base) => name === segmentFileName(base, 'log'));
       if (isLater) volume.host.disk.rename(`${path}/${name}`, `${path}/${name}${suffix}`);
     }
-    if (keeps && untrimmed.length + laterBases.length > 0) volume.damageCounts.setAside++;
+    if (keeps && untrimmed.length + laterBases.length > 0) {
+      volume.damageCounts.setAside++;
+      content.wasCut = true;
+    }
     await files.unlink(laterBases.flatMap((base) => SEGMENT_SUFFIXES.map((each) => segmentFileName(base, each))));
     for (const segment of untrimmed) await files.trim(segment);
   }

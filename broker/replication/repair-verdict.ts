@@ -59,6 +59,6 @@ function wasNeverAcknowledged({ mayBeTorn }: Wanted, witnesses: readonly Witness
   // A second member would have had them, so their absence proves it if no member can have lost anything.
   const members = witnesses.filter(({ standing }) => standing !== 'out of sync');
   const provesAbsence = ({ answer }: Witness): boolean =>
-    answer.kind === 'absent' && !answer.isEmpty && (asker.syncsEachWrite || !answer.mayHaveRebooted);
+    answer.kind === 'absent' && !answer.mayBeShort && (asker.syncsEachWrite || !answer.mayHaveRebooted);
   return members.length > 0 && members.every(provesAbsence);
 }

@@ -16,7 +16,7 @@ const LEAVING_WAIT_MS = 600_000;
 /** Each may hold a few MiB, and write a whole segment. */
 const MAX_PARALLEL_REPAIRS = 4;
 
-const GONE: Witness = { standing: 'out of sync', answer: { kind: 'absent', isEmpty: true } };
+const GONE: Witness = { standing: 'out of sync', answer: { kind: 'absent', mayBeShort: true } };
 
 /** Mends this broker's damaged logs with copies from the other replicas, and gives copies to those that ask. */
 export class Repairs {
@@ -31,7 +31,7 @@ export class Repairs {
     this.#context = context;
     this.#calls = calls;
     calls.serve(COPY_CALL, async ({ topicId, partition, ...question }) => {
-      const answer = (await logs.get(topicId, partition)?.copy(question)) ?? { kind: 'absent', isEmpty: true };
+      const answer = (await logs.get(topicId, partition)?.copy(question)) ?? { kind: 'absent', mayBeShort: true };
       return 'batches' in answer ? { ...answer, batches: answer.batches.toString('base64') } : answer;
     });
   }

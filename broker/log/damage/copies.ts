@@ -35,8 +35,8 @@ export type CopyAnswer<Bytes = Buffer> =
   | { readonly kind: 'unfit'; readonly batches: Bytes; readonly expiredOffset: number; readonly log: Soundness }
   /** Up to there the log has no copy: that is damaged too, or was deleted on purpose. */
   | { readonly kind: 'damaged' | 'deleted'; readonly untilOffset: number }
-  /** The log ends before the offset, or has other records there. */
-  | { readonly kind: 'absent'; readonly isEmpty: boolean; readonly mayHaveRebooted?: boolean }
+  /** The log ends before the offset, or has other records there. It may have lost them if it was emptied or cut. */
+  | { readonly kind: 'absent'; readonly mayBeShort: boolean; readonly mayHaveRebooted?: boolean }
   /** It cannot tell now. */
   | { readonly kind: 'unknown' }
   /** Its release gives no copies. */
@@ -79,7 +79,11 @@ export async function answerCopy(
   const agreed = content.epochs.endOf(epoch, content.endOffset);
   const hasEpoch = agreed.endOffset > offset && content.epochs.at(agreed.endOffset - 1) === epoch;
   if (segment === undefined || !hasEpoch) {
-    return { kind: 'absent', isEmpty: content.endOffset === 0, mayHaveRebooted: segment?.home.volume.mayHaveRebooted };
+    return {
+      kind: 'absent',
+      mayBeShort: content.endOffset === 0 || content.wasCut,
+      mayHaveRebooted: segment?.home.volume.mayHaveRebooted,
+    };
   }
 
   await segment.loadIndex();

@@ -36,17 +36,32 @@ export async function readDamaged(segment: Segment, range: DamagedRange): Promis
   return bytes;
 }
 
-/** The offset after the damaged batch at the boundary, if that is all there and is the last of its file. */
-export async function endOfLastBatch(segment: Segment, from: Boundary, fileBytes: number): Promise<number | undefined> {
+/**
+ * How far the damaged batches at a file's end reached, as far as their headers tell. Undefined if the first is not all
+ * there, as after a write that was cut short, or if the bytes are no batch at all.
+ */
+export async function endOfDamagedTail(
+  segment: Segment,
+  from: Boundary,
+  fileBytes: number,
+): Promise<number | undefined> {
   const bytes = await readDamaged(segment, { from, to: { offset: from.offset, position: fileBytes } });
   if (bytes === undefined || bytes.length < BATCH_HEADER_BYTES) return undefined;
-  const [byDelta, byCount] = [lastOffsetDeltaOf(bytes) + 1, recordCountOf(bytes)];
-  const to = { offset: from.offset + byDelta, position: fileBytes };
+  const to = { offset: from.offset + lastOffsetDeltaOf(bytes) + 1, position: fileBytes };
   if (restoreBatch(bytes, { from, to }, 0) !== undefined) return to.offset;
-  if (baseOffsetOf(bytes) !== from.offset || batchBytesOf(bytes) !== bytes.length) return undefined;
-  // The two agree unless one is the damage, and then the batch's size rules out most wrong values.
-  const counts = [byDelta, byCount].filter((count) => count > 0 && (byDelta === byCount || count <= bytes.length));
-  return counts.length > 0 ? from.offset + Math.max(...counts) : undefined;
+  let offset = from.offset;
+  for (
+    let at = 0;
+    at + BATCH_HEADER_BYTES <= bytes.length && baseOffsetOf(bytes, at) === offset;
+    at += batchBytesOf(bytes, at)
+  ) {
+    const size = batchBytesOf(bytes, at);
+    if (size < BATCH_HEADER_BYTES || at + size > bytes.length) break;
+    // The two agree unless one is the damage, and then the batch's size rules out most wrong values.
+    const [byDelta, byCount] = [lastOffsetDeltaOf(bytes, at) + 1, recordCountOf(bytes, at)];
+    offset += Math.max(1, ...[byDelta, byCount].filter((count) => byDelta === byCount || count <= size));
+  }
+  return offset > from.offset ? offset : undefined;
 }
 
 /**

@@ -203,6 +203,26 @@ test('batches within a record that a crash tore are not taken for the log’s ow
   expect([bench.log.failed, bench.log.endOffset]).toEqual([false, 1]);
 });
 
+test('a producer goes on after its last batch is lost', async () => {
+  const [bench] = await replicas(1);
+  const batchAt = (baseSequence: number) => batchOf(['x'], { producerId: 1, baseSequence });
+  for (const sequence of upTo(3)) append([bench], batchAt(sequence));
+  await bench.restart('clean', () => bench.done(bench.disk.open(bench.files('.log')[0]).truncate(2 * 69)));
+  await bench.mend();
+  expect([2, 3].map((sequence) => bench.log.appendAsLeader(batchAt(sequence), 0))).toMatchObject([
+    { value: { baseOffset: 2 } },
+    { value: { baseOffset: 3 } },
+  ]);
+});
+
+test('after a crash, damage in each of the last batches leaves the end offset as it was', async () => {
+  const [bench] = await filled(1);
+  for (const value of 'ab') append([bench], batchOf([value, value]));
+  await bench.restart('crash', () => [42, 40, 39].forEach((offset) => void rot(bench, offset)));
+  await bench.mend();
+  expect([bench.log.endOffset, lossesOf(bench)]).toEqual([44, [{ firstOffset: 39, nextOffset: 44 }]]);
+});
+
 test('a last batch whose count is lost too leaves no log waiting', async () => {
   const [bench, other] = await filled(2);
   append([bench, other], batchOf(['a', 'b', 'c']));
