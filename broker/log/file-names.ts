@@ -16,6 +16,11 @@ export function segmentFileName(baseOffset: number, suffix: SegmentSuffix): stri
   return `${padded(baseOffset)}.${suffix}`;
 }
 
+/** The first offset of what was cut off a log, if the file holds that. */
+export function parseCutOffName(name: string): number | undefined {
+  return /^\d{20}\.log\.\d+\.damaged$/.test(name) ? Number.parseInt(name, 10) : undefined;
+}
+
 /** It holds what was left of records that no replica had sound. */
 export function lostFileName({ firstOffset, nextOffset }: OffsetRange): string {
   return `${padded(firstOffset)}.${padded(nextOffset)}.lost${DAMAGED_SUFFIX}`;

@@ -26,8 +26,8 @@ export class LogContent {
   lostHead = false;
   /** Where a log with a lost head began. Undefined if retention may be all that has happened to it. */
   missingFrom: number | undefined;
-  /** Damage has once cost it its end, of which a file is left. */
-  wasCut = false;
+  /** Damage has once cost it the records from here on, of which files are left. */
+  cutOffset = 0;
   cleaning = NEVER_CLEANED;
   /** How often committed records were withdrawn or replaced. */
   rewinds = 0;

@@ -8,7 +8,7 @@ import {
   CHECKPOINT_FILE,
   DAMAGED_SUFFIX,
   DRAFT_FILE,
-  parseLostFileName,
+  parseCutOffName,
   parseSegmentFileName,
   parseStartMarkerName,
   REPAIR_FILE,
@@ -138,7 +138,7 @@ class Recovery {
   async #listSegments(): Promise<number[]> {
     const { path, volume } = this.#files.home;
     const names = volume.host.disk.list(path).map(({ name }) => name);
-    this.content.wasCut = names.some((name) => name.endsWith(DAMAGED_SUFFIX) && parseLostFileName(name) === undefined);
+    this.content.cutOffset = Math.max(0, ...names.flatMap((name) => parseCutOffName(name) ?? []));
     this.#hasCheckpointFile = names.includes(CHECKPOINT_FILE);
     const leftovers = names.filter(
       (name) => name.endsWith(DELETED_SUFFIX) || name === DRAFT_FILE || name === REPAIR_FILE,
@@ -251,7 +251,7 @@ class Recovery {
     }
     if (keeps && untrimmed.length + laterBases.length > 0) {
       volume.damageCounts.setAside++;
-      content.wasCut = true;
+      content.cutOffset = Math.max(content.cutOffset, content.endOffset);
     }
     await files.unlink(laterBases.flatMap((base) => SEGMENT_SUFFIXES.map((each) => segmentFileName(base, each))));
     for (const segment of untrimmed) await files.trim(segment);

@@ -107,6 +107,9 @@ export class History {
     for (const { id: topicId, name, partitions } of this.#world.image.topics.values()) {
       for (const [partition, { replicas }] of partitions.entries()) {
         const history = this.#of({ topicId, partition });
+        // Damaged records that have expired on one replica are not repaired on the others.
+        const logs = replicas.map((id) => this.#world.machines[id].broker?.partitions.find(topicId, partition)?.log);
+        const latestStart = Math.max(...logs.map((log) => log?.startOffset ?? 0));
         for (const machine of replicas.map((id) => this.#world.machines[id])) {
           const witness = `the file of ${name}-${partition} on broker ${machine.id}`;
           const log = machine.broker?.partitions.find(topicId, partition)?.log;
@@ -118,7 +121,7 @@ export class History {
           );
           for (const { offset, value } of records) history.commit(offset, String(value), witness);
           const present = new Set(records.map(({ offset }) => offset));
-          const from = this.#world.image.topics.get(topicId)?.config['retention.ms'] ? log.startOffset : 0;
+          const from = this.#world.image.topics.get(topicId)?.config['retention.ms'] ? latestStart : 0;
           const missing = [...history.values.keys()].find((offset) => offset >= from && !present.has(offset));
           if (missing !== undefined) throw new Error(`lost write: ${witness} lacks offset ${missing}`);
           checkOrder(records, witness);

@@ -35,7 +35,7 @@ export type CopyAnswer<Bytes = Buffer> =
   | { readonly kind: 'unfit'; readonly batches: Bytes; readonly expiredOffset: number; readonly log: Soundness }
   /** Up to there the log has no copy: that is damaged too, or was deleted on purpose. */
   | { readonly kind: 'damaged' | 'deleted'; readonly untilOffset: number }
-  /** The log ends before the offset, or has other records there. It may have lost them if it was emptied or cut. */
+  /** The log ends before the offset, or has other records there. It may have lost them if it is empty, or ends where it was cut. */
   | { readonly kind: 'absent'; readonly mayBeShort: boolean; readonly mayHaveRebooted?: boolean }
   /** It cannot tell now. */
   | { readonly kind: 'unknown' }
@@ -81,7 +81,7 @@ export async function answerCopy(
   if (segment === undefined || !hasEpoch) {
     return {
       kind: 'absent',
-      mayBeShort: content.endOffset === 0 || content.wasCut,
+      mayBeShort: content.endOffset <= content.cutOffset,
       mayHaveRebooted: segment?.home.volume.mayHaveRebooted,
     };
   }

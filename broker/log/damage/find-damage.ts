@@ -14,6 +14,7 @@ import { isPlausibleHeader, type Scanner } from '../batch-scan.ts';
 import type { LeaderEpochs } from '../leader-epochs.ts';
 import type { PooledFile } from '../open-files.ts';
 import type { Boundary, DamagedRange, Segment } from '../segment.ts';
+import { MAX_SEGMENT_OFFSETS } from '../writing.ts';
 
 const SEARCH_STEP_BYTES = 64 * 1024;
 /** A run of batches that is longer than this is no record's value. */
@@ -35,7 +36,8 @@ export interface DamagedFile {
 interface Run {
   readonly from: Boundary;
   readonly to: Boundary;
-  readonly batches: number;
+  /** Two headers agree on its offsets. */
+  readonly isConfirmed: boolean;
   readonly isCertain: boolean;
   /** It lies within what a damaged header claims as its batch, which the file's end may have cut short. */
   readonly mayBeContent?: boolean;
@@ -60,7 +62,7 @@ export async function surveySegment(scanner: Scanner, segment: Segment, epochs: 
  */
 export async function findDamage(part: DamagedFile): Promise<DamagedRange[]> {
   const { damagedAt, fileBytes, nextOffset } = part;
-  let certain: Run = { from: damagedAt, to: damagedAt, batches: 0, isCertain: true };
+  let certain: Run = { from: damagedAt, to: damagedAt, isConfirmed: true, isCertain: true };
   const runs = [certain];
   const dropUnlessBefore = (next: Boundary, isEnd: boolean): void => {
     for (let last = runs.at(-1); last?.isCertain === false && !fitsBefore(last.to, next, isEnd); last = runs.at(-1))
@@ -85,13 +87,20 @@ export async function findDamage(part: DamagedFile): Promise<DamagedRange[]> {
   });
 }
 
-/** Where the batch at the boundary ends by its own header, if the fields of that agree with each other. */
-async function claimedEnd(file: PooledFile, { offset, position }: Boundary): Promise<Boundary | undefined> {
+/** Where the batch at the boundary ends by its own header, if its two counts agree. Its offset may be the damage. */
+async function claimedEnd(
+  file: PooledFile,
+  { offset, position }: Boundary,
+): Promise<(Boundary & { hasOffset: boolean }) | undefined> {
   const header = Buffer.alloc(BATCH_HEADER_BYTES);
   if ((await readAroundBadPages(file, header, position)) < BATCH_HEADER_BYTES) return undefined;
   const count = recordCountOf(header);
-  if (baseOffsetOf(header) !== offset || count < 1 || count !== lastOffsetDeltaOf(header) + 1) return undefined;
-  return { offset: offset + count, position: position + batchBytesOf(header) };
+  if (count < 1 || count !== lastOffsetDeltaOf(header) + 1) return undefined;
+  return {
+    offset: offset + count,
+    position: position + batchBytesOf(header),
+    hasOffset: baseOffsetOf(header) === offset,
+  };
 }
 
 /** Damaged bytes stood for at least one offset. A file may also have lost its end altogether. */
@@ -104,14 +113,14 @@ async function nextRun(part: DamagedFile, last: Run, certainOffset: number): Pro
   const claimed = await claimedEnd(part.file, last.to);
   if (claimed !== undefined && claimed.position > last.to.position) {
     const run = await runAt(part, claimed.position, claimed.offset);
-    if (run !== undefined) return { ...run, isCertain: last.isCertain || run.isCertain };
+    if (run !== undefined) return { ...run, isConfirmed: true, isCertain: last.isCertain || run.isCertain };
   }
-  const minOffset = last.isCertain && claimed !== undefined ? claimed.offset : certainOffset + 1;
+  const minOffset = last.isCertain && claimed?.hasOffset ? claimed.offset : certainOffset + 1;
   // Either the length is damaged, or a crash tore the last batch and all that follows is its content.
-  const mayBeTorn = claimed !== undefined && claimed.position > part.fileBytes && part.nextOffset === undefined;
-  const maxOffset = part.nextOffset ?? Number.MAX_SAFE_INTEGER;
+  const mayBeTorn = claimed?.hasOffset === true && claimed.position > part.fileBytes && part.nextOffset === undefined;
+  const maxOffset = part.nextOffset ?? part.damagedAt.offset + MAX_SEGMENT_OFFSETS;
   // If a lone batch and the next disagree about offsets, the lone one may be the damaged one.
-  let position = last.to.position + (last.isCertain || last.batches > 1 ? 1 : 0);
+  let position = last.to.position + (last.isCertain || last.isConfirmed ? 1 : 0);
   for (; position + BATCH_HEADER_BYTES <= part.fileBytes; position += SEARCH_STEP_BYTES) {
     for (const candidate of await headersFrom(part, position, minOffset, maxOffset)) {
       const run = await runAt(part, candidate);
@@ -159,7 +168,7 @@ async function runAt(part: DamagedFile, position: number, expectedOffset?: numbe
   return {
     from: { offset: firstOffset, position },
     to: { offset: endOffset, position: end.position },
-    batches,
+    isConfirmed: batches > 1,
     isCertain,
   };
 }

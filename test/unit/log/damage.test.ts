@@ -218,9 +218,21 @@ test('a producer goes on after its last batch is lost', async () => {
 test('after a crash, damage in each of the last batches leaves the end offset as it was', async () => {
   const [bench] = await filled(1);
   for (const value of 'ab') append([bench], batchOf([value, value]));
-  await bench.restart('crash', () => [42, 40, 39].forEach((offset) => void rot(bench, offset)));
+  await bench.restart('crash', () => {
+    for (const position of [70, 145, 222]) bench.disk.corrupt(bench.files('.log')[3], position);
+  });
   await bench.mend();
   expect([bench.log.endOffset, lossesOf(bench)]).toEqual([44, [{ firstOffset: 39, nextOffset: 44 }]]);
+});
+
+test('damaged offsets on both sides of a batch do not displace it', async () => {
+  const [bench] = await replicas(1);
+  bench.fill(4);
+  await bench.restart('crash', () => {
+    for (const batch of [1, 3]) bench.disk.corrupt(bench.files('.log')[0], batch * BATCH_BYTES + 7);
+  });
+  await bench.mend();
+  expect([await offsetsOf(bench), lossesOf(bench)]).toEqual([upTo(4), []]);
 });
 
 test('a last batch whose count is lost too leaves no log waiting', async () => {
