@@ -18,6 +18,13 @@ export class LeaderEpochs {
     if (epoch > this.last) this.#entries.push([epoch, offset]);
   }
 
+  /** Like `note`, for an offset within the log whose epoch was not known. It must not exceed that of any later one. */
+  learn(epoch: number, offset: number): void {
+    if (epoch <= this.at(offset)) return;
+    const later = this.#entries.filter(([each]) => each > epoch);
+    this.#entries = [...this.before(offset), [epoch, offset], ...later];
+  }
+
   at(offset: number): number {
     return this.#entries.findLast(([, startOffset]) => startOffset <= offset)?.[0] ?? NO_EPOCH;
   }

@@ -5,7 +5,7 @@ import { NEVER_CLEANED } from './compaction/cleaning-state.ts';
 import { LeaderEpochs } from './leader-epochs.ts';
 import { ProducerStates } from './producer-states.ts';
 import type { RecoveryCause } from './recovery.ts';
-import type { Segment } from './segment.ts';
+import type { DamagedRange, Segment } from './segment.ts';
 
 /** A recovery that met damage. It knows nothing of the producers, markers and epochs in there, so it must run again. */
 export interface UnfinishedRecovery {
@@ -13,6 +13,8 @@ export interface UnfinishedRecovery {
   /** Pages that were not synced may be missing. */
   readonly mayBeTorn: boolean;
   readonly checkpoint: Checkpoint | undefined;
+  /** All the damage that it met, in order, also what has been repaired since. */
+  readonly unread: readonly DamagedRange[];
 }
 
 /** What a log holds, as memory knows it. */

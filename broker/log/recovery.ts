@@ -97,7 +97,8 @@ class Recovery {
     content.cleaning = cleaningCutTo(checkpoint?.cleaning ?? content.cleaning, content.endOffset);
     if (checkpoint !== undefined) content.noteExpired(Math.min(expiredOffsetOf(checkpoint), content.endOffset));
     if (content.isDamaged) {
-      content.unfinished = { cause: this.#cause, mayBeTorn: this.#mayBeTorn, checkpoint };
+      const unread = content.segments.flatMap(({ damage }) => damage);
+      content.unfinished = { cause: this.#cause, mayBeTorn: this.#mayBeTorn, checkpoint, unread };
       this.#warn({}, 'a log is damaged, and stays offline until it is repaired');
     }
     await this.#cutOff(rest);
@@ -220,7 +221,10 @@ class Recovery {
     const found = await findDamage({ scanner, file, damagedAt, fileBytes, nextOffset, mayHaveEpoch });
     if (found.length > 0) return found;
     // The log ends here. A batch that is all there was not torn by a crash, and may have been acknowledged.
-    const offset = Math.max(this.#files.vouchedOffset, (await endOfDamagedTail(segment, damagedAt, fileBytes)) ?? 0);
+    const described = this.#checkpoint?.segments.find(({ baseOffset }) => baseOffset === segment.baseOffset);
+    const isDescribed = described !== undefined && described.sizeBytes >= fileBytes;
+    const claimed = isDescribed ? undefined : await endOfDamagedTail(segment, damagedAt, fileBytes);
+    const offset = Math.max(this.#files.vouchedOffset, claimed ?? 0);
     return offset > damagedAt.offset ? [{ from: damagedAt, to: { offset, position: fileBytes } }] : [];
   }
 

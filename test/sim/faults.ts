@@ -115,7 +115,7 @@ export class Faults {
       for (const machine of state.replicas.map((id) => machines[id])) {
         const folder = `${image.topics.get(topicId)?.name}-${partition}`;
         const log = machine.broker?.partitions.find(topicId, partition)?.log;
-        // Beside empty logs, which might have been wiped, a first write that was never committed would count as lost.
+        // Beside empty logs, which might have been wiped, a first write that was never committed would be given up.
         if (log === undefined || log.highWatermark === 0) continue;
         for (let count = dice.int(1, 3); count > 0; count--) this.#rot.strike(this.#world, machine, folder);
         // Until then it would serve what it has lately checked.

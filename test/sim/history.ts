@@ -114,8 +114,6 @@ export class History {
           const witness = `the file of ${name}-${partition} on broker ${machine.id}`;
           const log = machine.broker?.partitions.find(topicId, partition)?.log;
           if (log === undefined) throw new Error(`${witness} is not in use`);
-          const lost = filesOf(machine, `${name}-${partition}`).find((path) => path.endsWith('.lost.damaged'));
-          if (lost !== undefined) throw new Error(`lost write: broker ${machine.id} has given up ${lost}`);
           const records = storedRecords(machine, `${name}-${partition}`).filter(
             ({ offset }) => offset >= log.startOffset,
           );
@@ -126,6 +124,17 @@ export class History {
           if (missing !== undefined) throw new Error(`lost write: ${witness} lacks offset ${missing}`);
           checkOrder(records, witness);
         }
+      }
+    }
+  }
+
+  /** Not even records that were never committed are reported as lost. */
+  checkNothingIsGivenUp(): void {
+    for (const { name, partitions } of this.#world.image.topics.values()) {
+      for (const machine of this.#world.machines) {
+        const paths = partitions.flatMap((_, partition) => filesOf(machine, `${name}-${partition}`));
+        const lost = paths.find((path) => path.endsWith('.lost.damaged'));
+        if (lost !== undefined) throw new Error(`lost write: broker ${machine.id} has given up ${lost}`);
       }
     }
   }

@@ -4,7 +4,7 @@ import type { Machine } from './world/machine.ts';
 /** Keeps faults within the promise for a min ISR of 2: no second replica loses data before the first has rejoined. */
 export class LossBudget {
   readonly #allowsAny: boolean;
-  #hasRotEverywhere = false;
+  hasRotEverywhere = false;
   #loser: { machine: Machine; run: number; isLatent: boolean } | undefined;
 
   constructor(allowsAny: boolean) {
@@ -13,7 +13,7 @@ export class LossBudget {
 
   /** Whether the machine may lose data now. A latent loss may go unnoticed for long, so it is the last of its run. */
   take(machine: Machine, kind: 'evident' | 'latent' = 'evident'): boolean {
-    if (!this.#allowsAny || this.#hasRotEverywhere || (this.#loser?.machine !== machine && !this.#hasRejoined()))
+    if (!this.#allowsAny || this.hasRotEverywhere || (this.#loser?.machine !== machine && !this.#hasRejoined()))
       return false;
     this.#loser = { machine, run: machine.run, isLatent: kind === 'latent' || this.#loser?.isLatent === true };
     return true;
@@ -21,8 +21,8 @@ export class LossBudget {
 
   /** Whether every machine may lose other batches now. Nothing else may be lost after that. */
   takeFromAll(): boolean {
-    this.#hasRotEverywhere ||= this.#allowsAny && this.#hasRejoined();
-    return this.#hasRotEverywhere;
+    this.hasRotEverywhere ||= this.#allowsAny && this.#hasRejoined();
+    return this.hasRotEverywhere;
   }
 
   #hasRejoined(): boolean {

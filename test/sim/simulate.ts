@@ -44,7 +44,8 @@ export async function simulate(seed: number, print?: (line: string) => void, ope
   };
   watch();
 
-  const faults = new Faults(world, { ...rules, budget: new LossBudget(rules.losesData) });
+  const budget = new LossBudget(rules.losesData);
+  const faults = new Faults(world, { ...rules, budget });
   // Each run has only some kinds, so that rare combinations come up often.
   const kinds = shape.shuffled(Object.keys(faults.kinds)).slice(0, shape.int(3, 12));
   const maxGapMs = shape.pick([700, 2000, 4000]);
@@ -61,6 +62,8 @@ export async function simulate(seed: number, print?: (line: string) => void, ope
   await demandProgress(world, producers);
   history.checkAll();
   history.checkFiles();
+  // Where every replica has rotted, none may be able to prove that a damaged batch was never committed.
+  if (!budget.hasRotEverywhere) history.checkNothingIsGivenUp();
   checkLayout(world.image);
   const { elections } = world;
   if (elections.includes('unclean')) throw new Error('an election was unclean');

@@ -64,12 +64,13 @@ export class RangePieces {
           await doubtNeighbours(this.#segment, range);
           return yield { kind: 'wait' };
         }
+        this.#learnEpochs(verdict.batches);
         yield verdict;
         offset = nextOffset;
       } else if (restored !== undefined && isFirst) return yield { kind: 'copy', batches: restored };
       else {
         const hole = { firstOffset: offset, nextOffset: Math.min(verdict.untilOffset, wanted.endOffset) };
-        yield { kind: verdict.kind, ...hole, epoch: wanted.epoch, mayHoldMarker: mayHoldMarker(damaged) };
+        yield { kind: verdict.kind, ...hole, epoch: this.#epochOfHole(hole), mayHoldMarker: mayHoldMarker(damaged) };
         offset = hole.nextOffset;
       }
     }
@@ -131,13 +132,28 @@ export class RangePieces {
 
   /** Where it is not known, that of the next sound batch: a follower that differs there is then truncated. */
   #epochAt(offset: number): number {
-    const content = this.#content;
-    const damageAt = (at: number): DamagedRange | undefined => content.segments[content.indexOf(at)]?.damageAt(at);
-    let knownAt = offset;
-    if (offset >= this.#vouchedOffset) {
-      for (let range = damageAt(offset); range !== undefined; range = damageAt(knownAt)) knownAt = range.to.offset;
+    return Math.max(0, this.#content.epochs.at(this.#nextKnown(offset)));
+  }
+
+  /** The first offset from here on whose epoch the recovery knew. */
+  #nextKnown(offset: number): number {
+    let known = offset;
+    for (const { from, to } of offset < this.#vouchedOffset ? [] : (this.#content.unfinished?.unread ?? [])) {
+      if (from.offset <= known && known < to.offset) known = to.offset;
     }
-    return Math.max(0, content.epochs.at(knownAt));
+    return known;
+  }
+
+  /** Copies that follow the hole may still be of the epoch before it. */
+  #epochOfHole({ firstOffset, nextOffset }: OffsetRange): number {
+    const mayPrecedeCopies = this.#nextKnown(firstOffset) > nextOffset;
+    return mayPrecedeCopies ? Math.max(0, this.#content.epochs.at(firstOffset - 1)) : this.#epochAt(firstOffset);
+  }
+
+  #learnEpochs(batches: Buffer): void {
+    for (let at = 0; at < batches.length; at += batchBytesOf(batches, at)) {
+      this.#content.epochs.learn(leaderEpochOf(batches, at), baseOffsetOf(batches, at));
+    }
   }
 
   /** Undefined unless the batches are sound, and are some of those that were asked for. */

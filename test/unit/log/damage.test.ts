@@ -276,51 +276,54 @@ async function harm(bench: Bench, dice: Dice, mayLoseEnd: boolean): Promise<void
   else await bench.done(bench.disk.open(path).truncate(at));
 }
 
-test.each(upTo(150))('of any damage to any replicas, only what none has sound is lost, seed %i', async (seed) => {
-  const benches = await replicas(1 + (seed % 3), seed);
-  const { dice } = benches[0];
-  for (let count = 0, epoch = 0; count < 60; count++) {
-    if (dice.chance(0.08)) epoch++;
-    append(benches, batchOf(upTo(dice.int(1, 3)).map(() => dice.bytes(dice.int(0, 30)).toString('hex'))), epoch);
-  }
-  const [written, { endOffset, lastEpoch }] = [await benches[0].records(), benches[0].log];
-  const batches = segmentsOf(benches[0]).flatMap(splitBatches);
-  const kept = new Set<number>();
-  for (const bench of benches) {
-    // Without a checkpoint, nothing says where a log began and ended.
-    const how = dice.pick(['clean', 'clean', 'crash'] as const);
-    await bench.restart(how, async () => {
-      for (let count = dice.int(1, 5); count > 0; count--) await harm(bench, dice, how === 'clean');
-      const left = Buffer.concat(segmentsOf(bench));
-      for (const batch of batches) if (left.includes(batch)) kept.add(baseOffsetOf(batch));
-    });
-    bench.log.expectEpochsUpTo(lastEpoch);
-  }
-  // A failed log answers nothing until it is reopened.
-  for (const bench of benches) {
-    for (let round = 0; round < 3; round++) {
-      for (const { offset } of written) await bench.read(offset);
-      bench.log = (await bench.done(bench.store.reopen(bench.log))) ?? bench.log;
+test.each([...upTo(300), 412, 643, 1127, 3675])(
+  'of any damage to any replicas, only what none has sound is lost, seed %i',
+  async (seed) => {
+    const benches = await replicas(1 + (seed % 3), seed);
+    const { dice } = benches[0];
+    for (let count = 0, epoch = 0; count < 60; count++) {
+      if (dice.chance(0.08)) epoch++;
+      append(benches, batchOf(upTo(dice.int(1, 3)).map(() => dice.bytes(dice.int(0, 30)).toString('hex'))), epoch);
     }
-  }
-  for (const bench of benches) await bench.mend(benches.filter((other) => other !== bench));
+    const [written, { endOffset, lastEpoch }] = [await benches[0].records(), benches[0].log];
+    const batches = segmentsOf(benches[0]).flatMap(splitBatches);
+    const kept = new Set<number>();
+    for (const bench of benches) {
+      // Without a checkpoint, nothing says where a log began and ended.
+      const how = dice.pick(['clean', 'clean', 'crash'] as const);
+      await bench.restart(how, async () => {
+        for (let count = dice.int(1, 5); count > 0; count--) await harm(bench, dice, how === 'clean');
+        const left = segmentsOf(bench);
+        for (const batch of batches) if (left.some((bytes) => bytes.includes(batch))) kept.add(baseOffsetOf(batch));
+      });
+      bench.log.expectEpochsUpTo(lastEpoch);
+    }
+    // A failed log answers nothing until it is reopened.
+    for (const bench of benches) {
+      for (let round = 0; round < 3; round++) {
+        for (const { offset } of written) await bench.read(offset);
+        bench.log = (await bench.done(bench.store.reopen(bench.log))) ?? bench.log;
+      }
+    }
+    for (const bench of benches) await bench.mend(benches.filter((other) => other !== bench));
 
-  const wanted = batches.filter((batch) => kept.has(baseOffsetOf(batch)));
-  const isWanted = (offset: number) =>
-    wanted.some((each) => baseOffsetOf(each) <= offset && offset < nextOffsetOf(each));
-  const content = ({ offset, value }: { offset: number; value: string | null }) => `${offset}=${value}`;
-  for (const bench of benches) {
-    await bench.restart(dice.pick(['clean', 'power cut'] as const));
-    const found = await bench.records();
-    expect(bench.log).toMatchObject({ startOffset: 0, endOffset, failed: false, damagedRanges: [] });
-    expect(written.map(content)).toEqual(expect.arrayContaining(found.map(content)));
-    expect(found.map(content)).toEqual(
-      expect.arrayContaining(written.filter(({ offset }) => isWanted(offset)).map(content)),
-    );
-    const lost = lossesOf(bench).flatMap(({ firstOffset, nextOffset }) => upTo(nextOffset).slice(firstOffset));
-    expect([...found.map(({ offset }) => offset), ...lost].sort((a, b) => a - b)).toEqual(upTo(endOffset));
-  }
-});
+    const wanted = batches.filter((batch) => kept.has(baseOffsetOf(batch)));
+    const isWanted = (offset: number) =>
+      wanted.some((each) => baseOffsetOf(each) <= offset && offset < nextOffsetOf(each));
+    const content = ({ offset, value }: { offset: number; value: string | null }) => `${offset}=${value}`;
+    for (const bench of benches) {
+      await bench.restart(dice.pick(['clean', 'power cut'] as const));
+      const found = await bench.records();
+      expect(bench.log).toMatchObject({ startOffset: 0, endOffset, failed: false, damagedRanges: [] });
+      expect(written.map(content)).toEqual(expect.arrayContaining(found.map(content)));
+      expect(found.map(content)).toEqual(
+        expect.arrayContaining(written.filter(({ offset }) => isWanted(offset)).map(content)),
+      );
+      const lost = lossesOf(bench).flatMap(({ firstOffset, nextOffset }) => upTo(nextOffset).slice(firstOffset));
+      expect([...found.map(({ offset }) => offset), ...lost].sort((a, b) => a - b)).toEqual(upTo(endOffset));
+    }
+  },
+);
 
 test.each(upTo(80))('a power cut %i ms into a repair costs nothing more', async (afterMs) => {
   const [bench] = await filled(1);
