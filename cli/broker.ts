@@ -1,12 +1,12 @@
-import { type BrokerConfig, parseBrokerConfig } from '../broker/metadata/broker-config.ts';
-import type { ConfigValues } from '../broker/metadata/image.ts';
-import { explainKept, valuesOf } from '../broker/metadata/keeps-less.ts';
 import { ADVERTISE_VARIABLE, readVariable } from '../broker/process/environment.ts';
 import { advertising, givenSettings } from '../broker/process/given-settings.ts';
 import { keptFromLastStart, keptSettingsFile, recordKeptSettings } from '../broker/process/kept-settings.ts';
 import { LATER, receiveAddress } from '../broker/process/late-address.ts';
 import { type RunningBroker, runBroker } from '../broker/process/run-broker.ts';
-import { whenAskedToStop } from './signals.ts';
+import { type BrokerConfig, parseBrokerConfig } from '../broker/settings/broker-config.ts';
+import { explainKept, valuesOf } from '../broker/settings/keeps-less.ts';
+import type { ConfigValues } from '../broker/settings/setting.ts';
+import { whenAskedToStop } from './terminal/signals.ts';
 
 export async function broker(options: { config?: string; set?: string[] }): Promise<void> {
   const askedToStop = whenAskedToStop();

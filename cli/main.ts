@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
-import { collect, version, wholeNumber } from './arguments.ts';
+import { collect, version, wholeNumber } from './terminal/arguments.ts';
 
 // Each command loads only its own code: a broker never pays for the Kubernetes client.
 const program = new Command('tidemark').description('A Kafka-compatible broker and its operator').version(version());

@@ -1,6 +1,6 @@
 import type { OperatorOptions } from '../operator/main.ts';
-import { requireNodeForKubernetes } from './node-version.ts';
-import { whenAskedToStop } from './signals.ts';
+import { requireNodeForKubernetes } from './terminal/node-version.ts';
+import { whenAskedToStop } from './terminal/signals.ts';
 
 export async function operator(options: OperatorOptions & { imagePullSecret?: string[] }): Promise<void> {
   requireNodeForKubernetes('The operator');

@@ -4,11 +4,11 @@ import type { ClusterSpec, ClusterStatus } from '../crds/cluster.ts';
 import { CLUSTER_LABEL } from '../crds/kind.ts';
 import type { Topic, TopicStatus } from '../crds/topic.ts';
 import type { UserSpec, UserStatus } from '../crds/user.ts';
+import type { KubeApi } from '../kube/api.ts';
+import { CLAIM_SELECTOR, MANAGED_SELECTOR } from '../kube/names.ts';
+import type { KubeObject, ObjectName, Stored } from '../kube/objects.ts';
 import { MANAGED_KINDS, type ManagedKind } from './cluster/manifests.ts';
-import { CLAIM_SELECTOR, MANAGED_SELECTOR } from './cluster/names.ts';
-import type { KubeApi } from './kube/api.ts';
-import { Informer } from './kube/informer.ts';
-import type { KubeObject, ObjectName, Stored } from './kube/objects.ts';
+import { Informer } from './runtime/informer.ts';
 
 // The API server has checked these against the definitions and filled in their defaults.
 export type ClusterObject = Stored<KubeObject & { spec: ClusterSpec; status?: ClusterStatus }>;

@@ -1,8 +1,8 @@
 import type { Logger } from '../broker/host/logger.ts';
+import type { KubeApi } from '../kube/api.ts';
 import type { Caches } from './caches.ts';
 import type { AdminConnections } from './cluster/admin-connections.ts';
 import type { ClusterDefaults } from './cluster/plan.ts';
-import type { KubeApi } from './kube/api.ts';
 import type { OperatorMetrics } from './metrics/operator-metrics.ts';
 
 /** What a reconciler works with. */

@@ -1,10 +1,10 @@
 import { CLUSTER_LABEL } from '../crds/kind.ts';
+import { hasStatus } from '../kube/api.ts';
+import { keyOf, nameOfKey, type ObjectName, type Stored } from '../kube/objects.ts';
 import { reconcileCluster } from './cluster/reconcile.ts';
 import type { Context } from './context.ts';
-import { hasStatus } from './kube/api.ts';
-import { keyOf, nameOfKey, type ObjectName, type Stored } from './kube/objects.ts';
-import { WorkQueue } from './kube/work-queue.ts';
 import type { ReconciledKind } from './metrics/operator-metrics.ts';
+import { WorkQueue } from './runtime/work-queue.ts';
 import { reconcileTopic } from './topic/reconcile.ts';
 import { reconcileUser } from './user/reconcile.ts';
 

@@ -1,12 +1,12 @@
-import type { ControllerClient } from '../controller/requests.ts';
+import type { ControllerClient } from '../controller-api/requests.ts';
 import type { GroupCoordinator } from '../groups/coordinator.ts';
 import type { Host } from '../host/host.ts';
 import type { LogStore } from '../log/log.ts';
-import type { BrokerConfig } from '../metadata/broker-config.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import type { PeerCalls } from '../peer/calls.ts';
 import type { FollowerLag } from '../replication/follower-lags.ts';
 import type { Replica } from '../replication/replica.ts';
+import type { BrokerConfig } from '../settings/broker-config.ts';
 import type { TransactionCoordinator } from '../transactions/coordinator.ts';
 
 export type Readiness = { readonly ready: true } | { readonly ready: false; readonly reason: string };

@@ -1,5 +1,5 @@
-import type { ControllerEvent } from '../controller/events.ts';
-import type { Limits } from '../security/limits.ts';
+import type { ControllerEvent } from '../controller-api/events.ts';
+import type { Limits } from '../limits/limits.ts';
 import type { Security } from '../security/security.ts';
 import type { BrokerView } from './broker-view.ts';
 import { writeConnections } from './metrics/connections.ts';

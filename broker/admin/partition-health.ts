@@ -1,3 +1,5 @@
+import type { PartitionHealth } from '../../admin-api/contract.ts';
+import { topicConfigOf } from '../metadata/configs.ts';
 import {
   type ClusterImage,
   NO_LEADER,
@@ -6,8 +8,7 @@ import {
   type TopicState,
 } from '../metadata/image.ts';
 import { isReassigning, preferredLeader } from '../metadata/layout.ts';
-import { minInSyncReplicas, topicConfigOf } from '../metadata/topic-config.ts';
-import type { PartitionHealth } from './contract.ts';
+import { minInSyncReplicas } from '../settings/topic-config.ts';
 
 /** Counts those partitions of the topics that `counts` picks. */
 export function partitionHealth(

@@ -1,5 +1,5 @@
+import type { ApiError } from '../../admin-api/contract.ts';
 import { ErrorCode, type Refusal } from '../protocol/error-codes.ts';
-import type { ApiError } from './contract.ts';
 
 export const ERROR_NAMES = new Map<number, string>(Object.entries(ErrorCode).map(([name, code]) => [code, name]));
 

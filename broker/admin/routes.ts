@@ -1,6 +1,6 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { AnswerOf, InputOf, Route, RouteName } from '../../admin-api/contract.ts';
 import type { BrokerView } from './broker-view.ts';
-import type { AnswerOf, InputOf, Route, RouteName } from './contract.ts';
 import { serveHighWatermarks } from './group-lag.ts';
 import { RequestError } from './request-error.ts';
 import { describeCluster, listBrokers, orderRebuild } from './routes/cluster.ts';
@@ -89,7 +89,7 @@ export function servePeers(broker: BrokerView, setAside: SetAsideInventory): voi
 
 /** The schemas are loaded by the first request that has input, so a broker that gets none does not pay their memory. */
 async function checkedInput(name: RouteName, { body, query }: FastifyRequest): Promise<unknown> {
-  const route: Route = (await import('./contract.ts')).ROUTES[name];
+  const route: Route = (await import('../../admin-api/contract.ts')).ROUTES[name];
   // A caller who named the partitions to cancel in a body would otherwise cancel all.
   if (route.query !== undefined && body !== undefined) {
     throw new RequestError('INVALID_REQUEST', 'This route takes its input in the query, and no body.');

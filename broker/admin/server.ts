@@ -1,8 +1,8 @@
 import fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+import type { ErrorBody } from '../../admin-api/contract.ts';
 import type { Logger } from '../host/logger.ts';
-import { carriesToken } from '../store/adapters/bearer-token.ts';
+import { carriesToken } from '../http/bearer-token.ts';
 import type { BrokerView } from './broker-view.ts';
-import type { ErrorBody } from './contract.ts';
 import type { BrokerMetrics } from './metrics.ts';
 import { RequestError } from './request-error.ts';
 import { addRoutes } from './routes.ts';

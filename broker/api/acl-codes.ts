@@ -1,6 +1,6 @@
 import { type Acl, type AclFilter, OPERATIONS, PATTERN_TYPES, PERMISSIONS, RESOURCE_TYPES } from '../metadata/acls.ts';
 import type { ElementOf, RequestOf, ResponseOf } from '../protocol/codec/schema.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { CreateAcls, DeleteAcls, DescribeAcls } from '../protocol/messages/acls.ts';
 
 // ACLs by Kafka's numbers, in which 0 is unknown, 1 is any, and the members of each list follow.
@@ -23,7 +23,7 @@ export function aclToWire(acl: Acl): WireAcl {
   };
 }
 
-export function aclFromWire(creation: ElementOf<RequestOf<typeof CreateAcls>, 'creations'>): Outcome<Acl> {
+export function aclFromWire(creation: ElementOf<RequestOf<typeof CreateAcls>, 'creations'>): OrRefusal<Acl> {
   const { resourceName, principal, host } = creation;
   const resourceType = RESOURCE_TYPES[creation.resourceType - FIRST];
   const patternType = PATTERN_FILTERS[creation.resourcePatternType - FIRST];
@@ -35,7 +35,7 @@ export function aclFromWire(creation: ElementOf<RequestOf<typeof CreateAcls>, 'c
   return accept({ resourceType, resourceName, patternType, principal, host, operation, permission });
 }
 
-export function filterFromWire(wire: RequestOf<typeof DescribeAcls>): Outcome<AclFilter> {
+export function filterFromWire(wire: RequestOf<typeof DescribeAcls>): OrRefusal<AclFilter> {
   let isKnown = true;
   const member = <Member>(members: readonly Member[], code: number): Member | undefined => {
     // Taken for "any", an unknown number would delete more than was meant.

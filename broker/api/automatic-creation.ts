@@ -1,6 +1,5 @@
-import { OFFSETS_TOPIC } from '../groups/offsets-topic.ts';
 import { within } from '../host/clock.ts';
-import { isInternalTopic, isLegalTopicName, KRAFT_METADATA_TOPIC } from '../metadata/topic-names.ts';
+import { isInternalTopic, isLegalTopicName, KRAFT_METADATA_TOPIC, OFFSETS_TOPIC } from '../metadata/topic-names.ts';
 import { accept, ErrorCode, type Refusal } from '../protocol/error-codes.ts';
 import { TRANSACTIONS_TOPIC } from '../transactions/context.ts';
 import type { ApiContext } from './context.ts';

@@ -1,8 +1,9 @@
-import { quoted } from '../metadata/catalogue/setting.ts';
-import { ALL_BROKERS, type ClusterImage, type ConfigValues, type TopicState, topicNamed } from '../metadata/image.ts';
+import { type ClusterImage, type TopicState, topicNamed } from '../metadata/image.ts';
 import type { ResponseOf } from '../protocol/codec/schema.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { AlterConfigs } from '../protocol/messages/alter-configs.ts';
+import { ALL_BROKERS } from '../settings/broker-config.ts';
+import { type ConfigValues, quoted } from '../settings/setting.ts';
 import { distinct, errorFields, forward, REPEATED } from './forwarding.ts';
 import type { Call } from './handler.ts';
 import { missingTopicCode } from './topic-lookup.ts';
@@ -28,7 +29,7 @@ export function resourceKey({ resourceType, resourceName }: NamedResource): stri
   return `${resourceType}/${resourceName}`;
 }
 
-export function findResource(image: ClusterImage, { resourceType, resourceName }: NamedResource): Outcome<Resource> {
+export function findResource(image: ClusterImage, { resourceType, resourceName }: NamedResource): OrRefusal<Resource> {
   if (resourceType === ResourceType.TOPIC) {
     const topic = topicNamed(image, resourceName);
     if (topic !== undefined) return accept({ kind: 'topic', topic });
@@ -50,7 +51,7 @@ export function findResource(image: ClusterImage, { resourceType, resourceName }
 export async function alterResources<Edit extends { readonly name: string }>(
   call: Call,
   request: { resources: readonly (NamedResource & { configs: readonly Edit[] })[]; validateOnly: boolean },
-  interpret: (edits: readonly Edit[], resource: Resource) => Outcome<Alteration>,
+  interpret: (edits: readonly Edit[], resource: Resource) => OrRefusal<Alteration>,
 ): Promise<ResponseOf<typeof AlterConfigs>> {
   const plans = distinct(request.resources, resourceKey).map(({ item, repeated }) => {
     const repeatsKey = distinct(item.configs, ({ name }) => name).length < item.configs.length;

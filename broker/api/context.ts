@@ -1,13 +1,13 @@
-import type { ControllerClient } from '../controller/requests.ts';
+import type { ControllerClient } from '../controller-api/requests.ts';
 import type { GroupCoordinator } from '../groups/coordinator.ts';
 import type { Host } from '../host/host.ts';
+import type { Limits } from '../limits/limits.ts';
 import type { Pace } from '../log/pace.ts';
-import type { BrokerConfig } from '../metadata/broker-config.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import type { PeerCalls } from '../peer/calls.ts';
 import type { ServedPartitions } from '../replication/served-partition.ts';
-import type { Limits } from '../security/limits.ts';
 import type { Security } from '../security/security.ts';
+import type { BrokerConfig } from '../settings/broker-config.ts';
 import type { TransactionCoordinator } from '../transactions/coordinator.ts';
 import type { TrafficObserver } from './traffic-observer.ts';
 

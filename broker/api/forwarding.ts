@@ -1,5 +1,5 @@
-import type { ItemOf, OutcomeOf, RequestName } from '../controller/requests.ts';
-import { ErrorCode, type Outcome, type Refusal, refuse } from '../protocol/error-codes.ts';
+import type { ItemOf, RequestName, ResultOf } from '../controller-api/requests.ts';
+import { ErrorCode, type OrRefusal, type Refusal, refuse } from '../protocol/error-codes.ts';
 import type { Call } from './handler.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
@@ -14,9 +14,9 @@ export const REPEATED = refuse(ErrorCode.INVALID_REQUEST, 'The request names thi
 export async function forward<Name extends RequestName>(
   { context }: Call,
   name: Name,
-  checked: readonly Outcome<ItemOf<Name>>[],
+  checked: readonly OrRefusal<ItemOf<Name>>[],
   { timeoutMs = 0, validateOnly = false }: { readonly timeoutMs?: number; readonly validateOnly?: boolean },
-): Promise<OutcomeOf<Name>[]> {
+): Promise<ResultOf<Name>[]> {
   const items = checked.flatMap((item) => (item.ok ? [item.value] : []));
   const options = { timeoutMs: timeoutMs > 0 ? Math.min(timeoutMs, MAX_TIMEOUT_MS) : DEFAULT_TIMEOUT_MS, validateOnly };
   const outcomes = items.length === 0 ? [] : await context.controller.request(name, items, options);

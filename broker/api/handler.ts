@@ -1,6 +1,6 @@
+import type { Limit } from '../limits/limits.ts';
 import type { Api, RequestOf, ResponseOf } from '../protocol/codec/schema.ts';
 import type { Identity } from '../security/identity.ts';
-import type { Limit } from '../security/limits.ts';
 import type { Rights } from '../security/rights.ts';
 import type { AutomaticCreation } from './automatic-creation.ts';
 import type { ConnectionQuotas } from './connections/connection-quotas.ts';

@@ -1,8 +1,8 @@
 import { type Timer, within } from '../host/clock.ts';
 import { type Link, UNKNOWN_ADDRESS } from '../host/network.ts';
+import type { Limit } from '../limits/limits.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import { ANONYMOUS, Identity } from '../security/identity.ts';
-import type { Limit } from '../security/limits.ts';
 import { AutomaticCreation } from './automatic-creation.ts';
 import { Connection } from './connections/connection.ts';
 import { ConnectionCounts } from './connections/connection-counts.ts';

@@ -1,8 +1,8 @@
-import { quoted } from '../metadata/catalogue/setting.ts';
 import { type ClusterImage, type PartitionId, type TopicState, topicNamed } from '../metadata/image.ts';
 import { isLegalTopicName } from '../metadata/topic-names.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { ServedPartition } from '../replication/served-partition.ts';
+import { quoted } from '../settings/setting.ts';
 import type { ApiContext } from './context.ts';
 
 /** The error code for a name that no topic has. */
@@ -32,7 +32,7 @@ export function findReplica(
   return errorCode === ErrorCode.NONE ? replica : errorCode;
 }
 
-export function identifyPartition(image: ClusterImage, name: string, partition: number): Outcome<PartitionId> {
+export function identifyPartition(image: ClusterImage, name: string, partition: number): OrRefusal<PartitionId> {
   const topic = topicNamed(image, name);
   if (topic?.partitions[partition] !== undefined) return accept({ topicId: topic.id, partition });
   return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `There is no partition ${partition} of a topic ${quoted(name)}.`);

@@ -1,7 +1,7 @@
+import type { Hello, ToBroker, ToController } from '../controller-api/session-messages.ts';
 import type { Channel } from '../peer/channel.ts';
 import type { PeerIdentity } from '../peer/handshake.ts';
 import type { Witness } from './decisions/rebuild.ts';
-import type { Hello, ToBroker, ToController } from './session-messages.ts';
 
 const MAX_UNSENT_MESSAGES = 1000;
 

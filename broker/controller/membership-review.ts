@@ -1,9 +1,9 @@
+import type { Registration } from '../controller-api/session-messages.ts';
 import { formatAddress } from '../host/network.ts';
 import type { BrokerState, ClusterImage } from '../metadata/image.ts';
 import type { BrokerSession } from './broker-session.ts';
 import type { BrokerChange } from './decisions/brokers.ts';
 import type { Liveness } from './liveness.ts';
-import type { Registration } from './session-messages.ts';
 
 /** What must change for the metadata to agree with who is there. At most one change for each broker. */
 export function reviewMembership(

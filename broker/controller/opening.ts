@@ -2,7 +2,7 @@ import { sleep } from '../host/clock.ts';
 import { randomId } from '../host/random.ts';
 import { covers } from '../metadata/chain-position.ts';
 import type { ClusterImage } from '../metadata/image.ts';
-import { explainKept } from '../metadata/keeps-less.ts';
+import { explainKept } from '../settings/keeps-less.ts';
 import type { MetadataStore } from '../store/metadata-store.ts';
 import type { LeaseHolder } from '../store/object-store.ts';
 import type { BrokerSession } from './broker-session.ts';

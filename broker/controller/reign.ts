@@ -1,7 +1,8 @@
+import type { ForwardedRequest, ReplicaReport } from '../controller-api/session-messages.ts';
 import type { Timer } from '../host/clock.ts';
 import { encodeSnapshot } from '../metadata/commits.ts';
 import { type ClusterImage, isActive } from '../metadata/image.ts';
-import { ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { HeadLoss, MetadataStore } from '../store/metadata-store.ts';
 import { agreedDefaultKeys } from './agreed-defaults.ts';
 import { Balancer } from './balance/balancer.ts';
@@ -23,7 +24,6 @@ import {
 } from './decisions/replica-reports.ts';
 import type { Liveness } from './liveness.ts';
 import { reviewMembership } from './membership-review.ts';
-import type { ForwardedRequest, ReplicaReport } from './session-messages.ts';
 
 const RECENT_COMMITS = 16;
 
@@ -100,7 +100,7 @@ export class Reign implements CommitListener {
 
   onRequest(session: BrokerSession, request: ForwardedRequest): void {
     const { config, host } = this.#context;
-    const respond = (outcomes: Outcome<unknown>[]): void => {
+    const respond = (outcomes: OrRefusal<unknown>[]): void => {
       if (this.#sessions.has(session)) session.send({ type: 'response', id: request.id, outcomes });
     };
     const accepted = this.loop.submit((plan) => {

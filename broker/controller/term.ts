@@ -1,3 +1,4 @@
+import type { ForwardedRequest, ToBroker, ToController, VolumeReport } from '../controller-api/session-messages.ts';
 import { Ticker } from '../host/ticker.ts';
 import { decodeSnapshot } from '../metadata/commits.ts';
 import { isActive } from '../metadata/image.ts';
@@ -13,7 +14,6 @@ import type { ControllerContext } from './context.ts';
 import { Liveness } from './liveness.ts';
 import { gatherRebuild, isAstray, isForeign, planTakeover } from './opening.ts';
 import { Reign } from './reign.ts';
-import type { ForwardedRequest, ToBroker, ToController, VolumeReport } from './session-messages.ts';
 
 /** That many renewals during one call to the store show that it is this broker, not the store, that is stuck. */
 const MAX_RENEWALS_PER_CALL = 5;

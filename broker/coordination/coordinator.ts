@@ -1,6 +1,6 @@
-import type { OutcomeOf } from '../controller/requests.ts';
+import type { ResultOf } from '../controller-api/requests.ts';
 import { NO_LEADER, topicNamed } from '../metadata/image.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { ServedPartition } from '../replication/served-partition.ts';
 import { type CoordinatorContext, partitionOfKey, type Role, type Table } from './role.ts';
 import { Shard } from './shard.ts';
@@ -17,7 +17,7 @@ export class Coordinator<Of extends Table> {
   readonly #context: CoordinatorContext;
   readonly #role: Role<Of>;
   readonly #shards = new Map<number, Shard<Of>>();
-  #creation: Promise<OutcomeOf<'createTopics'>[]> | undefined;
+  #creation: Promise<ResultOf<'createTopics'>[]> | undefined;
   #isStopped = false;
 
   constructor(context: CoordinatorContext, role: Role<Of>) {
@@ -44,7 +44,7 @@ export class Coordinator<Of extends Table> {
   }
 
   /** Creates the topic unless it exists. A refusal says why it is still missing. */
-  async ensureTopic(): Promise<Outcome<null>> {
+  async ensureTopic(): Promise<OrRefusal<null>> {
     const { topic } = this.#role;
     const exists = (): boolean => this.#context.image.topicIdsByName.has(topic);
     if (exists()) return accept(null);
@@ -72,17 +72,17 @@ export class Coordinator<Of extends Table> {
   }
 
   /** For a caller that itself holds back an answer until what it rests on is acknowledged. */
-  withTable<Value>(key: string, act: (table: Of) => Value | Promise<Value>): Promise<Outcome<Value>> {
+  withTable<Value>(key: string, act: (table: Of) => Value | Promise<Value>): Promise<OrRefusal<Value>> {
     return whenServing(this.#shardOf(key), async ({ table }) => accept(await act(table)));
   }
 
   /** Yields what `act` gave once all that it saw or wrote is acknowledged. */
-  durably<Value>(key: string, act: (table: Of) => Value): Promise<Outcome<Value>> {
+  durably<Value>(key: string, act: (table: Of) => Value): Promise<OrRefusal<Value>> {
     return whenServing(this.#shardOf(key), (shard) => acknowledged(shard, act));
   }
 
   /** The same, for each of this broker's tables. */
-  durablyInAll<Value>(act: (table: Of, partition: number) => Value): Promise<Outcome<Value>[]> {
+  durablyInAll<Value>(act: (table: Of, partition: number) => Value): Promise<OrRefusal<Value>[]> {
     return Promise.all(
       [...this.#shards].map(([partition, each]) =>
         whenServing(each, (shard) => acknowledged(shard, (table) => act(table, partition))),
@@ -129,8 +129,8 @@ export class Coordinator<Of extends Table> {
 
 async function whenServing<Of extends Table, Value>(
   shard: Shard<Of> | undefined,
-  act: (shard: Shard<Of>) => Promise<Outcome<Value>>,
-): Promise<Outcome<Value>> {
+  act: (shard: Shard<Of>) => Promise<OrRefusal<Value>>,
+): Promise<OrRefusal<Value>> {
   if (shard?.state === 'loading') await shard.loaded(LOAD_WAIT_MS);
   if (shard === undefined || shard.state === 'ended') return NOT_COORDINATOR;
   return shard.state === 'loading' ? LOADING : act(shard);
@@ -139,7 +139,7 @@ async function whenServing<Of extends Table, Value>(
 async function acknowledged<Of extends Table, Value>(
   shard: Shard<Of>,
   act: (table: Of) => Value,
-): Promise<Outcome<Value>> {
+): Promise<OrRefusal<Value>> {
   const value = act(shard.table);
   const errorCode = await shard.journal.acknowledged();
   return errorCode === ErrorCode.NONE ? accept(value) : refuse(errorCode, "The coordinator's state is not replicated.");

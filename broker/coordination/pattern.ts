@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
-import { quoted } from '../metadata/catalogue/setting.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
+import { quoted } from '../settings/setting.ts';
 
 const MAX_SIZE = 4096;
 /** A class of Unicode characters has hundreds of ranges. */
@@ -19,8 +19,8 @@ export interface Matcher {
 const loadRe2 = (): typeof import('re2js') => createRequire(import.meta.url)('re2js');
 
 /** A client's regular expression, in RE2's syntax as in Kafka. It matches whole names, in time linear in their length. */
-export function compilePattern(source: string): Outcome<Matcher> {
-  const invalid = (why: string): Outcome<never> =>
+export function compilePattern(source: string): OrRefusal<Matcher> {
+  const invalid = (why: string): OrRefusal<never> =>
     refuse(ErrorCode.INVALID_REGULAR_EXPRESSION, `The regular expression ${quoted(source)} is invalid: ${why}`);
   // Compiling is what takes the time and memory, so these come first.
   const size = source.length > MAX_SIZE ? source.length : expandedSize(source);

@@ -2,7 +2,7 @@ import type { Clock } from '../host/clock.ts';
 import type { FileSlice } from '../host/disk.ts';
 import { abortedTest } from '../log/aborted-lookup.ts';
 import type { Log } from '../log/log.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import {
   BatchFlag,
   baseOffsetOf,
@@ -82,7 +82,7 @@ function collect(
   batch: Buffer,
   openProducerId: number | undefined,
   latest: Latest,
-): Outcome<null> | Promise<Outcome<null>> {
+): OrRefusal<null> | Promise<OrRefusal<null>> {
   const position = [leaderEpochOf(batch), baseOffsetOf(batch)] as const;
   return withRecords(batch, MAX_DECOMPRESSED_BYTES, (_, records) => {
     for (const cursor = new RecordCursor(records); !cursor.atEnd; ) {

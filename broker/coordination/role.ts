@@ -1,9 +1,9 @@
-import type { ControllerClient, NewTopic } from '../controller/requests.ts';
+import type { ControllerClient, NewTopic } from '../controller-api/requests.ts';
 import type { Host } from '../host/host.ts';
-import type { BrokerConfig } from '../metadata/broker-config.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import type { StatePosition } from '../protocol/records/marker.ts';
 import type { ServedPartitions } from '../replication/served-partition.ts';
+import type { BrokerConfig } from '../settings/broker-config.ts';
 import type { Journal } from './journal.ts';
 
 /** What a coordinator needs of its broker. */

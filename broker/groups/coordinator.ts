@@ -3,8 +3,9 @@ import type { Journal } from '../coordination/journal.ts';
 import type { CoordinatorContext } from '../coordination/role.ts';
 import { StateBudget } from '../coordination/state-budget.ts';
 import { type ClusterImage, EMPTY_IMAGE } from '../metadata/image.ts';
+import { OFFSETS_TOPIC } from '../metadata/topic-names.ts';
 import { GroupTable, type TableJournal } from './group-table.ts';
-import { newOffsetsTopic, OFFSETS_TOPIC } from './offsets-topic.ts';
+import { newOffsetsTopic } from './offsets-topic.ts';
 import { decodeRecord, encodeRecord } from './records.ts';
 
 /** Coordinates the groups of each partition of __consumer_offsets that this broker leads. */

@@ -1,7 +1,7 @@
 import type { AdmittedProducer, Journal } from '../coordination/journal.ts';
 import type { CoordinatorContext } from '../coordination/role.ts';
 import { ENTRY_BYTES, type StateBudget } from '../coordination/state-budget.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import { type CommitClaim, failedJoin, type JoinAnswer, type Joining } from './classic/contract.ts';
 import { offsetBytes } from './committed-offsets.ts';
 import { type Beat, type BeatAnswer, type ConsumerServices, Epoch } from './consumer/contract.ts';
@@ -100,7 +100,7 @@ export class GroupTable {
     return this.#create(groupId).join(joining);
   }
 
-  beat(groupId: string, beat: Beat): Outcome<BeatAnswer> {
+  beat(groupId: string, beat: Beat): OrRefusal<BeatAnswer> {
     const known = this.#groups.get(groupId);
     if (known !== undefined) return known.beat(beat);
     if (beat.epoch !== Epoch.joins) return NO_SUCH_GROUP;
@@ -144,7 +144,7 @@ export class GroupTable {
   }
 
   /** Gives the topics whose offsets stay, because members consume them. */
-  deleteOffsets(groupId: string, partitions: ReadonlyMap<string, ReadonlySet<number>>): Outcome<Set<string>> {
+  deleteOffsets(groupId: string, partitions: ReadonlyMap<string, ReadonlySet<number>>): OrRefusal<Set<string>> {
     const group = this.#groups.get(groupId);
     if (group === undefined) return NO_SUCH_GROUP;
     const { membership, offsets } = group;

@@ -1,4 +1,4 @@
-import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import { ClassicGroup } from './classic/classic-group.ts';
 import { failedJoin, type JoinAnswer, type Joining } from './classic/contract.ts';
 import { answerJoin } from './classic/join.ts';
@@ -64,7 +64,7 @@ export class Group {
     return answer;
   }
 
-  beat(beat: Beat): Outcome<BeatAnswer> {
+  beat(beat: Beat): OrRefusal<BeatAnswer> {
     if (this.#membership.type === 'consumer') return answerBeat(this.#membership, beat);
     if (beat.epoch !== Epoch.joins) return refuse(ErrorCode.GROUP_ID_NOT_FOUND, 'The group is a classic one.');
     const group = this.#upgrade(this.#membership, beat);
@@ -87,7 +87,7 @@ export class Group {
     return written.ok ? ErrorCode.NONE : written.errorCode;
   }
 
-  #upgrade(classic: ClassicGroup, { instanceId }: Beat): Outcome<ConsumerGroup> {
+  #upgrade(classic: ClassicGroup, { instanceId }: Beat): OrRefusal<ConsumerGroup> {
     const { config, budget } = this.#services;
     const { members } = classic;
     if (members.length > 0) {

@@ -1,9 +1,8 @@
-import type { NewTopic } from '../controller/requests.ts';
+import type { NewTopic } from '../controller-api/requests.ts';
 import type { CoordinatorContext } from '../coordination/role.ts';
 import { intendedBrokerCount } from '../metadata/layout.ts';
-import { defaultReplicationFactor } from '../metadata/topic-config.ts';
-
-export const OFFSETS_TOPIC = '__consumer_offsets';
+import { OFFSETS_TOPIC } from '../metadata/topic-names.ts';
+import { defaultReplicationFactor } from '../settings/topic-config.ts';
 
 export function newOffsetsTopic({ config, image }: CoordinatorContext): NewTopic {
   const brokers = intendedBrokerCount(image, config);

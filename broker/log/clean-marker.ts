@@ -1,6 +1,6 @@
+import { readSealed, writeSealed } from '../files/sealed-file.ts';
 import type { Disk } from '../host/disk.ts';
 import type { Log } from './log.ts';
-import { readSealed, writeSealed } from './sealed-file.ts';
 
 const FILE_NAME = '.clean-shutdown';
 

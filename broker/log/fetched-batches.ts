@@ -1,4 +1,4 @@
-import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import {
   BATCH_HEADER_BYTES,
   baseOffsetOf,
@@ -16,7 +16,7 @@ export function checkFetchedBatches(
   endOffset: number,
   lastEpoch: number,
   maxEpoch: number,
-): Outcome<Buffer> {
+): OrRefusal<Buffer> {
   let [at, offset, epoch] = [0, endOffset, lastEpoch];
   for (; at < batches.length; at += batchBytesOf(batches, at)) {
     const left = batches.length - at;

@@ -1,8 +1,8 @@
+import { readSealed } from '../files/sealed-file.ts';
 import type { Disk } from '../host/disk.ts';
 import { NewerFormatError } from '../protocol/formats.ts';
 import type { Checkpoint } from './checkpoint.ts';
 import { CHECKPOINT_FILE, IDENTITY_FILE } from './file-names.ts';
-import { readSealed } from './sealed-file.ts';
 
 const IDENTITY_VERSION = 0;
 

@@ -1,3 +1,4 @@
+import { writeSealed } from '../files/sealed-file.ts';
 import { readAroundBadPages } from './bad-pages.ts';
 import { type Checkpoint, type LogOutline, vouchedOffsetOf } from './checkpoint.ts';
 import {
@@ -8,7 +9,6 @@ import {
   startMarkerName,
 } from './file-names.ts';
 import { formatIdentity } from './log-description.ts';
-import { writeSealed } from './sealed-file.ts';
 import { Segment } from './segment.ts';
 import type { LogHome } from './volume.ts';
 

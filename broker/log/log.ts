@@ -1,5 +1,5 @@
 import type { FileSlice } from '../host/disk.ts';
-import type { Outcome } from '../protocol/error-codes.ts';
+import type { OrRefusal } from '../protocol/error-codes.ts';
 import type { Ending, StatePosition } from '../protocol/records/marker.ts';
 import type { CopyAnswer, CopyQuestion, CopySource, Soundness } from './damage/copies.ts';
 import type { Pace } from './pace.ts';
@@ -125,11 +125,11 @@ export interface Log {
 
   configure(config: LogConfig): void;
   /** Checks a validated batch's sequence, stamps its offset and epoch in place, and writes it. A retry writes nothing. */
-  appendAsLeader(batch: Buffer, leaderEpoch: number): Outcome<Appended>;
+  appendAsLeader(batch: Buffer, leaderEpoch: number): OrRefusal<Appended>;
   /** Writes the marker that ends the producer's transaction, unless that or a later one is here already. */
-  appendMarker(ending: Ending, leaderEpoch: number): Outcome<null>;
+  appendMarker(ending: Ending, leaderEpoch: number): OrRefusal<null>;
   /** Checks CRCs and continuity, and writes whole batches up to the first whose epoch exceeds `maxEpoch`. */
-  appendAsFollower(batches: Buffer, maxEpoch: number): Outcome<null>;
+  appendAsFollower(batches: Buffer, maxEpoch: number): OrRefusal<null>;
   /**
    * Whole batches of one segment, from the one that holds `offset`; undefined if there are none within the limits.
    * A promise means that the bytes must first be loaded or checked, off the loop: read again once it resolves.

@@ -1,5 +1,5 @@
 import type { FileSlice } from '../host/disk.ts';
-import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../protocol/error-codes.ts';
 import { maxTimestampOf, producerIdOf, stampBatch } from '../protocol/records/batch-header.ts';
 import { buildMarker, type Ending } from '../protocol/records/marker.ts';
 import { DamageError } from './batch-scan.ts';
@@ -186,7 +186,7 @@ export class PartitionLog implements Log, BusyLog {
     this.#config = config ?? KEEP_ALL;
   }
 
-  appendAsLeader(batch: Buffer, leaderEpoch: number): Outcome<Appended> {
+  appendAsLeader(batch: Buffer, leaderEpoch: number): OrRefusal<Appended> {
     const known = this.#refusal() ?? this.#content.producers.check(batch) ?? this.#refusalOfNew(batch);
     if (known !== undefined) return 'ok' in known ? known : accept(known);
     this.#isFollowing = false;
@@ -195,7 +195,7 @@ export class PartitionLog implements Log, BusyLog {
     return this.#write(batch) ?? accept({ baseOffset, nextOffset: this.endOffset, timestampMs: maxTimestampOf(batch) });
   }
 
-  appendMarker(ending: Ending, leaderEpoch: number): Outcome<null> {
+  appendMarker(ending: Ending, leaderEpoch: number): OrRefusal<null> {
     const refusal = this.#refusal();
     const marker = this.#content.producers.markerFor(ending, this.endOffset);
     if (refusal !== undefined || marker === undefined) return refusal ?? accept(null);
@@ -204,7 +204,7 @@ export class PartitionLog implements Log, BusyLog {
     return this.#write(batch) ?? accept(null);
   }
 
-  appendAsFollower(batches: Buffer, maxEpoch: number): Outcome<null> {
+  appendAsFollower(batches: Buffer, maxEpoch: number): OrRefusal<null> {
     this.#isFollowing = true;
     const checked = this.#refusal() ?? checkFetchedBatches(batches, this.endOffset, this.lastEpoch, maxEpoch);
     return checked.ok ? (this.#write(checked.value) ?? accept(null)) : checked;

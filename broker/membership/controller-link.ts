@@ -1,6 +1,6 @@
 import type { ControllerContext } from '../controller/context.ts';
-import type { ToBroker, ToController } from '../controller/session-messages.ts';
 import { Term } from '../controller/term.ts';
+import type { ToBroker, ToController } from '../controller-api/session-messages.ts';
 import type { Timer } from '../host/clock.ts';
 import type { Link } from '../host/network.ts';
 import { Ticker } from '../host/ticker.ts';

@@ -1,13 +1,13 @@
-import type { ControllerClient, ItemOf, OutcomeOf, RequestName, RequestOptions } from '../controller/requests.ts';
-import type { ForwardedRequest } from '../controller/session-messages.ts';
+import type { ControllerClient, ItemOf, RequestName, RequestOptions, ResultOf } from '../controller-api/requests.ts';
+import type { ForwardedRequest } from '../controller-api/session-messages.ts';
 import type { Clock } from '../host/clock.ts';
-import { ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 
 const MAX_PENDING = 1000;
 
 interface Pending {
   readonly request: ForwardedRequest;
-  settle(outcomes: readonly Outcome<unknown>[]): void;
+  settle(outcomes: readonly OrRefusal<unknown>[]): void;
 }
 
 /** Requests to the controller. As in Kafka, each is sent again to a new one until it is answered or times out. */
@@ -26,7 +26,7 @@ export class ForwardedRequests implements ControllerClient {
     name: Name,
     items: readonly ItemOf<Name>[],
     { timeoutMs, validateOnly = false }: RequestOptions,
-  ): Promise<OutcomeOf<Name>[]> {
+  ): Promise<ResultOf<Name>[]> {
     if (this.#pending.size >= MAX_PENDING) {
       const busy = refuse(ErrorCode.THROTTLING_QUOTA_EXCEEDED, 'Too many requests are waiting for the controller.');
       return Promise.resolve(items.map(() => busy));
@@ -34,17 +34,17 @@ export class ForwardedRequests implements ControllerClient {
     return new Promise((resolve) => {
       const request = { id: ++this.#lastId, name, items, validateOnly };
       const timer = this.#clock.after(timeoutMs, () => this.#giveUp(request, `within ${timeoutMs} ms`));
-      const settle = (outcomes: readonly Outcome<unknown>[]): void => {
+      const settle = (outcomes: readonly OrRefusal<unknown>[]): void => {
         timer.cancel();
         this.#pending.delete(request.id);
-        resolve(outcomes as OutcomeOf<Name>[]);
+        resolve(outcomes as ResultOf<Name>[]);
       };
       this.#pending.set(request.id, { request, settle });
       this.#send(request);
     });
   }
 
-  settle(id: number, outcomes: readonly Outcome<unknown>[]): void {
+  settle(id: number, outcomes: readonly OrRefusal<unknown>[]): void {
     this.#pending.get(id)?.settle(outcomes);
   }
 

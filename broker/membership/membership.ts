@@ -1,12 +1,12 @@
 import type { ControllerContext } from '../controller/context.ts';
-import type { Registration, ReplicaReport, ToBroker, VolumeReport } from '../controller/session-messages.ts';
+import type { Registration, ReplicaReport, ToBroker, VolumeReport } from '../controller-api/session-messages.ts';
 import { within } from '../host/clock.ts';
 import type { Host } from '../host/host.ts';
-import { topicDefaultsOf } from '../metadata/broker-config.ts';
 import { compareAge, positionOf } from '../metadata/chain-position.ts';
 import { applyCommit, decodeSnapshot, encodeSnapshot } from '../metadata/commits.ts';
 import type { BrokerState, ClusterImage } from '../metadata/image.ts';
 import { FORMAT, NewerFormatError } from '../protocol/formats.ts';
+import { topicDefaultsOf } from '../settings/broker-config.ts';
 import { ControllerLink, type SessionHandler } from './controller-link.ts';
 import { ForwardedRequests } from './forwarded-requests.ts';
 import type { MetadataCopy } from './metadata-copy.ts';

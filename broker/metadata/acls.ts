@@ -1,5 +1,5 @@
-import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
-import { quoted } from './catalogue/setting.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
+import { quoted } from '../settings/setting.ts';
 
 // Each list is in the order of Kafka's numbers for its members.
 export const RESOURCE_TYPES = ['Topic', 'Group', 'Cluster', 'TransactionalId', 'DelegationToken', 'User'] as const;
@@ -50,9 +50,9 @@ export function matchesFilter(acl: Acl, filter: AclFilter): boolean {
   return acl.resourceName === WILDCARD || agrees('resourceName');
 }
 
-export function validateAcl(acl: Acl): Outcome<Acl> {
+export function validateAcl(acl: Acl): OrRefusal<Acl> {
   const { resourceType, resourceName, principal, host } = acl;
-  const invalid = (message: string): Outcome<Acl> => refuse(ErrorCode.INVALID_REQUEST, message);
+  const invalid = (message: string): OrRefusal<Acl> => refuse(ErrorCode.INVALID_REQUEST, message);
   if (resourceName === '') return invalid('An ACL needs the name of a resource.');
   if (resourceType === 'Cluster' && resourceName !== CLUSTER) {
     return invalid(`The cluster's name in an ACL is ${CLUSTER}, not ${quoted(resourceName)}.`);

@@ -1,13 +1,10 @@
 import type { Address } from '../host/network.ts';
+import type { ConfigValues } from '../settings/setting.ts';
 import type { Acl } from './acls.ts';
 import type { Quota } from './quotas.ts';
 import type { UserState } from './users.ts';
 
 export const NO_LEADER = -1;
-export const ALL_BROKERS = -1;
-
-/** Settings as text, in the catalogue's canonical form. */
-export type ConfigValues = Readonly<Record<string, string>>;
 
 export interface BrokerState {
   readonly id: number;

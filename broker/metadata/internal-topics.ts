@@ -1,8 +1,8 @@
 // Groups' offsets and transactions exist nowhere but in the internal topics, so nothing may make those lose a record.
 import { ErrorCode, type Refusal, refuse } from '../protocol/error-codes.ts';
-import { invalidConfig } from './catalogue/setting.ts';
-import type { ConfigValues } from './image.ts';
-import { keepsLess, topicDefault } from './keeps-less.ts';
+import { keepsLess, topicDefault } from '../settings/keeps-less.ts';
+import type { ConfigValues } from '../settings/setting.ts';
+import { invalidConfig } from '../settings/setting.ts';
 import { isInternalTopic } from './topic-names.ts';
 
 /** What must be in force, whatever the cluster's defaults are. */

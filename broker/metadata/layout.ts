@@ -1,4 +1,4 @@
-import type { BrokerConfig } from './broker-config.ts';
+import type { BrokerConfig } from '../settings/broker-config.ts';
 import { type BrokerState, type ClusterImage, NO_LEADER, type PartitionState, type TopicState } from './image.ts';
 
 /** It is to be drained and removed, so it gets no new replicas. */

@@ -1,5 +1,6 @@
+import { minInSyncReplicas } from '../settings/topic-config.ts';
+import { topicConfigOf } from './configs.ts';
 import { type ClusterImage, isActive, NO_LEADER, type PartitionState, replicationFactor } from './image.ts';
-import { minInSyncReplicas, topicConfigOf } from './topic-config.ts';
 
 export interface StopVerdict {
   readonly mayStop: boolean;

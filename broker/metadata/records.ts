@@ -1,6 +1,7 @@
 import { NewerFormatError } from '../protocol/formats.ts';
+import type { ConfigValues } from '../settings/setting.ts';
 import type { Acl } from './acls.ts';
-import type { BrokerState, ConfigValues, Layout, PartitionState, Tombstone, TopicState } from './image.ts';
+import type { BrokerState, Layout, PartitionState, Tombstone, TopicState } from './image.ts';
 import type { Quota } from './quotas.ts';
 import type { UserState } from './users.ts';
 

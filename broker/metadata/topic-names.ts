@@ -1,4 +1,6 @@
-export const INTERNAL_TOPICS: readonly string[] = ['__consumer_offsets', '__transaction_state', '__share_group_state'];
+export const OFFSETS_TOPIC = '__consumer_offsets';
+
+export const INTERNAL_TOPICS: readonly string[] = [OFFSETS_TOPIC, '__transaction_state', '__share_group_state'];
 
 /** Kafka keeps its metadata under this name, which no topic may have. */
 export const KRAFT_METADATA_TOPIC = '__cluster_metadata';

@@ -1,6 +1,4 @@
-/** In the order of Kafka's numbers for them, from 1. */
-export const SCRAM_MECHANISMS = ['SCRAM-SHA-256', 'SCRAM-SHA-512'] as const;
-export type ScramMechanism = (typeof SCRAM_MECHANISMS)[number];
+import type { ScramMechanism } from '../protocol/scram-mechanisms.ts';
 
 /** What RFC 5802 has a server keep, in base64. It proves a password, and cannot stand in for one. */
 export interface ScramCredential {

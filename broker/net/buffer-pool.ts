@@ -1,4 +1,4 @@
-import { freeNow } from '../host/free-now.ts';
+import { freeNow } from '../addon/free-now.ts';
 
 const SMALLEST_BYTES = 32 * 1024;
 const MAX_FREE_BYTES = 32 * 1024 * 1024;

@@ -1,9 +1,9 @@
 import { type AddressInfo, connect, createServer, type OnReadOpts, type Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
-import { addon } from '../host/addon.ts';
+import { addon } from '../addon/addon.ts';
+import { slowPathsNotice } from '../addon/slow-paths.ts';
 import type { Logger } from '../host/logger.ts';
 import { type Address, DialError, type Link, type Listener, type Network, type Tls } from '../host/network.ts';
-import { slowPathsNotice } from '../host/slow-paths.ts';
 import { BufferPool } from './buffer-pool.ts';
 import { EndOfTurn } from './end-of-turn.ts';
 import { type Lane, ReadBudget } from './read-budget.ts';

@@ -1,4 +1,4 @@
-import type { Addon } from '../host/addon.ts';
+import type { Addon } from '../addon/addon.ts';
 import type { BufferPool } from './buffer-pool.ts';
 import type { EndOfTurn } from './end-of-turn.ts';
 import type { ReadBudget, Standing } from './read-budget.ts';

@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { createSecureContext } from 'node:tls';
 import type { Logger } from '../host/logger.ts';
 import type { TlsKeys } from '../host/network.ts';
-import type { CertificatePaths } from '../metadata/listener-security.ts';
+import type { CertificatePaths } from '../settings/listener-security.ts';
 import { decodeText } from './text-file.ts';
 
 /** The files are read, not watched: Kubernetes replaces a link above them, which a watch on them never sees. */

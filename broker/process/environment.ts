@@ -1,7 +1,7 @@
 // Settings from variables: TIDEMARK_CONFIG_NUM_PARTITIONS gives num.partitions.
-import { nearestName } from '../metadata/catalogue/nearest-name.ts';
-import { quoted } from '../metadata/catalogue/setting.ts';
-import { type Assignment, unquoted } from './properties.ts';
+import { nearestName } from '../settings/nearest-name.ts';
+import { type Assignment, unquoted } from '../settings/properties.ts';
+import { quoted } from '../settings/setting.ts';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 

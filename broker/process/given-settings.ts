@@ -1,10 +1,10 @@
-import { ALL_BROKER_SETTINGS, STATIC_BROKER_SETTINGS } from '../metadata/catalogue/broker-settings.ts';
-import { formatListeners, listenerList } from '../metadata/catalogue/listeners.ts';
-import { canonicalValues, quoted, type Settings } from '../metadata/catalogue/setting.ts';
-import type { ConfigValues } from '../metadata/image.ts';
-import { settingsOfListeners } from '../metadata/listener-security.ts';
+import { ALL_BROKER_SETTINGS, STATIC_BROKER_SETTINGS } from '../settings/broker-settings.ts';
+import { settingsOfListeners } from '../settings/listener-security.ts';
+import { formatListeners, listenerList } from '../settings/listeners.ts';
+import { type Assignment, assignmentsIn, parseAssignment } from '../settings/properties.ts';
+import type { ConfigValues } from '../settings/setting.ts';
+import { canonicalValues, quoted, type Settings } from '../settings/setting.ts';
 import { assignmentsInEnvironment, type Environment, readVariable, variableOf } from './environment.ts';
-import { type Assignment, assignmentsIn, parseAssignment } from './properties.ts';
 import { readText } from './text-file.ts';
 
 export interface SettingSources {

@@ -1,13 +1,13 @@
 // A broker that is started without a setting must not delete what its last start would have kept.
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { BrokerConfig } from '../metadata/broker-config.ts';
-import { ALL_BROKER_SETTINGS, STATIC_BROKER_SETTINGS } from '../metadata/catalogue/broker-settings.ts';
-import { canonicalValues } from '../metadata/catalogue/setting.ts';
-import type { ConfigValues } from '../metadata/image.ts';
-import { type KeptSetting, keptBrokerSettings, valuesOf } from '../metadata/keeps-less.ts';
+import type { BrokerConfig } from '../settings/broker-config.ts';
+import { ALL_BROKER_SETTINGS, STATIC_BROKER_SETTINGS } from '../settings/broker-settings.ts';
+import { type KeptSetting, keptBrokerSettings, valuesOf } from '../settings/keeps-less.ts';
+import { formatProperties, parseProperties } from '../settings/properties.ts';
+import type { ConfigValues } from '../settings/setting.ts';
+import { canonicalValues } from '../settings/setting.ts';
 import { replaceFile } from '../store/adapters/file-store.ts';
-import { formatProperties, parseProperties } from './properties.ts';
 import { readText } from './text-file.ts';
 
 export function keptSettingsFile(config: BrokerConfig): string {

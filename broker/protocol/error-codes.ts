@@ -112,9 +112,9 @@ export interface Refusal {
 }
 
 /** A value, or why there is none. Bad input yields a refusal; only a broken invariant throws. */
-export type Outcome<Value> = { readonly ok: true; readonly value: Value } | Refusal;
+export type OrRefusal<Value> = { readonly ok: true; readonly value: Value } | Refusal;
 
-export function accept<Value>(value: Value): Outcome<Value> {
+export function accept<Value>(value: Value): OrRefusal<Value> {
   return { ok: true, value };
 }
 

@@ -1,8 +1,8 @@
 import type { Host } from '../host/host.ts';
 import type { Ticker, Timing } from '../host/ticker.ts';
 import type { Pace } from '../log/pace.ts';
-import type { BrokerConfig } from '../metadata/broker-config.ts';
 import type { ClusterImage } from '../metadata/image.ts';
+import type { BrokerConfig } from '../settings/broker-config.ts';
 import type { Outbox } from './outbox.ts';
 import type { Throttle } from './throttle.ts';
 

@@ -1,6 +1,6 @@
 import type { Clock, Timer } from '../host/clock.ts';
 import type { Log } from '../log/log.ts';
-import type { TopicConfig } from '../metadata/topic-config.ts';
+import type { TopicConfig } from '../settings/topic-config.ts';
 
 /** Timers cannot wait longer, and a checkpoint syncs the log well before. */
 const MAX_DELAY_MS = 2 ** 31 - 1;

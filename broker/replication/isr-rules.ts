@@ -1,5 +1,5 @@
 // When a leader proposes that a follower join or leave the ISR. The controller also removes those whose broker is lost.
-import type { ShrinkReason } from '../controller/events.ts';
+import type { ShrinkReason } from '../controller-api/events.ts';
 import type { Log } from '../log/log.ts';
 import { isActive, type PartitionState } from '../metadata/image.ts';
 import type { ReplicationContext } from './context.ts';

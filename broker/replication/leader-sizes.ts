@@ -1,4 +1,4 @@
-import type { PartitionSize } from '../controller/session-messages.ts';
+import type { PartitionSize } from '../controller-api/session-messages.ts';
 import type { Replica } from './replica.ts';
 
 export function leaderSizesOf(replicas: Iterable<Replica>): PartitionSize[] {

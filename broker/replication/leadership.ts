@@ -1,4 +1,4 @@
-import type { IsrProposal } from '../controller/session-messages.ts';
+import type { IsrProposal } from '../controller-api/session-messages.ts';
 import type { Log } from '../log/log.ts';
 import type { PartitionId, PartitionState } from '../metadata/image.ts';
 import type { ReplicationContext } from './context.ts';

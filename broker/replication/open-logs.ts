@@ -1,7 +1,7 @@
 import type { Host } from '../host/host.ts';
 import type { LogStore } from '../log/log.ts';
 import { openLogStore } from '../log/log-directory.ts';
-import type { BrokerConfig } from '../metadata/broker-config.ts';
+import type { BrokerConfig } from '../settings/broker-config.ts';
 
 /** Opens and recovers a broker's logs, as its settings say. */
 export function openLogs(

@@ -1,4 +1,4 @@
-import type { ReplicaReport } from '../controller/session-messages.ts';
+import type { ReplicaReport } from '../controller-api/session-messages.ts';
 import type { Clock } from '../host/clock.ts';
 
 type ItemOf<Type extends ReplicaReport['type']> = Extract<ReplicaReport, { type: Type }>['items'][number];

@@ -1,15 +1,15 @@
-import type { ReplicaReport } from '../controller/session-messages.ts';
+import type { ReplicaReport } from '../controller-api/session-messages.ts';
 import type { Host } from '../host/host.ts';
 import type { Link } from '../host/network.ts';
 import { Ticker, type Timing } from '../host/ticker.ts';
 import type { Log, LogStore } from '../log/log.ts';
 import type { Pace } from '../log/pace.ts';
-import { type BrokerConfig, dynamicBrokerConfigOf } from '../metadata/broker-config.ts';
+import { dynamicBrokerConfigOf, topicConfigOf } from '../metadata/configs.ts';
 import { type ClusterImage, EMPTY_IMAGE, isActive, type TopicState } from '../metadata/image.ts';
-import { topicConfigOf } from '../metadata/topic-config.ts';
 import type { PeerCalls } from '../peer/calls.ts';
 import type { PeerIdentity } from '../peer/handshake.ts';
 import { discard, type Peers } from '../peer/peers.ts';
+import type { BrokerConfig } from '../settings/broker-config.ts';
 import type { ReplicationContext } from './context.ts';
 import { serveEarlierProducers } from './earlier-producers.ts';
 import { FetchServer } from './fetch-server.ts';

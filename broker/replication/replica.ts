@@ -1,8 +1,8 @@
 import { type Appended, type EpochEnd, type Log, NO_EPOCH } from '../log/log.ts';
 import { NO_LEADER, type PartitionState, replicationFactor } from '../metadata/image.ts';
-import { minInSyncReplicas, type TopicConfig } from '../metadata/topic-config.ts';
-import { ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { Ending } from '../protocol/records/marker.ts';
+import { minInSyncReplicas, type TopicConfig } from '../settings/topic-config.ts';
 import type { ReplicationContext } from './context.ts';
 import { type FlushedReplica, FlushPolicy } from './flush-policy.ts';
 import { departuresIn } from './follower-lags.ts';
@@ -140,11 +140,11 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     return epoch > known || epoch === NO_EPOCH ? undefined : this.log.endOfEpoch(epoch);
   }
 
-  append(batch: Buffer, acks: 'leader' | 'all'): Outcome<Appended> {
+  append(batch: Buffer, acks: 'leader' | 'all'): OrRefusal<Appended> {
     return this.#lead(acks, batch.length, () => this.log.appendAsLeader(batch, this.leaderEpoch));
   }
 
-  appendMarker(ending: Ending): Outcome<null> {
+  appendMarker(ending: Ending): OrRefusal<null> {
     return this.#lead('all', 0, () => this.log.appendMarker(ending, this.leaderEpoch));
   }
 
@@ -183,7 +183,7 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     this.#settleWaiters();
   }
 
-  #lead<Value>(acks: 'leader' | 'all', bytes: number, write: () => Outcome<Value>): Outcome<Value> {
+  #lead<Value>(acks: 'leader' | 'all', bytes: number, write: () => OrRefusal<Value>): OrRefusal<Value> {
     const { leadership, log, state, minIsr } = this;
     if (leadership === undefined) return refuse(ErrorCode.NOT_LEADER_OR_FOLLOWER, 'This broker is not the leader.');
     if (leadership.isCutOff)

@@ -1,7 +1,7 @@
 import type { Appended, EpochEnd, Log } from '../log/log.ts';
-import type { TopicConfig } from '../metadata/topic-config.ts';
-import type { Outcome } from '../protocol/error-codes.ts';
+import type { OrRefusal } from '../protocol/error-codes.ts';
 import type { Ending } from '../protocol/records/marker.ts';
+import type { TopicConfig } from '../settings/topic-config.ts';
 
 export type Cancel = () => void;
 
@@ -21,9 +21,9 @@ export interface ServedPartition {
   /** Like the log's, but a leader's own epoch counts before its first write. Undefined for an epoch yet to come. */
   endOfEpoch(epoch: number): EpochEnd | undefined;
   /** Appends one validated batch, if this replica leads and may take writes. */
-  append(batch: Buffer, acks: 'leader' | 'all'): Outcome<Appended>;
+  append(batch: Buffer, acks: 'leader' | 'all'): OrRefusal<Appended>;
   /** The same for a transaction's marker. To know that it is safe, wait for the log's end to be acknowledged. */
-  appendMarker(ending: Ending): Outcome<null>;
+  appendMarker(ending: Ending): OrRefusal<null>;
   /**
    * Call right after `append`. `done` gets NONE once the write may be acknowledged, or an error code once that can no
    * longer be known. It is called at most once, perhaps before this returns.

@@ -1,6 +1,7 @@
+import { seriesOf } from '../metadata/certificate-series.ts';
 import type { ClusterImage } from '../metadata/image.ts';
-import type { ScramMechanism, UserState } from '../metadata/users.ts';
-import { seriesOf } from './certificates/series.ts';
+import type { UserState } from '../metadata/users.ts';
+import type { ScramMechanism } from '../protocol/scram-mechanisms.ts';
 
 export const ANONYMOUS = 'ANONYMOUS';
 

@@ -1,5 +1,5 @@
+import { readSealed, writeSealed } from '../files/sealed-file.ts';
 import type { Host } from '../host/host.ts';
-import { readSealed, writeSealed } from '../log/sealed-file.ts';
 import type { ClusterClock, KeptTime } from './cluster-clock.ts';
 
 const FILE_NAME = '.time';

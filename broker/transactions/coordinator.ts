@@ -2,7 +2,7 @@ import { Coordinator } from '../coordination/coordinator.ts';
 import { type Timer, within } from '../host/clock.ts';
 import { topicNamed } from '../metadata/image.ts';
 import type { PeerCall } from '../peer/calls.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { StatePosition } from '../protocol/records/marker.ts';
 import type { TransactionContext } from './context.ts';
 import { serveMarkers } from './markers.ts';
@@ -32,7 +32,7 @@ export interface Admission extends Producer {
   readonly verifyOnly: boolean;
 }
 
-const ADMIT: PeerCall<Admission, Outcome<StatePosition>> = { name: 'admitToTransaction' };
+const ADMIT: PeerCall<Admission, OrRefusal<StatePosition>> = { name: 'admitToTransaction' };
 
 /** Coordinates the transactional ids of each partition of __transaction_state that this broker leads. */
 export class TransactionCoordinator extends Coordinator<TransactionTable> {
@@ -71,7 +71,7 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
     this.#sweeping?.cancel();
   }
 
-  async init(transactionalId: string, timeoutMs: number, claimed: Producer | undefined): Promise<Outcome<Producer>> {
+  async init(transactionalId: string, timeoutMs: number, claimed: Producer | undefined): Promise<OrRefusal<Producer>> {
     const maxMs = this.#context.config['transaction.max.timeout.ms'];
     if (timeoutMs <= 0 || timeoutMs > maxMs) {
       return refuse(
@@ -84,7 +84,7 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
   }
 
   /** Yields the position of the record that has the partitions. */
-  async add(admission: Admission): Promise<Outcome<StatePosition>> {
+  async add(admission: Admission): Promise<OrRefusal<StatePosition>> {
     const { image } = this.#context;
     if (!admission.partitions.every(([topic, index]) => topicNamed(image, topic)?.partitions[index])) {
       return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, 'The transaction coordinator does not know the partition.');
@@ -96,7 +96,7 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
   }
 
   /** The same from any broker, for the leader of a partition that is about to take a transaction's first write. */
-  async admit(admission: Admission): Promise<Outcome<StatePosition>> {
+  async admit(admission: Admission): Promise<OrRefusal<StatePosition>> {
     const { image, calls, config } = this.#context;
     const coordinator = image.brokers.get(this.locate(admission.transactionalId));
     const result = coordinator && (await calls.ask(coordinator, ADMIT, admission, config['broker.session.timeout.ms']));
@@ -106,7 +106,7 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
   }
 
   /** Yields who the producer is from now on, once the outcome is certain. The markers follow. */
-  async end(transactionalId: string, request: Parameters<typeof endTransaction>[1]): Promise<Outcome<Producer>> {
+  async end(transactionalId: string, request: Parameters<typeof endTransaction>[1]): Promise<OrRefusal<Producer>> {
     const entry = await this.#decide(transactionalId, (state, now) => endTransaction(state, request, now));
     return entry.ok ? accept(successorOf(entry.value.state)) : entry;
   }
@@ -114,7 +114,7 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
   async #decide(
     id: string,
     decide: (state: TransactionState | undefined, now: Circumstances) => Verdict,
-  ): Promise<Outcome<Entry>> {
+  ): Promise<OrRefusal<Entry>> {
     const { clock } = this.#context.host;
     if (id === '') return refuse(ErrorCode.INVALID_REQUEST, 'The transactional id is empty.');
     let unusedProducerId: number | undefined;

@@ -1,6 +1,6 @@
-import { OFFSETS_TOPIC } from '../groups/offsets-topic.ts';
 import { sleep } from '../host/clock.ts';
 import { topicNamed } from '../metadata/image.ts';
+import { OFFSETS_TOPIC } from '../metadata/topic-names.ts';
 import type { PeerCall } from '../peer/calls.ts';
 import { ErrorCode } from '../protocol/error-codes.ts';
 import type { Ending } from '../protocol/records/marker.ts';

@@ -1,4 +1,4 @@
-import type { ControllerClient } from '../controller/requests.ts';
+import type { ControllerClient } from '../controller-api/requests.ts';
 import { type Timer, within } from '../host/clock.ts';
 import type { Host } from '../host/host.ts';
 

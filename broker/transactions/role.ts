@@ -1,8 +1,8 @@
-import type { NewTopic } from '../controller/requests.ts';
+import type { NewTopic } from '../controller-api/requests.ts';
 import type { Role } from '../coordination/role.ts';
 import { StateBudget } from '../coordination/state-budget.ts';
 import { intendedBrokerCount } from '../metadata/layout.ts';
-import { defaultReplicationFactor } from '../metadata/topic-config.ts';
+import { defaultReplicationFactor } from '../settings/topic-config.ts';
 import { TRANSACTIONS_TOPIC, type TransactionContext } from './context.ts';
 import { deliverMarkers } from './markers.ts';
 import { decodeState } from './records.ts';

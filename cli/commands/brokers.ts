@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import type { BrokerInfo } from '../../broker/admin/contract.ts';
+import type { BrokerInfo } from '../../admin-api/contract.ts';
 import { Session } from '../connect/session.ts';
 import { remark, show } from '../terminal/output.ts';
 import { brokersNamed, counted } from '../terminal/text.ts';

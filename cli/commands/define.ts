@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { wholeNumber } from '../arguments.ts';
 import type { TargetOptions } from '../connect/target.ts';
+import { wholeNumber } from '../terminal/arguments.ts';
 import type { OutputOptions } from '../terminal/output.ts';
 
 export type CommonOptions = TargetOptions & OutputOptions;

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { ApiError, PartitionDetail, PartitionInfo, PartitionResult } from '../../broker/admin/contract.ts';
+import type { ApiError, PartitionDetail, PartitionInfo, PartitionResult } from '../../admin-api/contract.ts';
 import { Session } from '../connect/session.ts';
 import { describeWait } from '../doctor/partition-faults.ts';
 import { confirm, remark } from '../terminal/output.ts';

@@ -1,4 +1,4 @@
-import type { PartitionResult } from '../../broker/admin/contract.ts';
+import type { PartitionResult } from '../../admin-api/contract.ts';
 import { type OutputOptions, show } from '../terminal/output.ts';
 import { bad } from '../terminal/style.ts';
 import { listed, partitionNamed } from '../terminal/text.ts';

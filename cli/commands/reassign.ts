@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { PartitionResult } from '../../broker/admin/contract.ts';
+import type { PartitionResult } from '../../admin-api/contract.ts';
 import { Session } from '../connect/session.ts';
 import { followMoves } from '../moves/follow.ts';
 import { type Move, readPlan } from '../moves/plan-file.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { BrokerInfo } from '../../broker/admin/contract.ts';
+import type { BrokerInfo } from '../../admin-api/contract.ts';
 import { Session } from '../connect/session.ts';
 import { followMoves } from '../moves/follow.ts';
 import { show } from '../terminal/output.ts';

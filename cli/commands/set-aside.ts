@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import { type AdminClient, AdminError } from '../../broker/admin/client.ts';
-import { type ApiError, SetAsideKind, type SetAsideOnBroker } from '../../broker/admin/contract.ts';
+import { type AdminClient, AdminError } from '../../admin-api/client.ts';
+import { type ApiError, SetAsideKind, type SetAsideOnBroker } from '../../admin-api/contract.ts';
 import { Session } from '../connect/session.ts';
 import { confirm, show } from '../terminal/output.ts';
 import { bad, wary } from '../terminal/style.ts';
@@ -20,7 +20,7 @@ interface Chosen {
   readonly unanswered: readonly { readonly broker: number; readonly reason: string }[];
 }
 
-type Outcome = BrokerFile & { readonly error?: ApiError };
+type Removal = BrokerFile & { readonly error?: ApiError };
 
 export function addSetAside(program: Command): void {
   const parent = program.command('set-aside').description('list and remove damaged bytes and unused logs');
@@ -65,8 +65,8 @@ async function remove(paths: string[], options: ChoiceOptions & { dryRun?: boole
   ]);
 }
 
-async function removeEach(admin: AdminClient, files: readonly BrokerFile[]): Promise<Outcome[]> {
-  const outcomes: Outcome[] = [];
+async function removeEach(admin: AdminClient, files: readonly BrokerFile[]): Promise<Removal[]> {
+  const outcomes: Removal[] = [];
   // Each of a silent broker's other files would cost a timeout too.
   const silent = new Set<number>();
   for (const file of files) {

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import type { TopicSummary } from '../../broker/admin/contract.ts';
+import type { TopicSummary } from '../../admin-api/contract.ts';
 import { Session } from '../connect/session.ts';
 import { diagnose, isHealthy } from '../doctor/diagnose.ts';
 import { gatherFacts } from '../doctor/facts.ts';
-import { whenAskedToStop } from '../signals.ts';
 import { show } from '../terminal/output.ts';
+import { whenAskedToStop } from '../terminal/signals.ts';
 import { bad, dim } from '../terminal/style.ts';
 import { printableData, printableJson, printableLines } from '../terminal/text.ts';
 import { renderStatus, type Status } from '../views/status.ts';

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
+import { sendUpdate } from '../../admin-api/update-topic.ts';
 import { checkDeletable } from '../../broker/metadata/internal-topics.ts';
-import { parseAssignment } from '../../broker/process/properties.ts';
-import { sendUpdate } from '../../operator/topic/send-update.ts';
-import { collect } from '../arguments.ts';
+import { parseAssignment } from '../../broker/settings/properties.ts';
 import { Session } from '../connect/session.ts';
+import { collect } from '../terminal/arguments.ts';
 import { confirm, show } from '../terminal/output.ts';
 import { bytes, counted } from '../terminal/text.ts';
 import { renderTopic, renderTopics, shapeOf } from '../views/topics.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { readText } from '../../broker/process/text-file.ts';
-import { requireNodeForKubernetes } from '../node-version.ts';
+import { requireNodeForKubernetes } from '../terminal/node-version.ts';
 import { flagsOf } from '../terminal/suggest.ts';
 import { localTarget } from './local.ts';
 import type { Target, TargetOptions } from './target.ts';

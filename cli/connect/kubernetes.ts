@@ -1,14 +1,13 @@
 import { CustomObjectsApi, KubeConfig, type V1Pod } from '@kubernetes/client-node';
-import { DEFAULT_PORTS } from '../../broker/metadata/broker-config.ts';
+import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
 import { CLUSTER_KIND } from '../../crds/cluster.ts';
 import { type Condition, GROUP, VERSION } from '../../crds/kind.ts';
 import { type Topic, topicNameOf } from '../../crds/topic.ts';
-import { names, SECRETS, selectorLabels, selectorText } from '../../operator/cluster/names.ts';
-import { readAdminToken, readTrust } from '../../operator/cluster/secrets.ts';
-import { servesTls } from '../../operator/cluster/security.ts';
-import { KubeApi, KubeError } from '../../operator/kube/api.ts';
-import type { Kind, ObjectName, Stored } from '../../operator/kube/objects.ts';
-import { type Forward, forwardPort } from '../../operator/kube/port-forward.ts';
+import { readAdminToken, readTrust, servesTls } from '../../kube/admin-access.ts';
+import { KubeApi, KubeError } from '../../kube/api.ts';
+import { names, SECRETS, selectorLabels, selectorText } from '../../kube/names.ts';
+import type { Kind, ObjectName, Stored } from '../../kube/objects.ts';
+import { type Forward, forwardPort } from '../../kube/port-forward.ts';
 import { flagsOf } from '../terminal/suggest.ts';
 import { listed } from '../terminal/text.ts';
 import {

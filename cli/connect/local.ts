@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
-import { type Listeners, listenerList } from '../../broker/metadata/catalogue/listeners.ts';
-import { parseProperties } from '../../broker/process/properties.ts';
 import { readText } from '../../broker/process/text-file.ts';
-import { brokerConfigFile, HOST, tokenFileIn } from '../dev/layout.ts';
+import { type Listeners, listenerList } from '../../broker/settings/listeners.ts';
+import { parseProperties } from '../../broker/settings/properties.ts';
+import { brokerConfigFile, HOST, tokenFileIn } from '../../local/layout.ts';
 import type { AdminEndpoint, Target } from './target.ts';
 
 /** The cluster that `tidemark dev` keeps in the directory. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AdminClient, AdminError } from '../../broker/admin/client.ts';
-import type { ClusterInfo, TopicInfo } from '../../broker/admin/contract.ts';
-import { nearestName } from '../../broker/metadata/catalogue/nearest-name.ts';
+import { AdminClient, AdminError } from '../../admin-api/client.ts';
+import type { ClusterInfo, TopicInfo } from '../../admin-api/contract.ts';
+import { nearestName } from '../../broker/settings/nearest-name.ts';
 import { findTarget } from './find-target.ts';
 import { trustedCertificates } from './security.ts';
 import { type AdminEndpoint, type Place, type Target, type TargetOptions, Unreachable } from './target.ts';

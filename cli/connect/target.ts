@@ -1,4 +1,4 @@
-import type { AdminClientOptions } from '../../broker/admin/client.ts';
+import type { AdminClientOptions } from '../../admin-api/client.ts';
 import type { Address } from '../../broker/host/network.ts';
 import type { KubernetesCluster } from './kubernetes.ts';
 import type { SecurityOptions } from './security.ts';

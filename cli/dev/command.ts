@@ -1,20 +1,20 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AdminClient } from '../../broker/admin/client.ts';
-import type { ClusterInfo } from '../../broker/admin/contract.ts';
-import { slowPathsNotice } from '../../broker/host/slow-paths.ts';
+import { AdminClient } from '../../admin-api/client.ts';
+import type { ClusterInfo } from '../../admin-api/contract.ts';
+import { applyTopic } from '../../apply/topic.ts';
+import { slowPathsNotice } from '../../broker/addon/slow-paths.ts';
 import { lockDirectory } from '../../broker/process/directory-lock.ts';
-import { formatProperties } from '../../broker/process/properties.ts';
 import { readOrCreateSecret } from '../../broker/process/secret-file.ts';
+import { formatProperties } from '../../broker/settings/properties.ts';
 import { FileStore } from '../../broker/store/adapters/file-store.ts';
 import { serveStore } from '../../broker/store/adapters/store-server.ts';
 import { describeProblems } from '../../crds/problems.ts';
-import { applyTopic } from '../../operator/topic/apply.ts';
+import { brokerConfigFile, type DevOptions, Layout } from '../../local/layout.ts';
 import { localTarget } from '../connect/local.ts';
-import { whenAskedToStop } from '../signals.ts';
+import { whenAskedToStop } from '../terminal/signals.ts';
 import { settingsToKeep } from './kept-settings.ts';
-import { brokerConfigFile, type DevOptions, Layout } from './layout.ts';
 import { readResources, type TopicResource } from './resource-files.ts';
 import { SupervisedBroker } from './supervised-broker.ts';
 

@@ -1,7 +1,7 @@
-import type { ConfigValues } from '../../broker/metadata/image.ts';
-import { explainKept, keptBrokerSettings, lifetimeKeyOf, valuesOf } from '../../broker/metadata/keeps-less.ts';
 import { keptFromLastStart, settingsOfLastStart } from '../../broker/process/kept-settings.ts';
-import { brokerConfigFile } from './layout.ts';
+import { explainKept, keptBrokerSettings, lifetimeKeyOf, valuesOf } from '../../broker/settings/keeps-less.ts';
+import type { ConfigValues } from '../../broker/settings/setting.ts';
+import { brokerConfigFile } from '../../local/layout.ts';
 
 /** Of the Clusters' settings and the last start's, those that decide how long records and offsets last. */
 export function settingsToKeep(directory: string, given: ConfigValues, ofClusters: ConfigValues): ConfigValues {

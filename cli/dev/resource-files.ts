@@ -1,9 +1,9 @@
-import type { ConfigValues } from '../../broker/metadata/image.ts';
+import { checkBrokerSettings } from '../../apply/broker-settings.ts';
+import { planTopic } from '../../apply/topic-plan.ts';
+import type { ConfigValues } from '../../broker/settings/setting.ts';
 import { clusterSchema } from '../../crds/cluster.ts';
 import { check, describeProblems, type Problem } from '../../crds/problems.ts';
 import { type Topic, topicNameOf, topicSchema } from '../../crds/topic.ts';
-import { checkBrokerSettings } from '../../operator/cluster/broker-properties.ts';
-import { planTopic } from '../../operator/topic/plan.ts';
 import { resourcesIn } from './yaml-resources.ts';
 
 export interface TopicResource {

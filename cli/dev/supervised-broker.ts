@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { NOTICE_GIVEN_VARIABLE } from '../../broker/host/slow-paths.ts';
+import { NOTICE_GIVEN_VARIABLE } from '../../broker/addon/slow-paths.ts';
 import { withoutSettings } from '../../broker/process/environment.ts';
-import { BROKER_NODE_FLAGS } from '../node-flags.ts';
+import { BROKER_NODE_FLAGS } from '../../broker/process/node-flags.ts';
 
 const MAIN = fileURLToPath(new URL('../main.js', import.meta.url));
 const FIRST_RESTART_MS = 250;

@@ -1,7 +1,7 @@
-import type { BrokerInfo, ReplicaLag } from '../../broker/admin/contract.ts';
-import { names } from '../../operator/cluster/names.ts';
+import type { BrokerInfo, ReplicaLag } from '../../admin-api/contract.ts';
+import { names } from '../../kube/names.ts';
+import { brokerConfigFile } from '../../local/layout.ts';
 import type { Place } from '../connect/target.ts';
-import { brokerConfigFile } from '../dev/layout.ts';
 import { patch, shellWord, tidemark } from '../terminal/suggest.ts';
 import { brokersNamed, bytes, counted, duration, listed, partitionNamed, present } from '../terminal/text.ts';
 import { type Facts, type Report, reportsOf } from './facts.ts';

@@ -1,7 +1,6 @@
-import type { OffsetRange } from '../../broker/admin/contract.ts';
+import type { OffsetRange, SetAsideTotals } from '../../admin-api/contract.ts';
 import { tidemark } from '../terminal/suggest.ts';
-import { brokersNamed, bytes, counted, listed, partitionNamed, present } from '../terminal/text.ts';
-import { offsetsNamed, sumOf } from '../views/set-aside.ts';
+import { brokersNamed, bytes, counted, listed, offsetsNamed, partitionNamed, present } from '../terminal/text.ts';
 import { type Facts, type Report, reportsOf } from './facts.ts';
 import type { Finding } from './finding.ts';
 
@@ -151,4 +150,8 @@ function unreadVolume({ place }: Facts, { id, isCountingSetAside }: Report): Fin
 
 function rangeNamed(range: OffsetRange): string {
   return `${partitionNamed(range)}, ${offsetsNamed(range)}`;
+}
+
+export function sumOf({ lost, damaged, log }: SetAsideTotals): { files: number; bytes: number } {
+  return { files: lost.files + damaged.files + log.files, bytes: lost.bytes + damaged.bytes + log.bytes };
 }

@@ -8,7 +8,7 @@ import type {
   SurveyedBroker,
   TopicSummary,
   UserInfo,
-} from '../../broker/admin/contract.ts';
+} from '../../admin-api/contract.ts';
 import type { Probe, Session } from '../connect/session.ts';
 import type { Place } from '../connect/target.ts';
 

@@ -1,4 +1,4 @@
-import type { OpenTransaction } from '../../broker/admin/contract.ts';
+import type { OpenTransaction } from '../../admin-api/contract.ts';
 import { shellWord } from '../terminal/suggest.ts';
 import { counted, duration, partitionNamed } from '../terminal/text.ts';
 import type { Facts } from './facts.ts';

@@ -1,4 +1,4 @@
-import type { PartitionDetail } from '../../broker/admin/contract.ts';
+import type { PartitionDetail } from '../../admin-api/contract.ts';
 import { patch, tidemark } from '../terminal/suggest.ts';
 import { brokersNamed, counted, listed, partitionNamed, present } from '../terminal/text.ts';
 import type { Facts } from './facts.ts';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { PartitionDetail } from '../../broker/admin/contract.ts';
+import type { PartitionDetail } from '../../admin-api/contract.ts';
 import type { Session } from '../connect/session.ts';
 import { ProgressLine } from '../terminal/progress.ts';
 import { brokersNamed, bytes, counted, number, partitionNamed } from '../terminal/text.ts';

@@ -1,6 +1,6 @@
 import { isNode, LineCounter, parseDocument } from 'yaml';
 import { z } from 'zod';
-import { Reassign } from '../../broker/admin/contract.ts';
+import { Reassign } from '../../admin-api/contract.ts';
 import { readText } from '../../broker/process/text-file.ts';
 import { partitionNamed } from '../terminal/text.ts';
 

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { wholeNumber } from '../arguments.ts';
 import { findTarget } from '../connect/find-target.ts';
 import { kafkaSecurity } from '../connect/security.ts';
 import { Session } from '../connect/session.ts';
 import type { BrokerAddress, KafkaRoute, TargetOptions } from '../connect/target.ts';
+import { wholeNumber } from '../terminal/arguments.ts';
 import type { KafkaError, TopicClient } from './kafka.ts';
 
 const CREATION_POLLS = 40;

@@ -1,3 +1,5 @@
+import type { OffsetRange } from '../../admin-api/contract.ts';
+
 /** What a terminal obeys instead of showing: control characters, and those that reorder or break a line. */
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 const SHORT_ESCAPES: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
@@ -64,4 +66,9 @@ export function partitionNamed({ topic, partition }: { topic: string; partition:
 /** Leaves out the lines that do not apply. */
 export function present<Item>(...items: readonly (Item | undefined | null | false | '')[]): Item[] {
   return items.filter((item): item is Item => Boolean(item));
+}
+
+/** Without separators, so that an offset can be pasted into a command. */
+export function offsetsNamed({ firstOffset, nextOffset }: OffsetRange): string {
+  return nextOffset - firstOffset === 1 ? `offset ${firstOffset}` : `offsets ${firstOffset} to ${nextOffset - 1}`;
 }

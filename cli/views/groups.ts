@@ -1,4 +1,4 @@
-import type { GroupInfo, GroupList } from '../../broker/admin/contract.ts';
+import type { GroupInfo, GroupList } from '../../admin-api/contract.ts';
 import { bold, dim, good, table, wary } from '../terminal/style.ts';
 import { counted, listed, number } from '../terminal/text.ts';
 

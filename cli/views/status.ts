@@ -1,4 +1,4 @@
-import type { BrokerInfo, ClusterInfo, PartitionInfo, SurveyedBroker, TopicInfo } from '../../broker/admin/contract.ts';
+import type { BrokerInfo, ClusterInfo, PartitionInfo, SurveyedBroker, TopicInfo } from '../../admin-api/contract.ts';
 import type { Place } from '../connect/target.ts';
 import type { Finding } from '../doctor/finding.ts';
 import { accent, bad, bar, bold, dim, good, table, wary } from '../terminal/style.ts';

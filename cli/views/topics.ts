@@ -1,4 +1,4 @@
-import type { PartitionDetail, PartitionHealth, ReplicaDetail, TopicSummary } from '../../broker/admin/contract.ts';
+import type { PartitionDetail, PartitionHealth, ReplicaDetail, TopicSummary } from '../../admin-api/contract.ts';
 import { describeWait } from '../doctor/partition-faults.ts';
 import { accent, bad, bold, dim, good, table, wary } from '../terminal/style.ts';
 import { bytes, counted, duration, listed, number, present } from '../terminal/text.ts';

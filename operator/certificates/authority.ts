@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import type { KeyPair } from '../../broker/security/certificates/issue.ts';
-import type { Files } from '../kube/secret.ts';
+import type { Files } from '../runtime/secret.ts';
+import type { KeyPair } from './issue.ts';
 import { daysLeft, daysOld, issuer, keyPairFiles, keyPairIn } from './key-pair.ts';
 
 const VALID_DAYS = 3650;

@@ -1,6 +1,6 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import type { KeyPair } from '../../broker/security/certificates/issue.ts';
-import type { Files } from '../kube/secret.ts';
+import type { Files } from '../runtime/secret.ts';
+import type { KeyPair } from './issue.ts';
 
 export const DAY_MS = 86_400_000;
 
@@ -35,6 +35,6 @@ export function isSignedBy({ cert }: KeyPair, authority: KeyPair): boolean {
 }
 
 /** Loaded on first use, so that an operator with no TLS does not pay for the library. */
-export function issuer(): Promise<typeof import('../../broker/security/certificates/issue.ts')> {
-  return import('../../broker/security/certificates/issue.ts');
+export function issuer(): Promise<typeof import('./issue.ts')> {
+  return import('./issue.ts');
 }

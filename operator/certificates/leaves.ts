@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import type { KeyPair } from '../../broker/security/certificates/issue.ts';
-import { seriesOf } from '../../broker/security/certificates/series.ts';
-import type { Files } from '../kube/secret.ts';
+import { seriesOf } from '../../broker/metadata/certificate-series.ts';
+import type { Files } from '../runtime/secret.ts';
 import { type Authority, signerOf, trustOf } from './authority.ts';
+import type { KeyPair } from './issue.ts';
 import { daysLeft, daysOld, isSignedBy, issuer, keyPairFiles, keyPairIn, serialNumberOf } from './key-pair.ts';
 
 const BROKER = { validDays: 90, renewAtDaysLeft: 30 };

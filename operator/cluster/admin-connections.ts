@@ -1,16 +1,15 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { AdminClient, AdminError } from '../../broker/admin/client.ts';
-import type { ClusterInfo } from '../../broker/admin/contract.ts';
+import { AdminClient, AdminError } from '../../admin-api/client.ts';
+import type { ClusterInfo } from '../../admin-api/contract.ts';
 import { formatAddress } from '../../broker/host/network.ts';
-import { DEFAULT_PORTS } from '../../broker/metadata/broker-config.ts';
+import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
+import { readAdminToken, readTrust, servesTls } from '../../kube/admin-access.ts';
+import type { KubeApi } from '../../kube/api.ts';
+import { names } from '../../kube/names.ts';
+import { keyOf, type ObjectName } from '../../kube/objects.ts';
+import { forwardPort } from '../../kube/port-forward.ts';
 import type { Caches } from '../caches.ts';
-import type { KubeApi } from '../kube/api.ts';
-import { keyOf, type ObjectName } from '../kube/objects.ts';
-import { forwardPort } from '../kube/port-forward.ts';
-import { names } from './names.ts';
 import { isReady } from './pod-state.ts';
-import { readAdminToken, readTrust } from './secrets.ts';
-import { servesTls } from './security.ts';
 
 const TIMEOUT_MS = 5000;
 

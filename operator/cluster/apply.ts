@@ -1,12 +1,12 @@
 import { API_VERSION } from '../../crds/kind.ts';
+import { isRejection } from '../../kube/api.ts';
+import { MANAGED_BY_LABEL, MANAGER } from '../../kube/names.ts';
+import type { KubeObject, ObjectName, Stored } from '../../kube/objects.ts';
 import type { Context } from '../context.ts';
-import { isRejection } from '../kube/api.ts';
-import type { KubeObject, ObjectName, Stored } from '../kube/objects.ts';
-import { isOwnedBy } from '../kube/secret.ts';
+import { isOwnedBy } from '../runtime/secret.ts';
 import { ensureCertificates } from './certificates.ts';
 import type { ManagedKind, Manifest, Owner } from './manifests.ts';
 import { NameTaken } from './name-taken.ts';
-import { MANAGED_BY_LABEL, MANAGER } from './names.ts';
 import { type ClusterPlan, type DesiredCluster, planCluster } from './plan.ts';
 import { ensureSecrets } from './secrets.ts';
 

@@ -1,7 +1,7 @@
 import type { V1PolicyRule } from '@kubernetes/client-node';
 import { leaseName } from '../../broker/store/object-store.ts';
 import { GROUP } from '../../crds/kind.ts';
-import { RESOURCES } from '../kube/objects.ts';
+import { RESOURCES } from '../../kube/objects.ts';
 
 /**
  * RBAC can limit neither `create` to a name nor any verb to a prefix, and snapshot chunks have ever new names.

@@ -1,14 +1,14 @@
 import type { V1Secret } from '@kubernetes/client-node';
+import type { KubeApi } from '../../kube/api.ts';
+import { names } from '../../kube/names.ts';
+import type { Stored } from '../../kube/objects.ts';
 import { authorityFiles, authorityIn, renewAuthority, trustOf } from '../certificates/authority.ts';
 import { keyPairIn } from '../certificates/key-pair.ts';
 import { brokerFiles } from '../certificates/leaves.ts';
-import type { KubeApi } from '../kube/api.ts';
-import type { Stored } from '../kube/objects.ts';
-import { type Files, filesOf, isOwnedBy, writeSecret } from '../kube/secret.ts';
+import { type Files, filesOf, isOwnedBy, writeSecret } from '../runtime/secret.ts';
 import type { Exposure } from './external.ts';
 import { type Owner, ownedMetadata } from './manifests.ts';
 import { NameTaken } from './name-taken.ts';
-import { names } from './names.ts';
 import type { DesiredCluster } from './plan.ts';
 import { clientListeners } from './security.ts';
 

@@ -1,8 +1,8 @@
 import type { V1PersistentVolumeClaim, V1Pod } from '@kubernetes/client-node';
-import { isRejection, type KubeApi } from '../kube/api.ts';
-import type { Stored } from '../kube/objects.ts';
-import { isLess } from '../kube/quantity.ts';
-import { met, notReady, underway, type Verdict } from '../kube/status.ts';
+import { isRejection, type KubeApi } from '../../kube/api.ts';
+import type { Stored } from '../../kube/objects.ts';
+import { isLess } from '../runtime/quantity.ts';
+import { met, notReady, underway, type Verdict } from '../runtime/status.ts';
 import { listed } from './pod-state.ts';
 
 export type Claim = Stored<V1PersistentVolumeClaim>;

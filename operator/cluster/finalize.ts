@@ -1,12 +1,12 @@
 import type { V1PersistentVolumeClaim } from '@kubernetes/client-node';
 import { leaseName } from '../../broker/store/object-store.ts';
 import { CLUSTER_LABEL } from '../../crds/kind.ts';
+import { selectorLabels, selectorText } from '../../kube/names.ts';
+import type { ObjectName } from '../../kube/objects.ts';
 import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
-import { hasFinalizer, setFinalizer } from '../kube/finalizer.ts';
-import type { ObjectName } from '../kube/objects.ts';
+import { hasFinalizer, setFinalizer } from '../runtime/finalizer.ts';
 import { deleteUnusedClaims } from './claims.ts';
-import { selectorLabels, selectorText } from './names.ts';
 import { isTerminating } from './pod-state.ts';
 
 /** Resolves with whether the operator has done its part of the deletion. */

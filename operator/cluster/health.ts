@@ -1,7 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import type { ClusterStatus } from '../../crds/cluster.ts';
-import { met, notReady, underway, type Verdict } from '../kube/status.ts';
-import { brokerIds, names } from './names.ts';
+import { brokerIds, names } from '../../kube/names.ts';
+import { met, notReady, underway, type Verdict } from '../runtime/status.ts';
 import { isReady, listed, whyNotReady } from './pod-state.ts';
 import type { ClusterView } from './view.ts';
 

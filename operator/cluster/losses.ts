@@ -1,6 +1,6 @@
-import type { Survey } from '../../broker/admin/contract.ts';
+import type { Survey } from '../../admin-api/contract.ts';
 import type { Condition } from '../../crds/kind.ts';
-import { met, notReady, type Verdict } from '../kube/status.ts';
+import { met, notReady, type Verdict } from '../runtime/status.ts';
 import { listed } from './pod-state.ts';
 
 /**

@@ -5,13 +5,13 @@ import type {
   V1ServicePort,
   V1StatefulSetSpec,
 } from '@kubernetes/client-node';
-import { DEFAULT_PORTS } from '../../broker/metadata/broker-config.ts';
+import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
 import { API_VERSION } from '../../crds/kind.ts';
-import { stamped } from '../kube/drift.ts';
-import type { Kind, KubeObject, ObjectName } from '../kube/objects.ts';
+import { labelsOf, names, selectorLabels } from '../../kube/names.ts';
+import type { Kind, KubeObject, ObjectName } from '../../kube/objects.ts';
+import { stamped } from '../runtime/drift.ts';
 import { PROPERTIES_FILE } from './broker-properties.ts';
 import { brokerRights } from './broker-rights.ts';
-import { labelsOf, names, selectorLabels } from './names.ts';
 import { DATA_VOLUME } from './pod.ts';
 
 /** The kinds that a Cluster is made of, Secrets aside. */

@@ -1,6 +1,6 @@
-import { DEFAULT_PORTS } from '../../broker/metadata/broker-config.ts';
+import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
+import { names, selectorLabels } from '../../kube/names.ts';
 import { type Manifest, type Owner, owned } from './manifests.ts';
-import { names, selectorLabels } from './names.ts';
 import { EXTERNAL_PORT } from './pod.ts';
 
 /** Each is a rule's `from`, as the chart gives it. */

@@ -6,15 +6,16 @@ import type {
   V1Service,
   V1StatefulSet,
 } from '@kubernetes/client-node';
-import type { ConfigValues } from '../../broker/metadata/image.ts';
+import { settingsOfKind } from '../../apply/broker-settings.ts';
+import type { ConfigValues } from '../../broker/settings/setting.ts';
 import type { ClusterSpec } from '../../crds/cluster.ts';
-import { hashOf, satisfies } from '../kube/drift.ts';
-import type { KubeObject, ObjectName, Stored } from '../kube/objects.ts';
-import { sameQuantity } from '../kube/quantity.ts';
-import { brokerProperties, settingsOfKind } from './broker-properties.ts';
+import { labelsOf, names } from '../../kube/names.ts';
+import type { KubeObject, ObjectName, Stored } from '../../kube/objects.ts';
+import { hashOf, satisfies } from '../runtime/drift.ts';
+import { sameQuantity } from '../runtime/quantity.ts';
+import { brokerProperties } from './broker-properties.ts';
 import { type Exposure, planExposure } from './external.ts';
 import { clusterManifests, type ManagedKind, type Manifest, type Owner, owned } from './manifests.ts';
-import { labelsOf, names } from './names.ts';
 import { type NetworkAccess, networkPolicy } from './network-policy.ts';
 import { brokerPodSpec, ZONE_LABEL } from './pod.ts';
 import { POD_MARKS } from './pod-state.ts';

@@ -1,9 +1,9 @@
 import type { V1Container, V1PodSpec, V1Probe, V1ResourceRequirements } from '@kubernetes/client-node';
-import { DEFAULT_PORTS } from '../../broker/metadata/broker-config.ts';
-import type { ConfigValues } from '../../broker/metadata/image.ts';
+import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
+import type { ConfigValues } from '../../broker/settings/setting.ts';
 import type { PodOptions } from '../../crds/cluster-pod.ts';
+import { names, SECRETS, selectorLabels } from '../../kube/names.ts';
 import { MOUNTS, PROPERTIES_FILE } from './broker-properties.ts';
-import { names, SECRETS, selectorLabels } from './names.ts';
 import type { PodSecurity } from './security.ts';
 
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';

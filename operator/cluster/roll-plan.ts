@@ -1,8 +1,8 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import type { BrokerInfo } from '../../broker/admin/contract.ts';
-import type { Stored } from '../kube/objects.ts';
+import type { BrokerInfo } from '../../admin-api/contract.ts';
+import { brokerIds, names } from '../../kube/names.ts';
+import type { Stored } from '../../kube/objects.ts';
 import { type Exposure, externalAddress } from './external.ts';
-import { brokerIds, names } from './names.ts';
 import { hasStarted, isReady, isTerminating, markOf, whyNotReady } from './pod-state.ts';
 
 export interface RollState {

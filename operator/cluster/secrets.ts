@@ -1,11 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import type { V1ConfigMap, V1Secret } from '@kubernetes/client-node';
-import type { KubeApi } from '../kube/api.ts';
-import { hashOf } from '../kube/drift.ts';
-import type { ObjectName } from '../kube/objects.ts';
+import type { V1Secret } from '@kubernetes/client-node';
+import type { KubeApi } from '../../kube/api.ts';
+import { SECRETS } from '../../kube/names.ts';
+import { hashOf } from '../runtime/drift.ts';
 import { type Owner, owned } from './manifests.ts';
 import { NameTaken } from './name-taken.ts';
-import { names, SECRETS } from './names.ts';
 
 /**
  * Creates the Secrets that are missing and never changes one, so a user may supply their own.
@@ -28,15 +27,4 @@ export async function ensureSecrets(api: KubeApi, owner: Owner): Promise<string>
     uids.push(secret.metadata.uid);
   }
   return hashOf(uids);
-}
-
-export async function readAdminToken(api: KubeApi, cluster: ObjectName): Promise<string | undefined> {
-  const name = { namespace: cluster.namespace, name: SECRETS.admin.name(cluster.name) };
-  const encoded = (await api.get<V1Secret>('Secret', name))?.data?.[SECRETS.admin.key];
-  return encoded && Buffer.from(encoded, 'base64').toString().trim();
-}
-
-/** The certificates by which to check the brokers' admin ports. */
-export async function readTrust(api: KubeApi, { namespace, name }: ObjectName): Promise<string | undefined> {
-  return (await api.get<V1ConfigMap>('ConfigMap', { namespace, name: names.trust(name) }))?.data?.['ca.crt'];
 }

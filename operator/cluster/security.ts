@@ -1,12 +1,11 @@
-import type { V1Pod } from '@kubernetes/client-node';
-import type { Protocol } from '../../broker/metadata/catalogue/security-settings.ts';
-import type { ConfigValues } from '../../broker/metadata/image.ts';
+import type { Protocol } from '../../broker/settings/security-settings.ts';
+import type { ConfigValues } from '../../broker/settings/setting.ts';
 import type { ClusterSpec } from '../../crds/cluster.ts';
 import type { Authentication } from '../../crds/cluster-security.ts';
-import type { Notice } from '../kube/events.ts';
-import { names } from './names.ts';
+import { TLS_VOLUME } from '../../kube/admin-access.ts';
+import { names } from '../../kube/names.ts';
+import type { Notice } from '../runtime/events.ts';
 
-const TLS_VOLUME = 'tls';
 const AUTHORIZER = 'org.apache.kafka.metadata.authorizer.StandardAuthorizer';
 
 export interface ClientListener {
@@ -66,11 +65,6 @@ export function openListenerWarning(spec: ClusterSpec): Notice | undefined {
 
 export function authenticationField(listener: ClientListener['name']): string {
   return listener === 'External' ? 'spec.external.authentication' : 'spec.authentication';
-}
-
-/** During a roll, it is the Pod and not the Cluster that tells what its admin port speaks. */
-export function servesTls({ spec }: V1Pod): boolean {
-  return spec?.volumes?.some(({ name }) => name === TLS_VOLUME) ?? false;
 }
 
 /** ACLs bind whoever logs in. A broker has one authorizer, so a listener with no login stays open by a super user. */

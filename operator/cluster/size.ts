@@ -1,8 +1,8 @@
 import type { Problem } from '../../crds/problems.ts';
 import { topicNameOf } from '../../crds/topic.ts';
+import { names } from '../../kube/names.ts';
 import type { TopicObject } from '../caches.ts';
-import { met, underway, type Verdict } from '../kube/status.ts';
-import { names } from './names.ts';
+import { met, underway, type Verdict } from '../runtime/status.ts';
 import { listed } from './pod-state.ts';
 import { type ClusterView, isBlank, knownBrokers, type Serving } from './view.ts';
 

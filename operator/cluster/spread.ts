@@ -1,6 +1,6 @@
-import type { BrokerInfo } from '../../broker/admin/contract.ts';
-import { met, notReady, type Verdict } from '../kube/status.ts';
-import { names } from './names.ts';
+import type { BrokerInfo } from '../../admin-api/contract.ts';
+import { names } from '../../kube/names.ts';
+import { met, notReady, type Verdict } from '../runtime/status.ts';
 import { listed } from './pod-state.ts';
 import type { Serving } from './view.ts';
 

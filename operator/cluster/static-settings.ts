@@ -1,16 +1,16 @@
 // The settings that brokers read as they start are part of their Pods, so the StatefulSet tells which are in force.
 import { isDeepStrictEqual } from 'node:util';
 import type { V1PodSpec, V1StatefulSet } from '@kubernetes/client-node';
-import type { ConfigValues } from '../../broker/metadata/image.ts';
-import { keptBrokerSettings, valuesOf } from '../../broker/metadata/keeps-less.ts';
-import { parseAssignment } from '../../broker/process/properties.ts';
+import { settingsOfKind } from '../../apply/broker-settings.ts';
+import { brokerSettingChanges, keptProblem } from '../../apply/setting-changes.ts';
+import { keptBrokerSettings, valuesOf } from '../../broker/settings/keeps-less.ts';
+import { parseAssignment } from '../../broker/settings/properties.ts';
+import type { ConfigValues } from '../../broker/settings/setting.ts';
 import type { Problem } from '../../crds/problems.ts';
 import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
-import { recordEvent } from '../kube/events.ts';
-import { brokerSettingChanges, changeNotice, keptProblem } from '../setting-changes.ts';
+import { changeNotice, recordEvent } from '../runtime/events.ts';
 import { type Applied, applyCluster } from './apply.ts';
-import { settingsOfKind } from './broker-properties.ts';
 import type { DesiredCluster } from './plan.ts';
 
 /** As `applyCluster`, except that a setting which the spec leaves out stays if its reset would keep less. */

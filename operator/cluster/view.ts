@@ -1,7 +1,7 @@
-import { AdminError } from '../../broker/admin/client.ts';
-import type { BrokerInfo, ClusterInfo, LayoutInfo } from '../../broker/admin/contract.ts';
-import type { ConfigValues } from '../../broker/metadata/image.ts';
-import type { ObjectName } from '../kube/objects.ts';
+import { AdminError } from '../../admin-api/client.ts';
+import type { BrokerInfo, ClusterInfo, LayoutInfo } from '../../admin-api/contract.ts';
+import type { ConfigValues } from '../../broker/settings/setting.ts';
+import type { ObjectName } from '../../kube/objects.ts';
 import type { AdminConnections } from './admin-connections.ts';
 
 /** A broker with current metadata answered. */

@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type AdminClient, AdminError } from '../../broker/admin/client.ts';
-import type { ChangeLayout } from '../../broker/admin/contract.ts';
-import type { ConfigValues } from '../../broker/metadata/image.ts';
-import { keptBrokerSettings, valuesOf } from '../../broker/metadata/keeps-less.ts';
+import { type AdminClient, AdminError } from '../../admin-api/client.ts';
+import type { ChangeLayout } from '../../admin-api/contract.ts';
+import { settingsOfKind } from '../../apply/broker-settings.ts';
+import { brokerSettingChanges, keptProblem } from '../../apply/setting-changes.ts';
+import { keptBrokerSettings, valuesOf } from '../../broker/settings/keeps-less.ts';
+import type { ConfigValues } from '../../broker/settings/setting.ts';
 import type { ClusterSpec } from '../../crds/cluster.ts';
 import type { Problem } from '../../crds/problems.ts';
 import type { TopicObject } from '../caches.ts';
-import { brokerSettingChanges, keptProblem } from '../setting-changes.ts';
-import { settingsOfKind } from './broker-properties.ts';
 import { topicsInTheWay } from './size.ts';
 import type { ClusterView, Serving } from './view.ts';
 

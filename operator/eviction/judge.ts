@@ -1,8 +1,8 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import type { BrokerInfo, StopAnswer } from '../../broker/admin/contract.ts';
-import { brokerIdOf } from '../cluster/names.ts';
+import type { BrokerInfo, StopAnswer } from '../../admin-api/contract.ts';
+import { brokerIdOf } from '../../kube/names.ts';
+import type { Stored } from '../../kube/objects.ts';
 import { hasStarted, isReady, isTerminating, listed, whyNotReady } from '../cluster/pod-state.ts';
-import type { Stored } from '../kube/objects.ts';
 
 /** What the controller says of a broker, or why it could not be asked. */
 export type Testimony =

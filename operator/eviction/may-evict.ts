@@ -1,9 +1,9 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { AdminError } from '../../broker/admin/client.ts';
-import type { StopAnswer } from '../../broker/admin/contract.ts';
-import { brokerIdOf, selectorLabels, selectorText } from '../cluster/names.ts';
+import { AdminError } from '../../admin-api/client.ts';
+import type { StopAnswer } from '../../admin-api/contract.ts';
+import { brokerIdOf, selectorLabels, selectorText } from '../../kube/names.ts';
+import type { ObjectName } from '../../kube/objects.ts';
 import type { Context } from '../context.ts';
-import type { ObjectName } from '../kube/objects.ts';
 import { isIdle, judgeEviction, type Testimony } from './judge.ts';
 
 type Sources = Pick<Context, 'api' | 'caches' | 'admins'>;

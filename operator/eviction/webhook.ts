@@ -7,9 +7,9 @@ import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createSecureContext, type SecureContext } from 'node:tls';
 import { z } from 'zod';
-import type { StopAnswer } from '../../broker/admin/contract.ts';
+import type { StopAnswer } from '../../admin-api/contract.ts';
 import type { Logger } from '../../broker/host/logger.ts';
-import type { ObjectName } from '../kube/objects.ts';
+import type { ObjectName } from '../../kube/objects.ts';
 
 /** The kubelet's port, which is the one that firewalls between a control plane and its nodes leave open. */
 export const WEBHOOK_PORT = 10250;

@@ -1,5 +1,5 @@
-import type { AdminClient } from '../../broker/admin/client.ts';
-import type { ClusterInfo, Survey } from '../../broker/admin/contract.ts';
+import type { AdminClient } from '../../admin-api/client.ts';
+import type { ClusterInfo, Survey } from '../../admin-api/contract.ts';
 import type { OperatorMetricName } from './catalogue.ts';
 
 export interface ClusterReading {

@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { keyOf, nameOfKey, type ObjectName } from '../kube/objects.ts';
+import { keyOf, nameOfKey, type ObjectName } from '../../kube/objects.ts';
 import { OPERATOR_METRICS, type OperatorMetricName } from './catalogue.ts';
 import { ClusterFigures, type ClusterReading } from './cluster-figures.ts';
 

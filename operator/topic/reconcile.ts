@@ -1,18 +1,17 @@
-import { type AdminClient, AdminError } from '../../broker/admin/client.ts';
-import { topicDefaultsOf } from '../../broker/metadata/broker-config.ts';
+import { type AdminClient, AdminError } from '../../admin-api/client.ts';
+import { checkBrokerSettings } from '../../apply/broker-settings.ts';
+import { applyTopic } from '../../apply/topic.ts';
 import { isInternalTopic } from '../../broker/metadata/topic-names.ts';
+import { topicDefaultsOf } from '../../broker/settings/broker-config.ts';
 import { check, describeProblems } from '../../crds/problems.ts';
 import { type Topic, type TopicStatus, topicNameOf, topicSchema } from '../../crds/topic.ts';
+import type { ObjectName } from '../../kube/objects.ts';
 import type { ClusterObject, TopicObject } from '../caches.ts';
-import { checkBrokerSettings } from '../cluster/broker-properties.ts';
 import { isReady } from '../cluster/pod-state.ts';
 import type { Context } from '../context.ts';
-import { recordEvent } from '../kube/events.ts';
-import { hasFinalizer, setFinalizer } from '../kube/finalizer.ts';
-import type { ObjectName } from '../kube/objects.ts';
-import { conditionOf, notReady, PAUSED, type Report, underway, type Verdict, writeStatus } from '../kube/status.ts';
-import { changeNotice } from '../setting-changes.ts';
-import { applyTopic } from './apply.ts';
+import { changeNotice, recordEvent } from '../runtime/events.ts';
+import { hasFinalizer, setFinalizer } from '../runtime/finalizer.ts';
+import { conditionOf, notReady, PAUSED, type Report, underway, type Verdict, writeStatus } from '../runtime/status.ts';
 import { ownerOf } from './ownership.ts';
 import { topicReport } from './report.ts';
 

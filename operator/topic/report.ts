@@ -1,8 +1,8 @@
-import type { TopicSummary } from '../../broker/admin/contract.ts';
+import type { TopicSummary } from '../../admin-api/contract.ts';
+import type { TopicResult } from '../../apply/topic.ts';
 import { describeProblems } from '../../crds/problems.ts';
 import type { TopicStatus } from '../../crds/topic.ts';
-import { met, notReady, type Report, underway, type Verdict } from '../kube/status.ts';
-import type { TopicResult } from './apply.ts';
+import { met, notReady, type Report, underway, type Verdict } from '../runtime/status.ts';
 
 /** `lagFalls` is the cluster's: it shows that one long move advances. */
 export function topicReport(result: TopicResult, lagFalls: number, isAdopting: boolean): Report<TopicStatus> {

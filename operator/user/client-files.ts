@@ -1,8 +1,8 @@
-import type { Protocol } from '../../broker/metadata/catalogue/security-settings.ts';
-import { formatProperties } from '../../broker/process/properties.ts';
-import type { KeyPair } from '../../broker/security/certificates/issue.ts';
+import { formatProperties } from '../../broker/settings/properties.ts';
+import type { Protocol } from '../../broker/settings/security-settings.ts';
+import type { KeyPair } from '../certificates/issue.ts';
 import { keyPairFiles } from '../certificates/key-pair.ts';
-import type { Files } from '../kube/secret.ts';
+import type { Files } from '../runtime/secret.ts';
 
 const MECHANISM = 'SCRAM-SHA-512';
 const LOGIN_MODULE = 'org.apache.kafka.common.security.scram.ScramLoginModule';

@@ -1,10 +1,10 @@
-import { type AdminClient, AdminError } from '../../broker/admin/client.ts';
-import type { UserInfo } from '../../broker/admin/contract.ts';
+import { type AdminClient, AdminError } from '../../admin-api/client.ts';
+import type { UserInfo } from '../../admin-api/contract.ts';
+import { keyOf } from '../../kube/objects.ts';
 import type { ClusterObject, UserObject } from '../caches.ts';
 import type { Context } from '../context.ts';
-import { recordEvent } from '../kube/events.ts';
-import { hasFinalizer } from '../kube/finalizer.ts';
-import { keyOf } from '../kube/objects.ts';
+import { recordEvent } from '../runtime/events.ts';
+import { hasFinalizer } from '../runtime/finalizer.ts';
 import { subjectOf } from './plan.ts';
 
 /**

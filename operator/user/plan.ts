@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import type { PutUser } from '../../broker/admin/contract.ts';
+import type { PutUser } from '../../admin-api/contract.ts';
 import type { UserSpec } from '../../crds/user.ts';
 import { type Authority, trustOf } from '../certificates/authority.ts';
 import { boundSeries, clientCertificate } from '../certificates/leaves.ts';
 import type { ClientListener } from '../cluster/security.ts';
-import type { Files } from '../kube/secret.ts';
+import type { Files } from '../runtime/secret.ts';
 import { clientFiles } from './client-files.ts';
 
 const CLUSTER_RESOURCE_NAME = 'kafka-cluster';

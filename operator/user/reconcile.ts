@@ -1,22 +1,22 @@
 import type { V1ObjectMeta, V1Secret } from '@kubernetes/client-node';
-import { AdminError } from '../../broker/admin/client.ts';
+import { AdminError } from '../../admin-api/client.ts';
+import { declareUser } from '../../apply/user.ts';
 import { API_VERSION } from '../../crds/kind.ts';
 import { check, describeProblems } from '../../crds/problems.ts';
 import { type UserStatus, userSchema } from '../../crds/user.ts';
+import { isRejection } from '../../kube/api.ts';
+import { MANAGED_BY_LABEL, MANAGER, names } from '../../kube/names.ts';
+import type { ObjectName } from '../../kube/objects.ts';
 import type { ClusterObject, UserObject } from '../caches.ts';
 import { authorityIn } from '../certificates/authority.ts';
 import { DAY_MS } from '../certificates/key-pair.ts';
 import { readFiles } from '../cluster/certificates.ts';
-import { MANAGED_BY_LABEL, MANAGER, names } from '../cluster/names.ts';
 import { isReady } from '../cluster/pod-state.ts';
 import { authenticationField, clientListeners } from '../cluster/security.ts';
 import type { Context } from '../context.ts';
-import { isRejection } from '../kube/api.ts';
-import { hasFinalizer, setFinalizer } from '../kube/finalizer.ts';
-import type { ObjectName } from '../kube/objects.ts';
-import { filesOf, isOwnedBy, writeSecret } from '../kube/secret.ts';
-import { met, notReady, PAUSED, underway, type Verdict, writeStatus } from '../kube/status.ts';
-import { declareUser } from './declare.ts';
+import { hasFinalizer, setFinalizer } from '../runtime/finalizer.ts';
+import { filesOf, isOwnedBy, writeSecret } from '../runtime/secret.ts';
+import { met, notReady, PAUSED, underway, type Verdict, writeStatus } from '../runtime/status.ts';
 import { type Entrance, planUser } from './plan.ts';
 
 /** Neither Secrets nor the brokers' users are watched. */
@@ -24,7 +24,7 @@ const SETTLED_POLL_MS = 30_000;
 const UNSETTLED_POLL_MS = 5000;
 
 /** Its fields replace those of the status, which otherwise stay. */
-type Outcome = Verdict & { readonly fields?: UserStatus };
+type UserVerdict = Verdict & { readonly fields?: UserStatus };
 
 /** Resolves with how soon to look again. */
 export async function reconcileUser(context: Context, name: ObjectName): Promise<number | undefined> {
@@ -33,7 +33,7 @@ export async function reconcileUser(context: Context, name: ObjectName): Promise
   if (cached === undefined) return void metrics.forget('User', name);
   const deleted = cached.metadata.deletionTimestamp !== undefined;
   const user = deleted ? cached : await setFinalizer(api, caches.users, cached, true);
-  const outcome = await (deleted ? finalize(context, user) : converge(context, user)).catch((error): Outcome => {
+  const outcome = await (deleted ? finalize(context, user) : converge(context, user)).catch((error): UserVerdict => {
     if (isRejection(error)) return notReady('Rejected', error.message);
     if (!(error instanceof AdminError)) throw error;
     if (error.status === 400) return notReady('Refused', error.message);
@@ -50,7 +50,7 @@ export async function reconcileUser(context: Context, name: ObjectName): Promise
   return isSettled ? SETTLED_POLL_MS : UNSETTLED_POLL_MS;
 }
 
-async function converge(context: Context, user: UserObject): Promise<Outcome> {
+async function converge(context: Context, user: UserObject): Promise<UserVerdict> {
   const { api, admins, caches } = context;
   const { name, namespace } = user.metadata;
   if (user.spec.paused) return PAUSED;

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createAuthority } from '../../broker/security/certificates/issue.ts';
+import { createAuthority } from '../../operator/certificates/issue.ts';
 import { asArguments, mountSecret, serverPair } from '../cluster/security/secured-broker.ts';
 import { STANDARD_JVM_FLAGS, startApacheKafka } from '../support/apache-kafka.ts';
 import { DevCluster, type DevClusterOptions, isRunning } from '../support/dev-cluster.ts';

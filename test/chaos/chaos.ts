@@ -2,10 +2,10 @@ import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Dice } from '../sim/world/dice.ts';
 import { DevCluster } from '../support/dev-cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { freePortRange } from '../support/free-ports.ts';
+import { Dice } from '../world/dice.ts';
 import { PeerProxy } from './peer-proxy.ts';
 import { buildClients, Workload } from './workload.ts';
 

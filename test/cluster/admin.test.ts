@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import type { BrokerReport } from '../../broker/admin/contract.ts';
+import type { BrokerReport } from '../../admin-api/contract.ts';
 import { batchOf } from '../support/batches.ts';
 import { DevCluster } from '../support/dev-cluster.ts';
 import { eventually } from '../support/eventually.ts';

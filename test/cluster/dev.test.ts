@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { AdminClient } from '../../broker/admin/client.ts';
+import { AdminClient } from '../../admin-api/client.ts';
 import { batchOf, recordsOf } from '../support/batches.ts';
 import { DevCluster, type DevClusterOptions, isRunning, TIDEMARK } from '../support/dev-cluster.ts';
 import { eventually } from '../support/eventually.ts';

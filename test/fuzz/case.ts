@@ -1,4 +1,4 @@
-import type { Dice } from '../sim/world/dice.ts';
+import type { Dice } from '../world/dice.ts';
 
 /** Tries one input, made from the dice alone. Throws on a fault, and else says what the parser made of it. */
 export type Target = (dice: Dice) => Verdict | Promise<Verdict>;

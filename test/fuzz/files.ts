@@ -8,9 +8,9 @@ import { EMPTY_IMAGE } from '../../broker/metadata/image.ts';
 import type { MetadataRecord } from '../../broker/metadata/records.ts';
 import { NewerFormatError } from '../../broker/protocol/formats.ts';
 import { BatchFlag, batchBytesOf, nextOffsetOf } from '../../broker/protocol/records/batch-header.ts';
-import type { Dice } from '../sim/world/dice.ts';
 import { batchOf, splitBatches } from '../support/batches.ts';
 import { Bench, FOLDER } from '../unit/log/bench.ts';
+import type { Dice } from '../world/dice.ts';
 import { edgeInt, mutate, type Target } from './case.ts';
 import { repairBatch } from './records.ts';
 

@@ -6,7 +6,7 @@ import type { Change } from '../../broker/groups/consumer/records.ts';
 import { decodeRecord, encodeRecord } from '../../broker/groups/records.ts';
 import { WireError } from '../../broker/protocol/codec/reader.ts';
 import { ZERO_UUID } from '../../broker/protocol/codec/schema.ts';
-import { accept, type Outcome } from '../../broker/protocol/error-codes.ts';
+import { accept, type OrRefusal } from '../../broker/protocol/error-codes.ts';
 import { buildBatch, withBody } from '../../broker/protocol/records/batch-builder.ts';
 import {
   BATCH_HEADER_BYTES,
@@ -23,8 +23,8 @@ import { RecordCursor } from '../../broker/protocol/records/record-cursor.ts';
 import { convertMessageSet } from '../../broker/protocol/records/up-convert.ts';
 import { validateBatch } from '../../broker/protocol/records/validate-batch.ts';
 import { decodeState, encodeState } from '../../broker/transactions/records.ts';
-import type { Dice } from '../sim/world/dice.ts';
 import { messageSet, readMessageSet } from '../support/message-sets.ts';
+import type { Dice } from '../world/dice.ts';
 import { mutate, several, type Target, type Verdict, verdictOf } from './case.ts';
 
 const MAX_PLAIN_BYTES = 64 * 1024;
@@ -51,7 +51,7 @@ export function repairBatch(batch: Buffer): Buffer {
 }
 
 /** What a broker accepts, every consumer must be able to read. */
-async function expectReadable(outcome: Outcome<Buffer>): Promise<Verdict> {
+async function expectReadable(outcome: OrRefusal<Buffer>): Promise<Verdict> {
   if (!outcome.ok) return 'refused';
   assert.ok(hasValidCrc(outcome.value));
   const read = await withRecords(outcome.value, MAX_PLAIN_BYTES, (batch, plain) => {

@@ -15,9 +15,9 @@ import { decodeAnswers, decodeUpdates, encodeAnswers, encodeUpdates } from '../.
 import { PlainLogins } from '../../broker/security/sasl/plain-logins.ts';
 import { ScramExchange } from '../../broker/security/sasl/scram-exchange.ts';
 import { credentialOf, decoyCredential, saltPassword } from '../../broker/security/sasl/scram-keys.ts';
-import type { Dice } from '../sim/world/dice.ts';
 import { DEFINITIONS, versionsOf } from '../support/definitions.ts';
 import { withLength } from '../support/wire-client.ts';
+import type { Dice } from '../world/dice.ts';
 import { edgeInt, mutate, several, type Target, verdictOf } from './case.ts';
 
 const MAX_FRAME_BYTES = 200_000;

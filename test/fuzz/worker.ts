@@ -1,7 +1,7 @@
 // Runs cases on a thread of its own, so that one which hangs can be ended and named.
 import { getHeapStatistics } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
-import { Dice } from '../sim/world/dice.ts';
+import { Dice } from '../world/dice.ts';
 import type { Target } from './case.ts';
 import { logFiles, metadataCopies } from './files.ts';
 import type { Job, Tally } from './fuzz.ts';

@@ -111,7 +111,7 @@ test('installed without scripts, it runs on Node 20, says once what it lacks, an
     'The operator needs Node 22 or later. This is v20.19.0.',
   );
   await expect(
-    run(join(scratch, 'no-scripts'), [NODE_24, '-e', 'require.resolve("tidemark/dist/cli/signals.js")']),
+    run(join(scratch, 'no-scripts'), [NODE_24, '-e', 'require.resolve("tidemark/dist/cli/broker.js")']),
   ).rejects.toThrow('ERR_PACKAGE_PATH_NOT_EXPORTED');
 });
 

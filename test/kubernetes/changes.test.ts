@@ -1,6 +1,6 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
-import type { BrokerInfo } from '../../broker/admin/contract.ts';
+import type { BrokerInfo } from '../../admin-api/contract.ts';
 import type { TopicObject } from '../../operator/caches.ts';
 import { type AuditEvent, auditLog, ctr, run, until } from './support/bed.ts';
 import { Brokers } from './support/brokers.ts';

@@ -1,12 +1,12 @@
-import type { ItemOf, RequestName } from '../../broker/controller/requests.ts';
+import type { ItemOf, RequestName } from '../../broker/controller-api/requests.ts';
 import type { PartitionId, PartitionState } from '../../broker/metadata/image.ts';
+import type { Dice } from '../world/dice.ts';
+import type { Machine } from '../world/machine.ts';
+import { API_MACHINE } from '../world/simulated-api-server.ts';
+import type { World } from '../world/world.ts';
 import { segmentPaths } from './history.ts';
 import type { LossBudget } from './loss-budget.ts';
 import { Rot } from './rot.ts';
-import type { Dice } from './world/dice.ts';
-import type { Machine } from './world/machine.ts';
-import { API_MACHINE } from './world/simulated-api-server.ts';
-import type { World } from './world/world.ts';
 
 export const FAULTY_MS = 20_000;
 

@@ -1,8 +1,8 @@
 import { type PartitionId, partitionKey, partitionOf } from '../../broker/metadata/image.ts';
 import type { Replica } from '../../broker/replication/replica.ts';
 import { type ReadRecord, recordsOf } from '../support/batches.ts';
-import { LOG_DIRECTORY, type Machine } from './world/machine.ts';
-import type { World } from './world/world.ts';
+import { LOG_DIRECTORY, type Machine } from '../world/machine.ts';
+import type { World } from '../world/world.ts';
 
 /** What is known to be committed in one partition. */
 class PartitionHistory {

@@ -1,6 +1,6 @@
 import type { ClusterImage } from '../../broker/metadata/image.ts';
+import type { World } from '../world/world.ts';
 import type { Faults } from './faults.ts';
-import type { World } from './world/world.ts';
 
 /** What an edit of a Cluster or a Topic asks of the brokers, and what a scheduler does to them. */
 export function operations(world: World, faults: Faults, minReplicas: number): (() => void)[] {

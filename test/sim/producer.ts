@@ -1,9 +1,9 @@
 import { type PartitionId, partitionOf } from '../../broker/metadata/image.ts';
 import { ErrorCode } from '../../broker/protocol/error-codes.ts';
 import { batchOf } from '../support/batches.ts';
+import type { Machine } from '../world/machine.ts';
+import type { World } from '../world/world.ts';
 import type { History } from './history.ts';
-import type { Machine } from './world/machine.ts';
-import type { World } from './world/world.ts';
 
 const MAX_IN_FLIGHT = 5;
 const REQUEST_TIMEOUT_MS = 1500;

@@ -1,7 +1,7 @@
 import { baseOffsetOf, batchBytesOf, hasValidCrc } from '../../broker/protocol/records/batch-header.ts';
+import type { Machine } from '../world/machine.ts';
+import type { World } from '../world/world.ts';
 import { segmentPaths } from './history.ts';
-import type { Machine } from './world/machine.ts';
-import type { World } from './world/world.ts';
 
 /** Damages batches on disk, and never the same one on two machines, so that each stays sound somewhere. */
 export class Rot {

@@ -1,10 +1,10 @@
+import { Dice } from '../world/dice.ts';
+import { World } from '../world/world.ts';
 import { FAULTY_MS, Faults } from './faults.ts';
 import { History } from './history.ts';
 import { LossBudget } from './loss-budget.ts';
 import { checkLayout, isLaidOut, operations } from './operations.ts';
 import { Producer } from './producer.ts';
-import { Dice } from './world/dice.ts';
-import { World } from './world/world.ts';
 
 /** A failed log may wait a minute for its next repair. */
 const HEAL_WITHIN_MS = 150_000;

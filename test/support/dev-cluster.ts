@@ -4,8 +4,8 @@ import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { AdminClient } from '../../broker/admin/client.ts';
-import { BROKER_NODE_FLAGS } from '../../cli/node-flags.ts';
+import { AdminClient } from '../../admin-api/client.ts';
+import { BROKER_NODE_FLAGS } from '../../broker/process/node-flags.ts';
 import { eventually } from './eventually.ts';
 import { freePortRange } from './free-ports.ts';
 

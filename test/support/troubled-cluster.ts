@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { FindCoordinator } from '../../broker/protocol/messages/find-coordinator.ts';
 import { OffsetCommit } from '../../broker/protocol/messages/offset-commit.ts';
-import { createAuthority, issueCertificate } from '../../broker/security/certificates/issue.ts';
+import { createAuthority, issueCertificate } from '../../operator/certificates/issue.ts';
 import { PeerProxy } from '../chaos/peer-proxy.ts';
 import { batchOf } from './batches.ts';
 import { DevCluster } from './dev-cluster.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { BROKER_NODE_FLAGS } from '../../cli/node-flags.ts';
+import { BROKER_NODE_FLAGS } from '../../broker/process/node-flags.ts';
 import { toChart } from '../bench/chart.ts';
 import { readTables } from '../bench/results.ts';
 import { type Table, toMarkdown } from '../bench/table.ts';

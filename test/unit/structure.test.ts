@@ -3,109 +3,98 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 
 const ROOT = join(import.meta.dirname, '../..');
-const BASE = ['host', 'protocol', 'metadata'];
+const BASE = ['host', 'protocol', 'settings', 'metadata'];
+const PEERS = [...BASE, 'peer', 'controller-api'];
+const COORDINATORS = [...PEERS, 'log', 'replication', 'coordination'];
+const SERVICES = [...COORDINATORS, 'groups', 'transactions', 'security', 'limits'];
+const COMMANDS = [...BASE, 'admin-api', 'process', 'local', 'cli/terminal', 'cli/connect'];
 
-/** What each part may import, beside itself. Where a file is named, only that file of its part. */
+/**
+ * What each part may import, beside itself. A part is a folder in `broker/`, in `cli/` or at the top, and imports only
+ * parts that stand above it here. The files directly in `broker/` and `cli/` put their folders together.
+ */
 const MAY_IMPORT: Record<string, string[]> = {
   host: [],
-  protocol: ['host/addon.ts', 'host/disk.ts', 'host/free-now.ts', 'host/network.ts'],
-  net: ['host'],
+  addon: [],
+  http: [],
+  limits: ['host'],
+  net: ['host', 'addon'],
   peer: ['host'],
-  log: ['host', 'protocol'],
-  metadata: ['host', 'protocol'],
-  store: BASE,
-  time: [...BASE, 'log/sealed-file.ts', 'peer/calls.ts', 'store/object-store.ts'],
-  controller: [...BASE, 'store', 'peer'],
-  membership: [...BASE, 'store', 'peer', 'controller'],
-  replication: [...BASE, 'log', 'peer', 'controller/session-messages.ts', 'controller/events.ts'],
-  coordination: [...BASE, 'log', 'replication', 'controller/requests.ts'],
-  transactions: [
-    ...BASE,
-    'log/log.ts',
-    'replication',
-    'coordination',
-    'peer/calls.ts',
-    'groups/offsets-topic.ts',
-    'controller/requests.ts',
-  ],
-  security: [...BASE, 'controller/requests.ts'],
-  groups: [...BASE, 'coordination', 'controller/requests.ts'],
-  api: [
-    ...BASE,
-    'log',
-    'replication',
-    'coordination',
-    'groups',
-    'transactions',
-    'security',
-    'controller/requests.ts',
-    'peer/calls.ts',
-  ],
-  admin: [
-    ...BASE,
-    'coordination',
-    'transactions',
-    'store/adapters',
-    'peer/calls.ts',
-    'api/traffic-observer.ts',
-    'log/file-names.ts',
-    'log/log.ts',
-    'security',
-    'replication',
-    'groups',
-    'controller/requests.ts',
-    'controller/events.ts',
-  ],
-  'broker.ts': [
-    ...BASE,
-    'log',
-    'store',
-    'peer',
-    'controller',
-    'membership',
-    'time',
-    'replication',
-    'groups',
-    'transactions',
-    'api',
-    'security',
-    'admin/broker-view.ts',
-  ],
-  process: [...BASE, 'net', 'store', 'security', 'admin', 'broker.ts'],
+  protocol: ['host', 'addon'],
+  files: ['host', 'protocol'],
+  log: ['host', 'protocol', 'files'],
+  settings: ['host', 'protocol'],
+  metadata: ['host', 'protocol', 'settings'],
+  store: [...BASE, 'http'],
+  security: BASE,
+  'controller-api': [...BASE, 'peer'],
+  time: [...BASE, 'files', 'peer', 'store'],
+  controller: [...PEERS, 'store'],
+  membership: [...PEERS, 'store', 'controller'],
+  replication: [...PEERS, 'log'],
+  coordination: [...PEERS, 'log', 'replication'],
+  groups: COORDINATORS,
+  transactions: COORDINATORS,
+  api: SERVICES,
+  'admin-api': [...BASE, 'http'],
+  admin: [...SERVICES, 'api', 'http', 'admin-api'],
+  broker: [...SERVICES, 'store', 'time', 'controller', 'membership', 'api', 'admin'],
+  process: [...BASE, 'addon', 'net', 'store', 'admin-api', 'admin', 'broker'],
   crds: [],
-  operator: [
-    ...BASE,
-    'crds',
-    'admin/client.ts',
-    'admin/contract.ts',
-    'admin/contract',
-    'store/adapters',
-    'store/object-store.ts',
-    'process/properties.ts',
-    'security/certificates',
-  ],
-  cli: [...BASE, 'crds', 'operator', 'admin', 'store', 'process'],
+  kube: ['crds'],
+  apply: [...BASE, 'admin-api', 'crds'],
+  operator: [...BASE, 'store', 'admin-api', 'crds', 'kube', 'apply'],
+  local: [...BASE, 'store', 'admin-api', 'process', 'crds', 'apply'],
+  'cli/terminal': [...BASE, 'admin-api'],
+  'cli/connect': [...BASE, 'admin-api', 'process', 'crds', 'kube', 'local', 'cli/terminal'],
+  'cli/dev': [...COMMANDS, 'addon', 'store', 'crds', 'apply'],
+  'cli/records': COMMANDS,
+  'cli/moves': COMMANDS,
+  'cli/doctor': [...COMMANDS, 'kube'],
+  'cli/views': [...COMMANDS, 'cli/doctor'],
+  'cli/commands': [...COMMANDS, 'cli/views', 'cli/records', 'cli/moves', 'cli/doctor'],
+  cli: [...BASE, 'process', 'operator', 'cli/terminal', 'cli/dev', 'cli/commands'],
 };
 
-const SOURCES = ['broker', 'cli', 'crds', 'operator'].flatMap((folder) =>
-  readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' })
-    .filter((name) => name.endsWith('.ts'))
-    .map((name) => ({ path: join(folder, name), text: readFileSync(join(ROOT, folder, name), 'utf8') })),
-);
+const { include } = JSON.parse(readFileSync(join(ROOT, 'tsconfig.json'), 'utf8'));
+const SOURCES = (include as string[])
+  .filter((folder) => folder !== 'native')
+  .flatMap((folder) =>
+    readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' })
+      .filter((name) => name.endsWith('.ts'))
+      .map((name) => ({ path: join(folder, name), text: readFileSync(join(ROOT, folder, name), 'utf8') })),
+  );
 
-const shortPath = (path: string) => path.replace(/^broker\//, '');
-const importsOf = (text: string) => [...text.matchAll(/(?:from |import\()'([^']+)'/g)].map(([, name]) => name);
+const importsOf = (text: string) => [...text.matchAll(/(?:from |import[( ])'([^']+)'/g)].map(([, name]) => name);
+const importedFiles = (path: string, text: string) =>
+  importsOf(text).flatMap((name) => (name.startsWith('.') ? join(dirname(path), name) : []));
 
-function strayImports(path: string, text: string): string[] {
-  const [part] = shortPath(path).split('/');
-  const targets = importsOf(text).flatMap((name) => (name.startsWith('.') ? shortPath(join(dirname(path), name)) : []));
-  const isAllowed = (target: string) => [part, ...MAY_IMPORT[part]].some((each) => `${target}/`.startsWith(`${each}/`));
-  return targets.filter((target) => !isAllowed(target)).map((target) => `${path} imports ${target}`);
+function partOf(path: string): string {
+  const [top, folder, ...rest] = path.split('/');
+  if (rest.length === 0) return top;
+  return { broker: folder, cli: `cli/${folder}` }[top] ?? top;
 }
 
-test('imports point one way', () => {
+function strayImports(path: string, text: string): string[] {
+  const allowed = [partOf(path), ...(MAY_IMPORT[partOf(path)] ?? [])];
+  const stray = importedFiles(path, text).filter((target) => !allowed.includes(partOf(target)));
+  return stray.map((target) => `${path} imports ${target}`);
+}
+
+test('each part imports only the parts in its row', () => {
   expect(strayImports('broker/log/log.ts', "import { a } from '../api/handler.ts';")).toHaveLength(1);
   expect(SOURCES.flatMap(({ path, text }) => strayImports(path, text))).toEqual([]);
+});
+
+test('each row names whole parts, and only earlier ones', () => {
+  const parts = Object.keys(MAY_IMPORT);
+  expect(new Set(parts)).toEqual(new Set(SOURCES.map(({ path }) => partOf(path))));
+  for (const [at, part] of parts.entries()) {
+    expect(
+      MAY_IMPORT[part].filter((each) => !parts.slice(0, at).includes(each)),
+      part,
+    ).toEqual([]);
+  }
 });
 
 test('the broker never loads the Kubernetes client', () => {
@@ -115,15 +104,9 @@ test('the broker never loads the Kubernetes client', () => {
   expect(parts).not.toContain('broker');
 });
 
-test('the broker never loads what issues certificates', () => {
-  const issuing = SOURCES.filter(({ text }) => importsOf(text).some((name) => /@peculiar|\/issue\.ts$/.test(name)));
-  const inBroker = issuing.map(({ path }) => path).filter((path) => path.startsWith('broker/'));
-  expect(inBroker).toEqual(['broker/security/certificates/issue.ts']);
-});
-
 test('what the simulator runs reaches time, chance, disk and network only through its host', () => {
   const outside =
-    /^broker\/(net|process|admin|security\/certificates|store\/adapters|protocol\/records\/(portable-zstd|next-turn)\.ts|host\/(clock|random|node-disk)\.ts)/;
+    /^broker\/(net|http|process|admin|store\/adapters|protocol\/records\/(portable-zstd|next-turn)\.ts|host\/(clock|random)\.ts)/;
   const ambient =
     /\b(Date\.now|new Date|performance\.now|Math\.random|random(Bytes|UUID|Int)|set(Timeout|Interval|Immediate))\(|'node:(fs|net|https?|os|timers)/;
   const simulated = SOURCES.filter(({ path }) => path.startsWith('broker/') && !outside.test(path));

@@ -1,5 +1,5 @@
-import type { ElectionKind, ShrinkReason } from '../../controller/events.ts';
-import type { SetAsideKind } from '../contract.ts';
+import type { SetAsideKind } from '../../../admin-api/contract.ts';
+import type { ElectionKind, ShrinkReason } from '../../controller-api/events.ts';
 
 export interface MetricDefinition {
   readonly type: 'gauge' | 'counter' | 'histogram';

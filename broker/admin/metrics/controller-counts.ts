@@ -1,4 +1,4 @@
-import type { ControllerEvent } from '../../controller/events.ts';
+import type { ControllerEvent } from '../../controller-api/events.ts';
 import type { BrokerView } from '../broker-view.ts';
 import { ELECTION_KINDS, SHRINK_REASONS } from './catalogue.ts';
 import { Histogram } from './histogram.ts';

@@ -1,6 +1,6 @@
+import type { OffsetRange } from '../../../admin-api/contract.ts';
 import type { Replica } from '../../replication/replica.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { OffsetRange } from '../contract.ts';
 import type { SetAsideInventory } from '../set-aside/inventory.ts';
 import type { Page } from './page.ts';
 import { inTurns } from './turns.ts';

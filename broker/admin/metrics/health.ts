@@ -1,6 +1,6 @@
+import type { PartitionHealth } from '../../../admin-api/contract.ts';
 import { NO_LEADER, type PartitionState } from '../../metadata/image.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { PartitionHealth } from '../contract.ts';
 import { partitionHealth } from '../partition-health.ts';
 import type { Page } from './page.ts';
 import { Tally } from './tally.ts';

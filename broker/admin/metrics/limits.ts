@@ -1,4 +1,4 @@
-import type { Limits } from '../../security/limits.ts';
+import type { Limits } from '../../limits/limits.ts';
 import type { Page } from './page.ts';
 
 export function writeLimits(page: Page, limits: Pick<Limits, 'hits'>): void {

@@ -1,4 +1,4 @@
-import type { BrokerConfig } from '../../metadata/broker-config.ts';
+import type { BrokerConfig } from '../../settings/broker-config.ts';
 
 export type PartitionSeries = BrokerConfig['metrics.partition.series'];
 

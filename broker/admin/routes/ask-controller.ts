@@ -1,7 +1,7 @@
-import type { ControllerRequests, ItemOf, OutcomeOf, RequestName } from '../../controller/requests.ts';
+import type { PartitionResult } from '../../../admin-api/contract.ts';
+import type { ControllerRequests, ItemOf, RequestName, ResultOf } from '../../controller-api/requests.ts';
 import type { PartitionId } from '../../metadata/image.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { PartitionResult } from '../contract.ts';
 import { apiErrorOf, RequestError } from '../request-error.ts';
 import { currentImage, type PartitionName, unknownTopic } from './lookups.ts';
 
@@ -12,7 +12,7 @@ async function askEach<Name extends RequestName>(
   name: Name,
   items: readonly ItemOf<Name>[],
   validateOnly = false,
-): Promise<OutcomeOf<Name>[]> {
+): Promise<ResultOf<Name>[]> {
   if (items.length === 0) return [];
   return broker.controller.request(name, items, { timeoutMs: CONTROLLER_TIMEOUT_MS, validateOnly });
 }

@@ -1,9 +1,8 @@
-import { validateDynamicBrokerConfig } from '../../metadata/broker-config.ts';
-import { CLUSTER_WIDE_KEYS } from '../../metadata/catalogue/broker-settings.ts';
-import { ALL_BROKERS } from '../../metadata/image.ts';
-import { keptBrokerSettings } from '../../metadata/keeps-less.ts';
+import type { ChangeConfig, ClusterConfig } from '../../../admin-api/contract.ts';
+import { ALL_BROKERS, validateDynamicBrokerConfig } from '../../settings/broker-config.ts';
+import { CLUSTER_WIDE_KEYS } from '../../settings/broker-settings.ts';
+import { keptBrokerSettings } from '../../settings/keeps-less.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { ChangeConfig, ClusterConfig } from '../contract.ts';
 import { RequestError } from '../request-error.ts';
 import { ask } from './ask-controller.ts';
 import { currentImage } from './lookups.ts';

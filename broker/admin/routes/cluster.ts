@@ -1,7 +1,7 @@
+import type { BrokerInfo, BrokerList, ClusterInfo } from '../../../admin-api/contract.ts';
 import { isActive, NO_LEADER } from '../../metadata/image.ts';
 import { isLeaving, isReassigning, preferredLeader } from '../../metadata/layout.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { BrokerInfo, BrokerList, ClusterInfo } from '../contract.ts';
 import { partitionHealth } from '../partition-health.ts';
 import { ask } from './ask-controller.ts';
 import { currentImage } from './lookups.ts';

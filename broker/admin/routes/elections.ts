@@ -1,6 +1,6 @@
+import type { ElectLeaders, PartitionResults } from '../../../admin-api/contract.ts';
 import { preferredLeader } from '../../metadata/layout.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { ElectLeaders, PartitionResults } from '../contract.ts';
 import { askPerPartition } from './ask-controller.ts';
 import { currentImage, findPartitions } from './lookups.ts';
 

@@ -1,9 +1,9 @@
+import type { GroupInfo } from '../../../admin-api/contract.ts';
 import { readAssignment } from '../../groups/consumer/embedded-protocol.ts';
 import { type NamedPartitions, withNames } from '../../groups/consumer/partitions.ts';
 import { ownedIn } from '../../groups/consumer/stored-state.ts';
 import type { GroupMembership } from '../../groups/group.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
-import type { GroupInfo } from '../contract.ts';
 
 export type MemberView = GroupInfo['memberStates'][number] & { readonly assigned: readonly NamedPartitions[] };
 

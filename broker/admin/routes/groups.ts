@@ -1,12 +1,12 @@
+import type { GroupInfo, GroupList, GroupSummary } from '../../../admin-api/contract.ts';
 import { partitionOfKey } from '../../coordination/role.ts';
 import type { Group } from '../../groups/group-table.ts';
-import { OFFSETS_TOPIC } from '../../groups/offsets-topic.ts';
-import { quoted } from '../../metadata/catalogue/setting.ts';
 import { type ClusterImage, NO_LEADER, type TopicState, topicNamed } from '../../metadata/image.ts';
+import { OFFSETS_TOPIC } from '../../metadata/topic-names.ts';
 import type { PeerCall } from '../../peer/calls.ts';
+import { quoted } from '../../settings/setting.ts';
 import { askBrokers, REPORT_TIMEOUT_MS } from '../ask-brokers.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { GroupInfo, GroupList, GroupSummary } from '../contract.ts';
 import { askHighWatermarks, coordinatedGroups, type GroupLag, groupLags } from '../group-lag.ts';
 import { RequestError } from '../request-error.ts';
 import { type MemberView, membersOf } from './group-members.ts';

@@ -1,9 +1,9 @@
-import { quoted } from '../../metadata/catalogue/setting.ts';
+import type { ChangeLayout, LayoutInfo, StopAnswer } from '../../../admin-api/contract.ts';
 import { type ClusterImage, isActive } from '../../metadata/image.ts';
 import { isLeaving, isReassigning } from '../../metadata/layout.ts';
 import { spreadOf } from '../../metadata/spread.ts';
+import { quoted } from '../../settings/setting.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { ChangeLayout, LayoutInfo, StopAnswer } from '../contract.ts';
 import { RequestError } from '../request-error.ts';
 import { ask } from './ask-controller.ts';
 import { currentImage, findPartitions } from './lookups.ts';

@@ -1,6 +1,6 @@
-import { quoted } from '../../metadata/catalogue/setting.ts';
 import { type ClusterImage, type PartitionState, type TopicState, topicNamed } from '../../metadata/image.ts';
 import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import { quoted } from '../../settings/setting.ts';
 import type { BrokerView } from '../broker-view.ts';
 import { RequestError } from '../request-error.ts';
 

@@ -1,6 +1,6 @@
-import { nearestName } from '../../metadata/catalogue/nearest-name.ts';
-import { quoted } from '../../metadata/catalogue/setting.ts';
-import type { ConfigValues } from '../../metadata/image.ts';
+import { nearestName } from '../../settings/nearest-name.ts';
+import type { ConfigValues } from '../../settings/setting.ts';
+import { quoted } from '../../settings/setting.ts';
 import { RequestError } from '../request-error.ts';
 
 /** Unsetting a misspelt key would succeed, and change nothing. */

@@ -1,8 +1,14 @@
+import type {
+  PartitionDetail,
+  PartitionInfo,
+  PartitionList,
+  PartitionQuery,
+  ReplicaDetail,
+} from '../../../admin-api/contract.ts';
 import { NO_LEADER } from '../../metadata/image.ts';
 import { followerLagsOf } from '../../replication/follower-lags.ts';
 import { type PartitionCall, PartitionQuestions, servePartitionCall } from '../ask-brokers.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { PartitionDetail, PartitionInfo, PartitionList, PartitionQuery, ReplicaDetail } from '../contract.ts';
 import { currentImage, existingTopic } from './lookups.ts';
 import { partitionInfosOf } from './topics.ts';
 

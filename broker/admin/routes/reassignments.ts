@@ -1,6 +1,6 @@
+import type { CancelReassignments, PartitionResults, Reassign, ReassignmentList } from '../../../admin-api/contract.ts';
 import { isReassigning } from '../../metadata/layout.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { CancelReassignments, PartitionResults, Reassign, ReassignmentList } from '../contract.ts';
 import { askPerPartition } from './ask-controller.ts';
 import { currentImage, existingTopic, findPartitions } from './lookups.ts';
 import { throttle, throttleRate } from './throttle.ts';

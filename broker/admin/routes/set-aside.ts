@@ -1,9 +1,9 @@
+import type { RemoveSetAside, SetAsideList, SetAsideOnBroker, SetAsideOnVolume } from '../../../admin-api/contract.ts';
 import { within } from '../../host/clock.ts';
-import { quoted } from '../../metadata/catalogue/setting.ts';
 import type { PeerCall } from '../../peer/calls.ts';
+import { quoted } from '../../settings/setting.ts';
 import { askBrokers } from '../ask-brokers.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { RemoveSetAside, SetAsideList, SetAsideOnBroker, SetAsideOnVolume } from '../contract.ts';
 import { RequestError } from '../request-error.ts';
 import type { RemovalError, SetAsideInventory } from '../set-aside/inventory.ts';
 import { currentImage } from './lookups.ts';

@@ -1,10 +1,9 @@
-import { topicDefaultsOf } from '../../metadata/broker-config.ts';
-import { ALL_BROKERS } from '../../metadata/image.ts';
+import type { BrokerReport, SetAsideOnVolume, Survey, SurveyedBroker } from '../../../admin-api/contract.ts';
 import type { PeerCall } from '../../peer/calls.ts';
 import type { FollowerLag } from '../../replication/follower-lags.ts';
+import { ALL_BROKERS, topicDefaultsOf } from '../../settings/broker-config.ts';
 import { askBrokers, REPORT_TIMEOUT_MS } from '../ask-brokers.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { BrokerReport, SetAsideOnVolume, Survey, SurveyedBroker } from '../contract.ts';
 import type { SetAsideInventory } from '../set-aside/inventory.ts';
 import { VolumeGauge, type VolumeSpace } from '../volume.ts';
 

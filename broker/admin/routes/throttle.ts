@@ -1,8 +1,10 @@
-import type { TopicConfigChange } from '../../controller/requests.ts';
-import { ALL_BROKERS, type ClusterImage, type ConfigValues, type TopicState } from '../../metadata/image.ts';
+import type { Reassign } from '../../../admin-api/contract.ts';
+import type { TopicConfigChange } from '../../controller-api/requests.ts';
+import type { ClusterImage, TopicState } from '../../metadata/image.ts';
 import { isReassigning } from '../../metadata/layout.ts';
+import { ALL_BROKERS } from '../../settings/broker-config.ts';
+import type { ConfigValues } from '../../settings/setting.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { Reassign } from '../contract.ts';
 import { ask } from './ask-controller.ts';
 import { currentImage } from './lookups.ts';
 

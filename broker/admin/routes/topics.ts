@@ -1,5 +1,13 @@
-import type { TopicChange } from '../../controller/requests.ts';
-import { ALL_TOPIC_SETTINGS } from '../../metadata/catalogue/topic-settings.ts';
+import type {
+  CreateTopic,
+  PartitionInfo,
+  TopicInfo,
+  TopicList,
+  TopicSummary,
+  UpdateTopic,
+} from '../../../admin-api/contract.ts';
+import type { TopicChange } from '../../controller-api/requests.ts';
+import { topicConfigOf } from '../../metadata/configs.ts';
 import {
   type ClusterImage,
   NO_LEADER,
@@ -8,9 +16,9 @@ import {
   type TopicState,
 } from '../../metadata/image.ts';
 import { pinnedZone, targetReplicas } from '../../metadata/layout.ts';
-import { minInSyncReplicas, topicConfigOf } from '../../metadata/topic-config.ts';
+import { minInSyncReplicas } from '../../settings/topic-config.ts';
+import { ALL_TOPIC_SETTINGS } from '../../settings/topic-settings.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { CreateTopic, PartitionInfo, TopicInfo, TopicList, TopicSummary, UpdateTopic } from '../contract.ts';
 import { partitionHealth } from '../partition-health.ts';
 import { RequestError } from '../request-error.ts';
 import { ask } from './ask-controller.ts';

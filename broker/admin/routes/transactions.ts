@@ -1,9 +1,9 @@
+import type { OpenTransaction, TransactionList } from '../../../admin-api/contract.ts';
 import type { PeerCall } from '../../peer/calls.ts';
 import { ageSecondsOf, openTransactionsIn } from '../../transactions/open-transactions.ts';
 import { findOwners } from '../../transactions/orphans.ts';
 import { askBrokers, REPORT_TIMEOUT_MS } from '../ask-brokers.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { OpenTransaction, TransactionList } from '../contract.ts';
 import { currentImage } from './lookups.ts';
 
 const MAX_LISTED = 100;

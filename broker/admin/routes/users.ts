@@ -1,13 +1,14 @@
 import type { z } from 'zod';
+import type { PutUser, UserInfo, UserList } from '../../../admin-api/contract.ts';
 import { principalOf, WILDCARD } from '../../metadata/acls.ts';
-import { quoted } from '../../metadata/catalogue/setting.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import { quotaKey } from '../../metadata/quotas.ts';
-import { isSuspended, SCRAM_MECHANISMS, type ScramCredentials, type UserState } from '../../metadata/users.ts';
+import { isSuspended, type ScramCredentials, type UserState } from '../../metadata/users.ts';
+import { SCRAM_MECHANISMS } from '../../protocol/scram-mechanisms.ts';
 import { ANONYMOUS } from '../../security/identity.ts';
 import { isPassword, newCredential } from '../../security/sasl/scram-keys.ts';
+import { quoted } from '../../settings/setting.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { PutUser, UserInfo, UserList } from '../contract.ts';
 import { RequestError } from '../request-error.ts';
 import { ask } from './ask-controller.ts';
 import { currentImage } from './lookups.ts';

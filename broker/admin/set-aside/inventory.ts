@@ -1,8 +1,8 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { SetAsideFile, SetAsideOnVolume } from '../../../admin-api/contract.ts';
 import { within } from '../../host/clock.ts';
 import type { BrokerView } from '../broker-view.ts';
-import type { SetAsideFile, SetAsideOnVolume } from '../contract.ts';
 import { scanVolume } from './scan.ts';
 
 /** A scan is good for this many times as long as it took. Files also go with their topic, or by hand. */

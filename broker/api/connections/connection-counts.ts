@@ -1,5 +1,5 @@
-import type { BrokerConfig } from '../../metadata/broker-config.ts';
 import { addressBits, hostMatcher } from '../../security/host-pattern.ts';
+import type { BrokerConfig } from '../../settings/broker-config.ts';
 
 /** Counts a broker's client connections, in all and by address. */
 export class ConnectionCounts {

@@ -1,6 +1,5 @@
 import type { Timer } from '../../host/clock.ts';
 import type { Link, LinkHandler, Overrun } from '../../host/network.ts';
-import type { SaslMechanism } from '../../metadata/listener-security.ts';
 import type { RequestOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { encodeResponse, type RequestHeader } from '../../protocol/frames.ts';
@@ -9,6 +8,7 @@ import { SaslAuthenticate, SaslHandshake } from '../../protocol/messages/sasl.ts
 import { Identity } from '../../security/identity.ts';
 import type { SaslExchange, SaslStep } from '../../security/sasl/exchange.ts';
 import { SUSPENDED } from '../../security/security.ts';
+import type { SaslMechanism } from '../../settings/listener-security.ts';
 import { Hangup, type Services } from '../handler.ts';
 import { describeApis } from '../handlers/api-versions.ts';
 import { readRequest } from './read-request.ts';

@@ -1,6 +1,6 @@
-import { quoted } from '../../metadata/catalogue/setting.ts';
 import { accept, ErrorCode, refuse } from '../../protocol/error-codes.ts';
 import { AlterConfigs } from '../../protocol/messages/alter-configs.ts';
+import { quoted } from '../../settings/setting.ts';
 import { alterConfigsAccess } from '../access/cluster-rules.ts';
 import { alterResources } from '../config-resources.ts';
 import { defineHandler } from '../handler.ts';

@@ -1,10 +1,10 @@
-import type { QuotaChange } from '../../controller/requests.ts';
+import type { QuotaChange } from '../../controller-api/requests.ts';
 import { MAX_NAME_CHARS } from '../../metadata/acls.ts';
-import { own, quoted } from '../../metadata/catalogue/setting.ts';
 import { QUOTA_KINDS, type QuotaEntity, type QuotaKind, quotaKey } from '../../metadata/quotas.ts';
 import type { ElementOf, RequestOf } from '../../protocol/codec/schema.ts';
-import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import { AlterClientQuotas, DescribeClientQuotas } from '../../protocol/messages/client-quotas.ts';
+import { own, quoted } from '../../settings/setting.ts';
 import { alterQuotasAccess, describeQuotasAccess } from '../access/cluster-rules.ts';
 import { at, errorFields, forward, REPEATED } from '../forwarding.ts';
 import { defineHandler } from '../handler.ts';
@@ -83,7 +83,7 @@ function matches(entity: Entry['entity'], { components, strict }: Filter): boole
   );
 }
 
-function changeOf({ entity: parts, ops }: Entry): Outcome<QuotaChange> {
+function changeOf({ entity: parts, ops }: Entry): OrRefusal<QuotaChange> {
   const entity: { user?: string | null; clientId?: string | null } = {};
   for (const { entityType, entityName } of parts) {
     const part = own(PARTS, entityType);

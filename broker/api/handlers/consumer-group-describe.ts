@@ -1,11 +1,11 @@
 import type { ConsumerGroup } from '../../groups/consumer/consumer-group.ts';
 import { type PartitionKey, withNames } from '../../groups/consumer/partitions.ts';
 import { ownedIn } from '../../groups/consumer/stored-state.ts';
-import { quoted } from '../../metadata/catalogue/setting.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { ConsumerGroupDescribe } from '../../protocol/messages/consumer-group-describe.ts';
+import { quoted } from '../../settings/setting.ts';
 import { consumerGroupDescribeAccess } from '../access/group-rules.ts';
 import { errorFields } from '../forwarding.ts';
 import { defineHandler } from '../handler.ts';

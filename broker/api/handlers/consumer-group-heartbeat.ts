@@ -1,10 +1,10 @@
 import { compilePattern } from '../../coordination/pattern.ts';
 import { type Beat, Epoch, MAX_NAMED_TOPICS, TOO_MANY_TOPICS } from '../../groups/consumer/contract.ts';
 import { keysOf } from '../../groups/consumer/partitions.ts';
-import { quoted } from '../../metadata/catalogue/setting.ts';
 import type { RequestOf } from '../../protocol/codec/schema.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import { ConsumerGroupHeartbeat } from '../../protocol/messages/consumer-group-heartbeat.ts';
+import { quoted } from '../../settings/setting.ts';
 import { consumerGroupHeartbeatAccess } from '../access/group-rules.ts';
 import { errorFields } from '../forwarding.ts';
 import { type Call, defineHandler } from '../handler.ts';
@@ -27,7 +27,7 @@ export const consumerGroupHeartbeat = defineHandler(
   },
 );
 
-function validate(request: Request, { version, context }: Call): Outcome<unknown> {
+function validate(request: Request, { version, context }: Call): OrRefusal<unknown> {
   const { serverAssignor, subscribedTopicRegex } = request;
   if ((request.subscribedTopicNames?.length ?? 0) > MAX_NAMED_TOPICS) return TOO_MANY_TOPICS;
   const problem = problemOf(request, version);

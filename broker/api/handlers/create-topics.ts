@@ -1,11 +1,11 @@
-import type { NewTopic } from '../../controller/requests.ts';
-import { describeTopicValues } from '../../metadata/catalogue/describe.ts';
-import { invalidConfig, quoted } from '../../metadata/catalogue/setting.ts';
+import type { NewTopic } from '../../controller-api/requests.ts';
 import { KRAFT_METADATA_TOPIC } from '../../metadata/topic-names.ts';
 import type { ElementOf, RequestOf } from '../../protocol/codec/schema.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import { CreateTopics } from '../../protocol/messages/create-topics.ts';
+import { invalidConfig, quoted } from '../../settings/setting.ts';
 import { createTopicsAccess } from '../access/topic-rules.ts';
+import { describeTopicValues } from '../configs/describe.ts';
 import { at, distinct, errorFields, forward, REPEATED } from '../forwarding.ts';
 import { defineHandler } from '../handler.ts';
 
@@ -31,7 +31,7 @@ export const createTopics = defineHandler(CreateTopics, createTopicsAccess, asyn
   };
 });
 
-function newTopic({ name, numPartitions, replicationFactor, assignments, configs }: Creatable): Outcome<NewTopic> {
+function newTopic({ name, numPartitions, replicationFactor, assignments, configs }: Creatable): OrRefusal<NewTopic> {
   if (name === KRAFT_METADATA_TOPIC) return refuse(ErrorCode.INVALID_REQUEST, `The name ${name} is reserved.`);
   const unset = configs.find(({ value }) => value === null);
   if (unset !== undefined) return invalidConfig(`The topic setting ${quoted(unset.name)} has no value.`);

@@ -1,7 +1,7 @@
-import type { TopicReference } from '../../controller/requests.ts';
+import type { TopicReference } from '../../controller-api/requests.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import { ZERO_UUID } from '../../protocol/codec/schema.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import { DeleteTopics } from '../../protocol/messages/delete-topics.ts';
 import { deleteTopicsAccess } from '../access/topic-rules.ts';
 import { at, distinct, errorFields, forward, REPEATED } from '../forwarding.ts';
@@ -27,7 +27,7 @@ export const deleteTopics = defineHandler(DeleteTopics, deleteTopicsAccess, asyn
 });
 
 /** By id wherever it is known: a request that is sent again must not delete a new topic of the same name. */
-function referenceTo(image: ClusterImage, name: string | null, topicId: string): Outcome<TopicReference> {
+function referenceTo(image: ClusterImage, name: string | null, topicId: string): OrRefusal<TopicReference> {
   if ((name === null) === (topicId === ZERO_UUID)) {
     return refuse(ErrorCode.INVALID_REQUEST, 'Give either the name or the id of a topic.');
   }

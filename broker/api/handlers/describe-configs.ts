@@ -1,14 +1,14 @@
+import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
+import { DescribeConfigs } from '../../protocol/messages/describe-configs.ts';
+import { ALL_BROKERS } from '../../settings/broker-config.ts';
+import { describeConfigsAccess } from '../access/cluster-rules.ts';
+import { findResource, type NamedResource, resourceKey } from '../config-resources.ts';
 import {
   type ConfigDescription,
   describeBrokerConfig,
   describeBrokerDefaults,
   describeTopicConfig,
-} from '../../metadata/catalogue/describe.ts';
-import { ALL_BROKERS } from '../../metadata/image.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
-import { DescribeConfigs } from '../../protocol/messages/describe-configs.ts';
-import { describeConfigsAccess } from '../access/cluster-rules.ts';
-import { findResource, type NamedResource, resourceKey } from '../config-resources.ts';
+} from '../configs/describe.ts';
 import type { ApiContext } from '../context.ts';
 import { distinct, errorFields } from '../forwarding.ts';
 import { defineHandler } from '../handler.ts';
@@ -29,7 +29,7 @@ export const describeConfigs = defineHandler(DescribeConfigs, describeConfigsAcc
   }),
 }));
 
-function describe(named: NamedResource, { image, config }: ApiContext): Outcome<ConfigDescription[]> {
+function describe(named: NamedResource, { image, config }: ApiContext): OrRefusal<ConfigDescription[]> {
   const resource = findResource(image, named);
   if (!resource.ok) return resource;
   if (resource.value.kind === 'topic') return accept(describeTopicConfig(image, resource.value.topic));

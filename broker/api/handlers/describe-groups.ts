@@ -1,8 +1,8 @@
 import type { Group } from '../../groups/group-table.ts';
-import { quoted } from '../../metadata/catalogue/setting.ts';
 import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { DescribeGroups } from '../../protocol/messages/describe-groups.ts';
+import { quoted } from '../../settings/setting.ts';
 import { describeGroupsAccess } from '../access/group-rules.ts';
 import { errorFields } from '../forwarding.ts';
 import { defineHandler } from '../handler.ts';

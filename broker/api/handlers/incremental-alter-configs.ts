@@ -1,8 +1,8 @@
-import { invalidConfig, own, quoted } from '../../metadata/catalogue/setting.ts';
-import { ALL_TOPIC_SETTINGS } from '../../metadata/catalogue/topic-settings.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import { accept, ErrorCode, refuse } from '../../protocol/error-codes.ts';
 import { IncrementalAlterConfigs } from '../../protocol/messages/incremental-alter-configs.ts';
+import { invalidConfig, own, quoted } from '../../settings/setting.ts';
+import { ALL_TOPIC_SETTINGS } from '../../settings/topic-settings.ts';
 import { incrementalAlterConfigsAccess } from '../access/cluster-rules.ts';
 import { alterResources, type Resource } from '../config-resources.ts';
 import { defineHandler } from '../handler.ts';

@@ -2,7 +2,7 @@ import type { Timer } from '../../host/clock.ts';
 import type { TopicState } from '../../metadata/image.ts';
 import { isInternalTopic } from '../../metadata/topic-names.ts';
 import type { RequestOf } from '../../protocol/codec/schema.ts';
-import { ErrorCode, type Outcome } from '../../protocol/error-codes.ts';
+import { ErrorCode, type OrRefusal } from '../../protocol/error-codes.ts';
 import { Produce } from '../../protocol/messages/produce.ts';
 import { recordCountOf } from '../../protocol/records/batch-header.ts';
 import { convertMessageSet } from '../../protocol/records/up-convert.ts';
@@ -106,13 +106,13 @@ class Production {
   }
 
   /** Appends at once, unless the batch begins a transaction in its log. */
-  #admit(write: Write, replica: ServedPartition, batch: Outcome<Buffer>): Promise<void> | undefined {
+  #admit(write: Write, replica: ServedPartition, batch: OrRefusal<Buffer>): Promise<void> | undefined {
     if (!batch.ok || !this.#admissions?.isNeededFor(batch.value, replica))
       return void this.#append(write, replica, batch);
     return this.#admissions.admit(batch.value, replica, (admitted) => this.#append(write, replica, admitted));
   }
 
-  async #convert(messageSet: Buffer, rules: BatchRules): Promise<Outcome<Buffer>> {
+  async #convert(messageSet: Buffer, rules: BatchRules): Promise<OrRefusal<Buffer>> {
     const batch = await convertMessageSet(messageSet, rules);
     if (batch.ok) this.#call.context.convertedRecords.produce += recordCountOf(batch.value);
     // These clients do not know the code.
@@ -127,7 +127,7 @@ class Production {
     return isInternalTopic(topic.name) ? ErrorCode.INVALID_TOPIC_EXCEPTION : undefined;
   }
 
-  #append(write: Write, replica: ServedPartition, batch: Outcome<Buffer>): void {
+  #append(write: Write, replica: ServedPartition, batch: OrRefusal<Buffer>): void {
     const acks = this.#acks === -1 ? 'all' : 'leader';
     const { refusedBatches } = this.#call.services;
     const { endOffset } = replica.log;

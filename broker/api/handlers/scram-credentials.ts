@@ -1,10 +1,10 @@
-import type { CredentialChange } from '../../controller/requests.ts';
-import { quoted } from '../../metadata/catalogue/setting.ts';
-import { SCRAM_MECHANISMS } from '../../metadata/users.ts';
+import type { CredentialChange } from '../../controller-api/requests.ts';
 import type { ElementOf, RequestOf } from '../../protocol/codec/schema.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import { AlterUserScramCredentials, DescribeUserScramCredentials } from '../../protocol/messages/scram-credentials.ts';
+import { SCRAM_MECHANISMS } from '../../protocol/scram-mechanisms.ts';
 import { credentialOf, MAX_ITERATIONS, MIN_ITERATIONS } from '../../security/sasl/scram-keys.ts';
+import { quoted } from '../../settings/setting.ts';
 import { alterCredentialsAccess, describeCredentialsAccess } from '../access/cluster-rules.ts';
 import { at, distinct, errorFields, forward } from '../forwarding.ts';
 import { defineHandler } from '../handler.ts';
@@ -49,9 +49,9 @@ export const alterUserScramCredentials = defineHandler(
 );
 
 /** The salted password could be used to log in, so it goes no further than this. */
-function changeOf(edit: Edit): Outcome<CredentialChange> {
+function changeOf(edit: Edit): OrRefusal<CredentialChange> {
   const { name } = edit;
-  const unacceptable = (message: string): Outcome<never> => refuse(ErrorCode.UNACCEPTABLE_CREDENTIAL, message);
+  const unacceptable = (message: string): OrRefusal<never> => refuse(ErrorCode.UNACCEPTABLE_CREDENTIAL, message);
   if (name === '') return unacceptable('A user needs a name.');
   const mechanism = SCRAM_MECHANISMS[edit.mechanism - 1];
   if (mechanism === undefined) {

@@ -1,8 +1,7 @@
-import { OFFSETS_TOPIC } from '../../groups/offsets-topic.ts';
 import { topicNamed } from '../../metadata/image.ts';
-import { isInternalTopic } from '../../metadata/topic-names.ts';
+import { isInternalTopic, OFFSETS_TOPIC } from '../../metadata/topic-names.ts';
 import type { ElementOf, RequestOf, ResponseOf } from '../../protocol/codec/schema.ts';
-import { ErrorCode, type Outcome } from '../../protocol/error-codes.ts';
+import { ErrorCode, type OrRefusal } from '../../protocol/error-codes.ts';
 import { AddOffsetsToTxn } from '../../protocol/messages/add-offsets-to-txn.ts';
 import { AddPartitionsToTxn } from '../../protocol/messages/add-partitions-to-txn.ts';
 import { EndTxn } from '../../protocol/messages/end-txn.ts';
@@ -54,7 +53,7 @@ export const endTxn = defineHandler(EndTxn, endTxnAccess, async (request, { cont
   return ended.ok ? ended.value : { errorCode: errorCodeOf(ended, version >= FIRST_VERSION_WITH_FENCED) };
 });
 
-export function errorCodeOf(outcome: Outcome<unknown>, knowsFenced: boolean): number {
+export function errorCodeOf(outcome: OrRefusal<unknown>, knowsFenced: boolean): number {
   if (outcome.ok) return ErrorCode.NONE;
   const isUnknownToClient = outcome.errorCode === ErrorCode.PRODUCER_FENCED && !knowsFenced;
   return isUnknownToClient ? ErrorCode.INVALID_PRODUCER_EPOCH : outcome.errorCode;

@@ -1,5 +1,5 @@
-import { OFFSETS_TOPIC } from '../../groups/offsets-topic.ts';
 import type { OffsetRecord } from '../../groups/records.ts';
+import { OFFSETS_TOPIC } from '../../metadata/topic-names.ts';
 import type { RequestOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { TxnOffsetCommit } from '../../protocol/messages/txn-offset-commit.ts';

@@ -1,6 +1,6 @@
-import { quoted } from '../../metadata/catalogue/setting.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { UpdateFeatures } from '../../protocol/messages/update-features.ts';
+import { quoted } from '../../settings/setting.ts';
 import { updateFeaturesAccess } from '../access/cluster-rules.ts';
 import { FEATURE_LEVELS } from '../features.ts';
 import { defineHandler } from '../handler.ts';

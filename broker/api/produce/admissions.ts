@@ -1,5 +1,5 @@
 import { hasEndedSince, hasOpenTransaction } from '../../log/transaction-gate.ts';
-import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import {
   BatchFlag,
   baseSequenceOf,
@@ -23,7 +23,7 @@ const OTHER_PRODUCER = refuse(
   "A request's transactional batches must have one producer id and epoch.",
 );
 
-type Answer = Promise<Outcome<StatePosition>>;
+type Answer = Promise<OrRefusal<StatePosition>>;
 
 interface Question {
   readonly partitions: TopicPartition[];
@@ -50,7 +50,7 @@ export class Admissions {
   }
 
   /** Calls `append` in the same turn as its last check, so that no marker can come between them. */
-  async admit(batch: Buffer, replica: ServedPartition, append: (batch: Outcome<Buffer>) => void): Promise<void> {
+  async admit(batch: Buffer, replica: ServedPartition, append: (batch: OrRefusal<Buffer>) => void): Promise<void> {
     const [producerId, producerEpoch] = [producerIdOf(batch), producerEpochOf(batch)];
     this.#producer ??= { producerId, producerEpoch };
     if (producerId !== this.#producer.producerId || producerEpoch !== this.#producer.producerEpoch)

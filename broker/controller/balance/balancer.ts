@@ -1,9 +1,9 @@
+import { LEADER_SIZES } from '../../controller-api/session-messages.ts';
 import type { Timer } from '../../host/clock.ts';
 import { type ClusterImage, isActive, partitionKey } from '../../metadata/image.ts';
 import type { CommitLoop } from '../commit-loop.ts';
 import type { ControllerContext } from '../context.ts';
 import type { Plan } from '../decisions/plan.ts';
-import { LEADER_SIZES } from '../session-messages.ts';
 import { canBalance, type Move, needsRepair, planMoves } from './plan-moves.ts';
 import { endBalancing, hasWishes, settle } from './settle.ts';
 import type { Sizes } from './sketch.ts';

@@ -1,3 +1,4 @@
+import type { CredentialChange, QuotaChange, UserDeclaration } from '../../controller-api/requests.ts';
 import {
   type Acl,
   type AclFilter,
@@ -7,12 +8,12 @@ import {
   principalOf,
   validateAcl,
 } from '../../metadata/acls.ts';
-import type { BrokerConfig } from '../../metadata/broker-config.ts';
-import { quoted } from '../../metadata/catalogue/setting.ts';
 import { QUOTA_KINDS, type QuotaEntity, type QuotaRates, quotaKey } from '../../metadata/quotas.ts';
-import { SCRAM_MECHANISMS, type UserState } from '../../metadata/users.ts';
-import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
-import type { CredentialChange, QuotaChange, UserDeclaration } from '../requests.ts';
+import type { UserState } from '../../metadata/users.ts';
+import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import { SCRAM_MECHANISMS } from '../../protocol/scram-mechanisms.ts';
+import type { BrokerConfig } from '../../settings/broker-config.ts';
+import { quoted } from '../../settings/setting.ts';
 import type { Plan } from './plan.ts';
 
 // Users, ACLs and quotas. Each decision checks all before it changes anything, and records only what differs.
@@ -22,7 +23,7 @@ type Limits = Pick<BrokerConfig, Limit>;
 
 const DONE = accept(null);
 
-export function createAcl(plan: Plan, limits: Limits, acl: Acl): Outcome<null> {
+export function createAcl(plan: Plan, limits: Limits, acl: Acl): OrRefusal<null> {
   const valid = validateAcl(acl);
   if (!valid.ok) return valid;
   if (plan.image.acls.has(aclKey(acl))) return DONE;
@@ -31,13 +32,17 @@ export function createAcl(plan: Plan, limits: Limits, acl: Acl): Outcome<null> {
   return refusal ?? DONE;
 }
 
-export function deleteAcls(plan: Plan, filter: AclFilter): Outcome<Acl[]> {
+export function deleteAcls(plan: Plan, filter: AclFilter): OrRefusal<Acl[]> {
   const matching = aclsMatching(plan, filter);
   for (const acl of matching) plan.draft.add({ type: 'aclRemoved', acl });
   return accept(matching);
 }
 
-export function changeCredentials(plan: Plan, limits: Limits, { name, set, remove }: CredentialChange): Outcome<null> {
+export function changeCredentials(
+  plan: Plan,
+  limits: Limits,
+  { name, set, remove }: CredentialChange,
+): OrRefusal<null> {
   const user = plan.image.users.get(name);
   const absent = remove.find((mechanism) => user?.scram[mechanism] === undefined);
   if (absent !== undefined) {
@@ -53,7 +58,7 @@ export function changeCredentials(plan: Plan, limits: Limits, { name, set, remov
   return DONE;
 }
 
-export function changeQuota(plan: Plan, limits: Limits, { entity, set, remove }: QuotaChange): Outcome<null> {
+export function changeQuota(plan: Plan, limits: Limits, { entity, set, remove }: QuotaChange): OrRefusal<null> {
   const rates = { ...plan.image.quotas.get(quotaKey(entity))?.rates, ...set };
   for (const kind of remove) delete rates[kind];
   const refusal = quotaRefusal(plan, limits, entity, rates);
@@ -61,7 +66,7 @@ export function changeQuota(plan: Plan, limits: Limits, { entity, set, remove }:
   return refusal ?? DONE;
 }
 
-export function declareUser(plan: Plan, limits: Limits, declaration: UserDeclaration): Outcome<null> {
+export function declareUser(plan: Plan, limits: Limits, declaration: UserDeclaration): OrRefusal<null> {
   const { name, scram, keep = [], certificateSeries, managedUnder } = declaration;
   const principal = principalOf(name);
   const present = aclsMatching(plan, { principal });
@@ -88,7 +93,7 @@ export function declareUser(plan: Plan, limits: Limits, declaration: UserDeclara
 }
 
 /** Leaves nothing that a later user of the same name would inherit. */
-export function deleteUser(plan: Plan, name: string): Outcome<null> {
+export function deleteUser(plan: Plan, name: string): OrRefusal<null> {
   if (plan.image.users.has(name)) plan.draft.add({ type: 'userRemoved', name });
   deleteAcls(plan, { principal: principalOf(name) });
   for (const { entity } of [...plan.image.quotas.values()]) if (entity.user === name) setQuota(plan, entity, {});

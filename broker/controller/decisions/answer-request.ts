@@ -1,9 +1,9 @@
+import type { ItemOf, ProducerIdBlock, RequestName, ResultOf } from '../../controller-api/requests.ts';
+import type { ForwardedRequest } from '../../controller-api/session-messages.ts';
 import type { Random } from '../../host/random.ts';
-import type { BrokerConfig } from '../../metadata/broker-config.ts';
 import { mayStop } from '../../metadata/may-stop.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
-import type { ItemOf, OutcomeOf, ProducerIdBlock, RequestName } from '../requests.ts';
-import type { ForwardedRequest } from '../session-messages.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
+import type { BrokerConfig } from '../../settings/broker-config.ts';
 import { changeCredentials, changeQuota, createAcl, declareUser, deleteAcls, deleteUser } from './access.ts';
 import { changeTopic } from './change-topic.ts';
 import { configureBroker, configureTopic } from './configs.ts';
@@ -15,14 +15,14 @@ import { deleteTopic, TopicCreation } from './topics.ts';
 
 const PRODUCER_ID_BLOCK = 100_000;
 
-type Deciders = { readonly [Name in RequestName]: (item: ItemOf<Name>) => OutcomeOf<Name> };
+type Deciders = { readonly [Name in RequestName]: (item: ItemOf<Name>) => ResultOf<Name> };
 
 export function answerRequest(
   commit: Plan,
   request: ForwardedRequest,
   config: BrokerConfig,
   random: Random,
-): Outcome<unknown>[] {
+): OrRefusal<unknown>[] {
   const plan = request.validateOnly ? new Plan(commit.image) : commit;
   let creation: TopicCreation | undefined;
   const creating = (): TopicCreation => {
@@ -50,7 +50,7 @@ export function answerRequest(
     reserveProducerIds: () => accept(reserveProducerIds(plan)),
     orderRebuild: () => refuse(ErrorCode.INVALID_REQUEST, 'The metadata is whole: no rebuild is waiting for an order.'),
   };
-  const decide = deciders[request.name] as ((item: unknown) => Outcome<unknown>) | undefined;
+  const decide = deciders[request.name] as ((item: unknown) => OrRefusal<unknown>) | undefined;
   // A broker of a later release may ask for more.
   const unknown = refuse(ErrorCode.UNSUPPORTED_VERSION, `The controller's release does not know ${request.name}.`);
   return request.items.map((item) => decide?.(item) ?? unknown);

@@ -1,7 +1,7 @@
-import { quoted } from '../../metadata/catalogue/setting.ts';
 import { type ClusterImage, isActive } from '../../metadata/image.ts';
 import { isLeaving, stayingBrokers } from '../../metadata/layout.ts';
 import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import { quoted } from '../../settings/setting.ts';
 import type { Ids } from './id-lists.ts';
 
 export function checkZones(image: ClusterImage, zones: readonly string[]): Refusal | undefined {

@@ -1,6 +1,6 @@
+import type { ShrinkReason } from '../../controller-api/events.ts';
+import type { Registration } from '../../controller-api/session-messages.ts';
 import { type BrokerState, NO_LEADER } from '../../metadata/image.ts';
-import type { ShrinkReason } from '../events.ts';
-import type { Registration } from '../session-messages.ts';
 import { without } from './id-lists.ts';
 import { withIsr } from './isr-changes.ts';
 import type { Plan } from './plan.ts';

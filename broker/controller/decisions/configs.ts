@@ -1,6 +1,14 @@
-import { type BrokerConfig, topicDefaultsOf, validateDynamicBrokerConfig } from '../../metadata/broker-config.ts';
-import { ALL_BROKERS, type ConfigValues, replicationFactor, topicNamed } from '../../metadata/image.ts';
+import type { BrokerConfigChange, TopicConfigChange } from '../../controller-api/requests.ts';
+import { replicationFactor, topicNamed } from '../../metadata/image.ts';
 import { checkInternalConfig, withRequiredSettings } from '../../metadata/internal-topics.ts';
+import { INTERNAL_TOPICS } from '../../metadata/topic-names.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
+import {
+  ALL_BROKERS,
+  type BrokerConfig,
+  topicDefaultsOf,
+  validateDynamicBrokerConfig,
+} from '../../settings/broker-config.ts';
 import {
   inBrokerSpelling,
   type KeptSetting,
@@ -8,16 +16,14 @@ import {
   keptTopicSettings,
   topicDefault,
   valuesOf,
-} from '../../metadata/keeps-less.ts';
-import { minInSyncReplicas, validateTopicConfig } from '../../metadata/topic-config.ts';
-import { INTERNAL_TOPICS } from '../../metadata/topic-names.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
-import type { BrokerConfigChange, TopicConfigChange } from '../requests.ts';
+} from '../../settings/keeps-less.ts';
+import type { ConfigValues } from '../../settings/setting.ts';
+import { minInSyncReplicas, validateTopicConfig } from '../../settings/topic-config.ts';
 import { afterMinIsrChange } from './isr-changes.ts';
 import type { Plan } from './plan.ts';
 import { unknownTopic } from './topics.ts';
 
-export function configureTopic(plan: Plan, { name, ...change }: TopicConfigChange): Outcome<null> {
+export function configureTopic(plan: Plan, { name, ...change }: TopicConfigChange): OrRefusal<null> {
   const topic = topicNamed(plan.image, name);
   if (topic === undefined) return unknownTopic(name);
   const asked = validateTopicConfig(changed(topic.config, change));
@@ -79,7 +85,7 @@ export function configureBroker(
   plan: Plan,
   own: BrokerConfig,
   { brokerId, ...change }: BrokerConfigChange,
-): Outcome<null> {
+): OrRefusal<null> {
   if (brokerId !== ALL_BROKERS && !plan.image.brokers.has(brokerId)) {
     return refuse(ErrorCode.INVALID_REQUEST, `There is no broker ${brokerId}.`);
   }

@@ -1,6 +1,6 @@
+import type { ElectionKind } from '../../controller-api/events.ts';
+import type { LogEnd } from '../../controller-api/session-messages.ts';
 import type { PartitionState } from '../../metadata/image.ts';
-import type { ElectionKind } from '../events.ts';
-import type { LogEnd } from '../session-messages.ts';
 import type { Ids } from './id-lists.ts';
 
 export interface Electorate {

@@ -1,10 +1,10 @@
+import type { Election } from '../../controller-api/requests.ts';
 import { NO_LEADER, type PartitionId, type PartitionState, partitionOf } from '../../metadata/image.ts';
 import { isReassigning, preferredLeader } from '../../metadata/layout.ts';
-import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
-import type { Election } from '../requests.ts';
+import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import type { Plan } from './plan.ts';
 
-export function electOnRequest(plan: Plan, election: Election): Outcome<null> {
+export function electOnRequest(plan: Plan, election: Election): OrRefusal<null> {
   const state = partitionOf(plan.image, election);
   if (state === undefined) return unknownPartition(election);
   return election.kind === 'preferred' ? electPreferred(plan, election, state) : electUnclean(plan, election, state);
@@ -22,7 +22,7 @@ export function unknownPartition({ topicId, partition }: PartitionId): Refusal {
   return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `There is no partition ${partition} of topic id ${topicId}.`);
 }
 
-function electPreferred(plan: Plan, id: PartitionId, state: PartitionState): Outcome<null> {
+function electPreferred(plan: Plan, id: PartitionId, state: PartitionState): OrRefusal<null> {
   const leader = preferredLeader(plan.image, state);
   if (state.leader === leader) return refuse(ErrorCode.ELECTION_NOT_NEEDED, 'The preferred replica leads already.');
   if (!state.isr.includes(leader)) {
@@ -35,7 +35,7 @@ function electPreferred(plan: Plan, id: PartitionId, state: PartitionState): Out
   return accept(null);
 }
 
-function electUnclean(plan: Plan, id: PartitionId, state: PartitionState): Outcome<null> {
+function electUnclean(plan: Plan, id: PartitionId, state: PartitionState): OrRefusal<null> {
   if (state.leader !== NO_LEADER) return refuse(ErrorCode.ELECTION_NOT_NEEDED, 'The partition has a leader.');
   const verdict = plan.election(id, state, true);
   if (!verdict.elected) {

@@ -1,5 +1,4 @@
-import type { BrokerConfig } from '../../metadata/broker-config.ts';
-import { quoted } from '../../metadata/catalogue/setting.ts';
+import type { LayoutChange, TopicGoal } from '../../controller-api/requests.ts';
 import {
   type ClusterImage,
   type PartitionState,
@@ -9,8 +8,9 @@ import {
 } from '../../metadata/image.ts';
 import { stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
 import { isInternalTopic } from '../../metadata/topic-names.ts';
-import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../../protocol/error-codes.ts';
-import type { LayoutChange, TopicGoal } from '../requests.ts';
+import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import type { BrokerConfig } from '../../settings/broker-config.ts';
+import { quoted } from '../../settings/setting.ts';
 import { checkFactor, checkZones } from './assignment-checks.ts';
 import { returnLeaders } from './elect-on-request.ts';
 import { type Ids, sameIds, union, without } from './id-lists.ts';
@@ -20,7 +20,7 @@ import { DEFAULT_REPLICATION_FACTOR, unknownTopic } from './topics.ts';
 const MAX_TOPICS_NAMED = 5;
 
 /** Records what is wanted. The balancer brings it about, except for a demotion, which holds at once. */
-export function changeLayout(plan: Plan, config: BrokerConfig, change: LayoutChange): Outcome<null> {
+export function changeLayout(plan: Plan, config: BrokerConfig, change: LayoutChange): OrRefusal<null> {
   const before = plan.image.layout;
   const brokers = change.brokers ?? before.brokers;
   const demoted = [...new Set(change.demoted ?? before.demoted)].sort((a, b) => a - b);
@@ -43,7 +43,7 @@ export function changeLayout(plan: Plan, config: BrokerConfig, change: LayoutCha
   return accept(null);
 }
 
-export function setTopicGoal(plan: Plan, { name, replicas, leaderZones }: TopicGoal): Outcome<null> {
+export function setTopicGoal(plan: Plan, { name, replicas, leaderZones }: TopicGoal): OrRefusal<null> {
   const topic = topicNamed(plan.image, name);
   if (topic === undefined) return unknownTopic(name);
   const isMet = replicas !== undefined && hasFactor(topic, replicas);

@@ -1,5 +1,5 @@
+import type { LogEnd } from '../../controller-api/session-messages.ts';
 import { type ClusterImage, NO_LEADER, type PartitionId, partitionKey, partitionOf } from '../../metadata/image.ts';
-import type { LogEnd } from '../session-messages.ts';
 
 interface Answer extends LogEnd {
   readonly incarnation: string;

@@ -1,3 +1,5 @@
+import type { ControllerEvent, ElectionKind, ShrinkReason } from '../../controller-api/events.ts';
+import { topicConfigOf } from '../../metadata/configs.ts';
 import { Draft } from '../../metadata/draft.ts';
 import {
   type ClusterImage,
@@ -13,8 +15,7 @@ import {
 } from '../../metadata/image.ts';
 import { byPreference, isReassigning } from '../../metadata/layout.ts';
 import type { MetadataRecord } from '../../metadata/records.ts';
-import { minInSyncReplicas, type TopicConfig, topicConfigOf } from '../../metadata/topic-config.ts';
-import type { ControllerEvent, ElectionKind, ShrinkReason } from '../events.ts';
+import { minInSyncReplicas, type TopicConfig } from '../../settings/topic-config.ts';
 import { type ElectionVerdict, electLeader } from './elect-leader.ts';
 import { type Ids, sameIds, union, without } from './id-lists.ts';
 import { withIsr, withReplicas } from './isr-changes.ts';

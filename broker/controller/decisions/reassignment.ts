@@ -1,7 +1,7 @@
+import type { Reassignment } from '../../controller-api/requests.ts';
 import { type PartitionId, type PartitionState, partitionOf } from '../../metadata/image.ts';
 import { isReassigning } from '../../metadata/layout.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
-import type { Reassignment } from '../requests.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import { checkReplicas } from './assignment-checks.ts';
 import { unknownPartition } from './elect-on-request.ts';
 import { union, without } from './id-lists.ts';
@@ -9,7 +9,7 @@ import { withIsr, withReplicas } from './isr-changes.ts';
 import type { Plan } from './plan.ts';
 
 /** Starts, changes or cancels a reassignment. The plan completes it once the new replicas are in sync. */
-export function reassign(plan: Plan, reassignment: Reassignment): Outcome<null> {
+export function reassign(plan: Plan, reassignment: Reassignment): OrRefusal<null> {
   const state = partitionOf(plan.image, reassignment);
   const { replicas: target } = reassignment;
   if (state === undefined) return unknownPartition(reassignment);
@@ -23,7 +23,7 @@ export function reassign(plan: Plan, reassignment: Reassignment): Outcome<null> 
   return accept(null);
 }
 
-function cancel(plan: Plan, id: PartitionId, state: PartitionState): Outcome<null> {
+function cancel(plan: Plan, id: PartitionId, state: PartitionState): OrRefusal<null> {
   if (!isReassigning(state)) {
     return refuse(ErrorCode.NO_REASSIGNMENT_IN_PROGRESS, 'The partition is not being reassigned.');
   }

@@ -1,7 +1,7 @@
-import type { BrokerConfig } from '../../metadata/broker-config.ts';
+import type { VolumeReport } from '../../controller-api/session-messages.ts';
 import { compareAge, covers, positionOf } from '../../metadata/chain-position.ts';
 import { type ClusterImage, EMPTY_IMAGE, partitionKey, partitionOf } from '../../metadata/image.ts';
-import type { VolumeReport } from '../session-messages.ts';
+import type { BrokerConfig } from '../../settings/broker-config.ts';
 import { changeBrokers } from './brokers.ts';
 import { Plan } from './plan.ts';
 

@@ -1,7 +1,7 @@
+import type { ShrinkReason } from '../../controller-api/events.ts';
+import type { IsrProposal, ReplicaHealth } from '../../controller-api/session-messages.ts';
 import { NO_LEADER, type PartitionId, type PartitionState, partitionKey, partitionOf } from '../../metadata/image.ts';
 import { byPreference } from '../../metadata/layout.ts';
-import type { ShrinkReason } from '../events.ts';
-import type { IsrProposal, ReplicaHealth } from '../session-messages.ts';
 import { union, without } from './id-lists.ts';
 import { withIsr } from './isr-changes.ts';
 import type { Plan, Revision } from './plan.ts';

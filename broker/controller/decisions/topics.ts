@@ -1,14 +1,20 @@
+import type {
+  CreatedTopic,
+  NewPartitions,
+  NewTopic,
+  TopicIdentity,
+  TopicReference,
+} from '../../controller-api/requests.ts';
 import { type Random, randomId } from '../../host/random.ts';
-import type { BrokerConfig } from '../../metadata/broker-config.ts';
-import { quoted } from '../../metadata/catalogue/setting.ts';
 import { type ClusterImage, isActive, type TopicState, topicNamed } from '../../metadata/image.ts';
 import { checkDeletable, checkInternalConfig, withRequiredSettings } from '../../metadata/internal-topics.ts';
 import { byPreference, intendedBrokerCount, targetReplicas } from '../../metadata/layout.ts';
 import { MAX_TOPIC_PARTITIONS } from '../../metadata/records.ts';
-import { validateTopicConfig } from '../../metadata/topic-config.ts';
 import { INTERNAL_TOPICS, isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
-import { accept, ErrorCode, type Outcome, type Refusal, refuse, refusePast } from '../../protocol/error-codes.ts';
-import type { CreatedTopic, NewPartitions, NewTopic, TopicIdentity, TopicReference } from '../requests.ts';
+import { accept, ErrorCode, type OrRefusal, type Refusal, refuse, refusePast } from '../../protocol/error-codes.ts';
+import type { BrokerConfig } from '../../settings/broker-config.ts';
+import { quoted } from '../../settings/setting.ts';
+import { validateTopicConfig } from '../../settings/topic-config.ts';
 import { checkAssignment, checkFactor, checkZones } from './assignment-checks.ts';
 import type { Ids } from './id-lists.ts';
 import { Placement } from './placement.ts';
@@ -32,7 +38,7 @@ export class TopicCreation {
     for (const name of plan.image.topicIdsByName.keys()) this.#byFlatName.set(flatName(name), name);
   }
 
-  createTopic(topic: NewTopic): Outcome<CreatedTopic> {
+  createTopic(topic: NewTopic): OrRefusal<CreatedTopic> {
     const { image, draft } = this.#plan;
     const refusal = checkNewName(image, this.#byFlatName, topic.name) ?? checkZones(image, topic.leaderZones ?? []);
     if (refusal !== undefined) return refusal;
@@ -56,7 +62,7 @@ export class TopicCreation {
     return accept({ topicId, partitions, replicas, config });
   }
 
-  createPartitions({ name, count, assignment }: NewPartitions): Outcome<null> {
+  createPartitions({ name, count, assignment }: NewPartitions): OrRefusal<null> {
     const topic = topicNamed(this.#plan.image, name);
     const first = topic?.partitions[0];
     if (topic === undefined || first === undefined) return unknownTopic(name);
@@ -84,7 +90,7 @@ export class TopicCreation {
     count: number,
     factor: number,
     given: readonly Ids[] | undefined,
-  ): Outcome<readonly Ids[]> {
+  ): OrRefusal<readonly Ids[]> {
     const { image } = this.#plan;
     const refusal =
       (given === undefined ? checkFactor(image, factor) : checkAssignment(image, given, factor)) ??
@@ -126,7 +132,7 @@ export class TopicCreation {
   }
 }
 
-export function deleteTopic(plan: Plan, config: BrokerConfig, reference: TopicReference): Outcome<TopicIdentity> {
+export function deleteTopic(plan: Plan, config: BrokerConfig, reference: TopicReference): OrRefusal<TopicIdentity> {
   if (!config['delete.topic.enable']) return refuse(ErrorCode.TOPIC_DELETION_DISABLED, 'delete.topic.enable is false.');
   const topic = 'name' in reference ? topicNamed(plan.image, reference.name) : plan.image.topics.get(reference.topicId);
   if (topic === undefined) {

@@ -2,10 +2,10 @@
 
 import type { StateBudget } from '../../coordination/state-budget.ts';
 import type { Host } from '../../host/host.ts';
-import type { GroupConfig } from '../../metadata/catalogue/group-settings.ts';
 import type { ResponseOf } from '../../protocol/codec/schema.ts';
 import type { JoinGroup } from '../../protocol/messages/join-group.ts';
 import type { SyncGroup } from '../../protocol/messages/sync-group.ts';
+import type { GroupConfig } from '../../settings/group-settings.ts';
 import type { StoredGroup } from '../records.ts';
 
 export interface GroupServices {

@@ -1,4 +1,4 @@
-import { accept, ErrorCode, type Outcome } from '../../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal } from '../../protocol/error-codes.ts';
 import {
   type Profile as ClassicProfile,
   failedJoin,
@@ -155,7 +155,7 @@ export function guestProfile(
   profile: ClassicProfile,
   subscription: Subscription,
   viewer?: Viewer,
-): Outcome<Profile> {
+): OrRefusal<Profile> {
   if (subscription.topics.length > MAX_NAMED_TOPICS) return TOO_MANY_TOPICS;
   const { clientId, clientHost, rebalanceTimeoutMs, sessionTimeoutMs } = profile;
   const protocols = [...profile.protocols].map(([name, metadata]) => ({ name, metadata }));

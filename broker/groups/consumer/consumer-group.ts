@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { quoted } from '../../metadata/catalogue/setting.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
+import { quoted } from '../../settings/setting.ts';
 import type { MemberName, Viewer } from '../classic/contract.ts';
 import type { ConsumerGroupState, ConsumerServices } from './contract.ts';
 import { DONE, GroupWriter, OUT_OF_MEMORY } from './group-writer.ts';
@@ -79,7 +79,7 @@ export class ConsumerGroup {
     return this.services.host.random.bytes(16).toString('base64url');
   }
 
-  identify({ memberId, instanceId }: MemberName): Outcome<Profile> {
+  identify({ memberId, instanceId }: MemberName): OrRefusal<Profile> {
     const knownId = instanceId === null ? memberId : this.stored.memberOfInstance(instanceId);
     const profile = knownId === undefined ? undefined : this.stored.profiles.get(knownId);
     const name = quoted(instanceId ?? memberId);
@@ -89,7 +89,7 @@ export class ConsumerGroup {
   }
 
   /** Adds a member or updates it. It succeeds the member that has its instance id, and gets what that one had. */
-  enrol(memberId: string, profile: Profile): Outcome<null> {
+  enrol(memberId: string, profile: Profile): OrRefusal<null> {
     const formerId = this.stored.memberOfInstance(profile.instanceId) ?? memberId;
     const former = this.stored.profiles.get(formerId);
     if (formerId === memberId && isDeepStrictEqual(former, profile)) return DONE;
@@ -124,7 +124,7 @@ export class ConsumerGroup {
     return DONE;
   }
 
-  resolvePattern(memberId: string, viewer: Viewer): Outcome<null> {
+  resolvePattern(memberId: string, viewer: Viewer): OrRefusal<null> {
     const profile = this.stored.profiles.get(memberId);
     if (profile === undefined) return DONE;
     return this.#views.resolve(memberId, viewer, (resolution) => {
@@ -136,7 +136,7 @@ export class ConsumerGroup {
   }
 
   /** Takes a member as far towards its target as it can go. */
-  advance(memberId: string, owned: Owned): Outcome<Holding> {
+  advance(memberId: string, owned: Owned): OrRefusal<Holding> {
     const refreshed = this.targets.refresh();
     if (!refreshed.ok) return refreshed;
     const holding = this.stored.holdingOf(memberId);
@@ -148,7 +148,7 @@ export class ConsumerGroup {
     return written.ok ? accept(value) : written;
   }
 
-  remove(memberIds: readonly string[], reason: string): Outcome<null> {
+  remove(memberIds: readonly string[], reason: string): OrRefusal<null> {
     const { host } = this.services;
     const changes = [...memberIds.flatMap(tombstonesOf), ...this.#subscriptions.patternsLeftBy(memberIds)];
     if (memberIds.length === this.stored.profiles.size) {

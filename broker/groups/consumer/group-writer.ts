@@ -1,5 +1,5 @@
 import { ENTRY_BYTES } from '../../coordination/state-budget.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import type { StoredGroup } from '../records.ts';
 import type { ConsumerServices } from './contract.ts';
 import type { Change } from './records.ts';
@@ -32,7 +32,7 @@ export class GroupWriter {
   }
 
   /** All or nothing. When the group changes its protocol, the classic group's record or tombstone goes with them. */
-  write(changes: readonly Change[], classic?: StoredGroup | null): Outcome<null> {
+  write(changes: readonly Change[], classic?: StoredGroup | null): OrRefusal<null> {
     const { journal } = this.#services;
     const groupId = this.#groupId;
     if (changes.reduce((sum, each) => sum + this.#batchBytes(each), 0) > journal.maxBatchBytes) return TOO_LARGE;
@@ -47,7 +47,7 @@ export class GroupWriter {
   }
 
   /** In as many batches as it takes, so only the first few may be written. */
-  writeInOrder(changes: readonly Change[]): Outcome<null> {
+  writeInOrder(changes: readonly Change[]): OrRefusal<null> {
     let [start, batchBytes] = [0, 0];
     for (const [index, change] of changes.entries()) {
       batchBytes += this.#batchBytes(change);

@@ -1,6 +1,7 @@
 // ConsumerGroupHeartbeat, by which a member joins, learns its partitions, gives them up and leaves.
-import { quoted } from '../../metadata/catalogue/setting.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
+
+import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
+import { quoted } from '../../settings/setting.ts';
 import type { ConsumerGroup } from './consumer-group.ts';
 import { type Beat, type BeatAnswer, Epoch } from './contract.ts';
 import { DONE } from './group-writer.ts';
@@ -20,7 +21,7 @@ export const BLANK_PROFILE: Profile = {
   classic: null,
 };
 
-export function answerBeat(group: ConsumerGroup, beat: Beat): Outcome<BeatAnswer> {
+export function answerBeat(group: ConsumerGroup, beat: Beat): OrRefusal<BeatAnswer> {
   if (beat.epoch < 0) return leave(group, beat);
   const memberId = beat.memberId || group.newMemberId();
   const admitted = beat.epoch === Epoch.joins ? mayJoin(group, beat) : mayGoOn(group, beat);
@@ -51,7 +52,7 @@ export function answerBeat(group: ConsumerGroup, beat: Beat): Outcome<BeatAnswer
 }
 
 /** Unlike in a classic group, a static member cannot push its earlier self out: that must have left or timed out. */
-function mayJoin({ stored }: ConsumerGroup, { memberId, instanceId }: Beat): Outcome<null> {
+function mayJoin({ stored }: ConsumerGroup, { memberId, instanceId }: Beat): OrRefusal<null> {
   const holderId = stored.memberOfInstance(instanceId) ?? memberId;
   if (holderId === memberId || stored.profiles.get(holderId)?.classic) return DONE;
   if (stored.holdingOf(holderId).epoch === Epoch.pauses) return DONE;
@@ -59,7 +60,7 @@ function mayJoin({ stored }: ConsumerGroup, { memberId, instanceId }: Beat): Out
   return refuse(ErrorCode.UNRELEASED_INSTANCE_ID, message);
 }
 
-function mayGoOn(group: ConsumerGroup, beat: Beat): Outcome<unknown> {
+function mayGoOn(group: ConsumerGroup, beat: Beat): OrRefusal<unknown> {
   const member = group.identify(beat);
   const holding = group.stored.holdingOf(beat.memberId);
   if (!member.ok || isCurrent(holding, beat.epoch, beat.owned)) return member;
@@ -67,7 +68,7 @@ function mayGoOn(group: ConsumerGroup, beat: Beat): Outcome<unknown> {
   return refuse(ErrorCode.FENCED_MEMBER_EPOCH, message);
 }
 
-function leave(group: ConsumerGroup, beat: Beat): Outcome<BeatAnswer> {
+function leave(group: ConsumerGroup, beat: Beat): OrRefusal<BeatAnswer> {
   const { memberId, epoch } = beat;
   const member = group.identify(beat);
   if (!member.ok) return member;
@@ -76,7 +77,7 @@ function leave(group: ConsumerGroup, beat: Beat): Outcome<BeatAnswer> {
 }
 
 /** Its partitions wait for its successor until its session ends. */
-function pause(group: ConsumerGroup, name: string): Outcome<null> {
+function pause(group: ConsumerGroup, name: string): OrRefusal<null> {
   const assigned = new Map([...group.stored.holdingOf(name).assigned.keys()].map((key) => [key, 0]));
   const epochs = { epoch: Epoch.pauses, previousEpoch: Epoch.pauses };
   const value = { ...epochs, progress: Progress.settled, assigned, revoking: new Map() };

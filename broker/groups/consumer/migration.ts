@@ -1,6 +1,6 @@
 // Translates a group's state from one protocol to the other, with its members and their partitions.
 import type { ClusterImage } from '../../metadata/image.ts';
-import { accept, ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import type { ClassicGroup } from '../classic/classic-group.ts';
 import { NO_BYTES } from '../classic/member.ts';
 import type { StoredGroup } from '../records.ts';
@@ -18,12 +18,12 @@ const FIRST_EPOCH = 1;
 /** Their members can do without an assignment's user data. librdkafka fills it anyway, with a copy of the subscription's. */
 const STANDARD_ASSIGNORS: ReadonlySet<string | null> = new Set(['range', 'roundrobin', 'sticky', 'cooperative-sticky']);
 
-export function notUpgradable(why: string): Outcome<never> {
+export function notUpgradable(why: string): OrRefusal<never> {
   return refuse(ErrorCode.GROUP_ID_NOT_FOUND, `The group is a classic one, and cannot take this member: ${why}.`);
 }
 
 /** Each member's epoch is the generation, and its target is what it has. */
-export function upgraded(classic: ClassicGroup, image: ClusterImage): Outcome<Change[]> {
+export function upgraded(classic: ClassicGroup, image: ClusterImage): OrRefusal<Change[]> {
   const members = [];
   for (const member of classic.members) {
     const [metadata = NO_BYTES] = member.profile.protocols.values();

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Outcome } from '../../protocol/error-codes.ts';
+import type { OrRefusal } from '../../protocol/error-codes.ts';
 import type { Viewer } from '../classic/contract.ts';
 import type { ConsumerServices } from './contract.ts';
 import { DONE, OUT_OF_MEMORY } from './group-writer.ts';
@@ -68,7 +68,7 @@ export class PatternViews {
    * Brings a member's regular expression up to date with the topics and with its rights. If that changes what it
    * subscribes to, it holds only if `adopt` succeeds.
    */
-  resolve(memberId: string, viewer: Viewer, adopt: (resolution: Resolution) => Outcome<null>): Outcome<null> {
+  resolve(memberId: string, viewer: Viewer, adopt: (resolution: Resolution) => OrRefusal<null>): OrRefusal<null> {
     const pattern = this.#stored.profiles.get(memberId)?.pattern;
     if (!pattern) return DONE;
     const image = this.#services.image();

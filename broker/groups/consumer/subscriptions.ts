@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { topicNamed } from '../../metadata/image.ts';
-import { ErrorCode, type Outcome, refuse } from '../../protocol/error-codes.ts';
+import { ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import type { AssignableTopic, Cohort, Subscriber } from './assignors/pools.ts';
 import type { ConsumerServices } from './contract.ts';
 import { DONE } from './group-writer.ts';
@@ -79,7 +79,7 @@ export class Subscriptions {
    * Whether the member may have this profile, and this resolution of its regular expression. An assignment takes time
    * for each topic of each cohort, so their sum is bounded. A group that is past the bound may still shrink.
    */
-  admit(memberId: string, profile: Profile, resolution?: Resolution): Outcome<null> {
+  admit(memberId: string, profile: Profile, resolution?: Resolution): OrRefusal<null> {
     const max = this.#services.config['group.consumer.max.subscribed.topics'];
     const wishes = new Map<string, Wish>();
     for (const [id, each] of this.#stored.profiles) wishes.set(id, [each, this.#views.hiddenDigest(id)]);

@@ -1,4 +1,4 @@
-import type { Outcome } from '../../protocol/error-codes.ts';
+import type { OrRefusal } from '../../protocol/error-codes.ts';
 import { poolsOf } from './assignors/pools.ts';
 import { assignRanges } from './assignors/range.ts';
 import { assignUniformly } from './assignors/uniform.ts';
@@ -55,7 +55,7 @@ export class Targets {
   }
 
   /** Members that come or go together share one assignment, since there is a pause after each. */
-  refresh(): Outcome<null> {
+  refresh(): OrRefusal<null> {
     const { host, config } = this.#services;
     const noticed = this.#noticeTopics();
     const isPausing = host.clock.nowMs() - this.#assignedAtMs < config['group.consumer.assignment.interval.ms'];
@@ -66,7 +66,7 @@ export class Targets {
     return this.#writer.hasRoomFor(changes) ? this.#writer.writeInOrder(changes) : DONE;
   }
 
-  #noticeTopics(): Outcome<null> {
+  #noticeTopics(): OrRefusal<null> {
     const { hash } = this.#services.image();
     if (this.areOutdated || hash === this.#checkedImage) return DONE;
     const isSame = this.#subscriptions.topicsHash() === this.#stored.get('epoch')?.topicsHash;

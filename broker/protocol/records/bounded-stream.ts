@@ -1,5 +1,5 @@
 import type { Transform } from 'node:stream';
-import { freeNow } from '../../host/free-now.ts';
+import { freeNow } from '../../addon/free-now.ts';
 import { joined } from './codec.ts';
 
 const CHUNK_BYTES = 256 * 1024;

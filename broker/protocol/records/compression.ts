@@ -1,5 +1,5 @@
-import { freeNow } from '../../host/free-now.ts';
-import { accept, ErrorCode, type Outcome, type Refusal, refuse } from '../error-codes.ts';
+import { freeNow } from '../../addon/free-now.ts';
+import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../error-codes.ts';
 import { BATCH_HEADER_BYTES, codecIdOf } from './batch-header.ts';
 import type { Codec } from './codec.ts';
 import { gzip } from './gzip.ts';
@@ -42,9 +42,9 @@ export interface InlineBudget {
 export function withRecords<Value>(
   batch: Buffer,
   maxBytes: number,
-  use: (batch: Buffer, records: Buffer) => Outcome<Value>,
+  use: (batch: Buffer, records: Buffer) => OrRefusal<Value>,
   { inlineBudget: budget, sender }: { readonly inlineBudget?: InlineBudget; readonly sender?: object } = {},
-): Outcome<Value> | Promise<Outcome<Value>> {
+): OrRefusal<Value> | Promise<OrRefusal<Value>> {
   const compression = COMPRESSIONS[codecIdOf(batch)];
   if (compression === undefined) {
     return refuse(ErrorCode.UNSUPPORTED_COMPRESSION_TYPE, `The batch names the unknown codec ${codecIdOf(batch)}.`);
@@ -80,7 +80,7 @@ export async function decompressOffLoop(
   compression: Compression,
   packed: Buffer,
   maxBytes: number,
-): Promise<Outcome<Buffer>> {
+): Promise<OrRefusal<Buffer>> {
   try {
     const plain = compression === 'none' ? packed : await CODECS[compression].decompressOffLoop(packed, maxBytes);
     if (plain !== undefined) return accept(plain);
@@ -100,7 +100,7 @@ export async function compressOffLoop(compression: Compression, plain: Buffer, l
   return compression === 'none' ? plain : CODECS[compression].compressOffLoop(plain, level);
 }
 
-function decompressInline(batch: Buffer, name: keyof typeof CODECS, maxBytes: number): Outcome<Buffer | undefined> {
+function decompressInline(batch: Buffer, name: keyof typeof CODECS, maxBytes: number): OrRefusal<Buffer | undefined> {
   try {
     return accept(CODECS[name].decompress(batch.subarray(BATCH_HEADER_BYTES), maxBytes));
   } catch (error) {

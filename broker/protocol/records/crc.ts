@@ -1,5 +1,5 @@
 import { crc32c } from '@node-rs/crc32';
-import { addon } from '../../host/addon.ts';
+import { addon } from '../../addon/addon.ts';
 
 export function portableCrcOfRange(bytes: Buffer, start: number, end: number): number {
   return crc32c(bytes.subarray(start, end));

@@ -1,4 +1,4 @@
-import { freeNow } from '../../host/free-now.ts';
+import { freeNow } from '../../addon/free-now.ts';
 import { type Codec, lazyLibrary } from './codec.ts';
 import { nextTurn } from './next-turn.ts';
 

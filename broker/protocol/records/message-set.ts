@@ -1,6 +1,6 @@
 // Message format v1, which clients of Kafka 0.10 speak. Logs never hold it.
 import { crc32 } from '@node-rs/crc32';
-import { accept, ErrorCode, type Outcome, refuse } from '../error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../error-codes.ts';
 import {
   BatchFlag,
   baseOffsetOf,
@@ -26,7 +26,7 @@ export interface Message {
 }
 
 /** Yields each message, or a refusal and then nothing more. */
-export function* messagesOf(set: Buffer): Generator<Outcome<Message>> {
+export function* messagesOf(set: Buffer): Generator<OrRefusal<Message>> {
   for (let at = 0; at < set.length; ) {
     const length = set.length - at > MessageField.magic ? set.readInt32BE(at + MessageField.length) : -1;
     const end = at + MessageField.crc + length;
@@ -38,7 +38,7 @@ export function* messagesOf(set: Buffer): Generator<Outcome<Message>> {
   }
 }
 
-function readMessage(bytes: Buffer): Outcome<Message> {
+function readMessage(bytes: Buffer): OrRefusal<Message> {
   const magic = bytes.readInt8(MessageField.magic);
   if (magic !== MAGIC_V1) {
     const errorCode = magic === 0 ? ErrorCode.UNSUPPORTED_FOR_MESSAGE_FORMAT : ErrorCode.CORRUPT_MESSAGE;
@@ -65,7 +65,7 @@ function fieldAt(bytes: Buffer, at: number): Buffer | null | undefined {
   return at + 4 + length > bytes.length ? undefined : bytes.subarray(at + 4, at + 4 + length);
 }
 
-function corrupt(message: string): Outcome<never> {
+function corrupt(message: string): OrRefusal<never> {
   return refuse(ErrorCode.CORRUPT_MESSAGE, message);
 }
 

@@ -1,4 +1,4 @@
-import { freeNow } from '../../host/free-now.ts';
+import { freeNow } from '../../addon/free-now.ts';
 import { type Codec, joined, lazyLibrary } from './codec.ts';
 
 const library = lazyLibrary<typeof import('snappy')>('snappy');

@@ -1,4 +1,4 @@
-import { accept, ErrorCode, type Outcome, refuse } from '../error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, refuse } from '../error-codes.ts';
 import { BatchWriter } from './batch-builder.ts';
 import { BATCH_HEADER_BYTES } from './batch-header.ts';
 import { joined } from './codec.ts';
@@ -11,7 +11,7 @@ import { type BatchRules, checkAndCompress, decompressionBound } from './validat
 const MAX_MESSAGES = 100_000;
 
 /** Like `validateBatch`, for a message set of format v1. It becomes one batch, in its own codec or the topic's. */
-export function convertMessageSet(set: Buffer, rules: BatchRules): Promise<Outcome<Buffer>> {
+export function convertMessageSet(set: Buffer, rules: BatchRules): Promise<OrRefusal<Buffer>> {
   const copy = Buffer.from(set);
   return inTurn(async () => {
     const unwrapped = await unwrap(copy, decompressionBound(rules, MAX_MESSAGES * MESSAGE_OVERHEAD_BYTES));
@@ -24,7 +24,7 @@ export function convertMessageSet(set: Buffer, rules: BatchRules): Promise<Outco
 }
 
 /** A set is either plain messages, or wrappers whose values are compressed sets of plain messages. */
-async function unwrap(set: Buffer, maxBytes: number): Promise<Outcome<{ plain: Buffer; compression: Compression }>> {
+async function unwrap(set: Buffer, maxBytes: number): Promise<OrRefusal<{ plain: Buffer; compression: Compression }>> {
   const parts: Buffer[] = [];
   let compression: Compression = 'none';
   let bytesLeft = maxBytes;
@@ -48,7 +48,7 @@ async function unwrap(set: Buffer, maxBytes: number): Promise<Outcome<{ plain: B
   return accept({ plain: joined(parts), compression });
 }
 
-function toBatch(plain: Buffer): Outcome<Buffer> {
+function toBatch(plain: Buffer): OrRefusal<Buffer> {
   // No record takes more bytes than its message did.
   const writer = new BatchWriter(plain.length);
   let count = 0;
@@ -66,6 +66,6 @@ function toBatch(plain: Buffer): Outcome<Buffer> {
   return plain.length > 0 ? accept(writer.finish()) : refuse(ErrorCode.CORRUPT_MESSAGE, 'The set holds no message.');
 }
 
-function misplacedWrapper(): Outcome<never> {
+function misplacedWrapper(): OrRefusal<never> {
   return refuse(ErrorCode.CORRUPT_MESSAGE, 'A compressed message is empty, nested, or mixed with plain ones.');
 }

@@ -1,4 +1,4 @@
-import { accept, ErrorCode, type Outcome, type Refusal, refuse, refusePast } from '../error-codes.ts';
+import { accept, ErrorCode, type OrRefusal, type Refusal, refuse, refusePast } from '../error-codes.ts';
 import { withBody } from './batch-builder.ts';
 import {
   BATCH_HEADER_BYTES,
@@ -83,7 +83,7 @@ export function decompressionBound(rules: BatchRules, framingBytes = 0): number 
  * Checks the records that a producer sent for one partition, and yields the batch to append. Only its codec, greatest
  * timestamp and timestamp type may have changed. It is `records` itself, or a copy if a promise is returned.
  */
-export function validateBatch(records: Buffer, rules: BatchRules): Outcome<Buffer> | Promise<Outcome<Buffer>> {
+export function validateBatch(records: Buffer, rules: BatchRules): OrRefusal<Buffer> | Promise<OrRefusal<Buffer>> {
   const refusal = checkFraming(records, rules) ?? checkHeader(records, rules);
   if (refusal !== undefined) return refusal;
   const maxDecompressedBytes = decompressionBound(rules);
@@ -108,7 +108,7 @@ export async function checkAndCompress(
   plain: Buffer,
   compression: Compression,
   rules: BatchRules,
-): Promise<Outcome<Buffer>> {
+): Promise<OrRefusal<Buffer>> {
   const checked = checkRecords(batch, plain, rules);
   if (!checked.ok) return checked;
   const body = await compressOffLoop(compression, plain, rules.compressionLevels?.[compression]);
@@ -162,7 +162,7 @@ function checkHeader(batch: Buffer, rules: BatchRules): Refusal | undefined {
   return undefined;
 }
 
-function checkRecords(batch: Buffer, plain: Buffer, rules: BatchRules): Outcome<Buffer> {
+function checkRecords(batch: Buffer, plain: Buffer, rules: BatchRules): OrRefusal<Buffer> {
   const usesAppendTime = rules.timestampType === 'LogAppendTime';
   const claimsAppendTime = usesAppendTime && hasFlag(batch, BatchFlag.logAppendTime);
   const earliestMs = Math.max(rules.nowMs - (rules.timestampBeforeMaxMs ?? Infinity), Number.MIN_SAFE_INTEGER);

@@ -1,4 +1,5 @@
-import type { ScramCredential, ScramMechanism } from '../../metadata/users.ts';
+import type { ScramCredential } from '../../metadata/users.ts';
+import type { ScramMechanism } from '../../protocol/scram-mechanisms.ts';
 
 export type SaslStep =
   | { readonly kind: 'challenge'; readonly reply: Buffer }

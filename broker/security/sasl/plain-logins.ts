@@ -1,4 +1,4 @@
-import { SCRAM_MECHANISMS, type ScramMechanism } from '../../metadata/users.ts';
+import { SCRAM_MECHANISMS, type ScramMechanism } from '../../protocol/scram-mechanisms.ts';
 import {
   type FindCredential,
   OTHER_IDENTITY,

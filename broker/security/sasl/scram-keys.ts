@@ -1,7 +1,8 @@
 import { createHash, createHmac, pbkdf2, timingSafeEqual } from 'node:crypto';
 import { promisify } from 'node:util';
 import type { Random } from '../../host/random.ts';
-import type { ScramCredential, ScramMechanism } from '../../metadata/users.ts';
+import type { ScramCredential } from '../../metadata/users.ts';
+import type { ScramMechanism } from '../../protocol/scram-mechanisms.ts';
 
 /** Kafka's bounds. The lower is also what its tools choose. */
 export const MIN_ITERATIONS = 4096;

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
+import { JsonEndpoint, type JsonRequest } from '../../http/json-endpoint.ts';
 import type { Bodies, Kind, ObjectStore, Versioned } from '../object-store.ts';
-import { JsonEndpoint, type JsonRequest } from './json-endpoint.ts';
 
 const TIMEOUT_MS = 3000;
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { formatAddress } from '../../host/network.ts';
+import { JsonEndpoint, type JsonRequest, type JsonResponse } from '../../http/json-endpoint.ts';
 import type { Bodies, Kind, ObjectStore, Versioned } from '../object-store.ts';
-import { JsonEndpoint, type JsonRequest, type JsonResponse } from './json-endpoint.ts';
 import { CLUSTER_LABEL, type KubernetesObject, type ObjectMeta, RESOURCES } from './kubernetes-objects.ts';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';

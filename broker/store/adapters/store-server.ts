@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { carriesToken } from '../../http/bearer-token.ts';
+import { readJson } from '../../http/json-endpoint.ts';
 import type { Kind, ObjectStore } from '../object-store.ts';
-import { carriesToken } from './bearer-token.ts';
 import { storeToken } from './http-store.ts';
-import { readJson } from './json-endpoint.ts';
 
 const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
 const MAX_CONNECTIONS = 1024;

@@ -1,7 +1,7 @@
 // Each broker has settings that the other lacks, so these compare the ones that both have.
 import { join } from 'node:path';
-import { ALL_BROKER_SETTINGS } from '../../../broker/metadata/catalogue/broker-settings.ts';
 import { DescribeConfigs } from '../../../broker/protocol/messages/describe-configs.ts';
+import { ALL_BROKER_SETTINGS } from '../../../broker/settings/broker-settings.ts';
 import { compiledJava, runKafkaTool } from '../../support/kafka-tools.ts';
 import { ask } from '../../support/wire-client.ts';
 import { only } from '../../support/wire-topic.ts';

@@ -1,8 +1,8 @@
-import { TOPIC_DEFAULT_SETTINGS } from '../../../broker/metadata/catalogue/broker-settings.ts';
-import { ALL_TOPIC_SETTINGS } from '../../../broker/metadata/catalogue/topic-settings.ts';
 import { CreateTopics } from '../../../broker/protocol/messages/create-topics.ts';
 import { DescribeConfigs } from '../../../broker/protocol/messages/describe-configs.ts';
 import { IncrementalAlterConfigs } from '../../../broker/protocol/messages/incremental-alter-configs.ts';
+import { TOPIC_DEFAULT_SETTINGS } from '../../../broker/settings/broker-settings.ts';
+import { ALL_TOPIC_SETTINGS } from '../../../broker/settings/topic-settings.ts';
 import { ask, WireClient } from '../../support/wire-client.ts';
 import { only } from '../../support/wire-topic.ts';
 import { type Scenario, type Side, settled } from './scenario.ts';

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Kafka, logLevel, Partitioners, type SASLOptions } from 'kafkajs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { createAuthority, issueCertificate } from '../../../broker/security/certificates/issue.ts';
+import { createAuthority, issueCertificate } from '../../../operator/certificates/issue.ts';
 import { logIn } from '../../cluster/security/logins.ts';
 import { SecuredBroker } from '../../cluster/security/secured-broker.ts';
 import { finished } from '../../support/finished.ts';

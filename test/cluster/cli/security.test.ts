@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { AdminClient } from '../../../broker/admin/client.ts';
-import { createAuthority, issueCertificate } from '../../../broker/security/certificates/issue.ts';
+import { AdminClient } from '../../../admin-api/client.ts';
+import { createAuthority, issueCertificate } from '../../../operator/certificates/issue.ts';
 import { commandLineOf } from '../../support/command-line.ts';
 import { DevCluster } from '../../support/dev-cluster.ts';
 

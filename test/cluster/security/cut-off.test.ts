@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { AdminClient } from '../../../broker/admin/client.ts';
+import { AdminClient } from '../../../admin-api/client.ts';
 import { encodeRequest } from '../../../broker/protocol/frames.ts';
 import { ApiVersions } from '../../../broker/protocol/messages/api-versions.ts';
 import { Produce } from '../../../broker/protocol/messages/produce.ts';

@@ -13,8 +13,8 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { AdminClient } from '../../../broker/admin/client.ts';
-import { createAuthority, issueCertificate, type KeyPair } from '../../../broker/security/certificates/issue.ts';
+import { AdminClient } from '../../../admin-api/client.ts';
+import { createAuthority, issueCertificate, type KeyPair } from '../../../operator/certificates/issue.ts';
 import { TIDEMARK } from '../../support/dev-cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { freePortRange } from '../../support/free-ports.ts';

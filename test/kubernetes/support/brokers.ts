@@ -1,7 +1,7 @@
 import type { V1Lease, V1Pod, V1Secret } from '@kubernetes/client-node';
 import { expect } from 'vitest';
-import { AdminClient } from '../../../broker/admin/client.ts';
-import type { PartitionInfo } from '../../../broker/admin/contract.ts';
+import { AdminClient } from '../../../admin-api/client.ts';
+import type { PartitionInfo } from '../../../admin-api/contract.ts';
 import { leaseName } from '../../../broker/store/object-store.ts';
 import { killContainer, until } from './bed.ts';
 import type { Namespace } from './namespace.ts';

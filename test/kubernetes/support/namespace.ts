@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
 import type { Condition } from '../../../crds/kind.ts';
-import type { KubeObject, Stored } from '../../../operator/kube/objects.ts';
+import type { KubeObject, Stored } from '../../../kube/objects.ts';
 import type { Finished } from '../../support/finished.ts';
 import { run, until } from './bed.ts';
 

@@ -1,5 +1,5 @@
 import { TOLERANCE_MS } from '../../../broker/time/agree.ts';
-import type { World } from '../world/world.ts';
+import type { World } from '../../world/world.ts';
 
 /** Something that must be kept for a time, and must then go. */
 export interface Mortal {

@@ -1,5 +1,5 @@
-import { OFFSETS_TOPIC } from '../../../broker/groups/offsets-topic.ts';
 import { topicNamed } from '../../../broker/metadata/image.ts';
+import { OFFSETS_TOPIC } from '../../../broker/metadata/topic-names.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { InitProducerId } from '../../../broker/protocol/messages/init-producer-id.ts';
 import { OffsetCommit } from '../../../broker/protocol/messages/offset-commit.ts';
@@ -7,10 +7,10 @@ import { Produce } from '../../../broker/protocol/messages/produce.ts';
 import { buildBatch, type NewBatch } from '../../../broker/protocol/records/batch-builder.ts';
 import type { Replica } from '../../../broker/replication/replica.ts';
 import { TRANSACTIONS_TOPIC } from '../../../broker/transactions/context.ts';
+import type { Machine } from '../../world/machine.ts';
+import type { World } from '../../world/world.ts';
 import { storedRecords } from '../history.ts';
 import { Connections } from '../transactions/connections.ts';
-import type { Machine } from '../world/machine.ts';
-import type { World } from '../world/world.ts';
 import type { Mortal } from './lifetimes.ts';
 
 const LIFE_MS = 15_000;

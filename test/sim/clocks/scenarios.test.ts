@@ -1,8 +1,8 @@
 import { expect, test, vi } from 'vitest';
 import type { Broker } from '../../../broker/broker.ts';
 import { TIME } from '../../../broker/time/clock-watch.ts';
-import { LOG_DIRECTORY, type Machine } from '../world/machine.ts';
-import { World } from '../world/world.ts';
+import { LOG_DIRECTORY, type Machine } from '../../world/machine.ts';
+import { World } from '../../world/world.ts';
 import { Lifetimes } from './lifetimes.ts';
 import { LONGEST_LIFE_MS, Mortals, SETTINGS } from './mortals.ts';
 

@@ -1,8 +1,8 @@
+import { Dice } from '../../world/dice.ts';
+import { World } from '../../world/world.ts';
 import { Faults } from '../faults.ts';
 import { LossBudget } from '../loss-budget.ts';
 import type { Outcome } from '../simulate.ts';
-import { Dice } from '../world/dice.ts';
-import { World } from '../world/world.ts';
 import { Lifetimes, type Mortal } from './lifetimes.ts';
 import { LONGEST_LIFE_MS, Mortals, SETTINGS } from './mortals.ts';
 

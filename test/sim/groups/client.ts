@@ -1,14 +1,14 @@
 import { partitionOfKey } from '../../../broker/coordination/role.ts';
-import { OFFSETS_TOPIC } from '../../../broker/groups/offsets-topic.ts';
 import type { Link } from '../../../broker/host/network.ts';
 import { type ClusterImage, topicNamed } from '../../../broker/metadata/image.ts';
+import { OFFSETS_TOPIC } from '../../../broker/metadata/topic-names.ts';
 import type { Api } from '../../../broker/protocol/codec/schema.ts';
 import { decodeResponse, encodeRequest } from '../../../broker/protocol/frames.ts';
 import { FindCoordinator } from '../../../broker/protocol/messages/find-coordinator.ts';
 import type { Request, Response } from '../../support/wire-client.ts';
-import { CLIENT_PORT, type Machine } from '../world/machine.ts';
-import { SimulatedProcess } from '../world/scheduler.ts';
-import type { World } from '../world/world.ts';
+import { CLIENT_PORT, type Machine } from '../../world/machine.ts';
+import { SimulatedProcess } from '../../world/scheduler.ts';
+import type { World } from '../../world/world.ts';
 
 /** The request's outcome is unknown. */
 export class NoAnswer extends Error {}

@@ -8,7 +8,7 @@ import { OffsetCommit } from '../../../broker/protocol/messages/offset-commit.ts
 import { OffsetFetch } from '../../../broker/protocol/messages/offset-fetch.ts';
 import { SyncGroup } from '../../../broker/protocol/messages/sync-group.ts';
 import { subscriptionTo } from '../../support/consumer-protocol.ts';
-import type { World } from '../world/world.ts';
+import type { World } from '../../world/world.ts';
 import { NoAnswer, SimulatedClient } from './client.ts';
 import type { Ledger } from './ledger.ts';
 

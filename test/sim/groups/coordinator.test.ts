@@ -1,11 +1,11 @@
 import { beforeEach, expect, test } from 'vitest';
-import { OFFSETS_TOPIC } from '../../../broker/groups/offsets-topic.ts';
 import { type TopicState, topicNamed } from '../../../broker/metadata/image.ts';
+import { OFFSETS_TOPIC } from '../../../broker/metadata/topic-names.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { OffsetCommit } from '../../../broker/protocol/messages/offset-commit.ts';
 import { OffsetFetch } from '../../../broker/protocol/messages/offset-fetch.ts';
-import type { Machine } from '../world/machine.ts';
-import { World } from '../world/world.ts';
+import type { Machine } from '../../world/machine.ts';
+import { World } from '../../world/world.ts';
 import { SimulatedClient } from './client.ts';
 
 const groupId = 'group';

@@ -9,7 +9,7 @@ import { OffsetCommit } from '../../../broker/protocol/messages/offset-commit.ts
 import { OffsetFetch } from '../../../broker/protocol/messages/offset-fetch.ts';
 import { SyncGroup } from '../../../broker/protocol/messages/sync-group.ts';
 import { assignmentOf, partitionsIn, subscriptionOwning } from '../../support/classic-consumer.ts';
-import type { World } from '../world/world.ts';
+import type { World } from '../../world/world.ts';
 import { NoAnswer, SimulatedClient } from './client.ts';
 import type { Tenure, TenureLedger } from './tenure-ledger.ts';
 

@@ -1,6 +1,6 @@
 import type { TopicState } from '../../../broker/metadata/image.ts';
-import type { Dice } from '../world/dice.ts';
-import type { World } from '../world/world.ts';
+import type { Dice } from '../../world/dice.ts';
+import type { World } from '../../world/world.ts';
 import { MigratingConsumer } from './migrating-consumer.ts';
 import type { Workload } from './simulate.ts';
 import { TenureLedger } from './tenure-ledger.ts';

@@ -1,10 +1,10 @@
-import { OFFSETS_TOPIC } from '../../../broker/groups/offsets-topic.ts';
 import { type TopicState, topicNamed } from '../../../broker/metadata/image.ts';
+import { OFFSETS_TOPIC } from '../../../broker/metadata/topic-names.ts';
+import { Dice } from '../../world/dice.ts';
+import { World } from '../../world/world.ts';
 import { Faults } from '../faults.ts';
 import { LossBudget } from '../loss-budget.ts';
 import type { Outcome } from '../simulate.ts';
-import { Dice } from '../world/dice.ts';
-import { World } from '../world/world.ts';
 import { classicWorkload } from './classic-workload.ts';
 import { SESSION_TIMEOUT_MS } from './migrating-consumer.ts';
 import { migratingWorkload } from './migrating-workload.ts';

@@ -1,7 +1,7 @@
 // How work on old data shares a broker with live traffic.
 import { expect, test } from 'vitest';
-import type { ConfigValues } from '../../../broker/metadata/image.ts';
 import { Fetch } from '../../../broker/protocol/messages/fetch.ts';
+import type { ConfigValues } from '../../../broker/settings/setting.ts';
 import { SimulatedClient } from '../groups/client.ts';
 import { Scene } from './scene.ts';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
-import type { Machine } from '../world/machine.ts';
+import type { Machine } from '../../world/machine.ts';
 import { Scene } from './scene.ts';
 
 const SEEDS = [1, 2, 3, 4, 5, 6];

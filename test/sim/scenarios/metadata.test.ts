@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ControllerLink } from '../../../broker/membership/controller-link.ts';
 import { FORMAT } from '../../../broker/protocol/formats.ts';
-import { LOG_DIRECTORY } from '../world/machine.ts';
+import { LOG_DIRECTORY } from '../../world/machine.ts';
 import { Scene } from './scene.ts';
 
 async function sceneWithData(): Promise<Scene> {

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { ALL_BROKERS } from '../../../broker/metadata/image.ts';
 import { mayStop } from '../../../broker/metadata/may-stop.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
+import { ALL_BROKERS } from '../../../broker/settings/broker-config.ts';
+import { World } from '../../world/world.ts';
 import { isLaidOut } from '../operations.ts';
-import { World } from '../world/world.ts';
 import { Scene } from './scene.ts';
 
 const KILOBYTE = 'x'.repeat(1000);

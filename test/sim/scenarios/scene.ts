@@ -1,15 +1,11 @@
-import {
-  type ConfigValues,
-  type PartitionId,
-  type PartitionState,
-  partitionOf,
-} from '../../../broker/metadata/image.ts';
+import { type PartitionId, type PartitionState, partitionOf } from '../../../broker/metadata/image.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
+import type { ConfigValues } from '../../../broker/settings/setting.ts';
 import { batchOf } from '../../support/batches.ts';
+import type { Machine } from '../../world/machine.ts';
+import { API_MACHINE } from '../../world/simulated-api-server.ts';
+import { World } from '../../world/world.ts';
 import { storedRecords } from '../history.ts';
-import type { Machine } from '../world/machine.ts';
-import { API_MACHINE } from '../world/simulated-api-server.ts';
-import { World } from '../world/world.ts';
 
 export interface SceneOptions {
   readonly seed?: number;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { Machine } from '../world/machine.ts';
+import type { Machine } from '../../world/machine.ts';
 import { Scene } from './scene.ts';
 
 const CHECK_OFTEN = { 'log.retention.check.interval.ms': '100' };

@@ -4,8 +4,8 @@ import { topicNamed } from '../../../broker/metadata/image.ts';
 import type { Api } from '../../../broker/protocol/codec/schema.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import type { Request, Response } from '../../support/wire-client.ts';
+import type { World } from '../../world/world.ts';
 import { NoAnswer, SimulatedClient } from '../groups/client.ts';
-import type { World } from '../world/world.ts';
 
 const RETRIABLE: number[] = [
   ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,

@@ -1,9 +1,9 @@
-import { OFFSETS_TOPIC } from '../../../broker/groups/offsets-topic.ts';
 import type { TopicState } from '../../../broker/metadata/image.ts';
+import { OFFSETS_TOPIC } from '../../../broker/metadata/topic-names.ts';
 import { Fetch } from '../../../broker/protocol/messages/fetch.ts';
 import { OffsetFetch } from '../../../broker/protocol/messages/offset-fetch.ts';
 import { committedRecords } from '../../support/batches.ts';
-import type { World } from '../world/world.ts';
+import type { World } from '../../world/world.ts';
 import { Connections } from './connections.ts';
 import type { Ledger } from './ledger.ts';
 

@@ -1,11 +1,11 @@
 import { partitionOfKey } from '../../../broker/coordination/role.ts';
 import { type TopicState, topicNamed } from '../../../broker/metadata/image.ts';
 import { TRANSACTIONS_TOPIC } from '../../../broker/transactions/context.ts';
+import { Dice } from '../../world/dice.ts';
+import { World } from '../../world/world.ts';
 import { Faults } from '../faults.ts';
 import { LossBudget } from '../loss-budget.ts';
 import type { Outcome } from '../simulate.ts';
-import { Dice } from '../world/dice.ts';
-import { World } from '../world/world.ts';
 import { Connections } from './connections.ts';
 import { Ledger } from './ledger.ts';
 import { Reader } from './reader.ts';

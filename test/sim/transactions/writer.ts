@@ -1,5 +1,5 @@
-import { OFFSETS_TOPIC } from '../../../broker/groups/offsets-topic.ts';
 import type { TopicState } from '../../../broker/metadata/image.ts';
+import { OFFSETS_TOPIC } from '../../../broker/metadata/topic-names.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { AddOffsetsToTxn } from '../../../broker/protocol/messages/add-offsets-to-txn.ts';
 import { AddPartitionsToTxn } from '../../../broker/protocol/messages/add-partitions-to-txn.ts';
@@ -11,7 +11,7 @@ import { BatchFlag } from '../../../broker/protocol/records/batch-header.ts';
 import { TRANSACTIONS_TOPIC } from '../../../broker/transactions/context.ts';
 import type { Producer } from '../../../broker/transactions/state.ts';
 import { batchOf } from '../../support/batches.ts';
-import type { World } from '../world/world.ts';
+import type { World } from '../../world/world.ts';
 import { Connections, type Target } from './connections.ts';
 import type { Ledger, Transaction } from './ledger.ts';
 

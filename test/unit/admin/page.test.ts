@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import type { z } from 'zod';
-import { ROUTES, type Route } from '../../../broker/admin/contract.ts';
+import { ROUTES, type Route } from '../../../admin-api/contract.ts';
 import { STATUS_BY_CODE } from '../../../broker/admin/request-error.ts';
 
 const ROWS = readFileSync(new URL('../../../docs/admin-api.md', import.meta.url), 'utf8')

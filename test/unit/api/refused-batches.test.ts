@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { RefusedBatches, sequencedOf } from '../../../broker/api/produce/refused-batches.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
-import { SimulatedProcess } from '../../sim/world/scheduler.ts';
 import { batchOf } from '../../support/batches.ts';
+import { SimulatedProcess } from '../../world/scheduler.ts';
 import { Bench } from '../log/bench.ts';
 
 const { NONE, NOT_ENOUGH_REPLICAS, OUT_OF_ORDER_SEQUENCE_NUMBER } = ErrorCode;

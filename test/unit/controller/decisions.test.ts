@@ -5,7 +5,7 @@ import { judgeProposal } from '../../../broker/controller/decisions/replica-repo
 import { decodeSnapshot, encodeSnapshot } from '../../../broker/metadata/commits.ts';
 import { topicNamed } from '../../../broker/metadata/image.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
-import { Dice } from '../../sim/world/dice.ts';
+import { Dice } from '../../world/dice.ts';
 import { CONFIG, Decisions } from './harness.ts';
 
 describe('the ISR', () => {

@@ -4,11 +4,11 @@ import { type BrokerChange, changeBrokers } from '../../../broker/controller/dec
 import { LogEnds } from '../../../broker/controller/decisions/log-ends.ts';
 import { Plan } from '../../../broker/controller/decisions/plan.ts';
 import { judgeProposal, retryElection } from '../../../broker/controller/decisions/replica-reports.ts';
-import type { ItemOf, RequestName } from '../../../broker/controller/requests.ts';
-import { type BrokerConfig, parseBrokerConfig } from '../../../broker/metadata/broker-config.ts';
+import type { ItemOf, RequestName } from '../../../broker/controller-api/requests.ts';
 import { applyCommit, encodeCommit } from '../../../broker/metadata/commits.ts';
 import { EMPTY_IMAGE, type PartitionState, topicNamed } from '../../../broker/metadata/image.ts';
-import { Dice } from '../../sim/world/dice.ts';
+import { type BrokerConfig, parseBrokerConfig } from '../../../broker/settings/broker-config.ts';
+import { Dice } from '../../world/dice.ts';
 
 export const CONFIG = (parseBrokerConfig({ 'max.partitions': '1000' }) as { value: BrokerConfig }).value;
 

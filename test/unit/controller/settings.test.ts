@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { publishTopicDefaults } from '../../../broker/controller/decisions/configs.ts';
-import { ALL_BROKERS, topicNamed } from '../../../broker/metadata/image.ts';
+import { topicNamed } from '../../../broker/metadata/image.ts';
+import { ALL_BROKERS } from '../../../broker/settings/broker-config.ts';
 import { CONFIG, Decisions } from './harness.ts';
 
 /** As a controller with these settings of its own does when it takes over. */

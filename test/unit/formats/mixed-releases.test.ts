@@ -1,6 +1,6 @@
 // Brokers of this release, in the simulator, beside a peer that does what one of a later release might.
 import { expect, test } from 'vitest';
-import { LEADER_SIZES } from '../../../broker/controller/session-messages.ts';
+import { LEADER_SIZES } from '../../../broker/controller-api/session-messages.ts';
 import type { Host } from '../../../broker/host/host.ts';
 import type { Link } from '../../../broker/host/network.ts';
 import { positionOf } from '../../../broker/metadata/chain-position.ts';
@@ -11,9 +11,9 @@ import type { Purpose } from '../../../broker/peer/handshake.ts';
 import { Peers, type PeerTarget } from '../../../broker/peer/peers.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
-import { LOG_DIRECTORY } from '../../sim/world/machine.ts';
-import { SimulatedProcess } from '../../sim/world/scheduler.ts';
-import { World } from '../../sim/world/world.ts';
+import { LOG_DIRECTORY } from '../../world/machine.ts';
+import { SimulatedProcess } from '../../world/scheduler.ts';
+import { World } from '../../world/world.ts';
 import { contentsOf, quiet } from './contents.ts';
 
 const NEWER = 'has format 2, but this release reads only up to 1';

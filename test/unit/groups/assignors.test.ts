@@ -3,7 +3,7 @@ import { type Assignor, poolsOf } from '../../../broker/groups/consumer/assignor
 import { assignRanges } from '../../../broker/groups/consumer/assignors/range.ts';
 import { assignUniformly } from '../../../broker/groups/consumer/assignors/uniform.ts';
 import { byTopic, keyOf, topicIdOf } from '../../../broker/groups/consumer/partitions.ts';
-import { Dice } from '../../sim/world/dice.ts';
+import { Dice } from '../../world/dice.ts';
 
 type Targets = Map<string, Set<string>>;
 type Topic = { id: string; partitionCount: number };

@@ -3,12 +3,12 @@ import type { JoinAnswer, Joining, Profile, SyncAnswer } from '../../../broker/g
 import { GroupTable } from '../../../broker/groups/group-table.ts';
 import { decodeRecord, encodeRecord, type OffsetRecord, type StateRecord } from '../../../broker/groups/records.ts';
 import type { Host } from '../../../broker/host/host.ts';
-import { parseBrokerConfig } from '../../../broker/metadata/broker-config.ts';
 import { type ClusterImage, EMPTY_IMAGE } from '../../../broker/metadata/image.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
-import { Dice } from '../../sim/world/dice.ts';
-import { Scheduler, SimulatedProcess } from '../../sim/world/scheduler.ts';
+import { parseBrokerConfig } from '../../../broker/settings/broker-config.ts';
 import { subscriptionTo } from '../../support/consumer-protocol.ts';
+import { Dice } from '../../world/dice.ts';
+import { Scheduler, SimulatedProcess } from '../../world/scheduler.ts';
 
 export const SESSION_MS = 10_000;
 export const REBALANCE_MS = 30_000;

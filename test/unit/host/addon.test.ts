@@ -3,8 +3,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { type Addon, addon } from '../../../broker/host/addon.ts';
-import { nodeDisk } from '../../../broker/host/node-disk.ts';
+import { type Addon, addon } from '../../../broker/addon/addon.ts';
+import { nodeDisk } from '../../../broker/process/node-disk.ts';
 
 test.each([
   [0, 9],

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 
-const NODE_DISK = join(import.meta.dirname, '../../../broker/host/node-disk.ts');
+const NODE_DISK = join(import.meta.dirname, '../../../broker/process/node-disk.ts');
 const LIKE_NODE_20 = `
   const { statfs } = fs.promises;
   fs.promises.statfs = async (path) => ({ ...(await statfs(path)), frsize: undefined });

@@ -3,10 +3,10 @@ import type { Log, LogConfig, LogStore } from '../../../broker/log/log.ts';
 import { openLogStore } from '../../../broker/log/log-directory.ts';
 import { nextOffsetOf } from '../../../broker/protocol/records/batch-header.ts';
 import { judgeRepair } from '../../../broker/replication/repair-verdict.ts';
-import { Dice } from '../../sim/world/dice.ts';
-import { Scheduler, SimulatedProcess } from '../../sim/world/scheduler.ts';
-import { SimulatedDisk } from '../../sim/world/simulated-disk.ts';
 import { batchOf, type ReadRecord, recordsOf, splitBatches } from '../../support/batches.ts';
+import { Dice } from '../../world/dice.ts';
+import { Scheduler, SimulatedProcess } from '../../world/scheduler.ts';
+import { SimulatedDisk } from '../../world/simulated-disk.ts';
 
 export const ID = { topicId: 'AAAAAAAAAAAAAAAAAAAAAQ', topic: 'orders', partition: 0 };
 export const FOLDER = '/logs/orders-0';

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Pace } from '../../../broker/log/pace.ts';
 import { CatchUp } from '../../../broker/replication/catch-up.ts';
 import type { ReplicationContext } from '../../../broker/replication/context.ts';
-import { Scheduler, SimulatedProcess } from '../../sim/world/scheduler.ts';
+import { Scheduler, SimulatedProcess } from '../../world/scheduler.ts';
 
 function paceAt(bytesPerSecond: number, percent = 25) {
   const scheduler = new Scheduler();

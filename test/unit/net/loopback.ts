@@ -7,8 +7,8 @@ import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import type { DiskFile, FileSlice } from '../../../broker/host/disk.ts';
 import type { Link } from '../../../broker/host/network.ts';
-import { nodeDisk } from '../../../broker/host/node-disk.ts';
 import { createNodeNetwork, type NodeNetworkOptions } from '../../../broker/net/node-network.ts';
+import { nodeDisk } from '../../../broker/process/node-disk.ts';
 
 export const KIB = 1024;
 export const MIB = 1024 * KIB;

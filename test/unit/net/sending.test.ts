@@ -4,7 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { type Addon, addon } from '../../../broker/host/addon.ts';
+import { type Addon, addon } from '../../../broker/addon/addon.ts';
 import { framed, KIB, listening, MIB, randomFile, record, type TestSlice, until } from './loopback.ts';
 
 describe.each([false, true])('sending (portable: %s)', (portable) => {

@@ -8,7 +8,7 @@ import { systemRandom } from '../../../broker/host/random.ts';
 import { adoptOnread } from '../../../broker/net/socket-handle.ts';
 import { connectTls } from '../../../broker/net/tls-sockets.ts';
 import { shakeHands } from '../../../broker/peer/handshake.ts';
-import { createAuthority, issueCertificate } from '../../../broker/security/certificates/issue.ts';
+import { createAuthority, issueCertificate } from '../../../operator/certificates/issue.ts';
 import { KIB, MIB, randomFile, record, testNetwork, until } from './loopback.ts';
 
 const authority = await createAuthority('test');

@@ -1,10 +1,10 @@
 import type { V1StatefulSet } from '@kubernetes/client-node';
 import { expect, test } from 'vitest';
+import { checkBrokerSettings } from '../../../apply/broker-settings.ts';
 import { clusterSchema } from '../../../crds/cluster.ts';
 import { describeProblems } from '../../../crds/problems.ts';
-import { checkBrokerSettings } from '../../../operator/cluster/broker-properties.ts';
+import type { KubeObject } from '../../../kube/objects.ts';
 import { type ClusterPlan, type ObservedCluster, planCluster } from '../../../operator/cluster/plan.ts';
-import type { KubeObject } from '../../../operator/kube/objects.ts';
 
 const OWNER = { namespace: 'shop', name: 'events', uid: 'uid' };
 const DEFAULTS = { image: 'tidemark:1', imagePullSecrets: [], clusterDomain: 'cluster.local' };

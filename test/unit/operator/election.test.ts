@@ -1,8 +1,8 @@
 import { pino } from 'pino';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { KubeError } from '../../../operator/kube/api.ts';
-import { Election, type Lease, type LeaseApi } from '../../../operator/kube/election.ts';
-import type { Stored } from '../../../operator/kube/objects.ts';
+import { KubeError } from '../../../kube/api.ts';
+import type { Stored } from '../../../kube/objects.ts';
+import { Election, type Lease, type LeaseApi } from '../../../operator/runtime/election.ts';
 
 // Only the timing rules are checked here. test/kubernetes runs the election against a real API server.
 

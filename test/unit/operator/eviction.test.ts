@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { pino } from 'pino';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { createAuthority, issueCertificate } from '../../../broker/security/certificates/issue.ts';
+import { createAuthority, issueCertificate } from '../../../operator/certificates/issue.ts';
 import { isIdle, judgeEviction } from '../../../operator/eviction/judge.ts';
 import { serveEvictionWebhook, type WebhookOptions } from '../../../operator/eviction/webhook.ts';
 import { broker, pod } from './fixtures.ts';

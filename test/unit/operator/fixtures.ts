@@ -1,8 +1,8 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import type { BrokerInfo, ClusterInfo, LayoutInfo } from '../../../broker/admin/contract.ts';
+import type { BrokerInfo, ClusterInfo, LayoutInfo } from '../../../admin-api/contract.ts';
+import type { Stored } from '../../../kube/objects.ts';
 import { POD_MARKS } from '../../../operator/cluster/pod-state.ts';
 import type { NotServing, Serving } from '../../../operator/cluster/view.ts';
-import type { Stored } from '../../../operator/kube/objects.ts';
 
 export const POD_STATES = {
   ready: { phase: 'Running', started: true, ready: true },

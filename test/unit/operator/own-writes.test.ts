@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { OwnWrites } from '../../../operator/kube/own-writes.ts';
+import { OwnWrites } from '../../../operator/runtime/own-writes.ts';
 
 const version = (resourceVersion: string) => ({ metadata: { namespace: 'a', name: 'b', uid: 'c', resourceVersion } });
 

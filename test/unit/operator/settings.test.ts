@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { validateTopicConfig } from '../../../broker/metadata/topic-config.ts';
+import { checkBrokerSettings } from '../../../apply/broker-settings.ts';
+import { checkSettings } from '../../../apply/settings.ts';
+import { validateTopicConfig } from '../../../broker/settings/topic-config.ts';
 import { describeProblems } from '../../../crds/problems.ts';
-import { checkBrokerSettings } from '../../../operator/cluster/broker-properties.ts';
-import { checkSettings } from '../../../operator/settings.ts';
 
 test.each([
   ...[604800000, '604800000', '6.048e+08', 6.048e8, '7d', '1w', '168h', '6d24h', ' 7d '].map((value) => [

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { AdminError } from '../../../broker/admin/client.ts';
+import { AdminError } from '../../../admin-api/client.ts';
 import { describeProblems } from '../../../crds/problems.ts';
 import { balanceVerdict, podsToRun } from '../../../operator/cluster/size.ts';
 import { confirmLayout, sendWishes } from '../../../operator/cluster/wishes.ts';

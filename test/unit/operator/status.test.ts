@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { type ClusterHealth, healthFields, readiness } from '../../../operator/cluster/health.ts';
-import { changedStatus, met, noticesOf, notReady, type Report, underway } from '../../../operator/kube/status.ts';
+import { changedStatus, met, noticesOf, notReady, type Report, underway } from '../../../operator/runtime/status.ts';
 import { info, notServing, pod, serving } from './fixtures.ts';
 
 const HEALTHY: ClusterHealth = { name: 'events', size: 2, pods: [pod(0), pod(1)], view: serving(info(2)) };

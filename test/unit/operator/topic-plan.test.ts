@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
+import { sendUpdate } from '../../../admin-api/update-topic.ts';
+import { planTopic, type TopicPlan } from '../../../apply/topic-plan.ts';
 import { describeProblems } from '../../../crds/problems.ts';
 import { topicSchema } from '../../../crds/topic.ts';
 import type { TopicObject } from '../../../operator/caches.ts';
 import { ownerOf } from '../../../operator/topic/ownership.ts';
-import { planTopic, type TopicPlan } from '../../../operator/topic/plan.ts';
-import { sendUpdate } from '../../../operator/topic/send-update.ts';
 
 const CREATED = { partitions: 6, replicas: 3, config: { 'retention.ms': '1000' } };
 const EXISTING = {

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { WorkQueue } from '../../../operator/kube/work-queue.ts';
+import { WorkQueue } from '../../../operator/runtime/work-queue.ts';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());

@@ -2,11 +2,11 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { ALL_BROKER_SETTINGS } from '../../../broker/metadata/catalogue/broker-settings.ts';
 import { assignmentsInEnvironment, variableOf, withoutSettings } from '../../../broker/process/environment.ts';
 import { advertising, givenSettings } from '../../../broker/process/given-settings.ts';
-import { formatProperties, parseProperties } from '../../../broker/process/properties.ts';
 import { readSecret } from '../../../broker/process/secret-file.ts';
+import { ALL_BROKER_SETTINGS } from '../../../broker/settings/broker-settings.ts';
+import { formatProperties, parseProperties } from '../../../broker/settings/properties.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'tidemark-settings-'));
 afterAll(() => rmSync(folder, { recursive: true }));

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { accept, ErrorCode, type Outcome } from '../../../broker/protocol/error-codes.ts';
+import { accept, ErrorCode, type OrRefusal } from '../../../broker/protocol/error-codes.ts';
 import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
 import { BatchField, codecIdOf, hasValidCrc, maxTimestampOf } from '../../../broker/protocol/records/batch-header.ts';
 import { COMPRESSIONS, withRecords } from '../../../broker/protocol/records/compression.ts';
@@ -30,7 +30,7 @@ const messages = fc.array(fc.record({ key: text, value: text, timestampMs }), {
   size: 'max',
 });
 
-function unwrap<Value>(outcome: Outcome<Value>): Value {
+function unwrap<Value>(outcome: OrRefusal<Value>): Value {
   if (!outcome.ok) throw new Error(outcome.message);
   return outcome.value;
 }

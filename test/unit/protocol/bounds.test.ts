@@ -5,8 +5,8 @@ import { ElectLeaders } from '../../../broker/protocol/messages/elect-leaders.ts
 import { compress, decompressOffLoop } from '../../../broker/protocol/records/compression.ts';
 import { inTurn } from '../../../broker/protocol/records/off-loop.ts';
 import { validateBatch } from '../../../broker/protocol/records/validate-batch.ts';
-import { Scheduler, SimulatedProcess } from '../../sim/world/scheduler.ts';
 import { batchOf } from '../../support/batches.ts';
+import { Scheduler, SimulatedProcess } from '../../world/scheduler.ts';
 
 test('a request may name every partition of the largest cluster, and not many more', () => {
   const decode = (count: number) => {

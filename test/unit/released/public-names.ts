@@ -5,16 +5,16 @@ import { Command } from 'commander';
 import { vi } from 'vitest';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { ErrorBody, ROUTES, type Route } from '../../../broker/admin/contract.ts';
+import { ErrorBody, ROUTES, type Route } from '../../../admin-api/contract.ts';
 import { ELECTION_KINDS, METRICS, SHRINK_REASONS } from '../../../broker/admin/metrics/catalogue.ts';
 import { STATUS_BY_CODE } from '../../../broker/admin/request-error.ts';
-import { DEFAULT_PORTS } from '../../../broker/metadata/broker-config.ts';
-import { ALL_BROKER_SETTINGS } from '../../../broker/metadata/catalogue/broker-settings.ts';
-import { ALL_TOPIC_SETTINGS } from '../../../broker/metadata/catalogue/topic-settings.ts';
+import { DEFAULT_PORTS } from '../../../broker/settings/broker-config.ts';
+import { ALL_BROKER_SETTINGS } from '../../../broker/settings/broker-settings.ts';
+import { ALL_TOPIC_SETTINGS } from '../../../broker/settings/topic-settings.ts';
 import { type JsonSchema, KINDS, structuralSchema } from '../../../crds/definitions.ts';
 import { API_VERSION } from '../../../crds/kind.ts';
+import { labelsOf, names, SECRETS } from '../../../kube/names.ts';
 import { ALERTS } from '../../../monitoring/alerts.ts';
-import { labelsOf, names, SECRETS } from '../../../operator/cluster/names.ts';
 import { EXTERNAL_PORT } from '../../../operator/cluster/pod.ts';
 import { OPERATOR_METRICS } from '../../../operator/metrics/catalogue.ts';
 import { clientFiles } from '../../../operator/user/client-files.ts';
@@ -116,7 +116,7 @@ function commandNames(path: string, { options, registeredArguments, commands }: 
 /** Runs the real entry point, and stops it as it is about to read its arguments. */
 function wholeProgram(): Promise<Command> {
   // Only the built program finds its package.json.
-  vi.doMock('../../../cli/arguments.ts', async (original) => ({ ...(await original()), version: () => '0' }));
+  vi.doMock('../../../cli/terminal/arguments.ts', async (original) => ({ ...(await original()), version: () => '0' }));
   return new Promise((resolve, reject) => {
     vi.spyOn(Command.prototype, 'parseAsync').mockImplementationOnce(function (this: Command) {
       resolve(this);
@@ -138,7 +138,9 @@ function valueNames(prefix: string, values: object): string[] {
 /** Conditions, their reasons, the doctor's codes and environment variables stand only where they are used. */
 function uncataloguedNames(): string[] {
   const [steps = ''] = literals('operator/cluster', /const steps = (\{.*?\});/gs);
-  const reasons = literals('operator', /(?:\b(?:met|underway|notReady)\(\s*(?:\w+ \? )?|reason: )'([A-Z]\w+)'/g);
+  const reasons = ['operator', 'apply'].flatMap((folder) =>
+    literals(folder, /(?:\b(?:met|underway|notReady)\(\s*(?:\w+ \? )?|reason: )'([A-Z]\w+)'/g),
+  );
   const variables = ['broker', 'cli'].flatMap((folder) => literals(folder, /(TIDEMARK_(?:CONFIG_|\w+))/g));
   return [
     ...(steps.match(/\b[A-Z]\w+(?=:)/g) ?? []).map((type) => `condition ${type}`),

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { CertificateFiles } from '../../../broker/process/certificate-files.ts';
-import { createAuthority, issueCertificate } from '../../../broker/security/certificates/issue.ts';
+import { createAuthority, issueCertificate } from '../../../operator/certificates/issue.ts';
 
 const authority = await createAuthority('test');
 const issue = (validDays?: number) => issueCertificate(authority, { subject: 'CN=x', usage: 'server', validDays });

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { ALL_BROKER_SETTINGS } from '../../../broker/metadata/catalogue/broker-settings.ts';
-import { LIMIT_SETTINGS } from '../../../broker/metadata/catalogue/limit-settings.ts';
-import { ALL_TOPIC_SETTINGS } from '../../../broker/metadata/catalogue/topic-settings.ts';
-import { LIMITS } from '../../../broker/security/limits.ts';
+import { LIMITS } from '../../../broker/limits/limits.ts';
+import { ALL_BROKER_SETTINGS } from '../../../broker/settings/broker-settings.ts';
+import { LIMIT_SETTINGS } from '../../../broker/settings/limit-settings.ts';
+import { ALL_TOPIC_SETTINGS } from '../../../broker/settings/topic-settings.ts';
 
 test('every limit is a setting, and is in docs/limits.md', () => {
   const page = readFileSync(new URL('../../../docs/limits.md', import.meta.url), 'utf8');

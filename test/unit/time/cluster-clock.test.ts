@@ -1,8 +1,8 @@
 import { beforeEach, expect, test } from 'vitest';
 import { agree, UNKNOWN } from '../../../broker/time/agree.ts';
 import { ClusterClock, TICK_MS } from '../../../broker/time/cluster-clock.ts';
-import { Dice } from '../../sim/world/dice.ts';
-import { Scheduler, SimulatedProcess } from '../../sim/world/scheduler.ts';
+import { Dice } from '../../world/dice.ts';
+import { Scheduler, SimulatedProcess } from '../../world/scheduler.ts';
 
 const DAY_MS = 86_400_000;
 

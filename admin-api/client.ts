@@ -1,0 +1,211 @@
+import type { JsonRequest } from '../broker/http/json-endpoint.ts';
+import { AdminError } from './admin-error.ts';
+import {
+  type AnswerOf,
+  type BrokerInfo,
+  type CancelReassignments,
+  type ChangeLayout,
+  type ClusterConfig,
+  type ClusterInfo,
+  type CreateTopic,
+  type ElectLeaders,
+  ErrorBody,
+  type GroupInfo,
+  type GroupList,
+  type LayoutInfo,
+  type OpenTransaction,
+  type PartitionDetail,
+  type PartitionQuery,
+  type PartitionResult,
+  type PutUser,
+  type Reassign,
+  type ReassignmentList,
+  type RemoveSetAside,
+  ROUTES,
+  type Route,
+  type RouteName,
+  type SetAsideList,
+  type StopAnswer,
+  type Survey,
+  type TopicInfo,
+  type TopicSummary,
+  type UpdateTopic,
+  type UserInfo,
+} from './contract.ts';
+import { type AdminAccess, AdminTransport } from './transport.ts';
+
+export { AdminError };
+
+/** Longer than a broker waits for the controller, so that the broker's own explanation arrives. */
+const DEFAULT_TIMEOUT_MS = 15_000;
+
+export interface AdminClientOptions extends AdminAccess {
+  readonly timeoutMs?: number;
+}
+
+interface RequestParts {
+  /** What stands in the path for `:name` or `:id`. */
+  readonly subject?: string;
+  readonly query?: Record<string, string | number | undefined>;
+  readonly body?: unknown;
+}
+
+/** Calls one broker's /v1. Every method rejects with an `AdminError`. */
+export class AdminClient {
+  readonly #transport: AdminTransport;
+  readonly #timeoutMs: number;
+
+  constructor(options: AdminClientOptions) {
+    this.#transport = new AdminTransport(options);
+    this.#timeoutMs = options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+  }
+
+  cluster(): Promise<ClusterInfo> {
+    return this.#call('GET /v1/cluster');
+  }
+
+  /** What each broker says of itself. It needs no controller, and a silent broker delays it by a second. */
+  survey(): Promise<Survey> {
+    return this.#call('GET /v1/survey');
+  }
+
+  async brokers(): Promise<BrokerInfo[]> {
+    return (await this.#call('GET /v1/brokers')).brokers;
+  }
+
+  mayStop(brokerId: number): Promise<StopAnswer> {
+    return this.#call('GET /v1/brokers/:id/may-stop', { subject: String(brokerId) });
+  }
+
+  layout(): Promise<LayoutInfo> {
+    return this.#call('GET /v1/layout');
+  }
+
+  changeLayout(change: ChangeLayout): Promise<LayoutInfo> {
+    return this.#call('PATCH /v1/layout', { body: change });
+  }
+
+  async config(): Promise<ClusterConfig['config']> {
+    return (await this.#call('GET /v1/config')).config;
+  }
+
+  async replaceConfig(config: ClusterConfig['config']): Promise<void> {
+    await this.#call('PUT /v1/config', { body: { config } });
+  }
+
+  setAside(): Promise<SetAsideList> {
+    return this.#call('GET /v1/set-aside');
+  }
+
+  async removeSetAside({ broker, path }: RemoveSetAside): Promise<void> {
+    await this.#call('DELETE /v1/set-aside', { query: { broker, path } });
+  }
+
+  async topics(): Promise<TopicSummary[]> {
+    return (await this.#call('GET /v1/topics')).topics;
+  }
+
+  /** Undefined if there is no such topic. */
+  topic(name: string): Promise<TopicInfo | undefined> {
+    return this.#call('GET /v1/topics/:name', { subject: name }).catch(undefinedIf('UNKNOWN_TOPIC_OR_PARTITION'));
+  }
+
+  createTopic(topic: CreateTopic): Promise<TopicInfo> {
+    return this.#call('POST /v1/topics', { body: topic });
+  }
+
+  updateTopic(name: string, update: UpdateTopic): Promise<TopicInfo> {
+    return this.#call('PATCH /v1/topics/:name', { subject: name, body: update });
+  }
+
+  async deleteTopic(name: string): Promise<void> {
+    await this.#call('DELETE /v1/topics/:name', { subject: name });
+  }
+
+  async partitions({ topic, only }: PartitionQuery = {}): Promise<PartitionDetail[]> {
+    return (await this.#call('GET /v1/partitions', { query: { topic, only } })).partitions;
+  }
+
+  groups(): Promise<GroupList> {
+    return this.#call('GET /v1/groups');
+  }
+
+  group(id: string): Promise<GroupInfo> {
+    return this.#call('GET /v1/groups/:id', { subject: id });
+  }
+
+  async transactions(): Promise<OpenTransaction[]> {
+    return (await this.#call('GET /v1/transactions')).transactions;
+  }
+
+  async electLeaders(request: ElectLeaders): Promise<PartitionResult[]> {
+    return (await this.#call('POST /v1/elections', { body: request })).results;
+  }
+
+  reassignments(): Promise<ReassignmentList> {
+    return this.#call('GET /v1/reassignments');
+  }
+
+  async reassign(request: Reassign): Promise<PartitionResult[]> {
+    return (await this.#call('POST /v1/reassignments', { body: request })).results;
+  }
+
+  async cancelReassignments({ topic, partition }: CancelReassignments = {}): Promise<PartitionResult[]> {
+    const query = { topic, partition };
+    return (await this.#call('DELETE /v1/reassignments', { query })).results;
+  }
+
+  /** Ends the throttle of all reassignments, finished or not. */
+  async liftThrottle(): Promise<void> {
+    await this.#call('DELETE /v1/reassignments/throttle');
+  }
+
+  async users(): Promise<UserInfo[]> {
+    return (await this.#call('GET /v1/users')).users;
+  }
+
+  /** Undefined if there is no such user. */
+  user(name: string): Promise<UserInfo | undefined> {
+    return this.#call('GET /v1/users/:name', { subject: name }).catch(undefinedIf('NOT_FOUND'));
+  }
+
+  putUser(name: string, user: PutUser): Promise<UserInfo> {
+    return this.#call('PUT /v1/users/:name', { subject: name, body: user });
+  }
+
+  /** Succeeds also if there was none. */
+  async deleteUser(name: string): Promise<void> {
+    await this.#call('DELETE /v1/users/:name', { subject: name });
+  }
+
+  close(): void {
+    this.#transport.close();
+  }
+
+  async #call<Name extends RouteName>(name: Name, request: RequestParts = {}): Promise<AnswerOf<Name>> {
+    const route: Route = ROUTES[name];
+    const [method, template] = name.split(' ') as [JsonRequest['method'], string];
+    const { subject = '', query, body } = request;
+    const path = template.replace(/:\w+/, () => encodeURIComponent(subject)) + (query ? `?${queryOf(query)}` : '');
+    const response = await this.#transport.call({ method, path, body, timeoutMs: this.#timeoutMs });
+    if (response.status < 300) {
+      const answer = route.answer?.safeParse(response.body);
+      if (answer === undefined || answer.success) return answer?.data as AnswerOf<Name>;
+    }
+    const { code, message } = ErrorBody.safeParse(response.body).data?.error ?? {
+      code: 'BAD_RESPONSE',
+      message: `${method} ${this.#transport.url}${path}: the answer (status ${response.status}) is not a Tidemark broker's`,
+    };
+    throw new AdminError(code, message, response.status);
+  }
+}
+
+function undefinedIf(code: string): (error: AdminError) => Promise<undefined> {
+  return async (error) => (error.code === code ? undefined : Promise.reject(error));
+}
+
+function queryOf(values: Record<string, string | number | undefined>): URLSearchParams {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(values)) if (value !== undefined) query.set(name, String(value));
+  return query;
+}

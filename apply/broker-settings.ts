@@ -1,0 +1,36 @@
+import type { OrRefusal } from '../broker/protocol/error-codes.ts';
+import { parseBrokerConfig } from '../broker/settings/broker-config.ts';
+import { ALL_BROKER_SETTINGS, CLUSTER_WIDE_KEYS } from '../broker/settings/broker-settings.ts';
+import { type ConfigValues, canonicalValues, invalidConfig } from '../broker/settings/setting.ts';
+import type { ClusterSpec } from '../crds/cluster.ts';
+import type { Checked } from '../crds/problems.ts';
+import { checkSettings } from './settings.ts';
+
+const OPERATOR_KEYS =
+  /^(node\.id|broker\.(rack|node\.name)|log\.dirs|pid\.file|(advertised\.)?listeners|admin\.token\.file)$/;
+const OPERATOR_PREFIXES = /^(cluster|store)\./;
+const SECURITY_KEYS = /^(ssl\.|listener\.|authorizer\.|sasl\.enabled\.mechanisms$|super\.users$|allow\.everyone\.)/;
+
+/** The user's `spec.config`, as canonical text. */
+export function checkBrokerSettings(config: ClusterSpec['config']): Checked<ConfigValues> {
+  const settings = checkSettings(config, validateOne);
+  if (!settings.ok) return settings;
+  const together = parseBrokerConfig(settings.value);
+  if (together.ok) return settings;
+  return { ok: false, problems: [{ field: 'spec.config', value: config, remedy: together.message }] };
+}
+
+/** The dynamic settings are kept in the cluster's metadata. The static ones are read as a broker starts. */
+export function settingsOfKind(kind: 'static' | 'dynamic', settings: ConfigValues): ConfigValues {
+  const entries = Object.entries(settings).filter(([key]) => CLUSTER_WIDE_KEYS.includes(key) === (kind === 'dynamic'));
+  return Object.fromEntries(entries);
+}
+
+function validateOne(values: ConfigValues): OrRefusal<ConfigValues> {
+  if (Object.keys(values).some((key) => SECURITY_KEYS.test(key))) {
+    return invalidConfig('this follows from spec.tls, the authentication fields and Users; remove it');
+  }
+  const canonical = canonicalValues(ALL_BROKER_SETTINGS, 'broker setting', values);
+  const reserved = Object.keys(values).some((key) => OPERATOR_KEYS.test(key) || OPERATOR_PREFIXES.test(key));
+  return canonical.ok && reserved ? invalidConfig('the operator sets this; remove it') : canonical;
+}

@@ -1,0 +1,84 @@
+import type { ChainPosition } from '../metadata/chain-position.ts';
+import type { BrokerState, PartitionId } from '../metadata/image.ts';
+import type { PeerCall } from '../peer/calls.ts';
+import type { OrRefusal } from '../protocol/error-codes.ts';
+import type { ConfigValues } from '../settings/setting.ts';
+import type { ShrinkReason } from './events.ts';
+import type { RequestName } from './requests.ts';
+
+export interface Registration
+  extends Pick<BrokerState, 'zone' | 'node' | 'peerAddress' | 'listeners' | 'newestFormat'> {
+  /** The broker epoch of the last run, if it stopped cleanly. */
+  readonly cleanEpoch: number | null;
+}
+
+export interface Hello {
+  readonly registration: Registration;
+  /** The cluster that the broker's volume belongs to, if any. */
+  readonly clusterId: string | null;
+  readonly position: ChainPosition;
+  /** What its own settings give topics, by topic key. A broker of release 0.1.0 does not tell. */
+  readonly topicDefaults?: ConfigValues;
+}
+
+/** All that a broker can add to a rebuild of the metadata. */
+export interface VolumeReport {
+  readonly snapshot: string;
+  readonly logEpochs: readonly (readonly [topicId: string, partition: number, lastEpoch: number])[];
+}
+
+/** It holds only at this partition epoch, and the controller answers it by raising that. */
+export interface IsrProposal extends PartitionId {
+  readonly partitionEpoch: number;
+  /** With the run of each broker whose fetches showed it to be in sync. */
+  readonly add: readonly { readonly id: number; readonly incarnation: string }[];
+  readonly remove: readonly { readonly id: number; readonly reason: ShrinkReason }[];
+}
+
+/** Where a replica's log ends, while its partition has no leader at this partition epoch. */
+export interface LogEnd extends PartitionId {
+  readonly partitionEpoch: number;
+  readonly lastEpoch: number;
+  readonly endOffset: number;
+}
+
+export interface ReplicaHealth extends PartitionId {
+  readonly failed: boolean;
+}
+
+/** What a broker says of its replicas. It says all that is still unanswered again to each new controller. */
+export type ReplicaReport =
+  | { readonly type: 'proposeIsr'; readonly items: readonly IsrProposal[] }
+  | { readonly type: 'logEnds'; readonly items: readonly LogEnd[] }
+  | { readonly type: 'replicaHealth'; readonly items: readonly ReplicaHealth[] }
+  | { readonly type: 'logsDeleted'; readonly items: readonly PartitionId[] };
+
+export type PartitionSize = readonly [topicId: string, partition: number, bytes: number];
+
+/** The sizes of the logs that a broker leads. The controller asks before it plans moves. */
+export const LEADER_SIZES: PeerCall<null, readonly PartitionSize[]> = { name: 'leaderSizes' };
+
+export interface ForwardedRequest {
+  readonly id: number;
+  readonly name: RequestName;
+  readonly items: readonly unknown[];
+  readonly validateOnly: boolean;
+}
+
+export type ToController =
+  | ({ readonly type: 'hello' } & Hello)
+  | { readonly type: 'beat'; readonly version: number; readonly wantsShutdown: boolean }
+  | ({ readonly type: 'report' } & VolumeReport)
+  | ({ readonly type: 'request' } & ForwardedRequest)
+  | ReplicaReport;
+
+export type ToBroker =
+  | { readonly type: 'ack'; readonly canRenew: boolean }
+  | { readonly type: 'snapshot' | 'commit'; readonly text: string }
+  /** The broker has the current metadata, and its reports and requests are heard from now on. */
+  | { readonly type: 'welcome' }
+  | { readonly type: 'refused'; readonly reason: string }
+  | { readonly type: 'sendReport'; readonly reason: string }
+  | { readonly type: 'response'; readonly id: number; readonly outcomes: readonly OrRefusal<unknown>[] }
+  | { readonly type: 'mayExit' }
+  | { readonly type: 'resigned' };

@@ -1,0 +1,33 @@
+// The settings in force, for a topic and for a broker.
+import { ALL_BROKERS, type BrokerConfig, type DynamicBrokerConfig } from '../settings/broker-config.ts';
+import { DYNAMIC_BROKER_SETTINGS } from '../settings/broker-settings.ts';
+import { type ConfigValues, typedValues } from '../settings/setting.ts';
+import type { TopicConfig } from '../settings/topic-config.ts';
+import { TOPIC_SETTINGS } from '../settings/topic-settings.ts';
+import type { ClusterImage, TopicState } from './image.ts';
+
+const resolved = new WeakMap<ConfigValues, WeakMap<ConfigValues, TopicConfig>>();
+
+/** The topic's own settings, over the cluster's defaults, over the built-in ones. The same inputs give the same object. */
+export function topicConfigOf(image: ClusterImage, topic: TopicState): TopicConfig {
+  let byOwnValues = resolved.get(image.topicDefaults);
+  if (byOwnValues === undefined) {
+    byOwnValues = new WeakMap();
+    resolved.set(image.topicDefaults, byOwnValues);
+  }
+  let config = byOwnValues.get(topic.config);
+  if (config === undefined) {
+    config = typedValues(TOPIC_SETTINGS, { ...image.topicDefaults, ...topic.config });
+    byOwnValues.set(topic.config, config);
+  }
+  return config;
+}
+
+/** The broker's own dynamic settings, over those for all brokers, over its static ones. */
+export function dynamicBrokerConfigOf(image: ClusterImage, config: BrokerConfig): DynamicBrokerConfig {
+  return typedValues(DYNAMIC_BROKER_SETTINGS, {
+    ...config.explicit,
+    ...image.brokerConfigs.get(ALL_BROKERS),
+    ...image.brokerConfigs.get(config['node.id']),
+  });
+}

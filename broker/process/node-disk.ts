@@ -1,0 +1,139 @@
+import fs from 'node:fs';
+import { open, rm, statfs } from 'node:fs/promises';
+import { promisify } from 'node:util';
+import { addon } from '../addon/addon.ts';
+import type { Disk, DiskFile } from '../host/disk.ts';
+
+const read = promisify(fs.read);
+const ftruncate = promisify(fs.ftruncate);
+const fdatasync = promisify(fs.fdatasync);
+
+class NodeFile implements DiskFile {
+  #descriptor: number;
+  #pendingCalls = 0;
+  #closed = false;
+
+  constructor(descriptor: number) {
+    this.#descriptor = descriptor;
+  }
+
+  /** The number is reused after a close, so a late call must not get it. */
+  get descriptor(): number {
+    if (this.#closed) throw Object.assign(new Error('EBADF: the file is closed'), { code: 'EBADF' });
+    return this.#descriptor;
+  }
+
+  size(): number {
+    return fs.fstatSync(this.descriptor).size;
+  }
+
+  read(target: Buffer, position: number): number {
+    let filled = 0;
+    while (filled < target.length) {
+      const count = fs.readSync(this.descriptor, target, filled, target.length - filled, position + filled);
+      if (count === 0) break;
+      filled += count;
+    }
+    return filled;
+  }
+
+  readCold(target: Buffer, position: number): Promise<number> {
+    return this.#offLoop(async (descriptor) => {
+      let filled = 0;
+      while (filled < target.length) {
+        const { bytesRead } = await read(descriptor, target, filled, target.length - filled, position + filled);
+        if (bytesRead === 0) break;
+        filled += bytesRead;
+      }
+      return filled;
+    });
+  }
+
+  write(source: Buffer, position: number): void {
+    for (let written = 0; written < source.length; ) {
+      written += fs.writeSync(this.descriptor, source, written, source.length - written, position + written);
+    }
+  }
+
+  truncate(length: number): Promise<void> {
+    return this.#offLoop((descriptor) => ftruncate(descriptor, length));
+  }
+
+  sync(): Promise<void> {
+    return this.#offLoop(fdatasync);
+  }
+
+  async uncache(length: number): Promise<void> {
+    await this.#offLoop(async (descriptor) => addon?.uncache(descriptor, length));
+  }
+
+  close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    this.#closeIfIdle();
+  }
+
+  async #offLoop<Result>(call: (descriptor: number) => Promise<Result>): Promise<Result> {
+    const descriptor = this.descriptor;
+    this.#pendingCalls++;
+    try {
+      return await call(descriptor);
+    } finally {
+      this.#pendingCalls--;
+      this.#closeIfIdle();
+    }
+  }
+
+  /** Off the loop, because the last close of an unlinked file frees its blocks. Write errors are `sync`'s to report. */
+  #closeIfIdle(): void {
+    if (this.#closed && this.#pendingCalls === 0) fs.close(this.#descriptor, () => {});
+  }
+}
+
+/**
+ * Blocks are counted in `frsize`. `bsize` is the best size for a transfer, which on virtiofs is 256 times as much.
+ * Node 20 gives only that one.
+ */
+async function blockBytes(path: string, { frsize, bsize }: fs.StatsFs & { frsize?: number }): Promise<number> {
+  if (frsize !== undefined || addon === undefined) return frsize ?? bsize;
+  const directory = await open(path, 'r');
+  const bytes = await addon.blockBytes(directory.fd).finally(() => directory.close());
+  return bytes > 0 ? bytes : bsize;
+}
+
+export const nodeDisk: Disk = {
+  bootId: () => nodeDisk.readFile('/proc/sys/kernel/random/boot_id')?.toString(),
+  open: (path) => new NodeFile(fs.openSync(path, fs.constants.O_RDWR | fs.constants.O_CREAT, 0o644)),
+  readFile(path): Buffer | undefined {
+    try {
+      return fs.readFileSync(path);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+      throw error;
+    }
+  },
+  list: (directory) =>
+    fs.readdirSync(directory, { withFileTypes: true }).map((entry) => ({
+      name: entry.name,
+      isDirectory: entry.isDirectory(),
+    })),
+  makeDirectory: (path) => void fs.mkdirSync(path, { recursive: true }),
+  rename: (from, to) => fs.renameSync(from, to),
+  remove: (path) => rm(path, { recursive: true, force: true }),
+  async syncDirectory(path): Promise<void> {
+    const directory = await open(path, 'r');
+    try {
+      await directory.sync();
+    } finally {
+      await directory.close();
+    }
+  },
+  async freeBytes(path): Promise<number> {
+    const volume = await statfs(path);
+    return volume.bavail * (await blockBytes(path, volume));
+  },
+  async totalBytes(path): Promise<number> {
+    const volume = await statfs(path);
+    return volume.blocks * (await blockBytes(path, volume));
+  },
+};

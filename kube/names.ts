@@ -1,0 +1,55 @@
+import { CLUSTER_LABEL } from '../crds/kind.ts';
+
+export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
+export const MANAGER = 'tidemark-operator';
+export const MANAGED_SELECTOR = `${MANAGED_BY_LABEL}=${MANAGER}`;
+/** The StatefulSet gives its claims only the labels of its selector. */
+export const CLAIM_SELECTOR = `${CLUSTER_LABEL},app.kubernetes.io/component=broker`;
+
+/** The names of a cluster's objects. No suffix ends another, so two clusters' objects of one kind never share a name. */
+export const names = {
+  /** The ServiceAccount, Role, RoleBinding, PodDisruptionBudget and NetworkPolicy. */
+  broker: (cluster: string): string => `${cluster}-broker`,
+  headlessService: (cluster: string): string => `${cluster}-brokers`,
+  bootstrapService: (cluster: string): string => `${cluster}-bootstrap`,
+  externalService: (cluster: string): string => `${cluster}-external`,
+  brokerService: (cluster: string, brokerId: number): string => `${cluster}-external-${brokerId}`,
+  addresses: (cluster: string): string => `${cluster}-addresses`,
+  config: (cluster: string): string => `${cluster}-config`,
+  zones: (cluster: string): string => `${cluster}-zones`,
+  /** The ConfigMap with the certificates of the cluster's authority, and no key. */
+  trust: (cluster: string): string => `${cluster}-ca`,
+  authority: (cluster: string): string => `${cluster}-authority`,
+  certificate: (cluster: string): string => `${cluster}-broker-certificate`,
+  pod: (cluster: string, brokerId: number): string => `${cluster}-${brokerId}`,
+};
+
+/** Of the broker that a Pod, or its claim, belongs to. */
+export function brokerIdOf({ metadata }: { metadata: { name: string } }): number {
+  return Number(metadata.name.split('-').at(-1));
+}
+
+export function brokerIds(count: number): number[] {
+  return [...Array(count).keys()];
+}
+
+/** Each Secret's name, and the key of its one value. */
+export const SECRETS = {
+  cluster: { name: (cluster: string): string => `${cluster}-cluster-secret`, key: 'secret' },
+  admin: { name: (cluster: string): string => `${cluster}-admin-token`, key: 'token' },
+};
+
+/** Selects the cluster's Pods and volume claims. A StatefulSet's selector can never change. */
+export function selectorLabels(cluster: string): Record<string, string> {
+  return { [CLUSTER_LABEL]: cluster, 'app.kubernetes.io/component': 'broker' };
+}
+
+export function selectorText(labels: Record<string, string>): string {
+  return Object.entries(labels)
+    .map(([key, value]) => `${key}=${value}`)
+    .join(',');
+}
+
+export function labelsOf(cluster: string): Record<string, string> {
+  return { ...selectorLabels(cluster), 'app.kubernetes.io/name': 'tidemark', [MANAGED_BY_LABEL]: MANAGER };
+}

@@ -1,0 +1,131 @@
+import { Broker } from '../../broker/broker.ts';
+import type { Logger } from '../../broker/host/logger.ts';
+import { parseBrokerConfig } from '../../broker/settings/broker-config.ts';
+import { SimulatedProcess } from './scheduler.ts';
+import { SimulatedDisk } from './simulated-disk.ts';
+import type { World } from './world.ts';
+
+export const LOG_DIRECTORY = '/data/logs';
+export const CLIENT_PORT = 9092;
+
+/** A machine with a volume, on which a shipping broker starts, stops and dies. */
+export class Machine {
+  readonly id: number;
+  readonly name: string;
+  readonly disk: SimulatedDisk;
+  process: SimulatedProcess | undefined;
+  minDiskLatencyMs = 0.05;
+  maxDiskLatencyMs = 5;
+  /** How far its wall clock is ahead. */
+  clockErrorMs = 0;
+  /** Where the broker says that it runs, from its next start. */
+  node: string;
+  zone: string | undefined;
+  /** Counts starts. */
+  run = 0;
+  readonly #world: World;
+  #broker: Broker | undefined;
+  #stopping = false;
+
+  constructor(world: World, id: number) {
+    this.#world = world;
+    this.id = id;
+    this.name = `machine-${id}`;
+    this.node = this.name;
+    this.zone = world.zones[id % world.zones.length];
+    this.disk = new SimulatedDisk({
+      later: (action) => this.process?.later(world.dice.spread(this.minDiskLatencyMs, this.maxDiskLatencyMs), action),
+      random: () => world.dice.random(),
+    });
+  }
+
+  /** Once it has started, and until it ends. */
+  get broker(): Broker | undefined {
+    return this.#broker;
+  }
+
+  get isDown(): boolean {
+    return this.process === undefined;
+  }
+
+  start(): void {
+    if (this.process !== undefined) return;
+    const { scheduler, dice, network, api, events } = this.#world;
+    const process = new SimulatedProcess(scheduler, this.name, () => this.clockErrorMs);
+    this.process = process;
+    this.run++;
+    this.#trace('starts');
+    const config = parseBrokerConfig({
+      'node.id': String(this.id),
+      'log.dirs': LOG_DIRECTORY,
+      'log.reserved.bytes': '4096',
+      listeners: `CLIENT://${this.name}:${CLIENT_PORT},PEER://${this.name}:9091`,
+      'broker.node.name': this.node,
+      ...(this.zone !== undefined && { 'broker.rack': this.zone }),
+      ...this.#world.settings,
+    });
+    if (!config.ok) throw new Error(config.message);
+    const broker = new Broker({
+      config: config.value,
+      host: { clock: process, random: dice, disk: this.disk, network: network.of(process), logger: this.#logger() },
+      objects: api.of(process),
+      secret: 'the secret of the simulated cluster',
+      cacheBytes: 64 * 1024,
+      onControllerEvent: (event) => events.push(event),
+    });
+    broker.start().then(
+      () => {
+        this.#broker = broker;
+      },
+      (error) => {
+        // A broker may fail to start on a bad disk, and for no other reason.
+        if (error.code !== 'EIO' && error.code !== 'ENOSPC') throw error;
+        this.#end('cannot start', 'stays up');
+      },
+    );
+  }
+
+  /** SIGTERM. */
+  stop(): void {
+    const broker = this.#broker;
+    if (broker === undefined || this.#stopping) return;
+    this.#stopping = true;
+    this.#trace('is told to stop');
+    this.process?.deliver(() => void broker.stop().then(() => this.#end('has stopped', 'stays up')));
+  }
+
+  crash(): void {
+    this.#end('crashes', 'stays up');
+  }
+
+  cutPower(): void {
+    this.#end('loses power', 'goes dark');
+    this.disk.cutPower();
+  }
+
+  wipe(): void {
+    this.#end('loses its disk', 'goes dark');
+    this.disk.wipe();
+  }
+
+  #end(how: string, machine: 'stays up' | 'goes dark'): void {
+    this.#trace(how);
+    if (this.process === undefined) return;
+    this.#world.remember(this.#broker?.image);
+    this.process.alive = false;
+    this.#world.network.endProcess(this.process, machine);
+    this.disk.crashProcess();
+    this.process = undefined;
+    this.#broker = undefined;
+    this.#stopping = false;
+  }
+
+  #trace(what: string): void {
+    this.#world.trace(`broker ${this.id} ${what}`);
+  }
+
+  #logger(): Logger {
+    const write = (fields: object, message: string) => this.#world.trace(`[${this.id}] ${message}`, fields);
+    return { debug: () => {}, info: write, warn: write, error: write };
+  }
+}

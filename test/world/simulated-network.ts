@@ -1,0 +1,218 @@
+import {
+  type Address,
+  DialError,
+  type FramePart,
+  formatAddress,
+  type Link,
+  type LinkHandler,
+  type Network,
+} from '../../broker/host/network.ts';
+import type { Dice } from './dice.ts';
+import type { Scheduler, SimulatedProcess } from './scheduler.ts';
+
+const RETRANSMIT_MS = 200;
+const CONGESTED_BYTES = 256 * 1024;
+
+/** TCP between machines: a lost packet is a delay, and a cut path holds everything back until it heals. */
+export class SimulatedNetwork {
+  /** The share of packets that have to be sent again. */
+  lossRate = 0;
+  maxLatencyMs = 2;
+  /** Of each link. */
+  bytesPerMs = Infinity;
+  readonly scheduler: Scheduler;
+  readonly ends = new Set<LinkEnd>();
+  readonly #dice: Dice;
+  readonly #cuts = new Map<string, number>();
+  readonly #dark = new Set<string>();
+  readonly #listeners = new Map<string, { process: SimulatedProcess; onLink: (link: Link) => void }>();
+
+  constructor(scheduler: Scheduler, dice: Dice) {
+    this.scheduler = scheduler;
+    this.#dice = dice;
+  }
+
+  /** Drops packets in one direction. Returns what heals it. */
+  cut(from: string, to: string): () => void {
+    const key = `${from}>${to}`;
+    this.#cuts.set(key, (this.#cuts.get(key) ?? 0) + 1);
+    return () => {
+      const left = (this.#cuts.get(key) ?? 1) - 1;
+      if (left === 0) this.#cuts.delete(key);
+      else this.#cuts.set(key, left);
+    };
+  }
+
+  carries(from: string, to: string): boolean {
+    return !this.#dark.has(to) && (this.#cuts.size === 0 || !this.#cuts.has(`${from}>${to}`));
+  }
+
+  latencyMs(): number {
+    const lost = this.lossRate > 0 && this.#dice.chance(this.lossRate);
+    return 0.1 + this.#dice.random() ** 2 * this.maxLatencyMs + (lost ? this.#dice.spread(RETRANSMIT_MS, 1500) : 0);
+  }
+
+  /** The kernel closes a dead process's sockets, unless the machine went with it. */
+  endProcess(process: SimulatedProcess, machine: 'stays up' | 'goes dark'): void {
+    if (machine === 'goes dark') this.#dark.add(process.machine);
+    for (const [key, listener] of this.#listeners) if (listener.process === process) this.#listeners.delete(key);
+    for (const end of this.ends) if (end.process === process) end.die(machine === 'stays up');
+  }
+
+  of(process: SimulatedProcess): Network {
+    this.#dark.delete(process.machine);
+    return {
+      listen: async (address, onLink) => {
+        this.#listeners.set(formatAddress(address), { process, onLink });
+        return { address, close: () => void this.#listeners.delete(formatAddress(address)) };
+      },
+      dial: (address, timeoutMs) => this.#dial(process, address, timeoutMs),
+    };
+  }
+
+  #dial(process: SimulatedProcess, address: Address, timeoutMs: number): Promise<Link> {
+    return new Promise((resolve, reject) => {
+      const deadlineMs = this.scheduler.nowMs + timeoutMs;
+      const attempt = () => {
+        if (!this.carries(process.machine, address.host) || !this.carries(address.host, process.machine)) {
+          const leftMs = deadlineMs - this.scheduler.nowMs;
+          if (leftMs <= 0) reject(new DialError(address, 'no answer', false));
+          else process.later(Math.min(leftMs + 1, 1000), attempt);
+          return;
+        }
+        const listener = this.#listeners.get(formatAddress(address));
+        if (listener === undefined) return reject(new DialError(address, 'ECONNREFUSED', true));
+        const [near, far] = [new LinkEnd(this, process), new LinkEnd(this, listener.process)];
+        [near.other, far.other] = [far, near];
+        listener.process.deliver(() => listener.onLink(far));
+        resolve(near);
+      };
+      process.later(this.latencyMs(), attempt);
+    });
+  }
+}
+
+type Packet = Buffer | 'close';
+
+class LinkEnd implements Link {
+  readonly process: SimulatedProcess;
+  other: LinkEnd = this;
+  maxFrameBytes = Infinity;
+  readonly #network: SimulatedNetwork;
+  readonly #unsent: Packet[] = [];
+  readonly #unread: Packet[] = [];
+  #unsentBytes = 0;
+  #handler: LinkHandler | undefined;
+  #closedBecause: string | undefined;
+  #paused = false;
+
+  constructor(network: SimulatedNetwork, process: SimulatedProcess) {
+    this.#network = network;
+    this.process = process;
+    network.ends.add(this);
+  }
+
+  get remoteAddress(): string {
+    return this.other.process.machine;
+  }
+
+  get congested(): boolean {
+    return this.#unsentBytes > CONGESTED_BYTES;
+  }
+
+  attach(handler: LinkHandler): void {
+    this.#handler = handler;
+    if (this.#unread.length > 0) this.process.soon(() => this.#read());
+  }
+
+  send(parts: readonly FramePart[]): void {
+    const frame = Buffer.concat(parts.map(bytesOf));
+    if (this.#closedBecause === undefined) this.#queue(frame);
+  }
+
+  pause(): void {
+    this.#paused = true;
+  }
+
+  resume(): void {
+    this.#paused = false;
+    this.process.soon(() => this.#read());
+  }
+
+  end(): void {
+    if (this.#closedBecause === undefined) this.#queue('close');
+    this.#close('ended');
+  }
+
+  /** What is already on the wire may still arrive. */
+  abort(reason: string): void {
+    if (this.#closedBecause === undefined) this.#queue('close');
+    this.#close(reason);
+  }
+
+  die(tellsPeer: boolean): void {
+    if (tellsPeer) this.#queue('close');
+    this.#close('died');
+  }
+
+  #queue(packet: Packet): void {
+    if (packet !== 'close') this.#unsentBytes += packet.length;
+    if (this.#unsent.push(packet) === 1)
+      this.#network.scheduler.after(this.#network.latencyMs() + this.#sendingMs(), () => this.#transmit());
+  }
+
+  #sendingMs(): number {
+    return this.#unsent[0].length / this.#network.bytesPerMs;
+  }
+
+  #transmit(): void {
+    const { other } = this;
+    if (!this.#network.carries(this.process.machine, other.process.machine)) {
+      if (this.#closedBecause !== undefined && other.#closedBecause !== undefined) return;
+      this.#network.scheduler.after(RETRANSMIT_MS, () => this.#transmit());
+      return;
+    }
+    const wasCongested = this.congested;
+    const packet = this.#unsent.shift() as Packet;
+    if (packet !== 'close') this.#unsentBytes -= packet.length;
+    if (this.#unsent.length > 0) this.#network.scheduler.after(0.01 + this.#sendingMs(), () => this.#transmit());
+    if (wasCongested && !this.congested) this.process.soon(() => this.#handler?.onDrain?.());
+    if (other.#closedBecause === undefined) {
+      other.#unread.push(packet);
+      other.process.deliver(() => other.#read());
+    } else if (packet !== 'close') other.#queue('close');
+  }
+
+  #read(): void {
+    while (this.#handler !== undefined && !this.#paused && this.#closedBecause === undefined) {
+      const packet = this.#unread.shift();
+      if (packet === undefined) return;
+      if (packet === 'close') this.#close('closed by the peer');
+      else if (packet.length > this.maxFrameBytes) this.abort('a frame is too long');
+      else {
+        this.#handler.onFrame(packet);
+        // The real network reuses its buffers.
+        packet.fill(0xee);
+      }
+    }
+  }
+
+  #close(reason: string): void {
+    if (this.#closedBecause !== undefined) return;
+    this.#closedBecause = reason;
+    this.#network.ends.delete(this);
+    this.process.soon(() => this.#handler?.onClose(reason));
+  }
+}
+
+function bytesOf(part: FramePart): Buffer {
+  if (Buffer.isBuffer(part)) return part;
+  const bytes = Buffer.alloc(part.length);
+  try {
+    part.file.read(bytes, part.position);
+  } catch {
+    // The peer finds the CRC wrong.
+  }
+  part.release();
+  return bytes;
+}

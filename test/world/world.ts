@@ -1,0 +1,140 @@
+import type { ControllerEvent } from '../../broker/controller-api/events.ts';
+import type { ItemOf, RequestName, ResultOf } from '../../broker/controller-api/requests.ts';
+import { compareAge } from '../../broker/metadata/chain-position.ts';
+import { type ClusterImage, EMPTY_IMAGE } from '../../broker/metadata/image.ts';
+import type { ConfigValues } from '../../broker/settings/setting.ts';
+import { Dice } from './dice.ts';
+import { Machine } from './machine.ts';
+import { Scheduler } from './scheduler.ts';
+import { SimulatedApiServer } from './simulated-api-server.ts';
+import { SimulatedNetwork } from './simulated-network.ts';
+
+export interface WorldOptions {
+  readonly seed: number;
+  readonly brokers: number;
+  readonly settings?: ConfigValues;
+  /** Given to the brokers in turn. */
+  readonly zones?: readonly string[];
+  /** Gets each thing that happens. */
+  readonly print?: (line: string) => void;
+}
+
+/** A cluster of shipping brokers on a simulated clock, network, disk and API server. */
+export class World {
+  readonly scheduler = new Scheduler();
+  readonly dice: Dice;
+  readonly network: SimulatedNetwork;
+  readonly api: SimulatedApiServer;
+  readonly machines: Machine[];
+  readonly settings: Record<string, string>;
+  readonly zones: readonly string[];
+  readonly events: ControllerEvent[] = [];
+  readonly #print: WorldOptions['print'];
+  readonly #traced = new Map<string, string>();
+  #newest = EMPTY_IMAGE;
+
+  constructor({ seed, brokers, settings, zones = [], print }: WorldOptions) {
+    this.zones = zones;
+    this.dice = new Dice(seed);
+    this.network = new SimulatedNetwork(this.scheduler, this.dice);
+    this.api = new SimulatedApiServer(this.scheduler, this.dice, this.network);
+    this.settings = { 'cluster.brokers': String(brokers), 'store.type': 'http', ...settings };
+    this.#print = print;
+    this.machines = Array.from({ length: brokers }, (_, id) => new Machine(this, id));
+  }
+
+  /** The newest metadata that any broker has had. */
+  get image(): ClusterImage {
+    for (const { broker } of this.machines) this.remember(broker?.image);
+    return this.#newest;
+  }
+
+  remember(image: ClusterImage | undefined): void {
+    if (image === undefined || compareAge(image, this.#newest) <= 0) return;
+    this.#newest = image;
+    if (this.#print !== undefined) this.#tracePartitions();
+  }
+
+  /** Prints each partition's state when it has changed. */
+  #tracePartitions(): void {
+    for (const { name, partitions } of this.#newest.topics.values()) {
+      for (const [index, state] of partitions.entries()) {
+        const text = JSON.stringify(state, (_, value) =>
+          Array.isArray(value) && value.length === 0 ? undefined : value,
+        );
+        if (this.#traced.get(`${name}-${index}`) !== text) this.trace(`${name}-${index} is ${text}`);
+        this.#traced.set(`${name}-${index}`, text);
+      }
+    }
+  }
+
+  get controller(): Machine | undefined {
+    return this.machines.find(({ broker, id }) => broker?.isController && id === this.image.controllerId);
+  }
+
+  /** Every broker is ready and up to date, and every partition is led, in sync and where it should be. */
+  get isHealthy(): boolean {
+    const { image } = this;
+    return (
+      this.machines.every(({ broker }) => broker?.readiness().ready && broker.image.hash === image.hash) &&
+      [...image.topics.values()].every(({ partitions }) =>
+        partitions.every((state) => state.isr.length === state.replicas.length && state.removing.length === 0),
+      )
+    );
+  }
+
+  get elections(): string[] {
+    return this.events.flatMap((event) => (event.type === 'election' ? event.kind : []));
+  }
+
+  /** Ends the run if the work fails. */
+  watch(work: Promise<unknown>): void {
+    work.catch((error) =>
+      this.scheduler.after(0, () => {
+        throw error;
+      }),
+    );
+  }
+
+  trace(what: string, fields?: object): void {
+    this.#print?.(`${(this.scheduler.nowMs / 1000).toFixed(3)} ${what} ${fields ? JSON.stringify(fields) : ''}`);
+  }
+
+  async run(forMs: number): Promise<void> {
+    await this.scheduler.run(forMs);
+  }
+
+  /** Resolves to the time that it took. */
+  async until(what: string, holds: () => boolean, withinMs = 60_000): Promise<number> {
+    const startMs = this.scheduler.nowMs;
+    if (!(await this.scheduler.run(withinMs, holds))) throw new Error(`no progress: ${what} within ${withinMs} ms`);
+    return this.scheduler.nowMs - startMs;
+  }
+
+  async startAll(): Promise<void> {
+    for (const machine of this.machines) machine.start();
+    await this.until('the cluster is not healthy', () => this.isHealthy);
+  }
+
+  /** Asks the controller for one thing, through a running broker. */
+  async request<Name extends RequestName>(name: Name, item: ItemOf<Name>): Promise<ResultOf<Name>> {
+    const broker = this.machines.find((machine) => machine.broker && machine.process?.isRunning)?.broker;
+    let outcome: ResultOf<Name> | undefined;
+    void broker?.controller.request(name, [item], { timeoutMs: 30_000 }).then(([first]) => {
+      outcome = first;
+    });
+    await this.until(`${name} is not answered`, () => outcome !== undefined);
+    return outcome as ResultOf<Name>;
+  }
+
+  /** Cuts the machine off from these others, both ways. Returns what heals that. */
+  isolate(machine: Machine, from: readonly string[]): () => void {
+    const heals = from.flatMap((other) => [
+      this.network.cut(machine.name, other),
+      this.network.cut(other, machine.name),
+    ]);
+    return () => {
+      for (const heal of heals) heal();
+    };
+  }
+}
