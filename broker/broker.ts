@@ -14,7 +14,7 @@ import type { LogStore } from './log/log.ts';
 import type { Pace } from './log/pace.ts';
 import { Membership } from './membership/membership.ts';
 import { MetadataCopy } from './membership/metadata-copy.ts';
-import { readVolumeCluster } from './membership/volume-identity.ts';
+import { VolumeIdentity } from './membership/volume-identity.ts';
 import { type ClusterImage, EMPTY_IMAGE } from './metadata/image.ts';
 import { whyAwaited } from './metadata/may-stop.ts';
 import { PeerCalls } from './peer/calls.ts';
@@ -140,6 +140,11 @@ export class Broker implements BrokerView, ApiContext {
     return this.#clock.skewMs;
   }
 
+  /** Undefined while the logs are being recovered. */
+  get volumeFormat(): number | undefined {
+    return this.#started?.membership.volumeFormat;
+  }
+
   get hasSpace(): boolean {
     return this.#started?.logs.hasSpace ?? true;
   }
@@ -177,17 +182,19 @@ export class Broker implements BrokerView, ApiContext {
       heartbeatMs: config['broker.heartbeat.interval.ms'],
       sessionTimeoutMs: config['broker.session.timeout.ms'],
     };
-    const clusterId = readVolumeCluster(host.disk, config['log.dirs'], this.brokerId);
+    const volume = new VolumeIdentity(host.disk, config['log.dirs'], this.brokerId);
+    volume.load();
+    const volumeFormat = (): number => volume.format;
     const copy = new MetadataCopy(host, config['log.dirs']);
     copy.load();
-    const timeFile = new TimeFile(host, config['log.dirs'], this.#clock);
+    const timeFile = new TimeFile(host, config['log.dirs'], this.#clock, volumeFormat);
     timeFile.load();
     const identity = { brokerId: this.brokerId, incarnation: randomId(host.random) };
     const peers = new Peers(host, identity, secret, timing.sessionTimeoutMs, this.security.tlsOf('PEER'));
     // Before the logs are opened, which gives up the mark of a clean shutdown.
     const bound = await peers.listen(config.listeners.PEER, (...accepted) => this.#acceptPeer(...accepted));
     const listeners = await this.#listenForClients();
-    const logs = await openLogs({ host, config, cacheBytes }, (forgotten) =>
+    const logs = await openLogs({ host, config, cacheBytes, volumeFormat }, (forgotten) =>
       this.limits.note('max.producer.ids', { forgotten }),
     );
 
@@ -204,7 +211,7 @@ export class Broker implements BrokerView, ApiContext {
         self,
         onEvent: (event) => this.#onControllerEvent(event),
       },
-      { copy, clusterId },
+      { copy, identity: volume },
       {
         registration: {
           zone: config['broker.rack'],

@@ -37,6 +37,8 @@ export interface BrokerView {
   /** False while the volume is nearly full. */
   readonly hasSpace: boolean;
   /** Undefined while the logs are being recovered. */
+  readonly volumeFormat: number | undefined;
+  /** Undefined while the logs are being recovered. */
   readonly storage:
     | Pick<LogStore, 'repairedRanges' | 'setAsideCount' | 'setAsideFolders' | 'deleteSetAside'>
     | undefined;

@@ -133,6 +133,8 @@ export interface ControllerRequests {
   reassignPartitions: { item: Reassignment; value: null };
   setTopicGoals: { item: TopicGoal; value: null };
   changeLayout: { item: LayoutChange; value: null };
+  /** The item is the format that the cluster is to write. */
+  upgradeFormat: { item: number; value: null };
   mayStop: { item: number; value: StopVerdict };
   createAcls: { item: Acl; value: null };
   deleteAcls: { item: AclFilter; value: Acl[] };

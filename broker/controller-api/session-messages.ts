@@ -25,6 +25,8 @@ export interface Hello {
 export interface VolumeReport {
   readonly snapshot: string;
   readonly logEpochs: readonly (readonly [topicId: string, partition: number, lastEpoch: number])[];
+  /** A broker of release 0.1.0 does not tell. */
+  readonly volumeFormat?: number;
 }
 
 /** It holds only at this partition epoch, and the controller answers it by raising that. */

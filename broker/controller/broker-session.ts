@@ -35,6 +35,11 @@ export class BrokerSession {
     return this.#sentWhileCongested > MAX_UNSENT_MESSAGES;
   }
 
+  /** False also until the broker has said which formats it reads. */
+  reads(format: number): boolean {
+    return this.hello !== undefined && this.hello.registration.newestFormat >= format;
+  }
+
   send(message: ToBroker): void {
     this.#sentWhileCongested = this.#channel.congested ? this.#sentWhileCongested + 1 : 0;
     this.#channel.send(message);

@@ -99,7 +99,8 @@ export class CommitLoop {
     this.#listener.review(plan);
     const afterwards = this.#intents.splice(0).map((intent) => intent(plan));
     let standing: 'current' | HeadLoss = 'current';
-    if (plan.finish().length > 0 || this.#mustCommit) standing = await this.#commit(plan);
+    const hasChanges = plan.finish().length > 0 || plan.image.format !== this.image.format;
+    if (hasChanges || this.#mustCommit) standing = await this.#commit(plan);
     else if (this.#host.clock.nowMs() - this.#verifiedMs >= VERIFY_EVERY_MS)
       standing = await this.#call(this.#store.verify());
     if (standing !== 'current') return standing;
@@ -112,7 +113,8 @@ export class CommitLoop {
     const { image: base, controllerEpoch } = this;
     const { snapshotVersion } = this.#store;
     const id = randomId(this.#host.random);
-    const text = encodeCommit(base, { version: plan.version, controllerEpoch, id, records: plan.finish() });
+    const { format } = plan.image;
+    const text = encodeCommit(base, { format, version: plan.version, controllerEpoch, id, records: plan.finish() });
     const image = applyCommit(base, text);
     this.#mustCommit = false;
     const startedMs = this.#host.clock.nowMs();

@@ -14,6 +14,8 @@ export function reviewMembership(
   const changes = new Map<number, BrokerChange>();
   for (const { id } of liveness.lost(image)) changes.set(id, { type: 'fence', id });
   for (const session of sessions) {
+    // It may have been welcomed just before the format rose.
+    if (!session.reads(image.format)) continue;
     const change = changeFor(session, image.brokers.get(session.brokerId), liveness);
     if (change !== undefined) changes.set(change.id, change);
   }

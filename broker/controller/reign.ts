@@ -3,6 +3,7 @@ import type { Timer } from '../host/clock.ts';
 import { encodeSnapshot } from '../metadata/commits.ts';
 import { type ClusterImage, isActive } from '../metadata/image.ts';
 import { ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
+import type { HeldLease } from '../store/held-lease.ts';
 import type { HeadLoss, MetadataStore } from '../store/metadata-store.ts';
 import { agreedDefaultKeys } from './agreed-defaults.ts';
 import { Balancer } from './balance/balancer.ts';
@@ -35,6 +36,7 @@ export class Reign implements CommitListener {
   readonly #context: ControllerContext;
   readonly #sessions: ReadonlySet<BrokerSession>;
   readonly #liveness: Liveness;
+  readonly #lease: HeldLease;
   readonly #onEstablished: () => void;
   readonly #suspicion: Suspicion;
   readonly #balancer: Balancer;
@@ -43,12 +45,19 @@ export class Reign implements CommitListener {
 
   constructor(
     context: ControllerContext,
-    parts: { store: MetadataStore; opening: Opening; sessions: ReadonlySet<BrokerSession>; liveness: Liveness },
+    parts: {
+      store: MetadataStore;
+      opening: Opening;
+      sessions: ReadonlySet<BrokerSession>;
+      liveness: Liveness;
+      lease: HeldLease;
+    },
     onEstablished: () => void,
   ) {
     this.#context = context;
     this.#sessions = parts.sessions;
     this.#liveness = parts.liveness;
+    this.#lease = parts.lease;
     this.#onEstablished = onEstablished;
     this.loop = new CommitLoop(context.host, parts.store, parts.opening, this);
     this.#balancer = new Balancer(context, this.loop);
@@ -125,6 +134,7 @@ export class Reign implements CommitListener {
     this.#context.onEvent({ type: 'commit', durationMs });
     this.#recent = [...this.#recent.slice(1 - RECENT_COMMITS), { previousHash, text }];
     this.#snapshot = undefined;
+    this.#lease.markFormat(this.image.format);
     for (const session of this.#sessions) if (session.welcomed) this.#catchUp(session);
     this.#announce(plan);
     this.#balancer.lookSoon();

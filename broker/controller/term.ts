@@ -5,7 +5,7 @@ import { isActive } from '../metadata/image.ts';
 import type { Channel } from '../peer/channel.ts';
 import type { PeerIdentity } from '../peer/handshake.ts';
 import { accept } from '../protocol/error-codes.ts';
-import { NewerFormatError } from '../protocol/formats.ts';
+import { FIRST_FORMAT, NewerFormatError, refuseNewerFormat } from '../protocol/formats.ts';
 import { HeldLease } from '../store/held-lease.ts';
 import { MetadataStore, StoreClosedError } from '../store/metadata-store.ts';
 import { type LeaseBody, type LeaseHolder, leaseName, type Versioned } from '../store/object-store.ts';
@@ -120,7 +120,7 @@ export class Term {
           : planTakeover(this.#context, head, lost);
       if (opening === undefined) continue;
 
-      const parts = { store, opening, sessions: this.#sessions, liveness: this.#liveness };
+      const parts = { store, opening, sessions: this.#sessions, liveness: this.#liveness, lease: this.#lease };
       const reign = new Reign(this.#context, parts, () => this.#onEstablished(reign));
       this.#reign = reign;
       const outcome = await reign.run();
@@ -156,6 +156,10 @@ export class Term {
     if (isForeign(session, reign.image)) {
       const reason = `its volume belongs to cluster ${session.hello.clusterId}, and this is ${reign.image.clusterId}`;
       this.#drop(session, { type: 'refused', reason });
+    } else if (!session.reads(reign.image.format)) {
+      const reads = `its release reads only up to ${session.hello.registration.newestFormat}`;
+      const reason = `the cluster has format ${reign.image.format}, but ${reads}. Run the later release`;
+      this.#drop(session, { type: 'refused', reason });
     } else if (isAstray(session, reign.image)) reign.loop.stop();
     else reign.welcome(session);
   }
@@ -190,11 +194,14 @@ export class Term {
     }
   }
 
-  #onVolumeReport(session: BrokerSession, { snapshot, logEpochs }: VolumeReport): void {
+  #onVolumeReport(session: BrokerSession, report: VolumeReport): void {
     const { brokerId, hello } = session;
+    const { snapshot, logEpochs, volumeFormat = FIRST_FORMAT } = report;
+    const newestFormat = hello?.registration.newestFormat ?? FIRST_FORMAT;
     try {
+      refuseNewerFormat(`the volume of broker ${brokerId}`, volumeFormat);
       const copy = decodeSnapshot(snapshot, `the copy of broker ${brokerId}`);
-      session.witness = { brokerId, clusterId: hello?.clusterId ?? null, copy, logEpochs };
+      session.witness = { brokerId, clusterId: hello?.clusterId ?? null, copy, logEpochs, volumeFormat, newestFormat };
     } catch (error) {
       if (!(error instanceof NewerFormatError)) throw error;
       // A rebuild without that copy could lose what it holds, so one that can read it is to take over.

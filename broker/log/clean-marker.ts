@@ -1,6 +1,7 @@
 import { readSealed, writeSealed } from '../files/sealed-file.ts';
 import type { Disk } from '../host/disk.ts';
 import type { Log } from './log.ts';
+import type { Volume } from './volume.ts';
 
 const FILE_NAME = '.clean-shutdown';
 
@@ -20,15 +21,16 @@ export async function removeCleanMarker(disk: Disk, directory: string): Promise<
   await disk.syncDirectory(directory);
 }
 
-export async function writeCleanMarker(disk: Disk, directory: string, brokerEpoch: number, logs: Log[]): Promise<void> {
+export async function writeCleanMarker(volume: Volume, brokerEpoch: number, logs: Log[]): Promise<void> {
+  const { host, directory } = volume;
   const marker: CleanMarker = {
     brokerEpoch,
     logs: logs.flatMap(({ id, startOffset, endOffset }) =>
       endOffset === 0 ? [] : [[id.topicId, id.partition, startOffset, endOffset] as const],
     ),
   };
-  await writeSealed(disk, () => `${directory}/${FILE_NAME}`, marker);
-  await disk.syncDirectory(directory);
+  await writeSealed(host.disk, () => `${directory}/${FILE_NAME}`, volume.format(), marker);
+  await host.disk.syncDirectory(directory);
 }
 
 export function holdsAllOf(

@@ -24,6 +24,7 @@ const DELETED_PREFIX = '.deleted-';
 
 export interface LogStoreOptions extends HousekeepingOptions {
   readonly directory: string;
+  readonly format: Volume['format'];
   readonly maxOpenFiles: number;
   readonly producerLimit?: ProducerLimit;
   readonly reservedBytes: number;
@@ -58,6 +59,7 @@ class LogDirectory implements LogStore {
     this.#volume = {
       host,
       directory,
+      format: options.format,
       openFiles: new OpenFiles(host.disk, options.maxOpenFiles),
       scanner: new Scanner(),
       cacheAge: new CacheAge(options.cacheBytes, host.clock.nowMs()),
@@ -213,7 +215,7 @@ class LogDirectory implements LogStore {
   }
 
   async close(brokerEpoch: number | undefined): Promise<void> {
-    const { host, directory } = this.#volume;
+    const { host } = this.#volume;
     this.#housekeeping.stop();
     const logs = [...this.#logs.values()];
     await inParallel(logs, async (log) => {
@@ -223,7 +225,7 @@ class LogDirectory implements LogStore {
     });
     const inUse = this.logs();
     if (brokerEpoch === undefined || inUse.some((log) => log.failed)) return;
-    await writeCleanMarker(host.disk, directory, brokerEpoch, inUse).catch((error) =>
+    await writeCleanMarker(this.#volume, brokerEpoch, inUse).catch((error) =>
       host.logger.warn({ cause: String(error) }, 'cannot mark the shutdown as clean'),
     );
   }

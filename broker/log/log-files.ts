@@ -90,7 +90,7 @@ export class LogFiles {
   /** Call `sync` between taking it and this. */
   async writeCheckpoint(checkpoint: Checkpoint): Promise<void> {
     const { disk } = this.home.volume.host;
-    await writeSealed(disk, () => `${this.home.path}/${CHECKPOINT_FILE}`, checkpoint);
+    await writeSealed(disk, () => `${this.home.path}/${CHECKPOINT_FILE}`, this.home.volume.format(), checkpoint);
     this.vouchedOffset = vouchedOffsetOf(checkpoint);
     await disk.syncDirectory(this.home.path);
     if (this.markedFirstOffset === undefined) return;

@@ -12,6 +12,8 @@ import type { WriteBehind } from './write-behind.ts';
 export interface Volume {
   readonly host: Pick<Host, 'clock' | 'disk' | 'logger' | 'random'>;
   readonly directory: string;
+  /** The format to write. It rises after the cluster's has, and never falls. */
+  readonly format: () => number;
   readonly openFiles: OpenFiles;
   readonly scanner: Scanner;
   readonly cacheAge: CacheAge;

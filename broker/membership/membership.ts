@@ -5,12 +5,12 @@ import type { Host } from '../host/host.ts';
 import { compareAge, positionOf } from '../metadata/chain-position.ts';
 import { applyCommit, decodeSnapshot, encodeSnapshot } from '../metadata/commits.ts';
 import type { BrokerState, ClusterImage } from '../metadata/image.ts';
-import { FORMAT, NewerFormatError } from '../protocol/formats.ts';
+import { NEWEST_FORMAT, NewerFormatError } from '../protocol/formats.ts';
 import { topicDefaultsOf } from '../settings/broker-config.ts';
 import { ControllerLink, type SessionHandler } from './controller-link.ts';
 import { ForwardedRequests } from './forwarded-requests.ts';
 import type { MetadataCopy } from './metadata-copy.ts';
-import { claimVolume } from './volume-identity.ts';
+import type { VolumeIdentity } from './volume-identity.ts';
 
 const REFUSED_RETRY_MS = 5000;
 
@@ -26,7 +26,7 @@ export interface Member {
 
 export interface VolumeState {
   readonly copy: MetadataCopy;
-  readonly clusterId: string | undefined;
+  readonly identity: VolumeIdentity;
 }
 
 /** This broker's place in the cluster: it registers, beats, and takes in the metadata. */
@@ -38,8 +38,8 @@ export class Membership implements SessionHandler {
   readonly #context: ControllerContext & { readonly host: Host };
   readonly #member: Member;
   readonly #copy: MetadataCopy;
-  #volumeClusterId: string | undefined;
-  #claiming = false;
+  readonly #identity: VolumeIdentity;
+  #marking = false;
   #session: 'none' | 'opened' | 'reporting' | 'welcomed' = 'none';
   #onMayExit: (() => void) | undefined;
 
@@ -47,7 +47,7 @@ export class Membership implements SessionHandler {
     this.#context = context;
     this.#member = member;
     this.#copy = volume.copy;
-    this.#volumeClusterId = volume.clusterId;
+    this.#identity = volume.identity;
     this.link = new ControllerLink(context, this);
     this.requests = new ForwardedRequests(context.host.clock, (request) => {
       const isHeard =
@@ -60,6 +60,10 @@ export class Membership implements SessionHandler {
     return this.#copy.image;
   }
 
+  get volumeFormat(): number {
+    return this.#identity.format;
+  }
+
   get isDemoted(): boolean {
     return this.image.layout.demoted.includes(this.#context.self.brokerId);
   }
@@ -68,7 +72,7 @@ export class Membership implements SessionHandler {
   get own(): BrokerState | undefined {
     const { brokerId, incarnation } = this.#context.self;
     const known = this.image.brokers.get(brokerId);
-    return known?.incarnation === incarnation && this.#volumeClusterId !== undefined ? known : undefined;
+    return known?.incarnation === incarnation && this.#identity.clusterId !== undefined ? known : undefined;
   }
 
   report(report: ReplicaReport): void {
@@ -91,8 +95,8 @@ export class Membership implements SessionHandler {
 
   onOpen(): void {
     const { image } = this;
-    const clusterId = this.#volumeClusterId ?? (image.clusterId || null);
-    const registration = { ...this.#member.registration, newestFormat: FORMAT };
+    const clusterId = this.#identity.clusterId ?? (image.clusterId || null);
+    const registration = { ...this.#member.registration, newestFormat: NEWEST_FORMAT };
     this.#session = 'opened';
     const topicDefaults = topicDefaultsOf(this.#context.config.explicit);
     this.link.send({ type: 'hello', registration, clusterId, position: positionOf(image), topicDefaults });
@@ -104,7 +108,7 @@ export class Membership implements SessionHandler {
   }
 
   onTick(): void {
-    this.#claimVolume();
+    this.#markVolume();
     this.#beat();
   }
 
@@ -123,7 +127,12 @@ export class Membership implements SessionHandler {
       case 'sendReport':
         this.#session = 'reporting';
         this.#suspend(`${message.reason}, so it waits for every broker's report`);
-        this.link.send({ type: 'report', snapshot: encodeSnapshot(this.image), logEpochs: this.#member.logEpochs() });
+        this.link.send({
+          type: 'report',
+          snapshot: encodeSnapshot(this.image),
+          logEpochs: this.#member.logEpochs(),
+          volumeFormat: this.#identity.format,
+        });
         this.requests.sendAgain();
         return;
       case 'refused':
@@ -156,7 +165,7 @@ export class Membership implements SessionHandler {
   #advance(image: ClusterImage, commit: string | undefined): void {
     if (compareAge(image, this.image) <= 0) throw new Error(`version ${image.version} follows ${this.image.version}`);
     this.#copy.advance(image, commit);
-    this.#claimVolume();
+    this.#markVolume();
     this.#member.onChange();
     this.#beat();
   }
@@ -171,25 +180,28 @@ export class Membership implements SessionHandler {
 
   /** A broker that cannot act yet says that it has applied nothing, and so stays fenced. */
   #beat(): void {
-    const version = this.#volumeClusterId === undefined ? -1 : this.image.version;
+    const version = this.#identity.clusterId === undefined ? -1 : this.image.version;
     this.link.send({ type: 'beat', version, wantsShutdown: this.#onMayExit !== undefined });
   }
 
-  #claimVolume(): void {
-    const { host, config } = this.#context;
-    const { clusterId } = this.image;
-    if (this.#volumeClusterId !== undefined || this.#claiming || clusterId === '') return;
-    this.#claiming = true;
-    claimVolume(host.disk, config['log.dirs'], config['node.id'], clusterId).then(
+  /** Claims a new volume for the cluster, and raises its format to the cluster's. */
+  #markVolume(): void {
+    const { host } = this.#context;
+    const { clusterId, format } = this.image;
+    const identity = this.#identity;
+    const isMarked = identity.clusterId !== undefined && identity.format >= format;
+    if (isMarked || this.#marking || clusterId === '') return;
+    this.#marking = true;
+    identity.write(identity.clusterId ?? clusterId, format).then(
       () => {
-        this.#volumeClusterId = clusterId;
+        this.#marking = false;
         this.#member.onChange();
         this.#beat();
       },
       (error) => {
-        host.logger.error({ cause: String(error) }, "cannot mark the volume as this cluster's");
+        host.logger.error({ cause: String(error) }, "cannot mark the volume with this cluster's id and format");
         host.clock.after(REFUSED_RETRY_MS, () => {
-          this.#claiming = false;
+          this.#marking = false;
         });
       },
     );

@@ -1,42 +1,70 @@
 import { dirname } from 'node:path';
 import type { Disk } from '../host/disk.ts';
-import { FORMAT, refuseNewerFormat } from '../protocol/formats.ts';
+import { FIRST_FORMAT, readableFormat } from '../protocol/formats.ts';
 
 const FILE_NAME = 'meta.properties';
 
-/** The cluster that the volume belongs to, or undefined for a new one. Throws if it is not this broker's to use. */
-export function readVolumeCluster(disk: Disk, directory: string, brokerId: number): string | undefined {
-  const path = `${directory}/${FILE_NAME}`;
-  const text = disk.readFile(path)?.toString();
-  if (text === undefined) return undefined;
-  const property = (key: string): string | undefined =>
-    text
-      .split('\n')
-      .find((line) => line.startsWith(`${key}=`))
-      ?.slice(key.length + 1)
-      .trim();
-  const [format, clusterId, owner] = [property('tidemark.format'), property('cluster.id'), property('node.id')];
-  refuseNewerFormat(path, Number(format));
-  if (format !== String(FORMAT) || !clusterId || owner === undefined) {
-    throw new Error(`${path} lacks tidemark.format, cluster.id or node.id: it is damaged, or is not Tidemark's`);
-  }
-  if (owner !== String(brokerId)) throw new Error(`${path} belongs to broker ${owner}, but node.id is ${brokerId}`);
-  return clusterId;
-}
+/** Whose a volume is, and which format it has. Every release reads this before it writes to the volume. */
+export class VolumeIdentity {
+  readonly #disk: Disk;
+  readonly #directory: string;
+  readonly #brokerId: number;
+  #clusterId: string | undefined;
+  #format = FIRST_FORMAT;
 
-export async function claimVolume(disk: Disk, directory: string, brokerId: number, clusterId: string): Promise<void> {
-  const temporary = `${directory}/.${FILE_NAME}`;
-  await syncAncestors(disk, directory);
-  await disk.remove(temporary);
-  const file = disk.open(temporary);
-  try {
-    file.write(Buffer.from(`tidemark.format=${FORMAT}\ncluster.id=${clusterId}\nnode.id=${brokerId}\n`), 0);
-    await file.sync();
-  } finally {
-    file.close();
+  constructor(disk: Disk, directory: string, brokerId: number) {
+    this.#disk = disk;
+    this.#directory = directory;
+    this.#brokerId = brokerId;
   }
-  disk.rename(temporary, `${directory}/${FILE_NAME}`);
-  await disk.syncDirectory(directory);
+
+  /** Undefined for a new volume. */
+  get clusterId(): string | undefined {
+    return this.#clusterId;
+  }
+
+  /** What files on the volume are written in. It follows the cluster's format, once the mark of that is durable. */
+  get format(): number {
+    return this.#format;
+  }
+
+  /** Throws if the volume is not this broker's to use. */
+  load(): void {
+    const path = `${this.#directory}/${FILE_NAME}`;
+    const lines = this.#disk.readFile(path)?.toString().split('\n');
+    if (lines === undefined) return;
+    const property = (key: string): string | undefined =>
+      lines
+        .find((line) => line.startsWith(`${key}=`))
+        ?.slice(key.length + 1)
+        .trim();
+    this.#format = readableFormat(path, Number(property('tidemark.format')));
+    const [clusterId, owner] = [property('cluster.id'), property('node.id')];
+    if (!clusterId || owner === undefined) throw new Error(`${path} lacks cluster.id or node.id: it is damaged`);
+    if (owner !== String(this.#brokerId)) {
+      throw new Error(`${path} belongs to broker ${owner}, but node.id is ${this.#brokerId}`);
+    }
+    this.#clusterId = clusterId;
+  }
+
+  /** Claims a new volume, or raises the format. The file is either as before or whole. Make one call at a time. */
+  async write(clusterId: string, format: number): Promise<void> {
+    const [disk, directory] = [this.#disk, this.#directory];
+    const temporary = `${directory}/.${FILE_NAME}`;
+    await syncAncestors(disk, directory);
+    await disk.remove(temporary);
+    const file = disk.open(temporary);
+    try {
+      file.write(Buffer.from(`tidemark.format=${format}\ncluster.id=${clusterId}\nnode.id=${this.#brokerId}\n`), 0);
+      await file.sync();
+    } finally {
+      file.close();
+    }
+    disk.rename(temporary, `${directory}/${FILE_NAME}`);
+    await disk.syncDirectory(directory);
+    this.#clusterId = clusterId;
+    this.#format = format;
+  }
 }
 
 /** The broker may have just made the directory, and a power cut would take all that is in it along. */

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { FORMAT, refuseNewerJson } from '../protocol/formats.ts';
+import { readableFormat, refuseNewerJson } from '../protocol/formats.ts';
 import { Draft } from './draft.ts';
 import { type ClusterImage, EMPTY_IMAGE, type EpochStart } from './image.ts';
 import { type MetadataRecord, refuseUnknownContent, toRow } from './records.ts';
@@ -7,6 +7,8 @@ import { type MetadataRecord, refuseUnknownContent, toRow } from './records.ts';
 const MAX_EPOCH_STARTS = 256;
 
 export interface Commit {
+  /** The cluster's, from this commit on. */
+  readonly format: number;
   readonly version: number;
   readonly controllerEpoch: number;
   /** Random, so that no two commits have the same hash. */
@@ -15,6 +17,7 @@ export interface Commit {
 }
 
 interface Snapshot {
+  readonly format: number;
   readonly version: number;
   readonly controllerEpoch: number;
   readonly hash: string;
@@ -23,39 +26,40 @@ interface Snapshot {
 }
 
 /** Commits travel and rest as text, so that everyone hashes the same bytes. */
-export function encodeCommit(previous: ClusterImage, commit: Commit): string {
-  return JSON.stringify({ format: FORMAT, previous: previous.hash, ...commit });
+export function encodeCommit(previous: ClusterImage, { format, ...commit }: Commit): string {
+  return JSON.stringify({ format, previous: previous.hash, ...commit });
 }
 
 /** `source` says where the text is from, for a NewerFormatError. */
 export function applyCommit(image: ClusterImage, text: string, source = 'a metadata commit'): ClusterImage {
   const commit = parse<Commit & { previous: string }>(text, source);
-  const { version, controllerEpoch } = commit;
+  const { format, version, controllerEpoch } = commit;
   if (commit.previous !== image.hash) throw new Error(`commit ${version} does not follow version ${image.version}`);
+  if (format < image.format) throw new Error(`commit ${version} lowers the format from ${image.format} to ${format}`);
   const hash = createHash('sha256').update(text).digest('hex').slice(0, 32);
   const epochStarts =
     controllerEpoch === image.controllerEpoch
       ? image.epochStarts
       : [...image.epochStarts, { controllerEpoch, version, hash }].slice(-MAX_EPOCH_STARTS);
-  return { ...withRecords(image, commit.records), version, controllerEpoch, hash, epochStarts };
+  return { ...withRecords(image, commit.records), format, version, controllerEpoch, hash, epochStarts };
 }
 
 export function encodeSnapshot(image: ClusterImage): string {
-  const { version, controllerEpoch, hash, epochStarts } = image;
-  const snapshot: Snapshot = { version, controllerEpoch, hash, epochStarts, records: [...recordsOf(image)] };
-  return JSON.stringify({ format: FORMAT, ...snapshot });
+  const { format, version, controllerEpoch, hash, epochStarts } = image;
+  const snapshot: Snapshot = { format, version, controllerEpoch, hash, epochStarts, records: [...recordsOf(image)] };
+  return JSON.stringify(snapshot);
 }
 
 export function decodeSnapshot(text: string, source = 'a metadata snapshot'): ClusterImage {
   const snapshot = parse<Snapshot>(text, source);
-  const { version, controllerEpoch, hash, epochStarts } = snapshot;
-  return { ...withRecords(EMPTY_IMAGE, snapshot.records), version, controllerEpoch, hash, epochStarts };
+  const { format, version, controllerEpoch, hash, epochStarts } = snapshot;
+  return { ...withRecords(EMPTY_IMAGE, snapshot.records), format, version, controllerEpoch, hash, epochStarts };
 }
 
 function parse<Content extends Commit | Snapshot>(text: string, source: string): Content {
   refuseNewerJson(source, text);
-  const content = JSON.parse(text) as Content & { format: unknown };
-  if (content.format !== FORMAT) throw new Error(`${source} names no format`);
+  const content = JSON.parse(text) as Content;
+  readableFormat(source, content.format);
   for (const record of content.records) refuseUnknownContent(source, record);
   return content;
 }

@@ -28,6 +28,11 @@ export class Draft {
     this.#apply(record);
   }
 
+  /** The commit is then written in that format. A lower one changes nothing. */
+  raiseFormat(format: number): void {
+    this.#image.format = Math.max(this.#image.format, format);
+  }
+
   setPartition({ topicId, partition }: PartitionId, state: PartitionState): void {
     const last = this.records.at(-1);
     if (last?.type === 'partitions' && last.topicId === topicId) last.rows.push([partition, toRow(state)]);

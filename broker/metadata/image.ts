@@ -1,4 +1,5 @@
 import type { Address } from '../host/network.ts';
+import { FIRST_FORMAT } from '../protocol/formats.ts';
 import type { ConfigValues } from '../settings/setting.ts';
 import type { Acl } from './acls.ts';
 import type { Quota } from './quotas.ts';
@@ -18,7 +19,7 @@ export interface BrokerState {
   readonly peerAddress: Address;
   /** What clients are told, by listener name. */
   readonly listeners: Readonly<Record<string, Address>>;
-  /** The newest stored format that its release reads. A later release writes none that a registered broker cannot read. */
+  /** The newest stored format that its release reads. The cluster's format is never raised above it. */
   readonly newestFormat: number;
   readonly fenced: boolean;
   readonly shuttingDown: boolean;
@@ -89,6 +90,8 @@ export interface EpochStart {
 
 /** All of a cluster's metadata at one version. It never changes; a commit makes a new one that shares what it can. */
 export interface ClusterImage {
+  /** What the cluster writes. Each commit and snapshot names it, so it needs no record. */
+  readonly format: number;
   readonly clusterId: string;
   readonly controllerId: number;
   readonly controllerEpoch: number;
@@ -116,6 +119,7 @@ export interface ClusterImage {
 }
 
 export const EMPTY_IMAGE: ClusterImage = {
+  format: FIRST_FORMAT,
   clusterId: '',
   controllerId: -1,
   controllerEpoch: 0,

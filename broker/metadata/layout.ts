@@ -16,6 +16,16 @@ export function intendedBrokerCount(image: ClusterImage, config: BrokerConfig): 
   return image.layout.brokers ?? Math.max(image.brokers.size, config['cluster.brokers']);
 }
 
+/**
+ * The registered brokers and those that have yet to register, by id. A size in the metadata knows better than the one
+ * that this broker was started with. A lone broker may have any id.
+ */
+export function expectedBrokerIds(image: ClusterImage, config: BrokerConfig): number[] {
+  const isLone = config['store.type'] === 'file';
+  const intended = isLone ? [config['node.id']] : Array(image.layout.brokers ?? config['cluster.brokers']).keys();
+  return [...new Set([...intended, ...image.brokers.keys()])].sort((a, b) => a - b);
+}
+
 /** Demoted brokers go last. The assignment keeps its order, so that ending a demotion restores the leaders. */
 export function byPreference({ layout: { demoted } }: ClusterImage, replicas: readonly number[]): readonly number[] {
   if (demoted.length === 0) return replicas;

@@ -5,11 +5,17 @@ import type { BrokerConfig } from '../settings/broker-config.ts';
 
 /** Opens and recovers a broker's logs, as its settings say. */
 export function openLogs(
-  { host, config, cacheBytes }: { host: Host; config: BrokerConfig; cacheBytes: number },
+  {
+    host,
+    config,
+    cacheBytes,
+    volumeFormat,
+  }: { host: Host; config: BrokerConfig; cacheBytes: number; volumeFormat: () => number },
   onProducerLimit: (forgotten: number) => void,
 ): Promise<LogStore> {
   return openLogStore(host, {
     directory: config['log.dirs'],
+    format: volumeFormat,
     maxOpenFiles: config['log.max.open.files'],
     retentionCheckIntervalMs: config['log.retention.check.interval.ms'],
     producerIdExpirationMs: config['producer.id.expiration.ms'],

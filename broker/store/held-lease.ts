@@ -1,6 +1,6 @@
 import { sleep, type Timer } from '../host/clock.ts';
 import type { Host } from '../host/host.ts';
-import type { LeaseBody, ObjectStore, Versioned } from './object-store.ts';
+import { formatOf, type LeaseBody, type ObjectStore, type Versioned } from './object-store.ts';
 
 const RENEW_MS = 1000;
 const RETRY_MS = 200;
@@ -51,6 +51,13 @@ export class HeldLease {
     const stood = await this.#write({ offered: true });
     if (stood) await sleep(this.#access.host.clock, OFFER_MS);
     return (await this.#write({ offered: false })) && stood;
+  }
+
+  /** Only a committed format goes on the Lease. If this write fails, the next renewal carries it. */
+  markFormat(format: number): void {
+    if (format === formatOf(this.#wanted)) return;
+    this.#access.host.logger.info({ format }, "marking the Lease with the cluster's format");
+    void this.#write({ format });
   }
 
   /** If the write fails, the Lease runs out instead. */

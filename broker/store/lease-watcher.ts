@@ -91,6 +91,8 @@ export class LeaseWatcher {
   async #take(found: Versioned<LeaseBody> | undefined, reason: string): Promise<void> {
     const { host, objects, name } = this.#access;
     const body: LeaseBody = {
+      // Kept as it is, since this broker's own copy of the metadata may be old, or another cluster's.
+      format: found?.body.format,
       holder: this.#candidate.self,
       renewedAtMs: host.clock.wallMs(),
       transitions: found === undefined ? 0 : found.body.transitions + (reason === 'own' ? 0 : 1),

@@ -2,7 +2,7 @@ import { sleep } from '../host/clock.ts';
 import type { Host } from '../host/host.ts';
 import { applyCommit, decodeSnapshot, encodeSnapshot } from '../metadata/commits.ts';
 import { type ClusterImage, EMPTY_IMAGE } from '../metadata/image.ts';
-import { FORMAT, NewerFormatError, refuseNewerFormat } from '../protocol/formats.ts';
+import { NewerFormatError, readableFormat, refuseNewerFormat } from '../protocol/formats.ts';
 import type { ObjectStore, Versioned } from './object-store.ts';
 import { chunkNames, chunkVersion, joinSnapshot, type SnapshotReference, splitSnapshot } from './snapshot-chunks.ts';
 
@@ -111,8 +111,8 @@ export class MetadataStore {
   }
 
   async #nextHead(baseHash: string, commit: string, image: ClusterImage): Promise<Head> {
-    const { clusterId, controllerEpoch, version, hash } = image;
-    const identity = { format: FORMAT, clusterId, controllerEpoch, version, hash };
+    const { format, clusterId, controllerEpoch, version, hash } = image;
+    const identity = { format, clusterId, controllerEpoch, version, hash };
     const previous = this.#head?.body;
     if (baseHash === (previous?.hash ?? EMPTY_IMAGE.hash) && !this.#needsSnapshot) {
       const changes = [...(previous?.changes ?? []), commit];
@@ -121,7 +121,7 @@ export class MetadataStore {
       if (changeBytes <= MAX_CHANGE_BYTES) return { ...identity, ...(snapshot && { snapshot }), changes };
     }
     this.#needsSnapshot = false;
-    const { reference, chunks } = splitSnapshot(version, encodeSnapshot(image));
+    const { reference, chunks } = splitSnapshot(image, encodeSnapshot(image));
     // A name fixes its content, so a conflict means that the chunk is there.
     const writes = chunkNames(this.#name, reference).map((name, index) =>
       this.#retry(() => this.#objects.write('state', name, chunks[index] ?? {}, undefined)),
@@ -132,7 +132,7 @@ export class MetadataStore {
 
   async #assemble(head: Head): Promise<ClusterImage | undefined> {
     try {
-      if (head.format !== FORMAT) throw new Error('it names no format');
+      readableFormat(`ClusterState ${this.#name}`, head.format);
       const base = head.snapshot === undefined ? EMPTY_IMAGE : await this.#readSnapshot(head.snapshot);
       const image = head.changes.reduce((last, text) => applyCommit(last, text, `ClusterState ${this.#name}`), base);
       if (image.hash !== head.hash) throw new Error('its changes do not lead to its hash');
@@ -176,6 +176,7 @@ export class MetadataStore {
         const result = await call();
         if (!this.#closed) return result;
       } catch (error) {
+        if (error instanceof NewerFormatError) throw error;
         if (attempt % 100 === 0) this.#host.logger.warn({ cause: String(error) }, 'the metadata store does not answer');
         await sleep(this.#host.clock, RETRY_MS);
       }

@@ -1,4 +1,5 @@
 import type { Address } from '../host/network.ts';
+import { FIRST_FORMAT } from '../protocol/formats.ts';
 
 export interface LeaseHolder {
   readonly brokerId: number;
@@ -8,6 +9,8 @@ export interface LeaseHolder {
 }
 
 export interface LeaseBody {
+  /** The cluster's, so that an earlier release neither takes the Lease nor follows its holder. See `formatOf`. */
+  readonly format?: number;
   /** Absent once released. */
   readonly holder?: LeaseHolder;
   /** Wall time of the last renewal. It makes each renewal a change; nobody compares it with a clock. */
@@ -53,6 +56,11 @@ export interface ObjectStore {
   /** A missing object is no error. */
   removeState(name: string): Promise<void>;
   listStates(): Promise<string[]>;
+}
+
+/** The format that an object is stored in. Release 0.1.0 names none in a Lease's body. */
+export function formatOf(body: { readonly format?: number }): number {
+  return body.format ?? FIRST_FORMAT;
 }
 
 export function leaseName(clusterName: string): string {

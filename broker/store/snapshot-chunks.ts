@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { FORMAT } from '../protocol/formats.ts';
 
 /** 512 KiB once in base64. */
 const CHUNK_BYTES = 384 * 1024;
@@ -17,12 +16,15 @@ export interface Chunk {
   readonly data: string;
 }
 
-export function splitSnapshot(version: number, text: string): { reference: SnapshotReference; chunks: Chunk[] } {
+export function splitSnapshot(
+  { format, version }: { format: number; version: number },
+  text: string,
+): { reference: SnapshotReference; chunks: Chunk[] } {
   // The fastest level: a failover waits for this.
   const compressed = gzipSync(text, { level: 1 });
   const chunks: Chunk[] = [];
   for (let at = 0; at < compressed.length; at += CHUNK_BYTES) {
-    chunks.push({ format: FORMAT, data: compressed.toString('base64', at, at + CHUNK_BYTES) });
+    chunks.push({ format, data: compressed.toString('base64', at, at + CHUNK_BYTES) });
   }
   return { reference: { version, checksum: checksumOf(compressed), chunks: chunks.length }, chunks };
 }

@@ -13,12 +13,14 @@ export class TimeFile {
   readonly #host: Pick<Host, 'disk' | 'logger'>;
   readonly #clock: ClusterClock;
   readonly #path: string;
+  readonly #volumeFormat: () => number;
   #written: { atMs: number; earlySpans: KeptTime['earlySpans'] } | undefined;
   #writing: Promise<void> | undefined;
 
-  constructor(host: Pick<Host, 'disk' | 'logger'>, directory: string, clock: ClusterClock) {
+  constructor(host: Pick<Host, 'disk' | 'logger'>, directory: string, clock: ClusterClock, volumeFormat: () => number) {
     this.#host = host;
     this.#clock = clock;
+    this.#volumeFormat = volumeFormat;
     this.#path = `${directory}/${FILE_NAME}`;
   }
 
@@ -42,7 +44,7 @@ export class TimeFile {
     const kept = this.#clock.kept();
     if (kept === undefined || this.#writing !== undefined) return;
     this.#written = { atMs: this.#clock.nowMs(), earlySpans: kept.earlySpans };
-    this.#writing = writeSealed(this.#host.disk, () => this.#path, kept)
+    this.#writing = writeSealed(this.#host.disk, () => this.#path, this.#volumeFormat(), kept)
       .catch((error) => this.#host.logger.warn({ cause: String(error) }, 'cannot keep the time on the volume'))
       .finally(() => {
         this.#writing = undefined;

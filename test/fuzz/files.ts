@@ -135,7 +135,7 @@ export const metadataCopies: Target = async (dice) => {
   writer.load();
   const hashes = [EMPTY_IMAGE.hash];
   for (const [index, records] of CHANGES.entries()) {
-    const commit = encodeCommit(writer.image, { version: index + 1, controllerEpoch: 1, records });
+    const commit = encodeCommit(writer.image, { format: 1, version: index + 1, controllerEpoch: 1, records });
     writer.advance(applyCommit(writer.image, commit), commit);
     hashes.push(writer.image.hash);
   }

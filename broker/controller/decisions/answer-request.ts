@@ -8,6 +8,7 @@ import { changeCredentials, changeQuota, createAcl, declareUser, deleteAcls, del
 import { changeTopic } from './change-topic.ts';
 import { configureBroker, configureTopic } from './configs.ts';
 import { electOnRequest } from './elect-on-request.ts';
+import { upgradeFormat } from './format.ts';
 import { changeLayout, setTopicGoal } from './layout.ts';
 import { Plan } from './plan.ts';
 import { reassign } from './reassignment.ts';
@@ -40,6 +41,7 @@ export function answerRequest(
     reassignPartitions: (item) => reassign(plan, item),
     setTopicGoals: (item) => setTopicGoal(plan, item),
     changeLayout: (item) => changeLayout(plan, config, item),
+    upgradeFormat: (format) => upgradeFormat(plan, config, format),
     mayStop: (brokerId) => accept(mayStop(plan.image, brokerId)),
     createAcls: (item) => createAcl(plan, config, item),
     deleteAcls: (item) => deleteAcls(plan, item),

@@ -1,6 +1,8 @@
 import type { VolumeReport } from '../../controller-api/session-messages.ts';
 import { compareAge, covers, positionOf } from '../../metadata/chain-position.ts';
 import { type ClusterImage, EMPTY_IMAGE, partitionKey, partitionOf } from '../../metadata/image.ts';
+import { expectedBrokerIds } from '../../metadata/layout.ts';
+import { FIRST_FORMAT, NEWEST_FORMAT } from '../../protocol/formats.ts';
 import type { BrokerConfig } from '../../settings/broker-config.ts';
 import { changeBrokers } from './brokers.ts';
 import { Plan } from './plan.ts';
@@ -13,6 +15,9 @@ export interface Witness {
   readonly brokerId: number;
   readonly clusterId: string | null;
   readonly copy: ClusterImage;
+  readonly volumeFormat: number;
+  /** The newest that its release reads. */
+  readonly newestFormat: number;
   readonly logEpochs: VolumeReport['logEpochs'];
 }
 
@@ -30,14 +35,9 @@ function clusterIdOf(head: ClusterImage | undefined, witnesses: readonly Witness
   return head?.clusterId ?? ids.toSorted((a, b) => votes(b) - votes(a))[0];
 }
 
-/** A size in the metadata knows better than the one that this broker was started with. A lone broker may have any id. */
 export function missingWitnesses(head: ClusterImage | undefined, witnesses: Witness[], config: BrokerConfig): number[] {
   const newest = newestCopy(head, ownWitnesses(head, witnesses));
-  const isLone = config['store.type'] === 'file';
-  const expected = isLone ? [config['node.id']] : Array(newest.layout.brokers ?? config['cluster.brokers']).keys();
-  const wanted = new Set([...expected, ...newest.brokers.keys()]);
-  for (const { brokerId } of witnesses) wanted.delete(brokerId);
-  return [...wanted];
+  return expectedBrokerIds(newest, config).filter((id) => !witnesses.some(({ brokerId }) => brokerId === id));
 }
 
 /** Forms a new cluster, or rebuilds one from the newest copy of its metadata, with every epoch above any in use. */
@@ -58,6 +58,9 @@ export function planRebuild(
     undefined,
     above((copy) => copy.version),
   );
+  plan.draft.raiseFormat(
+    knownId === undefined ? formatOfNewCluster(witnesses, ordered) : formatInUse(copies, witnesses),
+  );
   const rebuilds = knownId === undefined ? 0 : Math.max(...copies.map((copy) => copy.rebuilds)) + 1;
   plan.draft.add({ type: 'controller', clusterId: knownId ?? newClusterId, brokerId: controllerId, rebuilds });
   if (knownId !== undefined) {
@@ -77,6 +80,16 @@ export function planRebuild(
     astray.map(({ brokerId }) => ({ type: 'distrust', id: brokerId })),
   );
   return { base, plan, controllerEpoch: above((copy) => copy.controllerEpoch) };
+}
+
+/** The newest that all its brokers are known to read. Of one that has not reported, nothing is known. */
+function formatOfNewCluster(witnesses: readonly Witness[], isAnyMissing: boolean): number {
+  return isAnyMissing ? FIRST_FORMAT : Math.min(NEWEST_FORMAT, ...witnesses.map(({ newestFormat }) => newestFormat));
+}
+
+/** A rebuild neither upgrades nor undoes an upgrade, of which a volume may be the only trace. */
+function formatInUse(copies: readonly ClusterImage[], witnesses: readonly Witness[]): number {
+  return Math.max(...copies.map(({ format }) => format), ...witnesses.map(({ volumeFormat }) => volumeFormat));
 }
 
 function ownWitnesses(head: ClusterImage | undefined, witnesses: readonly Witness[]): Witness[] {

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, open, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { FORMAT, refuseNewerJson } from '../../protocol/formats.ts';
-import type { Bodies, Kind, ObjectStore, Versioned } from '../object-store.ts';
+import { readableFormat, refuseNewerJson } from '../../protocol/formats.ts';
+import { type Bodies, formatOf, type Kind, type ObjectStore, type Versioned } from '../object-store.ts';
 
 const OBJECT_NAME = /^[a-z0-9][a-z0-9.-]{0,229}$/;
 const OBJECT_FILE = /^(lease|state)\..+\.json$/;
@@ -43,7 +43,7 @@ export class FileStore implements ObjectStore {
       if ((await load(kind, path))?.version !== previous?.version) return 'conflict';
       const written = { version: randomUUID(), body };
       // A power cut ends the Lease's holder too, so its renewals need not wait for a disk that logs keep busy.
-      await replaceFile(path, JSON.stringify({ format: FORMAT, ...written }), kind === 'state');
+      await replaceFile(path, JSON.stringify({ format: formatOf(body), ...written }), kind === 'state');
       return written;
     });
   }
@@ -82,8 +82,9 @@ async function load<K extends Kind>(kind: K, path: string): Promise<Versioned<Bo
     if (kind === 'lease') return undefined;
     throw new Error(`${path} is damaged. Remove it, and the brokers rebuild it from their copies.`);
   }
-  if (stored?.format !== FORMAT || typeof stored.version !== 'string' || stored.body === undefined) {
-    throw new Error(`${path} is not in format ${FORMAT}, the one that this release reads.`);
+  readableFormat(path, stored?.format);
+  if (typeof stored?.version !== 'string' || stored.body === undefined) {
+    throw new Error(`${path} lacks its version or its body: it is damaged`);
   }
   return { version: stored.version, body: stored.body };
 }

@@ -1,8 +1,10 @@
 import { createHmac } from 'node:crypto';
 import { JsonEndpoint, type JsonRequest } from '../../http/json-endpoint.ts';
+import { NEWEST_FORMAT, refuseNewerFormat } from '../../protocol/formats.ts';
 import type { Bodies, Kind, ObjectStore, Versioned } from '../object-store.ts';
 
 const TIMEOUT_MS = 3000;
+const ACCEPT = `application/json; format=${NEWEST_FORMAT}`;
 
 /** Derived, so that the cluster's secret itself is never sent. */
 export function storeToken(clusterSecret: string): string {
@@ -41,9 +43,17 @@ export class HttpStore implements ObjectStore {
   }
 
   async #call<Result>(method: JsonRequest['method'], path: string, body?: object): Promise<Result> {
-    const response = await this.#endpoint.call({ method, path, body, token: this.#token, timeoutMs: TIMEOUT_MS });
-    const answer = response.body as { result?: Result; error?: string } | null;
+    const response = await this.#endpoint.call({
+      method,
+      path,
+      body,
+      accept: ACCEPT,
+      token: this.#token,
+      timeoutMs: TIMEOUT_MS,
+    });
+    const answer = response.body as { result?: Result; error?: string; format?: number } | null;
     if (response.status === 200 && answer?.result !== undefined) return answer.result;
+    refuseNewerFormat(`${this.#endpoint.url}${path}`, answer?.format);
     throw new Error(`${method} ${this.#endpoint.url}${path}: ${answer?.error ?? `status ${response.status}`}`);
   }
 }

@@ -1,6 +1,6 @@
 import { formatAddress } from '../../host/network.ts';
-import { FORMAT, refuseNewerFormat } from '../../protocol/formats.ts';
-import type { Bodies, Kind, LeaseBody, LeaseHolder } from '../object-store.ts';
+import { FIRST_FORMAT, refuseNewerFormat } from '../../protocol/formats.ts';
+import { type Bodies, formatOf, type Kind, type LeaseBody, type LeaseHolder } from '../object-store.ts';
 
 export const CLUSTER_LABEL = 'tidemark.dev/cluster';
 
@@ -67,7 +67,7 @@ function encodeLease(body: LeaseBody, metadata: ObjectMeta, clusterName: string)
   const { holder } = body;
   const annotations = {
     ...metadata.annotations,
-    [LEASE_FORMAT]: String(FORMAT),
+    [LEASE_FORMAT]: String(formatOf(body)),
     [INCARNATION]: holder?.incarnation,
     [PEER_ADDRESS]: holder && formatAddress(holder.peerAddress),
     [PEER_TLS]: holder?.peerAddress.tls ? 'true' : undefined,
@@ -85,11 +85,13 @@ function encodeLease(body: LeaseBody, metadata: ObjectMeta, clusterName: string)
 }
 
 function decodeLease(lease: KubernetesObject, clusterName: string): LeaseBody {
+  const format = Number(lease.metadata.annotations?.[LEASE_FORMAT]) || FIRST_FORMAT;
   // Its holder might not be recognised, and the Lease taken for released.
-  refuseNewerFormat(`Lease ${lease.metadata.name}`, Number(lease.metadata.annotations?.[LEASE_FORMAT]));
+  refuseNewerFormat(`Lease ${lease.metadata.name}`, format);
   const holder = holderOf(lease, clusterName);
   const takenFrom = lease.metadata.annotations?.[TAKEN_FROM];
   return {
+    format,
     ...(holder && { holder }),
     renewedAtMs: Date.parse(lease.spec?.renewTime ?? '') || 0,
     transitions: lease.spec?.leaseTransitions ?? 0,

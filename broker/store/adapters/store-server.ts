@@ -3,7 +3,8 @@ import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { carriesToken } from '../../http/bearer-token.ts';
 import { readJson } from '../../http/json-endpoint.ts';
-import type { Kind, ObjectStore } from '../object-store.ts';
+import { FIRST_FORMAT, NewerFormatError } from '../../protocol/formats.ts';
+import { formatOf, type Kind, type ObjectStore } from '../object-store.ts';
 import { storeToken } from './http-store.ts';
 
 const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
@@ -15,7 +16,7 @@ export interface StoreServer {
   close(): void;
 }
 
-type Answer = readonly [status: number, body: { result: unknown } | { error: string }];
+type Answer = readonly [status: number, body: { result: unknown } | { error: string; format?: number }];
 
 /** Offers a store on a free loopback port, to `HttpStore`s that know the cluster's secret. */
 export async function serveStore(store: ObjectStore, clusterSecret: string): Promise<StoreServer> {
@@ -40,7 +41,7 @@ async function answer(store: ObjectStore, request: IncomingMessage): Promise<Ans
   if (method === 'GET' && url === '/state') return [200, { result: await store.listStates() }];
   const [, kind, name] = (OBJECT_PATH.exec(url) ?? []) as [string?, Kind?, string?];
   if (kind === undefined || name === undefined) return [404, { error: 'no such route' }];
-  if (method === 'GET') return [200, { result: (await store.read(kind, name)) ?? null }];
+  if (method === 'GET') return read(store, kind, name, request.headers.accept);
   if (method === 'DELETE' && kind === 'state') {
     await store.removeState(name);
     return [200, { result: null }];
@@ -50,4 +51,14 @@ async function answer(store: ObjectStore, request: IncomingMessage): Promise<Ans
   if (typeof put?.body !== 'object') return [400, { error: 'a write needs a body' }];
   const previous = put.previousVersion === undefined ? undefined : { version: put.previousVersion, body: {} };
   return [200, { result: await store.write(kind, name, put.body, previous) }];
+}
+
+/** Release 0.1.0 names no format that it accepts, and checks none in a Lease that it gets this way. So the server does. */
+async function read(store: ObjectStore, kind: Kind, name: string, accept = ''): Promise<Answer> {
+  const found = await store.read(kind, name);
+  if (found === undefined) return [200, { result: null }];
+  const format = formatOf(found.body);
+  const newestRead = Number(/\bformat=(\d+)/.exec(accept)?.[1] ?? FIRST_FORMAT);
+  if (format <= newestRead) return [200, { result: found }];
+  return [406, { error: new NewerFormatError(`The ${kind} ${name}`, `format ${format}`, newestRead).message, format }];
 }

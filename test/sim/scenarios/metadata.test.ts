@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ControllerLink } from '../../../broker/membership/controller-link.ts';
-import { FORMAT } from '../../../broker/protocol/formats.ts';
+import { NEWEST_FORMAT } from '../../../broker/protocol/formats.ts';
 import { LOG_DIRECTORY } from '../../world/machine.ts';
 import { Scene } from './scene.ts';
 
@@ -63,13 +63,17 @@ test('a rebuild waits for every broker, or for an order', async () => {
 test("a controller that cannot read a later release's copy neither crashes nor rebuilds without it", async () => {
   const scene = await sceneWithData();
   const { world } = scene;
-  expect([...world.image.brokers.values()].map(({ newestFormat }) => newestFormat)).toEqual([FORMAT, FORMAT, FORMAT]);
+  expect([...world.image.brokers.values()].map(({ newestFormat }) => newestFormat)).toEqual([
+    NEWEST_FORMAT,
+    NEWEST_FORMAT,
+    NEWEST_FORMAT,
+  ]);
   const { send } = ControllerLink.prototype;
   let reports = 0;
   const later = vi.spyOn(ControllerLink.prototype, 'send').mockImplementation(function (message) {
     if (message.type !== 'report') return send.call(this, message);
     reports++;
-    return send.call(this, { ...message, snapshot: `{"format":${FORMAT + 1}}` });
+    return send.call(this, { ...message, snapshot: `{"format":${NEWEST_FORMAT + 1}}` });
   });
   onTestFinished(() => later.mockRestore());
   world.api.restore();

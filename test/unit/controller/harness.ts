@@ -43,7 +43,7 @@ export class Decisions {
     const plan = new Plan(this.image, this.#logEnds);
     const result = decide(plan);
     const commit = { version: plan.version, controllerEpoch: 1, id: '', records: plan.finish() };
-    this.image = applyCommit(this.image, encodeCommit(this.image, commit));
+    this.image = applyCommit(this.image, encodeCommit(this.image, { format: plan.image.format, ...commit }));
     expect(this.image.topics).toEqual(plan.image.topics);
     return result;
   }

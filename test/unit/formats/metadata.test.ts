@@ -13,10 +13,11 @@ import { RESOURCES } from '../../../broker/store/adapters/kubernetes-objects.ts'
 import { MetadataStore } from '../../../broker/store/metadata-store.ts';
 import { contentsOf, quiet } from './contents.ts';
 
-const NEWER = 'has format 2, but this release reads only up to 1';
+const NEWER = 'has format 3, but this release reads only up to 2';
 const TOPIC = { type: 'topic', id: 't', name: 'orders', config: {} };
 
-const commitOf = (...records) => encodeCommit(EMPTY_IMAGE, { version: 1, controllerEpoch: 1, id: 'id', records });
+const commitOf = (...records) =>
+  encodeCommit(EMPTY_IMAGE, { format: 1, version: 1, controllerEpoch: 1, id: 'id', records });
 
 async function stored() {
   const folder = mkdtempSync(join(tmpdir(), 'tidemark-formats-'));
@@ -39,7 +40,7 @@ test('a later head is refused, also if it appears after the store was found empt
   const { open, put, refuses } = await stored();
   const early = open();
   expect(await early.load()).toBeUndefined();
-  await put('events', () => ({ format: 2 }));
+  await put('events', () => ({ format: 3 }));
   const commit = commitOf(TOPIC);
   await refuses(() => open().load(), `ClusterState events ${NEWER}`);
   await refuses(() => early.verify(), `ClusterState events ${NEWER}`);
@@ -51,12 +52,12 @@ test('a later chunk is not taken for one that fails its checksum', async () => {
   const commit = commitOf({ ...TOPIC, config: { padding: 'x'.repeat(40_000) } });
   await open().commit('', commit, applyCommit(EMPTY_IMAGE, commit));
   const chunk = (await objects.listStates()).find((name) => name !== 'events') as string;
-  await put(chunk, () => ({ format: 2, otherData: '' }));
+  await put(chunk, () => ({ format: 3, otherData: '' }));
   await refuses(() => open().load(), `ClusterState ${chunk} ${NEWER}`);
 });
 
 test.each([
-  ['{"format":2,"all":"else differs"}', NEWER],
+  ['{"format":3,"all":"else differs"}', NEWER],
   [commitOf({ type: 'token' }), 'has a record of type "token"'],
   [commitOf({ ...TOPIC, tier: 'cold' }), 'has a topic record with "tier"'],
   [
@@ -94,7 +95,7 @@ test('a change to one setting does not drop another that this release does not k
 test.each(['state', 'lease'] as const)('a later %s file keeps a local store from opening or writing', async (kind) => {
   const { folder, objects, refuses } = await stored();
   const path = join(folder, `${kind}.events.json`);
-  writeFileSync(path, '{"format":2}\nand no JSON');
+  writeFileSync(path, '{"format":3}\nand no JSON');
   await refuses(() => FileStore.open(folder), `${path} ${NEWER}`);
   await refuses(() => objects.write(kind, 'events', {}, undefined), `${path} ${NEWER}`);
 });
@@ -102,6 +103,6 @@ test.each(['state', 'lease'] as const)('a later %s file keeps a local store from
 test('a Lease names its format, and a later one is not taken for released', () => {
   const body = { renewedAtMs: 0, transitions: 0, offered: false };
   expect(RESOURCES.lease.encode(body, {}, 'events').metadata.annotations?.['tidemark.dev/format']).toBe('1');
-  const metadata = { name: 'events-controller', annotations: { 'tidemark.dev/format': '2' } };
+  const metadata = { name: 'events-controller', annotations: { 'tidemark.dev/format': '3' } };
   expect(() => RESOURCES.lease.decode({ metadata }, 'events')).toThrow(`Lease events-controller ${NEWER}`);
 });

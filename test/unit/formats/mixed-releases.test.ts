@@ -16,7 +16,7 @@ import { SimulatedProcess } from '../../world/scheduler.ts';
 import { World } from '../../world/world.ts';
 import { contentsOf, quiet } from './contents.ts';
 
-const NEWER = 'has format 2, but this release reads only up to 1';
+const NEWER = 'has format 3, but this release reads only up to 2';
 const LATER = { brokerId: 1, incarnation: 'later', peerAddress: { host: 'later', port: 9091 } };
 const LEASE = 'tidemark-controller';
 const MISMATCH = 'the peer speaks protocol versions 2 to 3, and this release 1 to 1';
@@ -133,9 +133,9 @@ test('an unknown call is answered, and a link for an unknown purpose is closed',
 
 test('the controller records the formats of both releases, and outlives unknown messages and requests', async () => {
   const pair = await running();
-  const { channel, until } = await pair.openSession(2);
+  const { channel, until } = await pair.openSession(3);
   await pair.world.until('it is not registered', () => pair.world.image.brokers.has(1));
-  expect([...pair.world.image.brokers.values()].map(({ newestFormat }) => newestFormat)).toEqual([1, 2]);
+  expect([...pair.world.image.brokers.values()].map(({ newestFormat }) => newestFormat)).toEqual([2, 3]);
   channel.send({ type: 'later' });
   channel.send({ type: 'request', id: 1, name: 'later', items: [null], validateOnly: false });
   expect(await until('response')).toMatchObject({ outcomes: [{ errorCode: ErrorCode.UNSUPPORTED_VERSION }] });
@@ -146,7 +146,7 @@ test.each(['snapshot', 'commit'])('a broker that is sent a later %s serves nothi
   const onSession = (link: Link) => {
     const channel = channelOver(link);
     channel.attach({ onMessage() {}, onClose() {} });
-    for (const message of [{ type: 'later' }, { type, text: '{"format":2}' }, { type: 'welcome' }])
+    for (const message of [{ type: 'later' }, { type, text: '{"format":3}' }, { type: 'welcome' }])
       channel.send(message);
   };
   await pair.done(pair.peers.listen(LATER.peerAddress, onSession));
@@ -161,9 +161,9 @@ test.each(['snapshot', 'commit'])('a broker that is sent a later %s serves nothi
 test('a controller does not rebuild the metadata over a later copy', async () => {
   const pair = new Pair(2);
   pair.machine.start();
-  const { channel, until } = await pair.openSession(2);
+  const { channel, until } = await pair.openSession(3);
   await until('sendReport');
-  channel.send({ type: 'report', snapshot: '{"format":2}', logEpochs: [] });
+  channel.send({ type: 'report', snapshot: '{"format":3}', logEpochs: [] });
   await until('resigned');
   await pair.untilLogged(NEWER);
   await pair.world.run(30_000);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { MetadataCopy } from '../../../broker/membership/metadata-copy.ts';
-import { readVolumeCluster } from '../../../broker/membership/volume-identity.ts';
+import { VolumeIdentity } from '../../../broker/membership/volume-identity.ts';
 import { applyCommit, encodeCommit } from '../../../broker/metadata/commits.ts';
 import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
 import { BatchFlag, stampBatch } from '../../../broker/protocol/records/batch-header.ts';
@@ -17,8 +17,8 @@ async function filled(): Promise<Bench> {
 }
 
 test.each([
-  [`${FOLDER}/log.checkpoint`, '{"format":2, and no checksum', 'format 2, but this release reads only up to 1'],
-  ['/logs/.clean-shutdown', '{"format":2, and no checksum', 'format 2, but this release reads only up to 1'],
+  [`${FOLDER}/log.checkpoint`, '{"format":3, and no checksum', 'format 3, but this release reads only up to 2'],
+  ['/logs/.clean-shutdown', '{"format":3, and no checksum', 'format 3, but this release reads only up to 2'],
   [`${FOLDER}/partition.metadata`, 'version: 1', 'version 1, but this release reads only up to 0'],
 ])('a later %s stops the start, and nothing on the volume changes', async (path, start, complaint) => {
   const bench = await filled();
@@ -59,9 +59,9 @@ test('a marker of a later version is not passed over', async () => {
 
 test('a volume of a later format is named as such, whatever else it lacks', () => {
   const { disk } = new Bench();
-  overwrite(disk, '/logs/meta.properties', 'tidemark.format=2\n');
-  expect(() => readVolumeCluster(disk, '/logs', 0)).toThrow(
-    '/logs/meta.properties has format 2, but this release reads only up to 1',
+  overwrite(disk, '/logs/meta.properties', 'tidemark.format=3\n');
+  expect(() => new VolumeIdentity(disk, '/logs', 0).load()).toThrow(
+    '/logs/meta.properties has format 3, but this release reads only up to 2',
   );
 });
 
@@ -71,16 +71,16 @@ test.each(['snapshot', 'commit'])("a later %s in the metadata's copy is not take
   const copy = new MetadataCopy(host, '/logs');
   copy.load();
   for (const version of [1, 2]) {
-    const commit = encodeCommit(copy.image, { version, controllerEpoch: 1, id: 'id', records: [] });
+    const commit = encodeCommit(copy.image, { format: 1, version, controllerEpoch: 1, id: 'id', records: [] });
     copy.advance(applyCommit(copy.image, commit), commit);
   }
   await bench.done(copy.close());
   const path = '/logs/.metadata/1.copy';
   const content = bench.disk.readFile(path) as Buffer;
-  overwrite(bench.disk, path, '{"format":2', content[entry === 'snapshot' ? 'indexOf' : 'lastIndexOf']('{"format":1'));
+  overwrite(bench.disk, path, '{"format":3', content[entry === 'snapshot' ? 'indexOf' : 'lastIndexOf']('{"format":1'));
   const before = contentsOf(bench.disk, '/logs');
   expect(() => new MetadataCopy(host, '/logs').load()).toThrow(
-    `${path} has format 2, but this release reads only up to 1`,
+    `${path} has format 3, but this release reads only up to 2`,
   );
   expect(contentsOf(bench.disk, '/logs')).toEqual(before);
 });

@@ -39,7 +39,7 @@ test('a checkpoint that gives a segment offsets and no bytes is not believed', a
     const path = `${FOLDER}/log.checkpoint`;
     const { segments, ...rest } = readSealed(bench.disk, path) as Checkpoint;
     const forged = { ...rest, segments: segments.with(0, { ...segments[0], sizeBytes: 0 }) };
-    return bench.done(writeSealed(bench.disk, () => path, forged));
+    return bench.done(writeSealed(bench.disk, () => path, 1, forged));
   });
   expect(bench.messages).toContain('a log does not match its checkpoint, and is read in full');
   expect(await bench.records()).toHaveLength(30);

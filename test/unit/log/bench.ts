@@ -1,6 +1,7 @@
 import type { Wanted } from '../../../broker/log/damage/copies.ts';
 import type { Log, LogConfig, LogStore } from '../../../broker/log/log.ts';
 import { openLogStore } from '../../../broker/log/log-directory.ts';
+import { NEWEST_FORMAT } from '../../../broker/protocol/formats.ts';
 import { nextOffsetOf } from '../../../broker/protocol/records/batch-header.ts';
 import { judgeRepair } from '../../../broker/replication/repair-verdict.ts';
 import { batchOf, type ReadRecord, recordsOf, splitBatches } from '../../support/batches.ts';
@@ -33,6 +34,7 @@ export class Bench {
   readonly causes: string[] = [];
   readonly failures: string[] = [];
   readonly options = {
+    format: () => NEWEST_FORMAT,
     maxOpenFiles: 8,
     reservedBytes: 0,
     scrubBytesPerSecond: 0,
