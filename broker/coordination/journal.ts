@@ -1,5 +1,5 @@
 import type { Clock } from '../host/clock.ts';
-import { hasEndedSince } from '../log/transaction-gate.ts';
+import { hasEndedSince } from '../log/producers/transaction-gate.ts';
 import { ErrorCode } from '../protocol/error-codes.ts';
 import { buildBatch, type NewRecord } from '../protocol/records/batch-builder.ts';
 import { BatchFlag } from '../protocol/records/batch-header.ts';

@@ -1,7 +1,7 @@
 import type { Clock } from '../host/clock.ts';
 import type { FileSlice } from '../host/disk.ts';
-import { abortedTest } from '../log/aborted-lookup.ts';
 import type { Log } from '../log/log.ts';
+import { abortedTest } from '../log/reading/aborted-lookup.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import {
   BatchFlag,

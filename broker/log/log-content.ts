@@ -1,11 +1,11 @@
 import { baseOffsetOf, leaderEpochOf } from '../protocol/records/batch-header.ts';
 import { hidesExpired } from '../protocol/records/filler.ts';
-import type { Checkpoint } from './checkpoint.ts';
 import { NEVER_CLEANED } from './compaction/cleaning-state.ts';
 import { LeaderEpochs } from './leader-epochs.ts';
-import { ProducerStates } from './producer-states.ts';
-import type { RecoveryCause } from './recovery.ts';
-import type { DamagedRange, Segment } from './segment.ts';
+import { ProducerStates } from './producers/producer-states.ts';
+import type { Checkpoint } from './recovery/checkpoint.ts';
+import type { RecoveryCause } from './recovery/recovery.ts';
+import type { DamagedRange, Segment } from './segments/segment.ts';
 
 /** A recovery that met damage. It knows nothing of the producers, markers and epochs in there, so it must run again. */
 export interface UnfinishedRecovery {

@@ -1,4 +1,4 @@
-import { DamageError } from './batch-scan.ts';
+import { DamageError } from './segments/batch-scan.ts';
 
 /** Runs a log's work on the disk. The first error fails the log, after which nothing more runs. */
 export class LogTasks {

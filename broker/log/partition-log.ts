@@ -2,15 +2,12 @@ import type { FileSlice } from '../host/disk.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../protocol/error-codes.ts';
 import { maxTimestampOf, producerIdOf, stampBatch } from '../protocol/records/batch-header.ts';
 import { buildMarker, type Ending } from '../protocol/records/marker.ts';
-import { DamageError } from './batch-scan.ts';
-import { Checkpointer } from './checkpointer.ts';
 import { compactIfDue } from './compaction/pass.ts';
 import type { CopyAnswer, CopyQuestion, CopySource, Soundness } from './damage/copies.ts';
 import { LogDamage } from './damage/log-damage.ts';
 import { recordLoss } from './damage/losses.ts';
-import { isOutOfSpace, unlessOutOfSpace } from './disk-space.ts';
-import type { Doubt } from './epoch-check.ts';
-import { checkFetchedBatches } from './fetched-batches.ts';
+import { isOutOfSpace, unlessOutOfSpace } from './files/disk-space.ts';
+import type { LogFiles } from './files/log-files.ts';
 import type {
   Appended,
   EpochEnd,
@@ -24,17 +21,20 @@ import type {
   TimestampedOffset,
 } from './log.ts';
 import type { LogContent } from './log-content.ts';
-import type { LogFiles } from './log-files.ts';
-import { LogReader } from './log-reader.ts';
 import { LogTasks } from './log-tasks.ts';
-import type { ProducerStates } from './producer-states.ts';
-import type { RecoveryCause } from './recovery.ts';
-import { retainedFrom } from './retention.ts';
-import { offsetAtTime, offsetOfMaxTimestamp } from './time-lookup.ts';
-import { type Cut, resetLog, truncateLog } from './truncation.ts';
-import { uncacheAllBut } from './uncache.ts';
-import type { BusyLog } from './write-behind.ts';
-import { writeBatches } from './writing.ts';
+import type { ProducerStates } from './producers/producer-states.ts';
+import { LogReader } from './reading/local-reader.ts';
+import { offsetAtTime, offsetOfMaxTimestamp } from './reading/time-lookup.ts';
+import { Checkpointer } from './recovery/checkpointer.ts';
+import type { Doubt } from './recovery/epoch-check.ts';
+import type { RecoveryCause } from './recovery/recovery.ts';
+import { DamageError } from './segments/batch-scan.ts';
+import { retainedFrom } from './upkeep/retention.ts';
+import { uncacheAllBut } from './upkeep/uncache.ts';
+import type { BusyLog } from './upkeep/write-behind.ts';
+import { checkFetchedBatches } from './writing/fetched-batches.ts';
+import { type Cut, resetLog, truncateLog } from './writing/truncation.ts';
+import { writeBatches } from './writing/write-batches.ts';
 
 /** Until its topic's settings are known, a log keeps everything. */
 const KEEP_ALL: LogConfig = {

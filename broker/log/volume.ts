@@ -1,12 +1,12 @@
 import type { Host } from '../host/host.ts';
-import type { Scanner } from './batch-scan.ts';
-import type { CheckpointRounds } from './checkpoint-rounds.ts';
-import type { DiskSpace } from './disk-space.ts';
-import type { OpenFiles } from './open-files.ts';
+import type { DiskSpace } from './files/disk-space.ts';
+import type { OpenFiles } from './files/open-files.ts';
 import type { Pace } from './pace.ts';
-import type { ProducerBudget } from './producer-budget.ts';
-import type { CacheAge } from './warm-ranges.ts';
-import type { WriteBehind } from './write-behind.ts';
+import type { ProducerBudget } from './producers/producer-budget.ts';
+import type { CheckpointRounds } from './recovery/checkpoint-rounds.ts';
+import type { Scanner } from './segments/batch-scan.ts';
+import type { CacheAge } from './segments/warm-ranges.ts';
+import type { WriteBehind } from './upkeep/write-behind.ts';
 
 /** What all logs on a volume share. */
 export interface Volume {

@@ -1,7 +1,7 @@
 // A replica that begins to copy after retention has run cannot learn from the batches what producers wrote before.
 // Without that it would store a retry twice, or let a fenced producer write, once it leads.
 import type { LogStore, ProducerState } from '../log/log.ts';
-import { stateBefore } from '../log/producer-states.ts';
+import { stateBefore } from '../log/producers/producer-states.ts';
 import type { PartitionId } from '../metadata/image.ts';
 import { type Callee, isUnknownCall, type PeerCall, type PeerCalls } from '../peer/calls.ts';
 

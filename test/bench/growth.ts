@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CHECKPOINT_FILE } from '../../broker/log/file-names.ts';
+import { CHECKPOINT_FILE } from '../../broker/log/files/file-names.ts';
 import { cpuSeconds, openFiles, residentMegabytes } from './processes.ts';
 import { type Bench, REPLICATED, secondsFor, startTidemark, type Tidemark, using, withTopic } from './systems.ts';
 import { newTable, note, type Row, type Table } from './table.ts';

@@ -1,7 +1,7 @@
 import { lstat, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SetAsideFile, SetAsideOnVolume } from '../../../admin-api/contract.ts';
-import { ASIDE_PREFIX, DAMAGED_SUFFIX, parseLostFileName } from '../../log/file-names.ts';
+import { ASIDE_PREFIX, DAMAGED_SUFFIX, parseLostFileName } from '../../log/files/file-names.ts';
 
 /** For each kind, so that many damaged files cannot crowd out a loss. */
 export const MAX_LISTED_FILES = 5000;

@@ -1,6 +1,6 @@
 import type { FramePart } from '../../host/network.ts';
-import { holdsNoRecord } from '../../log/empty-batches.ts';
 import type { ReadWithAborted } from '../../log/log.ts';
+import { holdsNoRecord } from '../../log/reading/empty-batches.ts';
 import { awaitLoads } from './cold-wait.ts';
 import { readMessageSets } from './down-convert.ts';
 import { type FetchClient, type FetchPosition, positionOf } from './fetch-position.ts';

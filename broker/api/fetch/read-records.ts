@@ -1,5 +1,5 @@
-import { holdsNoRecord } from '../../log/empty-batches.ts';
 import type { ReadWithAborted } from '../../log/log.ts';
+import { holdsNoRecord } from '../../log/reading/empty-batches.ts';
 import type { FetchPosition } from './fetch-position.ts';
 
 /** Each holds a file open until it is sent. */

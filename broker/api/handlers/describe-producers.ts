@@ -1,4 +1,4 @@
-import { lastSequenceOf } from '../../log/producer-states.ts';
+import { lastSequenceOf } from '../../log/producers/producer-states.ts';
 import { topicNamed } from '../../metadata/image.ts';
 import { DescribeProducers } from '../../protocol/messages/describe-producers.ts';
 import { describeProducersAccess } from '../access/record-rules.ts';

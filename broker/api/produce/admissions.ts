@@ -1,4 +1,4 @@
-import { hasEndedSince, hasOpenTransaction } from '../../log/transaction-gate.ts';
+import { hasEndedSince, hasOpenTransaction } from '../../log/producers/transaction-gate.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import {
   BatchFlag,

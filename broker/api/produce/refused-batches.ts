@@ -1,6 +1,6 @@
 import type { Clock } from '../../host/clock.ts';
 import type { Log } from '../../log/log.ts';
-import { lastSequenceOf } from '../../log/producer-states.ts';
+import { lastSequenceOf } from '../../log/producers/producer-states.ts';
 import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import {
   BATCH_HEADER_BYTES,

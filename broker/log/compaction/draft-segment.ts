@@ -7,7 +7,7 @@ import {
   nextOffsetOf,
 } from '../../protocol/records/batch-header.ts';
 import { buildFiller, flagExpiry, hidesExpired, hidesMarker } from '../../protocol/records/filler.ts';
-import { Segment } from '../segment.ts';
+import { Segment } from '../segments/segment.ts';
 import type { LogHome } from '../volume.ts';
 import { Scratch } from './scratch.ts';
 

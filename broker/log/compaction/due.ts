@@ -1,8 +1,8 @@
 import type { Clock } from '../../host/clock.ts';
 import type { LogConfig } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
-import type { Segment } from '../segment.ts';
-import { MAX_SEGMENT_OFFSETS } from '../writing.ts';
+import type { Segment } from '../segments/segment.ts';
+import { MAX_SEGMENT_OFFSETS } from '../writing/write-batches.ts';
 
 /** The segments that a pass should rewrite now, from the log's first on. None if a pass is not worth its work. */
 export function segmentsToCompact(content: LogContent, config: LogConfig, clock: Clock, horizon: number): Segment[] {

@@ -3,7 +3,7 @@
 import { baseOffsetOf, batchBytesOf, nextOffsetOf } from '../../protocol/records/batch-header.ts';
 import { hidesExpired, isFiller, spanFiller } from '../../protocol/records/filler.ts';
 import type { LogContent } from '../log-content.ts';
-import { scanUpToDamage } from '../segment-scan.ts';
+import { scanUpToDamage } from '../segments/segment-scan.ts';
 
 const COPY_BYTES = 1024 * 1024;
 

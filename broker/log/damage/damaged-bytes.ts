@@ -16,8 +16,8 @@ import {
   stampBatch,
 } from '../../protocol/records/batch-header.ts';
 import { MARKER_BYTES } from '../../protocol/records/marker.ts';
-import { readAroundBadPages } from '../bad-pages.ts';
-import type { Boundary, DamagedRange, Segment } from '../segment.ts';
+import { readAroundBadPages } from '../files/bad-pages.ts';
+import type { Boundary, DamagedRange, Segment } from '../segments/segment.ts';
 
 /** A range up to this size is held in memory while it is repaired. */
 export const SMALL_RANGE_BYTES = 16 * 1024 * 1024;

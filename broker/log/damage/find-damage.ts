@@ -9,12 +9,12 @@ import {
   nextOffsetOf,
   recordCountOf,
 } from '../../protocol/records/batch-header.ts';
-import { readAroundBadPages } from '../bad-pages.ts';
-import { isPlausibleHeader, type Scanner } from '../batch-scan.ts';
+import { readAroundBadPages } from '../files/bad-pages.ts';
+import type { PooledFile } from '../files/open-files.ts';
 import type { LeaderEpochs } from '../leader-epochs.ts';
-import type { PooledFile } from '../open-files.ts';
-import type { Boundary, DamagedRange, Segment } from '../segment.ts';
-import { MAX_SEGMENT_OFFSETS } from '../writing.ts';
+import { isPlausibleHeader, type Scanner } from '../segments/batch-scan.ts';
+import type { Boundary, DamagedRange, Segment } from '../segments/segment.ts';
+import { MAX_SEGMENT_OFFSETS } from '../writing/write-batches.ts';
 
 const SEARCH_STEP_BYTES = 64 * 1024;
 /** A run of batches that is longer than this is no record's value. */

@@ -1,8 +1,8 @@
 import { sleep } from '../../host/clock.ts';
-import { DamageError, KnownDamageError } from '../batch-scan.ts';
 import type { OffsetRange } from '../log.ts';
-import type { DamagedRange, Segment } from '../segment.ts';
-import { checkSegment } from '../segment-scan.ts';
+import { DamageError, KnownDamageError } from '../segments/batch-scan.ts';
+import type { DamagedRange, Segment } from '../segments/segment.ts';
+import { checkSegment } from '../segments/segment-scan.ts';
 import { answerCopy, type CopyAnswer, type CopyQuestion, type CopySource, type Soundness } from './copies.ts';
 import { surveySegment } from './find-damage.ts';
 import { type RepairedLog, SegmentRepair } from './segment-repair.ts';

@@ -1,13 +1,13 @@
 import { stampBatch } from '../../protocol/records/batch-header.ts';
 import { buildFiller, flagExpiry } from '../../protocol/records/filler.ts';
 import { buildMarker } from '../../protocol/records/marker.ts';
-import { AbortedIndex } from '../aborted-index.ts';
-import { endOfCheckpoint } from '../checkpoint.ts';
-import { lostFileName } from '../file-names.ts';
+import { lostFileName } from '../files/file-names.ts';
+import type { LogFiles } from '../files/log-files.ts';
 import type { AbortedTransaction, OffsetRange } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
-import type { LogFiles } from '../log-files.ts';
-import type { DamagedRange, Segment } from '../segment.ts';
+import { endOfCheckpoint } from '../recovery/checkpoint.ts';
+import { AbortedIndex } from '../segments/aborted-index.ts';
+import type { DamagedRange, Segment } from '../segments/segment.ts';
 import { LostMarkers, type TransactionRecord } from './lost-markers.ts';
 import type { Hole } from './range-pieces.ts';
 

@@ -6,10 +6,10 @@ import {
   producerIdOf,
 } from '../../protocol/records/batch-header.ts';
 import { type Marker, readMarker } from '../../protocol/records/marker.ts';
-import { KnownDamageError, type Visit } from '../batch-scan.ts';
 import type { AbortedTransaction, OffsetRange, ProducerState } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
-import { scanUpToDamage } from '../segment-scan.ts';
+import { KnownDamageError, type Visit } from '../segments/batch-scan.ts';
+import { scanUpToDamage } from '../segments/segment-scan.ts';
 
 /** How far to either side of a loss the log is read for transactions that cross it. */
 const MAX_SEARCH_BYTES = 2 * 1024 ** 3;

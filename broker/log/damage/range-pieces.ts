@@ -6,11 +6,11 @@ import {
   leaderEpochOf,
   nextOffsetOf,
 } from '../../protocol/records/batch-header.ts';
-import { vouchedOffsetOf } from '../checkpoint.ts';
-import { checkFetchedBatches } from '../fetched-batches.ts';
 import type { OffsetRange } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
-import type { DamagedRange, Segment } from '../segment.ts';
+import { vouchedOffsetOf } from '../recovery/checkpoint.ts';
+import type { DamagedRange, Segment } from '../segments/segment.ts';
+import { checkFetchedBatches } from '../writing/fetched-batches.ts';
 import { type CopySource, compactedOf, type RepairVerdict, type Wanted } from './copies.ts';
 import { bytesIn, doubtNeighbours, looksTorn, mayHoldMarker, readDamaged, restoreBatch } from './damaged-bytes.ts';
 

@@ -6,19 +6,19 @@ import {
   recordCountOf,
 } from '../../protocol/records/batch-header.ts';
 import { standsForLoss } from '../../protocol/records/filler.ts';
-import type { Checkpointer } from '../checkpointer.ts';
 import { cleaningCutTo } from '../compaction/cleaning-state.ts';
 import { DraftSegment } from '../compaction/draft-segment.ts';
-import { isOutOfSpace } from '../disk-space.ts';
-import { REPAIR_FILE } from '../file-names.ts';
+import { isOutOfSpace } from '../files/disk-space.ts';
+import { REPAIR_FILE } from '../files/file-names.ts';
+import type { LogFiles } from '../files/log-files.ts';
 import type { LogConfig } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
-import type { LogFiles } from '../log-files.ts';
 import type { LogTasks } from '../log-tasks.ts';
-import { replaceSegments } from '../replace-segments.ts';
-import type { DamagedRange, Segment } from '../segment.ts';
-import { scanSegment } from '../segment-scan.ts';
-import { rollIfThereIsSpace } from '../writing.ts';
+import type { Checkpointer } from '../recovery/checkpointer.ts';
+import type { DamagedRange, Segment } from '../segments/segment.ts';
+import { scanSegment } from '../segments/segment-scan.ts';
+import { replaceSegments } from '../writing/replace-segments.ts';
+import { rollIfThereIsSpace } from '../writing/write-batches.ts';
 import type { CopySource } from './copies.ts';
 import { bytesIn, SMALL_RANGE_BYTES } from './damaged-bytes.ts';
 import { Losses } from './losses.ts';

@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { METRICS } from '../../../broker/admin/metrics/catalogue.ts';
-import { lostFileName, segmentFileName } from '../../../broker/log/file-names.ts';
+import { lostFileName, segmentFileName } from '../../../broker/log/files/file-names.ts';
 import { ALERTS } from '../../../monitoring/alerts.ts';
 import { DASHBOARDS } from '../../../monitoring/dashboards.ts';
 import { readCluster } from '../../../operator/metrics/cluster-figures.ts';

@@ -16,7 +16,7 @@ export const BROKEN_CLOCK_RULES = {
     broken: 'earliestMs: highMs',
   },
   'segments-go-while-the-time-is-in-doubt': {
-    file: 'log/retention.ts',
+    file: 'log/upkeep/retention.ts',
     sound: 'heldMs > retentionMs',
     broken: 'false',
   },

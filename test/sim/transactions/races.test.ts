@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { hasEndedSince } from '../../../broker/log/transaction-gate.ts';
+import { hasEndedSince } from '../../../broker/log/producers/transaction-gate.ts';
 import { type PartitionState, topicNamed } from '../../../broker/metadata/image.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { BatchFlag } from '../../../broker/protocol/records/batch-header.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readSealed, writeSealed } from '../../../broker/files/sealed-file.ts';
-import type { Checkpoint } from '../../../broker/log/checkpoint.ts';
+import type { Checkpoint } from '../../../broker/log/recovery/checkpoint.ts';
 import { Draft } from '../../../broker/metadata/draft.ts';
 import { EMPTY_IMAGE } from '../../../broker/metadata/image.ts';
 import { fuzz } from '../../fuzz/fuzz.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseLostFileName } from '../../../broker/log/file-names.ts';
+import { parseLostFileName } from '../../../broker/log/files/file-names.ts';
 import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
 import { BatchField, baseOffsetOf, nextOffsetOf, stampBatch } from '../../../broker/protocol/records/batch-header.ts';
 import { batchOf, splitBatches } from '../../support/batches.ts';

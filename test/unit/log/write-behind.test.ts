@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readSealed } from '../../../broker/files/sealed-file.ts';
-import type { Checkpoint } from '../../../broker/log/checkpoint.ts';
+import type { Checkpoint } from '../../../broker/log/recovery/checkpoint.ts';
 import { stampBatch } from '../../../broker/protocol/records/batch-header.ts';
 import { batchOf } from '../../support/batches.ts';
 import { Bench, FOLDER } from './bench.ts';

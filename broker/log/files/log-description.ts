@@ -1,0 +1,49 @@
+import { readSealed } from '../../files/sealed-file.ts';
+import type { Disk } from '../../host/disk.ts';
+import { NewerFormatError } from '../../protocol/formats.ts';
+import type { Checkpoint } from '../recovery/checkpoint.ts';
+import { CHECKPOINT_FILE, IDENTITY_FILE } from './file-names.ts';
+
+const IDENTITY_VERSION = 0;
+
+/** What the two files that describe a log say, as far as they can be read. */
+export interface LogDescription {
+  readonly checkpoint?: Checkpoint;
+  /** The topic id in the identity file. */
+  readonly named?: string;
+  readonly readError?: unknown;
+}
+
+/** One unreadable file fails its log, not the broker. If neither tells whose log it is, nothing is safe to assume. */
+export function readDescription(disk: Disk, folder: string): LogDescription {
+  let readError: unknown;
+  const attempt = <Result>(read: (disk: Disk, folder: string) => Result): Result | undefined => {
+    try {
+      return read(disk, folder);
+    } catch (error) {
+      if (error instanceof NewerFormatError) throw error;
+      readError = error;
+      return undefined;
+    }
+  };
+  const [checkpoint, named] = [attempt(readCheckpoint), attempt(readIdentity)];
+  if (readError !== undefined && (checkpoint ?? named) === undefined) throw readError;
+  return { checkpoint, named, readError };
+}
+
+export function readCheckpoint(disk: Disk, folder: string): Checkpoint | undefined {
+  return readSealed<Checkpoint>(disk, `${folder}/${CHECKPOINT_FILE}`);
+}
+
+/** As Kafka writes it. */
+export function formatIdentity(topicId: string): Buffer {
+  return Buffer.from(`version: ${IDENTITY_VERSION}\ntopic_id: ${topicId}`);
+}
+
+function readIdentity(disk: Disk, folder: string): string | undefined {
+  const path = `${folder}/${IDENTITY_FILE}`;
+  const text = disk.readFile(path)?.toString() ?? '';
+  const version = Number(/^version: (\d+)/.exec(text)?.[1]);
+  if (version > IDENTITY_VERSION) throw new NewerFormatError(path, `version ${version}`, IDENTITY_VERSION);
+  return /^version: 0\r?\ntopic_id: ([\w-]{22})\s*$/.exec(text)?.[1];
+}

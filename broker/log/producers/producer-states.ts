@@ -1,0 +1,238 @@
+import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
+import {
+  BatchFlag,
+  baseOffsetOf,
+  baseSequenceOf,
+  hasFlag,
+  lastOffsetDeltaOf,
+  leaderEpochOf,
+  maxTimestampOf,
+  nextOffsetOf,
+  producerEpochOf,
+  producerIdOf,
+} from '../../protocol/records/batch-header.ts';
+import { type Ending, isBefore, type Marker, readMarker } from '../../protocol/records/marker.ts';
+import type { Appended, ProducerState } from '../log.ts';
+import { UnstableTransactions } from './unstable-transactions.ts';
+
+/** As many as a client may have in flight to one broker. */
+const BATCHES_PER_LEADER = 5;
+/** A client goes on writing to a new leader while requests to a silent one wait for their timeout, and retries them then. */
+const MAX_BATCHES = 4 * BATCHES_PER_LEADER;
+const NO_SEQUENCE = -1;
+const SEQUENCE_RANGE = 2 ** 31;
+/** A leader takes no more. A log that is copied or read again may meet more, and keeps this many of the newest. */
+export const MAX_PRODUCERS = 100_000;
+const MAX_UNDO_STEPS = 10_000;
+
+const NO_TRANSACTION: Pick<ProducerState, 'openOffset' | 'lastMarker'> = {};
+
+interface UndoStep {
+  readonly nextOffset: number;
+  readonly id: number;
+  readonly previous: ProducerState | undefined;
+}
+
+/** What a log knows of its idempotent producers. It can step back to any offset that a truncation is likely to reach. */
+export class ProducerStates {
+  readonly #states: Map<number, ProducerState>;
+  readonly #unstable = new UnstableTransactions();
+  #undo: UndoStep[] = [];
+  #settledOffset: number;
+
+  constructor(settledOffset: number, states: readonly ProducerState[] = []) {
+    this.#settledOffset = settledOffset;
+    this.#states = new Map(states.map((state) => [state.id, state]));
+    this.#findUnstable(settledOffset);
+  }
+
+  /** There is no stepping back before it. */
+  get settledOffset(): number {
+    return this.#settledOffset;
+  }
+
+  get size(): number {
+    return this.#states.size;
+  }
+
+  all(): Iterable<ProducerState> {
+    return this.#states.values();
+  }
+
+  get firstUnstableOffset(): number {
+    return this.#unstable.firstOffset;
+  }
+
+  get(producerId: number): ProducerState | undefined {
+    return this.#states.get(producerId);
+  }
+
+  /** A producer's last batch and last marker tell a replica that reads the log which sequence and epoch are next. */
+  isLatest(batch: Buffer): boolean {
+    const state = this.#states.get(producerIdOf(batch));
+    return (
+      state?.batches.at(-1)?.nextOffset === nextOffsetOf(batch) || state?.lastMarker?.offset === baseOffsetOf(batch)
+    );
+  }
+
+  /** Undefined if it has been written before. Written again, it would end the producer's next transaction. */
+  markerFor(ending: Ending, offset: number): Marker | undefined {
+    const { epoch = 0, openOffset, lastMarker } = this.#states.get(ending.producerId) ?? {};
+    if (lastMarker !== undefined && !isBefore(lastMarker.decidedAt, ending.decidedAt)) return undefined;
+    const stableOffset = this.#unstable.firstOpenBeside(openOffset) ?? offset + 1;
+    const producerEpoch = Math.max(epoch, ending.producerEpoch);
+    return { ...ending, producerEpoch, firstOffset: openOffset ?? -1, stableOffset };
+  }
+
+  /** Undefined if the batch is the producer's next, and the first copy if it is a retry. */
+  check(batch: Buffer): Refusal | Appended | undefined {
+    const state = this.#states.get(producerIdOf(batch));
+    if (state === undefined) return undefined;
+    const [epoch, sequence] = [producerEpochOf(batch), baseSequenceOf(batch)];
+    if (epoch < state.epoch) {
+      const message = `Producer ${state.id} wrote with epoch ${epoch}, and its current one is ${state.epoch}.`;
+      return refuse(ErrorCode.INVALID_PRODUCER_EPOCH, message);
+    }
+    if (state.openOffset !== undefined && (epoch > state.epoch || !hasFlag(batch, BatchFlag.transactional))) {
+      const message = `Producer ${state.id} has an open transaction, and this batch is no part of it.`;
+      return refuse(ErrorCode.INVALID_TXN_STATE, message);
+    }
+    // A coordinator writes it for the producer.
+    if (sequence === NO_SEQUENCE) return undefined;
+    const expected = epoch === state.epoch ? (lastSequenceOf(state) + 1) % SEQUENCE_RANGE : 0;
+    if (sequence === expected) return undefined;
+    const count = lastOffsetDeltaOf(batch) + 1;
+    const first = state.batches.find((each) => each.baseSequence === sequence && countOf(each) === count);
+    if (first !== undefined && epoch === state.epoch) return first;
+    const message = `Producer ${state.id} wrote sequence ${sequence} with epoch ${epoch}, where ${expected} is next.`;
+    return refuse(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER, message);
+  }
+
+  apply(header: Buffer, at: number, wallMs: number): void {
+    const id = producerIdOf(header, at);
+    if (id < 0) return;
+    const previous = this.#states.get(id);
+    const epoch = producerEpochOf(header, at);
+    const nextOffset = nextOffsetOf(header, at);
+    const batches = withBatch(previous?.epoch === epoch ? previous.batches : [], header, at);
+    let { openOffset, lastMarker } = previous ?? NO_TRANSACTION;
+    const marker = readMarker(header, at);
+    if (marker !== undefined) {
+      lastMarker = { offset: baseOffsetOf(header, at), decidedAt: marker.decidedAt };
+      if (openOffset !== undefined) this.#unstable.end(openOffset, lastMarker.offset);
+      openOffset = undefined;
+    } else if (openOffset === undefined && hasFlag(header, BatchFlag.transactional, at)) {
+      openOffset = baseOffsetOf(header, at);
+      this.#unstable.begin(openOffset);
+    }
+    const openedAtMs = openOffset === undefined ? undefined : (previous?.openedAtMs ?? wallMs);
+    this.#states.set(id, { id, epoch, seenAtMs: wallMs, batches, openOffset, openedAtMs, lastMarker });
+    this.#undo.push({ nextOffset, id, previous });
+    if (this.#undo.length > MAX_UNDO_STEPS) this.settle(this.#undo[MAX_UNDO_STEPS / 2]?.nextOffset ?? nextOffset);
+    if (this.#states.size > 1.1 * MAX_PRODUCERS) this.keepNewest(MAX_PRODUCERS, () => true);
+  }
+
+  settle(offset: number): void {
+    if (offset <= this.#settledOffset) return;
+    this.#settledOffset = offset;
+    this.#unstable.settle(offset);
+    if (this.#undo.length === 0) return;
+    const kept = this.#undo.findIndex((step) => step.nextOffset > offset);
+    this.#undo = kept < 0 ? [] : this.#undo.slice(kept);
+  }
+
+  /** The offset must not be below `settledOffset`. */
+  cutTo(offset: number): void {
+    const kept = this.#undo.findIndex((step) => step.nextOffset > offset);
+    if (kept >= 0) undo(this.#states, this.#undo.splice(kept));
+    this.#findUnstable(offset);
+  }
+
+  settled(): ProducerState[] {
+    const states = new Map(this.#states);
+    undo(states, this.#undo);
+    return [...states.values()];
+  }
+
+  /** What a log that begins at the offset cannot learn from its own batches. */
+  before(offset: number): ProducerState[] {
+    return [...this.#states.values()].flatMap((state) => stateBefore(state, offset) ?? []);
+  }
+
+  /** Takes up the last batches of producers, as they were known before the log was read again, if it has since lost them. */
+  recall(known: readonly ProducerState[], endOffset: number): void {
+    for (const state of known) {
+      const [read, earlier] = [this.#states.get(state.id), stateBefore(state, endOffset)];
+      const isLater = (earlier?.batches.at(-1)?.nextOffset ?? 0) > (read?.batches.at(-1)?.nextOffset ?? 0);
+      if (earlier === undefined || !isLater || earlier.epoch < (read?.epoch ?? 0)) continue;
+      const { id, epoch, seenAtMs, batches } = earlier;
+      this.#states.set(id, { ...read, id, epoch, seenAtMs, batches });
+    }
+  }
+
+  forgetIdle(isExpired: (seenAtMs: number) => boolean): void {
+    for (const { id, seenAtMs } of this.#withoutTransaction()) if (isExpired(seenAtMs)) this.#states.delete(id);
+  }
+
+  /** One with an open transaction stays in any case. */
+  keepNewest(count: number, mayForget: (seenAtMs: number) => boolean): void {
+    if (this.size <= count) return;
+    const byAge = this.#withoutTransaction()
+      .filter(({ seenAtMs }) => mayForget(seenAtMs))
+      .sort((a, b) => a.seenAtMs - b.seenAtMs);
+    for (const { id } of byAge.slice(0, this.size - count)) this.#states.delete(id);
+  }
+
+  #findUnstable(endOffset: number): void {
+    this.#unstable.cutTo(
+      endOffset,
+      [...this.#states.values()].flatMap(({ openOffset }) => openOffset ?? []),
+    );
+  }
+
+  #withoutTransaction(): ProducerState[] {
+    return [...this.#states.values()].filter(({ openOffset }) => openOffset === undefined);
+  }
+}
+
+export function lastSequenceOf({ batches }: ProducerState): number {
+  const last = batches.at(-1);
+  return last === undefined ? -1 : (last.baseSequence + countOf(last) - 1) % SEQUENCE_RANGE;
+}
+
+/** The producer's state without what it has written from the offset on. Undefined if nothing is left. */
+export function stateBefore(state: ProducerState, offset: number): ProducerState | undefined {
+  const batches = state.batches.filter(({ nextOffset }) => nextOffset <= offset);
+  const lastMarker = (state.lastMarker?.offset ?? offset) < offset ? state.lastMarker : undefined;
+  const isOpen = (state.openOffset ?? offset) < offset;
+  if (batches.length === 0 && lastMarker === undefined && !isOpen) return undefined;
+  return { ...state, batches, lastMarker, ...(!isOpen && { openOffset: undefined, openedAtMs: undefined }) };
+}
+
+function withBatch(earlier: ProducerState['batches'], header: Buffer, at: number): ProducerState['batches'] {
+  const [baseSequence, leaderEpoch] = [baseSequenceOf(header, at), leaderEpochOf(header, at)];
+  if (baseSequence === NO_SEQUENCE) return earlier;
+  const [baseOffset, nextOffset] = [baseOffsetOf(header, at), nextOffsetOf(header, at)];
+  const batch = { baseOffset, nextOffset, timestampMs: maxTimestampOf(header, at), baseSequence, leaderEpoch };
+  const hasAllOfLeader = earlier.at(-BATCHES_PER_LEADER)?.leaderEpoch === leaderEpoch;
+  if (!hasAllOfLeader && earlier.length < MAX_BATCHES) return [...earlier, batch];
+  // This runs for every batch on every replica, so it makes one array, of the right size.
+  const batches = earlier.slice();
+  const last = batches.length - 1;
+  for (let index = hasAllOfLeader ? batches.length - BATCHES_PER_LEADER : 0; index < last; index++) {
+    batches[index] = earlier[index + 1] as typeof batch;
+  }
+  batches[last] = batch;
+  return batches;
+}
+
+function countOf(batch: Appended): number {
+  return batch.nextOffset - batch.baseOffset;
+}
+
+function undo(states: Map<number, ProducerState>, steps: readonly UndoStep[]): void {
+  for (const { id, previous } of steps.toReversed()) {
+    if (previous === undefined) states.delete(id);
+    else states.set(id, previous);
+  }
+}

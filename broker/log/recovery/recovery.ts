@@ -1,0 +1,268 @@
+import { leaderEpochOf } from '../../protocol/records/batch-header.ts';
+import { cleaningCutTo } from '../compaction/cleaning-state.ts';
+import { endOfDamagedTail } from '../damage/damaged-bytes.ts';
+import { findDamage } from '../damage/find-damage.ts';
+import {
+  CHECKPOINT_FILE,
+  DAMAGED_SUFFIX,
+  DRAFT_FILE,
+  parseCutOffName,
+  parseSegmentFileName,
+  parseStartMarkerName,
+  REPAIR_FILE,
+  SEGMENT_SUFFIXES,
+  segmentFileName,
+} from '../files/file-names.ts';
+import { DELETED_SUFFIX, type LogFiles } from '../files/log-files.ts';
+import { LeaderEpochs } from '../leader-epochs.ts';
+import { LogContent } from '../log-content.ts';
+import { ProducerStates, stateBefore } from '../producers/producer-states.ts';
+import { type DamagedRange, DEFAULT_INDEX_INTERVAL_BYTES, Segment } from '../segments/segment.ts';
+import { type Checkpoint, endOfCheckpoint, expiredOffsetOf, outlineOf, vouchedOffsetOf } from './checkpoint.ts';
+import { type Doubt, DoubtfulEpochs, EpochCheck } from './epoch-check.ts';
+import { refuseNewerMarker } from './newer-markers.ts';
+
+/**
+ * - `clean`: the last run synced everything.
+ * - `crash`: what follows the checkpoint may be torn, or only in the page cache.
+ * - `io-error`: the same, and the kernel may have given up on pages that it still shows.
+ * - `damage`: all is read again, and the checkpoint says only how far the log reached, and with which epochs.
+ */
+export type RecoveryCause = 'clean' | 'crash' | 'io-error' | 'damage';
+
+/**
+ * Reads what the checkpoint does not describe, cuts off a torn tail, and makes the result durable. Damage before sound
+ * batches, or within what was once synced, cuts nothing: it is noted, and leaves the recovery unfinished.
+ */
+export async function recover(
+  files: LogFiles,
+  checkpoint: Checkpoint | undefined,
+  cause: RecoveryCause,
+  doubt: Doubt = {},
+): Promise<LogContent> {
+  const recovery = new Recovery(files, checkpoint, cause, doubt);
+  try {
+    await recovery.run();
+    return recovery.content;
+  } catch (error) {
+    files.forget(recovery.content.segments);
+    if (!(error instanceof DoubtfulEpochs)) throw error;
+    return recover(files, checkpoint, cause, { ...doubt, offsets: [...(doubt.offsets ?? []), ...error.offsets] });
+  }
+}
+
+class Recovery {
+  readonly content = new LogContent();
+  readonly #files: LogFiles;
+  readonly #checkpoint: Checkpoint | undefined;
+  readonly #cause: RecoveryCause;
+  readonly #doubt: Doubt;
+  readonly #epochs: EpochCheck;
+  #hasCheckpointFile = false;
+
+  constructor(files: LogFiles, checkpoint: Checkpoint | undefined, cause: RecoveryCause, doubt: Doubt) {
+    this.#files = files;
+    this.#checkpoint = checkpoint;
+    this.#cause = cause;
+    this.#doubt = doubt;
+    this.#epochs = new EpochCheck(checkpoint, doubt);
+    files.vouchedOffset = vouchedOffsetOf(checkpoint);
+  }
+
+  async run(): Promise<void> {
+    const { content } = this;
+    const [files, checkpoint] = [this.#files, this.#checkpoint];
+    let bases = await this.#listSegments();
+    files.matchedCheckpoint = this.#cause !== 'damage' && (await this.#restoreCheckpoint(bases));
+    if (!files.matchedCheckpoint) bases = this.#startFromNothing(bases);
+    const restored = content.segments.at(-1);
+    if (restored !== undefined) await this.#readOn(restored, bases);
+    const rest: number[] = [];
+    for (const base of bases.filter((each) => each > (restored?.baseOffset ?? -1))) {
+      if (base > content.endOffset || (this.#isCutAt(base) && content.segments.length > 0)) rest.push(base);
+      // Compaction has merged it into the one before.
+      else if (base < content.endOffset) await files.removeSegments([new Segment(files.home, base)]);
+      else {
+        const segment = new Segment(files.home, base);
+        content.segments.push(segment);
+        await this.#readOn(segment, bases);
+      }
+    }
+
+    content.startOffset = Math.min(Math.max(content.startOffset, checkpoint?.startOffset ?? 0), content.endOffset);
+    const highWatermark = Math.max(checkpoint?.highWatermark ?? 0, content.startOffset);
+    content.highWatermark = Math.min(highWatermark, content.endOffset);
+    if (!files.matchedCheckpoint) content.producers.recall(checkpoint?.producers ?? [], content.endOffset);
+    content.producers.settle(content.highWatermark);
+    content.cleaning = cleaningCutTo(checkpoint?.cleaning ?? content.cleaning, content.endOffset);
+    if (checkpoint !== undefined) content.noteExpired(Math.min(expiredOffsetOf(checkpoint), content.endOffset));
+    if (content.isDamaged) {
+      const unread = content.segments.flatMap(({ damage }) => damage);
+      content.unfinished = { cause: this.#cause, mayBeTorn: this.#mayBeTorn, checkpoint, unread };
+      this.#warn({}, 'a log is damaged, and stays offline until it is repaired');
+    }
+    await this.#cutOff(rest);
+    if (this.#cause !== 'clean') await files.sync();
+  }
+
+  /** Gives the segments to read. One that the checkpoint lists and whose file is gone is damaged from end to end. */
+  #startFromNothing(found: readonly number[]): number[] {
+    const { content } = this;
+    const firstOffset = this.#expectedFirstOffset;
+    const { segments = [], producers = [] } = this.#checkpoint ?? {};
+    const listed = segments.flatMap(({ baseOffset }) => (baseOffset < firstOffset ? [] : baseOffset));
+    const bases = [...new Set([...found, ...listed])].sort((a, b) => a - b);
+    content.startOffset = bases[0] ?? firstOffset;
+    // A power cut can keep a new file and drop an older one.
+    content.lostHead = content.startOffset > firstOffset;
+    // A damaged checkpoint no longer says where retention had moved the start.
+    if (this.#checkpoint !== undefined || !this.#hasCheckpointFile) content.missingFrom = firstOffset;
+    if (content.lostHead) this.#warn({ from: firstOffset, to: content.startOffset }, 'a log lacks its first segments');
+    const earlier = producers.flatMap((state) => stateBefore(state, content.startOffset) ?? []);
+    content.producers = new ProducerStates(content.startOffset, earlier);
+    return bases;
+  }
+
+  get #mayBeTorn(): boolean {
+    return this.#cause === 'io-error' || this.#files.home.volume.mayHaveRebooted;
+  }
+
+  #isCutAt(offset: number): boolean {
+    return offset >= (this.#doubt.cutAt ?? Number.POSITIVE_INFINITY);
+  }
+
+  get #expectedFirstOffset(): number {
+    return Math.max(this.#checkpoint?.firstOffset ?? 0, this.#files.markedFirstOffset ?? 0);
+  }
+
+  /** Also finishes removals that a crash interrupted. */
+  async #listSegments(): Promise<number[]> {
+    const { path, volume } = this.#files.home;
+    const names = volume.host.disk.list(path).map(({ name }) => name);
+    this.content.cutOffset = Math.max(0, ...names.flatMap((name) => parseCutOffName(name) ?? []));
+    this.#hasCheckpointFile = names.includes(CHECKPOINT_FILE);
+    const leftovers = names.filter(
+      (name) => name.endsWith(DELETED_SUFFIX) || name === DRAFT_FILE || name === REPAIR_FILE,
+    );
+    for (const name of leftovers) await volume.host.disk.remove(`${path}/${name}`);
+    const marked = names.flatMap((name) => parseStartMarkerName(name) ?? []);
+    if (marked.length > 0) this.#files.markedFirstOffset = Math.max(...marked);
+    const firstKept = this.#expectedFirstOffset;
+    await this.#files.unlink(names.filter((name) => (parseSegmentFileName(name)?.baseOffset ?? firstKept) < firstKept));
+    const logs = names.flatMap((name) => parseSegmentFileName(name) ?? []).filter(({ suffix }) => suffix === 'log');
+    return logs.flatMap(({ baseOffset }) => (baseOffset < firstKept ? [] : [baseOffset])).sort((a, b) => a - b);
+  }
+
+  /** False if the files are not as the checkpoint says. */
+  async #restoreCheckpoint(bases: readonly number[]): Promise<boolean> {
+    const checkpoint = this.#checkpoint;
+    if (checkpoint === undefined || checkpoint.segments.length === 0) return false;
+    const segments = checkpoint.segments.map((summary) => new Segment(this.#files.home, summary));
+    const matches = (segment: Segment, index: number): boolean =>
+      segment.baseOffset === bases[index] &&
+      // A reader would wait for ever for offsets that have no bytes.
+      (segment.sizeBytes > 0 || segment.nextOffset === segment.baseOffset) &&
+      segment.file.use().size() >= segment.sizeBytes;
+    try {
+      if (!segments.every(matches)) throw new Error('a segment is missing or too short');
+      await segments.at(-1)?.loadIndex();
+    } catch (error) {
+      this.#files.forget(segments);
+      this.#warn({ cause: String(error) }, 'a log does not match its checkpoint, and is read in full');
+      return false;
+    }
+    this.content.segments = segments;
+    this.content.startOffset = checkpoint.startOffset;
+    this.content.epochs = new LeaderEpochs(checkpoint.epochs);
+    this.content.producers = new ProducerStates(endOfCheckpoint(checkpoint), checkpoint.producers);
+    return true;
+  }
+
+  async #readOn(segment: Segment, bases: readonly number[]): Promise<void> {
+    const { sizeBytes: from } = segment;
+    this.#files.noteWritten(segment);
+    let found: DamagedRange[] = [];
+    for (await this.#readSound(segment); !this.#isCutAt(segment.nextOffset); await this.#readSound(segment)) {
+      if (found[0]?.from.position !== segment.sizeBytes) found = await this.#findDamage(segment, bases);
+      const range = found.shift();
+      if (range === undefined) break;
+      segment.noteDamaged(range);
+      this.#epochs.noteDamaged(range, this.content.epochs);
+    }
+    if (this.#cause === 'io-error') await this.#files.copy(segment, from, segment.sizeBytes, segment.path('log'), from);
+  }
+
+  async #readSound(segment: Segment): Promise<void> {
+    const { content } = this;
+    const { scanner, host } = this.#files.home.volume;
+    const { file, sizeBytes: from, nextOffset: firstOffset } = segment;
+    const fileBytes = file.use().size();
+    const wallMs = host.clock.wallMs();
+    await scanner.scan({ file, from, to: fileBytes, fileBytes, firstOffset }, (bytes, at) => {
+      const { nextOffset: offset } = segment;
+      if (this.#isCutAt(offset) || !this.#epochs.admits(offset, leaderEpochOf(bytes, at), content.epochs.last))
+        return false;
+      refuseNewerMarker(segment, bytes, at);
+      content.note(segment, bytes, at, DEFAULT_INDEX_INTERVAL_BYTES, wallMs);
+      return true;
+    });
+  }
+
+  /** The damaged ranges from the segment's end on. None if it is whole, or if only a torn tail follows. */
+  async #findDamage(segment: Segment, bases: readonly number[]): Promise<DamagedRange[]> {
+    const { scanner } = this.#files.home.volume;
+    const { file } = segment;
+    const fileBytes = file.use().size();
+    const damagedAt = { offset: segment.nextOffset, position: segment.sizeBytes };
+    const nextOffset = bases.find((base) => base > segment.baseOffset && base >= damagedAt.offset);
+    if (nextOffset === damagedAt.offset) return [];
+    const { last } = this.content.epochs;
+    const mayHaveEpoch = (offset: number, epoch: number): boolean => this.#epochs.isPossible(offset, epoch, last);
+    const found = await findDamage({ scanner, file, damagedAt, fileBytes, nextOffset, mayHaveEpoch });
+    if (found.length > 0) return found;
+    // The log ends here. A batch that is all there was not torn by a crash, and may have been acknowledged.
+    const described = this.#checkpoint?.segments.find(({ baseOffset }) => baseOffset === segment.baseOffset);
+    const isDescribed = described !== undefined && described.sizeBytes >= fileBytes;
+    const claimed = isDescribed ? undefined : await endOfDamagedTail(segment, damagedAt, fileBytes);
+    const offset = Math.max(this.#files.vouchedOffset, claimed ?? 0);
+    return offset > damagedAt.offset ? [{ from: damagedAt, to: { offset, position: fileBytes } }] : [];
+  }
+
+  /** A tail that a power cut may have torn is dropped. Anything else that is cut off is kept under another name. */
+  async #cutOff(laterBases: readonly number[]): Promise<void> {
+    const { content } = this;
+    const files = this.#files;
+    const { path, volume } = files.home;
+    const untrimmed = content.segments.filter((segment) => segment.file.use().size() > segment.sizeBytes);
+    const last = content.segments.at(-1);
+    const keeps = this.#cause === 'damage' || !this.#mayBeTorn;
+    if (untrimmed.length + laterBases.length > 0) {
+      const message = keeps ? 'cut the end off a log, and kept it in .damaged files' : 'cut a torn tail off a log';
+      this.#warn({ endOffset: content.endOffset }, message);
+    }
+    const suffix = `.${volume.host.clock.wallMs()}${DAMAGED_SUFFIX}`;
+    if (keeps && last !== undefined && untrimmed.includes(last)) {
+      const target = `${path}/${segmentFileName(last.nextOffset, 'log')}${suffix}`;
+      await files.copy(last, last.sizeBytes, last.file.use().size(), target, 0);
+    }
+    // While a repair is awaited the checkpoint stays, since it alone knows the transactions within the damage.
+    const isOutdated = !files.matchedCheckpoint && !content.isDamaged && (this.#checkpoint?.segments.length ?? 0) > 0;
+    if (isOutdated || content.endOffset < files.vouchedOffset)
+      await files.voidCheckpoint(outlineOf(content, content.endOffset));
+    for (const { name } of keeps ? volume.host.disk.list(path) : []) {
+      const isLater = laterBases.some((base) => name === segmentFileName(base, 'log'));
+      if (isLater) volume.host.disk.rename(`${path}/${name}`, `${path}/${name}${suffix}`);
+    }
+    if (keeps && untrimmed.length + laterBases.length > 0) {
+      volume.damageCounts.setAside++;
+      content.cutOffset = Math.max(content.cutOffset, content.endOffset);
+    }
+    await files.unlink(laterBases.flatMap((base) => SEGMENT_SUFFIXES.map((each) => segmentFileName(base, each))));
+    for (const segment of untrimmed) await files.trim(segment);
+  }
+
+  #warn(fields: object, message: string): void {
+    const { path, volume } = this.#files.home;
+    volume.host.logger.warn({ path, ...fields }, message);
+  }
+}

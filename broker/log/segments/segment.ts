@@ -1,0 +1,354 @@
+import type { FileSlice } from '../../host/disk.ts';
+import {
+  BatchFlag,
+  baseOffsetOf,
+  batchBytesOf,
+  hasFlag,
+  maxTimestampOf,
+  NO_TIMESTAMP,
+  nextOffsetOf,
+  recordCountOf,
+} from '../../protocol/records/batch-header.ts';
+import { readMarker } from '../../protocol/records/marker.ts';
+import { readAroundBadPages } from '../files/bad-pages.ts';
+import { type SegmentSuffix, segmentFileName } from '../files/file-names.ts';
+import { PooledFile } from '../files/open-files.ts';
+import type { ReadLimits } from '../log.ts';
+import type { LogHome } from '../volume.ts';
+import { DamageError, KnownDamageError, readMarkerAt, walkHeaders } from './batch-scan.ts';
+import { type IndexSeals, SegmentIndex } from './segment-index.ts';
+import { SegmentSlice } from './segment-slice.ts';
+import { WarmRanges } from './warm-ranges.ts';
+
+export const DEFAULT_INDEX_INTERVAL_BYTES = 4096;
+const RECENT_BATCHES = 16;
+const REBUILD_STEP_BYTES = 1024 * 1024;
+const NO_DAMAGE: readonly DamagedRange[] = [];
+
+/** What a checkpoint keeps of a segment. */
+export interface SegmentSummary {
+  readonly baseOffset: number;
+  readonly nextOffset: number;
+  readonly sizeBytes: number;
+  readonly firstTimestampMs: number;
+  readonly maxTimestampMs: number;
+  readonly createdAtMs: number;
+  readonly appendedAtMs: number;
+  readonly hasEmptyBatches: boolean;
+  readonly abortedFrom?: number;
+  readonly seals?: IndexSeals;
+}
+
+/** Between two batches. */
+export interface Boundary {
+  readonly offset: number;
+  readonly position: number;
+}
+
+/** The bytes between two sound batches, which should have held the offsets between them. */
+export interface DamagedRange {
+  readonly from: Boundary;
+  readonly to: Boundary;
+}
+
+/** One `.log` file and its indexes. Its batches cover every offset from `baseOffset` up to `nextOffset`. */
+export class Segment {
+  readonly home: LogHome;
+  readonly baseOffset: number;
+  readonly file: PooledFile;
+  readonly warm: WarmRanges;
+  readonly createdAtMs: number;
+  nextOffset: number;
+  sizeBytes = 0;
+  firstTimestampMs = NO_TIMESTAMP;
+  maxTimestampMs = NO_TIMESTAMP;
+  appendedAtMs: number;
+  /** Compaction leaves them, and so does a loss. */
+  hasEmptyBatches = false;
+  /** No transaction whose abort marker is here began before it. Undefined if there is none. */
+  abortedFrom: number | undefined;
+  /** What is known to await repair, in order. */
+  damage = NO_DAMAGE;
+  /** Rises whenever bytes are withdrawn, which voids what a read in flight finds. */
+  cuts = 0;
+  /** The name of its file until it takes its place in the log. */
+  draftName: string | undefined;
+  #index: SegmentIndex | undefined;
+  /** Set while the index files hold the index. */
+  #seals: SegmentSummary['seals'];
+  /** Spares the readers at the log's end a walk. */
+  #recent: Boundary[] = [];
+  /** Spares those who read on from where they stopped a walk. */
+  #readEnds: Boundary[] | undefined;
+  #slices: Set<SegmentSlice> | undefined;
+
+  constructor(home: LogHome, from: number | SegmentSummary) {
+    this.home = home;
+    this.file = new PooledFile(home.volume.openFiles, () => this.path('log'));
+    this.warm = new WarmRanges(home.volume.cacheAge);
+    if (typeof from === 'number') {
+      this.baseOffset = this.nextOffset = from;
+      this.createdAtMs = this.appendedAtMs = home.volume.host.clock.wallMs();
+      return;
+    }
+    this.baseOffset = from.baseOffset;
+    this.nextOffset = from.nextOffset;
+    this.sizeBytes = from.sizeBytes;
+    this.firstTimestampMs = from.firstTimestampMs;
+    this.maxTimestampMs = from.maxTimestampMs;
+    this.createdAtMs = from.createdAtMs;
+    this.appendedAtMs = from.appendedAtMs;
+    this.hasEmptyBatches = from.hasEmptyBatches;
+    this.abortedFrom = from.abortedFrom;
+    this.#seals = from.seals;
+  }
+
+  get hasIndex(): boolean {
+    return this.#index !== undefined;
+  }
+
+  /** Reads it on the loop if need be. Where there is time, await `loadIndex` first. */
+  get index(): SegmentIndex {
+    if (this.#index !== undefined) return this.#index;
+    const steps = this.#indexSteps();
+    for (;;) {
+      const step = steps.next();
+      if (step.done) return step.value;
+    }
+  }
+
+  path(suffix: SegmentSuffix): string {
+    return `${this.home.path}/${this.draftName ?? segmentFileName(this.baseOffset, suffix)}`;
+  }
+
+  async loadIndex(): Promise<void> {
+    const { cuts } = this;
+    for (const position of this.#index === undefined ? this.#indexSteps() : []) {
+      await this.home.volume.scanner.withBuffer(REBUILD_STEP_BYTES, (into) =>
+        readAroundBadPages(this.file, into, position),
+      );
+      if (this.#index !== undefined || cuts !== this.cuts) return;
+    }
+  }
+
+  /** Accounts for a batch that is now at the end of the file. */
+  note(header: Buffer, at: number, intervalBytes: number, wallMs: number): void {
+    const { index, sizeBytes: position } = this;
+    index.add(header, at, position, intervalBytes);
+    const marker = readMarker(header, at);
+    if (marker?.commits === false && marker.firstOffset >= 0) {
+      index.addAborted(marker, this.nextOffset);
+      this.abortedFrom = Math.min(this.abortedFrom ?? marker.firstOffset, marker.firstOffset);
+    }
+    if (position === 0) this.firstTimestampMs = maxTimestampOf(header, at);
+    if (this.#recent.push({ offset: this.nextOffset, position }) > 2 * RECENT_BATCHES) {
+      this.#recent = this.#recent.slice(RECENT_BATCHES);
+    }
+    this.maxTimestampMs = index.maxTimestampMs;
+    this.appendedAtMs = wallMs;
+    this.hasEmptyBatches ||= recordCountOf(header, at) === 0;
+    this.nextOffset = nextOffsetOf(header, at);
+    this.sizeBytes += batchBytesOf(header, at);
+    this.#seals = undefined;
+  }
+
+  /** Accounts for damage that is now at the end of the file, as far as that has been read. */
+  noteDamaged(range: DamagedRange): void {
+    this.#index = this.index;
+    this.setDamage([...this.damage, range]);
+    this.nextOffset = range.to.offset;
+    this.sizeBytes = range.to.position;
+    this.#seals = undefined;
+  }
+
+  /** Nothing is served before it has been checked again. */
+  setDamage(ranges: readonly DamagedRange[]): void {
+    this.damage = ranges;
+    this.cuts++;
+    this.warm.cutTo(0);
+    this.#recent = [];
+    this.#readEnds = undefined;
+  }
+
+  damageAt(offset: number): DamagedRange | undefined {
+    return this.damage.find(({ from, to }) => from.offset <= offset && offset < to.offset);
+  }
+
+  /** The start of the batch that holds the offset, or the segment's end. */
+  boundaryAt(offset: number): Boundary {
+    if (offset >= this.nextOffset) return { offset: this.nextOffset, position: this.sizeBytes };
+    if (offset <= this.baseOffset) return { offset: this.baseOffset, position: 0 };
+    const recent = this.#recentAt(offset);
+    if (recent !== undefined) return recent;
+    const damaged = this.damageAt(offset);
+    if (damaged?.from.offset === offset) return damaged.from;
+    if (damaged !== undefined) throw new KnownDamageError(`offset ${offset} is damaged`);
+    let found = -1;
+    const from = Math.max(this.index.floorOfOffset(offset), this.#soundFrom(offset));
+    const position = walkHeaders(this.file, from, this.sizeBytes, (header, at) => {
+      found = baseOffsetOf(header, at);
+      return nextOffsetOf(header, at) <= offset;
+    });
+    if (found > offset || position >= this.sizeBytes) throw this.damageError(`lacks offset ${offset}`);
+    return { offset: found, position };
+  }
+
+  /** The offset after the batch that ends at the position. */
+  offsetAt(position: number): number {
+    if (position >= this.sizeBytes) return this.nextOffset;
+    const damaged = this.damage.findLast(({ from }) => from.position <= position);
+    if (damaged?.from.position === position) return damaged.from.offset;
+    let offset = this.baseOffset;
+    const from = Math.max(this.index.floorOfPosition(position), damaged?.to.position ?? 0);
+    walkHeaders(this.file, from, position + 1, (header, at) => {
+      offset = baseOffsetOf(header, at);
+      return true;
+    });
+    return offset;
+  }
+
+  /** At or before the batch that holds the offset, as far as memory tells. */
+  floorOf(offset: number): number {
+    if (offset >= this.nextOffset) return this.sizeBytes;
+    return (
+      this.#recentAt(offset)?.position ?? Math.max(this.#index?.floorOfOffset(offset) ?? 0, this.#soundFrom(offset))
+    );
+  }
+
+  read(offset: number, limits: ReadLimits): FileSlice | 'cold' | undefined {
+    if (this.#index === undefined || this.damageAt(offset) !== undefined) return 'cold';
+    const floor = this.floorOf(offset);
+    const warmEnd = this.warm.reach(floor);
+    if (warmEnd === floor) return 'cold';
+    const start = this.boundaryAt(offset).position;
+    if (warmEnd <= start) return 'cold';
+    const end = this.#endOfRead(start, Math.min(warmEnd, start + limits.maxBytes), limits);
+    if (end === start) return undefined;
+    this.#slices ??= new Set();
+    return new SegmentSlice(this.file, start, end - start, this.#slices);
+  }
+
+  /** In memory. The caller cuts the file. */
+  cutTo({ offset, position }: Boundary): void {
+    const { index } = this;
+    this.cuts++;
+    this.revokeSlices(position);
+    this.warm.cutTo(position);
+    this.#recent = [];
+    this.#readEnds = undefined;
+    this.#seals = undefined;
+    this.nextOffset = offset;
+    this.sizeBytes = position;
+    this.damage = this.damage.filter(({ from }) => from.offset < offset);
+    this.#cutIndex(index);
+  }
+
+  revokeSlices(from: number, to = Number.POSITIVE_INFINITY): void {
+    for (const slice of [...(this.#slices ?? [])])
+      if (slice.position + slice.length > from && slice.position < to) slice.revoke();
+  }
+
+  /** Slices that are in flight stay good. */
+  retire(): void {
+    this.cuts++;
+    this.file.retire();
+  }
+
+  releaseIdleMemory(): void {
+    if (this.#seals === undefined || !this.warm.isEmpty || this.damage.length > 0) return;
+    this.#index = undefined;
+    this.#recent = [];
+    this.#readEnds = undefined;
+  }
+
+  /** Saves the indexes, and describes the segment as it was at the call, up to the boundary. */
+  async summarize({ offset, position }: Boundary): Promise<SegmentSummary> {
+    const { baseOffset, firstTimestampMs, maxTimestampMs, createdAtMs, appendedAtMs, sizeBytes, cuts } = this;
+    const { disk } = this.home.volume.host;
+    const seals = this.#seals ?? (await this.index.save(disk, (suffix) => this.path(suffix)));
+    if (sizeBytes === this.sizeBytes && cuts === this.cuts) this.#seals = seals;
+    const times = { firstTimestampMs, maxTimestampMs, createdAtMs, appendedAtMs };
+    return {
+      baseOffset,
+      nextOffset: offset,
+      sizeBytes: position,
+      ...times,
+      hasEmptyBatches: this.hasEmptyBatches,
+      abortedFrom: this.abortedFrom,
+      seals,
+    };
+  }
+
+  damageError(how: string): DamageError {
+    return new DamageError(`${this.path('log')} ${how}`, this.file);
+  }
+
+  /** Where the last known damage before the offset ends. */
+  #soundFrom(offset: number): number {
+    return this.damage.findLast(({ to }) => to.offset <= offset)?.to.position ?? 0;
+  }
+
+  #recentAt(offset: number): Boundary | undefined {
+    const recent = this.#recent.findLast((boundary) => boundary.offset <= offset);
+    return recent ?? this.#readEnds?.findLast((boundary) => boundary.offset === offset);
+  }
+
+  #noteReadEnd(boundary: Boundary): void {
+    this.#readEnds ??= [];
+    if (this.#readEnds.push(boundary) > RECENT_BATCHES) this.#readEnds.shift();
+  }
+
+  #endOfRead(start: number, maxPosition: number, { endOffset, atLeastOneBatch }: ReadLimits): number {
+    const bound = this.#recentAt(endOffset) !== undefined || endOffset >= this.nextOffset;
+    const offsetEnd = bound ? this.boundaryAt(endOffset).position : Number.POSITIVE_INFINITY;
+    if (offsetEnd <= maxPosition) return Math.max(start, offsetEnd);
+    const from = Math.max(
+      start,
+      Math.min(this.index.floorOfPosition(maxPosition), this.index.floorOfOffset(endOffset)),
+    );
+    return walkHeaders(this.file, from, Math.max(maxPosition, start + 1), (header, at, position) => {
+      const fits = position + batchBytesOf(header, at) <= maxPosition || (position === start && atLeastOneBatch);
+      if (!fits) this.#noteReadEnd({ offset: baseOffsetOf(header, at), position });
+      return fits && nextOffsetOf(header, at) <= endOffset;
+    });
+  }
+
+  /** Yields each position that it is about to read from. */
+  *#indexSteps(): Generator<number, SegmentIndex> {
+    const { disk } = this.home.volume.host;
+    let index = new SegmentIndex(this.baseOffset);
+    if (this.#seals !== undefined && index.load(disk, (suffix) => this.path(suffix), this.#seals)) {
+      // The files may reach further than the checkpoint that sealed them.
+      this.#cutIndex(index);
+    } else {
+      index = new SegmentIndex(this.baseOffset);
+      for (let position = 0; position < this.sizeBytes; ) {
+        yield position;
+        position = this.#indexBatches(index, position, position + REBUILD_STEP_BYTES, DEFAULT_INDEX_INTERVAL_BYTES);
+      }
+      this.maxTimestampMs = index.maxTimestampMs;
+      this.#seals = undefined;
+    }
+    this.#index = index;
+    return index;
+  }
+
+  #cutIndex(index: SegmentIndex): void {
+    index.cutTo(this.nextOffset);
+    this.#indexBatches(index, index.lastPosition, this.sizeBytes, Number.POSITIVE_INFINITY);
+    this.maxTimestampMs = index.maxTimestampMs;
+  }
+
+  #indexBatches(index: SegmentIndex, from: number, to: number, intervalBytes: number): number {
+    return walkHeaders(this.file, from, Math.min(to, this.sizeBytes), (header, at, position) => {
+      const nextOffset = nextOffsetOf(header, at);
+      const isInside = nextOffset > this.baseOffset && nextOffset <= this.nextOffset;
+      if (!isInside) throw this.damageError(`has a wrong offset at byte ${position}`);
+      index.add(header, at, position, intervalBytes);
+      const mayAbort = this.abortedFrom !== undefined && hasFlag(header, BatchFlag.control, at);
+      const marker = mayAbort ? readMarkerAt(this.file, position) : undefined;
+      if (marker?.commits === false && marker.firstOffset >= 0) index.addAborted(marker, nextOffset - 1);
+      return true;
+    });
+  }
+}

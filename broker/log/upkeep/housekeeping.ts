@@ -1,0 +1,87 @@
+import type { Timer } from '../../host/clock.ts';
+import type { PartitionLog } from '../partition-log.ts';
+import type { Volume } from '../volume.ts';
+import { Scrubber } from './scrubber.ts';
+
+const TICK_MS = 1000;
+
+export interface HousekeepingOptions {
+  readonly retentionCheckIntervalMs: number;
+  readonly producerIdExpirationMs: number;
+  readonly cleanerBackoffMs: number;
+  readonly cleanerMapBytes: number;
+  readonly scrubBytesPerSecond: number;
+}
+
+export interface KeptLogs {
+  /** Also those that are set aside. */
+  all(): Iterable<PartitionLog>;
+  inUse(): PartitionLog[];
+}
+
+/** A volume's recurring work: scrubbing, measuring its space, retention, compaction and checkpoints. */
+export class Housekeeping {
+  readonly #volume: Volume;
+  readonly #options: HousekeepingOptions;
+  readonly #logs: KeptLogs;
+  readonly #scrubber: Scrubber;
+  #timer: Timer | undefined;
+  #retentionAtMs: number;
+  #compactedAtMs: number;
+  /** Counted in ticks, so that no jump of a clock adds to it. */
+  #runningMs = 0;
+  #measuring = false;
+
+  constructor(volume: Volume, options: HousekeepingOptions, logs: KeptLogs) {
+    const { clock } = volume.host;
+    this.#volume = volume;
+    this.#options = options;
+    this.#logs = logs;
+    this.#scrubber = new Scrubber(clock, options.scrubBytesPerSecond, logs.inUse);
+    this.#retentionAtMs = this.#compactedAtMs = clock.nowMs();
+  }
+
+  get isRunning(): boolean {
+    return this.#timer !== undefined;
+  }
+
+  start(): void {
+    const periodMs = Math.min(TICK_MS, this.#options.retentionCheckIntervalMs, this.#options.cleanerBackoffMs);
+    this.#timer = this.#volume.host.clock.every(periodMs, () => {
+      this.#runningMs += periodMs;
+      this.#tick();
+    });
+  }
+
+  stop(): void {
+    this.#timer?.cancel();
+    this.#timer = undefined;
+  }
+
+  #tick(): void {
+    const { host, space, cacheAge, pace, checkpoints } = this.#volume;
+    const nowMs = host.clock.nowMs();
+    cacheAge.tick(nowMs);
+    pace.tick();
+    this.#scrubber.tick();
+    if (!this.#measuring) {
+      this.#measuring = true;
+      void space.measure().then(() => {
+        this.#measuring = false;
+      });
+    }
+    if (!space.hasSpace || nowMs - this.#retentionAtMs >= this.#options.retentionCheckIntervalMs) {
+      this.#retentionAtMs = nowMs;
+      for (const log of this.#logs.all()) log.applyRetention(this.#options.producerIdExpirationMs, this.#runningMs);
+    }
+    if (nowMs - this.#compactedAtMs >= this.#options.cleanerBackoffMs) void this.#compactDueLogs();
+    checkpoints.tick();
+  }
+
+  /** One at a time, so that there is one map of keys. */
+  async #compactDueLogs(): Promise<void> {
+    this.#compactedAtMs = Number.POSITIVE_INFINITY;
+    for (const log of this.#logs.all()) await log.compactIfDue(this.#options.cleanerMapBytes);
+    this.#compactedAtMs = this.#volume.host.clock.nowMs();
+  }
+}

@@ -1,0 +1,45 @@
+import type { Clock } from '../../host/clock.ts';
+import type { LogConfig } from '../log.ts';
+import type { LogContent } from '../log-content.ts';
+import type { Segment } from '../segments/segment.ts';
+
+/** When retention first saw each segment as it is, by `runningMs`. */
+const firstSeen = new WeakMap<Segment, { appendedAtMs: number; runningMs: number }>();
+
+/**
+ * Where the log starts once retention has had its due. Only segments wholly below the high watermark go.
+ * `runningMs` is how long this process has run, which it counts without any wall clock.
+ */
+export function retainedFrom(content: LogContent, config: LogConfig, clock: Clock, runningMs: number): number {
+  const { 'retention.bytes': retentionBytes } = config;
+  if (!config['cleanup.policy'].includes('delete')) return content.startOffset;
+  const heldMs = content.segments.map((segment) => heldMsOf(segment, runningMs));
+  let { startOffset, sizeBytes: bytesLeft } = content;
+  for (const [index, segment] of content.segments.entries()) {
+    if (segment.sizeBytes === 0 || segment.nextOffset > content.highWatermark) break;
+    const isTooMuch = retentionBytes >= 0 && bytesLeft - segment.sizeBytes >= retentionBytes;
+    if (!isTooMuch && segment.nextOffset > startOffset && !isTooOld(segment, config, clock, heldMs[index] ?? 0)) break;
+    startOffset = Math.max(startOffset, segment.nextOffset);
+    bytesLeft -= segment.sizeBytes;
+  }
+  return startOffset;
+}
+
+function isTooOld(segment: Segment, config: LogConfig, clock: Clock, heldMs: number): boolean {
+  const { 'retention.ms': retentionMs } = config;
+  if (retentionMs < 0) return false;
+  const newestMs = segment.maxTimestampMs < 0 ? segment.appendedAtMs : segment.maxTimestampMs;
+  if (clock.ageMs(newestMs) > retentionMs) return true;
+  // While the time is in doubt, disks must not fill. Only a producer's timestamp can mean to be later than the append.
+  const isProducers = segment.maxTimestampMs >= 0 && config['message.timestamp.type'] !== 'LogAppendTime';
+  return heldMs > retentionMs && (!isProducers || clock.wallMs() - newestMs > retentionMs);
+}
+
+/** For how long nothing has been appended to the segment, at the least. */
+function heldMsOf(segment: Segment, runningMs: number): number {
+  const { appendedAtMs } = segment;
+  const seen = firstSeen.get(segment);
+  if (seen?.appendedAtMs === appendedAtMs) return runningMs - seen.runningMs;
+  firstSeen.set(segment, { appendedAtMs, runningMs });
+  return 0;
+}

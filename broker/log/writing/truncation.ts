@@ -1,0 +1,88 @@
+import { cleaningCutTo, NEVER_CLEANED } from '../compaction/cleaning-state.ts';
+import type { LogFiles } from '../files/log-files.ts';
+import { LeaderEpochs } from '../leader-epochs.ts';
+import type { ProducerState } from '../log.ts';
+import type { LogContent } from '../log-content.ts';
+import { ProducerStates } from '../producers/producer-states.ts';
+import { emptyOutline, outlineOf } from '../recovery/checkpoint.ts';
+import { scanSegment } from '../segments/segment-scan.ts';
+
+/** Memory has been cut. This does the same to the files, durably. */
+export type Cut = () => Promise<void>;
+
+export function truncateLog(content: LogContent, files: LogFiles, offset: number): Cut {
+  const index = content.indexOf(offset);
+  const segment = content.segments[index];
+  if (segment === undefined) return async () => undefined;
+  const end = segment.boundaryAt(offset);
+  const dropped = content.segments.splice(index + 1);
+  for (const later of dropped) later.revokeSlices(0);
+  files.forget(dropped);
+  segment.cutTo(end);
+  content.epochs.cutTo(end.offset);
+  content.startOffset = Math.min(content.startOffset, end.offset);
+  if (end.offset < content.highWatermark) content.rewinds++;
+  content.cleaning = cleaningCutTo(content.cleaning, end.offset);
+  content.highWatermark = Math.min(content.highWatermark, end.offset);
+  content.expiredOffset = Math.min(content.expiredOffset, end.offset);
+  const canStepBack = end.offset >= content.producers.settledOffset;
+  if (canStepBack) content.producers.cutTo(end.offset);
+
+  return async () => {
+    if (end.offset < files.vouchedOffset) await files.voidCheckpoint(outlineOf(content, end.offset));
+    // The last goes first, so that a crash leaves a beginning of the log.
+    await files.removeSegments(dropped.toReversed());
+    if (content.segments.includes(segment)) await files.trim(segment);
+    if (!canStepBack) await rereadProducers(content, files.home.volume.host.clock.wallMs());
+  };
+}
+
+export function resetLog(
+  content: LogContent,
+  files: LogFiles,
+  offset: number,
+  producers: readonly ProducerState[],
+): Cut {
+  const dropped = content.segments.splice(0);
+  const headOffset = content.lostHead ? 0 : content.startOffset;
+  const oldProducers = content.producers.before(dropped[0]?.baseOffset ?? 0);
+  content.lostHead = false;
+  for (const segment of dropped) segment.revokeSlices(0);
+  files.forget(dropped);
+  content.rewinds++;
+  content.cleaning = NEVER_CLEANED;
+  content.expiredOffset = 0;
+  content.epochs = new LeaderEpochs();
+  content.producers = new ProducerStates(offset, producers);
+  content.startOffset = offset;
+  content.highWatermark = offset;
+
+  return async () => {
+    // Until the new start is durable, a crash leaves a log that is taken for what is left of the old one.
+    if (dropped[0] !== undefined)
+      await files.voidCheckpoint(emptyOutline(Math.min(dropped[0].baseOffset, headOffset), headOffset, oldProducers));
+    await files.removeSegments(dropped);
+    await files.voidCheckpoint(emptyOutline(offset, offset, producers));
+    if (content.segments.length > 0 || content.startOffset !== offset) return;
+    content.segments.push(files.createSegment(offset));
+    await files.sync();
+  };
+}
+
+async function rereadProducers(content: LogContent, wallMs: number): Promise<void> {
+  for (let whole = false; !whole; ) {
+    const firstOffset = content.segments[0]?.baseOffset ?? content.startOffset;
+    const producers = new ProducerStates(firstOffset, content.producers.before(firstOffset));
+    const { endOffset } = content;
+    whole = true;
+    for (const segment of [...content.segments]) {
+      const end = await scanSegment(segment, 0, (bytes, at) => {
+        producers.apply(bytes, at, wallMs);
+        return true;
+      });
+      whole &&= end !== undefined && endOffset === content.endOffset;
+    }
+    producers.settle(content.highWatermark);
+    if (whole) content.producers = producers;
+  }
+}
