@@ -4,7 +4,7 @@ import { NEVER_CLEANED } from './compaction/cleaning-state.ts';
 import { LeaderEpochs } from './leader-epochs.ts';
 import { ProducerStates } from './producers/producer-states.ts';
 import type { Checkpoint } from './recovery/checkpoint.ts';
-import type { RecoveryCause } from './recovery/recovery.ts';
+import type { RecoveryCause } from './recovery/recovery-cause.ts';
 import type { DamagedRange, Segment } from './segments/segment.ts';
 
 /** A recovery that met damage. It knows nothing of the producers, markers and epochs in there, so it must run again. */

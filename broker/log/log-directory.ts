@@ -12,7 +12,8 @@ import { ProducerBudget, type ProducerLimit } from './producers/producer-budget.
 import { markBoot, mayHaveRebooted } from './recovery/boot-marker.ts';
 import { CheckpointRounds } from './recovery/checkpoint-rounds.ts';
 import { holdsAllOf, readCleanMarker, removeCleanMarker, writeCleanMarker } from './recovery/clean-marker.ts';
-import { type RecoveryCause, recover } from './recovery/recovery.ts';
+import { recover } from './recovery/recovery.ts';
+import type { RecoveryCause } from './recovery/recovery-cause.ts';
 import { Scanner } from './segments/batch-scan.ts';
 import { CacheAge } from './segments/warm-ranges.ts';
 import { Housekeeping, type HousekeepingOptions } from './upkeep/housekeeping.ts';

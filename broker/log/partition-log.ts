@@ -27,7 +27,7 @@ import { LogReader } from './reading/local-reader.ts';
 import { offsetAtTime, offsetOfMaxTimestamp } from './reading/time-lookup.ts';
 import { Checkpointer } from './recovery/checkpointer.ts';
 import type { Doubt } from './recovery/epoch-check.ts';
-import type { RecoveryCause } from './recovery/recovery.ts';
+import type { RecoveryCause } from './recovery/recovery-cause.ts';
 import { DamageError } from './segments/batch-scan.ts';
 import { retainedFrom } from './upkeep/retention.ts';
 import { uncacheAllBut } from './upkeep/uncache.ts';

@@ -1,4 +1,3 @@
-import type { PartitionState } from '../metadata/image.ts';
 import type { Replica } from './replica.ts';
 
 export interface FollowerLag {
@@ -32,22 +31,6 @@ export function followerLagsOf(replica: Replica, nowMs: number): FollowerLag[] {
       isLowerBound: position === undefined,
     };
   });
-}
-
-/**
- * What `Replica.leftIsrAt` becomes in the next state. A broker that leaves the ISR holds about what is committed then.
- * Followers note that too, so that one which comes to lead knows how far behind a dead broker is.
- */
-export function departuresIn(
-  next: PartitionState,
-  { state, log, leftIsrAt }: Replica,
-  brokerId: number,
-): Replica['leftIsrAt'] {
-  if (next.isr.length === next.replicas.length) return undefined;
-  const absent = next.replicas.filter((id) => !next.isr.includes(id));
-  // The watermark of a replica that is itself out of sync says nothing of others.
-  const watermark = state.isr.includes(brokerId) ? log.highWatermark : undefined;
-  return new Map(absent.map((id) => [id, state.isr.includes(id) ? watermark : leftIsrAt?.get(id)]));
 }
 
 /** Where a follower is taken to be until it has fetched in this epoch. */

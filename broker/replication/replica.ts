@@ -5,7 +5,6 @@ import type { Ending } from '../protocol/records/marker.ts';
 import { minInSyncReplicas, type TopicConfig } from '../settings/topic-config.ts';
 import type { ReplicationContext } from './context.ts';
 import { type FlushedReplica, FlushPolicy } from './flush-policy.ts';
-import { departuresIn } from './follower-lags.ts';
 import { Leadership, type LedReplica } from './leadership.ts';
 import type { Cancel, ServedPartition } from './served-partition.ts';
 
@@ -85,7 +84,7 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
 
   update(state: PartitionState, config: TopicConfig): void {
     const isNewEpoch = state.leaderEpoch !== this.state.leaderEpoch;
-    this.leftIsrAt = departuresIn(state, this, this.#context.brokerId);
+    this.leftIsrAt = this.#departuresIn(state);
     this.state = state;
     this.config = config;
     this.minIsr = minInSyncReplicas(config, replicationFactor(state));
@@ -208,6 +207,19 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
       ({ id, feed, expiriesAtCopyStart }) =>
         feed !== undefined && expiriesAtCopyStart !== undefined && !this.state.isr.includes(id),
     );
+
+  /**
+   * What `leftIsrAt` becomes in the next state. A broker that leaves the ISR holds about what is committed then.
+   * Followers note that too, so that one which comes to lead knows how far behind a dead broker is.
+   */
+  #departuresIn(next: PartitionState): Replica['leftIsrAt'] {
+    if (next.isr.length === next.replicas.length) return undefined;
+    const { state, log, leftIsrAt } = this;
+    const absent = next.replicas.filter((id) => !next.isr.includes(id));
+    // The watermark of a replica that is itself out of sync says nothing of others.
+    const watermark = state.isr.includes(this.#context.brokerId) ? log.highWatermark : undefined;
+    return new Map(absent.map((id) => [id, state.isr.includes(id) ? watermark : leftIsrAt?.get(id)]));
+  }
 
   #endLeadership(): void {
     this.leadership?.end();

@@ -3,7 +3,8 @@ import type { OffsetRange } from '../log.ts';
 import { DamageError, KnownDamageError } from '../segments/batch-scan.ts';
 import type { DamagedRange, Segment } from '../segments/segment.ts';
 import { checkSegment } from '../segments/segment-scan.ts';
-import { answerCopy, type CopyAnswer, type CopyQuestion, type CopySource, type Soundness } from './copies.ts';
+import { answerCopy } from './answer-copy.ts';
+import type { CopyAnswer, CopyQuestion, CopySource, Soundness } from './copies.ts';
 import { surveySegment } from './find-damage.ts';
 import { type RepairedLog, SegmentRepair } from './segment-repair.ts';
 

@@ -11,7 +11,8 @@ import type { LogContent } from '../log-content.ts';
 import { vouchedOffsetOf } from '../recovery/checkpoint.ts';
 import type { DamagedRange, Segment } from '../segments/segment.ts';
 import { checkFetchedBatches } from '../writing/fetched-batches.ts';
-import { type CopySource, compactedOf, type RepairVerdict, type Wanted } from './copies.ts';
+import { compactedOf } from './answer-copy.ts';
+import type { CopySource, RepairVerdict, Wanted } from './copies.ts';
 import { bytesIn, doubtNeighbours, looksTorn, mayHoldMarker, readDamaged, restoreBatch } from './damaged-bytes.ts';
 
 /** Offsets of one leader epoch for which there are no batches. */

@@ -1,13 +1,15 @@
-import type { Checkpointer } from './checkpointer.ts';
+export interface CheckpointedLog {
+  readonly checkpointer: { readonly isDue: boolean; readonly hasNews: boolean; take(): Promise<void> };
+}
 
 /** Takes the checkpoints that are due, one at a time, to leave the disk and the thread pool to the traffic. */
 export class CheckpointRounds {
-  readonly #logs: () => Iterable<{ readonly checkpointer: Checkpointer }>;
+  readonly #logs: () => Iterable<CheckpointedLog>;
   /** Without it, an idle broker would look at each of its logs every second. */
   #mayHaveNews = true;
   #isWorking = false;
 
-  constructor(logs: () => Iterable<{ readonly checkpointer: Checkpointer }>) {
+  constructor(logs: () => Iterable<CheckpointedLog>) {
     this.#logs = logs;
   }
 

@@ -1,7 +1,6 @@
 import type { CleaningState } from '../compaction/cleaning-state.ts';
 import type { EpochEntry } from '../leader-epochs.ts';
 import type { ProducerState } from '../log.ts';
-import type { LogContent } from '../log-content.ts';
 import type { SegmentSummary } from '../segments/segment.ts';
 
 /**
@@ -51,28 +50,4 @@ export function emptyOutline(
   producers: readonly ProducerState[],
 ): LogOutline {
   return { firstOffset, startOffset, highWatermark: startOffset, epochs: [], producers };
-}
-
-/** All below `syncedOffset` must be durable by the time it is written. */
-export function outlineOf(content: LogContent, syncedOffset: number): LogOutline {
-  const { startOffset, cleaning, expiredOffset } = content;
-  // Otherwise a lost head would look like retention from then on.
-  const firstOffset = content.lostHead ? (content.missingFrom ?? 0) : (content.segments[0]?.baseOffset ?? startOffset);
-  const highWatermark = Math.min(content.highWatermark, syncedOffset);
-  const [epochs, producers] = [content.epochs.before(highWatermark), content.producers.before(highWatermark)];
-  return { firstOffset, startOffset, highWatermark, epochs, producers, cleaning, expiredOffset };
-}
-
-/** Describes the content as it is at the call. Segments wholly before its start are left out. */
-export async function takeCheckpoint(topicId: string, content: LogContent): Promise<Checkpoint> {
-  const { startOffset, highWatermark, producers, cleaning, expiredOffset } = content;
-  const covered = content.segments.slice(content.indexOf(startOffset), content.indexOf(producers.settledOffset) + 1);
-  const parts = covered.map((segment) => ({ segment, end: segment.boundaryAt(producers.settledOffset) }));
-  const epochs = content.epochs.before(parts.at(-1)?.end.offset ?? startOffset);
-  const firstOffset = covered[0]?.baseOffset ?? startOffset;
-  const state = { topicId, firstOffset, startOffset, highWatermark, epochs, producers: producers.settled(), cleaning };
-  const segments = [];
-  // In turn, since each may open two files. A later append or truncation at worst makes recovery rebuild an index.
-  for (const { segment, end } of parts) segments.push(await segment.summarize(end));
-  return { ...state, expiredOffset, segments };
 }

@@ -3,7 +3,7 @@ import type { LogFiles } from '../files/log-files.ts';
 import type { LogContent } from '../log-content.ts';
 import type { LogTasks } from '../log-tasks.ts';
 import { rollIfThereIsSpace } from '../writing/write-batches.ts';
-import { takeCheckpoint } from './checkpoint.ts';
+import { takeCheckpoint } from './take-checkpoint.ts';
 
 const EVERY_BYTES = 256 * 1024 * 1024;
 const EVERY_MS = 60_000;

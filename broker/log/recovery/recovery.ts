@@ -18,17 +18,11 @@ import { LeaderEpochs } from '../leader-epochs.ts';
 import { LogContent } from '../log-content.ts';
 import { ProducerStates, stateBefore } from '../producers/producer-states.ts';
 import { type DamagedRange, DEFAULT_INDEX_INTERVAL_BYTES, Segment } from '../segments/segment.ts';
-import { type Checkpoint, endOfCheckpoint, expiredOffsetOf, outlineOf, vouchedOffsetOf } from './checkpoint.ts';
+import { type Checkpoint, endOfCheckpoint, expiredOffsetOf, vouchedOffsetOf } from './checkpoint.ts';
 import { type Doubt, DoubtfulEpochs, EpochCheck } from './epoch-check.ts';
 import { refuseNewerMarker } from './newer-markers.ts';
-
-/**
- * - `clean`: the last run synced everything.
- * - `crash`: what follows the checkpoint may be torn, or only in the page cache.
- * - `io-error`: the same, and the kernel may have given up on pages that it still shows.
- * - `damage`: all is read again, and the checkpoint says only how far the log reached, and with which epochs.
- */
-export type RecoveryCause = 'clean' | 'crash' | 'io-error' | 'damage';
+import type { RecoveryCause } from './recovery-cause.ts';
+import { outlineOf } from './take-checkpoint.ts';
 
 /**
  * Reads what the checkpoint does not describe, cuts off a torn tail, and makes the result durable. Damage before sound

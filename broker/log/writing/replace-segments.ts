@@ -1,7 +1,7 @@
 import type { DraftSegment } from '../compaction/draft-segment.ts';
 import type { LogFiles } from '../files/log-files.ts';
 import type { LogContent } from '../log-content.ts';
-import { outlineOf } from '../recovery/checkpoint.ts';
+import { outlineOf } from '../recovery/take-checkpoint.ts';
 import type { Segment } from '../segments/segment.ts';
 
 /**

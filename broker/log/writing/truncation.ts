@@ -4,7 +4,8 @@ import { LeaderEpochs } from '../leader-epochs.ts';
 import type { ProducerState } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
 import { ProducerStates } from '../producers/producer-states.ts';
-import { emptyOutline, outlineOf } from '../recovery/checkpoint.ts';
+import { emptyOutline } from '../recovery/checkpoint.ts';
+import { outlineOf } from '../recovery/take-checkpoint.ts';
 import { scanSegment } from '../segments/segment-scan.ts';
 
 /** Memory has been cut. This does the same to the files, durably. */
