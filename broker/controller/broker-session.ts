@@ -1,7 +1,7 @@
 import type { Hello, ToBroker, ToController } from '../controller-api/session-messages.ts';
 import type { Channel } from '../peer/channel.ts';
 import type { PeerIdentity } from '../peer/handshake.ts';
-import type { Witness } from './decisions/rebuild.ts';
+import type { BrokerReport } from './decisions/rebuild.ts';
 
 const MAX_UNSENT_MESSAGES = 1000;
 
@@ -10,7 +10,7 @@ export class BrokerSession {
   readonly brokerId: number;
   readonly incarnation: string;
   hello: Hello | undefined;
-  witness: Witness | undefined;
+  report: BrokerReport | undefined;
   heardMs: number;
   /** The last version of the metadata that was sent, or that the broker came with. */
   sentHash = '';

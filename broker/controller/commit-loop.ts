@@ -3,23 +3,23 @@ import { applyCommit, encodeCommit } from '../metadata/commits.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import type { HeadLoss, MetadataStore } from '../store/metadata-store.ts';
 import type { ControllerContext } from './context.ts';
+import { CommitBuilder } from './decisions/commit-builder.ts';
 import { LogEnds } from './decisions/log-ends.ts';
-import { Plan } from './decisions/plan.ts';
-import type { Opening } from './decisions/rebuild.ts';
+import type { FirstCommit } from './decisions/rebuild.ts';
 
-const MAX_INTENTS = 10_000;
+const MAX_WAITING_DECISIONS = 10_000;
 const VERIFY_EVERY_MS = 5000;
 /** A controller that is just loading the older snapshot gets the time to finish. */
 const TIDY_AFTER_MS = 10_000;
 const TIDY_EVERY_MS = 300_000;
 
 /** Adds to the next commit. What it returns is called once that commit is confirmed. */
-export type Intent = (plan: Plan) => (() => void) | undefined;
+export type Decision = (commit: CommitBuilder) => (() => void) | undefined;
 
 export interface CommitListener {
   /** Runs first in every round. */
-  review(plan: Plan): void;
-  onCommitted(previousHash: string, text: string, plan: Plan, durationMs: number): void;
+  review(commit: CommitBuilder): void;
+  onCommitted(previousHash: string, text: string, commit: CommitBuilder, durationMs: number): void;
 }
 
 /** One controller epoch: plans commits, one in flight at a time. Nothing that it plans shows before it is confirmed. */
@@ -33,8 +33,8 @@ export class CommitLoop {
   readonly #host: ControllerContext['host'];
   readonly #store: MetadataStore;
   readonly #listener: CommitListener;
-  readonly #opening: Plan;
-  #intents: Intent[] = [];
+  readonly #first: CommitBuilder;
+  #decisions: Decision[] = [];
   #woken = false;
   #onWake: (() => void) | undefined;
   #stopped = false;
@@ -43,18 +43,18 @@ export class CommitLoop {
   #tidying = false;
   #mustCommit = false;
 
-  constructor(host: ControllerContext['host'], store: MetadataStore, opening: Opening, listener: CommitListener) {
+  constructor(host: ControllerContext['host'], store: MetadataStore, first: FirstCommit, listener: CommitListener) {
     this.#host = host;
     this.#store = store;
     this.#listener = listener;
-    this.#opening = opening.plan;
-    this.image = opening.base;
-    this.controllerEpoch = opening.controllerEpoch;
+    this.#first = first.commit;
+    this.image = first.base;
+    this.controllerEpoch = first.controllerEpoch;
   }
 
   async run(): Promise<HeadLoss | 'stopped'> {
     this.#tidyAtMs = this.#host.clock.nowMs() + TIDY_AFTER_MS;
-    let standing = await this.#commit(this.#opening);
+    let standing = await this.#commit(this.#first);
     while (standing === 'current') {
       await this.#whenWoken();
       if (this.#stopped) return 'stopped';
@@ -64,9 +64,9 @@ export class CommitLoop {
   }
 
   /** False if too much is waiting. */
-  submit(intent: Intent): boolean {
-    if (this.#intents.length >= MAX_INTENTS) return false;
-    this.#intents.push(intent);
+  submit(decide: Decision): boolean {
+    if (this.#decisions.length >= MAX_WAITING_DECISIONS) return false;
+    this.#decisions.push(decide);
     this.wake();
     return true;
   }
@@ -95,12 +95,12 @@ export class CommitLoop {
   }
 
   async #round(): Promise<'current' | HeadLoss> {
-    const plan = new Plan(this.image, this.logEnds);
-    this.#listener.review(plan);
-    const afterwards = this.#intents.splice(0).map((intent) => intent(plan));
+    const commit = new CommitBuilder(this.image, this.logEnds);
+    this.#listener.review(commit);
+    const afterwards = this.#decisions.splice(0).map((decide) => decide(commit));
     let standing: 'current' | HeadLoss = 'current';
-    const hasChanges = plan.finish().length > 0 || plan.image.format !== this.image.format;
-    if (hasChanges || this.#mustCommit) standing = await this.#commit(plan);
+    const hasChanges = commit.finish().length > 0 || commit.image.format !== this.image.format;
+    if (hasChanges || this.#mustCommit) standing = await this.#commit(commit);
     else if (this.#host.clock.nowMs() - this.#verifiedMs >= VERIFY_EVERY_MS)
       standing = await this.#call(this.#store.verify());
     if (standing !== 'current') return standing;
@@ -109,12 +109,12 @@ export class CommitLoop {
     return standing;
   }
 
-  async #commit(plan: Plan): Promise<'current' | HeadLoss> {
+  async #commit(commit: CommitBuilder): Promise<'current' | HeadLoss> {
     const { image: base, controllerEpoch } = this;
     const { snapshotVersion } = this.#store;
     const id = randomId(this.#host.random);
-    const { format } = plan.image;
-    const text = encodeCommit(base, { format, version: plan.version, controllerEpoch, id, records: plan.finish() });
+    const { format } = commit.image;
+    const text = encodeCommit(base, { format, version: commit.version, controllerEpoch, id, records: commit.finish() });
     const image = applyCommit(base, text);
     this.#mustCommit = false;
     const startedMs = this.#host.clock.nowMs();
@@ -125,7 +125,7 @@ export class CommitLoop {
     if (snapshotVersion !== this.#store.snapshotVersion) {
       this.#tidyAtMs = Math.min(this.#tidyAtMs, this.#host.clock.nowMs() + TIDY_AFTER_MS);
     }
-    this.#listener.onCommitted(base.hash, text, plan, this.#host.clock.nowMs() - startedMs);
+    this.#listener.onCommitted(base.hash, text, commit, this.#host.clock.nowMs() - startedMs);
     return 'current';
   }
 

@@ -1,5 +1,5 @@
 import type { ControllerContext } from '../controller/context.ts';
-import { Term } from '../controller/term.ts';
+import { LeaseTenure } from '../controller/lease-tenure.ts';
 import type { ToBroker, ToController } from '../controller-api/session-messages.ts';
 import type { Timer } from '../host/clock.ts';
 import type { Link } from '../host/network.ts';
@@ -30,7 +30,7 @@ export class ControllerLink implements Candidate {
   readonly #handler: SessionHandler;
   readonly #watcher: LeaseWatcher;
   readonly #ticker: Ticker;
-  #term: Term | undefined;
+  #tenure: LeaseTenure | undefined;
   #holder: LeaseHolder | undefined;
   #channel: Channel<ToBroker, ToController> | undefined;
   #cancelDial: (() => void) | undefined;
@@ -53,7 +53,7 @@ export class ControllerLink implements Candidate {
   }
 
   get isController(): boolean {
-    return this.#term?.isActive === true;
+    return this.#tenure?.isActive === true;
   }
 
   /** For how long this broker has not heard from a controller that is in touch with the cluster. */
@@ -67,12 +67,12 @@ export class ControllerLink implements Candidate {
 
   /** On the holder of the Lease, the time since it last renewed it. */
   get leaseAgeMs(): number | undefined {
-    return this.#term?.lease.ageMs;
+    return this.#tenure?.lease.ageMs;
   }
 
   /** Why this broker cannot reach the metadata store, if it needs to and cannot. */
   get storeFailure(): string | undefined {
-    const lease = this.#term?.lease;
+    const lease = this.#tenure?.lease;
     if (lease === undefined) return this.needsController() ? this.#watcher.failure : undefined;
     return lease.canRenew ? undefined : (lease.failure ?? 'a renewal of the Lease has had no answer');
   }
@@ -93,8 +93,8 @@ export class ControllerLink implements Candidate {
 
   /** Another broker has dialled this one as the controller. */
   acceptSession(link: Link, peer: PeerIdentity): void {
-    if (this.#term === undefined) discard(link);
-    else this.#term.accept(channelOver(link), peer);
+    if (this.#tenure === undefined) discard(link);
+    else this.#tenure.accept(channelOver(link), peer);
   }
 
   async stop(): Promise<void> {
@@ -102,11 +102,11 @@ export class ControllerLink implements Candidate {
     this.#watcher.stop();
     this.#ticker.stop();
     this.#disconnect();
-    await this.#term?.end('the broker is stopping');
+    await this.#tenure?.end('the broker is stopping');
   }
 
   needsController(): boolean {
-    if (this.#term !== undefined) return false;
+    if (this.#tenure !== undefined) return false;
     return this.#channel === undefined || !this.#holderCanRenew || !this.#isAnswering();
   }
 
@@ -123,15 +123,15 @@ export class ControllerLink implements Candidate {
   }
 
   lead(lease: Versioned<LeaseBody>, lostHolder: LeaseHolder | undefined): void {
-    const term = new Term(this.#context, lease, (abstainMs) => {
-      this.#term = undefined;
+    const tenure = new LeaseTenure(this.#context, lease, (abstainMs) => {
+      this.#tenure = undefined;
       this.#turnTo(undefined);
       if (!this.isStopped) this.#watcher.start(abstainMs);
     });
-    this.#term = term;
+    this.#tenure = tenure;
     this.#turnTo(this.self);
     this.#connect();
-    term.begin(lostHolder);
+    tenure.begin(lostHolder);
   }
 
   #turnTo(holder: LeaseHolder | undefined): void {
@@ -147,9 +147,9 @@ export class ControllerLink implements Candidate {
     const holder = this.#holder;
     this.#redial = undefined;
     if (holder === undefined || this.isStopped) return;
-    if (this.#term !== undefined) {
+    if (this.#tenure !== undefined) {
       const [own, theirs] = localChannel<ToBroker, ToController>(host.clock);
-      this.#term.accept(theirs, this.self);
+      this.#tenure.accept(theirs, this.self);
       this.#open(own, holder);
       return;
     }
@@ -180,7 +180,7 @@ export class ControllerLink implements Candidate {
 
   #onMessage(message: ToBroker): void {
     this.#heardMs = this.#context.host.clock.nowMs();
-    if (this.#term?.isInTouch ?? true) this.#inTouchMs = this.#heardMs;
+    if (this.#tenure?.isInTouch ?? true) this.#inTouchMs = this.#heardMs;
     this.#failedDials = 0;
     this.#holderCrashed = false;
     if (message.type === 'ack') this.#holderCanRenew = message.canRenew;

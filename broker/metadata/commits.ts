@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readableFormat, refuseNewerJson } from '../protocol/formats.ts';
-import { Draft } from './draft.ts';
 import { type ClusterImage, EMPTY_IMAGE, type EpochStart } from './image.ts';
+import { ImageBuilder } from './image-builder.ts';
 import { type MetadataRecord, refuseUnknownContent, toRow } from './records.ts';
 
 const MAX_EPOCH_STARTS = 256;
@@ -65,9 +65,9 @@ function parse<Content extends Commit | Snapshot>(text: string, source: string):
 }
 
 function withRecords(image: ClusterImage, records: readonly MetadataRecord[]): ClusterImage {
-  const draft = new Draft(image);
-  for (const record of records) draft.add(record);
-  return draft.image;
+  const imageBuilder = new ImageBuilder(image);
+  for (const record of records) imageBuilder.add(record);
+  return imageBuilder.image;
 }
 
 function* recordsOf(image: ClusterImage): Iterable<MetadataRecord> {

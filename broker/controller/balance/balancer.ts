@@ -3,18 +3,18 @@ import type { Timer } from '../../host/clock.ts';
 import { type ClusterImage, isActive, partitionKey } from '../../metadata/image.ts';
 import type { CommitLoop } from '../commit-loop.ts';
 import type { ControllerContext } from '../context.ts';
-import type { Plan } from '../decisions/plan.ts';
+import type { CommitBuilder } from '../decisions/commit-builder.ts';
+import type { Sizes } from './cluster-model.ts';
+import { endBalancing, hasGoals, settleGoals } from './goals.ts';
 import { canBalance, type Move, needsRepair, planMoves } from './plan-moves.ts';
-import { endBalancing, hasWishes, settle } from './settle.ts';
-import type { Sizes } from './sketch.ts';
 import { isStuck, startMoves } from './start-moves.ts';
 
 /** The commits of a failover or of many finished moves then share one look. */
 const LOOK_AFTER_MS = 250;
 
 /** Moves that were planned together and have not started. */
-interface Agenda {
-  readonly premises: string;
+interface MovePlan {
+  readonly inputs: string;
   readonly sizes: Sizes;
   /** It includes the balancing that is due. */
   readonly balances: boolean;
@@ -28,7 +28,7 @@ interface Agenda {
 export class Balancer {
   readonly #context: ControllerContext;
   readonly #loop: CommitLoop;
-  #agenda: Agenda | undefined;
+  #plan: MovePlan | undefined;
   #timer: Timer | undefined;
   #isDue = false;
   #isStopped = false;
@@ -41,14 +41,14 @@ export class Balancer {
   lookSoon(): void {
     this.#isDue = true;
     if (this.#timer !== undefined || this.#isStopped) return;
-    if (!hasWishes(this.#loop.image)) {
-      this.#agenda = undefined;
+    if (!hasGoals(this.#loop.image)) {
+      this.#plan = undefined;
       return;
     }
     this.#timer = this.#context.host.clock.after(LOOK_AFTER_MS, async () => {
       this.#isDue = false;
-      const agenda = await this.#currentAgenda();
-      const wasTaken = this.#loop.submit((plan) => void this.#act(plan, agenda));
+      const plan = await this.#currentPlan();
+      const wasTaken = this.#loop.submit((commit) => void this.#act(commit, plan));
       this.#timer = undefined;
       if (this.#isDue || !wasTaken) this.lookSoon();
     });
@@ -59,8 +59,8 @@ export class Balancer {
     this.#timer?.cancel();
   }
 
-  async #currentAgenda(): Promise<Agenda> {
-    const known = this.#agenda?.premises === premisesOf(this.#loop.image) ? this.#agenda : undefined;
+  async #currentPlan(): Promise<MovePlan> {
+    const known = this.#plan?.inputs === planningInputs(this.#loop.image) ? this.#plan : undefined;
     if (known !== undefined && !this.#hasUnplannedRepairs(known)) return known;
     const hasWork = canBalance(this.#loop.image) || needsRepair(this.#loop.image);
     const sizes = hasWork ? await this.#askSizes() : new Map();
@@ -70,27 +70,27 @@ export class Balancer {
     const isBalanced = known?.balances === true && known.moves.length === 0;
     const moves = hasWork ? planMoves(image, sizes, balances && !isBalanced) : [];
     if (moves.length > 0) this.#context.host.logger.info({ partitions: moves.length, balances }, 'planned moves');
-    this.#agenda = { premises: premisesOf(image), sizes, balances, moves };
-    return this.#agenda;
+    this.#plan = { inputs: planningInputs(image), sizes, balances, moves };
+    return this.#plan;
   }
 
   /** As after a cancelled move, or a reassignment by hand that undid a repair. */
-  #hasUnplannedRepairs({ moves }: Agenda): boolean {
+  #hasUnplannedRepairs({ moves }: MovePlan): boolean {
     const planned = new Set(moves.map(partitionKey));
     return needsRepair(this.#loop.image, (id) => !planned.has(partitionKey(id)));
   }
 
-  #act(plan: Plan, agenda: Agenda): void {
-    if (agenda.premises !== premisesOf(plan.image)) {
+  #act(commit: CommitBuilder, plan: MovePlan): void {
+    if (plan.inputs !== planningInputs(commit.image)) {
       this.lookSoon();
       return;
     }
-    const { length } = agenda.moves;
-    agenda.moves = startMoves(plan, agenda.moves, agenda.sizes);
+    const { length } = plan.moves;
+    plan.moves = startMoves(commit, plan.moves, plan.sizes);
     // A move that has lapsed makes no commit, and may leave a repair to plan.
-    if (agenda.moves.length < length) this.lookSoon();
-    settle(plan);
-    if (agenda.balances && agenda.moves.every((move) => isStuck(plan.image, move))) endBalancing(plan);
+    if (plan.moves.length < length) this.lookSoon();
+    settleGoals(commit);
+    if (plan.balances && plan.moves.every((move) => isStuck(commit.image, move))) endBalancing(commit);
   }
 
   /** Partitions whose leader is silent are planned as empty. */
@@ -106,7 +106,7 @@ export class Balancer {
 }
 
 /** All that makes a plan obsolete when it changes. */
-function premisesOf({ layout, brokers, topics }: ClusterImage): string {
+function planningInputs({ layout, brokers, topics }: ClusterImage): string {
   const goals = [...topics.values()].filter(({ wantedReplicas, leaderZones }) => wantedReplicas || leaderZones);
   return JSON.stringify([
     layout,

@@ -1,26 +1,28 @@
 import { least } from '../decisions/least.ts';
-import { type Holder, type Row, type Sketch, topicTally } from './sketch.ts';
+import { type BrokerModel, type ClusterModel, type PartitionModel, topicTally } from './cluster-model.ts';
 
 const MAX_SWEEPS = 20;
 
 /** Reorders replicas, which copies nothing, until brokers lead alike: first within each topic, then over all. */
-export function evenLeaders(sketch: Sketch): void {
-  const fairCount = Math.floor(sketch.rows.length / sketch.staying.length);
+export function evenLeaders(model: ClusterModel): void {
+  const fairCount = Math.floor(model.partitions.length / model.staying.length);
   for (let sweep = 0, changed = true; changed && sweep < MAX_SWEEPS; sweep++) {
     changed = false;
-    for (const row of sketch.rows) {
-      const [leader] = row.holders;
-      const eligible = row.holders.filter(({ zone, isLeaving }) => !isLeaving && zone === (row.zone ?? zone));
-      const rival = least(eligible, (holder) => [topicTally(holder, row).leaders, holder.leaders]);
-      if (leader === undefined || rival === undefined || !shouldYield(row, leader, rival, fairCount)) continue;
-      sketch.makeLeader(row, rival);
+    for (const partition of model.partitions) {
+      const [leader] = partition.brokers;
+      const eligible = partition.brokers.filter(
+        ({ zone, isLeaving }) => !isLeaving && zone === (partition.zone ?? zone),
+      );
+      const rival = least(eligible, (broker) => [topicTally(broker, partition).leaders, broker.leaders]);
+      if (leader === undefined || rival === undefined || !shouldYield(partition, leader, rival, fairCount)) continue;
+      model.makeLeader(partition, rival);
       changed = true;
     }
   }
 }
 
-function shouldYield(row: Row, leader: Holder, rival: Holder, fairCount: number): boolean {
-  const topicGap = topicTally(leader, row).leaders - topicTally(rival, row).leaders;
+function shouldYield(partition: PartitionModel, leader: BrokerModel, rival: BrokerModel, fairCount: number): boolean {
+  const topicGap = topicTally(leader, partition).leaders - topicTally(rival, partition).leaders;
   const gap = leader.leaders - rival.leaders;
   // A gap of one only passes the shortage on, but to a broker that may share a partition with one that leads too many.
   return topicGap >= 2 || (topicGap === 1 && gap >= (rival.leaders < fairCount ? 1 : 2));

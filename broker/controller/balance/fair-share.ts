@@ -1,5 +1,5 @@
 import type { Site } from '../../metadata/spread.ts';
-import type { Holder } from './sketch.ts';
+import type { BrokerModel } from './cluster-model.ts';
 
 const BISECTIONS = 50;
 
@@ -7,14 +7,14 @@ const BISECTIONS = 50;
  * How much of a partition with `factor` replicas each broker should hold on average, from 0 to 1. It is the same for all,
  * unless keeping zones and nodes apart forbids that: a broker that is alone in one of three zones holds every partition.
  */
-export function fairShares(brokers: readonly Holder[], factor: number): Map<Holder, number> {
+export function fairShares(brokers: readonly BrokerModel[], factor: number): Map<BrokerModel, number> {
   const nodes = divide(factor, brokers, 'zone').flatMap(([members, replicas]) => divide(replicas, members, 'node'));
   return new Map(nodes.flatMap(([members, replicas]) => members.map((broker) => [broker, replicas / members.length])));
 }
 
 /** The brokers of each zone or node, with how many of the replicas they hold between them. */
-function divide(replicas: number, brokers: readonly Holder[], by: keyof Site): [Holder[], number][] {
-  const groups = new Map<string, Holder[]>();
+function divide(replicas: number, brokers: readonly BrokerModel[], by: keyof Site): [BrokerModel[], number][] {
+  const groups = new Map<string, BrokerModel[]>();
   for (const broker of brokers) groups.set(broker[by], [...(groups.get(broker[by]) ?? []), broker]);
   const total = (perGroup: (size: number) => number): number =>
     [...groups.values()].reduce((sum, { length }) => sum + perGroup(length), 0);

@@ -1,11 +1,11 @@
 import { type ClusterImage, isActive, type PartitionId, type TopicState } from '../../metadata/image.ts';
 import { isLeaving, pinnedZone, stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
 import { type Ids, sameIds } from '../decisions/id-lists.ts';
+import { ClusterModel, type PartitionModel, type Sizes } from './cluster-model.ts';
 import { evenLeaders } from './even-leaders.ts';
-import { fill } from './fill.ts';
+import { levelReplicas } from './level-replicas.ts';
 import { repair } from './repair.ts';
 import { mayNeedSeparating, Separation } from './separate.ts';
-import { type Row, type Sizes, Sketch } from './sketch.ts';
 
 /** It holds only while the partition is headed for `from`. */
 export interface Move extends PartitionId {
@@ -19,10 +19,10 @@ export function needsRepair(image: ClusterImage, counts: (id: PartitionId) => bo
   const zones = new Set(stayingBrokers(image).map(({ zone }) => zone));
   const separation = new Separation(image);
   const isAmiss = (topic: TopicState): boolean =>
-    topic.partitions.some((state, partition) => {
-      if (!counts({ topicId: topic.id, partition })) return false;
+    topic.partitions.some((state, index) => {
+      if (!counts({ topicId: topic.id, partition: index })) return false;
       const target = targetReplicas(state);
-      const zone = pinnedZone(topic, partition);
+      const zone = pinnedZone(topic, index);
       if (zone !== undefined && zones.has(zone) && image.brokers.get(target[0] ?? -1)?.zone !== zone) return true;
       if (separation.swapsFor(target).length > 0) return true;
       return target.length !== (topic.wantedReplicas ?? target.length) || target.some((id) => isLeaving(image, id));
@@ -40,22 +40,26 @@ export function canBalance({ layout, brokers }: ClusterImage): boolean {
 
 /** At most one move for each partition. Repairs come first, and larger partitions before smaller. */
 export function planMoves(image: ClusterImage, sizes: Sizes, balances: boolean): Move[] {
-  const sketch = new Sketch(image, sizes);
-  const isChanged = (row: Row): boolean => !sameIds(idsOf(row), targetReplicas(row.state));
+  const model = new ClusterModel(image, sizes);
+  const isChanged = (partition: PartitionModel): boolean => !sameIds(idsOf(partition), targetReplicas(partition.state));
   const separation = new Separation(image);
-  for (const row of sketch.rows.toSorted((a, b) => b.bytes - a.bytes)) repair(sketch, row, separation);
-  const repaired = new Set(sketch.rows.filter(isChanged));
-  if (balances && sketch.staying.length > 0) {
-    fill(
-      sketch,
-      sketch.staying.filter(({ id }) => image.layout.filling?.includes(id)),
+  for (const partition of model.partitions.toSorted((a, b) => b.bytes - a.bytes)) repair(model, partition, separation);
+  const repaired = new Set(model.partitions.filter(isChanged));
+  if (balances && model.staying.length > 0) {
+    levelReplicas(
+      model,
+      model.staying.filter(({ id }) => image.layout.filling?.includes(id)),
     );
-    evenLeaders(sketch);
+    evenLeaders(model);
   }
-  const rows = [...new Set([...repaired, ...sketch.rows])].filter(isChanged);
-  return rows.map((row) => ({ ...row.id, from: targetReplicas(row.state), to: idsOf(row) }));
+  const partitions = [...new Set([...repaired, ...model.partitions])].filter(isChanged);
+  return partitions.map((partition) => ({
+    ...partition.id,
+    from: targetReplicas(partition.state),
+    to: idsOf(partition),
+  }));
 }
 
-function idsOf({ holders }: Row): Ids {
-  return holders.map(({ id }) => id);
+function idsOf({ brokers }: PartitionModel): Ids {
+  return brokers.map(({ id }) => id);
 }

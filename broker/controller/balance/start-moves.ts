@@ -7,11 +7,11 @@ import {
   partitionOf,
 } from '../../metadata/image.ts';
 import { targetReplicas } from '../../metadata/layout.ts';
+import type { CommitBuilder } from '../decisions/commit-builder.ts';
 import { sameIds, without } from '../decisions/id-lists.ts';
-import type { Plan } from '../decisions/plan.ts';
 import { reassign } from '../decisions/reassignment.ts';
+import type { Sizes } from './cluster-model.ts';
 import type { Move } from './plan-moves.ts';
-import type { Sizes } from './sketch.ts';
 
 /** For each receiving broker. Few at a time finish early, and so free the space that they take twice. */
 const MAX_INBOUND = { replicas: 100, bytes: 1024 ** 3 };
@@ -20,7 +20,7 @@ const MAX_INBOUND = { replicas: 100, bytes: 1024 ** 3 };
  * Starts the moves that can make progress now, and returns those that must wait. The limits are each receiver's own,
  * and a move that has no leader to copy from takes up none of them, so one that is stuck holds up no other.
  */
-export function startMoves(plan: Plan, moves: readonly Move[], sizes: Sizes): Move[] {
+export function startMoves(commit: CommitBuilder, moves: readonly Move[], sizes: Sizes): Move[] {
   const inbound = new Map<number, typeof MAX_INBOUND>();
   const count = (id: PartitionId, brokerId: number): void => {
     const { replicas, bytes } = inbound.get(brokerId) ?? { replicas: 0, bytes: 0 };
@@ -30,16 +30,16 @@ export function startMoves(plan: Plan, moves: readonly Move[], sizes: Sizes): Mo
     const { replicas = 0, bytes = 0 } = inbound.get(brokerId) ?? {};
     return replicas < MAX_INBOUND.replicas && bytes < MAX_INBOUND.bytes;
   };
-  for (const [id, { leader, adding, removing, isr }] of plan.partitions()) {
+  for (const [id, { leader, adding, removing, isr }] of commit.partitions()) {
     if (leader !== NO_LEADER) for (const brokerId of without(without(adding, isr), removing)) count(id, brokerId);
   }
 
   return moves.filter((move) => {
-    const state = partitionOf(plan.image, move);
+    const state = partitionOf(commit.image, move);
     if (state === undefined || !sameIds(targetReplicas(state), move.from)) return false;
     const newcomers = without(move.to, state.replicas);
-    if (newcomers.length > 0 && (isStuck(plan.image, move) || !newcomers.every(hasRoom))) return true;
-    if (reassign(plan, { ...move, replicas: move.to }).ok) for (const brokerId of newcomers) count(move, brokerId);
+    if (newcomers.length > 0 && (isStuck(commit.image, move) || !newcomers.every(hasRoom))) return true;
+    if (reassign(commit, { ...move, replicas: move.to }).ok) for (const brokerId of newcomers) count(move, brokerId);
     return false;
   });
 }

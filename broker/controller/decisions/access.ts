@@ -14,7 +14,7 @@ import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../p
 import { SCRAM_MECHANISMS } from '../../protocol/scram-mechanisms.ts';
 import type { BrokerConfig } from '../../settings/broker-config.ts';
 import { quoted } from '../../settings/setting.ts';
-import type { Plan } from './plan.ts';
+import type { CommitBuilder } from './commit-builder.ts';
 
 // Users, ACLs and quotas. Each decision checks all before it changes anything, and records only what differs.
 
@@ -23,111 +23,120 @@ type Limits = Pick<BrokerConfig, Limit>;
 
 const DONE = accept(null);
 
-export function createAcl(plan: Plan, limits: Limits, acl: Acl): OrRefusal<null> {
+export function createAcl(commit: CommitBuilder, limits: Limits, acl: Acl): OrRefusal<null> {
   const valid = validateAcl(acl);
   if (!valid.ok) return valid;
-  if (plan.image.acls.has(aclKey(acl))) return DONE;
-  const refusal = pastLimit(limits, 'max.acls', plan.image.acls.size, 1);
-  if (refusal === undefined) plan.draft.add({ type: 'acl', acl });
+  if (commit.image.acls.has(aclKey(acl))) return DONE;
+  const refusal = pastLimit(limits, 'max.acls', commit.image.acls.size, 1);
+  if (refusal === undefined) commit.imageBuilder.add({ type: 'acl', acl });
   return refusal ?? DONE;
 }
 
-export function deleteAcls(plan: Plan, filter: AclFilter): OrRefusal<Acl[]> {
-  const matching = aclsMatching(plan, filter);
-  for (const acl of matching) plan.draft.add({ type: 'aclRemoved', acl });
+export function deleteAcls(commit: CommitBuilder, filter: AclFilter): OrRefusal<Acl[]> {
+  const matching = aclsMatching(commit, filter);
+  for (const acl of matching) commit.imageBuilder.add({ type: 'aclRemoved', acl });
   return accept(matching);
 }
 
 export function changeCredentials(
-  plan: Plan,
+  commit: CommitBuilder,
   limits: Limits,
   { name, set, remove }: CredentialChange,
 ): OrRefusal<null> {
-  const user = plan.image.users.get(name);
+  const user = commit.image.users.get(name);
   const absent = remove.find((mechanism) => user?.scram[mechanism] === undefined);
   if (absent !== undefined) {
     return refuse(ErrorCode.RESOURCE_NOT_FOUND, `The user ${quoted(name)} has no ${absent} credential.`);
   }
-  const refusal = userRefusal(plan, limits, name);
+  const refusal = userRefusal(commit, limits, name);
   if (refusal !== undefined) return refusal;
   const scram = { ...user?.scram, ...set };
   for (const mechanism of remove) delete scram[mechanism];
   if (Object.keys(scram).length > 0 || user?.declared)
-    setUser(plan, name, { declared: user?.declared ?? false, scram });
-  else plan.draft.add({ type: 'userRemoved', name });
+    setUser(commit, name, { declared: user?.declared ?? false, scram });
+  else commit.imageBuilder.add({ type: 'userRemoved', name });
   return DONE;
 }
 
-export function changeQuota(plan: Plan, limits: Limits, { entity, set, remove }: QuotaChange): OrRefusal<null> {
-  const rates = { ...plan.image.quotas.get(quotaKey(entity))?.rates, ...set };
+export function changeQuota(
+  commit: CommitBuilder,
+  limits: Limits,
+  { entity, set, remove }: QuotaChange,
+): OrRefusal<null> {
+  const rates = { ...commit.image.quotas.get(quotaKey(entity))?.rates, ...set };
   for (const kind of remove) delete rates[kind];
-  const refusal = quotaRefusal(plan, limits, entity, rates);
-  if (refusal === undefined) setQuota(plan, entity, rates);
+  const refusal = quotaRefusal(commit, limits, entity, rates);
+  if (refusal === undefined) setQuota(commit, entity, rates);
   return refusal ?? DONE;
 }
 
-export function declareUser(plan: Plan, limits: Limits, declaration: UserDeclaration): OrRefusal<null> {
+export function declareUser(commit: CommitBuilder, limits: Limits, declaration: UserDeclaration): OrRefusal<null> {
   const { name, scram, keep = [], certificateSeries, managedUnder } = declaration;
   const principal = principalOf(name);
-  const present = aclsMatching(plan, { principal });
+  const present = aclsMatching(commit, { principal });
   const acls = keep.includes('acls') ? present : declaration.acls;
   const wanted = new Map(acls.map((acl) => [aclKey({ ...acl, principal }), { ...acl, principal }]));
-  const presentRates = plan.image.quotas.get(quotaKey({ user: name }))?.rates ?? {};
+  const presentRates = commit.image.quotas.get(quotaKey({ user: name }))?.rates ?? {};
   const rates = keep.includes('rates') ? presentRates : declaration.rates;
   const refusal =
-    userRefusal(plan, limits, name) ??
+    userRefusal(commit, limits, name) ??
     [...wanted.values()].map(validateAcl).find((outcome) => !outcome.ok) ??
-    pastLimit(limits, 'max.acls', plan.image.acls.size, wanted.size - present.length) ??
-    quotaRefusal(plan, limits, { user: name }, rates);
+    pastLimit(limits, 'max.acls', commit.image.acls.size, wanted.size - present.length) ??
+    quotaRefusal(commit, limits, { user: name }, rates);
   if (refusal !== undefined) return refusal;
-  setUser(plan, name, {
+  setUser(commit, name, {
     declared: true,
-    scram: scram ?? plan.image.users.get(name)?.scram ?? {},
+    scram: scram ?? commit.image.users.get(name)?.scram ?? {},
     ...(certificateSeries !== undefined && { certificateSeries: certificateSeries ?? undefined }),
     ...(managedUnder !== undefined && { managedUnder: managedUnder ?? undefined }),
   });
-  for (const acl of present) if (!wanted.has(aclKey(acl))) plan.draft.add({ type: 'aclRemoved', acl });
-  for (const [key, acl] of wanted) if (!plan.image.acls.has(key)) plan.draft.add({ type: 'acl', acl });
-  setQuota(plan, { user: name }, rates);
+  for (const acl of present) if (!wanted.has(aclKey(acl))) commit.imageBuilder.add({ type: 'aclRemoved', acl });
+  for (const [key, acl] of wanted) if (!commit.image.acls.has(key)) commit.imageBuilder.add({ type: 'acl', acl });
+  setQuota(commit, { user: name }, rates);
   return DONE;
 }
 
 /** Leaves nothing that a later user of the same name would inherit. */
-export function deleteUser(plan: Plan, name: string): OrRefusal<null> {
-  if (plan.image.users.has(name)) plan.draft.add({ type: 'userRemoved', name });
-  deleteAcls(plan, { principal: principalOf(name) });
-  for (const { entity } of [...plan.image.quotas.values()]) if (entity.user === name) setQuota(plan, entity, {});
+export function deleteUser(commit: CommitBuilder, name: string): OrRefusal<null> {
+  if (commit.image.users.has(name)) commit.imageBuilder.add({ type: 'userRemoved', name });
+  deleteAcls(commit, { principal: principalOf(name) });
+  for (const { entity } of [...commit.image.quotas.values()]) if (entity.user === name) setQuota(commit, entity, {});
   return DONE;
 }
 
-function aclsMatching(plan: Plan, filter: AclFilter): Acl[] {
-  return [...plan.image.acls.values()].filter((acl) => matchesFilter(acl, filter));
+function aclsMatching(commit: CommitBuilder, filter: AclFilter): Acl[] {
+  return [...commit.image.acls.values()].filter((acl) => matchesFilter(acl, filter));
 }
 
-function setUser(plan: Plan, name: string, change: Omit<UserState, 'name' | 'createdIn'>): void {
-  const known = plan.image.users.get(name);
-  const user = { name, createdIn: plan.version, ...known, ...change };
+function setUser(commit: CommitBuilder, name: string, change: Omit<UserState, 'name' | 'createdIn'>): void {
+  const known = commit.image.users.get(name);
+  const user = { name, createdIn: commit.version, ...known, ...change };
   const textOf = ({ declared, scram, certificateSeries, managedUnder }: UserState): string =>
     JSON.stringify([declared, certificateSeries, managedUnder, SCRAM_MECHANISMS.map((mechanism) => scram[mechanism])]);
-  if (known === undefined || textOf(known) !== textOf(user)) plan.draft.add({ type: 'user', user });
+  if (known === undefined || textOf(known) !== textOf(user)) commit.imageBuilder.add({ type: 'user', user });
 }
 
-function setQuota(plan: Plan, entity: QuotaEntity, rates: QuotaRates): void {
-  const known = plan.image.quotas.get(quotaKey(entity))?.rates;
+function setQuota(commit: CommitBuilder, entity: QuotaEntity, rates: QuotaRates): void {
+  const known = commit.image.quotas.get(quotaKey(entity))?.rates;
   const isSame = QUOTA_KINDS.every((kind) => known?.[kind] === rates[kind]);
-  if (!isSame) plan.draft.add({ type: 'quota', quota: { entity, rates } });
+  if (!isSame) commit.imageBuilder.add({ type: 'quota', quota: { entity, rates } });
 }
 
-function userRefusal(plan: Plan, limits: Limits, name: string): Refusal | undefined {
+function userRefusal(commit: CommitBuilder, limits: Limits, name: string): Refusal | undefined {
   if (name === '' || name.length > MAX_NAME_CHARS) {
     return refuse(ErrorCode.UNACCEPTABLE_CREDENTIAL, `A user's name has from 1 to ${MAX_NAME_CHARS} characters.`);
   }
-  return pastLimit(limits, 'max.users', plan.image.users.size, plan.image.users.has(name) ? 0 : 1);
+  return pastLimit(limits, 'max.users', commit.image.users.size, commit.image.users.has(name) ? 0 : 1);
 }
 
-function quotaRefusal(plan: Plan, limits: Limits, entity: QuotaEntity, rates: QuotaRates): Refusal | undefined {
-  const isNew = Object.keys(rates).length > 0 && !plan.image.quotas.has(quotaKey(entity));
-  return pastLimit(limits, 'max.client.quotas', plan.image.quotas.size, isNew ? 1 : 0);
+function quotaRefusal(
+  commit: CommitBuilder,
+  limits: Limits,
+  entity: QuotaEntity,
+  rates: QuotaRates,
+): Refusal | undefined {
+  const isNew = Object.keys(rates).length > 0 && !commit.image.quotas.has(quotaKey(entity));
+  return pastLimit(limits, 'max.client.quotas', commit.image.quotas.size, isNew ? 1 : 0);
 }
 
 function pastLimit(limits: Limits, limit: Limit, count: number, added: number): Refusal | undefined {

@@ -1,9 +1,9 @@
 import type { ShrinkReason } from '../../controller-api/events.ts';
 import type { Registration } from '../../controller-api/session-messages.ts';
 import { type BrokerState, NO_LEADER } from '../../metadata/image.ts';
+import type { CommitBuilder } from './commit-builder.ts';
 import { without } from './id-lists.ts';
 import { withIsr } from './isr-changes.ts';
-import type { Plan } from './plan.ts';
 
 export type BrokerChange =
   | { readonly type: 'register'; readonly id: number; readonly incarnation: string; readonly with: Registration }
@@ -15,25 +15,25 @@ export type BrokerChange =
 const REASONS = { fence: 'fenced', shutdown: 'shutdown', distrust: 'unclean_restart' } as const;
 
 /** All in one pass over the partitions, so that none is led by a broker that is lost in the same commit. */
-export function changeBrokers(plan: Plan, changes: readonly BrokerChange[]): void {
+export function changeBrokers(commit: CommitBuilder, changes: readonly BrokerChange[]): void {
   if (changes.length === 0) return;
   const leaving = new Map<number, ShrinkReason>();
   const restarted: number[] = [];
   for (const change of changes) {
-    const known = plan.image.brokers.get(change.id);
+    const known = commit.image.brokers.get(change.id);
     if (change.type === 'register') {
       const { cleanEpoch, zone, node, peerAddress, listeners, newestFormat } = change.with;
       const { id, incarnation } = change;
-      const state = { epoch: plan.version, fenced: true, shuttingDown: false };
-      setBroker(plan, { id, incarnation, zone, node, peerAddress, listeners, newestFormat, ...state });
-      if (known !== undefined && known.zone !== zone) plan.setLayout({ ...plan.image.layout, spreading: true });
+      const state = { epoch: commit.version, fenced: true, shuttingDown: false };
+      setBroker(commit, { id, incarnation, zone, node, peerAddress, listeners, newestFormat, ...state });
+      if (known !== undefined && known.zone !== zone) commit.setLayout({ ...commit.image.layout, spreading: true });
       leaving.set(id, known !== undefined && cleanEpoch === known.epoch ? 'fenced' : 'unclean_restart');
       restarted.push(id);
     } else if (change.type === 'locate') {
-      if (known !== undefined) setBroker(plan, { ...known, node: change.node });
+      if (known !== undefined) setBroker(commit, { ...known, node: change.node });
     } else if (known !== undefined) {
       const shuttingDown = known.shuttingDown || change.type === 'shutdown';
-      setBroker(plan, { ...known, fenced: change.type !== 'unfence', shuttingDown });
+      setBroker(commit, { ...known, fenced: change.type !== 'unfence', shuttingDown });
       if (change.type !== 'unfence' && leaving.get(change.id) !== 'unclean_restart') {
         leaving.set(change.id, REASONS[change.type]);
       }
@@ -43,13 +43,13 @@ export function changeBrokers(plan: Plan, changes: readonly BrokerChange[]): voi
   const lost = [...leaving.keys()];
   const distrusted = lost.filter((id) => leaving.get(id) === 'unclean_restart');
   const reasonFor = (id: number): ShrinkReason | undefined => leaving.get(id);
-  for (const [id, state] of plan.partitions()) {
+  for (const [id, state] of commit.partitions()) {
     if (state.leader !== NO_LEADER && !state.replicas.some((replica) => leaving.has(replica))) continue;
-    const shrunk = withIsr(state, without(state.isr, lost), plan.minIsrOf(id, state), distrusted);
-    plan.revise(id, { ...shrunk, offline: without(state.offline, restarted) }, { reasonFor });
+    const shrunk = withIsr(state, without(state.isr, lost), commit.minIsrOf(id, state), distrusted);
+    commit.revise(id, { ...shrunk, offline: without(state.offline, restarted) }, { reasonFor });
   }
 }
 
-function setBroker(plan: Plan, broker: BrokerState): void {
-  plan.draft.add({ type: 'broker', broker });
+function setBroker(commit: CommitBuilder, broker: BrokerState): void {
+  commit.imageBuilder.add({ type: 'broker', broker });
 }

@@ -19,20 +19,20 @@ import {
 } from '../../settings/keeps-less.ts';
 import type { ConfigValues } from '../../settings/setting.ts';
 import { minInSyncReplicas, validateTopicConfig } from '../../settings/topic-config.ts';
+import type { CommitBuilder } from './commit-builder.ts';
 import { afterMinIsrChange } from './isr-changes.ts';
-import type { Plan } from './plan.ts';
 import { unknownTopic } from './topics.ts';
 
-export function configureTopic(plan: Plan, { name, ...change }: TopicConfigChange): OrRefusal<null> {
-  const topic = topicNamed(plan.image, name);
+export function configureTopic(commit: CommitBuilder, { name, ...change }: TopicConfigChange): OrRefusal<null> {
+  const topic = topicNamed(commit.image, name);
   if (topic === undefined) return unknownTopic(name);
   const asked = validateTopicConfig(changed(topic.config, change));
   if (!asked.ok) return asked;
   const refusal = checkInternalConfig(name, topic.config, asked.value);
   if (refusal !== undefined) return refusal;
-  const config = withRequiredSettings(name, asked.value, plan.image.topicDefaults);
+  const config = withRequiredSettings(name, asked.value, commit.image.topicDefaults);
   if (!sameValues(config, topic.config)) {
-    reconfigure(plan, [topic.id], () => plan.draft.add({ type: 'topic', id: topic.id, name, config }));
+    reconfigure(commit, [topic.id], () => commit.imageBuilder.add({ type: 'topic', id: topic.id, name, config }));
   }
   return accept(null);
 }
@@ -42,60 +42,66 @@ export function configureTopic(plan: Plan, { name, ...change }: TopicConfigChang
  * would keep less, or lack one whose reset would, the present default stays. It returns those that are lacking.
  * `meant` are the topic keys that may keep less, because somebody has reset them or all brokers agree on them.
  */
-export function publishTopicDefaults(plan: Plan, own: BrokerConfig, meant: readonly string[] = []): KeptSetting[] {
-  const present = plan.image.topicDefaults;
-  const given = { ...topicDefaultsOf(own.explicit), ...dynamicTopicDefaults(plan) };
+export function publishTopicDefaults(
+  commit: CommitBuilder,
+  own: BrokerConfig,
+  meant: readonly string[] = [],
+): KeptSetting[] {
+  const present = commit.image.topicDefaults;
+  const given = { ...topicDefaultsOf(own.explicit), ...dynamicTopicDefaults(commit) };
   const kept = keptTopicSettings(present, given, {}).filter(({ key }) => !meant.includes(key));
   const config: Record<string, string> = { ...given, ...valuesOf(kept) };
-  for (const key of defaultsNeedingAgreement(plan, own).filter((it) => !meant.includes(it))) {
+  for (const key of defaultsNeedingAgreement(commit, own).filter((it) => !meant.includes(it))) {
     const value = present[key];
     if (value === undefined) delete config[key];
     else config[key] = value;
   }
-  shieldInternalTopics(plan, config);
-  if (!sameValues(config, plan.image.topicDefaults)) {
-    reconfigure(plan, [...plan.image.topics.keys()], () => plan.draft.add({ type: 'topicDefaults', config }));
+  shieldInternalTopics(commit, config);
+  if (!sameValues(config, commit.image.topicDefaults)) {
+    reconfigure(commit, [...commit.image.topics.keys()], () =>
+      commit.imageBuilder.add({ type: 'topicDefaults', config }),
+    );
   }
   return kept.map(inBrokerSpelling);
 }
 
 /** The topic keys whose default the controller's own settings would change so that topics keep less. */
-export function defaultsNeedingAgreement(plan: Plan, own: BrokerConfig): string[] {
-  const { topics, topicDefaults } = plan.image;
+export function defaultsNeedingAgreement(commit: CommitBuilder, own: BrokerConfig): string[] {
+  const { topics, topicDefaults } = commit.image;
   if (topics.size === 0) return [];
-  const dynamic = dynamicTopicDefaults(plan);
+  const dynamic = dynamicTopicDefaults(commit);
   return Object.entries(topicDefaultsOf(own.explicit))
     .filter(([key, value]) => !(key in dynamic) && keepsLess(key, topicDefault(key, topicDefaults) ?? value, value))
     .map(([key]) => key);
 }
 
-function dynamicTopicDefaults({ image }: Plan): ConfigValues {
+function dynamicTopicDefaults({ image }: CommitBuilder): ConfigValues {
   return topicDefaultsOf(image.brokerConfigs.get(ALL_BROKERS) ?? {});
 }
 
 /** This also mends an internal topic that an earlier release let somebody change. */
-function shieldInternalTopics({ image, draft }: Plan, defaults: ConfigValues): void {
+function shieldInternalTopics({ image, imageBuilder }: CommitBuilder, defaults: ConfigValues): void {
   for (const { id, name, config: present } of INTERNAL_TOPICS.flatMap((it) => topicNamed(image, it) ?? [])) {
     const config = withRequiredSettings(name, present, defaults);
-    if (!sameValues(config, present)) draft.add({ type: 'topic', id, name, config });
+    if (!sameValues(config, present)) imageBuilder.add({ type: 'topic', id, name, config });
   }
 }
 
 export function configureBroker(
-  plan: Plan,
+  commit: CommitBuilder,
   own: BrokerConfig,
   { brokerId, ...change }: BrokerConfigChange,
 ): OrRefusal<null> {
-  if (brokerId !== ALL_BROKERS && !plan.image.brokers.has(brokerId)) {
+  if (brokerId !== ALL_BROKERS && !commit.image.brokers.has(brokerId)) {
     return refuse(ErrorCode.INVALID_REQUEST, `There is no broker ${brokerId}.`);
   }
-  const present = plan.image.brokerConfigs.get(brokerId) ?? {};
+  const present = commit.image.brokerConfigs.get(brokerId) ?? {};
   const config = validateDynamicBrokerConfig(changed(present, change), brokerId);
   if (!config.ok) return config;
   if (!sameValues(config.value, present)) {
-    const before = dynamicTopicDefaults(plan);
-    plan.draft.add({ type: 'brokerConfig', brokerId, config: config.value });
-    publishTopicDefaults(plan, own, Object.keys(before));
+    const before = dynamicTopicDefaults(commit);
+    commit.imageBuilder.add({ type: 'brokerConfig', brokerId, config: config.value });
+    publishTopicDefaults(commit, own, Object.keys(before));
   }
   return accept(null);
 }
@@ -106,15 +112,15 @@ function changed(present: ConfigValues, { config, unset }: Omit<TopicConfigChang
 }
 
 /** The partitions change in the same commit, so no leader ever sees a min ISR that its ELR does not go with. */
-function reconfigure(plan: Plan, topicIds: readonly string[], change: () => void): void {
-  const earlier = topicIds.map((topicId) => ({ topicId, config: plan.configOf(topicId) }));
+function reconfigure(commit: CommitBuilder, topicIds: readonly string[], change: () => void): void {
+  const earlier = topicIds.map((topicId) => ({ topicId, config: commit.configOf(topicId) }));
   change();
   for (const { topicId, config } of earlier) {
-    for (const [partition, state] of plan.image.topics.get(topicId)?.partitions.entries() ?? []) {
+    for (const [partition, state] of commit.image.topics.get(topicId)?.partitions.entries() ?? []) {
       const id = { topicId, partition };
-      const minIsr = plan.minIsrOf(id, state);
+      const minIsr = commit.minIsrOf(id, state);
       const isSame = minIsr === minInSyncReplicas(config, replicationFactor(state));
-      plan.revise(id, isSame ? state : afterMinIsrChange(state, minIsr));
+      commit.revise(id, isSame ? state : afterMinIsrChange(state, minIsr));
     }
   }
 }

@@ -2,19 +2,24 @@ import type { Election } from '../../controller-api/requests.ts';
 import { NO_LEADER, type PartitionId, type PartitionState, partitionOf } from '../../metadata/image.ts';
 import { isReassigning, preferredLeader } from '../../metadata/layout.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';
-import type { Plan } from './plan.ts';
+import type { CommitBuilder } from './commit-builder.ts';
 
-export function electOnRequest(plan: Plan, election: Election): OrRefusal<null> {
-  const state = partitionOf(plan.image, election);
+export function electOnRequest(commit: CommitBuilder, election: Election): OrRefusal<null> {
+  const state = partitionOf(commit.image, election);
   if (state === undefined) return unknownPartition(election);
-  return election.kind === 'preferred' ? electPreferred(plan, election, state) : electUnclean(plan, election, state);
+  return election.kind === 'preferred'
+    ? electPreferred(commit, election, state)
+    : electUnclean(commit, election, state);
 }
 
 /** Gives leadership back to the preferred replicas that `isDue` picks. A partition that is being moved is left alone. */
-export function returnLeaders(plan: Plan, isDue: (leader: number, id: PartitionId) => boolean = () => true): void {
-  for (const [id, state] of plan.partitions()) {
-    const leader = preferredLeader(plan.image, state);
-    if (state.leader !== leader && !isReassigning(state) && isDue(leader, id)) electPreferred(plan, id, state);
+export function returnLeaders(
+  commit: CommitBuilder,
+  isDue: (leader: number, id: PartitionId) => boolean = () => true,
+): void {
+  for (const [id, state] of commit.partitions()) {
+    const leader = preferredLeader(commit.image, state);
+    if (state.leader !== leader && !isReassigning(state) && isDue(leader, id)) electPreferred(commit, id, state);
   }
 }
 
@@ -22,8 +27,8 @@ export function unknownPartition({ topicId, partition }: PartitionId): Refusal {
   return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `There is no partition ${partition} of topic id ${topicId}.`);
 }
 
-function electPreferred(plan: Plan, id: PartitionId, state: PartitionState): OrRefusal<null> {
-  const leader = preferredLeader(plan.image, state);
+function electPreferred(commit: CommitBuilder, id: PartitionId, state: PartitionState): OrRefusal<null> {
+  const leader = preferredLeader(commit.image, state);
   if (state.leader === leader) return refuse(ErrorCode.ELECTION_NOT_NEEDED, 'The preferred replica leads already.');
   if (!state.isr.includes(leader)) {
     return refuse(
@@ -31,17 +36,17 @@ function electPreferred(plan: Plan, id: PartitionId, state: PartitionState): OrR
       `The preferred replica, on broker ${leader}, is not in sync.`,
     );
   }
-  plan.revise(id, { ...state, leader }, { election: 'preferred' });
+  commit.revise(id, { ...state, leader }, { election: 'preferred' });
   return accept(null);
 }
 
-function electUnclean(plan: Plan, id: PartitionId, state: PartitionState): OrRefusal<null> {
+function electUnclean(commit: CommitBuilder, id: PartitionId, state: PartitionState): OrRefusal<null> {
   if (state.leader !== NO_LEADER) return refuse(ErrorCode.ELECTION_NOT_NEEDED, 'The partition has a leader.');
-  const verdict = plan.election(id, state, true);
+  const verdict = commit.election(id, state, true);
   if (!verdict.elected) {
     const why = verdict.reason === 'no safe replica is up' ? 'no replica is up' : `${verdict.reason}; try again`;
     return refuse(ErrorCode.ELIGIBLE_LEADERS_NOT_AVAILABLE, `No leader can be elected: ${why}.`);
   }
-  plan.revise(id, state, { unclean: true });
+  commit.revise(id, state, { unclean: true });
   return accept(null);
 }

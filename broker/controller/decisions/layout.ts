@@ -12,16 +12,16 @@ import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../p
 import type { BrokerConfig } from '../../settings/broker-config.ts';
 import { quoted } from '../../settings/setting.ts';
 import { checkFactor, checkZones } from './assignment-checks.ts';
+import type { CommitBuilder } from './commit-builder.ts';
 import { returnLeaders } from './elect-on-request.ts';
 import { type Ids, sameIds, union, without } from './id-lists.ts';
-import type { Plan } from './plan.ts';
 import { DEFAULT_REPLICATION_FACTOR, unknownTopic } from './topics.ts';
 
 const MAX_TOPICS_NAMED = 5;
 
 /** Records what is wanted. The balancer brings it about, except for a demotion, which holds at once. */
-export function changeLayout(plan: Plan, config: BrokerConfig, change: LayoutChange): OrRefusal<null> {
-  const before = plan.image.layout;
+export function changeLayout(commit: CommitBuilder, config: BrokerConfig, change: LayoutChange): OrRefusal<null> {
+  const before = commit.image.layout;
   const brokers = change.brokers ?? before.brokers;
   const demoted = [...new Set(change.demoted ?? before.demoted)].sort((a, b) => a - b);
   let { filling } = before;
@@ -30,31 +30,31 @@ export function changeLayout(plan: Plan, config: BrokerConfig, change: LayoutCha
       const message = `A size of ${brokers} would remove broker ${config['node.id']}, which is the only one.`;
       return refuse(ErrorCode.INVALID_REQUEST, message);
     }
-    const refusal = checkRoom(plan.image, brokers);
+    const refusal = checkRoom(commit.image, brokers);
     if (refusal !== undefined) return refusal;
-    filling = fillingAfterResize(plan.image, brokers);
-    fitInternalTopics(plan, config, brokers);
+    filling = fillingAfterResize(commit.image, brokers);
+    fitInternalTopics(commit, config, brokers);
   }
   if (change.balance === false) filling = null;
   const layout = { ...before, brokers, demoted, filling };
-  plan.setLayout(layout);
-  if (change.balance) plan.setLayout({ ...layout, filling: union(filling ?? [], everyStayingId(plan.image)) });
-  if (!sameIds(demoted, before.demoted)) followDemotions(plan, without(before.demoted, demoted));
+  commit.setLayout(layout);
+  if (change.balance) commit.setLayout({ ...layout, filling: union(filling ?? [], everyStayingId(commit.image)) });
+  if (!sameIds(demoted, before.demoted)) followDemotions(commit, without(before.demoted, demoted));
   return accept(null);
 }
 
-export function setTopicGoal(plan: Plan, { name, replicas, leaderZones }: TopicGoal): OrRefusal<null> {
-  const topic = topicNamed(plan.image, name);
+export function setTopicGoal(commit: CommitBuilder, { name, replicas, leaderZones }: TopicGoal): OrRefusal<null> {
+  const topic = topicNamed(commit.image, name);
   if (topic === undefined) return unknownTopic(name);
   const isMet = replicas !== undefined && hasFactor(topic, replicas);
   const isNewFactor =
     replicas !== undefined && (topic.wantedReplicas === undefined ? !isMet : replicas !== topic.wantedReplicas);
   const isNewZones = leaderZones !== undefined && leaderZones.join() !== (topic.leaderZones ?? []).join();
   const refusal =
-    (isNewFactor ? checkFactor(plan.image, replicas) : undefined) ??
-    (isNewZones ? checkZones(plan.image, leaderZones) : undefined);
+    (isNewFactor ? checkFactor(commit.image, replicas) : undefined) ??
+    (isNewZones ? checkZones(commit.image, leaderZones) : undefined);
   if (refusal !== undefined) return refusal;
-  plan.setGoal(topic, {
+  commit.setGoal(topic, {
     wantedReplicas: isMet ? undefined : (replicas ?? topic.wantedReplicas),
     leaderZones: leaderZones ?? topic.leaderZones,
   });
@@ -99,17 +99,17 @@ function everyStayingId(image: ClusterImage): Ids {
 }
 
 /** Nobody chose their replicas but the cluster, so they follow its size both ways. */
-function fitInternalTopics(plan: Plan, config: BrokerConfig, brokers: number): void {
-  for (const topic of [...plan.image.topics.values()].filter(({ name }) => isInternalTopic(name))) {
+function fitInternalTopics(commit: CommitBuilder, config: BrokerConfig, brokers: number): void {
+  for (const topic of [...commit.image.topics.values()].filter(({ name }) => isInternalTopic(name))) {
     const key = topic.name === '__consumer_offsets' ? 'offsets.topic' : 'transaction.state.log';
     const usual = config[`${key}.replication.factor`] ?? DEFAULT_REPLICATION_FACTOR;
     const wanted = Math.min(brokers, Math.max(factorOf(topic), usual));
-    plan.setGoal(topic, { ...topic, wantedReplicas: hasFactor(topic, wanted) ? undefined : wanted });
+    commit.setGoal(topic, { ...topic, wantedReplicas: hasFactor(topic, wanted) ? undefined : wanted });
   }
 }
 
-function followDemotions(plan: Plan, restored: Ids): void {
-  const { demoted } = plan.image.layout;
-  for (const [id, state] of plan.partitions()) if (demoted.includes(state.leader)) plan.revise(id, state);
-  returnLeaders(plan, (leader) => restored.includes(leader));
+function followDemotions(commit: CommitBuilder, restored: Ids): void {
+  const { demoted } = commit.image.layout;
+  for (const [id, state] of commit.partitions()) if (demoted.includes(state.leader)) commit.revise(id, state);
+  returnLeaders(commit, (leader) => restored.includes(leader));
 }

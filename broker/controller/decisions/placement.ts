@@ -46,9 +46,9 @@ export class Placement {
     const rows = Array.from({ length: count }, (_, index) => {
       const zone = pinnedZone(topic, existing.length + index);
       // A lone replica on a broker that is down would leave the partition without a leader from the start.
-      const isAstray = (load: Load): number => Number(load.zone !== zone || (factor === 1 && load.inactive > 0));
+      const isUnsuitable = (load: Load): number => Number(load.zone !== zone || (factor === 1 && load.inactive > 0));
       const leader = leastLoaded(loads, (load) => [
-        isAstray(load),
+        isUnsuitable(load),
         load.inactive,
         load.topicLeaders,
         load.leaders,

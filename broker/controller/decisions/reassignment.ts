@@ -3,39 +3,39 @@ import { type PartitionId, type PartitionState, partitionOf } from '../../metada
 import { isReassigning } from '../../metadata/layout.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import { checkReplicas } from './assignment-checks.ts';
+import type { CommitBuilder } from './commit-builder.ts';
 import { unknownPartition } from './elect-on-request.ts';
 import { union, without } from './id-lists.ts';
 import { withIsr, withReplicas } from './isr-changes.ts';
-import type { Plan } from './plan.ts';
 
-/** Starts, changes or cancels a reassignment. The plan completes it once the new replicas are in sync. */
-export function reassign(plan: Plan, reassignment: Reassignment): OrRefusal<null> {
-  const state = partitionOf(plan.image, reassignment);
+/** Starts, changes or cancels a reassignment. A later commit completes it once the new replicas are in sync. */
+export function reassign(commit: CommitBuilder, reassignment: Reassignment): OrRefusal<null> {
+  const state = partitionOf(commit.image, reassignment);
   const { replicas: target } = reassignment;
   if (state === undefined) return unknownPartition(reassignment);
-  if (target === null) return cancel(plan, reassignment, state);
-  const refusal = checkReplicas(plan.image, target, state.replicas);
+  if (target === null) return cancel(commit, reassignment, state);
+  const refusal = checkReplicas(commit.image, target, state.replicas);
   if (refusal !== undefined) return refusal;
   // What an earlier target brought in may hold acknowledged writes, so it too stays until this one completes.
   const adding = union(state.adding, without(target, state.replicas));
   const removing = without(state.replicas, target);
-  plan.revise(reassignment, { ...state, replicas: [...target, ...removing], adding, removing });
+  commit.revise(reassignment, { ...state, replicas: [...target, ...removing], adding, removing });
   return accept(null);
 }
 
-function cancel(plan: Plan, id: PartitionId, state: PartitionState): OrRefusal<null> {
+function cancel(commit: CommitBuilder, id: PartitionId, state: PartitionState): OrRefusal<null> {
   if (!isReassigning(state)) {
     return refuse(ErrorCode.NO_REASSIGNMENT_IN_PROGRESS, 'The partition is not being reassigned.');
   }
   const restored = withReplicas(state, without(state.replicas, state.adding));
-  const minIsr = plan.minIsrOf(id, restored);
+  const minIsr = commit.minIsrOf(id, restored);
   const losesLastSound = soundHoldersOf(restored) === 0 && soundHoldersOf(state) > 0;
   const losesCopies = losesLastSound || holdersOf(restored) < Math.min(holdersOf(state), minIsr);
-  if (losesCopies && !plan.configOf(id.topicId)['unclean.leader.election.enable']) {
+  if (losesCopies && !commit.configOf(id.topicId)['unclean.leader.election.enable']) {
     const message = 'Cancelling would drop copies of acknowledged writes that the earlier replicas do not hold yet.';
     return refuse(ErrorCode.INVALID_REPLICA_ASSIGNMENT, message);
   }
-  plan.revise(id, withIsr(restored, restored.isr, minIsr));
+  commit.revise(id, withIsr(restored, restored.isr, minIsr));
   return accept(null);
 }
 

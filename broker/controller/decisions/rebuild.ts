@@ -5,13 +5,13 @@ import { expectedBrokerIds } from '../../metadata/layout.ts';
 import { FIRST_FORMAT, NEWEST_FORMAT } from '../../protocol/formats.ts';
 import type { BrokerConfig } from '../../settings/broker-config.ts';
 import { changeBrokers } from './brokers.ts';
-import { Plan } from './plan.ts';
+import { CommitBuilder } from './commit-builder.ts';
 
 /** Clears whatever the brokers that did not report may hold. */
 const ORDERED_MARGIN = 1000;
 const PRODUCER_ID_MARGIN = 1_000_000_000;
 
-export interface Witness {
+export interface BrokerReport {
   readonly brokerId: number;
   readonly clusterId: string | null;
   readonly copy: ClusterImage;
@@ -22,88 +22,92 @@ export interface Witness {
 }
 
 /** The first commit of a controller. */
-export interface Opening {
+export interface FirstCommit {
   readonly base: ClusterImage;
-  readonly plan: Plan;
+  readonly commit: CommitBuilder;
   readonly controllerEpoch: number;
 }
 
 /** The head's cluster, or else the one that most volumes belong to. Undefined if none belongs to any. */
-function clusterIdOf(head: ClusterImage | undefined, witnesses: readonly Witness[]): string | undefined {
-  const ids = witnesses.flatMap(({ clusterId }) => clusterId ?? []).sort();
+function clusterIdOf(head: ClusterImage | undefined, reports: readonly BrokerReport[]): string | undefined {
+  const ids = reports.flatMap(({ clusterId }) => clusterId ?? []).sort();
   const votes = (id: string): number => ids.filter((other) => other === id).length;
   return head?.clusterId ?? ids.toSorted((a, b) => votes(b) - votes(a))[0];
 }
 
-export function missingWitnesses(head: ClusterImage | undefined, witnesses: Witness[], config: BrokerConfig): number[] {
-  const newest = newestCopy(head, ownWitnesses(head, witnesses));
-  return expectedBrokerIds(newest, config).filter((id) => !witnesses.some(({ brokerId }) => brokerId === id));
+export function missingReports(
+  head: ClusterImage | undefined,
+  reports: BrokerReport[],
+  config: BrokerConfig,
+): number[] {
+  const newest = newestCopy(head, reportsOfOwnCluster(head, reports));
+  return expectedBrokerIds(newest, config).filter((id) => !reports.some(({ brokerId }) => brokerId === id));
 }
 
 /** Forms a new cluster, or rebuilds one from the newest copy of its metadata, with every epoch above any in use. */
 export function planRebuild(
   head: ClusterImage | undefined,
-  reports: readonly Witness[],
+  reports: readonly BrokerReport[],
   { controllerId, newClusterId, ordered }: { controllerId: number; newClusterId: string; ordered: boolean },
-): Opening {
-  const witnesses = ownWitnesses(head, reports);
-  const base = newestCopy(head, witnesses);
+): FirstCommit {
+  const ownReports = reportsOfOwnCluster(head, reports);
+  const base = newestCopy(head, ownReports);
   const knownId = clusterIdOf(head, reports);
-  const copies = [head ?? EMPTY_IMAGE, ...witnesses.map(({ copy }) => copy)];
+  const copies = [head ?? EMPTY_IMAGE, ...ownReports.map(({ copy }) => copy)];
   const margin = ordered && knownId !== undefined ? ORDERED_MARGIN : 1;
   const above = (measure: (copy: ClusterImage) => number): number => Math.max(...copies.map(measure)) + margin;
 
-  const plan = new Plan(
+  const commit = new CommitBuilder(
     base,
     undefined,
     above((copy) => copy.version),
   );
-  plan.draft.raiseFormat(
-    knownId === undefined ? formatOfNewCluster(witnesses, ordered) : formatInUse(copies, witnesses),
+  commit.imageBuilder.raiseFormat(
+    knownId === undefined ? formatOfNewCluster(ownReports, ordered) : formatInUse(copies, ownReports),
   );
   const rebuilds = knownId === undefined ? 0 : Math.max(...copies.map((copy) => copy.rebuilds)) + 1;
-  plan.draft.add({ type: 'controller', clusterId: knownId ?? newClusterId, brokerId: controllerId, rebuilds });
+  commit.imageBuilder.add({ type: 'controller', clusterId: knownId ?? newClusterId, brokerId: controllerId, rebuilds });
   if (knownId !== undefined) {
-    plan.draft.add({ type: 'producerIds', next: above((copy) => copy.nextProducerId) + PRODUCER_ID_MARGIN });
+    commit.imageBuilder.add({ type: 'producerIds', next: above((copy) => copy.nextProducerId) + PRODUCER_ID_MARGIN });
   }
-  const logEpochs = greatestLogEpochs(witnesses);
-  for (const [id, state] of plan.partitions()) {
+  const logEpochs = greatestLogEpochs(ownReports);
+  for (const [id, state] of commit.partitions()) {
     const logEpoch = logEpochs.get(partitionKey(id)) ?? 0;
     const leaderEpoch = above((copy) => Math.max(partitionOf(copy, id)?.leaderEpoch ?? 0, logEpoch));
     const partitionEpoch = above((copy) => partitionOf(copy, id)?.partitionEpoch ?? 0);
-    plan.draft.setPartition(id, { ...state, leaderEpoch, partitionEpoch });
+    commit.imageBuilder.setPartition(id, { ...state, leaderEpoch, partitionEpoch });
   }
   // A broker that followed another line of commits may have truncated what this line counts on.
-  const astray = witnesses.filter(({ copy }) => !covers(base, positionOf(copy)));
+  const forked = ownReports.filter(({ copy }) => !covers(base, positionOf(copy)));
   changeBrokers(
-    plan,
-    astray.map(({ brokerId }) => ({ type: 'distrust', id: brokerId })),
+    commit,
+    forked.map(({ brokerId }) => ({ type: 'distrust', id: brokerId })),
   );
-  return { base, plan, controllerEpoch: above((copy) => copy.controllerEpoch) };
+  return { base, commit, controllerEpoch: above((copy) => copy.controllerEpoch) };
 }
 
 /** The newest that all its brokers are known to read. Of one that has not reported, nothing is known. */
-function formatOfNewCluster(witnesses: readonly Witness[], isAnyMissing: boolean): number {
-  return isAnyMissing ? FIRST_FORMAT : Math.min(NEWEST_FORMAT, ...witnesses.map(({ newestFormat }) => newestFormat));
+function formatOfNewCluster(ownReports: readonly BrokerReport[], isAnyMissing: boolean): number {
+  return isAnyMissing ? FIRST_FORMAT : Math.min(NEWEST_FORMAT, ...ownReports.map(({ newestFormat }) => newestFormat));
 }
 
 /** A rebuild neither upgrades nor undoes an upgrade, of which a volume may be the only trace. */
-function formatInUse(copies: readonly ClusterImage[], witnesses: readonly Witness[]): number {
-  return Math.max(...copies.map(({ format }) => format), ...witnesses.map(({ volumeFormat }) => volumeFormat));
+function formatInUse(copies: readonly ClusterImage[], ownReports: readonly BrokerReport[]): number {
+  return Math.max(...copies.map(({ format }) => format), ...ownReports.map(({ volumeFormat }) => volumeFormat));
 }
 
-function ownWitnesses(head: ClusterImage | undefined, witnesses: readonly Witness[]): Witness[] {
-  const ownId = clusterIdOf(head, witnesses);
-  return witnesses.filter(({ clusterId }) => clusterId === null || clusterId === ownId);
+function reportsOfOwnCluster(head: ClusterImage | undefined, reports: readonly BrokerReport[]): BrokerReport[] {
+  const ownId = clusterIdOf(head, reports);
+  return reports.filter(({ clusterId }) => clusterId === null || clusterId === ownId);
 }
 
 /**
  * After a restored head the commits may have forked, and versions on two lines say nothing of each other. The line that
  * most brokers are on wins, since writes are acknowledged by several; then the one that the restore cut off.
  */
-function newestCopy(head: ClusterImage | undefined, witnesses: readonly Witness[]): ClusterImage {
-  const positions = witnesses.map(({ copy }) => positionOf(copy));
-  const ranked = [head ?? EMPTY_IMAGE, ...witnesses.map(({ copy }) => copy)].map((copy) => ({
+function newestCopy(head: ClusterImage | undefined, reports: readonly BrokerReport[]): ClusterImage {
+  const positions = reports.map(({ copy }) => positionOf(copy));
+  const ranked = [head ?? EMPTY_IMAGE, ...reports.map(({ copy }) => copy)].map((copy) => ({
     copy,
     followers: positions.filter((position) => covers(copy, position)).length,
     wasCutOff: Number(head !== undefined && !covers(head, positionOf(copy))),
@@ -112,9 +116,9 @@ function newestCopy(head: ClusterImage | undefined, witnesses: readonly Witness[
   return ranked[0]?.copy ?? EMPTY_IMAGE;
 }
 
-function greatestLogEpochs(witnesses: readonly Witness[]): Map<string, number> {
+function greatestLogEpochs(reports: readonly BrokerReport[]): Map<string, number> {
   const epochs = new Map<string, number>();
-  for (const [topicId, partition, epoch] of witnesses.flatMap(({ logEpochs }) => logEpochs)) {
+  for (const [topicId, partition, epoch] of reports.flatMap(({ logEpochs }) => logEpochs)) {
     const key = partitionKey({ topicId, partition });
     epochs.set(key, Math.max(epochs.get(key) ?? 0, epoch));
   }

@@ -16,30 +16,30 @@ import type { BrokerConfig } from '../../settings/broker-config.ts';
 import { quoted } from '../../settings/setting.ts';
 import { validateTopicConfig } from '../../settings/topic-config.ts';
 import { checkAssignment, checkFactor, checkZones } from './assignment-checks.ts';
+import type { CommitBuilder } from './commit-builder.ts';
 import type { Ids } from './id-lists.ts';
 import { Placement } from './placement.ts';
-import type { Plan } from './plan.ts';
 
 export const DEFAULT_REPLICATION_FACTOR = 3;
 
 /** Creates topics and partitions within one request. */
 export class TopicCreation {
-  readonly #plan: Plan;
+  readonly #commit: CommitBuilder;
   readonly #config: BrokerConfig;
   readonly #random: Random;
   readonly #placement: Placement;
   readonly #byFlatName = new Map<string, string>();
 
-  constructor(plan: Plan, config: BrokerConfig, random: Random) {
-    this.#plan = plan;
+  constructor(commit: CommitBuilder, config: BrokerConfig, random: Random) {
+    this.#commit = commit;
     this.#config = config;
     this.#random = random;
-    this.#placement = new Placement(plan.image);
-    for (const name of plan.image.topicIdsByName.keys()) this.#byFlatName.set(flatName(name), name);
+    this.#placement = new Placement(commit.image);
+    for (const name of commit.image.topicIdsByName.keys()) this.#byFlatName.set(flatName(name), name);
   }
 
   createTopic(topic: NewTopic): OrRefusal<CreatedTopic> {
-    const { image, draft } = this.#plan;
+    const { image, imageBuilder } = this.#commit;
     const refusal = checkNewName(image, this.#byFlatName, topic.name) ?? checkZones(image, topic.leaderZones ?? []);
     if (refusal !== undefined) return refusal;
     const asked = validateTopicConfig(topic.config);
@@ -55,15 +55,15 @@ export class TopicCreation {
     const rows = this.#assign({ partitions: [], leaderZones }, partitions, replicas, topic.assignment);
     if (!rows.ok) return rows;
     const topicId = randomId(this.#random);
-    draft.add({ type: 'topic', id: topicId, name: topic.name, config });
-    if (leaderZones !== undefined) draft.add({ type: 'topicGoal', id: topicId, leaderZones });
+    imageBuilder.add({ type: 'topic', id: topicId, name: topic.name, config });
+    if (leaderZones !== undefined) imageBuilder.add({ type: 'topicGoal', id: topicId, leaderZones });
     this.#byFlatName.set(flatName(topic.name), topic.name);
     this.#addPartitions(topicId, 0, rows.value);
     return accept({ topicId, partitions, replicas, config });
   }
 
   createPartitions({ name, count, assignment }: NewPartitions): OrRefusal<null> {
-    const topic = topicNamed(this.#plan.image, name);
+    const topic = topicNamed(this.#commit.image, name);
     const first = topic?.partitions[0];
     if (topic === undefined || first === undefined) return unknownTopic(name);
     if (isInternalTopic(name)) {
@@ -91,7 +91,7 @@ export class TopicCreation {
     factor: number,
     given: readonly Ids[] | undefined,
   ): OrRefusal<readonly Ids[]> {
-    const { image } = this.#plan;
+    const { image } = this.#commit;
     const refusal =
       (given === undefined ? checkFactor(image, factor) : checkAssignment(image, given, factor)) ??
       this.#checkCount(topic.partitions.length, count);
@@ -121,33 +121,38 @@ export class TopicCreation {
   }
 
   #addPartitions(topicId: string, firstIndex: number, rows: readonly Ids[]): void {
-    const { image, draft } = this.#plan;
+    const { image, imageBuilder } = this.#commit;
     const none = { adding: [], removing: [], elr: [], remembered: [], offline: [] };
     for (const [index, replicas] of rows.entries()) {
       const isr = replicas.filter((id) => isActive(image.brokers.get(id)));
       const [leader = -1] = byPreference(image, isr);
       const state = { ...none, replicas, isr, leader, leaderEpoch: 0, partitionEpoch: 0 };
-      draft.setPartition({ topicId, partition: firstIndex + index }, state);
+      imageBuilder.setPartition({ topicId, partition: firstIndex + index }, state);
     }
   }
 }
 
-export function deleteTopic(plan: Plan, config: BrokerConfig, reference: TopicReference): OrRefusal<TopicIdentity> {
+export function deleteTopic(
+  commit: CommitBuilder,
+  config: BrokerConfig,
+  reference: TopicReference,
+): OrRefusal<TopicIdentity> {
   if (!config['delete.topic.enable']) return refuse(ErrorCode.TOPIC_DELETION_DISABLED, 'delete.topic.enable is false.');
-  const topic = 'name' in reference ? topicNamed(plan.image, reference.name) : plan.image.topics.get(reference.topicId);
+  const topic =
+    'name' in reference ? topicNamed(commit.image, reference.name) : commit.image.topics.get(reference.topicId);
   if (topic === undefined) {
     if ('name' in reference) return unknownTopic(reference.name);
     return refuse(ErrorCode.UNKNOWN_TOPIC_ID, `No topic has the id ${quoted(reference.topicId)}.`);
   }
   const refusal = checkDeletable(topic.name);
   if (refusal !== undefined) return refusal;
-  for (const brokerId of plan.image.brokers.keys()) {
+  for (const brokerId of commit.image.brokers.keys()) {
     const held = topic.partitions.flatMap(({ replicas }, partition) =>
       replicas.includes(brokerId) ? [partition] : [],
     );
-    plan.setTombstones(brokerId, topic.id, held, true);
+    commit.setTombstones(brokerId, topic.id, held, true);
   }
-  plan.draft.add({ type: 'topicRemoved', id: topic.id });
+  commit.imageBuilder.add({ type: 'topicRemoved', id: topic.id });
   return accept({ name: topic.name, topicId: topic.id });
 }
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { hasGoals, settleGoals } from '../../../broker/controller/balance/goals.ts';
 import { needsRepair, planMoves } from '../../../broker/controller/balance/plan-moves.ts';
-import { hasWishes, settle } from '../../../broker/controller/balance/settle.ts';
 import { startMoves } from '../../../broker/controller/balance/start-moves.ts';
 import { changeBrokers } from '../../../broker/controller/decisions/brokers.ts';
 import { reviewMembership } from '../../../broker/controller/membership-review.ts';
@@ -37,10 +37,10 @@ class Cluster extends Decisions {
   /** Makes the planned moves at once, and gives the brokers that were copied to, one entry for each copy. */
   converge(): number[] {
     const moves = planMoves(this.image, this.sizes, this.image.layout.filling !== null);
-    this.commit((plan) => {
+    this.commit((commit) => {
       for (const move of moves) {
-        const state = partitionOf(plan.image, move);
-        plan.draft.setPartition(move, { ...state, replicas: move.to, isr: move.to, leader: move.to[0] });
+        const state = partitionOf(commit.image, move);
+        commit.imageBuilder.setPartition(move, { ...state, replicas: move.to, isr: move.to, leader: move.to[0] });
       }
     });
     return moves.flatMap(({ from, to }) => to.filter((id) => !from.includes(id)));
@@ -267,7 +267,7 @@ test('a receiver takes few moves at a time, and one that is down holds up no oth
   cluster.grow(null, null);
   const moves = planMoves(cluster.image, cluster.sizes, true);
   cluster.change('fence', 1);
-  const waiting = cluster.commit((plan) => startMoves(plan, moves, cluster.sizes));
+  const waiting = cluster.commit((commit) => startMoves(commit, moves, cluster.sizes));
   expect(topicNamed(cluster.image, 't')?.partitions.flatMap(({ adding }) => adding)).toEqual([2, 2]);
   expect(waiting).toHaveLength(6);
 });
@@ -297,7 +297,7 @@ describe('nodes and late zones', () => {
     const leaders = cluster.rows().map(({ replicas }) => replicas[0]);
     cluster.relocate(1, 'a/w');
     expect(spreadOf(cluster.image)).toEqual({ sharingNode: shared, onOneNode: 0, sharingZone: 0 });
-    expect([hasWishes(cluster.image), needsRepair(cluster.image)]).toEqual([true, true]);
+    expect([hasGoals(cluster.image), needsRepair(cluster.image)]).toEqual([true, true]);
     expect(cluster.converge()).toHaveLength(shared);
     expect(distinct(cluster, 'node')).toEqual(alike(12, 3));
     expect(cluster.rows().map(({ replicas }) => replicas[0])).toEqual(leaders);
@@ -324,7 +324,7 @@ describe('nodes and late zones', () => {
       hello: { registration: { node: 'y' } },
     };
     const review = () => reviewMembership(cluster.image, [session], { lost: () => [], hears: () => true });
-    cluster.commit((plan) => changeBrokers(plan, review()));
+    cluster.commit((commit) => changeBrokers(commit, review()));
     expect(review()).toEqual([]);
     expect(cluster.converge()).toEqual([2]);
   });
@@ -334,12 +334,12 @@ describe('nodes and late zones', () => {
     cluster.topic('t', 3, alike(12));
     for (const [id, site] of ['a/u', 'a/v', 'b/w', 'b/x', 'c/y', 'c/z'].entries()) cluster.relocate(id, site);
     expect(spreadOf(cluster.image).sharingZone).toBeGreaterThan(0);
-    cluster.commit(settle);
+    cluster.commit(settleGoals);
     cluster.converge();
     expect(distinct(cluster, 'zone')).toEqual(alike(12, 3));
-    cluster.commit(settle);
+    cluster.commit(settleGoals);
     cluster.ask('createTopics', { name: 'mine', assignment: [[0, 1]], config: {} });
-    expect([hasWishes(cluster.image), spreadOf(cluster.image).sharingZone]).toEqual([false, 1]);
+    expect([hasGoals(cluster.image), spreadOf(cluster.image).sharingZone]).toEqual([false, 1]);
   });
 
   test('brokers that share a node share its part of the replicas', () => {

@@ -15,7 +15,7 @@ describe('the ISR', () => {
     cluster.ask('changeLayout', { demoted: [1] });
     const { partitionEpoch } = cluster.state;
     const proposal = { ...cluster.id, partitionEpoch, add: [], remove: [{ id: 1, reason: 'silent' as const }] };
-    cluster.commit((plan) => judgeProposal(plan, 0, proposal, { hears: () => true, moved: new Set() }));
+    cluster.commit((commit) => judgeProposal(commit, 0, proposal, { hears: () => true, moved: new Set() }));
     expect(cluster.state.partitionEpoch).toBe(partitionEpoch + 1);
   });
 
@@ -113,9 +113,9 @@ test('a commit that moves many partitions names each tombstone once', () => {
   const cluster = new Decisions();
   cluster.ask('createTopics', { name: 't', assignment: Array(500).fill([0, 1, 2]), config: {} });
   const items = [...Array(500).keys()].map((partition) => ({ ...cluster.id, partition, replicas: [0, 1] }));
-  const records = cluster.commit((plan) => {
-    answerRequest(plan, { id: 0, name: 'reassignPartitions', items, validateOnly: false }, CONFIG, new Dice(0));
-    return plan.finish();
+  const records = cluster.commit((commit) => {
+    answerRequest(commit, { id: 0, name: 'reassignPartitions', items, validateOnly: false }, CONFIG, new Dice(0));
+    return commit.finish();
   });
   expect(records.map(({ type }) => type)).toEqual(['partitions', 'tombstone']);
 });

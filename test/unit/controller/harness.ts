@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
 import { answerRequest } from '../../../broker/controller/decisions/answer-request.ts';
 import { type BrokerChange, changeBrokers } from '../../../broker/controller/decisions/brokers.ts';
+import { CommitBuilder } from '../../../broker/controller/decisions/commit-builder.ts';
 import { LogEnds } from '../../../broker/controller/decisions/log-ends.ts';
-import { Plan } from '../../../broker/controller/decisions/plan.ts';
 import { judgeProposal, retryElection } from '../../../broker/controller/decisions/replica-reports.ts';
 import type { ItemOf, RequestName } from '../../../broker/controller-api/requests.ts';
 import { applyCommit, encodeCommit } from '../../../broker/metadata/commits.ts';
@@ -39,31 +39,31 @@ export class Decisions {
     return topicNamed(this.image, 't')?.partitions[0] as PartitionState;
   }
 
-  commit<Result>(decide: (plan: Plan) => Result): Result {
-    const plan = new Plan(this.image, this.#logEnds);
-    const result = decide(plan);
-    const commit = { version: plan.version, controllerEpoch: 1, id: '', records: plan.finish() };
-    this.image = applyCommit(this.image, encodeCommit(this.image, { format: plan.image.format, ...commit }));
-    expect(this.image.topics).toEqual(plan.image.topics);
+  commit<Result>(decide: (commit: CommitBuilder) => Result): Result {
+    const commit = new CommitBuilder(this.image, this.#logEnds);
+    const result = decide(commit);
+    const content = { version: commit.version, controllerEpoch: 1, id: '', records: commit.finish() };
+    this.image = applyCommit(this.image, encodeCommit(this.image, { format: commit.image.format, ...content }));
+    expect(this.image.topics).toEqual(commit.image.topics);
     return result;
   }
 
   ask<Name extends RequestName>(name: Name, item: ItemOf<Name>, validateOnly = false) {
-    return this.commit((plan) =>
-      answerRequest(plan, { id: 0, name, items: [item], validateOnly }, CONFIG, this.#dice),
+    return this.commit((commit) =>
+      answerRequest(commit, { id: 0, name, items: [item], validateOnly }, CONFIG, this.#dice),
     )[0];
   }
 
   change(type: Exclude<BrokerChange['type'], 'register' | 'locate'>, ...ids: number[]): void {
-    for (const id of ids) this.commit((plan) => changeBrokers(plan, [{ type, id }]));
+    for (const id of ids) this.commit((commit) => changeBrokers(commit, [{ type, id }]));
   }
 
   restart(id: number, how: 'clean' | 'unclean' = 'unclean'): void {
     const cleanEpoch = how === 'clean' ? (this.image.brokers.get(id)?.epoch ?? null) : null;
     const [zone, node] = this.#sites[id]?.split('/') ?? [];
     const registration = { cleanEpoch, zone: zone || null, node, peerAddress: { host: 'h', port: 1 }, listeners: {} };
-    this.commit((plan) =>
-      changeBrokers(plan, [{ type: 'register', id, incarnation: `run ${plan.version}`, with: registration }]),
+    this.commit((commit) =>
+      changeBrokers(commit, [{ type: 'register', id, incarnation: `run ${commit.version}`, with: registration }]),
     );
     this.change('unfence', id);
   }
@@ -74,11 +74,11 @@ export class Decisions {
 
   /** A clean restart at another site, after which the broker is in sync as before. */
   relocate(id: number, site: string): void {
-    const before = [...new Plan(this.image).partitions()];
+    const before = [...new CommitBuilder(this.image).partitions()];
     this.#sites[id] = site;
     this.restart(id, 'clean');
-    this.commit((plan) => {
-      for (const [partition, state] of before) plan.draft.setPartition(partition, state);
+    this.commit((commit) => {
+      for (const [partition, state] of before) commit.imageBuilder.setPartition(partition, state);
     });
   }
 
@@ -88,7 +88,9 @@ export class Decisions {
 
   add(id: number, { incarnation = this.incarnation(id), partitionEpoch = this.state.partitionEpoch } = {}): void {
     const proposal = { ...this.id, partitionEpoch, add: [{ id, incarnation }], remove: [] };
-    this.commit((plan) => judgeProposal(plan, this.state.leader, proposal, { hears: () => true, moved: new Set() }));
+    this.commit((commit) =>
+      judgeProposal(commit, this.state.leader, proposal, { hears: () => true, moved: new Set() }),
+    );
   }
 
   answer(id: number, lastEpoch: number, endOffset: number): void {
@@ -98,6 +100,6 @@ export class Decisions {
       lastEpoch,
       endOffset,
     });
-    this.commit((plan) => retryElection(plan, this.id));
+    this.commit((commit) => retryElection(commit, this.id));
   }
 }

@@ -46,7 +46,7 @@ test('a budget of one unready Pod refuses whoever may not stop, and one broker i
         cluster.ask('createTopics', { name: `t${index}`, assignment: [replicas], config });
         const { id: topicId, partitions: states } = [...cluster.image.topics.values()][index];
         const state = { ...states[0], isr: replicas.slice(0, inSync) };
-        cluster.commit((plan) => plan.draft.setPartition({ topicId, partition: 0 }, state));
+        cluster.commit((commit) => commit.imageBuilder.setPartition({ topicId, partition: 0 }, state));
       }
       const unready = brokers.filter((id) => whyAwaited(cluster.image, id));
       expect(unready.length).toBeLessThan(brokers.length);

@@ -6,7 +6,7 @@ import { CONFIG, Decisions } from './harness.ts';
 
 /** As a controller with these settings of its own does when it takes over. */
 function takeOver(cluster: Decisions, explicit: Record<string, string>): string[] {
-  return cluster.commit((plan) => publishTopicDefaults(plan, { ...CONFIG, explicit })).map(({ key }) => key);
+  return cluster.commit((commit) => publishTopicDefaults(commit, { ...CONFIG, explicit })).map(({ key }) => key);
 }
 
 test('a default that the next controller lacks stays if its reset would keep less, until it is given or unset', () => {
@@ -26,7 +26,7 @@ test('a new controller mends an internal topic that was set to lose its state', 
   const name = '__consumer_offsets';
   const { topicId: id } = cluster.ask('createTopics', { name, config: {} }).value;
   const config = { 'cleanup.policy': 'delete', 'unclean.leader.election.enable': 'true', 'segment.ms': '5' };
-  cluster.commit((plan) => plan.draft.add({ type: 'topic', id, name, config }));
+  cluster.commit((commit) => commit.imageBuilder.add({ type: 'topic', id, name, config }));
   takeOver(cluster, {});
   expect(topicNamed(cluster.image, name)?.config).toEqual({
     'cleanup.policy': 'compact',

@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { CommitBuilder } from '../../../broker/controller/decisions/commit-builder.ts';
 import { configureTopic } from '../../../broker/controller/decisions/configs.ts';
-import { Plan } from '../../../broker/controller/decisions/plan.ts';
 import { systemClock } from '../../../broker/host/clock.ts';
 import { applyCommit, decodeSnapshot, encodeCommit, encodeSnapshot } from '../../../broker/metadata/commits.ts';
 import { EMPTY_IMAGE } from '../../../broker/metadata/image.ts';
@@ -84,9 +84,9 @@ test("a snapshot keeps the settings, and the members of a record's value, that t
 });
 
 test('a change to one setting does not drop another that this release does not know', () => {
-  const plan = new Plan(applyCommit(EMPTY_IMAGE, commitOf({ ...TOPIC, config: { 'later.setting': '1' } })));
-  const outcome = configureTopic(plan, { name: 'orders', config: { 'retention.ms': '1' }, unset: [] });
-  expect([outcome, plan.finish()]).toMatchObject([
+  const commit = new CommitBuilder(applyCommit(EMPTY_IMAGE, commitOf({ ...TOPIC, config: { 'later.setting': '1' } })));
+  const outcome = configureTopic(commit, { name: 'orders', config: { 'retention.ms': '1' }, unset: [] });
+  expect([outcome, commit.finish()]).toMatchObject([
     { ok: false, message: expect.stringContaining('later.setting') },
     [],
   ]);

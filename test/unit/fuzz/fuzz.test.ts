@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { readSealed, writeSealed } from '../../../broker/files/sealed-file.ts';
 import type { Checkpoint } from '../../../broker/log/recovery/checkpoint.ts';
-import { Draft } from '../../../broker/metadata/draft.ts';
 import { EMPTY_IMAGE } from '../../../broker/metadata/image.ts';
+import { ImageBuilder } from '../../../broker/metadata/image-builder.ts';
 import { fuzz } from '../../fuzz/fuzz.ts';
 import { Bench, FOLDER } from '../log/bench.ts';
 
@@ -25,9 +25,9 @@ test.each([
 });
 
 test('a partition index in the metadata does not decide how much is allocated', () => {
-  const draft = new Draft(EMPTY_IMAGE);
-  draft.add({ type: 'topic', id: 't', name: 'orders', config: {} });
-  expect(() => draft.add({ type: 'partitions', topicId: 't', rows: [[2 ** 28, [0, 0, 0, [0], [0]]]] })).toThrow(
+  const imageBuilder = new ImageBuilder(EMPTY_IMAGE);
+  imageBuilder.add({ type: 'topic', id: 't', name: 'orders', config: {} });
+  expect(() => imageBuilder.add({ type: 'partitions', topicId: 't', rows: [[2 ** 28, [0, 0, 0, [0], [0]]]] })).toThrow(
     'names partition',
   );
 });

@@ -6,7 +6,7 @@ import {
   declareUser,
   deleteUser,
 } from '../../../broker/controller/decisions/access.ts';
-import { Plan } from '../../../broker/controller/decisions/plan.ts';
+import { CommitBuilder } from '../../../broker/controller/decisions/commit-builder.ts';
 import { decodeSnapshot, encodeSnapshot } from '../../../broker/metadata/commits.ts';
 import { EMPTY_IMAGE } from '../../../broker/metadata/image.ts';
 import { decoyCredential } from '../../../broker/security/sasl/scram-keys.ts';
@@ -18,10 +18,10 @@ const ANN = { name: 'ann', scram, acls: [aclOf('ann', 'Read Topic t')], rates: {
 const quota = (entity: object) => ({ entity, set: { consumer_byte_rate: 7 }, remove: [] });
 
 function full() {
-  const plan = new Plan(EMPTY_IMAGE);
-  declareUser(plan, LIMITS, ANN);
-  changeQuota(plan, LIMITS, quota({ user: 'ann', clientId: null }));
-  return new Plan(plan.image);
+  const commit = new CommitBuilder(EMPTY_IMAGE);
+  declareUser(commit, LIMITS, ANN);
+  changeQuota(commit, LIMITS, quota({ user: 'ann', clientId: null }));
+  return new CommitBuilder(commit.image);
 }
 
 test('a snapshot keeps users, ACLs and quotas', () => {
@@ -31,22 +31,22 @@ test('a snapshot keeps users, ACLs and quotas', () => {
 });
 
 test('at a limit, more is refused by its name, and what is there can still be replaced', () => {
-  const plan = full();
+  const commit = full();
   const outcomes = [
-    changeCredentials(plan, LIMITS, { name: 'bob', set: scram, remove: [] }),
-    createAcl(plan, LIMITS, aclOf('bob', 'Read Topic t')),
-    changeQuota(plan, LIMITS, quota({ user: null })),
+    changeCredentials(commit, LIMITS, { name: 'bob', set: scram, remove: [] }),
+    createAcl(commit, LIMITS, aclOf('bob', 'Read Topic t')),
+    changeQuota(commit, LIMITS, quota({ user: null })),
   ];
   expect(outcomes.map((outcome) => !outcome.ok && /max[\w.]+/.exec(outcome.message)?.[0])).toEqual(Object.keys(LIMITS));
-  expect(plan.finish()).toEqual([]);
-  expect(declareUser(plan, LIMITS, { ...ANN, acls: [aclOf('ann', 'Write Topic t')] }).ok).toBe(true);
-  expect(plan.finish().map(({ type }) => type)).toEqual(['aclRemoved', 'acl']);
+  expect(commit.finish()).toEqual([]);
+  expect(declareUser(commit, LIMITS, { ...ANN, acls: [aclOf('ann', 'Write Topic t')] }).ok).toBe(true);
+  expect(commit.finish().map(({ type }) => type)).toEqual(['aclRemoved', 'acl']);
 });
 
 test('a declared user outlives its last credential, and a deleted one leaves nothing', () => {
-  const plan = full();
-  changeCredentials(plan, LIMITS, { name: 'ann', set: {}, remove: ['SCRAM-SHA-256'] });
-  expect(plan.image.users.get('ann')?.scram).toEqual({});
-  deleteUser(plan, 'ann');
-  expect(plan.image).toEqual(EMPTY_IMAGE);
+  const commit = full();
+  changeCredentials(commit, LIMITS, { name: 'ann', set: {}, remove: ['SCRAM-SHA-256'] });
+  expect(commit.image.users.get('ann')?.scram).toEqual({});
+  deleteUser(commit, 'ann');
+  expect(commit.image).toEqual(EMPTY_IMAGE);
 });

@@ -1,6 +1,5 @@
 import type { ControllerEvent, ElectionKind, ShrinkReason } from '../../controller-api/events.ts';
 import { topicConfigOf } from '../../metadata/configs.ts';
-import { Draft } from '../../metadata/draft.ts';
 import {
   type ClusterImage,
   isActive,
@@ -13,6 +12,7 @@ import {
   type TopicState,
   tombstoneKey,
 } from '../../metadata/image.ts';
+import { ImageBuilder } from '../../metadata/image-builder.ts';
 import { byPreference, isReassigning } from '../../metadata/layout.ts';
 import type { MetadataRecord } from '../../metadata/records.ts';
 import { minInSyncReplicas, type TopicConfig } from '../../settings/topic-config.ts';
@@ -35,8 +35,8 @@ export interface Revision {
 }
 
 /** The next commit, in the making. Decisions add to it, and each sees what those before it decided. */
-export class Plan {
-  readonly draft: Draft;
+export class CommitBuilder {
+  readonly imageBuilder: ImageBuilder;
   readonly events: ControllerEvent[] = [];
   /** Partitions that got a leader who may lack acknowledged writes. */
   readonly uncleanlyElected: PartitionId[] = [];
@@ -46,14 +46,14 @@ export class Plan {
   readonly #tombstones = new Map<string, { brokerId: number; topicId: string; partitions: Set<number> }>();
 
   constructor(base: ClusterImage, logEnds = new LogEnds(), version = base.version + 1) {
-    this.draft = new Draft(base);
+    this.imageBuilder = new ImageBuilder(base);
     this.version = version;
     this.#logEnds = logEnds;
     this.#earlierUncleanElections = base.layout.uncleanElections ?? 0;
   }
 
   get image(): ClusterImage {
-    return this.draft.image;
+    return this.imageBuilder.image;
   }
 
   minIsrOf(id: PartitionId, state: PartitionState): number {
@@ -111,14 +111,14 @@ export class Plan {
   }
 
   setLayout(layout: Layout): void {
-    if (JSON.stringify(layout) !== JSON.stringify(this.image.layout)) this.draft.add({ type: 'layout', layout });
+    if (JSON.stringify(layout) !== JSON.stringify(this.image.layout)) this.imageBuilder.add({ type: 'layout', layout });
   }
 
   setGoal(topic: TopicState, goal: Pick<TopicState, 'wantedReplicas' | 'leaderZones'>): void {
     const { wantedReplicas } = goal;
     const leaderZones = goal.leaderZones?.length ? goal.leaderZones : undefined;
     if (wantedReplicas === topic.wantedReplicas && leaderZones?.join() === topic.leaderZones?.join()) return;
-    this.draft.add({ type: 'topicGoal', id: topic.id, wantedReplicas, leaderZones });
+    this.imageBuilder.add({ type: 'topicGoal', id: topic.id, wantedReplicas, leaderZones });
   }
 
   /** Orders the broker to delete its logs of these partitions, or withdraws that order. */
@@ -142,10 +142,10 @@ export class Plan {
     for (const [key, { brokerId, topicId, partitions }] of this.#tombstones) {
       const tombstone = { brokerId, topicId, partitions: [...partitions] };
       const isSame = sameIds(tombstone.partitions, this.image.tombstones.get(key)?.partitions ?? []);
-      if (!isSame) this.draft.add({ type: 'tombstone', tombstone });
+      if (!isSame) this.imageBuilder.add({ type: 'tombstone', tombstone });
     }
     this.#tombstones.clear();
-    return this.draft.records;
+    return this.imageBuilder.records;
   }
 
   /** The in-sync replica that takes over from a demoted leader. */
@@ -178,7 +178,7 @@ export class Plan {
     const wentOffline = without(after.offline, before.offline).length > 0;
     const isNewEpoch = kind !== undefined || after.leader !== before.leader || dropped.length > 0 || wentOffline;
     const leaderEpoch = before.leaderEpoch + (isNewEpoch ? 1 : 0);
-    this.draft.setPartition(id, { ...after, leaderEpoch, partitionEpoch: before.partitionEpoch + 1 });
+    this.imageBuilder.setPartition(id, { ...after, leaderEpoch, partitionEpoch: before.partitionEpoch + 1 });
     for (const brokerId of dropped) this.setTombstones(brokerId, id.topicId, [id.partition], true);
     for (const brokerId of without(after.replicas, before.replicas)) {
       this.setTombstones(brokerId, id.topicId, [id.partition], false);

@@ -9,20 +9,20 @@ import { FIRST_FORMAT, NewerFormatError, refuseNewerFormat } from '../protocol/f
 import { HeldLease } from '../store/held-lease.ts';
 import { MetadataStore, StoreClosedError } from '../store/metadata-store.ts';
 import { type LeaseBody, type LeaseHolder, leaseName, type Versioned } from '../store/object-store.ts';
+import { ActiveController } from './active-controller.ts';
 import { BrokerSession } from './broker-session.ts';
 import type { ControllerContext } from './context.ts';
+import { gatherRebuild, hasUnknownCommits, isOfAnotherCluster, planTakeover } from './first-commit.ts';
 import { Liveness } from './liveness.ts';
-import { gatherRebuild, isAstray, isForeign, planTakeover } from './opening.ts';
-import { Reign } from './reign.ts';
 
 /** That many renewals during one call to the store show that it is this broker, not the store, that is stuck. */
 const MAX_RENEWALS_PER_CALL = 5;
 const UNFIT_ABSTAIN_MS = 10_000;
 /** A demoted broker gets the Lease only when no other takes it, so offering it again at once would be in vain. */
-const DEMOTED_TERM_MS = 60_000;
+const LAST_RESORT_TENURE_MS = 60_000;
 
-/** The time for which this broker holds the Lease. It keeps the brokers' sessions, and opens a reign over them. */
-export class Term {
+/** The time for which this broker holds the Lease. It keeps the brokers' sessions, and runs an `ActiveController` over them. */
+export class LeaseTenure {
   readonly #context: ControllerContext;
   readonly #lease: HeldLease;
   readonly #ticker: Ticker;
@@ -30,7 +30,7 @@ export class Term {
   readonly #sessions = new Set<BrokerSession>();
   readonly #onEnded: (abstainMs: number) => void;
   #store: MetadataStore | undefined;
-  #reign: Reign | undefined;
+  #controller: ActiveController | undefined;
   #ended: Promise<void> | undefined;
   #order: { session: BrokerSession; request: ForwardedRequest } | undefined;
   #staysUntilMs = Number.NEGATIVE_INFINITY;
@@ -44,11 +44,11 @@ export class Term {
     const access = { host, objects, name: leaseName(config['cluster.name']) };
     this.#lease = new HeldLease(access, taken, () => void this.end('another broker holds the Lease'));
     this.#ticker = new Ticker(host.clock, timing, () => this.#tick());
-    this.#liveness = new Liveness(context, this.#ticker, this.#lease, () => this.#reign?.loop.wake());
+    this.#liveness = new Liveness(context, this.#ticker, this.#lease, () => this.#controller?.loop.wake());
   }
 
   get isActive(): boolean {
-    return this.#ended === undefined && this.#reign?.established === true;
+    return this.#ended === undefined && this.#controller?.established === true;
   }
 
   get lease(): Pick<HeldLease, 'ageMs' | 'canRenew' | 'failure'> {
@@ -76,7 +76,7 @@ export class Term {
       onMessage: (message) => this.#onMessage(session, message),
       onClose: () => {
         this.#sessions.delete(session);
-        const known = this.#reign?.image.brokers.get(session.brokerId);
+        const known = this.#controller?.image.brokers.get(session.brokerId);
         if (known?.incarnation === session.incarnation && !known.shuttingDown) this.#liveness.noteClosed(known);
       },
     });
@@ -88,7 +88,7 @@ export class Term {
     this.#context.host.logger.info({ reason }, 'no longer the controller');
     this.#ticker.stop();
     this.#store?.close();
-    this.#reign?.loop.stop();
+    this.#controller?.loop.stop();
     this.#ended = this.#lease.release().then(() => {
       for (const session of this.#sessions) this.#drop(session, { type: 'resigned' });
       this.#onEnded(abstainMs);
@@ -107,37 +107,37 @@ export class Term {
       if (head !== undefined && head.controllerEpoch > ownEpoch) return this.end('a later controller has committed');
       if (
         head !== undefined &&
-        sessions.some((each) => each.incarnation === self.incarnation && isForeign(each, head))
+        sessions.some((each) => each.incarnation === self.incarnation && isOfAnotherCluster(each, head))
       ) {
         return this.end("this broker's volume belongs to another cluster", UNFIT_ABSTAIN_MS);
       }
-      const opening =
-        head === undefined || sessions.some((session) => isAstray(session, head))
+      const first =
+        head === undefined || sessions.some((session) => hasUnknownCommits(session, head))
           ? await gatherRebuild(this.#context, store, head, {
               sessions: this.#sessions,
               isOrdered: () => !!this.#order,
             })
           : planTakeover(this.#context, head, lost);
-      if (opening === undefined) continue;
+      if (first === undefined) continue;
 
-      const parts = { store, opening, sessions: this.#sessions, liveness: this.#liveness, lease: this.#lease };
-      const reign = new Reign(this.#context, parts, () => this.#onEstablished(reign));
-      this.#reign = reign;
-      const outcome = await reign.run();
-      this.#reign = undefined;
+      const parts = { store, first, sessions: this.#sessions, liveness: this.#liveness, lease: this.#lease };
+      const controller = new ActiveController(this.#context, parts, () => this.#onEstablished(controller));
+      this.#controller = controller;
+      const outcome = await controller.run();
+      this.#controller = undefined;
       store.close();
       if (outcome === 'superseded') return this.end('a later controller has committed', timing.heartbeatMs);
-      if (!reign.established) continue;
-      [ownEpoch, lost] = [reign.loop.controllerEpoch, undefined];
+      if (!controller.established) continue;
+      [ownEpoch, lost] = [controller.loop.controllerEpoch, undefined];
       // Their hellos no longer say where their copies stand. An astray one is kept, or it might be missed next time.
       for (const session of this.#sessions) if (session.welcomed) this.#drop(session);
     }
   }
 
-  #onEstablished(reign: Reign): void {
-    const { controllerEpoch, version, layout } = reign.image;
+  #onEstablished(controller: ActiveController): void {
+    const { controllerEpoch, version, layout } = controller.image;
     const { host, self } = this.#context;
-    if (layout.demoted.includes(self.brokerId)) this.#staysUntilMs = host.clock.nowMs() + DEMOTED_TERM_MS;
+    if (layout.demoted.includes(self.brokerId)) this.#staysUntilMs = host.clock.nowMs() + LAST_RESORT_TENURE_MS;
     host.logger.info({ controllerEpoch, version }, 'this broker is the controller');
     this.#ticker.grantFreshTimeouts();
     for (const session of this.#sessions) this.#admit(session);
@@ -151,24 +151,24 @@ export class Term {
   }
 
   #admit(session: BrokerSession): void {
-    const reign = this.#reign;
-    if (reign === undefined || !reign.established || session.hello === undefined) return;
-    if (isForeign(session, reign.image)) {
-      const reason = `its volume belongs to cluster ${session.hello.clusterId}, and this is ${reign.image.clusterId}`;
+    const controller = this.#controller;
+    if (controller === undefined || !controller.established || session.hello === undefined) return;
+    if (isOfAnotherCluster(session, controller.image)) {
+      const reason = `its volume belongs to cluster ${session.hello.clusterId}, and this is ${controller.image.clusterId}`;
       this.#drop(session, { type: 'refused', reason });
-    } else if (!session.reads(reign.image.format)) {
+    } else if (!session.reads(controller.image.format)) {
       const reads = `its release reads only up to ${session.hello.registration.newestFormat}`;
-      const reason = `the cluster has format ${reign.image.format}, but ${reads}. Run the later release`;
+      const reason = `the cluster has format ${controller.image.format}, but ${reads}. Run the later release`;
       this.#drop(session, { type: 'refused', reason });
-    } else if (isAstray(session, reign.image)) reign.loop.stop();
-    else reign.welcome(session);
+    } else if (hasUnknownCommits(session, controller.image)) controller.loop.stop();
+    else controller.welcome(session);
   }
 
   #onMessage(session: BrokerSession, message: ToController): void {
     if (this.#ended !== undefined) return;
     session.heardMs = this.#context.host.clock.nowMs();
     this.#liveness.noteHeard(session.incarnation);
-    const reign = session.welcomed ? this.#reign : undefined;
+    const controller = session.welcomed ? this.#controller : undefined;
     switch (message.type) {
       case 'hello':
         session.hello = message;
@@ -179,18 +179,18 @@ export class Term {
         session.appliedVersion = message.version;
         session.wantsShutdown = message.wantsShutdown;
         session.send({ type: 'ack', canRenew: this.#lease.canRenew });
-        reign?.onBeat(session);
+        controller?.onBeat(session);
         return;
       case 'report':
         this.#onVolumeReport(session, message);
         return;
       case 'request':
-        if (reign !== undefined) reign.onRequest(session, message);
+        if (controller !== undefined) controller.onRequest(session, message);
         else if (message.name === 'orderRebuild' && session.askedForReport) this.#order = { session, request: message };
         return;
       default:
         // Its broker reports again on its next session.
-        if (reign?.onReport(session, message) === false) this.#drop(session);
+        if (controller?.onReport(session, message) === false) this.#drop(session);
     }
   }
 
@@ -201,7 +201,7 @@ export class Term {
     try {
       refuseNewerFormat(`the volume of broker ${brokerId}`, volumeFormat);
       const copy = decodeSnapshot(snapshot, `the copy of broker ${brokerId}`);
-      session.witness = { brokerId, clusterId: hello?.clusterId ?? null, copy, logEpochs, volumeFormat, newestFormat };
+      session.report = { brokerId, clusterId: hello?.clusterId ?? null, copy, logEpochs, volumeFormat, newestFormat };
     } catch (error) {
       if (!(error instanceof NewerFormatError)) throw error;
       // A rebuild without that copy could lose what it holds, so one that can read it is to take over.
@@ -215,18 +215,18 @@ export class Term {
       if (session.isClogged || this.#ticker.silenceMs(session.heardMs) > 2 * timing.sessionTimeoutMs)
         this.#drop(session);
     }
-    const known = [...this.#sessions, ...(this.#reign?.image.brokers.values() ?? [])];
+    const known = [...this.#sessions, ...(this.#controller?.image.brokers.values() ?? [])];
     this.#liveness.forgetAllBut(new Set(known.map(({ incarnation }) => incarnation)));
     // The loop may be stuck in an outage, and so not notice it.
     if (!this.#lease.canRenew) this.#ticker.grantFreshTimeouts();
-    this.#reign?.loop.wake();
+    this.#controller?.loop.wake();
     if (this.#isStuck()) void this.end('it can renew the Lease but not commit', timing.sessionTimeoutMs);
     if (this.#shouldStepDown()) void this.end('its broker is demoted');
   }
 
   /** Only while a broker that is not demoted is there to take over. */
   #shouldStepDown(): boolean {
-    const image = this.#reign?.established ? this.#reign.image : undefined;
+    const image = this.#controller?.established ? this.#controller.image : undefined;
     if (!image?.layout.demoted.includes(this.#context.self.brokerId) || !this.#lease.canRenew) return false;
     if (this.#context.host.clock.nowMs() < this.#staysUntilMs) return false;
     const others = [...image.brokers.values()].filter(({ id }) => !image.layout.demoted.includes(id));
@@ -234,7 +234,7 @@ export class Term {
   }
 
   #isStuck(): boolean {
-    const sinceMs = this.#reign?.loop.busySinceMs;
+    const sinceMs = this.#controller?.loop.busySinceMs;
     const { renewals } = this.#lease;
     if (sinceMs === undefined) return false;
     if (this.#stuck?.sinceMs !== sinceMs) this.#stuck = { sinceMs, renewals };

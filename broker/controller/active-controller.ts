@@ -12,10 +12,10 @@ import { type CommitListener, CommitLoop } from './commit-loop.ts';
 import type { ControllerContext } from './context.ts';
 import { answerRequest } from './decisions/answer-request.ts';
 import { changeBrokers } from './decisions/brokers.ts';
+import type { CommitBuilder } from './decisions/commit-builder.ts';
 import { defaultsNeedingAgreement, publishTopicDefaults } from './decisions/configs.ts';
 import { returnLeaders } from './decisions/elect-on-request.ts';
-import type { Plan } from './decisions/plan.ts';
-import type { Opening } from './decisions/rebuild.ts';
+import type { FirstCommit } from './decisions/rebuild.ts';
 import {
   confirmDeletions,
   judgeProposal,
@@ -29,7 +29,7 @@ import { reviewMembership } from './membership-review.ts';
 const RECENT_COMMITS = 16;
 
 /** The controller at work, for one controller epoch: turns what brokers say into commits, and sends those out. */
-export class Reign implements CommitListener {
+export class ActiveController implements CommitListener {
   readonly loop: CommitLoop;
   /** Whether its first commit is confirmed. */
   established = false;
@@ -47,7 +47,7 @@ export class Reign implements CommitListener {
     context: ControllerContext,
     parts: {
       store: MetadataStore;
-      opening: Opening;
+      first: FirstCommit;
       sessions: ReadonlySet<BrokerSession>;
       liveness: Liveness;
       lease: HeldLease;
@@ -59,7 +59,7 @@ export class Reign implements CommitListener {
     this.#liveness = parts.liveness;
     this.#lease = parts.lease;
     this.#onEstablished = onEstablished;
-    this.loop = new CommitLoop(context.host, parts.store, parts.opening, this);
+    this.loop = new CommitLoop(context.host, parts.store, parts.first, this);
     this.#balancer = new Balancer(context, this.loop);
     const hears = (id: number): boolean => parts.liveness.hears(this.image.brokers.get(id)?.incarnation);
     this.#suspicion = { hears, moved: new Set() };
@@ -94,15 +94,15 @@ export class Reign implements CommitListener {
   /** False if too much is waiting. */
   onReport(session: BrokerSession, report: ReplicaReport): boolean {
     const { brokerId, incarnation } = session;
-    return this.loop.submit((plan) => {
-      if (plan.image.brokers.get(brokerId)?.incarnation !== incarnation) return;
-      if (report.type === 'logsDeleted') confirmDeletions(plan, brokerId, report.items);
-      if (report.type === 'replicaHealth') for (const health of report.items) noteHealth(plan, brokerId, health);
+    return this.loop.submit((commit) => {
+      if (commit.image.brokers.get(brokerId)?.incarnation !== incarnation) return;
+      if (report.type === 'logsDeleted') confirmDeletions(commit, brokerId, report.items);
+      if (report.type === 'replicaHealth') for (const health of report.items) noteHealth(commit, brokerId, health);
       if (report.type === 'proposeIsr')
-        for (const each of report.items) judgeProposal(plan, brokerId, each, this.#suspicion);
+        for (const each of report.items) judgeProposal(commit, brokerId, each, this.#suspicion);
       for (const end of report.type === 'logEnds' ? report.items : []) {
         this.loop.logEnds.note(brokerId, incarnation, end);
-        retryElection(plan, end);
+        retryElection(commit, end);
       }
     });
   }
@@ -112,31 +112,31 @@ export class Reign implements CommitListener {
     const respond = (outcomes: OrRefusal<unknown>[]): void => {
       if (this.#sessions.has(session)) session.send({ type: 'response', id: request.id, outcomes });
     };
-    const accepted = this.loop.submit((plan) => {
+    const accepted = this.loop.submit((commit) => {
       // Its broker has sent it again, or has given up on it.
       if (!this.#sessions.has(session)) return undefined;
-      const outcomes = answerRequest(plan, request, config, host.random);
+      const outcomes = answerRequest(commit, request, config, host.random);
       return () => respond(outcomes);
     });
     const busy = refuse(ErrorCode.THROTTLING_QUOTA_EXCEEDED, 'The controller has too many changes waiting.');
     if (!accepted) respond(request.items.map(() => busy));
   }
 
-  review(plan: Plan): void {
-    changeBrokers(plan, reviewMembership(plan.image, this.#sessions, this.#liveness));
+  review(commit: CommitBuilder): void {
+    changeBrokers(commit, reviewMembership(commit.image, this.#sessions, this.#liveness));
     const { config } = this.#context;
-    if (defaultsNeedingAgreement(plan, config).length > 0) {
-      publishTopicDefaults(plan, config, agreedDefaultKeys(plan.image, this.#sessions));
+    if (defaultsNeedingAgreement(commit, config).length > 0) {
+      publishTopicDefaults(commit, config, agreedDefaultKeys(commit.image, this.#sessions));
     }
   }
 
-  onCommitted(previousHash: string, text: string, plan: Plan, durationMs: number): void {
+  onCommitted(previousHash: string, text: string, commit: CommitBuilder, durationMs: number): void {
     this.#context.onEvent({ type: 'commit', durationMs });
     this.#recent = [...this.#recent.slice(1 - RECENT_COMMITS), { previousHash, text }];
     this.#snapshot = undefined;
     this.#lease.markFormat(this.image.format);
     for (const session of this.#sessions) if (session.welcomed) this.#catchUp(session);
-    this.#announce(plan);
+    this.#announce(commit);
     this.#balancer.lookSoon();
     if (this.established) return;
     this.established = true;
@@ -171,18 +171,18 @@ export class Reign implements CommitListener {
     }
   }
 
-  #announce(plan: Plan): void {
+  #announce(commit: CommitBuilder): void {
     const { host, onEvent } = this.#context;
-    for (const event of plan.events) onEvent(event);
-    for (const record of plan.draft.records) {
+    for (const event of commit.events) onEvent(event);
+    for (const record of commit.imageBuilder.records) {
       if (record.type === 'layout') host.logger.info({ ...record.layout }, 'the layout changed');
       if (record.type === 'brokerRemoved') host.logger.info({ broker: record.id }, 'a drained broker was removed');
       if (record.type !== 'broker') continue;
       const { id, epoch, fenced, shuttingDown } = record.broker;
-      const state = shuttingDown ? 'stopping' : epoch === plan.version ? 'registered' : fenced ? 'fenced' : 'active';
-      host.logger.info({ broker: id, epoch, state, version: plan.version }, 'a broker changed state');
+      const state = shuttingDown ? 'stopping' : epoch === commit.version ? 'registered' : fenced ? 'fenced' : 'active';
+      host.logger.info({ broker: id, epoch, state, version: commit.version }, 'a broker changed state');
     }
-    for (const { topicId, partition } of plan.uncleanlyElected) {
+    for (const { topicId, partition } of commit.uncleanlyElected) {
       const topic = this.image.topics.get(topicId)?.name;
       host.logger.warn({ topic, partition }, 'unclean election: acknowledged writes may be lost');
     }
@@ -192,7 +192,7 @@ export class Reign implements CommitListener {
     const { config, host } = this.#context;
     if (!config['auto.leader.rebalance.enable']) return undefined;
     return host.clock.every(config['leader.imbalance.check.interval.seconds'] * 1000, () =>
-      this.loop.submit((plan) => void returnLeaders(plan)),
+      this.loop.submit((commit) => void returnLeaders(commit)),
     );
   }
 }

@@ -8,9 +8,9 @@ import type { LeaseHolder } from '../store/object-store.ts';
 import type { BrokerSession } from './broker-session.ts';
 import type { ControllerContext } from './context.ts';
 import { changeBrokers } from './decisions/brokers.ts';
+import { CommitBuilder } from './decisions/commit-builder.ts';
 import { defaultsNeedingAgreement, publishTopicDefaults } from './decisions/configs.ts';
-import { Plan } from './decisions/plan.ts';
-import { missingWitnesses, type Opening, planRebuild, type Witness } from './decisions/rebuild.ts';
+import { type BrokerReport, type FirstCommit, missingReports, planRebuild } from './decisions/rebuild.ts';
 
 const WARN_EVERY_MS = 10_000;
 
@@ -20,26 +20,30 @@ export interface Gathering {
   isOrdered(): boolean;
 }
 
-export function isForeign({ hello }: BrokerSession, image: ClusterImage): boolean {
+export function isOfAnotherCluster({ hello }: BrokerSession, image: ClusterImage): boolean {
   return hello !== undefined && hello.clusterId !== null && hello.clusterId !== image.clusterId;
 }
 
 /** Whether the broker's copy of the metadata is ahead of the image, or off its chain. */
-export function isAstray(session: BrokerSession, image: ClusterImage): boolean {
-  return session.hello !== undefined && !isForeign(session, image) && !covers(image, session.hello.position);
+export function hasUnknownCommits(session: BrokerSession, image: ClusterImage): boolean {
+  return session.hello !== undefined && !isOfAnotherCluster(session, image) && !covers(image, session.hello.position);
 }
 
 /** A higher controller epoch fences the last controller. The same commit fences its broker, if that is lost. */
-export function planTakeover(context: ControllerContext, head: ClusterImage, lost: LeaseHolder | undefined): Opening {
-  const plan = new Plan(head);
+export function planTakeover(
+  context: ControllerContext,
+  head: ClusterImage,
+  lost: LeaseHolder | undefined,
+): FirstCommit {
+  const commit = new CommitBuilder(head);
   const { clusterId, rebuilds } = head;
-  plan.draft.add({ type: 'controller', clusterId, brokerId: context.self.brokerId, rebuilds });
+  commit.imageBuilder.add({ type: 'controller', clusterId, brokerId: context.self.brokerId, rebuilds });
   const known = lost && head.brokers.get(lost.brokerId);
   if (known !== undefined && known.incarnation === lost?.incarnation && !known.fenced) {
-    changeBrokers(plan, [{ type: 'fence', id: known.id }]);
+    changeBrokers(commit, [{ type: 'fence', id: known.id }]);
   }
-  takeUpTopicDefaults(plan, context);
-  return { base: head, plan, controllerEpoch: head.controllerEpoch + 1 };
+  takeUpTopicDefaults(commit, context);
+  return { base: head, commit, controllerEpoch: head.controllerEpoch + 1 };
 }
 
 /** Waits for every broker's report. Undefined if the head changes meanwhile: then it was only read too early. */
@@ -48,28 +52,28 @@ export async function gatherRebuild(
   store: MetadataStore,
   head: ClusterImage | undefined,
   gathering: Gathering,
-): Promise<Opening | undefined> {
+): Promise<FirstCommit | undefined> {
   const reason =
     head === undefined ? 'the metadata store holds no cluster' : "the stored metadata is older than a broker's copy";
   for (let warnedMs = host.clock.nowMs(); (await store.verify()) === 'current'; ) {
-    const witnesses = new Map<number, Witness>();
+    const byBroker = new Map<number, BrokerReport>();
     for (const session of gathering.sessions) {
-      if (session.witness !== undefined) witnesses.set(session.brokerId, session.witness);
+      if (session.report !== undefined) byBroker.set(session.brokerId, session.report);
       if (session.hello === undefined || session.askedForReport) continue;
       session.askedForReport = true;
       session.send({ type: 'sendReport', reason });
     }
-    const reports = [...witnesses.values()];
-    const missing = missingWitnesses(head, reports, config);
-    const hasAllPresent = [...gathering.sessions].every(({ witness }) => witness !== undefined);
+    const reports = [...byBroker.values()];
+    const missing = missingReports(head, reports, config);
+    const hasAllPresent = [...gathering.sessions].every(({ report }) => report !== undefined);
     if (missing.length === 0 || (gathering.isOrdered() && hasAllPresent)) {
       const choices = { controllerId: self.brokerId, newClusterId: randomId(host.random), ordered: missing.length > 0 };
-      const opening = planRebuild(head, reports, choices);
-      takeUpTopicDefaults(opening.plan, { host, config });
-      const { clusterId, rebuilds } = opening.plan.image;
+      const first = planRebuild(head, reports, choices);
+      takeUpTopicDefaults(first.commit, { host, config });
+      const { clusterId, rebuilds } = first.commit.image;
       if (rebuilds === 0) host.logger.info({ clusterId }, 'forming a new cluster');
-      else host.logger.warn({ clusterId, fromVersion: opening.base.version, missing }, 'rebuilding the metadata');
-      return opening;
+      else host.logger.warn({ clusterId, fromVersion: first.base.version, missing }, 'rebuilding the metadata');
+      return first;
     }
     if (host.clock.nowMs() - warnedMs >= WARN_EVERY_MS) {
       warnedMs = host.clock.nowMs();
@@ -80,10 +84,13 @@ export async function gatherRebuild(
   return undefined;
 }
 
-function takeUpTopicDefaults(plan: Plan, { host, config }: Pick<ControllerContext, 'host' | 'config'>): void {
-  for (const kept of publishTopicDefaults(plan, config)) {
+function takeUpTopicDefaults(
+  commit: CommitBuilder,
+  { host, config }: Pick<ControllerContext, 'host' | 'config'>,
+): void {
+  for (const kept of publishTopicDefaults(commit, config)) {
     host.logger.warn({ remedy: explainKept(kept) }, "a default for topics is missing from this broker's settings");
   }
-  const keys = defaultsNeedingAgreement(plan, config);
+  const keys = defaultsNeedingAgreement(commit, config);
   if (keys.length > 0) host.logger.info({ keys }, 'defaults that keep less apply once every broker has them');
 }

@@ -8,7 +8,7 @@ type MapName = 'brokers' | 'topics' | 'topicIdsByName' | 'brokerConfigs' | 'tomb
 type WritableMap<T> = T extends ReadonlyMap<infer Key, infer Value> ? Map<Key, Value> : never;
 
 /** The next image, in the making. It copies only what it changes, so that readers can find changes by identity. */
-export class Draft {
+export class ImageBuilder {
   readonly records: MetadataRecord[] = [];
   readonly #base: ClusterImage;
   readonly #image: Writable<ClusterImage>;

@@ -1,0 +1,139 @@
+import {
+  type ClusterImage,
+  isActive,
+  type PartitionId,
+  type PartitionState,
+  partitionKey,
+} from '../../metadata/image.ts';
+import { isLeaving, pinnedZone, targetReplicas } from '../../metadata/layout.ts';
+import { neighbours, type Site, siteOf } from '../../metadata/spread.ts';
+
+/** Below this, and below a hundredth of a broker's bytes, a partition is counted rather than weighed. */
+const MIN_HEAVY_BYTES = 64 * 1024;
+
+/** Bytes by `partitionKey`. One that is missing is taken to be empty. */
+export type Sizes = ReadonlyMap<string, number>;
+
+export interface Tally {
+  replicas: number;
+  leaders: number;
+}
+
+export interface BrokerModel extends Tally, Site {
+  readonly id: number;
+  readonly isLeaving: boolean;
+  readonly isActive: boolean;
+  readonly isDemoted: boolean;
+  bytes: number;
+  readonly byTopic: Map<string, Tally>;
+}
+
+export interface PartitionModel {
+  readonly id: PartitionId;
+  readonly state: PartitionState;
+  readonly bytes: number;
+  readonly factor: number;
+  /** The zone that is to lead, if it has a broker. */
+  readonly zone: string | undefined;
+  /** The first is to lead. */
+  brokers: readonly BrokerModel[];
+}
+
+/** The assignment on paper, where moves cost nothing. Reassignments that are under way count as done. */
+export class ClusterModel {
+  /** A topic's partitions are together, and the larger come first. */
+  readonly partitions: PartitionModel[];
+  readonly staying: BrokerModel[];
+  readonly #heavyBytes: number;
+
+  constructor(image: ClusterImage, sizes: Sizes) {
+    const brokers = brokerModels(image);
+    this.staying = [...brokers.values()].filter((broker) => !broker.isLeaving);
+    const zones = new Set(this.staying.map(({ zone }) => zone));
+    const topics = [...image.topics.values()].map((topic) => {
+      const partitions = topic.partitions.map((state, index): PartitionModel => {
+        const id = { topicId: topic.id, partition: index };
+        const zone = pinnedZone(topic, index);
+        const target = targetReplicas(state);
+        const factor = topic.wantedReplicas ?? target.length;
+        const bytes = sizes.get(partitionKey(id)) ?? 0;
+        const partition = { id, state, bytes, factor, zone: zones.has(zone ?? '') ? zone : undefined, brokers: [] };
+        this.assign(
+          partition,
+          target.flatMap((brokerId) => brokers.get(brokerId) ?? []),
+        );
+        return partition;
+      });
+      return partitions.sort((a, b) => b.bytes - a.bytes);
+    });
+    this.partitions = topics.sort(([a], [b]) => (b?.bytes ?? 0) - (a?.bytes ?? 0)).flat();
+    const totalBytes = [...brokers.values()].reduce((sum, { bytes }) => sum + bytes, 0);
+    this.#heavyBytes = Math.max(MIN_HEAVY_BYTES, totalBytes / Math.max(1, this.staying.length) / 100);
+  }
+
+  isHeavy(partition: PartitionModel): boolean {
+    return partition.bytes >= this.#heavyBytes;
+  }
+
+  assign(partition: PartitionModel, brokers: readonly BrokerModel[]): void {
+    count(partition, -1);
+    partition.brokers = brokers;
+    count(partition, 1);
+  }
+
+  replace(partition: PartitionModel, from: BrokerModel, to: BrokerModel): void {
+    this.assign(
+      partition,
+      partition.brokers.map((broker) => (broker === from ? to : broker)),
+    );
+  }
+
+  makeLeader(partition: PartitionModel, leader: BrokerModel): void {
+    this.assign(partition, [leader, ...partition.brokers.filter((broker) => broker !== leader)]);
+  }
+}
+
+export function topicTally(broker: BrokerModel, { id: { topicId } }: PartitionModel): Tally {
+  const tally = broker.byTopic.get(topicId) ?? { replicas: 0, leaders: 0 };
+  broker.byTopic.set(topicId, tally);
+  return tally;
+}
+
+/** How many of the partition's replicas, `apart` aside, are in the zone. */
+export function inZone({ brokers }: PartitionModel, zone: string, apart?: BrokerModel): number {
+  return brokers.reduce((sum, broker) => sum + Number(broker !== apart && broker.zone === zone), 0);
+}
+
+/** How many of the partition's other replicas, `apart` aside, share the broker's node, and how many its zone. */
+export function crowding(
+  { brokers }: PartitionModel,
+  broker: BrokerModel,
+  apart?: BrokerModel,
+): [onNode: number, inZone: number] {
+  return neighbours(
+    broker,
+    brokers.filter((other) => other !== broker && other !== apart),
+  );
+}
+
+function count(partition: PartitionModel, sign: 1 | -1): void {
+  for (const [rank, broker] of partition.brokers.entries()) {
+    broker.bytes += sign * partition.bytes;
+    for (const tally of [broker, topicTally(broker, partition)]) {
+      tally.replicas += sign;
+      if (rank === 0) tally.leaders += sign;
+    }
+  }
+}
+
+function brokerModels(image: ClusterImage): Map<number, BrokerModel> {
+  const brokers = new Map<number, BrokerModel>();
+  for (const broker of [...image.brokers.values()].sort((a, b) => a.id - b.id)) {
+    const { id } = broker;
+    brokers.set(id, {
+      ...{ id, ...siteOf(broker), isLeaving: isLeaving(image, id), isActive: isActive(broker) },
+      ...{ isDemoted: image.layout.demoted.includes(id), bytes: 0, replicas: 0, leaders: 0, byTopic: new Map() },
+    });
+  }
+  return brokers;
+}

@@ -1,0 +1,110 @@
+import { isReassigning } from '../../metadata/layout.ts';
+import { least } from '../decisions/least.ts';
+import { type BrokerModel, type ClusterModel, crowding, inZone, type PartitionModel } from './cluster-model.ts';
+import { fairShares } from './fair-share.ts';
+
+/** So that rounding never decides, and no move is made for next to nothing. */
+const MARGIN = 1.02;
+
+/** How far each broker is above its fair share. */
+type Surplus = Map<BrokerModel, number>;
+type Judge = (donorSurplus: number, receiverSurplus: number, weight: number) => boolean;
+
+const helpsBoth: Judge = (donor, receiver, weight) => Math.min(donor, -receiver) > (weight / 2) * MARGIN;
+const narrowsGap: Judge = (donor, receiver, weight) => donor > 0 && receiver < 0 && donor - receiver > weight * MARGIN;
+
+/** Gives the receivers their share: large partitions by bytes, small ones by count. No other broker gains a replica. */
+export function levelReplicas(model: ClusterModel, receivers: readonly BrokerModel[]): void {
+  if (receivers.length === 0) return;
+  for (const partition of model.partitions) spreadOverZones(model, partition, receivers);
+  const heavy = model.partitions.filter((partition) => model.isHeavy(partition));
+  const light = model.partitions.filter((partition) => !model.isHeavy(partition));
+  new Levelling(model, receivers, ({ bytes }) => bytes).level(heavy);
+  new Levelling(model, receivers, () => 1).level(light);
+}
+
+/** For a receiver in a zone that had no broker when the partition was placed. */
+function spreadOverZones(model: ClusterModel, partition: PartitionModel, receivers: readonly BrokerModel[]): void {
+  for (;;) {
+    const donor = least(partition.brokers.toReversed(), (broker) => [
+      -inZone(partition, broker.zone),
+      -broker.replicas,
+    ]);
+    const receiver = least(
+      receivers.filter((broker) => donor && mayMove(partition, donor, broker)),
+      (broker) => [inZone(partition, broker.zone), broker.replicas],
+    );
+    if (!donor || !receiver || inZone(partition, receiver.zone) + 1 >= inZone(partition, donor.zone)) return;
+    model.replace(partition, donor, receiver);
+  }
+}
+
+function mayMove(partition: PartitionModel, donor: BrokerModel, receiver: BrokerModel): boolean {
+  if (isReassigning(partition.state) || partition.brokers.includes(receiver)) return false;
+  if (partition.zone !== undefined && donor === partition.brokers[0] && receiver.zone !== partition.zone) return false;
+  const [onNode, zoneMates] = crowding(partition, donor);
+  const [onNewNode, newZoneMates] = crowding(partition, receiver, donor);
+  return onNewNode <= onNode && newZoneMates <= zoneMates;
+}
+
+class Levelling {
+  readonly #model: ClusterModel;
+  readonly #receivers: readonly BrokerModel[];
+  readonly #weightOf: (partition: PartitionModel) => number;
+  readonly #sharesByFactor = new Map<number, Map<BrokerModel, number>>();
+  readonly #overall: Surplus = new Map();
+
+  constructor(model: ClusterModel, receivers: readonly BrokerModel[], weightOf: (partition: PartitionModel) => number) {
+    this.#model = model;
+    this.#receivers = receivers;
+    this.#weightOf = weightOf;
+  }
+
+  /**
+   * The first sweep keeps the partitions so far level as it goes, so receivers get a part of every topic and of every size.
+   * The others make up what is left. All obey the overall surplus, so a level cluster is left alone.
+   */
+  level(partitions: readonly PartitionModel[]): void {
+    for (const partition of partitions) this.#add(this.#overall, partition);
+    const soFar: Surplus = new Map();
+    for (const partition of partitions) {
+      this.#add(soFar, partition);
+      this.#moveWhile(partition, helpsBoth, [soFar, this.#overall]);
+    }
+    for (const judge of [helpsBoth, narrowsGap])
+      for (const partition of partitions) this.#moveWhile(partition, judge, [this.#overall]);
+  }
+
+  #moveWhile(partition: PartitionModel, judge: Judge, surpluses: readonly [Surplus, ...Surplus[]]): void {
+    const weight = this.#weightOf(partition);
+    const [main] = surpluses;
+    const isWorthIt = (donor: BrokerModel, receiver: BrokerModel): boolean =>
+      surpluses.every((surplus) => judge(surplus.get(donor) ?? 0, surplus.get(receiver) ?? 0, weight));
+    for (;;) {
+      const moves = partition.brokers.flatMap((donor) =>
+        this.#receivers
+          .filter((to) => isWorthIt(donor, to) && mayMove(partition, donor, to))
+          .map((to) => ({ donor, to })),
+      );
+      const move = least(moves, ({ donor, to }) => [(main.get(to) ?? 0) - (main.get(donor) ?? 0)]);
+      if (move === undefined) return;
+      this.#model.replace(partition, move.donor, move.to);
+      for (const surplus of surpluses) {
+        shift(surplus, move.donor, -weight);
+        shift(surplus, move.to, weight);
+      }
+    }
+  }
+
+  #add(surplus: Surplus, partition: PartitionModel): void {
+    const [weight, factor] = [this.#weightOf(partition), partition.brokers.length];
+    const shares = this.#sharesByFactor.get(factor) ?? fairShares(this.#model.staying, factor);
+    this.#sharesByFactor.set(factor, shares);
+    for (const broker of partition.brokers) shift(surplus, broker, weight);
+    for (const [broker, share] of shares) shift(surplus, broker, -share * weight);
+  }
+}
+
+function shift(surplus: Surplus, broker: BrokerModel, by: number): void {
+  surplus.set(broker, (surplus.get(broker) ?? 0) + by);
+}
