@@ -10,6 +10,7 @@ import {
   type CreateTopic,
   type ElectLeaders,
   ErrorBody,
+  type FormatInfo,
   type GroupInfo,
   type GroupList,
   type LayoutInfo,
@@ -83,6 +84,14 @@ export class AdminClient {
 
   changeLayout(change: ChangeLayout): Promise<LayoutInfo> {
     return this.#call('PATCH /v1/layout', { body: change });
+  }
+
+  format(): Promise<FormatInfo> {
+    return this.#call('GET /v1/format');
+  }
+
+  upgradeFormat(format: number): Promise<FormatInfo> {
+    return this.#call('PUT /v1/format', { body: { format } });
   }
 
   async config(): Promise<ClusterConfig['config']> {

@@ -3,6 +3,7 @@
 export * from './contract/cluster.ts';
 export * from './contract/cluster-config.ts';
 export * from './contract/errors.ts';
+export * from './contract/format.ts';
 export * from './contract/groups.ts';
 export * from './contract/moves.ts';
 export * from './contract/partitions.ts';

@@ -45,6 +45,18 @@ const storageSchema = z
     }),
   });
 
+const formatSchema = z
+  .int()
+  .min(1)
+  .meta({
+    description:
+      'The least stored format. A cluster with an earlier one is upgraded once every Pod runs the current spec, and can then not be rolled back. Unset, a cluster keeps its format. A new one starts at the newest.',
+    ...celRules({
+      rule: 'self >= oldSelf',
+      message: 'a format never goes down. To withdraw an upgrade that has not happened yet, remove the field',
+    }),
+  });
+
 const clusterSpecSchema = z
   .strictObject({
     brokers: z
@@ -59,6 +71,7 @@ const clusterSpecSchema = z
       .describe('Ids of brokers that keep their replicas, and lead only where no other can.'),
     storage: storageSchema,
     image: z.string().regex(/^\S+$/).optional().describe("The brokers' image. Unset, the operator's own."),
+    format: formatSchema.optional(),
     resources: z
       .strictObject({
         requests: z.record(z.string(), quantitySchema).optional().describe('What each broker is sure to get.'),
@@ -93,6 +106,7 @@ const clusterStatusSchema = z.object({
   brokers: z.int().optional().describe('How many brokers have a Pod.'),
   readyBrokers: z.int().optional().describe('How many brokers are ready.'),
   clusterId: z.string().optional().describe('The id that Kafka clients see.'),
+  format: z.int().optional().describe('The stored format that the cluster writes.'),
   controller: z.string().optional().describe("The controller's Pod."),
   underReplicatedPartitions: z.int().optional().describe('Partitions with a replica that is out of sync.'),
   offlinePartitions: z.int().optional().describe('Partitions with no leader.'),

@@ -19,6 +19,8 @@ export const ClusterInfo = z.object({
   controllerId: brokerId.nullable(),
   controllerEpoch: count,
   metadataVersion: count,
+  /** The stored format that the cluster writes. Brokers of release 0.1.0, which know only 1, leave it out. */
+  format: positive.optional(),
   /** The broker that answered. Unless it is registered, the rest may be out of date. */
   servedBy: z.object({ id: brokerId, registered: z.boolean(), ready: z.boolean(), reason: z.string().optional() }),
   brokers: z.object({ total: count, active: count, highestId: brokerId.nullable() }),

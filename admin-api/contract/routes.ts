@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { BrokerList, ChangeLayout, ClusterInfo, LayoutInfo, StopAnswer } from './cluster.ts';
 import { ChangeConfig, ClusterConfig, ReplaceConfig } from './cluster-config.ts';
 import { PartitionResults } from './errors.ts';
+import { FormatInfo, UpgradeFormat } from './format.ts';
 import { GroupInfo, GroupList } from './groups.ts';
 import { CancelReassignments, ElectLeaders, Reassign, ReassignmentList } from './moves.ts';
 import { PartitionList, PartitionQuery } from './partitions.ts';
@@ -30,6 +31,8 @@ export const ROUTES = {
   'GET /v1/survey': { answer: Survey },
   'GET /v1/layout': { answer: LayoutInfo },
   'PATCH /v1/layout': { body: ChangeLayout, answer: LayoutInfo },
+  'GET /v1/format': { answer: FormatInfo },
+  'PUT /v1/format': { body: UpgradeFormat, answer: FormatInfo },
   'GET /v1/config': { answer: ClusterConfig },
   'PATCH /v1/config': { body: ChangeConfig, answer: ClusterConfig },
   'PUT /v1/config': { body: ReplaceConfig, answer: ClusterConfig },

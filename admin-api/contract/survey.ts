@@ -59,6 +59,8 @@ export const BrokerReport = z.object({
       damaged: z.array(OffsetRange),
     })
     .optional(),
+  /** The format that its volume is marked with. */
+  volumeFormat: count.optional(),
   /** What its own settings would give topics if it were the controller, where no cluster-wide setting decides. */
   topicDefaults: config.optional(),
   /** With the first few ranges that are lost. Missing if the volume did not answer. */

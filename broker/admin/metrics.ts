@@ -6,6 +6,7 @@ import { writeConnections } from './metrics/connections.ts';
 import { writeConsumerLag } from './metrics/consumer-lag.ts';
 import { ControllerCounts } from './metrics/controller-counts.ts';
 import { writeDamage, writeSetAside } from './metrics/damage.ts';
+import { writeFormats } from './metrics/formats.ts';
 import { writeGroupCounts } from './metrics/group-counts.ts';
 import { writeHealth } from './metrics/health.ts';
 import { writeLimits } from './metrics/limits.ts';
@@ -74,6 +75,7 @@ export class BrokerMetrics {
     if (broker.clockSkewMs !== undefined) page.add('tidemark_clock_skew_seconds', [], broker.clockSkewMs / 1000);
     this.#controller.write(page, broker);
     writePlacement(page, broker);
+    writeFormats(page, broker);
     writeConnections(page, broker.security.stats());
     writeTransactions(page, broker);
     writeLimits(page, broker.limits);

@@ -6,6 +6,7 @@ import { RequestError } from './request-error.ts';
 import { describeCluster, listBrokers, orderRebuild } from './routes/cluster.ts';
 import { changeClusterConfig, describeClusterConfig, replaceClusterConfig } from './routes/cluster-config.ts';
 import { electLeaders } from './routes/elections.ts';
+import { describeFormat, upgradeFormat } from './routes/format.ts';
 import { describeGroup, listGroups, serveGroups } from './routes/groups.ts';
 import { askMayStop, changeLayout, describeLayout } from './routes/layout.ts';
 import { listPartitions, servePositions } from './routes/partitions.ts';
@@ -37,6 +38,8 @@ const HANDLERS: { readonly [Name in RouteName]: Handler<InputOf<Name>, AnswerOf<
   'GET /v1/survey': survey,
   'GET /v1/layout': describeLayout,
   'PATCH /v1/layout': async (broker, { input }) => changeLayout(broker, await input()),
+  'GET /v1/format': describeFormat,
+  'PUT /v1/format': async (broker, { input }) => upgradeFormat(broker, await input()),
   'GET /v1/config': describeClusterConfig,
   'PATCH /v1/config': async (broker, { input }) => changeClusterConfig(broker, await input()),
   'PUT /v1/config': async (broker, { input }) => replaceClusterConfig(broker, await input()),

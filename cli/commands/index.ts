@@ -5,6 +5,7 @@ import { addBrokers } from './brokers.ts';
 import { addConsume } from './consume.ts';
 import { commonOptions } from './define.ts';
 import { addDoctor } from './doctor.ts';
+import { addFormat } from './format.ts';
 import { addGroups } from './groups.ts';
 import { addLeaders } from './leaders.ts';
 import { addProduce } from './produce.ts';
@@ -15,7 +16,7 @@ import { addStatus } from './status.ts';
 import { addTopics } from './topics.ts';
 
 const SECTIONS = {
-  'Look after a cluster:': [addStatus, addDoctor, addSetAside],
+  'Look after a cluster:': [addStatus, addDoctor, addSetAside, addFormat],
   'Use it:': [addTopics, addGroups, addProduce, addConsume],
   'Move leaders and replicas:': [addLeaders, addBrokers, addReassign, addRebalance],
 };

@@ -1,6 +1,7 @@
 import type {
   BrokerInfo,
   ClusterInfo,
+  FormatInfo,
   LayoutInfo,
   OpenTransaction,
   PartitionDetail,
@@ -29,6 +30,8 @@ export interface Facts {
   readonly moves?: ReassignmentList;
   readonly transactions?: readonly OpenTransaction[];
   readonly users?: readonly UserInfo[];
+  /** Missing if the broker that answered is of release 0.1.0. */
+  readonly format?: FormatInfo;
   readonly kubernetes?: {
     readonly notReady: string | undefined;
     readonly pods: Readonly<Record<number, string | undefined>>;
@@ -43,7 +46,7 @@ export async function gatherFacts(session: Session): Promise<Facts> {
   return { place: session.place, probes, ...fromBrokers, kubernetes };
 }
 
-/** Also reads the users, and waits a while for brokers that still look through large volumes for a recorded loss. */
+/** Also reads the users and the format, and waits a while for brokers that still look through large volumes for a recorded loss. */
 export async function gatherWholeFacts(session: Session): Promise<Facts> {
   let facts = await gatherFacts(session);
   for (
@@ -54,7 +57,10 @@ export async function gatherWholeFacts(session: Session): Promise<Facts> {
     facts = { ...facts, survey: (await session.read((admin) => admin.survey())).brokers };
   }
   if (!facts.cluster.servedBy.registered) return facts;
-  return { ...facts, users: await session.read((admin) => admin.users()) };
+  return session.read(async (admin) => {
+    const [users, cluster] = await Promise.all([admin.users(), admin.cluster()]);
+    return { ...facts, users, format: cluster.format === undefined ? undefined : await admin.format() };
+  });
 }
 
 function askBrokers(session: Session): Promise<Omit<Facts, 'place' | 'probes'>> {

@@ -25,6 +25,7 @@ type FindingCode =
   | 'DamageRepaired'
   | 'FilesSetAside'
   | 'BrokerDemoted'
+  | 'FormatUpgradable'
   | 'Reassigning'
   | 'ThrottleLeft';
 

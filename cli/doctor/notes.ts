@@ -1,4 +1,6 @@
-import { tidemark } from '../terminal/suggest.ts';
+import type { FormatInfo } from '../../admin-api/contract.ts';
+import type { Place } from '../connect/target.ts';
+import { patch, tidemark } from '../terminal/suggest.ts';
 import { brokersNamed, bytes, counted, present } from '../terminal/text.ts';
 import { spaceRemedies } from './broker-faults.ts';
 import { type Facts, reportsOf } from './facts.ts';
@@ -8,7 +10,7 @@ const LOW_DISK_SHARE = 0.1;
 
 /** What is worth knowing, and no fault. */
 export function notes(facts: Facts): Finding[] {
-  const { place, layout, moves } = facts;
+  const { place, layout, moves, format } = facts;
   const demoted = layout?.demoted ?? [];
   const moving = moves?.reassignments.length ?? 0;
   const rate = moves?.throttleBytesPerSecond ?? null;
@@ -31,6 +33,7 @@ export function notes(facts: Facts): Finding[] {
       cause: `Leadership is kept from ${brokersNamed(demoted)}`,
       remedies: [{ advice: 'End the demotion:', command: tidemark(place, `brokers promote ${demoted.join(' ')}`) }],
     },
+    format !== undefined && upgradableFormat(place, format),
     moving > 0 && {
       ...note,
       code: 'Reassigning',
@@ -45,4 +48,19 @@ export function notes(facts: Facts): Finding[] {
         remedies: [{ advice: 'Lift it:', command: tidemark(place, 'reassign --lift-throttle') }],
       },
   );
+}
+
+function upgradableFormat(place: Place, { format, newestFormat, obstacle }: FormatInfo): Finding | false {
+  if (format === newestFormat || obstacle !== undefined) return false;
+  const command =
+    place.kind === 'kubernetes'
+      ? patch(place, `tmc/${place.cluster}`, { format: newestFormat })
+      : tidemark(place, 'format upgrade');
+  return {
+    code: 'FormatUpgradable',
+    severity: 'note',
+    cause: `The cluster writes format ${format}, and every broker reads ${newestFormat}`,
+    evidence: ['It can still be rolled back to the earlier release.'],
+    remedies: [{ advice: 'Once you will not roll back, upgrade it:', command }],
+  };
 }

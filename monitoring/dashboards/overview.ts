@@ -134,6 +134,17 @@ const BROKERS = [
       unit: 'bytes',
       queries: { 'broker {{broker}}': sum(of('process_resident_memory_bytes'), 'broker') },
     }),
+    graph({
+      title: 'Stored format',
+      description:
+        'While the cluster writes less than every broker reads, it can be rolled back, or go on by tidemark format upgrade.',
+      unit: 'short',
+      queries: {
+        cluster: `max(${of('tidemark_cluster_format')})`,
+        'broker {{broker}}: volume': sum(of('tidemark_volume_format'), 'broker'),
+        'broker {{broker}}: reads': sum(of('tidemark_newest_format'), 'broker'),
+      },
+    }),
   ],
   [
     graph({

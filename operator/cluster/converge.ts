@@ -10,6 +10,7 @@ import { changeNotice, recordEvent } from '../runtime/events.ts';
 import { notReady, type Report, type Verdict } from '../runtime/status.ts';
 import { deleteUnusedClaims, growClaims } from './claims.ts';
 import { bootstrapFields, exposureVerdict } from './external.ts';
+import { advanceFormat } from './format.ts';
 import { readiness } from './health.ts';
 import { advanceRoll } from './roll.ts';
 import { balanceVerdict, podsToRun } from './size.ts';
@@ -46,6 +47,7 @@ export async function converge(
   const claims = caches.claimsOf(owner).filter((claim) => brokerIdOf(claim) < size);
   const storage = await growClaims(api, claims, spec.storage.size);
   const roll = await advanceRoll(context, { cluster, size, plan, view });
+  const format = roll.verdict.holds && view.serving ? await advanceFormat(context, cluster, view) : undefined;
   if (spec.deletionPolicy === 'Delete') await deleteSurplusClaims(context, cluster, size, view);
 
   const pods = caches.podsOf(owner);
@@ -61,7 +63,7 @@ export async function converge(
   const allKept = [...keptDefaults, ...kept];
   if (allKept.length > 0) faults.push(notReady('SettingKept', describeProblems(allKept)));
   if (rejection !== undefined) faults.push(notReady('Rejected', rejection));
-  const Ready = readiness({ name: owner.name, size, pods, view }, [...faults, ...Object.values(steps)]);
+  const Ready = readiness({ name: owner.name, size, pods, view }, [...faults, ...Object.values(steps), format]);
 
   const stage = `${roll.outdated} ${dataStage(view, metrics.lagFalls(owner))}`;
   // It has no part in Ready, since a cluster on a single node is as its spec says.

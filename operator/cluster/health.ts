@@ -1,4 +1,5 @@
 import type { V1Pod } from '@kubernetes/client-node';
+import { FIRST_FORMAT } from '../../broker/protocol/formats.ts';
 import type { ClusterStatus } from '../../crds/cluster.ts';
 import { brokerIds, names } from '../../kube/names.ts';
 import { met, notReady, underway, type Verdict } from '../runtime/status.ts';
@@ -22,8 +23,9 @@ export function healthFields(
   return {
     brokers: pods.length,
     readyBrokers: pods.filter(isReady).length,
-    // Unlike the figures, it stays true while the cluster does not answer.
+    // Unlike the figures, these two stay true while the cluster does not answer.
     clusterId: info?.clusterId ?? last.clusterId,
+    format: info === undefined ? last.format : (info.format ?? FIRST_FORMAT),
     controller: controllerId === undefined ? undefined : names.pod(name, controllerId),
     underReplicatedPartitions: info?.partitions.underReplicated,
     offlinePartitions: info?.partitions.offline,

@@ -225,6 +225,21 @@ export const METRICS = {
     help: 'How long a transaction has held back read_committed consumers, at worst, in the partitions that this broker leads.',
   },
   tidemark_broker_ready: { type: 'gauge', labels: [], help: '1 while /readyz succeeds.' },
+  tidemark_cluster_format: {
+    type: 'gauge',
+    labels: [],
+    help: 'The stored format that the cluster writes. Only the controller has this series.',
+  },
+  tidemark_volume_format: {
+    type: 'gauge',
+    labels: [],
+    help: "The stored format that this broker's volume is marked with.",
+  },
+  tidemark_newest_format: {
+    type: 'gauge',
+    labels: [],
+    help: "The newest stored format that this broker's release reads.",
+  },
   tidemark_metadata_commit_duration_seconds: {
     type: 'histogram',
     labels: [],

@@ -14,6 +14,7 @@ export function describeCluster(broker: BrokerView): ClusterInfo {
     controllerId: image.controllerId < 0 ? null : image.controllerId,
     controllerEpoch: image.controllerEpoch,
     metadataVersion: image.version,
+    format: image.format,
     servedBy: { id: broker.brokerId, registered: broker.registered, ...broker.readiness() },
     brokers: {
       total: image.brokers.size,

@@ -54,6 +54,7 @@ function reportOf(broker: BrokerView, space: VolumeSpace | undefined): OwnReport
     isrExpands: broker.isrChanges.expands,
     ...summariseLag(broker.followerLags()),
     damage: summariseDamage(broker),
+    volumeFormat: broker.volumeFormat,
     topicDefaults: broker.registered ? ownTopicDefaults(broker) : undefined,
   };
 }

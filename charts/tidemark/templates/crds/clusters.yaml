@@ -95,6 +95,13 @@ spec:
                   description: The brokers' image. Unset, the operator's own.
                   type: string
                   pattern: ^\S+$
+                format:
+                  type: integer
+                  minimum: 1
+                  description: The least stored format. A cluster with an earlier one is upgraded once every Pod runs the current spec, and can then not be rolled back. Unset, a cluster keeps its format. A new one starts at the newest.
+                  x-kubernetes-validations:
+                    - rule: self >= oldSelf
+                      message: a format never goes down. To withdraw an upgrade that has not happened yet, remove the field
                 resources:
                   description: As a container's `resources`. Unset, a broker requests 100m of CPU and 256Mi of memory.
                   type: object
@@ -340,6 +347,9 @@ spec:
                 clusterId:
                   description: The id that Kafka clients see.
                   type: string
+                format:
+                  description: The stored format that the cluster writes.
+                  type: integer
                 controller:
                   description: The controller's Pod.
                   type: string
