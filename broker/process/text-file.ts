@@ -1,4 +1,6 @@
+import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 
 export function readText(path: string): string {
   let bytes: Buffer;
@@ -12,11 +14,10 @@ export function readText(path: string): string {
 
 /** UTF-8, or UTF-16 with a byte order mark, as Windows tools write it. */
 export function decodeText(bytes: Buffer, source: string): string {
-  const mark = bytes.subarray(0, 2).toString('hex');
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8';
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new Error(`${source} is not ${encoding.toUpperCase()} text`);
+  const text = legacyHookDecode(bytes);
+  // The decoder puts U+FFFD in the place of what it cannot read, which would silently change a value or weaken a secret.
+  if (text.includes('\ufffd') && !isUtf8(bytes)) {
+    throw new Error(`${source} is not UTF-8 text, nor UTF-16 with a byte order mark`);
   }
+  return text;
 }

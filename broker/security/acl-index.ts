@@ -1,9 +1,9 @@
 import { type Acl, type Operation, principalOf, type ResourceType, WILDCARD } from '../metadata/acls.ts';
-import { hostMatcher } from './host-pattern.ts';
+import { type Address, hostMatcher } from './host-pattern.ts';
 
 export interface Requester {
   readonly principal: string;
-  readonly address: bigint | undefined;
+  readonly address: Address | undefined;
 }
 
 /** `unlisted`: no ACL names the resource, for anyone. */
@@ -11,7 +11,7 @@ export type AclVerdict = 'allowed' | 'denied' | 'unlisted';
 
 interface Entry {
   readonly acl: Acl;
-  readonly coversHost: (address: bigint | undefined) => boolean;
+  readonly coversHost: (address: Address | undefined) => boolean;
 }
 
 /** The ACLs of one resource pattern, by principal. */

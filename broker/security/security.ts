@@ -7,7 +7,7 @@ import { isSuspended } from '../metadata/users.ts';
 import type { BrokerConfig } from '../settings/broker-config.ts';
 import type { SaslMechanism } from '../settings/listener-security.ts';
 import { AclIndex } from './acl-index.ts';
-import { addressBits } from './host-pattern.ts';
+import { parseAddress } from './host-pattern.ts';
 import { isReplaced } from './identity.ts';
 import { QuotaMeter } from './quota-meter.ts';
 import { Rights } from './rights.ts';
@@ -135,7 +135,7 @@ export class Security {
   rightsOf(userName: string, client: string): Rights {
     const { config } = this.#broker;
     const principal = principalOf(userName);
-    const requester = { principal, address: addressBits(client) };
+    const requester = { principal, address: parseAddress(client) };
     const isExempt = config['authorizer.class.name'] === null || config['super.users'].includes(principal);
     if (isExempt) return new Rights(requester, undefined);
     return new Rights(requester, {

@@ -1,6 +1,9 @@
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
+
 const MAX_LINE_BYTES = 64 * 1024 * 1024;
 const [LF, CR] = [0x0a, 0x0d];
-const MARKS = { efbbbf: 'utf-8', fffe: 'utf-16le', feff: 'utf-16be' };
+/** The longest byte order mark. */
+const UTF8_MARK_BYTES = 3;
 
 /**
  * Yields the lines of each chunk as it comes, so it reads no further ahead than its caller asks. As for Kafka's console
@@ -45,26 +48,31 @@ export async function* wholeOf(input: AsyncIterable<Buffer>, maxBytes = MAX_LINE
 
 async function* withoutMark(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   let head = Buffer.alloc(0);
-  let convert: ((chunk?: Buffer) => Buffer) | undefined;
+  let convert: Converter | undefined;
   for await (const chunk of input) {
     if (convert !== undefined) {
       yield convert(chunk);
       continue;
     }
     head = Buffer.concat([head, chunk]);
-    const hex = head.toString('hex', 0, 3);
-    if (Object.keys(MARKS).some((mark) => mark !== hex && mark.startsWith(hex))) continue;
-    const [mark = '', encoding = 'utf-8'] = Object.entries(MARKS).find(([each]) => hex.startsWith(each)) ?? [];
-    convert = converterFrom(encoding);
-    yield convert(head.subarray(mark.length / 2));
+    // A pipe may cut a mark in two. No mark holds a line ending, so this wait delays no line.
+    if (head.length < UTF8_MARK_BYTES && !head.includes(LF) && !head.includes(CR)) continue;
+    const encoding = getBOMEncoding(head);
+    convert = encoding?.startsWith('utf-16') ? converterFrom(encoding) : unchanged;
+    yield convert(encoding === 'utf-8' ? head.subarray(UTF8_MARK_BYTES) : head);
   }
-  yield convert?.() ?? head;
+  if (convert !== undefined) yield convert();
+  else if (getBOMEncoding(head) === null) yield head;
 }
 
-/** Without a chunk, the converter ends. */
-function converterFrom(encoding: string): (chunk?: Buffer) => Buffer {
-  if (encoding === 'utf-8') return (chunk) => chunk ?? Buffer.alloc(0);
-  const decoder = new TextDecoder(encoding, { fatal: true, ignoreBOM: true });
+/** Without a chunk, a converter ends. */
+type Converter = (chunk?: Buffer) => Buffer;
+
+/** Records need not be text, so nothing but UTF-16 is decoded. */
+const unchanged: Converter = (chunk) => chunk ?? Buffer.alloc(0);
+
+function converterFrom(encoding: string): Converter {
+  const decoder = new TextDecoder(encoding, { fatal: true });
   return (chunk) => {
     try {
       return Buffer.from(decoder.decode(chunk, { stream: chunk !== undefined }));

@@ -1,5 +1,6 @@
 // Makes certificates for the operator and for tests.
-import './reflect-metadata.ts';
+// The certificate library's injector refuses to load without it.
+import 'reflect-metadata';
 import { createPrivateKey, KeyObject, webcrypto } from 'node:crypto';
 import { isIP } from 'node:net';
 import * as x509 from '@peculiar/x509';

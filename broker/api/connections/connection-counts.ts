@@ -1,4 +1,4 @@
-import { addressBits, hostMatcher } from '../../security/host-pattern.ts';
+import { hostMatcher, parseAddress } from '../../security/host-pattern.ts';
 import type { BrokerConfig } from '../../settings/broker-config.ts';
 
 /** Counts a broker's client connections, in all and by address. */
@@ -21,7 +21,7 @@ export class ConnectionCounts {
   /** The limit that one more connection from the address would pass. */
   limitFor(address: string): 'max.connections' | 'max.connections.per.ip' | undefined {
     if (this.#total >= this.#config['max.connections']) return 'max.connections';
-    const override = this.#overrides.find(({ covers }) => covers(addressBits(address)));
+    const override = this.#overrides.find(({ covers }) => covers(parseAddress(address)));
     const max = override?.max ?? this.#config['max.connections.per.ip'];
     return (this.#byAddress.get(address) ?? 0) >= max ? 'max.connections.per.ip' : undefined;
   }

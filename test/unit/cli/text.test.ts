@@ -1,4 +1,4 @@
-import { Readable } from 'node:stream';
+import { PassThrough, Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { commandFirst } from '../../../cli/commands/index.ts';
@@ -41,6 +41,18 @@ test('lines are the same in any encoding, with any line ending, however the inpu
   );
 });
 
+test('bytes that are no text pass unchanged, and a short line is not held back', async () => {
+  const bytes = Buffer.from('ff00c328fe80efbb', 'hex');
+  for (const mark of [[], [Buffer.from('\ufeff')]]) {
+    const lines = await Array.fromAsync(linesOf(Readable.from([...mark, bytes.subarray(0, 1), bytes.subarray(1)])));
+    expect(lines).toEqual([[bytes]]);
+  }
+  const typed = new PassThrough();
+  typed.write('a\n');
+  expect((await linesOf(typed).next()).value).toEqual([Buffer.from('a')]);
+  typed.destroy();
+});
+
 test('an endless line and broken UTF-16 are errors', async () => {
   await expect(read([Buffer.from('a\nbbb'), Buffer.from('bbb')], 5)).rejects.toThrow('Line 2 is longer than 5 bytes');
   await expect(read([Buffer.from('fffe610062', 'hex')])).rejects.toThrow('UTF-16LE');
@@ -64,7 +76,7 @@ test('flags may come before the command, and rates take units', () => {
   expect(commandFirst('-n shop --cluster=a topics describe -- -x'.split(' ')).join(' ')).toBe(
     'topics describe -n shop --cluster=a -- -x',
   );
-  expect(['7', '50MB', '1.5KiB', '2g'].map(byteCount)).toEqual([7, 50e6, 1536, 2e9]);
+  expect(['7', '50MB', '1.5KiB', '2g', '50 mb/s'].map(byteCount)).toEqual([7, 50e6, 1536, 2e9, 50e6]);
   for (const text of ['0', '-1', 'fast', '1TBx']) expect(() => byteCount(text)).toThrow('number of bytes');
 });
 

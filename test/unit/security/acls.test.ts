@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { type Acl, matchesFilter } from '../../../broker/metadata/acls.ts';
 import { AclIndex } from '../../../broker/security/acl-index.ts';
-import { addressBits, hostMatcher } from '../../../broker/security/host-pattern.ts';
+import { hostMatcher, parseAddress } from '../../../broker/security/host-pattern.ts';
 
 const name = fc.constantFrom('a', 'ab', 'abc', 'b', '*');
 const operation = fc.constantFrom('All', 'Read', 'Describe', 'Create', 'AlterConfigs', 'DescribeConfigs');
@@ -30,7 +30,7 @@ test('the index gives the verdict of a walk over all ACLs', () => {
         own.some((acl) => acl.permission === permission && operations.includes(acl.operation));
       const implying = { Describe: 'Read', DescribeConfigs: 'AlterConfigs' }[asked as string];
       const isAllowed = has('Allow', [asked, 'All', implying]) && !has('Deny', [asked, 'All']);
-      const ann = { principal: 'User:ann', address: addressBits('::ffff:10.0.0.1') };
+      const ann = { principal: 'User:ann', address: parseAddress('::ffff:10.0.0.1') };
       expect(new AclIndex(acls).judge(ann, asked, 'Topic', resourceName)).toBe(
         isAllowed ? 'allowed' : bearing.length > 0 ? 'denied' : 'unlisted',
       );
@@ -48,11 +48,15 @@ test.each([
   ['2001:db8::/32', '2001:db8:ffff::1', true],
   ['10.0.0.1/33', '10.0.0.1', false],
   ['10.0.0.257', '10.0.1.1', false],
+  ['010.000.000.001', '10.0.0.1', true],
+  ['10', '0.0.0.10', false],
+  ['0x0a.0.0.1', '10.0.0.1', false],
+  ['::ffff:10.0.0.0/104', '10.2.3.4', true],
   ['localhost', '127.0.0.1', false],
   ['unknown', 'unknown', false],
   ['*', 'unknown', true],
 ])('the host %s covers %s: %s', (pattern, address, covers) => {
-  expect(hostMatcher(pattern)(addressBits(address))).toBe(covers);
+  expect(hostMatcher(pattern)(parseAddress(address))).toBe(covers);
 });
 
 test('an unknown address is within the reach of every Deny, and of no Allow for a host', () => {
