@@ -1,3 +1,5 @@
+import { parseQuantity, times, wholeNumberOf } from '../broker/settings/quantity.ts';
+
 const SECOND = 1000n;
 const MILLISECONDS = new Map([
   ['ms', 1n],
@@ -50,23 +52,15 @@ function duration(text: string, unitMs: bigint): bigint | undefined {
   if (parts.length === 0 || parts.map(([part]) => part).join('') !== text) return undefined;
   let totalMs = 0n;
   for (const [, amount = '', unit = ''] of parts) {
-    const partMs = times(amount, MILLISECONDS.get(unit) ?? 0n);
+    const partMs = wholeNumberOf(times(amount, MILLISECONDS.get(unit) ?? 0n));
     if (partMs === undefined) return undefined;
     totalMs += partMs;
   }
   return totalMs % unitMs === 0n ? totalMs / unitMs : undefined;
 }
 
-/** As in Kubernetes, `1G` is 10^9 and `1Gi` is 2^30. Either may end in `B`. */
+/** A quantity as in Kubernetes, which may end in `B`. It needs a prefix, and `m` for a thousandth is surely a mistake. */
 function size(text: string): bigint | undefined {
-  const [, amount, prefix = '', binary] = /^(\d+(?:\.\d+)?)([kKMGTP])(i)?B?$/.exec(text) ?? [];
-  const power = BigInt('KMGTP'.indexOf(prefix.toUpperCase()) + 1);
-  return amount === undefined ? undefined : times(amount, (binary ? 1024n : 1000n) ** power);
-}
-
-/** Exact, and undefined unless the product is whole. */
-function times(decimal: string, factor: bigint): bigint | undefined {
-  const [whole, fraction = ''] = decimal.split('.');
-  const [product, scale] = [BigInt(`${whole}${fraction}`) * factor, 10n ** BigInt(fraction.length)];
-  return product % scale === 0n ? product / scale : undefined;
+  const bytes = /[kKMGTP]/.test(text) ? parseQuantity(text.replace(/B$/, '')) : undefined;
+  return bytes && wholeNumberOf(bytes);
 }

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { PartitionResult } from '../../admin-api/contract.ts';
+import { nearestNumberOf, parseQuantity } from '../../broker/settings/quantity.ts';
 import { Session } from '../connect/session.ts';
 import { followMoves } from '../moves/follow.ts';
 import { type Move, readPlan } from '../moves/plan-file.ts';
@@ -57,10 +58,14 @@ export function addReassign(program: Command): void {
 }
 
 export function byteCount(text: string): number {
-  const [, digits, prefix = '', binary] = /^(\d+(?:\.\d+)?) ?(?:([kmg])(i?))?b?(?:\/s)?$/i.exec(text) ?? [];
-  const count = Math.round(
-    Number(digits) * (binary ? 1024 : 1000) ** ['', 'k', 'm', 'g'].indexOf(prefix.toLowerCase()),
-  );
+  // People write rates more loosely than Kubernetes writes quantities, as in `50 mb/s`.
+  const quantity = text
+    .toUpperCase()
+    .replace(/B?(\/S)?$/, '')
+    .replace(/(?<=\d) (?!\d)/, '')
+    .replace(/I$/, 'i');
+  const bytes = parseQuantity(quantity);
+  const count = bytes === undefined ? Number.NaN : Number(nearestNumberOf(bytes));
   if (Number.isSafeInteger(count) && count >= 1) return count;
   throw new InvalidArgumentError('Expected a number of bytes, such as 500000, 50MB or 1GiB.');
 }
