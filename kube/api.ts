@@ -52,7 +52,10 @@ export function loadKubeConfig(): KubeConfig {
   return config;
 }
 
-/** The client makes a new connection pool, and so a TLS handshake, for each request. Keep one while credentials last. */
+/**
+ * The client makes a new connection pool, and so a TLS handshake, for each request. Keep one while credentials last.
+ * This replaces a private method, so the client's version is pinned.
+ */
 function reuseConnections(config: KubeConfig): void {
   const internals = config as unknown as { createDispatcher(cluster: unknown, tls: Record<string, unknown>): unknown };
   const create = internals.createDispatcher.bind(config);

@@ -1,10 +1,13 @@
 // The client's own zstd needs Node 22.15, and its snappy cannot read the frames that Java writes.
-// The broker's codecs can, and they bound what a batch may expand to.
+// The broker's codecs can, and they bound what a batch may expand to. The client has no way to plug a codec in, so this
+// changes its table, and its version is pinned.
 import { compressionsAlgorithms } from '@platformatic/kafka';
 import { MAX_DECOMPRESSED_BYTES } from '../../broker/protocol/records/compression.ts';
 import { lz4 } from '../../broker/protocol/records/lz4.ts';
 import { snappy } from '../../broker/protocol/records/snappy.ts';
-import { zstd } from '../../broker/protocol/records/zstd.ts';
+import { loadZstd, zstd } from '../../broker/protocol/records/zstd/codec.ts';
+
+await loadZstd();
 
 const CODECS = { snappy, lz4, zstd };
 

@@ -6,7 +6,7 @@ import { gzip } from './gzip.ts';
 import { lz4 } from './lz4.ts';
 import { inTurn } from './off-loop.ts';
 import { snappy } from './snappy.ts';
-import { zstd } from './zstd.ts';
+import { zstd } from './zstd/codec.ts';
 
 /** In the order of their ids in a batch's attributes. */
 export const COMPRESSIONS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const;

@@ -9,11 +9,11 @@ import { MAX_DECOMPRESSED_BYTES } from '../../../broker/protocol/records/compres
 import { gzip } from '../../../broker/protocol/records/gzip.ts';
 import { lz4 } from '../../../broker/protocol/records/lz4.ts';
 import { inTurn, MAX_RUNNING_JOBS } from '../../../broker/protocol/records/off-loop.ts';
-import { portableZstd } from '../../../broker/protocol/records/portable-zstd.ts';
 import { snappy } from '../../../broker/protocol/records/snappy.ts';
 import { convertMessageSet } from '../../../broker/protocol/records/up-convert.ts';
 import { validateBatch } from '../../../broker/protocol/records/validate-batch.ts';
-import { zstd } from '../../../broker/protocol/records/zstd.ts';
+import { zstd } from '../../../broker/protocol/records/zstd/codec.ts';
+import { loadWasm } from '../../../broker/protocol/records/zstd/wasm.ts';
 import { bytes, damage } from '../../support/arbitrary-messages.ts';
 import { messageSet } from '../../support/message-sets.ts';
 
@@ -23,12 +23,19 @@ const repetitive = fc
   .tuple(bytes(2, 500), fc.integer({ min: 1, max: 300 }))
   .map(([part, times]) => Buffer.alloc(part.length * times, part));
 
+const wasm = await loadWasm();
+const wasmZstd = {
+  ...wasm,
+  compressOffLoop: async (plain: Buffer) => wasm.compress(plain),
+  decompressOffLoop: async (packed: Buffer, maxBytes: number) => wasm.decompressLarge(packed, maxBytes),
+};
+
 describe.each([
   ['gzip', gzip],
   ['snappy', snappy],
   ['lz4', lz4],
   ['zstd', zstd],
-  ['zstd', portableZstd],
+  ['zstd', wasmZstd],
 ] as const)('%s', (compression, codec) => {
   test('gives back its input if that fits the bound to the byte, on and off the loop', () =>
     fc.assert(
@@ -90,6 +97,26 @@ describe.each([
     const large = validateBatch(buildBatch({ records: [{ value: randomBytes(600_000) }], compression }), { nowMs: 0 });
     expect(large).toBeInstanceOf(Promise);
     expect((await large).ok).toBe(true);
+  });
+});
+
+describe.each([
+  ['native', zstd],
+  ['WebAssembly', wasmZstd],
+])('%s zstd', (_, codec) => {
+  test('reads frames in a row, and bounds their sum', async () => {
+    const packed = Buffer.concat(['one ', 'two'].map((text) => codec.compress(Buffer.from(text))));
+    expect(String(codec.decompress(packed, 7))).toBe('one two');
+    expect(String(await codec.decompressOffLoop(packed, 7))).toBe('one two');
+    expect(await codec.decompressOffLoop(packed, 6)).toBeUndefined();
+  });
+
+  test('refuses a very large frame that is cut off, and goes on working', async () => {
+    const plain = Buffer.alloc(20 * MIB, 'some text');
+    const packed = codec.compress(plain);
+    await expect(codec.decompressOffLoop(packed.subarray(0, -1), plain.length)).rejects.toThrow();
+    expect(await codec.decompressOffLoop(packed, plain.length - 1)).toBeUndefined();
+    expect((await codec.decompressOffLoop(packed, plain.length))?.equals(plain)).toBe(true);
   });
 });
 
