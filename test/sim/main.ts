@@ -1,54 +1,76 @@
-// npm run sim -- [--seed N] [--count N] [--trace] [--keep-going] [--break RULE] [--clocks | --groups | --operations | --transactions]
+// npm run sim -- [--seed N] [--count N] [--workloads A,B] [--faults A,B] [--break RULE] [--trace] [--keep-going] [--parallel]
 import { randomInt } from 'node:crypto';
-import { enableCompileCache } from 'node:module';
-import { join } from 'node:path';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { once } from 'node:events';
+import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
-import { breakRule } from './broken-rules.ts';
+import { cacheCompiledSource } from './compile-cache.ts';
+import { ruleNamed } from './rules/broken-rule.ts';
+import { spawnScript } from './run-script.ts';
+import type { Counts } from './workload.ts';
 
 const { values: flags } = parseArgs({
   options: {
     seed: { type: 'string', default: String(randomInt(2 ** 30)) },
     count: { type: 'string', default: '1' },
+    workloads: { type: 'string' },
+    faults: { type: 'string' },
+    break: { type: 'string' },
     trace: { type: 'boolean' },
     'keep-going': { type: 'boolean' },
-    break: { type: 'string' },
-    clocks: { type: 'boolean' },
-    groups: { type: 'boolean' },
-    transactions: { type: 'boolean' },
-    operations: { type: 'boolean' },
+    parallel: { type: 'boolean' },
   },
 });
 const [first, count] = [Number(flags.seed), Number(flags.count)];
-if (!Number.isInteger(first) || !(count >= 1)) throw new Error('--seed and --count take whole numbers');
-// Stripping the broker's types takes longer than several seeds do.
-enableCompileCache(join(import.meta.dirname, '../../.cache/compiled'));
-if (flags.break !== undefined) breakRule(flags.break);
-const folder = (['clocks', 'groups', 'transactions'] as const).find((name) => flags[name]) ?? '.';
-const { simulate } = await import(`./${folder}/simulate.ts`);
+if (!Number.isInteger(first) || !Number.isInteger(count) || count < 1)
+  throw new Error('--seed and --count take whole numbers');
+await (flags.parallel ? runOnAllCores() : runHere());
 
-let rejection: unknown;
-process.on('unhandledRejection', (error) => {
-  rejection ??= error;
-});
-
-const totals = { passed: 0, acknowledged: 0, events: 0, elections: {} as Record<string, number> };
-for (let seed = first; seed < first + count; seed++) {
-  const outcome = await simulate(seed, flags.trace ? console.log : undefined, flags.operations).catch(
-    (error: Error) => error,
-  );
-  await nextTurn();
-  const failure = (rejection ?? (outcome instanceof Error ? outcome : undefined)) as Error | undefined;
-  rejection = undefined;
-  if (failure !== undefined) {
-    console.log(`seed ${seed} failed: ${count === 1 ? failure.stack : failure.message}`);
-    process.exitCode = 1;
-    if (!flags['keep-going']) break;
-  } else if (!(outcome instanceof Error)) {
-    totals.passed++;
-    totals.acknowledged += outcome.acknowledged;
-    totals.events += outcome.events;
-    for (const kind of outcome.elections) totals.elections[kind] = (totals.elections[kind] ?? 0) + 1;
+/** Gives each core a part of the seeds. Of an option that is repeated, the last counts. */
+async function runOnAllCores(): Promise<void> {
+  const args = process.argv.slice(2).filter((arg) => arg !== '--parallel');
+  const share = Math.ceil(count / availableParallelism());
+  const exits = [];
+  for (let from = 0; from < count; from += share) {
+    const child = spawnScript('main.ts', ...args, `--seed=${first + from}`, `--count=${Math.min(share, count - from)}`);
+    child.stdout.pipe(process.stdout);
+    child.stderr.pipe(process.stderr);
+    exits.push(once(child, 'close'));
   }
+  if ((await Promise.all(exits)).some(([status]) => status !== 0)) process.exitCode = 1;
 }
-console.log(`from seed ${first}: ${JSON.stringify(totals)}`);
+
+async function runHere(): Promise<void> {
+  cacheCompiledSource();
+  const rule = flags.break === undefined ? undefined : ruleNamed(flags.break);
+  if (flags.break !== undefined) {
+    const { breakRule, loadPatches } = await import('./rules/patches.ts');
+    loadPatches([flags.break]);
+    breakRule(flags.break);
+  }
+  const { addCounts, simulate } = await import('./simulate.ts');
+  const { WORKLOAD_NAMES } = await import('./workloads.ts');
+  const { FAULT_KINDS } = await import('./faults/faults.ts');
+  const options = {
+    workloads: listOf('workloads', WORKLOAD_NAMES) ?? rule?.workloads,
+    faults: listOf('faults', FAULT_KINDS) ?? rule?.faults,
+    print: flags.trace ? console.log : undefined,
+  };
+  const totals: Counts = { passed: 0 };
+  for (let seed = first; seed < first + count; seed++) {
+    try {
+      addCounts(totals, { passed: 1, ...(await simulate(seed, options)) });
+    } catch (error) {
+      console.log(`seed ${seed} failed: ${(error as Error)[count === 1 ? 'stack' : 'message']}`);
+      process.exitCode = 1;
+      if (!flags['keep-going']) break;
+    }
+  }
+  console.log(`from seed ${first}: ${JSON.stringify(totals)}`);
+}
+
+function listOf<Name extends string>(flag: 'workloads' | 'faults', known: readonly Name[]): Name[] | undefined {
+  const names = flags[flag]?.split(',') as Name[] | undefined;
+  const unknown = names?.find((name) => !known.includes(name));
+  if (unknown !== undefined) throw new Error(`--${flag} has no "${unknown}"; it takes ${known.join(', ')}`);
+  return names;
+}

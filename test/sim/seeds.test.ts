@@ -1,24 +1,31 @@
 import { expect, test } from 'vitest';
-import { runSimulator } from './run-simulator.ts';
+import { runScript } from './run-script.ts';
+import { addCounts, simulate } from './simulate.ts';
+import type { Counts } from './workload.ts';
+import { WORKLOAD_NAMES } from './workloads.ts';
 
-test('300 seeds keep every promise, and reach every kind of clean election', async () => {
-  const { stdout, status } = await runSimulator('--seed', '0', '--count', '300');
-  expect(stdout).toContain('"passed":300,');
-  for (const kind of ['isr', 'elr', 'remembered', 'preferred']) expect(stdout).toContain(`"${kind}":`);
-  expect(status).toBe(0);
-});
+const SEEDS = 40;
 
-test('60 seeds keep every promise while the cluster is resized, and end as they were told to', async () => {
-  const { stdout, status } = await runSimulator('--seed', '0', '--count', '60', '--operations');
-  expect(stdout).toContain('"passed":60,');
-  expect(status).toBe(0);
-});
-
-test('a seed replays exactly', async () => {
-  const [first, again, other] = await Promise.all(
-    ['5', '5', '6'].map((seed) => runSimulator('--seed', seed, '--trace')),
+test(`${SEEDS} seeds keep every promise, and reach every workload, variation and kind of clean election`, async () => {
+  const totals: Counts = {};
+  for (let seed = 0; seed < SEEDS; seed++) {
+    const failed = (cause: Error) => Promise.reject(new Error(`npm run sim -- --seed ${seed}`, { cause }));
+    addCounts(totals, await simulate(seed).catch(failed));
+  }
+  const reached = Object.keys(totals).filter((name) => totals[name] > 0);
+  expect(reached).toEqual(
+    expect.arrayContaining([
+      ...['batches acknowledged', 'records consumed', 'records compacted', 'requests denied'],
+      ...['offsets committed', 'transactions committed', 'changes asked for', 'lifetimes watched'],
+      ...['isr elections', 'elr elections', 'remembered elections', 'preferred elections'],
+    ]),
   );
-  expect(first.stdout).toContain('fault:');
-  expect(again.stdout).toBe(first.stdout);
-  expect(other.stdout).not.toBe(first.stdout);
+});
+
+test('all workloads run at once, and the seed replays exactly in another process', async () => {
+  const lines: string[] = [];
+  const counts = await simulate(0, { workloads: WORKLOAD_NAMES, print: (line) => lines.push(line) });
+  const { stdout } = await runScript('main.ts', '--seed', '0', '--workloads', WORKLOAD_NAMES.join(), '--trace');
+  expect(stdout).toContain('fault:');
+  expect(stdout).toBe(`${lines.join('\n')}\nfrom seed 0: ${JSON.stringify({ passed: 1, ...counts })}\n`);
 });

@@ -1,135 +1,121 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Dice } from '../world/dice.ts';
 import { World } from '../world/world.ts';
-import { FAULTY_MS, Faults } from './faults.ts';
-import { History } from './history.ts';
-import { LossBudget } from './loss-budget.ts';
-import { checkLayout, isLaidOut, operations } from './operations.ts';
-import { Producer } from './producer.ts';
+import { FAULT_KINDS, type FaultKind, Faults } from './faults/faults.ts';
+import { demand } from './progress.ts';
+import { ReplicationWatch } from './replication-watch.ts';
+import type { Counts, RunningWorkload, Workload } from './workload.ts';
+import { WORKLOAD_NAMES, WORKLOADS, type WorkloadName } from './workloads.ts';
 
-/** A failed log may wait a minute for its next repair. */
-const HEAL_WITHIN_MS = 150_000;
+const FAULTY_MS = 20_000;
+/** Long enough for the scrubber to find what has rotted. */
+const CALM_MS = 1500;
 
-export interface Outcome {
-  readonly acknowledged: number;
-  readonly events: number;
-  readonly elections: readonly string[];
+/** The seed chooses what is left out. */
+export interface RunOptions {
+  readonly workloads?: readonly WorkloadName[];
+  readonly faults?: readonly FaultKind[];
+  /** Gets each thing that happens. */
+  readonly print?: (line: string) => void;
 }
 
-/**
- * One run: a cluster under load and faults, which then heal. Rejects with the first promise that it sees broken.
- * With `operates`, each fault comes with a change of size, replicas, demotions or leader zones.
- */
-export async function simulate(seed: number, print?: (line: string) => void, operates = false): Promise<Outcome> {
-  const shape = new Dice(~seed);
-  const settings = {
-    'replica.lag.time.max.ms': shape.pick(['1500', '30000']),
-    'replica.fetch.max.bytes': shape.pick(['100', '400', '1048576']),
-    'leader.imbalance.check.interval.seconds': shape.pick(['3', '300']),
-    'log.retention.check.interval.ms': '2000',
-    'log.max.open.files': shape.pick(['8', '1000']),
-    // Mostly off, so that a power cut finds much that is unsynced.
-    'log.write.behind.bytes': seed % 4 === 3 ? '300' : '0',
+/** One run: a cluster under workloads and faults, which then heal. Rejects with the first promise that it sees broken. */
+export async function simulate(seed: number, options: RunOptions = {}): Promise<Counts> {
+  // It would end a real broker, and it is the cause of whatever fails after it.
+  const rejections: unknown[] = [];
+  const noteRejection = (error: unknown) => void rejections.push(error);
+  process.on('unhandledRejection', noteRejection);
+  const [outcome] = await Promise.allSettled([runOnce(seed, options)]);
+  await nextTurn();
+  process.off('unhandledRejection', noteRejection);
+  if (rejections.length > 0) throw rejections[0];
+  if (outcome.status === 'rejected') throw outcome.reason;
+  return outcome.value;
+}
+
+export function addCounts(total: Counts, more: Counts): void {
+  for (const [name, count] of Object.entries(more)) total[name] = (total[name] ?? 0) + count;
+}
+
+async function runOnce(seed: number, options: RunOptions): Promise<Counts> {
+  const chosen = options.workloads ?? chooseWorkloads(new Dice(seed, 'workloads'));
+  const names = WORKLOAD_NAMES.filter((name) => chosen.includes(name));
+  const workloads = names.map((name) => WORKLOADS[name].create(new Dice(seed, name), names));
+  const dice = new Dice(seed, 'cluster');
+  const rules = {
+    flushes: dice.chance(0.25),
+    losesData: dice.chance(0.7) && !workloads.some(({ needsAllData }) => needsAllData),
   };
-  const brokers = shape.pick(operates ? [4, 5, 6] : [3, 3, 3, 4, 5]);
-  const zones = operates ? shape.pick([[], ['a', 'b'], ['a', 'b', 'c']]) : [];
-  const world = new World({ seed, brokers, settings, zones, print });
-  const history = new History(world);
-  const rules = { flushes: shape.chance(0.25), losesData: shape.chance(0.7) };
-  world.trace('rules', { ...rules, ...settings });
+  const world = new World({ seed, print: options.print, ...clusterFor(workloads, dice, rules.flushes) });
+  world.trace('rules', { workloads: names, ...rules, ...world.settings });
+  for (const workload of workloads) await workload.prepare?.(world);
   await world.startAll();
-  const producers = await startTraffic(world, history, rules.flushes);
-  const watch = () => {
-    history.checkAll();
-    world.scheduler.after(100, watch);
-  };
-  watch();
 
-  const budget = new LossBudget(rules.losesData);
-  const faults = new Faults(world, { ...rules, budget });
+  const faults = new Faults(world, rules);
+  const replication = new ReplicationWatch(world);
+  const running: RunningWorkload[] = [];
+  for (const workload of workloads) running.push(await workload.start({ world, faults, replication }));
+  replication.start();
+
+  const schedule = new Dice(seed, 'faults');
+  const excluded = workloads.flatMap(({ excludedFaults = [] }) => excludedFaults);
+  const allowed = (options.faults ?? FAULT_KINDS).filter((kind) => !excluded.includes(kind));
   // Each run has only some kinds, so that rare combinations come up often.
-  const kinds = shape.shuffled(Object.keys(faults.kinds)).slice(0, shape.int(3, 12));
-  const maxGapMs = shape.pick([700, 2000, 4000]);
-  for (const endMs = world.scheduler.nowMs + FAULTY_MS; world.scheduler.nowMs < endMs; ) {
-    await world.run(world.dice.chance(0.3) ? world.dice.spread(1, 100) : world.dice.spread(100, maxGapMs));
-    const kind = world.dice.pick(kinds);
-    world.trace(`fault: ${kind}`);
-    faults.kinds[kind]();
-    if (operates) world.dice.pick(operations(world, faults, rules.losesData ? 3 : 1))();
+  const kinds = options.faults ? allowed : schedule.shuffled(allowed).slice(0, schedule.int(3, 12));
+  const maxGapMs = schedule.pick([700, 2000, 4000]);
+  const endMs = world.scheduler.nowMs + Math.max(...workloads.map(({ faultyMs = FAULTY_MS }) => faultyMs));
+  while (world.scheduler.nowMs < endMs) {
+    await world.run(schedule.chance(0.3) ? schedule.spread(1, 100) : schedule.spread(100, maxGapMs));
+    if (kinds.length > 0) faults.strike(schedule.pick(kinds), schedule.split());
+    for (const workload of running) workload.onFault?.(schedule.split());
   }
 
-  world.trace('all faults heal');
   faults.healAll();
-  await demandProgress(world, producers);
-  history.checkAll();
-  history.checkFiles();
-  // Where every replica has rotted, none may be able to prove that a damaged batch was never committed.
-  if (!budget.hasRotEverywhere) history.checkNothingIsGivenUp();
-  checkLayout(world.image);
-  const { elections } = world;
-  if (elections.includes('unclean')) throw new Error('an election was unclean');
-  return { acknowledged: history.acknowledged, events: world.scheduler.eventCount, elections };
+  for (const workload of running) workload.calm?.();
+  for (const workload of running) await workload.finish();
+  await settle(world, running, replication);
+  replication.checkAll();
+  const counts: Counts = {};
+  for (const workload of running) addCounts(counts, await workload.check());
+  if (world.elections.includes('unclean')) throw new Error('unclean election: nothing called for one');
+  for (const kind of world.elections) addCounts(counts, { [`${kind} elections`]: 1 });
+  return { ...counts, events: world.scheduler.eventCount };
 }
 
-async function startTraffic(world: World, history: History, flushes: boolean): Promise<Producer[]> {
-  const { dice } = world;
-  const producers: Producer[] = [];
-  for (const name of dice.pick([['topic-a'], ['topic-a'], ['topic-a', 'topic-b']])) {
-    const config = {
-      'segment.ms': dice.pick(['1000', '5000', '604800000']),
-      'index.interval.bytes': dice.pick(['0', '300', '4096']),
-      ...(flushes && { 'flush.messages': '1' }),
-      ...(dice.chance(0.15) && { 'retention.ms': '3000' }),
-    };
-    const created = await world.request('createTopics', { name, partitions: dice.int(1, 2), replicas: 3, config });
-    if (!created.ok) throw new Error(created.message);
-    for (let partition = 0; partition < created.value.partitions; partition++) {
-      for (const mode of dice.chance(0.6) ? (['idempotent', 'acks=1'] as const) : (['idempotent'] as const)) {
-        const producer = new Producer(
-          world,
-          history,
-          { topicId: created.value.topicId, partition },
-          producers.length,
-          mode,
-        );
-        producer.start(dice.pick([40, 150, 400]));
-        producers.push(producer);
-      }
-    }
-  }
-  return producers;
+function chooseWorkloads(dice: Dice): WorkloadName[] {
+  const names = WORKLOAD_NAMES.filter((name) => dice.chance(WORKLOADS[name].share));
+  return names.length > 0 ? names : ['records'];
 }
 
-async function demandProgress(world: World, producers: readonly Producer[]): Promise<void> {
-  const poll = async (what: string, holds: () => boolean) => {
-    for (const endMs = world.scheduler.nowMs + HEAL_WITHIN_MS; !holds(); await world.run(100)) {
-      for (const machine of world.machines) machine.start();
-      if (world.scheduler.nowMs < endMs) continue;
-      world.trace('stuck', { topics: [...world.image.topics.values()].map(({ partitions }) => partitions) });
-      throw new Error(`no progress: ${what}`);
-    }
+function clusterFor(workloads: readonly Workload[], dice: Dice, flushes: boolean) {
+  const settings = {
+    'replica.lag.time.max.ms': dice.pick(['1500', '30000']),
+    'replica.fetch.max.bytes': dice.pick(['100', '400', '1048576']),
+    'leader.imbalance.check.interval.seconds': dice.pick(['3', '300']),
+    'log.retention.check.interval.ms': '2000',
+    'log.cleaner.backoff.ms': '700',
+    'log.max.open.files': dice.pick(['8', '1000']),
+    // Mostly off, so that a power cut finds much that is unsynced.
+    'log.write.behind.bytes': dice.chance(0.25) ? '300' : '0',
+    ...(flushes && { 'log.flush.interval.messages': '1' }),
   };
-  const writers = producers.filter(({ acks }) => acks === 'all');
-  const before = writers.map(({ acknowledged }) => acknowledged);
-  await poll('writes are not acknowledged', () =>
-    writers.every(({ acknowledged }, index) => acknowledged > before[index]),
-  );
-  for (const producer of producers) producer.pauseMs = undefined;
-  let calmSinceMs = world.scheduler.nowMs;
-  // Long enough for the scrubber to find what has rotted.
-  await poll('the cluster does not settle', () => {
-    if (
-      !world.isHealthy ||
-      !world.controller ||
-      !isLaidOut(world.image) ||
-      !producers.every(({ isIdle }) => isIdle) ||
-      !isReplicated(world)
-    )
-      calmSinceMs = world.scheduler.nowMs;
-    return world.scheduler.nowMs - calmSinceMs > 1500;
-  });
+  return {
+    brokers: Math.max(...workloads.map(({ brokers }) => brokers)),
+    zones: workloads.flatMap(({ zones = [] }) => zones),
+    settings: Object.assign(settings, ...workloads.map((workload) => workload.settings)),
+    listeners: Object.assign({}, ...workloads.map((workload) => workload.listeners)),
+  };
 }
 
-function isReplicated({ machines }: World): boolean {
-  const replicas = machines.flatMap(({ broker }) => [...(broker?.partitions.replicas() ?? [])]);
-  return replicas.every(({ log }) => !log.failed && !log.needsRepair && log.highWatermark === log.endOffset);
+async function settle(world: World, running: readonly RunningWorkload[], replication: ReplicationWatch): Promise<void> {
+  let calmSinceMs = world.scheduler.nowMs;
+  await demand(world, 'the cluster does not settle', () => {
+    const isCalm =
+      world.isHealthy &&
+      world.controller !== undefined &&
+      replication.isComplete &&
+      running.every((workload) => workload.isSettled?.() ?? true);
+    if (!isCalm) calmSinceMs = world.scheduler.nowMs;
+    return world.scheduler.nowMs - calmSinceMs > CALM_MS;
+  });
 }

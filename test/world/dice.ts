@@ -1,9 +1,16 @@
-/** The one source of chance in a simulation. */
+/** The source of chance in a simulation. */
 export class Dice {
   #state: number;
 
-  constructor(seed: number) {
+  /** The streams of one seed are unrelated, so that more throws in one change nothing in another. */
+  constructor(seed: number, stream = '') {
     this.#state = Math.imul(seed + 1, 0x9e3779b1);
+    for (const byte of Buffer.from(stream)) this.#state = this.int(0, 2 ** 31) ^ byte;
+  }
+
+  /** A new stream, for the price of one throw. */
+  split(): Dice {
+    return new Dice(this.int(0, 2 ** 31));
   }
 
   /** From 0 up to, not including, 1. */

@@ -1,5 +1,8 @@
 import { Broker } from '../../broker/broker.ts';
+import type { ItemOf, RequestName, ResultOf } from '../../broker/controller-api/requests.ts';
 import type { Logger } from '../../broker/host/logger.ts';
+import type { PartitionId } from '../../broker/metadata/image.ts';
+import type { Replica } from '../../broker/replication/replica.ts';
 import { parseBrokerConfig } from '../../broker/settings/broker-config.ts';
 import { SimulatedProcess } from './scheduler.ts';
 import { SimulatedDisk } from './simulated-disk.ts';
@@ -16,8 +19,8 @@ export class Machine {
   process: SimulatedProcess | undefined;
   minDiskLatencyMs = 0.05;
   maxDiskLatencyMs = 5;
-  /** How far its wall clock is ahead. */
-  clockErrorMs = 0;
+  /** How far its wall clock is ahead. Undefined for one that is never wrong. */
+  clockErrorMs: number | undefined;
   /** Where the broker says that it runs, from its next start. */
   node: string;
   zone: string | undefined;
@@ -48,18 +51,41 @@ export class Machine {
     return this.process === undefined;
   }
 
+  /** None until its broker is registered. */
+  get replicas(): Replica[] {
+    return this.#broker?.registered ? [...this.#broker.partitions.replicas()] : [];
+  }
+
+  replicaOf({ topicId, partition }: PartitionId): Replica | undefined {
+    return this.#broker?.registered ? this.#broker.partitions.find(topicId, partition) : undefined;
+  }
+
+  /** Has its broker ask the controller for one thing. No result comes if the broker is down or dies. */
+  ask<Name extends RequestName>(
+    name: Name,
+    item: ItemOf<Name>,
+    onResult: (result: ResultOf<Name>) => void = () => {},
+    timeoutMs = 3000,
+  ): void {
+    const broker = this.#broker;
+    this.process?.deliver(() => {
+      void broker?.controller.request(name, [item], { timeoutMs }).then(([result]) => onResult(result));
+    });
+  }
+
   start(): void {
     if (this.process !== undefined) return;
     const { scheduler, dice, network, api, events } = this.#world;
-    const process = new SimulatedProcess(scheduler, this.name, () => this.clockErrorMs);
+    const process = new SimulatedProcess(scheduler, this.name, () => this.clockErrorMs ?? 0);
     this.process = process;
     this.run++;
     this.#trace('starts');
+    const ports = Object.entries({ CLIENT: CLIENT_PORT, PEER: 9091, ...this.#world.listeners });
     const config = parseBrokerConfig({
       'node.id': String(this.id),
       'log.dirs': LOG_DIRECTORY,
       'log.reserved.bytes': '4096',
-      listeners: `CLIENT://${this.name}:${CLIENT_PORT},PEER://${this.name}:9091`,
+      listeners: ports.map(([name, port]) => `${name}://${this.name}:${port}`).join(','),
       'broker.node.name': this.node,
       ...(this.zone !== undefined && { 'broker.rack': this.zone }),
       ...this.#world.settings,

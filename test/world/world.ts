@@ -1,5 +1,5 @@
 import type { ControllerEvent } from '../../broker/controller-api/events.ts';
-import type { ItemOf, RequestName, ResultOf } from '../../broker/controller-api/requests.ts';
+import type { ControllerRequests, ItemOf, RequestName, ResultOf } from '../../broker/controller-api/requests.ts';
 import { compareAge } from '../../broker/metadata/chain-position.ts';
 import { type ClusterImage, EMPTY_IMAGE } from '../../broker/metadata/image.ts';
 import type { ConfigValues } from '../../broker/settings/setting.ts';
@@ -13,6 +13,8 @@ export interface WorldOptions {
   readonly seed: number;
   readonly brokers: number;
   readonly settings?: ConfigValues;
+  /** Listeners beside CLIENT and PEER, with their ports. */
+  readonly listeners?: Readonly<Record<string, number>>;
   /** Given to the brokers in turn. */
   readonly zones?: readonly string[];
   /** Gets each thing that happens. */
@@ -27,13 +29,15 @@ export class World {
   readonly api: SimulatedApiServer;
   readonly machines: Machine[];
   readonly settings: Record<string, string>;
+  readonly listeners: Readonly<Record<string, number>>;
   readonly zones: readonly string[];
   readonly events: ControllerEvent[] = [];
   readonly #print: WorldOptions['print'];
   readonly #traced = new Map<string, string>();
   #newest = EMPTY_IMAGE;
 
-  constructor({ seed, brokers, settings, zones = [], print }: WorldOptions) {
+  constructor({ seed, brokers, settings, listeners = {}, zones = [], print }: WorldOptions) {
+    this.listeners = listeners;
     this.zones = zones;
     this.dice = new Dice(seed);
     this.network = new SimulatedNetwork(this.scheduler, this.dice);
@@ -118,13 +122,18 @@ export class World {
 
   /** Asks the controller for one thing, through a running broker. */
   async request<Name extends RequestName>(name: Name, item: ItemOf<Name>): Promise<ResultOf<Name>> {
-    const broker = this.machines.find((machine) => machine.broker && machine.process?.isRunning)?.broker;
-    let outcome: ResultOf<Name> | undefined;
-    void broker?.controller.request(name, [item], { timeoutMs: 30_000 }).then(([first]) => {
-      outcome = first;
-    });
-    await this.until(`${name} is not answered`, () => outcome !== undefined);
-    return outcome as ResultOf<Name>;
+    const asker = this.machines.find((machine) => machine.broker && machine.process?.isRunning);
+    const results: ResultOf<Name>[] = [];
+    asker?.ask(name, item, (result) => results.push(result), 30_000);
+    await this.until(`${name} is not answered`, () => results.length > 0);
+    return results[0];
+  }
+
+  /** The same for what must succeed. */
+  async order<Name extends RequestName>(name: Name, item: ItemOf<Name>): Promise<ControllerRequests[Name]['value']> {
+    const result = await this.request(name, item);
+    if (!result.ok) throw new Error(result.message);
+    return result.value;
   }
 
   /** Cuts the machine off from these others, both ways. Returns what heals that. */

@@ -9,8 +9,9 @@ import type { Replica } from '../../../broker/replication/replica.ts';
 import { TRANSACTIONS_TOPIC } from '../../../broker/transactions/context.ts';
 import type { Machine } from '../../world/machine.ts';
 import type { World } from '../../world/world.ts';
-import { storedRecords } from '../history.ts';
-import { Connections } from '../transactions/connections.ts';
+import { Connections } from '../clients/connections.ts';
+import { createInternalTopics } from '../clients/internal-topics.ts';
+import { storedRecords } from '../stored-files.ts';
 import type { Mortal } from './lifetimes.ts';
 
 const LIFE_MS = 15_000;
@@ -22,13 +23,18 @@ export const SETTINGS = {
   'log.cleaner.backoff.ms': '700',
   // A leader that has no other clock to go by would refuse right timestamps while its own is behind.
   'log.message.timestamp.after.max.ms': String(Number.MAX_SAFE_INTEGER),
-  'producer.id.expiration.ms': String(LIFE_MS),
   'offsets.topic.num.partitions': '1',
-  'offsets.retention.minutes': '1',
-  'offsets.retention.check.interval.ms': '1000',
   'transaction.state.log.num.partitions': '1',
-  'transactional.id.expiration.ms': String(LIFE_MS),
-  'transaction.remove.expired.transaction.cleanup.interval.ms': '1000',
+};
+
+/** By default these outlive any run. */
+export const SHORT_LIVES = {
+  producer: { 'producer.id.expiration.ms': String(LIFE_MS) },
+  offset: { 'offsets.retention.minutes': '1', 'offsets.retention.check.interval.ms': '1000' },
+  transactionalId: {
+    'transactional.id.expiration.ms': String(LIFE_MS),
+    'transaction.remove.expired.transaction.cleanup.interval.ms': '1000',
+  },
 };
 
 const EXPIRING = { 'retention.ms': String(LIFE_MS), 'segment.ms': '1000' };
@@ -43,6 +49,7 @@ const TOPICS = {
 };
 
 type Topic = keyof typeof TOPICS;
+export type MortalKind = keyof Mortals['kinds'];
 
 /** Makes one of each kind of thing that a broker deletes by age, as a client whose own clock is right. */
 export class Mortals {
@@ -53,7 +60,7 @@ export class Mortals {
     this.#world = world;
   }
 
-  readonly kinds: Record<string, () => Promise<Mortal>> = {
+  readonly kinds = {
     record: () => this.#record('create-time'),
     recordWithAppendTime: () => this.#record('append-time'),
     recordWithoutTimestamp: () => this.#record('no-time'),
@@ -66,15 +73,9 @@ export class Mortals {
 
   async createTopics(replicas: () => number): Promise<void> {
     const world = this.#world;
-    for (const [name, config] of Object.entries(TOPICS)) {
-      const created = await world.request('createTopics', { name, partitions: 1, replicas: replicas(), config });
-      if (!created.ok) throw new Error(created.message);
-    }
-    const { groups, transactions } = world.machines[0].broker ?? {};
-    void groups?.ensureTopic();
-    void transactions?.ensureTopic();
-    const internal = [OFFSETS_TOPIC, TRANSACTIONS_TOPIC];
-    await world.until('internal topics are missing', () => internal.every((name) => topicNamed(world.image, name)));
+    for (const [name, config] of Object.entries(TOPICS))
+      await world.order('createTopics', { name, partitions: 1, replicas: replicas(), config });
+    await createInternalTopics(world);
   }
 
   async #record(topic: Topic): Promise<Mortal> {
@@ -156,7 +157,7 @@ export class Mortals {
   #holders(topic: Topic, offset: number): [Replica, Machine][] {
     const topicId = this.#world.image.topicIdsByName.get(topic) ?? '';
     return this.#world.machines.flatMap((machine): [Replica, Machine][] => {
-      const replica = machine.broker?.partitions.find(topicId, 0);
+      const replica = machine.replicaOf({ topicId, partition: 0 });
       return replica !== undefined && replica.log.highWatermark > offset ? [[replica, machine]] : [];
     });
   }

@@ -4,7 +4,7 @@ import { TIME } from '../../../broker/time/clock-watch.ts';
 import { LOG_DIRECTORY, type Machine } from '../../world/machine.ts';
 import { World } from '../../world/world.ts';
 import { Lifetimes } from './lifetimes.ts';
-import { LONGEST_LIFE_MS, Mortals, SETTINGS } from './mortals.ts';
+import { LONGEST_LIFE_MS, Mortals, SETTINGS, SHORT_LIVES } from './mortals.ts';
 
 const EIGHT_DAYS_MS = 8 * 86_400_000;
 
@@ -14,7 +14,8 @@ let lifetimes: Lifetimes;
 
 /** All topics have one replica on each broker. From here on, nothing may be deleted early. */
 async function start(brokers: number, prepare?: (machines: Machine[]) => void): Promise<Machine[]> {
-  world = new World({ seed: 1, brokers, settings: { ...SETTINGS, 'min.insync.replicas': '1' } });
+  const settings = Object.assign({ ...SETTINGS, 'min.insync.replicas': '1' }, ...Object.values(SHORT_LIVES));
+  world = new World({ seed: 1, brokers, settings });
   prepare?.(world.machines);
   await world.startAll();
   mortals = new Mortals(world);

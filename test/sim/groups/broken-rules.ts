@@ -1,23 +1,52 @@
-/** The safety rules of the consumer protocol, as ../broken-rules.ts takes them out. */
-export const BROKEN_CONSUMER_PROTOCOL_RULES = {
+import type { BrokenRule } from '../rules/broken-rule.ts';
+
+export const BROKEN_GROUP_RULES: Record<string, BrokenRule> = {
   'a-partition-is-given-once-it-is-free': {
     file: 'groups/consumer/consumer-group.ts',
     sound: 'this.stored.ownerOf(key) === undefined',
     broken: 'true',
+    failure: 'two owners',
   },
   'revocation-is-awaited': {
     file: 'groups/consumer/reconcile.ts',
     sound: 'if (mayStillOwn(holding.revoking)) return holding;',
     broken: '',
+    failure: 'two owners',
   },
   'former-owners-are-fenced': {
     file: 'groups/consumer/offset-fence.ts',
     sound: 'const errorCode = fenceMember(stored, memberId, epoch);',
     broken: 'const errorCode = ErrorCode.NONE;',
+    failure: 'two owners',
   },
   'an-upgrade-keeps-the-owners': {
     file: 'groups/consumer/migration.ts',
     sound: 'take(keysOfNamed(image, each.assignment.assigned))',
     broken: 'take([])',
+    failure: 'two owners',
+  },
+  'commit-awaits-acknowledgement': {
+    file: 'coordination/coordinator.ts',
+    sound: 'await shard.journal.acknowledged()',
+    broken: 'ErrorCode.NONE',
+    failure: 'lost commit',
+  },
+  'assignment-awaits-acknowledgement': {
+    file: 'groups/group-table.ts',
+    sound: 'errorCode === ErrorCode.NONE ? journal.acknowledged() : Promise.resolve(errorCode)',
+    broken: 'Promise.resolve(errorCode)',
+    failure: 'two assignments',
+  },
+  'coordinator-loads-the-whole-log': {
+    file: 'coordination/read-state.ts',
+    sound: 'endOffset: log.endOffset',
+    broken: 'endOffset: log.highWatermark',
+    failure: 'lost commit',
+  },
+  'former-members-are-fenced': {
+    file: 'groups/group-table.ts',
+    sound: 'known?.membership.admitCommit(claim, producer !== undefined) ?? ErrorCode.NONE',
+    broken: 'ErrorCode.NONE',
+    failure: 'lost commit',
   },
 };

@@ -1,4 +1,3 @@
-import { sleep } from '../../../broker/host/clock.ts';
 import type { TopicState } from '../../../broker/metadata/image.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { Heartbeat } from '../../../broker/protocol/messages/heartbeat.ts';
@@ -9,7 +8,7 @@ import { OffsetFetch } from '../../../broker/protocol/messages/offset-fetch.ts';
 import { SyncGroup } from '../../../broker/protocol/messages/sync-group.ts';
 import { subscriptionTo } from '../../support/consumer-protocol.ts';
 import type { World } from '../../world/world.ts';
-import { NoAnswer, SimulatedClient } from './client.ts';
+import { NoAnswer, SimulatedClient } from '../clients/client.ts';
 import type { Ledger } from './ledger.ts';
 
 const SESSION_TIMEOUT_MS = 4000;
@@ -21,12 +20,13 @@ export interface GroupSetting {
   readonly ledger: Ledger;
 }
 
-/** A member that joins, commits for its partitions and reads all offsets back, for ever. */
+/** A member that joins, commits for its partitions and reads all offsets back. */
 export class Consumer {
   /** Undefined while it has to join. */
   holding: { generation: number; partitions: number[]; commits: number; checkedFetches: number } | undefined;
   /** Whether it now and then leaves, stalls or restarts. */
   isFickle = true;
+  isStopped = false;
   readonly #world: World;
   readonly #group: GroupSetting;
   readonly #client: SimulatedClient;
@@ -41,11 +41,11 @@ export class Consumer {
   }
 
   async run(): Promise<void> {
-    for (;;) {
+    while (!this.isStopped) {
       try {
-        await this.#pause(20, 200);
+        await this.#client.pause(20, 200);
         await this.#client.connectToCoordinator(this.#group.groupId);
-        for (;;) await this.#step();
+        while (!this.isStopped) await this.#step();
       } catch (error) {
         if (!(error instanceof NoAnswer)) throw error;
       }
@@ -56,13 +56,9 @@ export class Consumer {
     return { groupId: this.#group.groupId, memberId: this.#memberId, groupInstanceId: this.#instanceId };
   }
 
-  #pause(minMs: number, maxMs: number): Promise<void> {
-    return sleep(this.#client.clock, this.#world.dice.spread(minMs, maxMs));
-  }
-
   async #step(): Promise<void> {
     const { dice } = this.#world;
-    await this.#pause(10, 200);
+    await this.#client.pause(10, 200);
     if (this.holding === undefined) return this.#join();
     if (this.isFickle && dice.chance(0.01)) return this.#misbehave();
     if (dice.chance(0.5)) return this.#commit(this.holding);
@@ -74,7 +70,7 @@ export class Consumer {
   async #misbehave(): Promise<void> {
     const how = this.#world.dice.pick(['stalls', 'restarts', 'leaves']);
     this.#world.trace(`${this.#client.clock.machine} ${how}`);
-    if (how === 'stalls') return this.#pause(1000, 3 * SESSION_TIMEOUT_MS);
+    if (how === 'stalls') return this.#client.pause(1000, 3 * SESSION_TIMEOUT_MS);
     const { groupId, ...member } = this.#identity;
     this.holding = undefined;
     this.#memberId = '';

@@ -6,7 +6,7 @@ import { OffsetCommit } from '../../../broker/protocol/messages/offset-commit.ts
 import { OffsetFetch } from '../../../broker/protocol/messages/offset-fetch.ts';
 import type { Machine } from '../../world/machine.ts';
 import { World } from '../../world/world.ts';
-import { SimulatedClient } from './client.ts';
+import { SimulatedClient } from '../clients/client.ts';
 
 const groupId = 'group';
 let world: World;

@@ -1,4 +1,3 @@
-import { sleep } from '../../../broker/host/clock.ts';
 import type { TopicState } from '../../../broker/metadata/image.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { ConsumerGroupHeartbeat } from '../../../broker/protocol/messages/consumer-group-heartbeat.ts';
@@ -10,7 +9,7 @@ import { OffsetFetch } from '../../../broker/protocol/messages/offset-fetch.ts';
 import { SyncGroup } from '../../../broker/protocol/messages/sync-group.ts';
 import { assignmentOf, partitionsIn, subscriptionOwning } from '../../support/classic-consumer.ts';
 import type { World } from '../../world/world.ts';
-import { NoAnswer, SimulatedClient } from './client.ts';
+import { NoAnswer, SimulatedClient } from '../clients/client.ts';
 import type { Tenure, TenureLedger } from './tenure-ledger.ts';
 
 export const SESSION_TIMEOUT_MS = 4000;
@@ -24,12 +23,13 @@ export interface MigratingGroup {
   readonly classicChance: number;
 }
 
-/** A member of either protocol that commits for its partitions and reads all offsets back, for ever. */
+/** A member of either protocol that commits for its partitions and reads all offsets back. */
 export class MigratingConsumer {
   readonly tenures = new Map<number, Tenure>();
   readonly done = { commits: 0, checkedFetches: 0 };
   /** Whether it now and then leaves, stalls or restarts. */
   isFickle = true;
+  isStopped = false;
   readonly #world: World;
   readonly #group: MigratingGroup;
   readonly #client: SimulatedClient;
@@ -53,12 +53,12 @@ export class MigratingConsumer {
   }
 
   async run(): Promise<void> {
-    for (;;) {
+    while (!this.isStopped) {
       try {
         this.#reported = undefined;
-        await this.#pause(20, 200);
+        await this.#client.pause(20, 200);
         await this.#client.connectToCoordinator(this.#group.groupId);
-        for (;;) await this.#step();
+        while (!this.isStopped) await this.#step();
       } catch (error) {
         if (!(error instanceof NoAnswer)) throw error;
       }
@@ -70,17 +70,13 @@ export class MigratingConsumer {
     return { groupId: this.#group.groupId, memberId: this.#memberId, instanceId, groupInstanceId: instanceId };
   }
 
-  #pause(minMs: number, maxMs: number): Promise<void> {
-    return sleep(this.#client.clock, this.#world.dice.spread(minMs, maxMs));
-  }
-
   #restart(): void {
     const { dice } = this.#world;
     this.#isClassic = dice.chance(this.#group.classicChance);
     this.#memberId = this.#isClassic ? '' : dice.bytes(8).toString('hex');
     this.#subscription = {
       serverAssignor: dice.pick([null, 'uniform', 'range']),
-      ...dice.pick([{ subscribedTopicNames: [this.#group.topic.name] }, { subscribedTopicRegex: 't.*' }]),
+      ...dice.pick([{ subscribedTopicNames: [this.#group.topic.name] }, { subscribedTopicRegex: '.*-groups' }]),
     };
     this.#dropAll();
   }
@@ -100,7 +96,7 @@ export class MigratingConsumer {
 
   async #step(): Promise<void> {
     const { dice } = this.#world;
-    await this.#pause(10, 200);
+    await this.#client.pause(10, 200);
     if (this.#epoch === 0) return this.#isClassic ? this.#joinAsClassic() : this.#beat();
     if (dice.chance(0.3)) this.#follow();
     if (this.isFickle && dice.chance(0.015)) return this.#misbehave();
@@ -113,7 +109,7 @@ export class MigratingConsumer {
   async #misbehave(): Promise<void> {
     const how = this.#world.dice.pick(['stalls', 'restarts', 'leaves']);
     this.#world.trace(`${this.#client.clock.machine} ${how}`);
-    if (how === 'stalls') return this.#pause(1000, 3 * SESSION_TIMEOUT_MS);
+    if (how === 'stalls') return this.#client.pause(1000, 3 * SESSION_TIMEOUT_MS);
     const [member, wasClassic] = [this.#identity, this.#isClassic];
     this.#restart();
     if (how === 'restarts') return;

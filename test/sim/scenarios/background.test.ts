@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { Fetch } from '../../../broker/protocol/messages/fetch.ts';
 import type { ConfigValues } from '../../../broker/settings/setting.ts';
-import { SimulatedClient } from '../groups/client.ts';
+import { SimulatedClient } from '../clients/client.ts';
 import { Scene } from './scene.ts';
 
 const VALUE = 'x'.repeat(10_000);

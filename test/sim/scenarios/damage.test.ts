@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { LOG_DIRECTORY, type Machine } from '../../world/machine.ts';
-import { segmentPaths } from '../history.ts';
+import { segmentPaths } from '../stored-files.ts';
 import { Scene, type SceneOptions } from './scene.ts';
 
 const VALUES = [...'abcdefgh'];

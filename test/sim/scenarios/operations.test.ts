@@ -3,7 +3,7 @@ import { mayStop } from '../../../broker/metadata/may-stop.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { ALL_BROKERS } from '../../../broker/settings/broker-config.ts';
 import { World } from '../../world/world.ts';
-import { isLaidOut } from '../operations.ts';
+import { isLaidOut } from '../operations/workload.ts';
 import { Scene } from './scene.ts';
 
 const KILOBYTE = 'x'.repeat(1000);

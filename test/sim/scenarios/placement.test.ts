@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { Machine } from '../../world/machine.ts';
-import { isLaidOut } from '../operations.ts';
+import { isLaidOut } from '../operations/workload.ts';
 import { Scene } from './scene.ts';
 
 async function restartAt({ world }: Scene, machine: Machine, site: { node?: string; zone?: string }): Promise<void> {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
-import { segmentPaths } from '../history.ts';
+import { segmentPaths } from '../stored-files.ts';
 import { Scene } from './scene.ts';
 
 test('below min ISR, acks=all is refused and the high watermark stands still', async () => {

@@ -4,7 +4,7 @@ import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
 import { BatchFlag, baseOffsetOf } from '../../../broker/protocol/records/batch-header.ts';
 import { batchOf, splitBatches } from '../../support/batches.ts';
 import type { Machine } from '../../world/machine.ts';
-import { segmentPaths, storedRecords } from '../history.ts';
+import { segmentPaths, storedRecords } from '../stored-files.ts';
 import { Scene } from './scene.ts';
 
 const COMPACTED = {

@@ -5,7 +5,7 @@ import { batchOf } from '../../support/batches.ts';
 import type { Machine } from '../../world/machine.ts';
 import { API_MACHINE } from '../../world/simulated-api-server.ts';
 import { World } from '../../world/world.ts';
-import { storedRecords } from '../history.ts';
+import { storedRecords } from '../stored-files.ts';
 
 export interface SceneOptions {
   readonly seed?: number;
@@ -54,7 +54,7 @@ export class Scene {
   }
 
   replicaOn(machine: Machine | undefined) {
-    return machine?.process?.isRunning ? machine.broker?.partitions.find(this.id.topicId, 0) : undefined;
+    return machine?.process?.isRunning ? machine.replicaOf(this.id) : undefined;
   }
 
   valuesOn(machine: Machine): (string | null)[] {

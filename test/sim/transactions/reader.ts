@@ -4,12 +4,13 @@ import { Fetch } from '../../../broker/protocol/messages/fetch.ts';
 import { OffsetFetch } from '../../../broker/protocol/messages/offset-fetch.ts';
 import { committedRecords } from '../../support/batches.ts';
 import type { World } from '../../world/world.ts';
-import { Connections } from './connections.ts';
+import { Connections } from '../clients/connections.ts';
 import type { Ledger } from './ledger.ts';
 
 /** Reads what is committed, as a consumer with read_committed does. */
 export class Reader {
   readonly positions: number[] = [];
+  isStopped = false;
   readonly #world: World;
   readonly #topic: TopicState;
   readonly #ledger: Ledger;
@@ -20,10 +21,10 @@ export class Reader {
     this.#ledger = ledger;
   }
 
-  async follow(partition: number): Promise<never> {
+  async follow(partition: number): Promise<void> {
     const { name } = this.#topic;
     const connections = new Connections(this.#world, `reader-${partition}`);
-    for (this.positions[partition] = 0; ; await connections.pause(1, 300)) {
+    for (this.positions[partition] = 0; !this.isStopped; await connections.pause(1, 300)) {
       const fetchOffset = this.positions[partition];
       const partitions = [{ partition, fetchOffset, partitionMaxBytes: this.#world.dice.pick([1, 400, 100_000]) }];
       const request = { isolationLevel: 1, maxWaitMs: 800, minBytes: 1, topics: [{ topic: name, partitions }] };
@@ -54,9 +55,9 @@ export class Reader {
   }
 
   /** A coordinator that has been deposed may briefly tell an old offset, so only the current one must not. */
-  async followOffset(groupId: string): Promise<never> {
+  async followOffset(groupId: string): Promise<void> {
     const connections = new Connections(this.#world, `reader-${groupId}`);
-    for (; ; await connections.pause(10, 600)) {
+    for (; !this.isStopped; await connections.pause(10, 600)) {
       const atLeast = this.#ledger.acknowledgedOffset(groupId);
       const wasHealthy = this.#world.isHealthy;
       this.#ledger.noteOffset(await this.offsetOf(groupId, connections), wasHealthy ? atLeast : -1);

@@ -12,7 +12,7 @@ import { TRANSACTIONS_TOPIC } from '../../../broker/transactions/context.ts';
 import type { Producer } from '../../../broker/transactions/state.ts';
 import { batchOf } from '../../support/batches.ts';
 import type { World } from '../../world/world.ts';
-import { Connections, type Target } from './connections.ts';
+import { Connections, type Target } from '../clients/connections.ts';
 import type { Ledger, Transaction } from './ledger.ts';
 
 const FENCES: number[] = [

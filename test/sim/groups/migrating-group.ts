@@ -2,16 +2,16 @@ import type { TopicState } from '../../../broker/metadata/image.ts';
 import type { Dice } from '../../world/dice.ts';
 import type { World } from '../../world/world.ts';
 import { MigratingConsumer } from './migrating-consumer.ts';
-import type { Workload } from './simulate.ts';
 import { TenureLedger } from './tenure-ledger.ts';
+import type { Group } from './workload.ts';
 
 /** A group of the consumer protocol, in which members may also speak the classic one. No partition has two owners. */
-export function migratingWorkload(world: World, shape: Dice, groupId: string, topic: TopicState): Workload {
+export function migratingGroup(world: World, dice: Dice, groupId: string, topic: TopicState): Group {
   const ledger = new TenureLedger();
-  const group = { groupId, topic, ledger, classicChance: shape.pick([0, 0.5]) };
+  const group = { groupId, topic, ledger, classicChance: dice.pick([0, 0.5]) };
   const consumers = Array.from(
-    { length: shape.int(2, 3) },
-    (_, index) => new MigratingConsumer(world, group, `${groupId}${index}`, shape.chance(0.3)),
+    { length: dice.int(2, 3) },
+    (_, index) => new MigratingConsumer(world, group, `${groupId}${index}`, dice.chance(0.3)),
   );
   const snapshot = () => consumers.map(({ tenures, done }) => ({ tenures: new Map(tenures), ...done }));
   return {

@@ -1,39 +1,67 @@
-import type { ClusterImage } from '../../broker/metadata/image.ts';
-import type { World } from '../world/world.ts';
-import type { Faults } from './faults.ts';
+import type { ClusterImage } from '../../../broker/metadata/image.ts';
+import type { Dice } from '../../world/dice.ts';
+import { workloadTopics } from '../faults/faults.ts';
+import type { Run, Workload } from '../workload.ts';
+
+/** With each fault, a change of size, replicas, demotions, leader zones or nodes. The cluster ends as it was told to. */
+export function operations(dice: Dice): Workload {
+  return {
+    brokers: dice.pick([4, 5, 6]),
+    zones: dice.pick([[], ['a', 'b'], ['a', 'b', 'c']]),
+    async start(run) {
+      const { world } = run;
+      if (workloadTopics(world).length === 0)
+        await world.order('createTopics', { name: 'topic-operations', partitions: 4, replicas: 3, config: {} });
+      let changes = 0;
+      return {
+        onFault(chance) {
+          chance.pick(possibleChanges(run, chance))();
+          changes++;
+        },
+        finish: async () => {},
+        isSettled: () => isLaidOut(world.image),
+        check() {
+          checkLayout(world.image);
+          return { 'changes asked for': changes };
+        },
+      };
+    },
+  };
+}
 
 /** What an edit of a Cluster or a Topic asks of the brokers, and what a scheduler does to them. */
-export function operations(world: World, faults: Faults, minReplicas: number): (() => void)[] {
-  const { dice, machines, zones } = world;
+function possibleChanges({ world, faults }: Run, dice: Dice): (() => void)[] {
+  const { machines, zones } = world;
   const ids = machines.map(({ id }) => id);
-  const { name } = dice.pick([...world.image.topics.values()].filter((topic) => topic.name.startsWith('topic')));
+  const { name } = dice.pick(workloadTopics(world));
   return [
     () => faults.ask('changeLayout', { brokers: dice.int(3, ids.length) }),
     () => faults.ask('changeLayout', { brokers: dice.pick([3, ids.length]) }),
     () => faults.ask('changeLayout', { demoted: dice.shuffled(ids).slice(0, dice.int(0, 3)) }),
     () => faults.ask('changeLayout', { balance: dice.chance(0.8) }),
-    () => faults.ask('setTopicGoals', { name, replicas: dice.int(minReplicas, 4) }),
+    () => faults.ask('setTopicGoals', { name, replicas: dice.int(faults.rules.losesData ? 3 : 1, 4) }),
     () => faults.ask('setTopicGoals', { name, leaderZones: dice.shuffled([...zones]).slice(0, dice.int(0, 2)) }),
     () => {
-      for (const machine of machines)
+      // Brokers on one node have one clock, so a machine with a clock of its own keeps its node.
+      for (const machine of machines.filter(({ clockErrorMs }) => clockErrorMs === undefined))
         machine.node = `node-${machine.zone ?? ''}${dice.int(0, zones.length > 0 ? 1 : 3)}`;
-      faults.kinds.stop();
+      faults.strike('stop', dice);
     },
   ];
 }
 
-export function isLaidOut({ layout, topics }: ClusterImage): boolean {
+function isLaidOut({ layout, topics }: ClusterImage): boolean {
   if (layout.filling !== null || layout.spreading) return false;
   return [...topics.values()].every(({ wantedReplicas }) => wantedReplicas === undefined);
 }
 
 /** Once all is quiet: nothing is on a broker that is leaving, replicas are apart, and leaders are where they are wanted. */
-export function checkLayout({ layout, topics, brokers }: ClusterImage): void {
+function checkLayout({ layout, topics, brokers }: ClusterImage): void {
   const nodesOf = (ids: readonly number[]) => new Set(ids.map((id) => brokers.get(id)?.node)).size;
   const nodes = nodesOf([...brokers.keys()].filter((id) => id < (layout.brokers ?? Infinity)));
   for (const { name, partitions, leaderZones = [] } of topics.values()) {
     for (const [index, { replicas, leader }] of partitions.entries()) {
-      const amiss = (what: string) => new Error(`no progress: ${name}-${index} ${what}`);
+      const amiss = (what: string) => new Error(`wrong layout: ${name}-${index} ${what}`);
       if (replicas.some((id) => id >= (layout.brokers ?? Infinity))) throw amiss('is on a broker that is leaving');
       if (nodesOf(replicas) < Math.min(replicas.length, nodes)) throw amiss('has replicas that need not share a node');
       const isDemoted = (id: number) => layout.demoted.includes(id);

@@ -3,14 +3,14 @@ import type { Dice } from '../../world/dice.ts';
 import type { World } from '../../world/world.ts';
 import { Consumer } from './consumer.ts';
 import { Ledger } from './ledger.ts';
-import type { Workload } from './simulate.ts';
+import type { Group } from './workload.ts';
 
 /** A classic group. No generation has two assignments, and in the end all members are in one. */
-export function classicWorkload(world: World, shape: Dice, groupId: string, topic: TopicState): Workload {
+export function classicGroup(world: World, dice: Dice, groupId: string, topic: TopicState): Group {
   const ledger = new Ledger();
   const consumers = Array.from(
-    { length: shape.int(1, 3) },
-    (_, index) => new Consumer(world, { groupId, topic, ledger }, `${groupId}${index}`, shape.chance(0.3)),
+    { length: dice.int(1, 3) },
+    (_, index) => new Consumer(world, { groupId, topic, ledger }, `${groupId}${index}`, dice.chance(0.3)),
   );
   return {
     ledger,

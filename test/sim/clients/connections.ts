@@ -1,16 +1,18 @@
 import { partitionOfKey } from '../../../broker/coordination/role.ts';
-import { sleep } from '../../../broker/host/clock.ts';
 import { topicNamed } from '../../../broker/metadata/image.ts';
 import type { Api } from '../../../broker/protocol/codec/schema.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import type { Request, Response } from '../../support/wire-client.ts';
 import type { World } from '../../world/world.ts';
-import { NoAnswer, SimulatedClient } from '../groups/client.ts';
+import { NoAnswer, SimulatedClient } from './client.ts';
 
-const RETRIABLE: number[] = [
+export const RETRIABLE: readonly number[] = [
   ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
   ErrorCode.UNKNOWN_TOPIC_ID,
   ErrorCode.NOT_LEADER_OR_FOLLOWER,
+  ErrorCode.FENCED_LEADER_EPOCH,
+  ErrorCode.UNKNOWN_LEADER_EPOCH,
+  ErrorCode.OFFSET_NOT_AVAILABLE,
   ErrorCode.REQUEST_TIMED_OUT,
   ErrorCode.COORDINATOR_LOAD_IN_PROGRESS,
   ErrorCode.COORDINATOR_NOT_AVAILABLE,
@@ -41,7 +43,7 @@ export class Connections {
   }
 
   pause(minMs: number, maxMs: number): Promise<void> {
-    return sleep(this.#client.clock, this.#world.dice.spread(minMs, maxMs));
+    return this.#client.pause(minMs, maxMs);
   }
 
   async ask<Of extends Api, Answer extends { errorCode: number }>(
@@ -72,6 +74,6 @@ export class Connections {
     const machine = machines[this.#leaders.get([topic, at].join()) ?? believed];
     if (machine === undefined) throw new NoAnswer();
     this.#leaders.set([topic, at].join(), machine.id);
-    if (this.#client.machine !== machine || !this.#client.isConnected) await this.#client.connect(machine);
+    await this.#client.connect(machine);
   }
 }

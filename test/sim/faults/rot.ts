@@ -1,15 +1,15 @@
-import { baseOffsetOf, batchBytesOf, hasValidCrc } from '../../broker/protocol/records/batch-header.ts';
-import type { Machine } from '../world/machine.ts';
-import type { World } from '../world/world.ts';
-import { segmentPaths } from './history.ts';
+import { baseOffsetOf, batchBytesOf, hasValidCrc } from '../../../broker/protocol/records/batch-header.ts';
+import type { Dice } from '../../world/dice.ts';
+import type { Machine } from '../../world/machine.ts';
+import type { World } from '../../world/world.ts';
+import { segmentPaths } from '../stored-files.ts';
 
 /** Damages batches on disk, and never the same one on two machines, so that each stays sound somewhere. */
 export class Rot {
   readonly #struck = new Set<string>();
 
   /** Flips a byte of a batch, or zeroes that batch and a few after it. */
-  strike(world: World, machine: Machine, folder: string): void {
-    const { dice } = world;
+  strike(world: World, dice: Dice, machine: Machine, folder: string): void {
     const path = dice.pick(segmentPaths(machine, folder));
     const bytes = path === undefined ? undefined : machine.disk.readFile(path);
     if (bytes === undefined) return;

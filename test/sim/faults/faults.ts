@@ -1,50 +1,70 @@
-import type { ItemOf, RequestName } from '../../broker/controller-api/requests.ts';
-import type { PartitionId, PartitionState } from '../../broker/metadata/image.ts';
-import type { Dice } from '../world/dice.ts';
-import type { Machine } from '../world/machine.ts';
-import { API_MACHINE } from '../world/simulated-api-server.ts';
-import type { World } from '../world/world.ts';
-import { segmentPaths } from './history.ts';
-import type { LossBudget } from './loss-budget.ts';
+import type { ItemOf, RequestName } from '../../../broker/controller-api/requests.ts';
+import type { PartitionId, PartitionState, TopicState } from '../../../broker/metadata/image.ts';
+import { isInternalTopic } from '../../../broker/metadata/topic-names.ts';
+import type { Dice } from '../../world/dice.ts';
+import type { Machine } from '../../world/machine.ts';
+import { API_MACHINE } from '../../world/simulated-api-server.ts';
+import type { World } from '../../world/world.ts';
+import { segmentPaths } from '../stored-files.ts';
+import { LossBudget } from './loss-budget.ts';
 import { Rot } from './rot.ts';
 
-export const FAULTY_MS = 20_000;
+const SCRATCH_TOPIC = 'scratch';
+
+export const FAULT_KINDS = [
+  ...['crash', 'stop', 'powerCut', 'wipe', 'crashAll', 'pause'],
+  ...['isolate', 'cutOffFollowers', 'cutLink', 'cutOneWay', 'resetLinks', 'lossyNetwork', 'slowNetwork'],
+  ...['apiOutage', 'slowApi', 'lateWrites', 'deleteLease', 'deleteMetadata'],
+  ...['slowDisk', 'fullDisk', 'failingDisk', 'bitRot', 'rotEverywhere'],
+  ...['reassign', 'electPreferred', 'changeMinIsr', 'churnTopics', 'checkpoint'],
+] as const;
+export type FaultKind = (typeof FAULT_KINDS)[number];
 
 export interface FaultRules {
-  readonly budget: LossBudget;
   /** Every topic has flush.messages=1, so a power cut loses nothing that counted. */
   readonly flushes: boolean;
   /** Without it, any min ISR will do. */
   readonly losesData: boolean;
 }
 
+/** Every workload has at least one. */
+export function workloadTopics({ image }: World): TopicState[] {
+  return [...image.topics.values()].filter(({ name }) => name !== SCRATCH_TOPIC && !isInternalTopic(name));
+}
+
 /** All that can go wrong, and all that an administrator may do meanwhile. Each fault heals after a while. */
 export class Faults {
+  readonly rules: FaultRules;
+  readonly budget: LossBudget;
   readonly #world: World;
-  readonly #rules: FaultRules;
   readonly #rot = new Rot();
   readonly #unhealed = new Set<() => void>();
+  /** Those of the fault that is striking. */
+  #dice: Dice;
 
   constructor(world: World, rules: FaultRules) {
     this.#world = world;
-    this.#rules = rules;
+    this.#dice = world.dice;
+    this.rules = rules;
+    this.budget = new LossBudget(rules.losesData);
   }
 
-  readonly kinds: Record<string, () => void> = {
+  readonly #kinds: Record<FaultKind, () => void> = {
     crash: () => this.#takeDown(this.#victim(), 'crash'),
     stop: () => this.#takeDown(this.#victim(), 'stop'),
     powerCut: () => this.#cutPower(this.#victim()),
     wipe: () => {
       const machine = this.#victim();
-      if (this.#rules.budget.take(machine)) this.#takeDown(machine, 'wipe');
+      if (this.budget.take(machine)) this.#takeDown(machine, 'wipe');
     },
     /** One after another within a moment, or at once. */
     crashAll: () => {
-      const { dice, machines, scheduler } = this.#world;
+      const dice = this.#dice;
+      const { machines, scheduler } = this.#world;
       const gapMs = dice.pick([0, 5, 300]);
       for (const [index, machine] of dice.shuffled(machines).entries()) {
         const timer = scheduler.after(index * gapMs, () => {
-          if (this.#rules.flushes || dice.chance(0.4)) this.#cutPower(machine);
+          if (this.rules.flushes || dice.chance(0.4)) this.#cutPower(machine);
           else this.#takeDown(machine, dice.chance(0.8) ? 'crash' : 'stop');
         });
         this.#unhealed.add(() => timer.cancel());
@@ -57,76 +77,80 @@ export class Faults {
       this.#forAWhile(() => process.resume());
     },
     isolate: () => {
-      const { machines, dice } = this.#world;
+      const dice = this.#dice;
+      const { machines } = this.#world;
       const others = [...machines.map(({ name }) => name), ...(dice.chance(0.5) ? [API_MACHINE] : [])];
       this.#forAWhile(this.#world.isolate(this.#victim(), others));
     },
+    cutOffFollowers: () => this.cutOffFollowers(this.#dice),
     cutLink: () => this.#forAWhile(this.#world.isolate(this.#victim(), [this.#anyName()])),
     cutOneWay: () => {
-      const [from, to] = this.#world.dice.shuffled([this.#victim().name, this.#anyName()]);
+      const [from, to] = this.#dice.shuffled([this.#victim().name, this.#anyName()]);
       this.#forAWhile(this.#world.network.cut(from, to));
     },
     resetLinks: () => {
-      for (const end of [...this.#world.network.ends]) if (this.#world.dice.chance(0.3)) end.abort('reset');
+      for (const end of [...this.#world.network.ends]) if (this.#dice.chance(0.3)) end.abort('reset');
     },
-    lossyNetwork: () => this.#change(this.#world.network, 'lossRate', this.#world.dice.spread(0.01, 0.3), 0),
-    slowNetwork: () => this.#change(this.#world.network, 'maxLatencyMs', this.#world.dice.spread(20, 800), 2),
-    apiOutage: () =>
-      this.#change(this.#world.api, 'mode', this.#world.dice.pick(['refusing', 'frozen'] as const), 'up'),
-    slowApi: () => this.#change(this.#world.api, 'maxLatencyMs', this.#world.dice.spread(100, 6000), 10),
-    lateWrites: () => this.#change(this.#world.api, 'lateRate', this.#world.dice.spread(0.1, 0.8), 0),
+    lossyNetwork: () => this.#change(this.#world.network, 'lossRate', this.#dice.spread(0.01, 0.3), 0),
+    slowNetwork: () => this.#change(this.#world.network, 'maxLatencyMs', this.#dice.spread(20, 800), 2),
+    apiOutage: () => this.#change(this.#world.api, 'mode', this.#dice.pick(['refusing', 'frozen'] as const), 'up'),
+    slowApi: () => this.#change(this.#world.api, 'maxLatencyMs', this.#dice.spread(100, 6000), 10),
+    lateWrites: () => this.#change(this.#world.api, 'lateRate', this.#dice.spread(0.1, 0.8), 0),
     /** Two controllers at once, until the first finds out. */
     deleteLease: () => {
       const { api, network } = this.#world;
       api.delete('lease', 'tidemark-controller');
-      for (const end of [...network.ends]) if (this.#world.dice.chance(0.5)) end.abort('reset');
+      for (const end of [...network.ends]) if (this.#dice.chance(0.5)) end.abort('reset');
     },
     deleteMetadata: () => {
       // The newest copy must survive.
-      if (!this.#rules.losesData && !this.#rules.flushes) this.#world.api.restore();
+      if (!this.rules.losesData && !this.rules.flushes) this.#world.api.restore();
     },
-    slowDisk: () => this.#change(this.#victim(), 'maxDiskLatencyMs', this.#world.dice.spread(50, 1000), 5),
+    slowDisk: () => this.#change(this.#victim(), 'maxDiskLatencyMs', this.#dice.spread(50, 1000), 5),
     fullDisk: () => {
       const { disk } = this.#victim();
-      this.#change(disk, 'capacityBytes', disk.usedBytes + this.#world.dice.int(0, 6000), Infinity);
+      this.#change(disk, 'capacityBytes', disk.usedBytes + this.#dice.int(0, 6000), Infinity);
     },
     failingDisk: () => {
       const machine = this.#victim();
-      const call = this.#world.dice.pick(['write', 'read', 'sync'] as const);
-      if (this.#rules.budget.take(machine, 'latent')) this.#change(machine.disk.failing, call, true, false);
+      const call = this.#dice.pick(['write', 'read', 'sync'] as const);
+      if (this.budget.take(machine, 'latent')) this.#change(machine.disk.failing, call, true, false);
     },
     bitRot: () => {
-      const { dice, image } = this.#world;
+      const dice = this.#dice;
+      const { image } = this.#world;
       const machine = this.#victim();
       const { topicId, partition } = this.#anyPartition();
       const paths = machine.broker ? segmentPaths(machine, `${image.topics.get(topicId)?.name}-${partition}`) : [];
       const path = dice.pick(paths);
       const bytes = path === undefined || machine.disk.failing.read ? 0 : machine.disk.readFile(path)?.length;
-      if (!bytes || !this.#rules.budget.take(machine, 'latent')) return;
+      if (!bytes || !this.budget.take(machine, 'latent')) return;
       this.#takeDown(machine, 'crash');
       this.#world.trace(`a byte of ${path} rots`);
       machine.disk.corrupt(path, dice.int(0, bytes - 1));
     },
     /** Every replica of a partition at once, each in other batches. */
     rotEverywhere: () => {
-      const { dice, image, machines } = this.#world;
+      const dice = this.#dice;
+      const { image, machines } = this.#world;
       const { topicId, partition, state } = this.#anyPartition();
-      if (!this.#rules.budget.takeFromAll()) return;
+      if (!this.budget.takeFromAll()) return;
       for (const machine of state.replicas.map((id) => machines[id])) {
         const folder = `${image.topics.get(topicId)?.name}-${partition}`;
-        const log = machine.broker?.partitions.find(topicId, partition)?.log;
+        const log = machine.replicaOf({ topicId, partition })?.log;
         // Beside empty logs, which might have been wiped, a first write that was never committed would be given up.
         if (log === undefined || log.highWatermark === 0) continue;
-        for (let count = dice.int(1, 3); count > 0; count--) this.#rot.strike(this.#world, machine, folder);
+        for (let count = dice.int(1, 3); count > 0; count--) this.#rot.strike(this.#world, dice, machine, folder);
         // Until then it would serve what it has lately checked.
         log.distrustCache();
         this.#takeDown(machine, dice.pick(['crash', 'stop'] as const));
       }
     },
     reassign: () => {
-      const { dice, machines } = this.#world;
+      const dice = this.#dice;
+      const { machines } = this.#world;
       const { topicId, partition } = this.#anyPartition();
-      const count = dice.int(this.#rules.losesData ? 3 : 1, Math.min(4, machines.length));
+      const count = dice.int(this.rules.losesData ? 3 : 1, Math.min(4, machines.length));
       const target = dice.shuffled(machines.map(({ id }) => id)).slice(0, count);
       this.ask('reassignPartitions', { topicId, partition, replicas: dice.chance(0.25) ? null : target });
     },
@@ -135,53 +159,47 @@ export class Faults {
       this.ask('electLeaders', { topicId, partition, kind: 'preferred' });
     },
     changeMinIsr: () => {
-      const { dice, image } = this.#world;
-      const { name, config } = dice.pick([...image.topics.values()].filter((topic) => topic.name.startsWith('topic')));
-      const minIsr = String(dice.int(this.#rules.losesData ? 2 : 1, 3));
+      const dice = this.#dice;
+      const { name, config } = dice.pick(workloadTopics(this.#world));
+      const minIsr = String(dice.int(this.rules.losesData ? 2 : 1, 3));
       this.ask('configureTopics', { name, config: { ...config, 'min.insync.replicas': minIsr } });
     },
     /** Large enough to make the controller write snapshots. */
     churnTopics: () => {
       const config = { 'leader.replication.throttled.replicas': Array(3000).fill('9:9').join(',') };
-      if (this.#world.image.topicIdsByName.has('scratch')) this.ask('deleteTopics', { name: 'scratch' });
-      else this.ask('createTopics', { name: 'scratch', partitions: 1, replicas: 3, config });
+      if (this.#world.image.topicIdsByName.has(SCRATCH_TOPIC)) this.ask('deleteTopics', { name: SCRATCH_TOPIC });
+      else this.ask('createTopics', { name: SCRATCH_TOPIC, partitions: 1, replicas: 3, config });
     },
     checkpoint: () => {
-      const { broker, process } = this.#victim();
-      for (const { log } of broker && process?.isRunning ? broker.partitions.replicas() : []) void log.checkpoint();
+      const { replicas, process } = this.#victim();
+      for (const { log } of process?.isRunning ? replicas : []) void log.checkpoint();
     },
   };
 
+  /** Each fault has dice of its own, so that a change of the broker leaves a seed's later faults much as they were. */
+  strike(kind: FaultKind, dice: Dice): void {
+    this.#world.trace(`fault: ${kind}`);
+    this.#dice = dice;
+    this.#kinds[kind]();
+  }
+
   /** Others still reach the leader, and it can take from them what it will never get acknowledged. */
-  cutOffFollowers(state = this.#anyPartition().state): void {
+  cutOffFollowers(dice: Dice, state?: PartitionState): void {
+    this.#dice = dice;
     const { machines } = this.#world;
-    const { leader, replicas } = state;
+    const { leader, replicas } = state ?? this.#anyPartition().state;
     const followers = replicas.flatMap((id) => (id === leader ? [] : machines[id].name));
     if (leader >= 0) this.#forAWhile(this.#world.isolate(machines[leader], followers));
   }
 
-  /** Faults of a few kinds for a while, which then all heal. `also` is called with each. */
-  async strike(shape: Dice, also?: () => void): Promise<void> {
-    const world = this.#world;
-    const kinds = shape.shuffled(Object.keys(this.kinds)).slice(0, shape.int(3, 12));
-    for (const endMs = world.scheduler.nowMs + FAULTY_MS; world.scheduler.nowMs < endMs; ) {
-      await world.run(world.dice.spread(100, 4000));
-      const kind = world.dice.pick(kinds);
-      world.trace(`fault: ${kind}`);
-      this.kinds[kind]();
-      also?.();
-    }
-    world.trace('all faults heal');
-    this.healAll();
-  }
-
   healAll(): void {
+    this.#world.trace('all faults heal');
     for (const heal of this.#unhealed) heal();
     this.#unhealed.clear();
   }
 
   #cutPower(machine: Machine): void {
-    this.#takeDown(machine, this.#rules.flushes || this.#rules.budget.take(machine) ? 'cutPower' : 'crash');
+    this.#takeDown(machine, this.rules.flushes || this.budget.take(machine) ? 'cutPower' : 'crash');
   }
 
   #takeDown(machine: Machine, how: 'crash' | 'stop' | 'cutPower' | 'wipe'): void {
@@ -203,29 +221,32 @@ export class Faults {
   }
 
   #forAWhile(heal: () => void): void {
-    const { scheduler, dice } = this.#world;
+    const dice = this.#dice;
+    const { scheduler } = this.#world;
     this.#unhealed.add(heal);
     scheduler.after(dice.spread(50, 9000), () => this.#unhealed.delete(heal) && heal());
   }
 
+  /** Asks the controller for something, through any broker. */
   ask<Name extends RequestName>(name: Name, item: ItemOf<Name>): void {
-    const { broker, process } = this.#world.dice.pick(this.#world.machines);
     this.#world.trace(`asks for ${name}`, name === 'createTopics' ? undefined : (item as object));
-    process?.deliver(() => void broker?.controller.request(name, [item], { timeoutMs: 3000 }));
+    this.#dice.pick(this.#world.machines).ask(name, item);
   }
 
   /** Leaders and the controller are where faults hurt. */
   #victim(): Machine {
-    const { dice, machines, controller } = this.#world;
+    const dice = this.#dice;
+    const { machines, controller } = this.#world;
     return dice.pick([machines[this.#anyPartition().state.leader], controller, undefined]) ?? dice.pick(machines);
   }
 
   #anyName(): string {
-    return this.#world.dice.pick([...this.#world.machines.map(({ name }) => name), API_MACHINE]);
+    return this.#dice.pick([...this.#world.machines.map(({ name }) => name), API_MACHINE]);
   }
 
   #anyPartition(): PartitionId & { state: PartitionState } {
-    const { dice, image } = this.#world;
+    const dice = this.#dice;
+    const { image } = this.#world;
     const { id: topicId, partitions } = dice.pick([...image.topics.values()]);
     const partition = dice.int(0, partitions.length - 1);
     return { topicId, partition, state: partitions[partition] };

@@ -1,5 +1,5 @@
-import { isActive } from '../../broker/metadata/image.ts';
-import type { Machine } from '../world/machine.ts';
+import { isActive } from '../../../broker/metadata/image.ts';
+import type { Machine } from '../../world/machine.ts';
 
 /** Keeps faults within the promise for a min ISR of 2: no second replica loses data before the first has rejoined. */
 export class LossBudget {

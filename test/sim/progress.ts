@@ -1,0 +1,25 @@
+import type { World } from '../world/world.ts';
+
+/** A failed log may wait a minute for its next repair. */
+export const HEAL_WITHIN_MS = 150_000;
+
+/** Runs a healed cluster until the condition holds, and restarts any broker that is down. */
+export async function demand(world: World, complaint: string, holds: () => boolean, everyMs = 100): Promise<void> {
+  for (const endMs = world.scheduler.nowMs + HEAL_WITHIN_MS; !holds(); await world.run(everyMs)) {
+    for (const machine of world.machines) machine.start();
+    if (world.scheduler.nowMs < endMs) continue;
+    world.trace('stuck', { topics: [...world.image.topics.values()].map(({ partitions }) => partitions) });
+    throw new Error(`no progress: ${complaint}`);
+  }
+}
+
+/** The same, until the work has ended. */
+export async function demandResult<Value>(world: World, complaint: string, work: Promise<Value>): Promise<Value> {
+  let hasEnded = false;
+  const noteEnd = () => {
+    hasEnded = true;
+  };
+  work.then(noteEnd, noteEnd);
+  await demand(world, complaint, () => hasEnded);
+  return work;
+}
