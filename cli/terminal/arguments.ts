@@ -3,7 +3,7 @@ import { InvalidArgumentError } from 'commander';
 
 /** Only in the built program, which lies in dist/. */
 export function version(): string {
-  return JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')).version;
+  return JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8')).version;
 }
 
 export function collect(value: string, earlier: readonly string[] = []): string[] {
