@@ -1,6 +1,6 @@
 import type { Clock } from '../host/clock.ts';
 import type { FileSlice } from '../host/disk.ts';
-import type { Log } from '../log/log.ts';
+import type { LogReader } from '../log/log.ts';
 import { abortedTest } from '../log/reading/aborted-lookup.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import {
@@ -18,6 +18,8 @@ import type { StoredRecord } from './role.ts';
 
 /** A few milliseconds of work, after which other requests get their turn. */
 const STEP_BYTES = 256 * 1024;
+/** How often a read that waits for the disk asks whether it is still wanted. */
+const LOAD_WAIT_MS = 1000;
 
 /** The last record of each key, by the key's bytes. */
 type Latest = Map<string, Omit<StoredRecord, 'key'>>;
@@ -27,24 +29,24 @@ type Latest = Map<string, Omit<StoredRecord, 'key'>>;
  * aborted transactions are left out. Most records are soon superseded, so of each step only a key's last is passed.
  */
 export async function readState(
-  log: Log,
+  log: LogReader,
   clock: Clock,
   isWanted: () => boolean,
   apply: (record: StoredRecord) => void,
 ): Promise<void> {
-  const limits = { endOffset: log.endOffset, maxBytes: STEP_BYTES, atLeastOneBatch: true };
+  const limits = { endOffset: log.endOffset, maxBytes: STEP_BYTES, atLeastOneBatch: true, listsAborted: true };
   const latest: Latest = new Map();
   const flush = (): void => {
     for (const [key, record] of latest) apply({ ...record, key: Buffer.from(key, 'latin1') });
     latest.clear();
   };
   for (let offset = log.startOffset; offset < limits.endOffset && isWanted(); ) {
-    const read = log.readWithAborted(offset, limits);
-    if (read === undefined) throw new Error(`offset ${offset} cannot be read`);
-    if (read instanceof Promise) {
-      await read;
+    const read = log.read(offset, limits);
+    if (read.kind === 'cold') {
+      await read.load().endsWithin(LOAD_WAIT_MS);
       continue;
     }
+    if (read.kind !== 'ready') throw new Error(`offset ${offset} cannot be read`);
     const [batches, isAborted] = [contentOf(read.slice), abortedTest(read.aborted)];
     for (let at = 0; at < batches.length; at += batchBytesOf(batches, at)) {
       const batch = batches.subarray(at, at + batchBytesOf(batches, at));
@@ -63,7 +65,7 @@ export async function readState(
   }
 }
 
-function openProducerOf(log: Log, batch: Buffer): number | undefined {
+function openProducerOf(log: LogReader, batch: Buffer): number | undefined {
   const { id, openOffset = Number.POSITIVE_INFINITY } = log.producer(producerIdOf(batch)) ?? {};
   return openOffset <= baseOffsetOf(batch) ? id : undefined;
 }

@@ -1,6 +1,6 @@
 import { type Timer, within } from '../host/clock.ts';
 import type { Host } from '../host/host.ts';
-import type { Log } from '../log/log.ts';
+import type { LogReader } from '../log/log.ts';
 import { ErrorCode } from '../protocol/error-codes.ts';
 import type { Cancel, ServedPartition } from '../replication/served-partition.ts';
 import { Journal } from './journal.ts';
@@ -17,7 +17,7 @@ export class Shard<Of extends Table> {
   readonly #host: Host;
   readonly #role: Role<Of>;
   readonly #replica: ServedPartition;
-  readonly #log: Log;
+  readonly #log: LogReader;
   readonly #leaderEpoch: number;
   readonly #onEnded: () => void;
   readonly #unwatch: Cancel;

@@ -25,8 +25,8 @@ export class LogContent {
   producers = new ProducerStates(0);
   startOffset = 0;
   highWatermark = 0;
-  lostHead = false;
-  /** Where a log with a lost head began. Undefined if retention may be all that has happened to it. */
+  lacksFirstSegments = false;
+  /** Where a log that lacks its first segments began. Undefined if retention may be all that has happened to it. */
   missingFrom: number | undefined;
   /** Damage has once cost it the records from here on, of which files are left. */
   cutOffset = 0;
@@ -40,7 +40,7 @@ export class LogContent {
   unfinished: UnfinishedRecovery | undefined;
 
   /** Where the segment that holds the start offset begins. */
-  get firstOffset(): number {
+  get localStartOffset(): number {
     return this.segments[this.indexOf(this.startOffset)]?.baseOffset ?? this.startOffset;
   }
 

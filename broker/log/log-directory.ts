@@ -1,10 +1,11 @@
+import { inParallel } from '../host/in-parallel.ts';
 import { randomId } from '../host/random.ts';
 import { DiskSpace } from './files/disk-space.ts';
 import { ASIDE_PREFIX } from './files/file-names.ts';
 import { readCheckpoint, readDescription } from './files/log-description.ts';
 import { LogFiles } from './files/log-files.ts';
 import { OpenFiles } from './files/open-files.ts';
-import type { Log, LogConfig, LogId, LogStore } from './log.ts';
+import type { Log, LogConfig, LogId, LogOwner, LogStore } from './log.ts';
 import { LogContent } from './log-content.ts';
 import { Pace } from './pace.ts';
 import { type LogEvents, PartitionLog } from './partition-log.ts';
@@ -44,14 +45,13 @@ export async function openLogStore(host: Volume['host'], options: LogStoreOption
 
 class LogDirectory implements LogStore {
   cleanShutdownEpoch: number | undefined;
-  onFailure: LogStore['onFailure'];
-  onDamage: LogStore['onDamage'];
   readonly #volume: Volume;
   readonly #logs = new Map<string, PartitionLog>();
   /** Null for a directory that names no topic id. */
   readonly #byPath = new Map<string, PartitionLog | null>();
   readonly #setAside = new Set<PartitionLog>();
   readonly #housekeeping: Housekeeping;
+  #owner: LogOwner | undefined;
   #removals: Promise<void> = Promise.resolve();
   #nextSync: Promise<void> | undefined;
 
@@ -102,7 +102,7 @@ class LogDirectory implements LogStore {
     const marker = readCleanMarker(host.disk, directory);
     this.#volume.mayHaveRebooted = marker === undefined && mayHaveRebooted(host.disk, directory);
     const names = host.disk.list(directory).flatMap((entry) => (entry.isDirectory ? [entry.name] : []));
-    await inParallel(names.sort(), async (name) => {
+    await inParallel(names.sort(), PARALLEL_LOGS, async (name) => {
       if (name.startsWith(DELETED_PREFIX) && !/-\d+$/.test(name)) this.#removeInBackground(`${directory}/${name}`);
       else await this.#openFound(name, marker === undefined ? 'crash' : 'clean');
     });
@@ -113,6 +113,10 @@ class LogDirectory implements LogStore {
     await space.measure();
     if (space.hasSpace && this.logs().every((log) => !log.failed)) markBoot(host.disk, directory);
     this.#housekeeping.start();
+  }
+
+  attach(owner: LogOwner): void {
+    this.#owner = owner;
   }
 
   logs(): PartitionLog[] {
@@ -126,8 +130,7 @@ class LogDirectory implements LogStore {
   openOrCreate(id: LogId, config: LogConfig): Log {
     const path = `${this.#volume.directory}/${id.topic}-${id.partition}`;
     const log = this.#logs.get(keyOf(id)) ?? this.#newLog(id, this.#filesAt(path, id, false), new LogContent());
-    log.id = id;
-    log.configure(config);
+    log.assignTo(id, config);
     this.#setAside.delete(log);
     this.#logs.set(keyOf(id), log);
     try {
@@ -219,7 +222,7 @@ class LogDirectory implements LogStore {
     const { host } = this.#volume;
     this.#housekeeping.stop();
     const logs = [...this.#logs.values()];
-    await inParallel(logs, async (log) => {
+    await inParallel(logs, PARALLEL_LOGS, async (log) => {
       await log.flush();
       await log.checkpoint();
       await log.close();
@@ -291,9 +294,10 @@ class LogDirectory implements LogStore {
     onFailure: (log, cause): void => {
       const { clock, logger } = this.#volume.host;
       logger.error({ path: log.files.home.path, cause }, 'a log has failed');
-      clock.soon(() => this.onFailure?.(log, cause));
+      clock.soon(() => this.#owner?.onFailure(log, cause));
     },
-    onDamage: (log): void => this.#volume.host.clock.soon(() => this.onDamage?.(log)),
+    onDamage: (log): void => this.#volume.host.clock.soon(() => this.#owner?.onDamage(log)),
+    mayExpire: (log): boolean => this.#owner?.mayExpire(log) ?? true,
   };
 
   /** Deletions of one turn of the loop share a sync. */
@@ -317,12 +321,4 @@ class LogDirectory implements LogStore {
 
 function keyOf({ topicId, partition }: Pick<LogId, 'topicId' | 'partition'>): string {
   return `${topicId}/${partition}`;
-}
-
-async function inParallel<Item>(items: readonly Item[], work: (item: Item) => Promise<void>): Promise<void> {
-  const queue = items.values();
-  const worker = async (): Promise<void> => {
-    for (const item of queue) await work(item);
-  };
-  await Promise.all(Array.from({ length: PARALLEL_LOGS }, worker));
 }

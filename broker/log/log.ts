@@ -3,6 +3,7 @@ import type { OrRefusal } from '../protocol/error-codes.ts';
 import type { Ending, StatePosition } from '../protocol/records/marker.ts';
 import type { CopyAnswer, CopyQuestion, CopySource, Soundness } from './damage/copies.ts';
 import type { Pace } from './pace.ts';
+import type { Load } from './reading/load.ts';
 
 export const NO_EPOCH = -1;
 
@@ -58,12 +59,6 @@ export interface AbortedTransaction {
   readonly markerOffset: number;
 }
 
-/** Batches, and the aborted transactions that they may belong to. */
-export interface ReadWithAborted {
-  readonly slice: FileSlice;
-  readonly aborted: readonly AbortedTransaction[];
-}
-
 export interface EpochEnd {
   readonly epoch: number;
   readonly endOffset: number;
@@ -83,72 +78,72 @@ export interface ReadLimits {
   readonly atLeastOneBatch: boolean;
   /** For a follower. Others are shown no empty batch, but for the last before `endOffset`. */
   readonly everyBatch?: boolean;
+  /** For a reader that must leave out what was aborted. */
+  readonly listsAborted?: boolean;
 }
 
+/** Whole batches of one segment. The reader releases the slice. */
+export interface ReadyRead {
+  readonly kind: 'ready';
+  readonly slice: FileSlice;
+  /** The aborted transactions that the batches may belong to, if `listsAborted` asked for them. */
+  readonly aborted: readonly AbortedTransaction[];
+}
+
+/** The batches are not at hand. They must first be loaded and checked off the loop, or repaired. */
+export interface ColdRead {
+  readonly kind: 'cold';
+  /** Then a load brings nothing, and only tells when to look again. */
+  readonly isDamaged: boolean;
+  /** Starts the load, or joins the one that is under way. Read again once it has ended. */
+  load(): Load;
+}
+
+/** `none` means that no batch lies within the limits, and `failed` that the log is out of service. */
+export type ReadResult = ReadyRead | ColdRead | { readonly kind: 'none' } | { readonly kind: 'failed' };
+
+/** A time, or the greatest that any record has. */
+export type TimeTarget = number | 'greatest';
+
+export type TimeLookupResult =
+  | ({ readonly kind: 'found' } & TimestampedOffset)
+  | { readonly kind: 'none' }
+  /** The lookup goes on, and a later call for the same target takes it up. */
+  | { readonly kind: 'timed out' }
+  /** The log is out of service, or the record may lie in a range that awaits repair. */
+  | { readonly kind: 'failed' };
+
 /**
- * One partition on disk. End offsets are exclusive.
+ * One partition's log, as handlers and coordinators see it. End offsets are exclusive.
  * Storage trouble never throws or rejects: it marks the log `failed`, or ranges of it damaged, which its store reports.
  */
-export interface Log {
+export interface LogReader {
   readonly id: LogId;
+  /** The first offset that clients may read. */
   readonly startOffset: number;
-  /** Where the segment that holds the start offset begins. A follower may copy from here. */
-  readonly firstOffset: number;
+  /**
+   * The first offset on this broker's disk, from which a follower copies. Only whole segments are removed, so it may lie
+   * before `startOffset`.
+   */
+  readonly localStartOffset: number;
   readonly endOffset: number;
-  /** The leader epoch of the last batch, or NO_EPOCH. */
-  readonly lastEpoch: number;
-  readonly sizeBytes: number;
-  /** Everything below it survives a power cut. */
-  readonly flushedOffset: number;
-  /** Set by replication and checkpointed now and then. Retention stays below it. */
-  highWatermark: number;
+  /** Everything below it is committed. It is checkpointed now and then, and retention stays below it. */
+  readonly highWatermark: number;
   /** Below it, every transaction has a marker that is below the high watermark. */
   readonly stableOffset: number;
-  /** Where the first transaction without such a marker begins, or Infinity. */
-  readonly firstUnstableOffset: number;
-  /** Below it, tombstones and markers may have expired. A log that ends before it may hold what they undid. */
-  readonly expiredOffset: number;
-  /** Rises whenever some expire. */
-  readonly expiries: number;
-  /** Set by replication. While it is false, none expire. */
-  mayExpire: () => boolean;
-  /** Readers wait at these until they are repaired. */
-  readonly damagedRanges: readonly OffsetRange[];
-  /** Also for damage before the start offset, which a follower may yet have to copy. */
-  readonly needsRepair: boolean;
+  /** The leader epoch of the last batch, or NO_EPOCH. */
+  readonly lastEpoch: number;
+  /** On this broker's disk. */
+  readonly sizeBytes: number;
   /** A failed log reads nothing and refuses appends, until it is reopened. */
   readonly failed: boolean;
-  /** Its first segments are missing, so another replica's log is better. A reset or `giveUpHead` clears it. */
-  readonly lostHead: boolean;
-  /** A truncation or reset is not yet durable. Appends are refused meanwhile. */
-  readonly truncating: boolean;
 
-  configure(config: LogConfig): void;
-  /** Checks a validated batch's sequence, stamps its offset and epoch in place, and writes it. A retry writes nothing. */
-  appendAsLeader(batch: Buffer, leaderEpoch: number): OrRefusal<Appended>;
-  /** Writes the marker that ends the producer's transaction, unless that or a later one is here already. */
-  appendMarker(ending: Ending, leaderEpoch: number): OrRefusal<null>;
-  /** Checks CRCs and continuity, and writes whole batches up to the first whose epoch exceeds `maxEpoch`. */
-  appendAsFollower(batches: Buffer, maxEpoch: number): OrRefusal<null>;
-  /**
-   * Whole batches of one segment, from the one that holds `offset`; undefined if there are none within the limits.
-   * A promise means that the bytes must first be loaded or checked, off the loop: read again once it resolves.
-   */
-  read(offset: number, limits: ReadLimits): FileSlice | Promise<void> | undefined;
-  /** Like `read`, for a reader that must leave out what was aborted. */
-  readWithAborted(offset: number, limits: ReadLimits): ReadWithAborted | Promise<void> | undefined;
-  /** No leader has had a later epoch. A log that holds one is damaged: it fails, and awaits a repair once reopened. */
-  expectEpochsUpTo(epoch: number): void;
-  /** For a log that leads although its first segments are missing. Their records then count as lost. */
-  giveUpHead(): void;
-  /** Has all bytes checked again before they are served. */
+  /** Reads from the batch that holds `offset`. It never waits, and starts no load. */
+  read(offset: number, limits: ReadLimits): ReadResult;
+  /** Finds the first record at or after the time. */
+  offsetAtTime(target: TimeTarget, timeoutMs: number): Promise<TimeLookupResult>;
+  /** For a reader who was given bad bytes: has all of them checked again before they are served. */
   distrustCache(): void;
-  /** What this log has of a range that is damaged on another replica. */
-  copy(question: CopyQuestion): Promise<CopyAnswer>;
-  /** Unless all of the log was read a moment ago, it begins to read it. Ask again until it knows. */
-  soundness(): Soundness;
-  /** Replaces damaged ranges as far as the source's verdicts allow. One call at a time. */
-  repair(source: CopySource): Promise<void>;
   /** About how many bytes lie at or after the offset. It may count up to one index interval too many. */
   bytesAfter(offset: number): number;
   /** The greatest epoch here that is at most `epoch` (else `epoch` itself), and where the next one starts or the log ends. */
@@ -157,19 +152,84 @@ export interface Log {
   epochAt(offset: number): number;
   producers(): Iterable<ProducerState>;
   producer(id: number): ProducerState | undefined;
-  /** The first record at or after the time. */
-  offsetAtTime(timestampMs: number): Promise<TimestampedOffset | undefined>;
-  offsetOfMaxTimestamp(): Promise<TimestampedOffset | undefined>;
+}
+
+/** What a replica does to its log in either role. */
+interface ReplicatedLog extends LogReader {
+  /** Everything below it survives a power cut. */
+  readonly flushedOffset: number;
+
+  /** A lower offset is ignored. Only a truncation lowers the high watermark. */
+  raiseHighWatermark(offset: number): void;
   /** Raises the start offset, at most to the high watermark. */
   advanceStartOffset(offset: number): void;
+  /** Makes durable all that was appended before the call. Calls that overlap share their syncs. */
+  flush(): Promise<void>;
+}
+
+/** The log of a replica that takes producers' writes, and is copied by followers. */
+export interface LeaderLog extends ReplicatedLog {
+  /** Below it, tombstones and markers may have expired. A log that ends before it may hold what they undid. */
+  readonly expiredOffset: number;
+  /** Rises whenever some expire. */
+  readonly expiries: number;
+
+  /** Checks a validated batch's sequence, stamps its offset and epoch in place, and writes it. A retry writes nothing. */
+  appendAsLeader(batch: Buffer, leaderEpoch: number): OrRefusal<Appended>;
+  /** Writes the marker that ends the producer's transaction, unless that or a later one is here already. */
+  appendMarker(ending: Ending, leaderEpoch: number): OrRefusal<null>;
+  /** For a log that leads although it lacks its first segments. Their records then count as lost. */
+  giveUpFirstSegments(): void;
+  /** Unless all of the log was read a moment ago, it begins to read it. Ask again until it knows. */
+  soundness(): Soundness;
+  /** Makes the start offset and the high watermark durable, and removes the segments before the start. */
+  checkpoint(): Promise<void>;
+}
+
+/** The log of a replica that copies its leader's. */
+export interface FollowerLog extends ReplicatedLog {
+  /** Where the first transaction begins that has no marker below the high watermark, or Infinity. */
+  readonly firstUnstableOffset: number;
+  /** Files are gone that retention did not remove, so any whole log is better. A reset clears it. */
+  readonly lacksFirstSegments: boolean;
+  /** A truncation or reset is not yet durable. Appends are refused meanwhile. */
+  readonly truncating: boolean;
+
+  /** Checks CRCs and continuity, and writes whole batches up to the first whose epoch exceeds `maxEpoch`. */
+  appendAsFollower(batches: Buffer, maxEpoch: number): OrRefusal<null>;
   /** Drops every batch that reaches past the offset. That shows at once, and is durable when the promise resolves. */
   truncateTo(offset: number): Promise<void>;
   /** Empties the log and starts it at the offset, in the same manner, with what producers had written before that. */
   resetTo(offset: number, producers?: readonly ProducerState[]): Promise<void>;
-  /** Makes durable all that was appended before the call. Calls that overlap share their syncs. */
-  flush(): Promise<void>;
-  /** Makes the start offset and the high watermark durable, and removes the segments before the start. */
-  checkpoint(): Promise<void>;
+}
+
+/** What keeps a log configured and sound, whatever its replica's role. */
+export interface MaintainedLog {
+  /** Readers wait at these until they are repaired. */
+  readonly damagedRanges: readonly OffsetRange[];
+  /** Also for damage before the start offset, which a follower may yet have to copy. */
+  readonly needsRepair: boolean;
+
+  configure(config: LogConfig): void;
+  /** No leader has had a later epoch. A log that holds one is damaged: it fails, and awaits a repair once reopened. */
+  expectEpochsUpTo(epoch: number): void;
+  /** What this log has of a range that is damaged on another replica. */
+  copy(question: CopyQuestion): Promise<CopyAnswer>;
+  /** Replaces damaged ranges as far as the source's verdicts allow. One call at a time. */
+  repair(source: CopySource): Promise<void>;
+}
+
+/** All of a log, for the replica that owns it and hands out the parts above. */
+export interface Log extends LeaderLog, FollowerLog, MaintainedLog {}
+
+/** Whoever gives a store's logs their roles. */
+export interface LogOwner {
+  /** Called once for each failure, and never from inside a call on the log. */
+  onFailure(log: Log, cause: string): void;
+  /** Called, in the same manner, when a log in service is found to have damaged ranges. */
+  onDamage(log: Log): void;
+  /** Whether compaction may now drop tombstones and markers that are old enough. */
+  mayExpire(log: Log): boolean;
 }
 
 /** All the logs on a broker's volume. */
@@ -179,15 +239,13 @@ export interface LogStore {
   /** False while the volume is nearly full. Appends are refused meanwhile. */
   readonly hasSpace: boolean;
   readonly pace: Pace;
-  /** Called once for each failure, and never from inside a call on the log. */
-  onFailure: ((log: Log, cause: string) => void) | undefined;
-  /** Called, in the same manner, when a log in service is found to have damaged ranges. */
-  onDamage: ((log: Log) => void) | undefined;
   /** How many damaged ranges were replaced with nothing lost. */
   readonly repairedRanges: number;
   /** Rises whenever a file or a folder is set aside. */
   readonly setAsideCount: number;
 
+  /** Call it once. A log that failed before that is not reported, and shows it by `failed`. */
+  attach(owner: LogOwner): void;
   logs(): Iterable<Log>;
   get(topicId: string, partition: number): Log | undefined;
   /** Cheap: a new log has no files until it needs them. A log of another topic id under the same name is set aside. */

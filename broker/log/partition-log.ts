@@ -1,4 +1,3 @@
-import type { FileSlice } from '../host/disk.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../protocol/error-codes.ts';
 import { maxTimestampOf, producerIdOf, stampBatch } from '../protocol/records/batch-header.ts';
 import { buildMarker, type Ending } from '../protocol/records/marker.ts';
@@ -17,14 +16,15 @@ import type {
   OffsetRange,
   ProducerState,
   ReadLimits,
-  ReadWithAborted,
-  TimestampedOffset,
+  ReadResult,
+  TimeLookupResult,
+  TimeTarget,
 } from './log.ts';
 import type { LogContent } from './log-content.ts';
 import { LogTasks } from './log-tasks.ts';
 import type { ProducerStates } from './producers/producer-states.ts';
-import { LogReader } from './reading/local-reader.ts';
-import { offsetAtTime, offsetOfMaxTimestamp } from './reading/time-lookup.ts';
+import { LocalReader } from './reading/local-reader.ts';
+import { TimeLookups } from './reading/time-lookups.ts';
 import { Checkpointer } from './recovery/checkpointer.ts';
 import type { Doubt } from './recovery/epoch-check.ts';
 import type { RecoveryCause } from './recovery/recovery-cause.ts';
@@ -53,29 +53,29 @@ const KEEP_ALL: LogConfig = {
 export interface LogEvents {
   onFailure(log: PartitionLog, cause: string): void;
   onDamage(log: PartitionLog): void;
+  mayExpire(log: PartitionLog): boolean;
 }
 
-const ALWAYS = (): boolean => true;
-
 export class PartitionLog implements Log, BusyLog {
-  id: LogId;
   readonly files: LogFiles;
-  /** For the recovery after it has failed. */
-  doubt: Doubt | undefined;
-  mayExpire = ALWAYS;
   readonly tasks: LogTasks;
-  readonly reader: LogReader;
+  readonly reader: LocalReader;
   readonly checkpointer: Checkpointer;
   readonly #content: LogContent;
   readonly #damage: LogDamage;
+  readonly #events: LogEvents;
+  #id: LogId;
   #config = KEEP_ALL;
+  #doubt: Doubt | undefined;
+  #timeLookups: TimeLookups | undefined;
   #flushedOffset: number;
   #unsyncedBytes = 0;
   #isFollowing = false;
   #nextFlush: Promise<void> | undefined;
 
   constructor(id: LogId, files: LogFiles, content: LogContent, events: LogEvents) {
-    this.id = id;
+    this.#id = id;
+    this.#events = events;
     this.files = files;
     this.tasks = new LogTasks((cause) => events.onFailure(this, cause));
     this.checkpointer = new Checkpointer(content, files, this.tasks);
@@ -86,19 +86,28 @@ export class PartitionLog implements Log, BusyLog {
       checkpointer: this.checkpointer,
       config: () => this.#config,
       onDamage: () => events.onDamage(this),
-      cutWhenReopened: (cutAt) => this.#doubt({ cutAt }, `it is damaged at offset ${cutAt}, and must end there`),
+      cutWhenReopened: (cutAt) => this.#failWith({ cutAt }, `it is damaged at offset ${cutAt}, and must end there`),
     });
-    this.reader = new LogReader(content, this.tasks, this.#damage, files.home.volume.cacheAge);
+    this.reader = new LocalReader(content, this.tasks, this.#damage, files.home.volume.cacheAge);
     this.#content = content;
     this.#flushedOffset = content.endOffset;
+  }
+
+  get id(): LogId {
+    return this.#id;
+  }
+
+  /** For the recovery after it has failed. */
+  get doubt(): Doubt | undefined {
+    return this.#doubt;
   }
 
   get startOffset(): number {
     return this.#content.startOffset;
   }
 
-  get firstOffset(): number {
-    return this.#content.firstOffset;
+  get localStartOffset(): number {
+    return this.#content.localStartOffset;
   }
 
   get endOffset(): number {
@@ -121,7 +130,8 @@ export class PartitionLog implements Log, BusyLog {
     return this.#content.highWatermark;
   }
 
-  set highWatermark(offset: number) {
+  raiseHighWatermark(offset: number): void {
+    if (offset <= this.#content.highWatermark) return;
     this.#content.highWatermark = offset;
     this.#content.producers.settle(offset);
     this.checkpointer.noteMoved();
@@ -135,19 +145,19 @@ export class PartitionLog implements Log, BusyLog {
     return this.#content.stableOffset;
   }
 
-  get lostHead(): boolean {
-    return this.#content.lostHead;
+  get lacksFirstSegments(): boolean {
+    return this.#content.lacksFirstSegments;
   }
 
-  giveUpHead(): void {
+  giveUpFirstSegments(): void {
     const content = this.#content;
-    if (!content.lostHead) return;
-    const { missingFrom, firstOffset } = content;
-    content.lostHead = false;
+    if (!content.lacksFirstSegments) return;
+    const { missingFrom, localStartOffset } = content;
+    content.lacksFirstSegments = false;
     this.checkpointer.noteMoved();
     if (missingFrom === undefined) return;
     void this.tasks.enqueue(() =>
-      recordLoss(this.files, { firstOffset: missingFrom, nextOffset: firstOffset }).catch(unlessOutOfSpace),
+      recordLoss(this.files, { firstOffset: missingFrom, nextOffset: localStartOffset }).catch(unlessOutOfSpace),
     );
   }
 
@@ -182,6 +192,12 @@ export class PartitionLog implements Log, BusyLog {
     return this.tasks.cutsPending > 0;
   }
 
+  /** A log that was found in a folder that is set aside does not know its topic's name until then. */
+  assignTo(id: LogId, config: LogConfig): void {
+    this.#id = id;
+    this.configure(config);
+  }
+
   configure(config: LogConfig | undefined): void {
     this.#config = config ?? KEEP_ALL;
   }
@@ -210,17 +226,13 @@ export class PartitionLog implements Log, BusyLog {
     return checked.ok ? (this.#write(checked.value) ?? accept(null)) : checked;
   }
 
-  read(offset: number, limits: ReadLimits): FileSlice | Promise<void> | undefined {
+  read(offset: number, limits: ReadLimits): ReadResult {
     return this.reader.read(offset, limits);
-  }
-
-  readWithAborted(offset: number, limits: ReadLimits): ReadWithAborted | Promise<void> | undefined {
-    return this.reader.readWithAborted(offset, limits);
   }
 
   expectEpochsUpTo(epoch: number): void {
     if (this.lastEpoch <= epoch) return;
-    this.#doubt(
+    this.#failWith(
       { aboveEpoch: epoch },
       `a batch has epoch ${this.lastEpoch}, and the partition has only reached ${epoch}`,
     );
@@ -264,17 +276,14 @@ export class PartitionLog implements Log, BusyLog {
     return this.#content.producers.get(id);
   }
 
-  offsetAtTime(timestampMs: number): Promise<TimestampedOffset | undefined> {
-    return this.#damage.retry(() => offsetAtTime(this.#content, timestampMs));
-  }
-
-  offsetOfMaxTimestamp(): Promise<TimestampedOffset | undefined> {
-    return this.#damage.retry(() => offsetOfMaxTimestamp(this.#content));
+  offsetAtTime(target: TimeTarget, timeoutMs: number): Promise<TimeLookupResult> {
+    this.#timeLookups ??= new TimeLookups(this.#content, this.#damage, this.files.home.volume.host.clock);
+    return this.#timeLookups.find(target, timeoutMs);
   }
 
   advanceStartOffset(offset: number): void {
     this.#content.startOffset = Math.max(this.startOffset, Math.min(offset, this.highWatermark));
-    this.#content.epochs.forgetBefore(this.firstOffset);
+    this.#content.epochs.forgetBefore(this.localStartOffset);
     this.checkpointer.noteMoved();
   }
 
@@ -324,7 +333,7 @@ export class PartitionLog implements Log, BusyLog {
 
   async compactIfDue(maxMapBytes: number): Promise<void> {
     const { files, tasks, checkpointer } = this;
-    if (!this.#config['cleanup.policy'].includes('compact') || this.truncating || this.lostHead) return;
+    if (!this.#config['cleanup.policy'].includes('compact') || this.truncating || this.lacksFirstSegments) return;
     if (this.failed || this.#content.isDamaged) return;
     const log = {
       content: this.#content,
@@ -332,7 +341,7 @@ export class PartitionLog implements Log, BusyLog {
       files,
       tasks,
       checkpointer,
-      mayExpire: () => this.mayExpire(),
+      mayExpire: () => this.#events.mayExpire(this),
     };
     await this.#damage.guard(() => compactIfDue(log, maxMapBytes));
   }
@@ -349,8 +358,8 @@ export class PartitionLog implements Log, BusyLog {
     return this.tasks.idle;
   }
 
-  #doubt(doubt: Doubt, cause: string): void {
-    if (this.tasks.isUsable) this.doubt = doubt;
+  #failWith(doubt: Doubt, cause: string): void {
+    if (this.tasks.isUsable) this.#doubt = doubt;
     this.tasks.fail(new DamageError(cause));
   }
 

@@ -43,7 +43,7 @@ export type SlotAnswer<Records> = { readonly slot: number } & (
       readonly records: Records | undefined;
     }
   | { readonly kind: 'diverged'; readonly epoch: number; readonly endOffset: number }
-  | { readonly kind: 'behind'; readonly firstOffset: number }
+  | { readonly kind: 'behind'; readonly localStartOffset: number }
 );
 
 const UPDATE_KINDS = ['open', 'move', 'close'] as const;
@@ -107,7 +107,7 @@ export function encodeAnswers(usesTurn: boolean, answers: readonly SlotAnswer<Fi
     const at = 5 + index * ANSWER_BYTES;
     table.writeUInt8(ANSWER_KINDS.indexOf(answer.kind), at);
     table.writeUInt32BE(answer.slot, at + 1);
-    if (answer.kind === 'behind') table.writeDoubleBE(answer.firstOffset, at + 9);
+    if (answer.kind === 'behind') table.writeDoubleBE(answer.localStartOffset, at + 9);
     else if (answer.kind === 'diverged') {
       table.writeInt32BE(answer.epoch, at + 5);
       table.writeDoubleBE(answer.endOffset, at + 9);
@@ -131,7 +131,7 @@ export function decodeAnswers(frame: Buffer): { usesTurn: boolean; answers: Slot
   for (let at = 5; at < tableEnd; at += ANSWER_BYTES) {
     const kind = ANSWER_KINDS[frame.readUInt8(at)];
     const [slot, count, offset] = [frame.readUInt32BE(at + 1), frame.readInt32BE(at + 5), frame.readDoubleBE(at + 9)];
-    if (kind === 'behind') answers.push({ kind, slot, firstOffset: offset });
+    if (kind === 'behind') answers.push({ kind, slot, localStartOffset: offset });
     else if (kind === 'diverged') answers.push({ kind, slot, epoch: count, endOffset: offset });
     else if (kind === undefined || count < 0 || recordsAt + count > frame.length) return undefined;
     else {

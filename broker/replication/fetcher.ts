@@ -13,19 +13,20 @@ import {
   type SlotAnswer,
   type SlotUpdate,
 } from './fetch-protocol.ts';
-import { follow } from './follow.ts';
-import type { Replica } from './replica.ts';
+import { type FollowingReplica, follow } from './follow.ts';
+import type { Cancel } from './served-partition.ts';
 import { namesReplica } from './throttle.ts';
 
 const FIRST_REDIAL_MS = 10;
 const RETRY_MS = 1000;
 
 interface Followed {
-  readonly replica: Replica;
+  readonly replica: FollowingReplica;
   readonly leaderEpoch: number;
   slot: number | undefined;
   openedAtOffset: number;
   notBeforeMs: number;
+  readonly stopWatching: Cancel;
 }
 
 /** Copies from one run of one broker all the partitions that it leads and this one follows. */
@@ -35,7 +36,7 @@ export class Fetcher implements LinkHandler {
   readonly #peers: Peers;
   readonly #logs: LogStore;
   readonly #calls: PeerCalls;
-  readonly #followed = new Map<Replica, Followed>();
+  readonly #followed = new Map<FollowingReplica, Followed>();
   readonly #bySlot = new Map<number, Followed>();
   readonly #unopened = new Set<Followed>();
   readonly #paused = new Set<Followed>();
@@ -63,7 +64,7 @@ export class Fetcher implements LinkHandler {
   }
 
   /** Follows the replica in its current leader epoch. */
-  add(replica: Replica): void {
+  add(replica: FollowingReplica): void {
     if (this.#followed.get(replica)?.leaderEpoch === replica.leaderEpoch) return;
     this.remove(replica);
     const followed: Followed = {
@@ -72,20 +73,20 @@ export class Fetcher implements LinkHandler {
       slot: undefined,
       openedAtOffset: 0,
       notBeforeMs: 0,
+      stopWatching: replica.watchCountedOffset(() => this.#move(followed)),
     };
     this.#followed.set(replica, followed);
-    replica.onCountedOffsetRaised = () => this.#move(followed);
     this.#unopened.add(followed);
     this.#open(followed);
   }
 
-  remove(replica: Replica): void {
+  remove(replica: FollowingReplica): void {
     const followed = this.#followed.get(replica);
     if (followed === undefined) return;
     this.#close(followed, 'done');
     this.#followed.delete(replica);
     this.#unopened.delete(followed);
-    replica.onCountedOffsetRaised = undefined;
+    followed.stopWatching();
   }
 
   tick(): void {
@@ -131,18 +132,18 @@ export class Fetcher implements LinkHandler {
     const followed = this.#bySlot.get(answer.slot);
     if (followed === undefined) return;
     const { host, throttles } = this.#context;
-    const outcome = follow(followed.replica, answer, followed.openedAtOffset, host.logger);
-    if (outcome === 'unmoved') return;
-    if (outcome === 'moved') {
+    const fate = follow(followed.replica, answer, followed.openedAtOffset, host.logger);
+    if (fate === 'unmoved') return;
+    if (fate === 'moved') {
       const bytes = answer.kind === 'records' ? (answer.records?.length ?? 0) : 0;
       if (this.#isThrottled(followed.replica)) throttles.follower.spend(bytes);
       this.#move(followed);
-    } else if (typeof outcome === 'string') {
-      followed.notBeforeMs = host.clock.nowMs() + (outcome === 'corrupt' ? RETRY_MS : 0);
-      this.#close(followed, outcome);
+    } else if (typeof fate === 'string') {
+      followed.notBeforeMs = host.clock.nowMs() + (fate === 'corrupt' ? RETRY_MS : 0);
+      this.#close(followed, fate);
     } else {
       this.#close(followed, 'done');
-      const cut = 'cut' in outcome ? outcome.cut : this.#startOver(followed, outcome.startAt);
+      const cut = 'cut' in fate ? fate.cut : this.#startOver(followed, fate.startAt);
       void cut.then(() => this.#open(followed));
     }
   }
@@ -172,7 +173,7 @@ export class Fetcher implements LinkHandler {
     // A fetch tells the leader where this log ends, so a truncation must be durable first.
     if (this.#link === undefined || !this.#unopened.has(followed) || log.truncating || log.failed) return;
     if (this.#context.host.clock.nowMs() < notBeforeMs || (notBeforeMs > 0 && !this.#logs.hasSpace)) return;
-    if (log.lostHead) {
+    if (log.lacksFirstSegments) {
       void log.resetTo(0).then(() => this.#open(followed));
       return;
     }
@@ -207,7 +208,7 @@ export class Fetcher implements LinkHandler {
     return { offset: log.endOffset, countedOffset, startOffset: log.startOffset, paused };
   }
 
-  #isThrottled({ config, state, partition }: Replica): boolean {
+  #isThrottled({ config, state, partition }: FollowingReplica): boolean {
     const { brokerId } = this.#context;
     return (
       !state.isr.includes(brokerId) &&

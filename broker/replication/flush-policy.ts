@@ -6,7 +6,7 @@ import type { TopicConfig } from '../settings/topic-config.ts';
 const MAX_DELAY_MS = 2 ** 31 - 1;
 
 export interface FlushedReplica {
-  readonly log: Log;
+  readonly log: Pick<Log, 'endOffset' | 'flushedOffset' | 'flush'>;
   readonly config: TopicConfig;
   onFlushed(): void;
 }

@@ -1,9 +1,27 @@
 import type { Logger } from '../host/logger.ts';
+import type { FollowerLog } from '../log/log.ts';
+import type { PartitionId, PartitionState } from '../metadata/image.ts';
 import { ErrorCode } from '../protocol/error-codes.ts';
 import { BATCH_HEADER_BYTES, baseOffsetOf, batchBytesOf, nextOffsetOf } from '../protocol/records/batch-header.ts';
 import { hidesMarker } from '../protocol/records/filler.ts';
+import type { TopicConfig } from '../settings/topic-config.ts';
 import type { CloseCause, SlotAnswer } from './fetch-protocol.ts';
-import type { Replica } from './replica.ts';
+import type { FlushPolicy } from './flush-policy.ts';
+import type { Cancel } from './served-partition.ts';
+
+/** A replica, as the fetcher that copies its leader sees it. */
+export interface FollowingReplica extends PartitionId {
+  readonly state: PartitionState;
+  readonly config: TopicConfig;
+  readonly log: FollowerLog;
+  readonly leaderEpoch: number;
+  /** How much of its log may count towards the high watermark. */
+  readonly countedOffset: number;
+  readonly flushPolicy: FlushPolicy;
+  /** For a rise that comes from a sync. There is one watcher at a time. */
+  watchCountedOffset(raised: () => void): Cancel;
+  onWatermarksRaised(): void;
+}
 
 /**
  * What becomes of the slot: it goes on, or it closes. After a cut it opens again once that is durable, and after
@@ -13,9 +31,14 @@ export type SlotFate =
   'moved' | 'unmoved' | Exclude<CloseCause, 'done'> | { readonly cut: Promise<void> } | { readonly startAt: number };
 
 /** Brings a follower's log in line with one answer of its leader. The slot was opened at `openedAtOffset`. */
-export function follow(replica: Replica, answer: SlotAnswer<Buffer>, openedAtOffset: number, logger: Logger): SlotFate {
+export function follow(
+  replica: FollowingReplica,
+  answer: SlotAnswer<Buffer>,
+  openedAtOffset: number,
+  logger: Logger,
+): SlotFate {
   const { log, leaderEpoch } = replica;
-  if (answer.kind === 'behind') return { startAt: answer.firstOffset };
+  if (answer.kind === 'behind') return { startAt: answer.localStartOffset };
   if (answer.kind === 'diverged') {
     return truncate(replica, Math.min(answer.endOffset, log.endOfEpoch(answer.epoch).endOffset), logger);
   }
@@ -41,7 +64,7 @@ export function follow(replica: Replica, answer: SlotAnswer<Buffer>, openedAtOff
   // Only an answer with records, or with none to send, shows that the logs agree up to here.
   const highWatermark = Math.min(answer.highWatermark, log.endOffset);
   if (highWatermark > log.highWatermark) {
-    log.highWatermark = highWatermark;
+    log.raiseHighWatermark(highWatermark);
     replica.onWatermarksRaised();
   }
   if (answer.startOffset > startOffset) log.advanceStartOffset(answer.startOffset);
@@ -63,7 +86,7 @@ function spans(batch: Buffer, offset: number): boolean {
   return baseOffsetOf(batch) < offset && offset < nextOffsetOf(batch);
 }
 
-function truncate({ log }: Replica, offset: number, logger: Logger): SlotFate {
+function truncate({ log }: FollowingReplica, offset: number, logger: Logger): SlotFate {
   const fields = { ...log.id, from: log.endOffset, to: offset };
   if (offset < log.highWatermark) logger.warn(fields, 'truncating committed records that the leader does not hold');
   else logger.info(fields, 'truncating records that were never committed');

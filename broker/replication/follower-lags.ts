@@ -17,7 +17,7 @@ export function followerLagsOf(replica: Replica, nowMs: number): FollowerLag[] {
   return leadership.followers.map(({ id, offset, caughtUpMs }) => {
     const position = offset < 0 ? presumedOffset(replica, id, leadership.epochStartOffset) : offset;
     const known = position ?? leadership.epochStartOffset;
-    const records = Math.max(0, log.endOffset - Math.max(known, log.firstOffset));
+    const records = Math.max(0, log.endOffset - Math.max(known, log.localStartOffset));
     const isCaughtUp = offset >= log.endOffset;
     const seconds = isCaughtUp ? 0 : (nowMs - Math.max(caughtUpMs, leadership.startedMs)) / 1000;
     const bytes = records === 0 ? 0 : log.bytesAfter(known);
@@ -40,5 +40,5 @@ function presumedOffset(
   epochStartOffset: number,
 ): number | undefined {
   if (state.isr.includes(follower)) return Math.max(epochStartOffset, log.highWatermark);
-  return state.adding.includes(follower) ? log.firstOffset : leftIsrAt?.get(follower);
+  return state.adding.includes(follower) ? log.localStartOffset : leftIsrAt?.get(follower);
 }

@@ -1,6 +1,6 @@
 // When a leader proposes that a follower join or leave the ISR. The controller also removes those whose broker is lost.
 import type { ShrinkReason } from '../controller-api/events.ts';
-import type { Log } from '../log/log.ts';
+import type { LogReader } from '../log/log.ts';
 import { isActive, type PartitionState } from '../metadata/image.ts';
 import type { ReplicationContext } from './context.ts';
 import type { FollowerProgress } from './follower-progress.ts';
@@ -8,7 +8,7 @@ import type { FollowerProgress } from './follower-progress.ts';
 /** What a leader knows within one leader epoch. */
 export interface LeaderView {
   readonly context: ReplicationContext;
-  readonly replica: { readonly state: PartitionState; readonly log: Log };
+  readonly replica: { readonly state: PartitionState; readonly log: LogReader };
   readonly followers: readonly FollowerProgress[];
   readonly epochStartOffset: number;
   readonly startedMs: number;

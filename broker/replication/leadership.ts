@@ -1,6 +1,7 @@
 import type { IsrProposal } from '../controller-api/session-messages.ts';
-import type { Log } from '../log/log.ts';
+import type { LeaderLog } from '../log/log.ts';
 import type { PartitionId, PartitionState } from '../metadata/image.ts';
+import type { TopicConfig } from '../settings/topic-config.ts';
 import type { ReplicationContext } from './context.ts';
 import type { Position } from './fetch-protocol.ts';
 import { FollowerProgress } from './follower-progress.ts';
@@ -9,7 +10,8 @@ import { inSyncFollowers, isCandidate, type LeaderView, mayJoin, reasonToLeave, 
 /** The leader's own replica. */
 export interface LedReplica extends PartitionId {
   readonly state: PartitionState;
-  readonly log: Log;
+  readonly log: LeaderLog;
+  readonly config: TopicConfig;
   readonly minIsr: number;
   /** How much of its log may count towards the high watermark. */
   readonly countedOffset: number;
@@ -38,6 +40,14 @@ export class Leadership implements LeaderView {
     const { sessionTimeoutMs } = this.context.timing;
     if (this.followers.length === 0 || this.context.controllerSilenceMs() < sessionTimeoutMs) return false;
     return inSyncFollowers(this).every((follower) => silenceMs(this, follower) >= sessionTimeoutMs);
+  }
+
+  /** An expiry would make a replica that is copying the log from its start begin again, perhaps for ever. */
+  get mayExpire(): boolean {
+    return !this.followers.some(
+      ({ id, feed, expiriesAtCopyStart }) =>
+        feed !== undefined && expiriesAtCopyStart !== undefined && !this.replica.state.isr.includes(id),
+    );
   }
 
   /** Unless one of these brokers follows, time alone can change nothing, so a review would be wasted. */
@@ -97,7 +107,7 @@ export class Leadership implements LeaderView {
       if (follower.countedOffset < candidate && this.#holdsBack(follower)) candidate = follower.countedOffset;
     }
     if (candidate <= log.highWatermark) return;
-    log.highWatermark = candidate;
+    log.raiseHighWatermark(candidate);
     for (const { feed } of this.followers) feed?.onWatermarks();
     this.replica.onWatermarksRaised();
   }

@@ -1,10 +1,17 @@
 import type { CopyAnswer, CopyQuestion, RepairVerdict, Wanted } from '../log/damage/copies.ts';
-import type { LogStore } from '../log/log.ts';
+import type { LogStore, MaintainedLog } from '../log/log.ts';
 import type { PartitionId, PartitionState } from '../metadata/image.ts';
 import { isUnknownCall, type PeerCall, type PeerCalls } from '../peer/calls.ts';
+import type { TopicConfig } from '../settings/topic-config.ts';
 import type { ReplicationContext } from './context.ts';
 import { judgeRepair, type Standing, type Witness } from './repair-verdict.ts';
-import type { Replica } from './replica.ts';
+
+export interface RepairedReplica extends PartitionId {
+  readonly state: PartitionState;
+  readonly config: TopicConfig;
+  readonly minIsr: number;
+  readonly log: MaintainedLog;
+}
 
 /** The batches travel in base64. */
 const COPY_CALL: PeerCall<PartitionId & CopyQuestion, CopyAnswer<string>> = { name: 'copyDamaged' };
@@ -22,10 +29,10 @@ const GONE: Witness = { standing: 'out of sync', answer: { kind: 'absent', mayBe
 export class Repairs {
   readonly #context: ReplicationContext;
   readonly #calls: PeerCalls;
-  readonly #waiting = new Map<Replica, { attempts: number; atMs: number }>();
+  readonly #waiting = new Map<RepairedReplica, { attempts: number; atMs: number }>();
   /** Since when a damaged replica's partition has been leaving a broker that does not answer. */
-  readonly #leavingSinceMs = new Map<Replica, number>();
-  readonly #running = new Set<Replica>();
+  readonly #leavingSinceMs = new Map<RepairedReplica, number>();
+  readonly #running = new Set<RepairedReplica>();
 
   constructor(context: ReplicationContext, logs: LogStore, calls: PeerCalls) {
     this.#context = context;
@@ -37,11 +44,11 @@ export class Repairs {
   }
 
   /** The replica's log may have new damage. */
-  note(replica: Replica): void {
+  note(replica: RepairedReplica): void {
     if (replica.log.needsRepair) this.#waiting.set(replica, { attempts: 0, atMs: 0 });
   }
 
-  forget(replica: Replica): void {
+  forget(replica: RepairedReplica): void {
     this.#leavingSinceMs.delete(replica);
     this.#waiting.delete(replica);
   }
@@ -53,7 +60,7 @@ export class Repairs {
     }
   }
 
-  async #repair(replica: Replica): Promise<void> {
+  async #repair(replica: RepairedReplica): Promise<void> {
     this.#running.add(replica);
     await replica.log.repair((wanted) => this.#verdictOn(replica, wanted));
     this.#running.delete(replica);
@@ -66,7 +73,7 @@ export class Repairs {
   }
 
   /** Asks one replica after another, those that are sure to be complete first, until one has a copy. */
-  async #verdictOn(replica: Replica, wanted: Wanted): Promise<RepairVerdict> {
+  async #verdictOn(replica: RepairedReplica, wanted: Wanted): Promise<RepairVerdict> {
     const { state, minIsr, config } = replica;
     const { brokerId } = this.#context;
     const asker = { standing: standingOf(brokerId, state), minIsr, syncsEachWrite: config['flush.messages'] === 1 };
@@ -88,7 +95,7 @@ export class Repairs {
   }
 
   /** The move cannot end before the repair does, since the new replica must copy the damaged range. */
-  #hasLeft(brokerId: number, replica: Replica): boolean {
+  #hasLeft(brokerId: number, replica: RepairedReplica): boolean {
     const { removing } = replica.state;
     if (removing.length === 0) this.#leavingSinceMs.delete(replica);
     if (!removing.includes(brokerId)) return false;
@@ -100,7 +107,7 @@ export class Repairs {
 
   async #ask(
     brokerId: number,
-    { topicId, partition }: Replica,
+    { topicId, partition }: RepairedReplica,
     { offset, endOffset, epoch, bytes, compacted }: Wanted,
   ): Promise<CopyAnswer> {
     const broker = this.#context.image.brokers.get(brokerId);

@@ -72,14 +72,17 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
     this.#upkeep = new LogUpkeep(this, parts.logs, (replica, log) => this.#onLogChanged(replica, log));
     this.#repairs = new Repairs(this, parts.logs, parts.calls);
     serveEarlierProducers(parts.calls, parts.logs);
-    parts.logs.onFailure = (log) => {
-      const replica = this.#replicaWith(log);
-      if (replica !== undefined) this.#onLogChanged(replica, log);
-    };
-    parts.logs.onDamage = (log) => {
-      const replica = this.#replicaWith(log);
-      if (replica !== undefined) this.#repairs.note(replica);
-    };
+    parts.logs.attach({
+      onFailure: (log) => {
+        const replica = this.#replicaWith(log);
+        if (replica !== undefined) this.#onLogChanged(replica, log);
+      },
+      onDamage: (log) => {
+        const replica = this.#replicaWith(log);
+        if (replica !== undefined) this.#repairs.note(replica);
+      },
+      mayExpire: (log) => this.#replicaWith(log)?.leadership?.mayExpire ?? true,
+    });
   }
 
   /** It hears neither the controller nor any of the other brokers that it takes to be up. */

@@ -5,6 +5,7 @@ import type { Ending } from '../protocol/records/marker.ts';
 import { minInSyncReplicas, type TopicConfig } from '../settings/topic-config.ts';
 import type { ReplicationContext } from './context.ts';
 import { type FlushedReplica, FlushPolicy } from './flush-policy.ts';
+import type { FollowingReplica } from './follow.ts';
 import { Leadership, type LedReplica } from './leadership.ts';
 import type { Cancel, ServedPartition } from './served-partition.ts';
 
@@ -17,7 +18,7 @@ interface Waiter {
 const NOTHING_TO_CANCEL: Cancel = () => undefined;
 
 /** This broker's copy of one partition, in whatever role the metadata gives it. */
-export class Replica implements ServedPartition, LedReplica, FlushedReplica {
+export class Replica implements ServedPartition, LedReplica, FollowingReplica, FlushedReplica {
   readonly topicId: string;
   readonly partition: number;
   state: PartitionState;
@@ -27,12 +28,11 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
   leadership: Leadership | undefined;
   /** For each broker that is out of sync, where it was on leaving the ISR, if this replica saw that. */
   leftIsrAt: ReadonlyMap<number, number | undefined> | undefined;
-  /** Set by the fetcher while it follows a leader. */
-  onCountedOffsetRaised: (() => void) | undefined;
   readonly flushPolicy: FlushPolicy;
   readonly #context: ReplicationContext;
   #waiters: Set<Waiter> | undefined;
   #watchers: Set<() => void> | undefined;
+  #onCountedOffsetRaised: (() => void) | undefined;
   #isRemoved = false;
 
   /** Call `update` next. */
@@ -89,11 +89,10 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     this.config = config;
     this.minIsr = minInSyncReplicas(config, replicationFactor(state));
     this.log.configure(config);
-    this.log.mayExpire = this.#mayExpire;
     this.log.expectEpochsUpTo(state.leaderEpoch);
     const leads = state.leader === this.#context.brokerId;
     if (isNewEpoch || !leads) this.#endLeadership();
-    if (leads && !this.log.failed) this.log.giveUpHead();
+    if (leads && !this.log.failed) this.log.giveUpFirstSegments();
     if (leads) this.leadership ??= new Leadership(this.#context, this);
     this.leadership?.onStateChanged();
     this.flushPolicy.apply();
@@ -171,6 +170,13 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     return () => void this.#watchers?.delete(changed);
   }
 
+  watchCountedOffset(raised: () => void): Cancel {
+    this.#onCountedOffsetRaised = raised;
+    return () => {
+      this.#onCountedOffsetRaised = undefined;
+    };
+  }
+
   onWatermarksRaised(): void {
     this.#settleWaiters();
     this.#notify();
@@ -178,7 +184,7 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
 
   onFlushed(): void {
     this.leadership?.raiseHighWatermark();
-    this.onCountedOffsetRaised?.();
+    this.#onCountedOffsetRaised?.();
     this.#settleWaiters();
   }
 
@@ -200,13 +206,6 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     leadership.onAppended(endOffset);
     return appended;
   }
-
-  /** An expiry would make a replica that is copying the log from its start begin again, perhaps for ever. */
-  readonly #mayExpire = (): boolean =>
-    !this.leadership?.followers.some(
-      ({ id, feed, expiriesAtCopyStart }) =>
-        feed !== undefined && expiriesAtCopyStart !== undefined && !this.state.isr.includes(id),
-    );
 
   /**
    * What `leftIsrAt` becomes in the next state. A broker that leaves the ISR holds about what is committed then.
@@ -254,7 +253,7 @@ export class Replica implements ServedPartition, LedReplica, FlushedReplica {
     if (log.failed !== isOffline) outbox.add('replicaHealth', { topicId, partition, failed: log.failed });
     if (state.leader !== NO_LEADER || log.failed || isOffline) return;
     // A log without its head ranks below every whole one.
-    const [lastEpoch, endOffset] = [log.lastEpoch - (log.lostHead ? 2 ** 32 : 0), log.endOffset];
+    const [lastEpoch, endOffset] = [log.lastEpoch - (log.lacksFirstSegments ? 2 ** 32 : 0), log.endOffset];
     outbox.add('logEnds', { topicId, partition, partitionEpoch: state.partitionEpoch, lastEpoch, endOffset });
   }
 }

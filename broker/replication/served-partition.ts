@@ -1,4 +1,4 @@
-import type { Appended, EpochEnd, Log } from '../log/log.ts';
+import type { Appended, EpochEnd, LogReader } from '../log/log.ts';
 import type { OrRefusal } from '../protocol/error-codes.ts';
 import type { Ending } from '../protocol/records/marker.ts';
 import type { TopicConfig } from '../settings/topic-config.ts';
@@ -9,7 +9,7 @@ export type Cancel = () => void;
 export interface ServedPartition {
   readonly config: TopicConfig;
   /** For reading, below `highWatermark`. */
-  readonly log: Log;
+  readonly log: LogReader;
   readonly isLeader: boolean;
   readonly leaderEpoch: number;
   readonly highWatermark: number;

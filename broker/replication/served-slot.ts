@@ -1,11 +1,14 @@
 import type { FileSlice } from '../host/disk.ts';
-import { type Log, NO_EPOCH } from '../log/log.ts';
+import { type ColdRead, type LeaderLog, NO_EPOCH } from '../log/log.ts';
 import type { ReplicationContext } from './context.ts';
 import type { CloseCause, Position, SlotAnswer, SlotOpening } from './fetch-protocol.ts';
 import type { FollowerFeed, FollowerProgress } from './follower-progress.ts';
-import type { Leadership } from './leadership.ts';
+import type { Leadership, LedReplica } from './leadership.ts';
 import type { Replica } from './replica.ts';
 import { namesReplica, type Throttle } from './throttle.ts';
+
+/** A slot whose load has not ended looks at the log again after this long: retention or compaction may have moved on. */
+const LOAD_WAIT_MS = 1000;
 
 export interface SlotOwner {
   readonly brokerId: number;
@@ -23,7 +26,7 @@ export class ServedSlot implements FollowerFeed {
   readonly #context: ReplicationContext;
   readonly #owner: SlotOwner;
   #position: Position;
-  #bound: { replica: Replica; leadership: Leadership; progress: FollowerProgress } | undefined;
+  #bound: { replica: LedReplica; leadership: Leadership; progress: FollowerProgress } | undefined;
   #verdict: SlotAnswer<FileSlice> | undefined;
   #isLoading = false;
 
@@ -100,21 +103,19 @@ export class ServedSlot implements FollowerFeed {
     const { log } = replica;
     const { offset, paused } = this.#position;
     if (paused || offset >= log.endOffset || log.failed) return undefined;
-    if (offset === log.firstOffset && !replica.state.isr.includes(progress.id))
+    if (offset === log.localStartOffset && !replica.state.isr.includes(progress.id))
       progress.expiriesAtCopyStart = log.expiries;
     const mustCopyAnew = mayHaveMissedExpiry(log, offset, progress);
     // What the follower is about to drop may be the only sound copy of something.
     if (mustCopyAnew && log.soundness() !== 'sound') return 'not now';
-    if (mustCopyAnew || offset < log.firstOffset)
-      return { kind: 'behind', slot: this.id, firstOffset: log.firstOffset };
-    const records = log.read(offset, { endOffset: log.endOffset, maxBytes, atLeastOneBatch, everyBatch: true });
-    if (records === undefined) return log.failed ? undefined : 'not now';
-    if (records instanceof Promise) {
-      this.#awaitLoad(records);
-      return undefined;
-    }
+    if (mustCopyAnew || offset < log.localStartOffset)
+      return { kind: 'behind', slot: this.id, localStartOffset: log.localStartOffset };
+    const read = log.read(offset, { endOffset: log.endOffset, maxBytes, atLeastOneBatch, everyBatch: true });
+    if (read.kind === 'none') return 'not now';
+    if (read.kind === 'cold') this.#awaitLoad(read);
+    if (read.kind !== 'ready') return undefined;
     progress.noteSent(log.endOffset, this.#context.host.clock.nowMs());
-    return this.answer(records);
+    return this.answer(read.slice);
   }
 
   answer(records?: FileSlice): SlotAnswer<FileSlice> | undefined {
@@ -138,9 +139,11 @@ export class ServedSlot implements FollowerFeed {
     this.#owner.onEnded(this);
   }
 
-  #awaitLoad(load: Promise<void>): void {
+  /** The link serves its other slots meanwhile. */
+  #awaitLoad(read: ColdRead): void {
     this.#isLoading = true;
-    void load.then(() => {
+    const load = read.load();
+    void load.endsWithin(LOAD_WAIT_MS).then(() => {
       this.#isLoading = false;
       this.onRecords();
     });
@@ -151,6 +154,6 @@ export class ServedSlot implements FollowerFeed {
  * A follower whose log ends at the offset will never see the tombstones and markers that have expired beyond it, and
  * would keep what they undid. That does no harm only if it has copied all it holds from this log, since they expired.
  */
-function mayHaveMissedExpiry(log: Log, offset: number, follower: FollowerProgress): boolean {
-  return offset > log.firstOffset && offset < log.expiredOffset && follower.expiriesAtCopyStart !== log.expiries;
+function mayHaveMissedExpiry(log: LeaderLog, offset: number, follower: FollowerProgress): boolean {
+  return offset > log.localStartOffset && offset < log.expiredOffset && follower.expiriesAtCopyStart !== log.expiries;
 }

@@ -194,7 +194,7 @@ export const peerFetches: Target = (dice) => {
   const kinds = [
     { kind: 'records', slot, offset, highWatermark: offset, startOffset: 0, records },
     { kind: 'diverged', slot, epoch: 1, endOffset: offset },
-    { kind: 'behind', slot, firstOffset: offset },
+    { kind: 'behind', slot, localStartOffset: offset },
   ] as const;
   const decoded = decodeAnswers(
     mutate(

@@ -1,17 +1,19 @@
 import type { FileSlice } from '../../host/disk.ts';
-import type { Log } from '../../log/log.ts';
+import type { ColdRead, LogReader } from '../../log/log.ts';
 import { accept } from '../../protocol/error-codes.ts';
 import { BatchFlag, batchBytesOf, hasFlag, nextOffsetOf } from '../../protocol/records/batch-header.ts';
 import { joined } from '../../protocol/records/codec.ts';
 import { MAX_DECOMPRESSED_BYTES, withRecords } from '../../protocol/records/compression.ts';
 import { toMessageSet } from '../../protocol/records/message-set.ts';
 import type { ApiContext } from '../context.ts';
+import type { ColdPartition } from './consumer-loads.ts';
 import type { FetchPosition } from './fetch-position.ts';
+import type { Part, Reading } from './read-records.ts';
 
 /** Converted records are sent from memory, so a response holds no more than this, or else one message. */
 export const MAX_CONVERTED_BYTES = 1024 * 1024;
 const READ_BYTES = 128 * 1024;
-/** For one partition. More than one is needed only to wait for the disk, or to pass batches that yield no message. */
+/** For one partition. More than one is needed to fill a response, or to pass batches that yield no message. */
 const MAX_READS = 32;
 
 /** Like `readRecords`, for a consumer that knows only message format v1. */
@@ -19,8 +21,10 @@ export async function readMessageSets(
   context: ApiContext,
   positions: readonly FetchPosition[],
   maxBytes: number,
-): Promise<(Buffer | undefined)[]> {
-  const sets = new Array<Buffer | undefined>(positions.length).fill(undefined);
+): Promise<Reading> {
+  const parts = new Array<Part | undefined>(positions.length).fill(undefined);
+  const cold: ColdPartition[] = [];
+  let recordBytes = 0;
   let bytesLeft = Math.min(maxBytes, MAX_CONVERTED_BYTES);
   let atLeastOne = true;
   // These consumers may list their partitions in a fixed order, in which a busy one would starve the rest.
@@ -32,18 +36,29 @@ export async function readMessageSets(
     const { fetchOffset, partitionMaxBytes } = position.target.request;
     if (fetchOffset >= position.replica.highWatermark) continue;
     const limits = { fromOffset: fetchOffset, maxBytes: Math.min(partitionMaxBytes, bytesLeft), atLeastOne };
-    const set = await convert(context, position.replica.log, limits);
+    const { log } = position.replica;
+    const set = await convert(context, log, limits);
+    if (!Buffer.isBuffer(set)) {
+      cold.push({ target: position.target, log, read: set, maxBytes: limits.maxBytes });
+      continue;
+    }
     // The response is about full, and each further try would decompress a batch for nothing.
     if (set.length === 0 && !atLeastOne) break;
     if (set.length === 0) continue;
-    sets[index] = set;
+    parts[index] = { slice: set, aborted: [] };
+    recordBytes += set.length;
     bytesLeft -= set.length;
     atLeastOne = false;
   }
-  return sets;
+  return { positions, parts, recordBytes, cold };
 }
 
-async function convert(context: ApiContext, log: Log, limits: Parameters<typeof toMessageSet>[2]): Promise<Buffer> {
+/** Converts what is at hand. If that yields no message, it gives the read at which it stopped. */
+async function convert(
+  context: ApiContext,
+  log: LogReader,
+  limits: Parameters<typeof toMessageSet>[2],
+): Promise<Buffer | ColdRead> {
   const parts: Buffer[] = [];
   let left = limits;
   for (let reads = 0; reads < MAX_READS; reads++) {
@@ -52,11 +67,8 @@ async function convert(context: ApiContext, log: Log, limits: Parameters<typeof 
       maxBytes: READ_BYTES,
       atLeastOneBatch: true,
     });
-    if (read instanceof Promise) {
-      await read;
-      continue;
-    }
-    const batches = read && copyOf(read, log);
+    if (read.kind === 'cold' && parts.every(({ length }) => length === 0)) return read;
+    const batches = read.kind === 'ready' ? copyOf(read.slice, log) : undefined;
     if (batches === undefined) break;
     for (let at = 0; at < batches.length; at += batchBytesOf(batches, at)) {
       const batch = batches.subarray(at, at + batchBytesOf(batches, at));
@@ -78,7 +90,7 @@ async function convert(context: ApiContext, log: Log, limits: Parameters<typeof 
 }
 
 /** If the file cannot be read, the log is made to check it, and so finds and reports the fault itself. */
-function copyOf(slice: FileSlice, log: Log): Buffer | undefined {
+function copyOf(slice: FileSlice, log: LogReader): Buffer | undefined {
   try {
     const bytes = Buffer.allocUnsafe(slice.length);
     if (slice.file.read(bytes, slice.position) < slice.length) throw new Error('the file is too short');

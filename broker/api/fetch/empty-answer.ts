@@ -1,7 +1,7 @@
 import type { FetchClient } from './fetch-position.ts';
 import type { FetchTarget } from './fetch-sessions.ts';
 import { whenWorthAnswering } from './parked-fetch.ts';
-import type { Answer } from './read-answer.ts';
+import { isEmpty, type Reading } from './read-records.ts';
 
 /**
  * kafka-go starts over at offset 1 if an empty batch arrives alone before its own deadline. That lies up to a
@@ -15,10 +15,11 @@ const PAST_DEADLINE_MS = 5;
  */
 export function holdIfEmpty(
   client: FetchClient,
-  { positions, isEmpty }: Answer,
+  reading: Reading,
   { minBytes, latestMs }: { readonly minBytes: number; readonly latestMs: number },
 ): Promise<boolean> | undefined {
-  if (!isEmpty) return undefined;
+  if (!isEmpty(reading)) return undefined;
+  const { positions } = reading;
   const emptyBefore = new Map<FetchTarget, number>();
   for (const position of positions) {
     if (position.kind === 'readable' && position.target.request.fetchOffset < position.endOffset) {

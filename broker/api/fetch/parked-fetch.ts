@@ -1,3 +1,4 @@
+import type { Load } from '../../log/reading/load.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import type { Cancel } from '../../replication/served-partition.ts';
 import { type FetchClient, type FetchPosition, positionOf } from './fetch-position.ts';
@@ -20,6 +21,8 @@ interface Wait {
   readonly maxWaitMs: number;
   /** Offsets before which a read has found no record, so that the bytes there do not count. */
   readonly emptyBefore?: ReadonlyMap<FetchTarget, number>;
+  /** The end of any of these ends the wait too. */
+  readonly loads?: readonly Load[];
 }
 
 /**
@@ -29,7 +32,7 @@ interface Wait {
 export function whenWorthAnswering(
   client: FetchClient,
   positions: readonly FetchPosition[],
-  { minBytes, maxWaitMs, emptyBefore }: Wait,
+  { minBytes, maxWaitMs, emptyBefore, loads }: Wait,
 ): Promise<void> | undefined {
   if (maxWaitMs <= 0 || minBytes <= 0) return undefined;
   // As in Kafka, a missing topic does not end the wait: the consumer would come back at once, and spin.
@@ -49,7 +52,7 @@ export function whenWorthAnswering(
     context.limits.note('fetch.max.waiting.partitions', { client: clientAddress, clientId });
     return undefined;
   }
-  return park(client, known, { maxWaitMs, weight }, (position) => {
+  return park(client, known, { maxWaitMs, weight, loads }, (position) => {
     const now = positionOf(client, position.target);
     const replaced = now.kind === 'readable' && position.kind === 'readable' && now.replica !== position.replica;
     return replaced || isEnough(position, now);
@@ -60,18 +63,21 @@ export function whenWorthAnswering(
 function park(
   { call }: FetchClient,
   positions: readonly FetchPosition[],
-  { maxWaitMs, weight }: { readonly maxWaitMs: number; readonly weight: number },
+  { maxWaitMs, weight, loads }: Pick<Wait, 'maxWaitMs' | 'loads'> & { readonly weight: number },
   isReady: (changed: FetchPosition) => boolean,
 ): Promise<void> {
   const { clock } = call.context.host;
   return new Promise((resolve) => {
     const changed = new Set<FetchPosition>();
     const watches: Cancel[] = [];
-    let counted = weight;
-    call.services.parked.partitions += counted;
+    const { onInterrupt } = call;
+    let isFinished = false;
+    call.services.parked.partitions += weight;
     const finish = (): void => {
-      call.services.parked.partitions -= counted;
-      counted = 0;
+      if (isFinished) return;
+      isFinished = true;
+      call.services.parked.partitions -= weight;
+      call.onInterrupt = onInterrupt;
       timer.cancel();
       for (const cancel of watches.splice(0)) cancel();
       changed.clear();
@@ -83,7 +89,6 @@ function park(
       if (ready) finish();
     };
     const timer = clock.after(maxWaitMs, finish);
-    const { onInterrupt } = call;
     call.onInterrupt = (cause) => {
       onInterrupt?.(cause);
       finish();
@@ -96,6 +101,7 @@ function park(
       };
       watches.push(position.replica.watch(onChange));
     }
+    if (loads !== undefined) for (const load of loads) watches.push(load.watch(() => clock.soon(finish)));
   });
 }
 
@@ -117,12 +123,12 @@ function bytesAvailable(position: FetchPosition, minBytes: number, emptyBefore =
   const estimate = log.bytesAfter(fetchOffset) - (endOffset < log.endOffset ? log.bytesAfter(endOffset) : 0);
   const limit = Math.max(1, partitionMaxBytes);
   if (estimate > EXACT_COUNT_BYTES) return Math.min(estimate, limit);
-  const slice = log.read(fetchOffset, {
+  const read = log.read(fetchOffset, {
     endOffset,
     maxBytes: 2 * EXACT_COUNT_BYTES,
     atLeastOneBatch: true,
   });
-  if (slice === undefined || slice instanceof Promise) return Math.min(Math.max(estimate, 0), limit);
-  slice.release();
-  return Math.min(slice.length, limit);
+  if (read.kind !== 'ready') return Math.min(Math.max(estimate, 0), limit);
+  read.slice.release();
+  return Math.min(read.slice.length, limit);
 }

@@ -1,50 +1,32 @@
-import type { FramePart } from '../../host/network.ts';
-import type { ReadWithAborted } from '../../log/log.ts';
-import { holdsNoRecord } from '../../log/reading/empty-batches.ts';
-import { awaitLoads } from './cold-wait.ts';
+import { ColdWait, type FetchLimits } from './cold-wait.ts';
+import { loadsOf } from './consumer-loads.ts';
 import { readMessageSets } from './down-convert.ts';
 import { type FetchClient, type FetchPosition, positionOf } from './fetch-position.ts';
-import { readRecords } from './read-records.ts';
+import { type Reading, readRecords, releaseParts } from './read-records.ts';
 
 const FIRST_VERSION_WITH_BATCHES = 4;
-/** After that many waits for the disk, the response goes with what is at hand. */
-const MAX_LOAD_ROUNDS = 4;
-
-export type Part = { readonly slice: FramePart; readonly aborted: ReadWithAborted['aborted'] };
-
-export interface Answer {
-  readonly positions: readonly FetchPosition[];
-  /** By the index of the position. */
-  readonly parts: readonly (Part | undefined)[];
-  /** No part holds a record, and not because the disk is slow. */
-  readonly isEmpty: boolean;
-}
 
 /** Reads what a fetch is to be answered with, in the format that the client knows. */
 export async function readAnswer(
   client: FetchClient,
   first: readonly FetchPosition[],
-  { maxBytes, latestMs }: { readonly maxBytes: number; readonly latestMs: number },
-): Promise<Answer> {
+  limits: FetchLimits,
+): Promise<Reading> {
   const { context, version } = client.call;
-  let positions = first;
-  if (version < FIRST_VERSION_WITH_BATCHES) {
-    const sets = await readMessageSets(context, positions, maxBytes);
-    const parts = sets.map((slice) => slice && { slice, aborted: [] });
-    return { positions, parts, isEmpty: parts.every((part) => part === undefined) };
-  }
-  for (let round = 0; ; round++) {
-    const reading = readRecords(positions, maxBytes, client.readsCommitted);
-    const { parts, loads } = reading;
-    const isEmpty = loads.length === 0 && parts.every((part) => part === undefined || holdsNoRecord(part.slice));
-    if (loads.length === 0 || round === MAX_LOAD_ROUNDS) return { positions, parts, isEmpty };
+  const loads = loadsOf(client.call);
+  const converts = version < FIRST_VERSION_WITH_BATCHES;
+  let wait: ColdWait | undefined;
+  for (let positions = first; ; positions = positions.map(({ target }) => positionOf(client, target))) {
+    const reading = converts
+      ? await readMessageSets(context, positions, limits.maxBytes)
+      : readRecords(positions, limits.maxBytes, client.readsCommitted);
+    loads.update(reading.cold, limits);
+    // Converting costs too much to do it twice.
+    if (reading.cold.length === 0 || (converts && reading.recordBytes > 0)) return reading;
+    wait ??= new ColdWait(client, limits);
+    const worthReadingAgain = wait.after(reading);
+    if (worthReadingAgain === undefined) return reading;
     releaseParts(reading);
-    await awaitLoads(context, reading, latestMs);
-    positions = positions.map(({ target }) => positionOf(client, target));
+    await worthReadingAgain;
   }
-}
-
-/** No slice is kept across a wait, in which its log could be truncated. */
-export function releaseParts({ parts }: Pick<Answer, 'parts'>): void {
-  for (const part of parts) if (part !== undefined && !Buffer.isBuffer(part.slice)) part.slice.release();
 }

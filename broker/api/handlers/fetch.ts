@@ -7,7 +7,8 @@ import { holdIfEmpty } from '../fetch/empty-answer.ts';
 import { type FetchClient, type FetchPosition, fetchClientOf, positionOf } from '../fetch/fetch-position.ts';
 import type { FetchPlan } from '../fetch/fetch-sessions.ts';
 import { isMissing, whenWorthAnswering } from '../fetch/parked-fetch.ts';
-import { type Part, readAnswer, releaseParts } from '../fetch/read-answer.ts';
+import { readAnswer } from '../fetch/read-answer.ts';
+import { isEmpty, type Part, releaseParts } from '../fetch/read-records.ts';
 import { defineHandler } from '../handler.ts';
 
 type Response = ResponseOf<typeof Fetch>;
@@ -24,23 +25,24 @@ export const fetch = defineHandler(Fetch, fetchAccess, async (request, call) => 
 
   const maxBytes = Math.min(request.maxBytes, call.context.config['fetch.max.bytes'], fetchableBytes);
   const minBytes = Math.min(request.minBytes, Math.max(1, maxBytes));
-  const latestMs = call.context.host.clock.nowMs() + request.maxWaitMs;
-  let mayWait = request.maxWaitMs > 0;
+  const { maxWaitMs } = request;
+  const latestMs = call.context.host.clock.nowMs() + maxWaitMs;
+  const limits = { minBytes, maxBytes, maxWaitMs, latestMs, isInterrupted: false };
   call.onInterrupt = () => {
-    mayWait = false;
+    limits.isInterrupted = true;
   };
-  const parked = whenWorthAnswering(client, positions, { minBytes, maxWaitMs: request.maxWaitMs });
+  const parked = whenWorthAnswering(client, positions, limits);
   if (parked !== undefined) {
     await parked;
     positions = locate();
   }
-  let answer = await readAnswer(client, positions, { maxBytes, latestMs });
-  const held = mayWait ? holdIfEmpty(client, answer, { minBytes, latestMs }) : undefined;
+  let answer = await readAnswer(client, positions, limits);
+  const held = maxWaitMs > 0 && !limits.isInterrupted ? holdIfEmpty(client, answer, limits) : undefined;
   if (held !== undefined) {
     releaseParts(answer);
     const isCutShort = await held;
-    answer = await readAnswer(client, locate(), { maxBytes, latestMs });
-    if (isCutShort && answer.isEmpty) {
+    answer = await readAnswer(client, locate(), limits);
+    if (isCutShort && isEmpty(answer)) {
       releaseParts(answer);
       return respond(client, plan, answer.positions, []);
     }

@@ -1,3 +1,4 @@
+import { inParallel } from '../../host/in-parallel.ts';
 import { NO_EPOCH, type TimestampedOffset } from '../../log/log.ts';
 import type { ElementOf, RequestOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
@@ -25,6 +26,12 @@ const FIRST_VERSION_WITH = new Map([
   [LATEST_TIERED, 9],
   [EARLIEST_PENDING_UPLOAD, 11],
 ]);
+/** Each may hold a batch in memory. */
+const PARALLEL_LOOKUPS = 4;
+/** How long a lookup by time may take, while other partitions of the request wait for the same response. */
+const SHARED_TIMEOUT_MS = 1000;
+/** The same for a request of one partition. Some clients do not retry. */
+const SOLE_TIMEOUT_MS = 10_000;
 
 export const listOffsets = defineHandler(ListOffsets, listOffsetsAccess, async (request, call) => {
   const timesAsked = new Map<string, Map<number, number>>();
@@ -33,26 +40,26 @@ export const listOffsets = defineHandler(ListOffsets, listOffsetsAccess, async (
     for (const { partitionIndex } of partitions) counts.set(partitionIndex, (counts.get(partitionIndex) ?? 0) + 1);
     timesAsked.set(name, counts);
   }
-  const topics = [];
-  for (const [name, queries] of partitionsByTopic(
+  const asked = partitionsByTopic(
     request.topics,
     ({ name, partitions }) => [name, partitions],
     (query) => query.partitionIndex,
-  )) {
-    const partitions: Answer[] = [];
-    // One at a time, since a lookup by time reads the disk.
-    for (const query of queries) {
-      const { partitionIndex } = query;
-      const answer: Answer =
-        timesAsked.get(name)?.get(partitionIndex) === 1
-          ? await lookUp(name, query, request, call)
-          : { errorCode: ErrorCode.INVALID_REQUEST };
-      const oldStyleOffsets = answer.offset === undefined || query.maxNumOffsets < 1 ? [] : [answer.offset];
-      partitions.push({ partitionIndex, oldStyleOffsets, ...answer });
-    }
-    topics.push({ name, partitions });
-  }
-  return { topics };
+  );
+  const topics = asked.map(([name, queries]) => ({ name, queries, partitions: [] as Answer[] }));
+  const lookups = topics.flatMap((topic) => topic.queries.map((query, index) => ({ topic, query, index })));
+  const { clock } = call.context.host;
+  const deadlineMs = request.timeoutMs > 0 ? clock.nowMs() + request.timeoutMs : Number.POSITIVE_INFINITY;
+  const maxTimeoutMs = lookups.length === 1 ? SOLE_TIMEOUT_MS : SHARED_TIMEOUT_MS;
+  await inParallel(lookups, PARALLEL_LOOKUPS, async ({ topic: { name, partitions }, query, index }) => {
+    const { partitionIndex } = query;
+    const answer: Answer =
+      timesAsked.get(name)?.get(partitionIndex) === 1
+        ? await lookUp(name, query, request, call, Math.min(maxTimeoutMs, deadlineMs - clock.nowMs()))
+        : { errorCode: ErrorCode.INVALID_REQUEST };
+    const oldStyleOffsets = answer.offset === undefined || query.maxNumOffsets < 1 ? [] : [answer.offset];
+    partitions[index] = { partitionIndex, oldStyleOffsets, ...answer };
+  });
+  return { topics: topics.map(({ name, partitions }) => ({ name, partitions })) };
 });
 
 /** A debugging client may ask any replica, and sees past the high watermark. */
@@ -61,6 +68,7 @@ async function lookUp(
   query: Query,
   request: RequestOf<typeof ListOffsets>,
   { context, version }: Call,
+  timeoutMs: number,
 ): Promise<Answer> {
   const debugging = request.replicaId === DEBUGGING_REPLICA_ID;
   const { partitionIndex, currentLeaderEpoch, timestamp } = query;
@@ -71,19 +79,19 @@ async function lookUp(
   const topic = findTopic(context.image, 'name', name);
   const replica = findReplica(context, topic, partitionIndex, currentLeaderEpoch, needs);
   if (typeof replica === 'number') return { errorCode: replica };
-  if (timestamp === EARLIEST || timestamp === EARLIEST_LOCAL) return earliest(replica);
+  const { startOffset, localStartOffset } = replica.log;
+  if (timestamp === EARLIEST) return answerWith(replica, startOffset);
+  if (timestamp === EARLIEST_LOCAL) return answerWith(replica, Math.max(startOffset, localStartOffset));
   if (timestamp === LATEST_TIERED || timestamp === EARLIEST_PENDING_UPLOAD) return {};
 
   let found: TimestampedOffset | undefined;
   if (timestamp !== LATEST) {
-    found = await (timestamp === MAX_TIMESTAMP
-      ? replica.log.offsetOfMaxTimestamp()
-      : replica.log.offsetAtTime(timestamp));
+    const lookup = await replica.log.offsetAtTime(timestamp === MAX_TIMESTAMP ? 'greatest' : timestamp, timeoutMs);
     const errorCode = replica.log.failed ? ErrorCode.KAFKA_STORAGE_ERROR : replica.check(currentLeaderEpoch, needs);
     if (errorCode !== ErrorCode.NONE) return { errorCode };
-    // The record may lie in a range that awaits repair.
-    if (found === undefined && replica.log.damagedRanges.length > 0)
-      return { errorCode: ErrorCode.KAFKA_STORAGE_ERROR };
+    if (lookup.kind === 'failed') return { errorCode: ErrorCode.KAFKA_STORAGE_ERROR };
+    if (lookup.kind === 'timed out') return { errorCode: ErrorCode.REQUEST_TIMED_OUT };
+    if (lookup.kind === 'found') found = lookup;
   }
   const visibleEnd = request.isolationLevel === READ_COMMITTED ? replica.log.stableOffset : replica.highWatermark;
   const endOffset = debugging ? replica.log.endOffset : visibleEnd;
@@ -97,7 +105,7 @@ async function lookUp(
   return timestamp === LATEST ? { offset: endOffset, leaderEpoch: replica.leaderEpoch } : {};
 }
 
-function earliest({ log, leaderEpoch }: ServedPartition): Answer {
-  const epoch = log.epochAt(log.startOffset);
-  return { offset: log.startOffset, leaderEpoch: epoch === NO_EPOCH ? leaderEpoch : epoch };
+function answerWith({ log, leaderEpoch }: ServedPartition, offset: number): Answer {
+  const epoch = log.epochAt(offset);
+  return { offset, leaderEpoch: epoch === NO_EPOCH ? leaderEpoch : epoch };
 }

@@ -1,5 +1,5 @@
 import type { Clock } from '../../host/clock.ts';
-import type { Log } from '../../log/log.ts';
+import type { LogReader } from '../../log/log.ts';
 import { lastSequenceOf } from '../../log/producers/producer-states.ts';
 import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import {
@@ -106,7 +106,7 @@ export class RefusedBatches {
   }
 
   /** A refusal if the batch that the log needs next is an earlier one, which was refused. */
-  check(target: WriteTarget, log: Log): Refusal | undefined {
+  check(target: WriteTarget, log: LogReader): Refusal | undefined {
     this.#forgetOld();
     if (this.#refused.size === 0 || target.sequenced === undefined) return undefined;
     const { producerId, epoch, sequence, nextSequence } = target.sequenced;

@@ -17,8 +17,8 @@ export async function answerCopy(
   soundness: () => Soundness,
 ): Promise<CopyAnswer> {
   const { offset, endOffset, epoch } = question;
-  if (offset < content.firstOffset) {
-    return { kind: content.lostHead ? 'damaged' : 'deleted', untilOffset: content.firstOffset };
+  if (offset < content.localStartOffset) {
+    return { kind: content.lacksFirstSegments ? 'damaged' : 'deleted', untilOffset: content.localStartOffset };
   }
   const segment = content.segments[content.indexOf(offset)];
   const damaged = segment?.damageAt(offset);

@@ -132,7 +132,7 @@ async function nextRun(part: DamagedFile, last: Run, certainOffset: number): Pro
 
 /** The positions, within one step of the search, of what looks like the header of a batch at such an offset. */
 function headersFrom(part: DamagedFile, position: number, minOffset: number, maxOffset: number): Promise<number[]> {
-  return part.scanner.withBuffer(SEARCH_STEP_BYTES + BATCH_HEADER_BYTES, async (buffer) => {
+  return part.scanner.withBuffer(part.file, SEARCH_STEP_BYTES + BATCH_HEADER_BYTES, async (buffer) => {
     const bytes = buffer.subarray(0, await readAroundBadPages(part.file, buffer, position));
     const found: number[] = [];
     for (

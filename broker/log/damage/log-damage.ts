@@ -45,11 +45,11 @@ export class LogDamage {
     }
   }
 
-  /** Like `guard`, but gives a repair some time. If that is not enough, `ranges` says so. */
-  async retry<Result>(work: () => Promise<Result>): Promise<Result | undefined> {
+  /** Like `guard`, but gives a repair some time. Undefined if that is not enough, or the log has failed. */
+  async retry<Result>(work: () => Promise<Result>): Promise<{ readonly result: Result } | undefined> {
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const done = await this.guard(async () => ({ result: await work() }));
-      if (done !== undefined) return done.result;
+      if (done !== undefined) return done;
     }
     return undefined;
   }
@@ -99,8 +99,8 @@ export class LogDamage {
     const { content, files, tasks } = this.#log;
     const { endOffset } = content;
     this.#isChecking = true;
-    for (let offset = content.firstOffset; tasks.isUsable && !content.isDamaged; ) {
-      const from = Math.max(offset, content.firstOffset);
+    for (let offset = content.localStartOffset; tasks.isUsable && !content.isDamaged; ) {
+      const from = Math.max(offset, content.localStartOffset);
       const segment = content.segments[content.indexOf(from)];
       if (segment === undefined || from >= Math.min(endOffset, content.endOffset)) {
         this.#checkedAtMs = files.home.volume.host.clock.nowMs();

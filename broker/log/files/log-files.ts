@@ -150,7 +150,7 @@ export class LogFiles {
     const { host, scanner } = this.home.volume;
     const target = host.disk.open(targetPath);
     try {
-      await scanner.withBuffer(to - from, async (buffer) => {
+      await scanner.withBuffer(segment.file, to - from, async (buffer) => {
         for (let position = from; position < to; position += buffer.length) {
           const count = await readAroundBadPages(segment.file, buffer.subarray(0, to - position), position);
           target.write(buffer.subarray(0, count), targetPosition + position - from);

@@ -36,13 +36,16 @@ export class OpenFiles {
 
 /** A file that is opened when it is needed. */
 export class PooledFile {
+  /** The same object for all files of one log. */
+  readonly folder: object;
   readonly #pool: OpenFiles;
   readonly #path: () => string;
   #file: DiskFile | undefined;
   #pins = 0;
   #retired = false;
 
-  constructor(pool: OpenFiles, path: () => string) {
+  constructor(pool: OpenFiles, folder: object, path: () => string) {
+    this.folder = folder;
     this.#pool = pool;
     this.#path = path;
   }

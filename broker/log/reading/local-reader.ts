@@ -1,6 +1,6 @@
 import type { FileSlice } from '../../host/disk.ts';
 import type { LogDamage } from '../damage/log-damage.ts';
-import type { ReadLimits, ReadWithAborted } from '../log.ts';
+import type { AbortedTransaction, ColdRead, ReadLimits, ReadResult } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
 import type { LogTasks } from '../log-tasks.ts';
 import type { Segment } from '../segments/segment.ts';
@@ -8,6 +8,7 @@ import { checkSegment, loadSegment } from '../segments/segment-scan.ts';
 import type { CacheAge } from '../segments/warm-ranges.ts';
 import { abortedBetween } from './aborted-lookup.ts';
 import { afterHiddenBatches, withoutHiddenBatches } from './empty-batches.ts';
+import { SegmentLoads } from './segment-loads.ts';
 
 export interface Scrubbed {
   readonly nextOffset: number;
@@ -16,23 +17,18 @@ export interface Scrubbed {
 
 /** How far one step of the search for a client's first batch looks. */
 const SKIP_BYTES = 256 * 1024;
+const NONE: ReadResult = { kind: 'none' };
+const FAILED: ReadResult = { kind: 'failed' };
+const NONE_ABORTED: readonly AbortedTransaction[] = [];
 
-interface Read {
-  readonly segment: Segment;
-  readonly slice: FileSlice;
-  /** The offset asked for, or the first after it that is not hidden. */
-  readonly offset: number;
-  readonly endPosition: number;
-}
-
-/** Lends out a log's batches, once they are known to be sound and in the page cache. */
-export class LogReader {
+/** Lends out the batches on this broker's disk, once they are known to be sound and in the page cache. */
+export class LocalReader {
   readonly #content: LogContent;
   readonly #tasks: LogTasks;
   readonly #damage: LogDamage;
   readonly #cacheAge: CacheAge;
-  #readInGeneration = -2;
-  #loads: Map<number, Promise<void>> | undefined;
+  #readInGeneration: number | undefined;
+  #loads: SegmentLoads | undefined;
 
   constructor(content: LogContent, tasks: LogTasks, damage: LogDamage, cacheAge: CacheAge) {
     this.#content = content;
@@ -42,36 +38,44 @@ export class LogReader {
   }
 
   get wasReadLately(): boolean {
-    return this.#cacheAge.isRecent(this.#readInGeneration);
+    return this.#readInGeneration !== undefined && this.#cacheAge.isRecent(this.#readInGeneration);
   }
 
-  read(from: number, limits: ReadLimits): FileSlice | Promise<void> | undefined {
-    const read = this.#read(from, limits);
-    return read instanceof Promise ? read : read?.slice;
-  }
-
-  readWithAborted(from: number, limits: ReadLimits): ReadWithAborted | Promise<void> | undefined {
-    const read = this.#read(from, limits);
-    if (read === undefined || read instanceof Promise) return read;
-    const { segment, slice, offset, endPosition } = read;
+  read(from: number, limits: ReadLimits): ReadResult {
+    if (!this.#isServing) return FAILED;
     const content = this.#content;
-    const later = content.segments.slice(content.indexOf(offset));
-    if (later.every(({ abortedFrom }) => abortedFrom === undefined)) return { slice, aborted: [] };
-    try {
-      const aborted = abortedBetween(content, offset, segment.offsetAt(endPosition));
-      if (Array.isArray(aborted)) return { slice, aborted };
-      slice.release();
-      return this.#unlessWithdrawn(aborted, aborted.baseOffset, () => aborted.loadIndex());
-    } catch (error) {
-      slice.release();
-      return this.#afterError(error);
+    const endOffset = Math.min(limits.endOffset, content.endOffset);
+    if (from < content.localStartOffset || from >= endOffset) return NONE;
+    this.#readInGeneration = this.#cacheAge.generation;
+    for (let offset = from; ; ) {
+      const segment = content.segments[content.indexOf(offset)];
+      if (segment === undefined) return NONE;
+      let slice: FileSlice | undefined;
+      try {
+        const hides = segment.hasEmptyBatches && !limits.everyBatch;
+        const shownOffset = hides ? skipHidden(segment, offset, endOffset) : undefined;
+        if (typeof shownOffset === 'number') {
+          offset = shownOffset;
+          continue;
+        }
+        const read = shownOffset ?? segment.read(offset, limits);
+        if (read === undefined) return NONE;
+        if (read === 'cold') return this.#coldBatches(segment, offset, limits.maxBytes);
+        slice = read;
+        if (!hides) return this.#ready(segment, offset, slice, slice.position + slice.length, limits);
+        const shown = withoutHiddenBatches(segment, slice, endOffset);
+        return this.#ready(segment, offset, shown.slice, shown.endPosition, limits);
+      } catch (error) {
+        slice?.release();
+        return this.#afterError(segment, offset, error);
+      }
     }
   }
 
   /** Checks about `maxBytes` from the offset on. Undefined at the log's end, and once it is out of service. */
   async scrub(offset: number, maxBytes: number): Promise<Scrubbed | undefined> {
     const content = this.#content;
-    const from = Math.max(offset, content.firstOffset);
+    const from = Math.max(offset, content.localStartOffset);
     const segment = content.segments[content.indexOf(from)];
     if (segment === undefined || from >= content.endOffset || !this.#isServing) return undefined;
     const damaged = segment.damageAt(from);
@@ -82,55 +86,45 @@ export class LogReader {
     return checked ?? { nextOffset: from, bytes: 0 };
   }
 
-  #read(from: number, limits: ReadLimits): Read | Promise<void> | undefined {
-    const content = this.#content;
-    const endOffset = Math.min(limits.endOffset, content.endOffset);
-    if (from < content.firstOffset || from >= endOffset || !this.#isServing) return undefined;
-    this.#readInGeneration = this.#cacheAge.generation;
-    let slice: FileSlice | undefined;
-    try {
-      for (let offset = from; ; ) {
-        const segment = content.segments[content.indexOf(offset)];
-        if (segment === undefined) return undefined;
-        const hides = segment.hasEmptyBatches && !limits.everyBatch;
-        const shownOffset = hides ? skipHidden(segment, offset, endOffset) : undefined;
-        if (typeof shownOffset === 'number') {
-          offset = shownOffset;
-          continue;
-        }
-        const read = shownOffset ?? segment.read(offset, limits);
-        if (read === undefined) return undefined;
-        if (read === 'cold') return this.#load(segment, offset, limits.maxBytes);
-        slice = read;
-        if (hides) return { segment, offset, ...withoutHiddenBatches(segment, slice, endOffset) };
-        return { segment, offset, slice, endPosition: slice.position + slice.length };
-      }
-    } catch (error) {
-      slice?.release();
-      return this.#afterError(error);
-    }
-  }
-
   get #isServing(): boolean {
     return this.#tasks.isUsable && this.#content.unfinished === undefined;
   }
 
-  #afterError(error: unknown): Promise<void> | undefined {
-    const worthRetrying = this.#damage.notice(error);
-    return this.#isServing ? worthRetrying : undefined;
+  /** The slice holds the segment's batches from `offset` up to `endPosition`. */
+  #ready(segment: Segment, offset: number, slice: FileSlice, endPosition: number, limits: ReadLimits): ReadResult {
+    const content = this.#content;
+    const mayBeAborted =
+      limits.listsAborted &&
+      content.segments.slice(content.indexOf(offset)).some(({ abortedFrom }) => abortedFrom !== undefined);
+    if (!mayBeAborted) return { kind: 'ready', slice, aborted: NONE_ABORTED };
+    const aborted = abortedBetween(content, offset, segment.offsetAt(endPosition));
+    if (Array.isArray(aborted)) return { kind: 'ready', slice, aborted };
+    slice.release();
+    return this.#coldIndex(aborted);
   }
 
-  #load(segment: Segment, offset: number, maxBytes: number): Promise<void> {
-    this.#loads ??= new Map();
-    let load = this.#loads.get(offset);
-    if (load === undefined) {
-      const loaded = this.#unlessWithdrawn(segment, offset, () =>
-        loadSegment(segment, offset, maxBytes, this.#content.epochs),
-      );
-      load = loaded.then(() => void this.#loads?.delete(offset));
-      this.#loads.set(offset, load);
-    }
-    return load;
+  #coldBatches(segment: Segment, offset: number, maxBytes: number): ColdRead {
+    return this.#cold(segment, offset, segment.damageAt(offset) !== undefined, () =>
+      this.#unlessWithdrawn(segment, offset, () => loadSegment(segment, offset, maxBytes, this.#content.epochs)),
+    );
+  }
+
+  #coldIndex(segment: Segment): ColdRead {
+    const { baseOffset } = segment;
+    return this.#cold(segment, baseOffset, false, () =>
+      this.#unlessWithdrawn(segment, baseOffset, () => segment.loadIndex()),
+    );
+  }
+
+  #afterError(segment: Segment, offset: number, error: unknown): ReadResult {
+    const worthRetrying = this.#damage.notice(error);
+    return this.#isServing ? this.#cold(segment, offset, true, () => worthRetrying) : FAILED;
+  }
+
+  #cold(segment: Segment, offset: number, isDamaged: boolean, work: () => Promise<unknown>): ColdRead {
+    this.#loads ??= new SegmentLoads();
+    const loads = this.#loads;
+    return { kind: 'cold', isDamaged, load: () => loads.startOrJoin(segment, offset, work) };
   }
 
   /** A read may fail for no fault of the disk if its bytes were truncated or expired meanwhile. */
@@ -138,7 +132,7 @@ export class LogReader {
     const { cuts } = segment;
     return this.#damage.guard(() =>
       read().catch((error) => {
-        if (cuts === segment.cuts && offset >= this.#content.firstOffset) throw error;
+        if (cuts === segment.cuts && offset >= this.#content.localStartOffset) throw error;
         return undefined;
       }),
     );

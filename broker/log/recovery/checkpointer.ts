@@ -29,9 +29,9 @@ export class Checkpointer {
   }
 
   get hasNews(): boolean {
-    const { startOffset, highWatermark, lostHead, unfinished } = this.#content;
+    const { startOffset, highWatermark, lacksFirstSegments, unfinished } = this.#content;
     // A checkpoint would make a lost head look like retention, and would vouch for state that is not whole.
-    if (lostHead || unfinished !== undefined || !this.#files.exists) return false;
+    if (lacksFirstSegments || unfinished !== undefined || !this.#files.exists) return false;
     return startOffset !== this.#last.startOffset || highWatermark !== this.#last.highWatermark;
   }
 

@@ -40,7 +40,11 @@ export function holdsAllOf(
   return marker.logs.every(([topicId, partition, startOffset, endOffset]) => {
     const log = find(topicId, partition);
     return (
-      log !== undefined && !log.failed && !log.lostHead && log.startOffset <= startOffset && log.endOffset === endOffset
+      log !== undefined &&
+      !log.failed &&
+      !log.lacksFirstSegments &&
+      log.startOffset <= startOffset &&
+      log.endOffset === endOffset
     );
   });
 }

@@ -108,10 +108,11 @@ class Recovery {
     const bases = [...new Set([...found, ...listed])].sort((a, b) => a - b);
     content.startOffset = bases[0] ?? firstOffset;
     // A power cut can keep a new file and drop an older one.
-    content.lostHead = content.startOffset > firstOffset;
+    content.lacksFirstSegments = content.startOffset > firstOffset;
     // A damaged checkpoint no longer says where retention had moved the start.
     if (this.#checkpoint !== undefined || !this.#hasCheckpointFile) content.missingFrom = firstOffset;
-    if (content.lostHead) this.#warn({ from: firstOffset, to: content.startOffset }, 'a log lacks its first segments');
+    if (content.lacksFirstSegments)
+      this.#warn({ from: firstOffset, to: content.startOffset }, 'a log lacks its first segments');
     const earlier = producers.flatMap((state) => stateBefore(state, content.startOffset) ?? []);
     content.producers = new ProducerStates(content.startOffset, earlier);
     return bases;

@@ -5,7 +5,9 @@ import type { Checkpoint, LogOutline } from './checkpoint.ts';
 export function outlineOf(content: LogContent, syncedOffset: number): LogOutline {
   const { startOffset, cleaning, expiredOffset } = content;
   // Otherwise a lost head would look like retention from then on.
-  const firstOffset = content.lostHead ? (content.missingFrom ?? 0) : (content.segments[0]?.baseOffset ?? startOffset);
+  const firstOffset = content.lacksFirstSegments
+    ? (content.missingFrom ?? 0)
+    : (content.segments[0]?.baseOffset ?? startOffset);
   const highWatermark = Math.min(content.highWatermark, syncedOffset);
   const [epochs, producers] = [content.epochs.before(highWatermark), content.producers.before(highWatermark)];
   return { firstOffset, startOffset, highWatermark, epochs, producers, cleaning, expiredOffset };

@@ -16,6 +16,7 @@ import type { PooledFile } from '../files/open-files.ts';
 
 const SCAN_BUFFER_BYTES = 1024 * 1024;
 const MAX_SCANS = 4;
+const MAX_SCANS_PER_LOG = 2;
 const headers = Buffer.allocUnsafeSlow(8 * 1024);
 
 /** A file holds something other than what was written. */
@@ -94,29 +95,51 @@ export interface ScanEnd {
 
 interface Slot {
   buffer: Buffer;
+  /** Undefined while the slot is free. */
+  file: PooledFile | undefined;
 }
 
-/** Reads batches off the loop and checks their CRCs and offsets, a few scans at a time. */
+/**
+ * Reads batches off the loop and checks their CRCs and offsets, a few scans at a time. A read cannot be called off, and
+ * one that hangs keeps its slot and one of Node's four threads. So a file gets one slot, and a log no more than two.
+ */
 export class Scanner {
-  readonly #free: Slot[] = Array.from({ length: MAX_SCANS }, () => ({ buffer: Buffer.alloc(0) }));
-  readonly #waiting: ((slot: Slot) => void)[] = [];
+  readonly #slots: Slot[] = Array.from({ length: MAX_SCANS }, () => ({ buffer: Buffer.alloc(0), file: undefined }));
+  readonly #waiting: { readonly file: PooledFile; start(slot: Slot): void }[] = [];
 
   scan(scan: Scan, visit: Visit): Promise<ScanEnd> {
-    return this.withBuffer(scan.fileBytes - scan.from, (buffer) => scanWith(buffer, scan, visit));
+    return this.withBuffer(scan.file, scan.fileBytes - scan.from, (buffer) => scanWith(buffer, scan, visit));
   }
 
-  /** Lends a buffer of `wantedBytes`, or of 1 MiB if that is less. */
-  async withBuffer<Result>(wantedBytes: number, use: (buffer: Buffer) => Promise<Result>): Promise<Result> {
-    const slot = this.#free.pop() ?? (await new Promise<Slot>((resolve) => this.#waiting.push(resolve)));
+  /** Lends a buffer of `wantedBytes`, or of 1 MiB if that is less, for reading the file. */
+  async withBuffer<Result>(
+    file: PooledFile,
+    wantedBytes: number,
+    use: (buffer: Buffer) => Promise<Result>,
+  ): Promise<Result> {
+    const free = this.#mayRead(file) ? this.#slots.find((each) => each.file === undefined) : undefined;
+    if (free !== undefined) free.file = file;
+    const slot = free ?? (await new Promise<Slot>((start) => this.#waiting.push({ file, start })));
     try {
       const bytes = Math.max(0, Math.min(wantedBytes, SCAN_BUFFER_BYTES));
       if (slot.buffer.length < bytes) slot.buffer = Buffer.allocUnsafeSlow(Math.min(2 * bytes, SCAN_BUFFER_BYTES));
       return await use(slot.buffer.subarray(0, bytes));
     } finally {
-      const next = this.#waiting.shift();
-      if (next === undefined) this.#free.push(slot);
-      else next(slot);
+      this.#handOn(slot);
     }
+  }
+
+  #mayRead(file: PooledFile): boolean {
+    const ofLog = this.#slots.filter((slot) => slot.file?.folder === file.folder);
+    return ofLog.length < MAX_SCANS_PER_LOG && ofLog.every((slot) => slot.file !== file);
+  }
+
+  #handOn(slot: Slot): void {
+    slot.file = undefined;
+    const index = this.#waiting.findIndex(({ file }) => this.#mayRead(file));
+    const [next] = index < 0 ? [] : this.#waiting.splice(index, 1);
+    slot.file = next?.file;
+    next?.start(slot);
   }
 }
 

@@ -84,7 +84,7 @@ export class Segment {
 
   constructor(home: LogHome, from: number | SegmentSummary) {
     this.home = home;
-    this.file = new PooledFile(home.volume.openFiles, () => this.path('log'));
+    this.file = new PooledFile(home.volume.openFiles, home, () => this.path('log'));
     this.warm = new WarmRanges(home.volume.cacheAge);
     if (typeof from === 'number') {
       this.baseOffset = this.nextOffset = from;
@@ -124,7 +124,7 @@ export class Segment {
   async loadIndex(): Promise<void> {
     const { cuts } = this;
     for (const position of this.#index === undefined ? this.#indexSteps() : []) {
-      await this.home.volume.scanner.withBuffer(REBUILD_STEP_BYTES, (into) =>
+      await this.home.volume.scanner.withBuffer(this.file, REBUILD_STEP_BYTES, (into) =>
         readAroundBadPages(this.file, into, position),
       );
       if (this.#index !== undefined || cuts !== this.cuts) return;

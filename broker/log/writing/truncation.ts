@@ -45,9 +45,9 @@ export function resetLog(
   producers: readonly ProducerState[],
 ): Cut {
   const dropped = content.segments.splice(0);
-  const headOffset = content.lostHead ? 0 : content.startOffset;
+  const headOffset = content.lacksFirstSegments ? 0 : content.startOffset;
   const oldProducers = content.producers.before(dropped[0]?.baseOffset ?? 0);
-  content.lostHead = false;
+  content.lacksFirstSegments = false;
   for (const segment of dropped) segment.revokeSlices(0);
   files.forget(dropped);
   content.rewinds++;

@@ -36,7 +36,7 @@ export const BROKEN_RECORD_RULES: Record<string, BrokenRule> = {
     file: 'replication/follow.ts',
     sound: 'return { cut: log.truncateTo(offset) };',
     // The leader's watermark is at most where its epoch ends.
-    broken: 'const cut = log.truncateTo(offset); log.highWatermark = log.endOffset; return { cut };',
+    broken: 'const cut = log.truncateTo(offset); log.raiseHighWatermark(log.endOffset); return { cut };',
     failure: 'unsafe candidate',
   },
   'unclean-restart-is-distrusted': {

@@ -11,11 +11,13 @@ const checkedUpTo = new WeakMap<object, number>();
 /** Compares what has come below the replica's high watermark since the last call with the history. */
 export function checkNewRecords(history: History, replica: Replica, machine: Machine): void {
   const { log, highWatermark: endOffset } = replica;
-  const offset = Math.max(Math.min(checkedUpTo.get(log) ?? 0, endOffset), log.firstOffset);
+  const offset = Math.max(Math.min(checkedUpTo.get(log) ?? 0, endOffset), log.localStartOffset);
   checkedUpTo.set(log, offset);
   if (offset >= endOffset) return;
-  const slice = log.read(offset, { endOffset, maxBytes: 1 << 20, atLeastOneBatch: true });
-  if (slice === undefined || slice instanceof Promise) return;
+  const read = log.read(offset, { endOffset, maxBytes: 1 << 20, atLeastOneBatch: true });
+  if (read.kind === 'cold') read.load();
+  if (read.kind !== 'ready') return;
+  const { slice } = read;
   const bytes = Buffer.allocUnsafe(machine.disk.failing.read ? 0 : slice.length);
   if (bytes.length > 0) slice.file.read(bytes, slice.position);
   slice.release();

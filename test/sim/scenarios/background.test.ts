@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import { Fetch } from '../../../broker/protocol/messages/fetch.ts';
 import type { ConfigValues } from '../../../broker/settings/setting.ts';
+import { recordsOf } from '../../support/batches.ts';
 import { SimulatedClient } from '../clients/client.ts';
 import { Scene } from './scene.ts';
 
@@ -58,22 +59,26 @@ test('a follower is not held back while its partition is below min ISR', async (
   expect(await scene.world.until('it does not join', () => scene.state.isr.length === 2)).toBeLessThan(3000);
 });
 
+/** How long a consumer takes to read a backlog that needs six loads. */
 async function coldFetchMs(isBusy: boolean, maxWaitMs: number): Promise<number> {
   const scene = await Scene.start();
-  for (let count = 0; count < 50; count++) await scene.write(VALUE);
+  for (let count = 0; count < RECORDS; count++) await scene.write(VALUE);
   await scene.world.run(3000);
   if (isBusy) keepWriting(scene, 'live', 1000);
   const leader = scene.replicas[0];
   scene.replicaOn(leader)?.log.distrustCache();
   leader.minDiskLatencyMs = leader.maxDiskLatencyMs = 20;
   const client = new SimulatedClient(scene.world, 'reader');
-  const partitions = [{ partition: 0, fetchOffset: 0, partitionMaxBytes: 1 << 20 }];
-  const request = { maxWaitMs, minBytes: 1, topics: [{ topic: 'orders', partitions }] };
   let tookMs = 0;
   void client.connect(leader).then(async () => {
     const startMs = scene.world.scheduler.nowMs;
-    const { responses } = await client.send(Fetch, request, 5000, 12);
-    if (responses[0].partitions[0].records?.length) tookMs = scene.world.scheduler.nowMs - startMs;
+    for (let fetchOffset = 0; fetchOffset < RECORDS; ) {
+      const partitions = [{ partition: 0, fetchOffset, partitionMaxBytes: 350_000 }];
+      const request = { maxWaitMs, minBytes: 1, topics: [{ topic: 'orders', partitions }] };
+      const { responses } = await client.send(Fetch, request, 5000, 12);
+      fetchOffset += recordsOf(responses[0].partitions[0].records as Buffer).length;
+    }
+    tookMs = scene.world.scheduler.nowMs - startMs;
   });
   await scene.world.until('there are no records', () => tookMs > 0);
   return tookMs;

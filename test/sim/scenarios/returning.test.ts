@@ -166,7 +166,7 @@ test.each(['at once', 'after a crash'])(
     const batch = () =>
       batchOf(['once'], { producerId: 7, baseSequence: 0, timestampMs: scene.world.scheduler.wallMs });
     scene.replicaOn(a)?.append(batch(), 'all');
-    await scene.world.until('nothing expires', () => scene.replicaOn(a)?.log.firstOffset === 1);
+    await scene.world.until('nothing expires', () => scene.replicaOn(a)?.log.localStartOffset === 1);
     await scene.reassign([d]);
     await scene.untilState({ leader: d.id, replicas: [d.id] });
     if (when === 'after a crash') {

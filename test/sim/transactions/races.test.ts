@@ -61,7 +61,7 @@ test('a transaction whose state is lost is aborted by its partition', async () =
   await world.until('the transaction hangs', () => stableOffset() === 2, 15_000);
   const read = scene
     .replicaOn(scene.leader)
-    ?.log.readWithAborted(0, { endOffset: 2, maxBytes: 1000, atLeastOneBatch: true });
+    ?.log.read(0, { endOffset: 2, maxBytes: 1000, atLeastOneBatch: true, listsAborted: true });
   expect(read).toMatchObject({ aborted: [{ firstOffset: 0, markerOffset: 1 }] });
 });
 

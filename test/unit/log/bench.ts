@@ -1,5 +1,5 @@
 import type { Wanted } from '../../../broker/log/damage/copies.ts';
-import type { Log, LogConfig, LogStore } from '../../../broker/log/log.ts';
+import type { ColdRead, Log, LogConfig, LogStore, TimeTarget } from '../../../broker/log/log.ts';
 import { openLogStore } from '../../../broker/log/log-directory.ts';
 import { NEWEST_FORMAT } from '../../../broker/protocol/formats.ts';
 import { nextOffsetOf } from '../../../broker/protocol/records/batch-header.ts';
@@ -43,6 +43,7 @@ export class Bench {
     cleanerMapBytes: 1 << 20,
   };
   config: LogConfig;
+  mayExpire = true;
   store!: LogStore;
   log!: Log;
   #process: SimulatedProcess;
@@ -73,7 +74,11 @@ export class Bench {
     this.store = await this.done(
       openLogStore({ clock: this.#process, disk: this.disk, logger, random: this.dice }, options),
     );
-    this.store.onFailure = (_, cause) => this.failures.push(cause);
+    this.store.attach({
+      onFailure: (_, cause) => this.failures.push(cause),
+      onDamage: () => {},
+      mayExpire: () => this.mayExpire,
+    });
     this.log = this.store.openOrCreate(ID, this.config);
     return this;
   }
@@ -126,18 +131,29 @@ export class Bench {
       const appended = this.log.appendAsLeader(batch, epoch);
       if (!appended.ok) throw new Error(appended.message);
     }
-    this.log.highWatermark = this.log.endOffset;
+    this.log.raiseHighWatermark(this.log.endOffset);
+  }
+
+  async load(read: ColdRead): Promise<void> {
+    if (!(await this.done(read.load().endsWithin(50_000)))) throw new Error('the load never ends');
+  }
+
+  async offsetAtTime(target: TimeTarget): Promise<number | undefined> {
+    const lookup = await this.done(this.log.offsetAtTime(target, 50_000));
+    if (lookup.kind === 'timed out') throw new Error('the lookup never ends');
+    return lookup.kind === 'found' ? lookup.offset : undefined;
   }
 
   /** Undefined also at damage that awaits repair. */
   async read(offset: number, limits: object = {}, log = this.log): Promise<Buffer | undefined> {
     for (let waits = 0; ; ) {
-      const slice = log.read(offset, { endOffset: Infinity, maxBytes: 1 << 20, atLeastOneBatch: true, ...limits });
-      if (slice === undefined) return undefined;
-      if (slice instanceof Promise) {
-        await this.done(slice);
+      const read = log.read(offset, { endOffset: Infinity, maxBytes: 1 << 20, atLeastOneBatch: true, ...limits });
+      if (read.kind === 'cold') {
+        await this.load(read);
         if (log.needsRepair && ++waits > 5) return undefined;
-      } else {
+      } else if (read.kind !== 'ready') return undefined;
+      else {
+        const { slice } = read;
         const bytes = Buffer.alloc(slice.length);
         slice.file.read(bytes, slice.position);
         slice.release();

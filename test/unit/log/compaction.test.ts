@@ -13,7 +13,7 @@ function write(bench: Bench, pairs: [string, string | null][], more: object = {}
   const records = pairs.map(([key, value]) => ({ key, value, timestampMs: bench.scheduler.wallMs }));
   const batch = buildBatch({ records, ...more });
   expect(bench.log.appendAsLeader(batch, epoch).ok).toBe(true);
-  bench.log.highWatermark = bench.log.endOffset;
+  bench.log.raiseHighWatermark(bench.log.endOffset);
   return recordsOf(batch);
 }
 
@@ -53,9 +53,9 @@ test.each([...Array(60).keys()])(
       await bench.done(bench.log.flush());
       await bench.scheduler.run(950 + dice.spread(20, 400));
       await bench.restart(dice.pick(['power cut', 'power cut', 'crash', 'clean'] as const));
-      bench.log.highWatermark = bench.log.endOffset;
+      bench.log.raiseHighWatermark(bench.log.endOffset);
       const kept = await bench.records();
-      expect([bench.log.endOffset, bench.log.lostHead]).toEqual([written.length, false]);
+      expect([bench.log.endOffset, bench.log.lacksFirstSegments]).toEqual([written.length, false]);
       expect(table(kept)).toEqual(table(written));
       for (const record of kept) expect(record).toEqual(written[record.offset]);
       for (const { offset, leaderEpoch } of written) expect(bench.log.epochAt(offset)).toBe(leaderEpoch);
@@ -108,10 +108,10 @@ test('a record without a timestamp is as old as its append, also after a restart
   const bench = await compacted(0, { 'min.compaction.lag.ms': 20_000, 'max.compaction.lag.ms': 5000 }).open();
   const records = ['1', '2'].map((value) => ({ key: 'a', value }));
   expect(bench.log.appendAsLeader(buildBatch({ records }), 0).ok).toBe(true);
-  bench.log.highWatermark = bench.log.endOffset;
+  bench.log.raiseHighWatermark(bench.log.endOffset);
   await bench.scheduler.run(9000);
   await bench.restart('clean');
-  bench.log.highWatermark = bench.log.endOffset;
+  bench.log.raiseHighWatermark(bench.log.endOffset);
   await bench.scheduler.run(9000);
   expect(await pairsOf(bench)).toEqual(['a=1', 'a=2']);
   await bench.scheduler.run(5000);

@@ -25,7 +25,7 @@ async function replicas(count: number, seed = 0, config = {}): Promise<Bench[]> 
 function append(benches: readonly Bench[], batch: Buffer, epoch = 0): void {
   for (const { log } of benches) {
     expect(log.appendAsLeader(batch, epoch).ok).toBe(true);
-    log.highWatermark = log.endOffset;
+    log.raiseHighWatermark(log.endOffset);
   }
 }
 
@@ -157,7 +157,7 @@ test('the only copy tells of the first segments that it has lost, and not of tho
   retained.log.advanceStartOffset(20);
   await retained.restart('clean', () => retained.disk.corrupt(`${FOLDER}/log.checkpoint`, 50));
   for (const each of [bench, retained]) {
-    each.log.giveUpHead();
+    each.log.giveUpFirstSegments();
     await each.restart('clean');
   }
   expect([lossesOf(bench), lossesOf(retained)]).toEqual([[{ firstOffset: 0, nextOffset: 13 }], []]);
@@ -258,7 +258,7 @@ test('a repair does not make a lost head look like retention', async () => {
     await bench.done(bench.disk.remove(bench.files('.log')[0]));
   });
   await bench.mend();
-  expect(bench.log.lostHead).toBe(true);
+  expect(bench.log.lacksFirstSegments).toBe(true);
 });
 
 /** Flips a bit, zeroes or garbles a page, shortens a file or removes it. */
@@ -343,7 +343,7 @@ test.each(upTo(60))('a lost marker changes the fate of no transaction, seed %i',
   const { bench, events } = twin;
   const { dice } = bench;
   for (let count = 0; count < 60; count++) twin.step();
-  bench.log.highWatermark = bench.log.endOffset;
+  bench.log.raiseHighWatermark(bench.log.endOffset);
   const lostOffset = dice.pick(events.flatMap((event, offset) => ('commits' in event ? offset : [])));
   const expected = twin.expectedRecords(0);
   await bench.restart('clean', () => {
@@ -356,7 +356,7 @@ test.each(upTo(60))('a lost marker changes the fate of no transaction, seed %i',
   expect(await twin.readCommitted()).toEqual(expected);
   // A new replica has only the batches to go by.
   await bench.restart('crash', () => bench.done(bench.disk.remove(`${FOLDER}/log.checkpoint`)));
-  bench.log.highWatermark = bench.log.endOffset;
+  bench.log.raiseHighWatermark(bench.log.endOffset);
   expect(await twin.readCommitted()).toEqual(expected);
 });
 
@@ -368,7 +368,7 @@ test.each([true, false])('one damaged byte of a marker is undone (commits: %s)',
   twin.write(-1);
   await bench.restart('crash', () => rot(bench, 1));
   await bench.mend();
-  bench.log.highWatermark = 3;
+  bench.log.raiseHighWatermark(3);
   expect([await twin.readCommitted(), lossesOf(bench)]).toEqual([twin.expectedRecords(0), []]);
 });
 
@@ -387,7 +387,7 @@ test.each(['before', 'after'])(
     await bench.restart('crash', () => rot(bench, 1, 2));
     await bench.mend();
     if (when === 'after') commitNext();
-    bench.log.highWatermark = 4;
+    bench.log.raiseHighWatermark(4);
     expect(await twin.readCommitted()).toEqual([{ offset: 2, key: 'key', value: 'committed' }]);
     expect(lossesOf(bench)).toEqual([{ firstOffset: 0, nextOffset: 2 }]);
   },
@@ -407,7 +407,7 @@ test('no marker is made up for a transaction whose own is damaged later, and sou
     zeroStart(bench);
   });
   await bench.mend([other]);
-  bench.log.highWatermark = 21;
+  bench.log.raiseHighWatermark(21);
   expect((await twins[0].readCommitted()).map(({ offset }) => offset)).toEqual(upTo(20).toSpliced(1, 1));
 });
 

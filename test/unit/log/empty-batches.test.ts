@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import type { FileSlice } from '../../../broker/host/disk.ts';
+import type { ReadyRead } from '../../../broker/log/log.ts';
 import {
   baseOffsetOf,
   nextOffsetOf,
@@ -17,13 +18,13 @@ function copy(bench: Bench, parts: readonly (string | number)[]): Buffer[] {
     const batch = typeof part === 'number' ? buildFiller(endOffset, endOffset + part, 0, false) : batchOf([part]);
     stampBatch(batch, endOffset, 0);
     expect(bench.log.appendAsFollower(batch, 0).ok).toBe(true);
-    bench.log.highWatermark = bench.log.endOffset;
+    bench.log.raiseHighWatermark(bench.log.endOffset);
     return batch;
   });
 }
 
 function lend(bench: Bench, offset: number): FileSlice {
-  return bench.log.read(offset, { endOffset: Infinity, maxBytes: 1 << 20, atLeastOneBatch: true }) as FileSlice;
+  return (bench.log.read(offset, { endOffset: Infinity, maxBytes: 1 << 20, atLeastOneBatch: true }) as ReadyRead).slice;
 }
 
 test.each([...Array(30).keys()])(

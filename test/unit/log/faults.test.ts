@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { FileSlice } from '../../../broker/host/disk.ts';
+import type { ReadyRead } from '../../../broker/log/log.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { batchOf } from '../../support/batches.ts';
 import { Bench, FOLDER, ID } from './bench.ts';
@@ -62,7 +62,7 @@ test('a full volume refuses appends, goes on with retention, and recovers alone'
   const { startOffset } = bench.log;
   expect(startOffset).toBeGreaterThan(0);
   await bench.restart('crash');
-  expect([bench.log.lostHead, bench.failures]).toEqual([false, []]);
+  expect([bench.log.lacksFirstSegments, bench.failures]).toEqual([false, []]);
   expect(await offsetsOf(bench)).toEqual(upTo(41, startOffset));
 });
 
@@ -80,9 +80,9 @@ test('after a failed sync, reopening writes the pages again', async () => {
 
 test('a truncation revokes the slices that it would change, and no others', async () => {
   const { log } = await filled(10);
-  const [kept, cut] = [log.read(0, { ...LIMITS, endOffset: 5 }), log.read(4, LIMITS)] as FileSlice[];
+  const [kept, cut] = [log.read(0, { ...LIMITS, endOffset: 5 }), log.read(4, LIMITS)] as ReadyRead[];
   void log.truncateTo(5);
-  expect([kept.revoked, cut.revoked]).toEqual([false, true]);
+  expect([kept.slice.revoked, cut.slice.revoked]).toEqual([false, true]);
   expect(log.appendAsLeader(batchOf(['x']), 1).ok).toBe(false);
 });
 
@@ -92,10 +92,16 @@ test('retention stays below the high watermark, and an emptied log keeps its pla
   for (const _ of upTo(20)) bench.log.appendAsLeader(batchOf(['late'], { timestampMs: 1 }), 3);
   await bench.scheduler.run(10_000);
   expect(bench.log.startOffset).toBe(13);
-  bench.log.highWatermark = 40;
+  bench.log.raiseHighWatermark(40);
   await bench.scheduler.run(10_000);
   await bench.restart('power cut');
-  expect(bench.log).toMatchObject({ startOffset: 40, endOffset: 40, lastEpoch: 3, sizeBytes: 0, lostHead: false });
+  expect(bench.log).toMatchObject({
+    startOffset: 40,
+    endOffset: 40,
+    lastEpoch: 3,
+    sizeBytes: 0,
+    lacksFirstSegments: false,
+  });
   expect(bench.files('.log')).toEqual([`${FOLDER}/00000000000000000040.log`]);
 });
 
@@ -172,7 +178,7 @@ test.each(upTo(40))(
     await bench.restart('power cut', () => {
       bench.disk.capacityBytes = Infinity;
     });
-    expect([bench.log.lostHead, bench.log.failed]).toEqual([false, false]);
+    expect([bench.log.lacksFirstSegments, bench.log.failed]).toEqual([false, false]);
     expect([upTo(40), upTo(40, 26)]).toContainEqual(await offsetsOf(bench));
   },
 );

@@ -56,7 +56,7 @@ class Twins {
     },
     commit: () => {
       const { dice, log } = this.bench;
-      log.highWatermark = Math.max(log.highWatermark, endOf(dice.pick(this.batches)));
+      log.raiseHighWatermark(Math.max(log.highWatermark, endOf(dice.pick(this.batches))));
     },
     flush: async () => {
       await this.bench.done(this.bench.log.flush());
@@ -79,7 +79,7 @@ class Twins {
       await this.bench.restart('power cut');
       if (this.bench.log.failed) await this.bench.mend([], { minIsr: 1, syncsEachWrite: true });
       const { log } = this.bench;
-      if (log.lostHead) await this.bench.done(log.resetTo(0));
+      if (log.lacksFirstSegments) await this.bench.done(log.resetTo(0));
       expect(log.endOffset).toBeGreaterThanOrEqual(this.durableOffset);
       this.batches = this.batches.filter((batch) => endOf(batch) <= log.endOffset);
     },
@@ -107,9 +107,9 @@ class Twins {
 
     const timeMs = dice.int(0, 10 * batches.length + 70);
     const firstAt = (ms: number) => records.find(({ timestampMs }) => timestampMs >= ms)?.offset;
-    expect((await bench.done(log.offsetAtTime(timeMs)))?.offset).toBe(firstAt(timeMs));
+    expect(await bench.offsetAtTime(timeMs)).toBe(firstAt(timeMs));
     const latestMs = Math.max(...records.map(({ timestampMs }) => timestampMs));
-    expect((await bench.done(log.offsetOfMaxTimestamp()))?.offset).toBe(firstAt(latestMs));
+    expect(await bench.offsetAtTime('greatest')).toBe(firstAt(latestMs));
 
     const epoch = dice.int(0, this.epoch + 1);
     expect(log.endOfEpoch(epoch)).toEqual({

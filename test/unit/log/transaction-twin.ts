@@ -68,9 +68,9 @@ export class Twin {
     const records: ReadRecord[] = [];
     for (let offset = from; ; ) {
       const limits = { endOffset: log.stableOffset, maxBytes: dice.pick([1, 300, 5000]), atLeastOneBatch: true };
-      const read = log.readWithAborted(offset, limits);
-      if (read === undefined) return records.map(({ offset, key, value }) => ({ offset, key, value }));
-      if (read instanceof Promise) await this.bench.done(read);
+      const read = log.read(offset, { ...limits, listsAborted: true });
+      if (read.kind === 'cold') await this.bench.load(read);
+      else if (read.kind !== 'ready') return records.map(({ offset, key, value }) => ({ offset, key, value }));
       else {
         const bytes = Buffer.alloc(read.slice.length);
         read.slice.file.read(bytes, read.slice.position);
@@ -85,7 +85,7 @@ export class Twin {
   /** Large enough to start a segment, so that all before it can be compacted. */
   async compact(): Promise<void> {
     this.write(-1, 'roll', 'x'.repeat(1000));
-    this.bench.log.highWatermark = this.bench.log.endOffset;
+    this.bench.log.raiseHighWatermark(this.bench.log.endOffset);
     await this.bench.scheduler.run(2500);
   }
 

@@ -15,7 +15,7 @@ test.each(SEEDS)(
     const { dice } = bench;
     for (let round = 0; round < 12; round++) {
       for (let count = dice.int(1, 15); count > 0; count--) twin.step();
-      bench.log.highWatermark = dice.int(bench.log.highWatermark, bench.log.endOffset);
+      bench.log.raiseHighWatermark(dice.int(bench.log.highWatermark, bench.log.endOffset));
       if (dice.chance(0.3)) {
         twin.events.length = dice.int(dice.chance(0.7) ? bench.log.highWatermark : 0, bench.log.endOffset);
         await bench.done(bench.log.truncateTo(twin.events.length));
@@ -27,7 +27,7 @@ test.each(SEEDS)(
         await bench.restart(dice.pick(['clean', 'crash'] as const), () => {
           for (const path of lost) if (bench.disk.readFile(path)?.length) bench.disk.corrupt(path, 12);
         });
-        bench.log.highWatermark = highWatermark;
+        bench.log.raiseHighWatermark(highWatermark);
       }
       expect(bench.log.stableOffset).toBe(twin.expectedStableOffset(bench.log.highWatermark));
       const from = dice.int(0, bench.log.stableOffset);
@@ -45,11 +45,11 @@ test.each(SEEDS)(
     const latest = (records: { key: string | null }[]) => new Map(records.map((record) => [record.key, record]));
     for (let round = 0; round < 8; round++) {
       for (let count = bench.dice.int(1, 25); count > 0; count--) twin.step();
-      bench.log.highWatermark = bench.log.endOffset;
+      bench.log.raiseHighWatermark(bench.log.endOffset);
       await bench.done(bench.log.flush());
       await bench.scheduler.run(950 + bench.dice.spread(20, 400));
       await bench.restart(bench.dice.pick(['power cut', 'crash', 'clean'] as const));
-      bench.log.highWatermark = bench.log.endOffset;
+      bench.log.raiseHighWatermark(bench.log.endOffset);
       const [read, expected] = [await twin.readCommitted(), twin.expectedRecords(0)];
       expect(latest(read)).toEqual(latest(expected));
       expect(expected).toEqual(expect.arrayContaining(read));
@@ -71,11 +71,11 @@ test('a marker goes once its records have, after delete.retention.ms, and only w
     twin.write(1, key);
     twin.end(1, commits);
   }
-  twin.bench.log.mayExpire = () => false;
+  twin.bench.mayExpire = false;
   await twin.compact();
   await twin.bench.scheduler.run(10_000);
   expect(await twin.markerOffsets()).toEqual([1, 3, 5, 7]);
-  twin.bench.log.mayExpire = () => true;
+  twin.bench.mayExpire = true;
   await twin.bench.scheduler.run(2000);
   expect(await twin.markerOffsets()).toEqual([1, 7]);
 });
@@ -85,7 +85,7 @@ test('a marker that comes again does not end the next transaction, also after a 
   twin.write(1);
   twin.end(1, false);
   twin.write(1);
-  twin.bench.log.highWatermark = 3;
+  twin.bench.log.raiseHighWatermark(3);
   await twin.bench.restart('clean');
   const { log } = twin.bench;
   expect(log.appendMarker({ producerId: 1, producerEpoch: 0, commits: false, decidedAt: [0, 1] }, 0).ok).toBe(true);
@@ -98,7 +98,7 @@ test('a producer with an open transaction is never forgotten, and writes nothing
   twin.write(2);
   twin.end(2, true);
   const { log, scheduler } = twin.bench;
-  log.highWatermark = 3;
+  log.raiseHighWatermark(3);
   await scheduler.run(3_700_000);
   expect([...log.producers()].map(({ id }) => id)).toEqual([1]);
   const outside = buildBatch({ records: [{ value: 'v' }], producerId: 1, baseSequence: 1 });

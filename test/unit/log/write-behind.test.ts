@@ -25,9 +25,8 @@ async function copy(bench: Bench, count: number): Promise<void> {
 
 function isWarm({ log }: Bench, offset: number): boolean {
   const read = log.read(offset, LIMITS);
-  if (read instanceof Promise) return false;
-  read?.release();
-  return read !== undefined;
+  if (read.kind === 'ready') read.slice.release();
+  return read.kind === 'ready';
 }
 
 test.each([
@@ -70,10 +69,10 @@ test('a log that was idle for long is still checkpointed after its next change',
   const bench = await withSteps(0);
   const savedWatermark = () => readSealed<Checkpoint>(bench.disk, `${FOLDER}/log.checkpoint`)?.highWatermark;
   await copy(bench, 2);
-  bench.log.highWatermark = 1;
+  bench.log.raiseHighWatermark(1);
   await bench.scheduler.run(130_000);
   expect(savedWatermark()).toBe(1);
-  bench.log.highWatermark = 2;
+  bench.log.raiseHighWatermark(2);
   await bench.scheduler.run(2000);
   expect(savedWatermark()).toBe(2);
 });
