@@ -115,7 +115,7 @@ export class CommitLoop {
     const id = randomId(this.#host.random);
     const { format } = commit.image;
     const text = encodeCommit(base, { format, version: commit.version, controllerEpoch, id, records: commit.finish() });
-    const image = applyCommit(base, text);
+    const image = applyCommit(base, text).image;
     this.#mustCommit = false;
     const startedMs = this.#host.clock.nowMs();
     const outcome = await this.#call(this.#store.commit(base.hash, text, image));

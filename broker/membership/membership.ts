@@ -4,6 +4,7 @@ import { within } from '../host/clock.ts';
 import type { Host } from '../host/host.ts';
 import { compareAge, positionOf } from '../metadata/chain-position.ts';
 import { applyCommit, decodeSnapshot, encodeSnapshot } from '../metadata/commits.ts';
+import { deltaBetween, type MetadataDelta } from '../metadata/delta.ts';
 import type { BrokerState, ClusterImage } from '../metadata/image.ts';
 import { NEWEST_FORMAT, NewerFormatError } from '../protocol/formats.ts';
 import { topicDefaultsOf } from '../settings/broker-config.ts';
@@ -17,8 +18,8 @@ const REFUSED_RETRY_MS = 5000;
 /** The rest of the broker, as its membership sees it. */
 export interface Member {
   readonly registration: Omit<Registration, 'newestFormat'>;
-  /** The image has changed, or whether the broker may act on it. */
-  onChange(): void;
+  /** The image has changed, or whether the broker may act on it. In the second case the delta is empty. */
+  onChange(delta: MetadataDelta): void;
   /** A controller listens. It has heard none of the earlier reports. */
   onWelcome(): void;
   logEpochs(): VolumeReport['logEpochs'];
@@ -150,7 +151,7 @@ export class Membership implements SessionHandler {
     const source = "the controller's metadata";
     try {
       if (type === 'commit') this.#advance(applyCommit(this.image, text, source), text);
-      else this.#advance(decodeSnapshot(text, source), undefined);
+      else this.#advance(deltaBetween(this.image, decodeSnapshot(text, source)), undefined);
     } catch (error) {
       if (!(error instanceof NewerFormatError)) throw error;
       this.#stayOut(error.message);
@@ -162,11 +163,12 @@ export class Membership implements SessionHandler {
     this.link.reconnect(REFUSED_RETRY_MS);
   }
 
-  #advance(image: ClusterImage, commit: string | undefined): void {
+  #advance(delta: MetadataDelta, commit: string | undefined): void {
+    const { image } = delta;
     if (compareAge(image, this.image) <= 0) throw new Error(`version ${image.version} follows ${this.image.version}`);
     this.#copy.advance(image, commit);
     this.#markVolume();
-    this.#member.onChange();
+    this.#member.onChange(delta);
     this.#beat();
   }
 
@@ -175,7 +177,7 @@ export class Membership implements SessionHandler {
     this.suspension = reason;
     const isForming = this.#session === 'reporting' && this.image.version === 0;
     if (reason !== undefined && !isForming) this.#context.host.logger.error({ reason }, 'not serving');
-    this.#member.onChange();
+    this.#member.onChange(deltaBetween(this.image, this.image));
   }
 
   /** A broker that cannot act yet says that it has applied nothing, and so stays fenced. */
@@ -195,7 +197,7 @@ export class Membership implements SessionHandler {
     identity.write(identity.clusterId ?? clusterId, format).then(
       () => {
         this.#marking = false;
-        this.#member.onChange();
+        this.#member.onChange(deltaBetween(this.image, this.image));
         this.#beat();
       },
       (error) => {

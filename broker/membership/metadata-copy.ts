@@ -47,7 +47,10 @@ export class MetadataCopy {
       const path = this.#path(number);
       const [snapshot, ...commits] = validEntries(path, this.#host.disk.readFile(path) ?? Buffer.alloc(0));
       if (snapshot === undefined) continue;
-      this.#image = commits.reduce((image, text) => applyCommit(image, text, path), decodeSnapshot(snapshot, path));
+      this.#image = commits.reduce(
+        (image, text) => applyCommit(image, text, path).image,
+        decodeSnapshot(snapshot, path),
+      );
       return;
     }
   }

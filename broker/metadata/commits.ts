@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { readableFormat, refuseNewerJson } from '../protocol/formats.ts';
+import type { MetadataDelta } from './delta.ts';
 import { type ClusterImage, EMPTY_IMAGE, type EpochStart } from './image.ts';
 import { ImageBuilder } from './image-builder.ts';
-import { type MetadataRecord, refuseUnknownContent, toRow } from './records.ts';
+import { type MetadataRecord, recordsOf, refuseUnknownContent } from './records.ts';
 
 const MAX_EPOCH_STARTS = 256;
 
@@ -30,8 +31,8 @@ export function encodeCommit(previous: ClusterImage, { format, ...commit }: Comm
   return JSON.stringify({ format, previous: previous.hash, ...commit });
 }
 
-/** `source` says where the text is from, for a NewerFormatError. */
-export function applyCommit(image: ClusterImage, text: string, source = 'a metadata commit'): ClusterImage {
+/** The next image, with what changed. `source` says where the text is from, for a NewerFormatError. */
+export function applyCommit(image: ClusterImage, text: string, source = 'a metadata commit'): MetadataDelta {
   const commit = parse<Commit & { previous: string }>(text, source);
   const { format, version, controllerEpoch } = commit;
   if (commit.previous !== image.hash) throw new Error(`commit ${version} does not follow version ${image.version}`);
@@ -41,7 +42,8 @@ export function applyCommit(image: ClusterImage, text: string, source = 'a metad
     controllerEpoch === image.controllerEpoch
       ? image.epochStarts
       : [...image.epochStarts, { controllerEpoch, version, hash }].slice(-MAX_EPOCH_STARTS);
-  return { ...withRecords(image, commit.records), format, version, controllerEpoch, hash, epochStarts };
+  const delta = applyRecords({ ...image, format, version, controllerEpoch, hash, epochStarts }, commit.records);
+  return { ...delta, before: image };
 }
 
 export function encodeSnapshot(image: ClusterImage): string {
@@ -53,7 +55,7 @@ export function encodeSnapshot(image: ClusterImage): string {
 export function decodeSnapshot(text: string, source = 'a metadata snapshot'): ClusterImage {
   const snapshot = parse<Snapshot>(text, source);
   const { format, version, controllerEpoch, hash, epochStarts } = snapshot;
-  return { ...withRecords(EMPTY_IMAGE, snapshot.records), format, version, controllerEpoch, hash, epochStarts };
+  return applyRecords({ ...EMPTY_IMAGE, format, version, controllerEpoch, hash, epochStarts }, snapshot.records).image;
 }
 
 function parse<Content extends Commit | Snapshot>(text: string, source: string): Content {
@@ -64,26 +66,8 @@ function parse<Content extends Commit | Snapshot>(text: string, source: string):
   return content;
 }
 
-function withRecords(image: ClusterImage, records: readonly MetadataRecord[]): ClusterImage {
-  const imageBuilder = new ImageBuilder(image);
-  for (const record of records) imageBuilder.add(record);
-  return imageBuilder.image;
-}
-
-function* recordsOf(image: ClusterImage): Iterable<MetadataRecord> {
-  yield { type: 'controller', clusterId: image.clusterId, brokerId: image.controllerId, rebuilds: image.rebuilds };
-  yield { type: 'topicDefaults', config: image.topicDefaults };
-  yield { type: 'layout', layout: image.layout };
-  yield { type: 'producerIds', next: image.nextProducerId };
-  for (const broker of image.brokers.values()) yield { type: 'broker', broker };
-  for (const [brokerId, config] of image.brokerConfigs) yield { type: 'brokerConfig', brokerId, config };
-  for (const { id, name, config, partitions, wantedReplicas, leaderZones } of image.topics.values()) {
-    yield { type: 'topic', id, name, config };
-    if (wantedReplicas || leaderZones) yield { type: 'topicGoal', id, wantedReplicas, leaderZones };
-    yield { type: 'partitions', topicId: id, rows: partitions.map((state, index) => [index, toRow(state)]) };
-  }
-  for (const user of image.users.values()) yield { type: 'user', user };
-  for (const acl of image.acls.values()) yield { type: 'acl', acl };
-  for (const quota of image.quotas.values()) yield { type: 'quota', quota };
-  for (const tombstone of image.tombstones.values()) yield { type: 'tombstone', tombstone };
+function applyRecords(image: ClusterImage, records: readonly MetadataRecord[]): MetadataDelta {
+  const builder = new ImageBuilder(image);
+  for (const record of records) builder.add(record);
+  return builder.build();
 }

@@ -1,26 +1,31 @@
-import { aclKey } from './acls.ts';
-import { type ClusterImage, type PartitionId, type PartitionState, type TopicState, tombstoneKey } from './image.ts';
-import { quotaKey } from './quotas.ts';
-import { fromRow, MAX_TOPIC_PARTITIONS, type MetadataRecord, toRow } from './records.ts';
+import { deltaBetween, type MetadataDelta } from './delta.ts';
+import { ENTITY_NAMES, type EntityName, entityNamed } from './entities/table.ts';
+import { knownTopic, toRow, writablePartitions } from './entities/topics.ts';
+import type { ClusterImage, PartitionId, PartitionState } from './image.ts';
+import { LayeredMap } from './layered-map.ts';
+import { entitiesChangedBy, type MetadataRecord } from './records.ts';
+import { updateIndex } from './update-index.ts';
 
-type Writable<T> = { -readonly [Key in keyof T]: T[Key] };
-type MapName = 'brokers' | 'topics' | 'topicIdsByName' | 'brokerConfigs' | 'tombstones' | 'users' | 'acls' | 'quotas';
-type WritableMap<T> = T extends ReadonlyMap<infer Key, infer Value> ? Map<Key, Value> : never;
+type MapName = EntityName | 'topicIdsByName';
+type Editable<Of> =
+  Of extends ReadonlyMap<infer Key, infer Value extends NonNullable<unknown>> ? LayeredMap<Key, Value> : never;
 
-/** The next image, in the making. It copies only what it changes, so that readers can find changes by identity. */
+const MAP_NAMES: readonly MapName[] = [...ENTITY_NAMES, 'topicIdsByName'];
+
+/** Makes the next image from records. It shares with the last one all that they leave alone. */
 export class ImageBuilder {
   readonly records: MetadataRecord[] = [];
-  readonly #base: ClusterImage;
-  readonly #image: Writable<ClusterImage>;
+  /** Shows every change so far, and changes with the next. Its index is brought up to date when it is read. */
+  readonly image: ClusterImage;
+  /** The image as of the last `build`. Nothing in it is ever changed. */
+  #built: ClusterImage;
+  /** What has been replaced since. Its maps are this builder's own. */
+  #pending: Partial<ClusterImage> = {};
 
   constructor(base: ClusterImage) {
-    this.#base = base;
-    this.#image = { ...base };
-  }
-
-  /** Shows every change so far, and changes with the next. */
-  get image(): ClusterImage {
-    return this.#image;
+    // A base that is another builder's `image` is built by this, so neither sees the other's later changes.
+    this.#built = { ...base };
+    this.image = Object.defineProperty({ ...this.#built }, 'index', { get: () => this.build().image.index });
   }
 
   add(record: MetadataRecord): void {
@@ -30,111 +35,59 @@ export class ImageBuilder {
 
   /** The commit is then written in that format. A lower one changes nothing. */
   raiseFormat(format: number): void {
-    this.#image.format = Math.max(this.#image.format, format);
+    this.#replace({ format: Math.max(this.image.format, format) });
   }
 
   setPartition({ topicId, partition }: PartitionId, state: PartitionState): void {
     const last = this.records.at(-1);
     if (last?.type === 'partitions' && last.topicId === topicId) last.rows.push([partition, toRow(state)]);
     else this.records.push({ type: 'partitions', topicId, rows: [[partition, toRow(state)]] });
-    this.#ownPartitions(topicId)[partition] = state;
+    writablePartitions(this.#editable('topics'), this.#built.topics, topicId)[partition] = state;
+  }
+
+  /** An image that no longer changes, and its delta from the last one built, or else from the base. */
+  build(): MetadataDelta {
+    for (const name of MAP_NAMES) if (name in this.#pending) this.#replace({ [name]: this.#editable(name).finish() });
+    const image = { ...this.#built, ...this.#pending };
+    const delta = deltaBetween(this.#built, image);
+    image.index = updateIndex(delta);
+    this.#built = image;
+    this.#pending = {};
+    return delta;
   }
 
   #apply(record: MetadataRecord): void {
     switch (record.type) {
       case 'controller':
-        this.#image.clusterId = record.clusterId;
-        this.#image.controllerId = record.brokerId;
-        this.#image.rebuilds = record.rebuilds;
-        return;
-      case 'broker':
-        this.#own('brokers').set(record.broker.id, record.broker);
-        return;
-      case 'brokerRemoved':
-        this.#own('brokers').delete(record.id);
-        this.#own('brokerConfigs').delete(record.id);
+        this.#replace({ clusterId: record.clusterId, controllerId: record.brokerId, rebuilds: record.rebuilds });
         return;
       case 'layout':
-        this.#image.layout = record.layout;
+        this.#replace({ layout: record.layout });
         return;
-      case 'topicGoal': {
-        const { id, wantedReplicas, leaderZones } = record;
-        this.#own('topics').set(id, { ...this.#topic(id), wantedReplicas, leaderZones });
-        return;
-      }
-      case 'topic': {
-        const { id, name, config } = record;
-        this.#own('topics').set(id, { partitions: [], ...this.#image.topics.get(id), id, name, config });
-        this.#own('topicIdsByName').set(name, id);
-        return;
-      }
-      case 'topicRemoved':
-        this.#own('topicIdsByName').delete(this.#topic(record.id).name);
-        this.#own('topics').delete(record.id);
-        return;
-      case 'partitions': {
-        const partitions = this.#ownPartitions(record.topicId);
-        for (const [index, row] of record.rows) {
-          if (index < 0 || index >= MAX_TOPIC_PARTITIONS) throw new Error(`a metadata record names partition ${index}`);
-          partitions[index] = fromRow(row);
-        }
-        return;
-      }
       case 'topicDefaults':
-        this.#image.topicDefaults = record.config;
-        return;
-      case 'brokerConfig':
-        if (Object.keys(record.config).length === 0) this.#own('brokerConfigs').delete(record.brokerId);
-        else this.#own('brokerConfigs').set(record.brokerId, record.config);
-        return;
-      case 'tombstone': {
-        const key = tombstoneKey(record.tombstone.brokerId, record.tombstone.topicId);
-        if (record.tombstone.partitions.length === 0) this.#own('tombstones').delete(key);
-        else this.#own('tombstones').set(key, record.tombstone);
-        return;
-      }
-      case 'user':
-        this.#own('users').set(record.user.name, record.user);
-        return;
-      case 'userRemoved':
-        this.#own('users').delete(record.name);
-        return;
-      case 'acl':
-        this.#own('acls').set(aclKey(record.acl), record.acl);
-        return;
-      case 'aclRemoved':
-        this.#own('acls').delete(aclKey(record.acl));
-        return;
-      case 'quota':
-        if (Object.keys(record.quota.rates).length === 0) this.#own('quotas').delete(quotaKey(record.quota.entity));
-        else this.#own('quotas').set(quotaKey(record.quota.entity), record.quota);
+        this.#replace({ topicDefaults: record.config });
         return;
       case 'producerIds':
-        this.#image.nextProducerId = record.next;
+        this.#replace({ nextProducerId: record.next });
         return;
-      default:
-        // Only its type is shown, since a record may hold keys.
-        throw new Error(`unknown metadata record ${JSON.stringify(record satisfies never, ['type'])}`);
+      case 'topic':
+        this.#editable('topicIdsByName').set(record.name, record.id);
+        break;
+      case 'topicRemoved':
+        this.#editable('topicIdsByName').delete(knownTopic(this.image.topics, record.id).name);
     }
+    for (const name of entitiesChangedBy(record))
+      entityNamed(name).apply(record, this.#editable(name), this.#built[name]);
   }
 
-  #own<Name extends MapName>(name: Name): WritableMap<ClusterImage[Name]> {
-    const map: ReadonlyMap<unknown, unknown> = this.#image[name];
-    if (map === this.#base[name]) Object.assign(this.#image, { [name]: new Map(map) });
-    return this.#image[name] as unknown as WritableMap<ClusterImage[Name]>;
+  #editable<Name extends MapName>(name: Name): Editable<ClusterImage[Name]> {
+    if (!(name in this.#pending))
+      this.#replace({ [name]: new LayeredMap<unknown, NonNullable<unknown>>(this.#built[name]) });
+    return this.#pending[name] as Editable<ClusterImage[Name]>;
   }
 
-  #ownPartitions(topicId: string): PartitionState[] {
-    const topic = this.#topic(topicId);
-    if (topic.partitions !== this.#base.topics.get(topicId)?.partitions) return topic.partitions as PartitionState[];
-    const partitions = [...topic.partitions];
-    this.#own('topics').set(topicId, { ...topic, partitions });
-    return partitions;
-  }
-
-  #topic(topicId: string): TopicState {
-    const topic = this.#image.topics.get(topicId);
-    if (topic === undefined) throw new Error(`a metadata record names the unknown topic id ${topicId}`);
-    return topic;
+  #replace(fields: Partial<ClusterImage>): void {
+    Object.assign(this.#pending, fields);
+    Object.assign(this.image, fields);
   }
 }

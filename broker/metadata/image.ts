@@ -1,9 +1,8 @@
 import type { Address } from '../host/network.ts';
 import { FIRST_FORMAT } from '../protocol/formats.ts';
 import type { ConfigValues } from '../settings/setting.ts';
-import type { Acl } from './acls.ts';
-import type { Quota } from './quotas.ts';
-import type { UserState } from './users.ts';
+import { type EntityMaps, mapEntities } from './entities/table.ts';
+import type { MetadataIndex } from './metadata-index.ts';
 
 export const NO_LEADER = -1;
 
@@ -74,13 +73,6 @@ export interface PartitionId {
   readonly partition: number;
 }
 
-/** The order for a broker to delete its logs of these partitions. */
-export interface Tombstone {
-  readonly brokerId: number;
-  readonly topicId: string;
-  readonly partitions: readonly number[];
-}
-
 /** The first commit of a controller epoch. */
 export interface EpochStart {
   readonly controllerEpoch: number;
@@ -88,8 +80,11 @@ export interface EpochStart {
   readonly hash: string;
 }
 
-/** All of a cluster's metadata at one version. It never changes; a commit makes a new one that shares what it can. */
-export interface ClusterImage {
+/**
+ * All of a cluster's metadata at one version. It never changes; a commit makes a new one that shares what it can.
+ * Beside these fields it has a map for each entity in `entities/table.ts`, such as `brokers` and `topics`.
+ */
+export interface ClusterImage extends EntityMaps {
   /** What the cluster writes. Each commit and snapshot names it, so it needs no record. */
   readonly format: number;
   readonly clusterId: string;
@@ -101,21 +96,13 @@ export interface ClusterImage {
   /** Covers this commit and all before it. */
   readonly hash: string;
   readonly epochStarts: readonly EpochStart[];
-  readonly brokers: ReadonlyMap<number, BrokerState>;
   readonly layout: Layout;
-  /** By topic id. */
-  readonly topics: ReadonlyMap<string, TopicState>;
-  readonly topicIdsByName: ReadonlyMap<string, string>;
   /** Topic settings from the cluster-wide settings, else from the controller's own. They are metadata so that all brokers agree on them. */
   readonly topicDefaults: ConfigValues;
-  /** Broker settings that were changed at run time, by broker id or ALL_BROKERS. */
-  readonly brokerConfigs: ReadonlyMap<number, ConfigValues>;
-  readonly tombstones: ReadonlyMap<string, Tombstone>;
   readonly nextProducerId: number;
-  /** By name, by `aclKey` and by `quotaKey`. */
-  readonly users: ReadonlyMap<string, UserState>;
-  readonly acls: ReadonlyMap<string, Acl>;
-  readonly quotas: ReadonlyMap<string, Quota>;
+  readonly topicIdsByName: ReadonlyMap<string, string>;
+  /** Ask it through `metadata-index.ts`, rather than walk all topics. */
+  readonly index: MetadataIndex;
 }
 
 export const EMPTY_IMAGE: ClusterImage = {
@@ -127,17 +114,12 @@ export const EMPTY_IMAGE: ClusterImage = {
   version: 0,
   hash: '',
   epochStarts: [],
-  brokers: new Map(),
   layout: { brokers: null, demoted: [], filling: null },
-  topics: new Map(),
-  topicIdsByName: new Map(),
   topicDefaults: {},
-  brokerConfigs: new Map(),
-  tombstones: new Map(),
   nextProducerId: 0,
-  users: new Map(),
-  acls: new Map(),
-  quotas: new Map(),
+  ...(mapEntities(() => new Map()) as EntityMaps),
+  topicIdsByName: new Map(),
+  index: { shapes: new Map(), ranks: new Map(), nextRank: 0, withGoals: new Map(), namesByCollisionKey: new Map() },
 };
 
 export function topicNamed(image: ClusterImage, name: string): TopicState | undefined {
@@ -151,10 +133,6 @@ export function partitionOf(image: ClusterImage, id: PartitionId): PartitionStat
 
 export function partitionKey(id: PartitionId): string {
   return `${id.topicId}/${id.partition}`;
-}
-
-export function tombstoneKey(brokerId: number, topicId: string): string {
-  return `${brokerId}/${topicId}`;
 }
 
 /** Whether the broker may lead or join an ISR. */

@@ -13,3 +13,8 @@ export function isInternalTopic(name: string): boolean {
 export function isLegalTopicName(name: string): boolean {
   return /^[\w.-]{1,249}$/.test(name) && name !== '.' && name !== '..';
 }
+
+/** As in Kafka, two topics may not have names that differ only in "." and "_". */
+export function collisionKey(name: string): string {
+  return name.replaceAll('.', '_');
+}

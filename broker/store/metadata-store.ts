@@ -134,7 +134,10 @@ export class MetadataStore {
     try {
       readableFormat(`ClusterState ${this.#name}`, head.format);
       const base = head.snapshot === undefined ? EMPTY_IMAGE : await this.#readSnapshot(head.snapshot);
-      const image = head.changes.reduce((last, text) => applyCommit(last, text, `ClusterState ${this.#name}`), base);
+      const image = head.changes.reduce(
+        (last, text) => applyCommit(last, text, `ClusterState ${this.#name}`).image,
+        base,
+      );
       if (image.hash !== head.hash) throw new Error('its changes do not lead to its hash');
       this.#needsSnapshot = false;
       return image;

@@ -136,7 +136,7 @@ export const metadataCopies: Target = async (dice) => {
   const hashes = [EMPTY_IMAGE.hash];
   for (const [index, records] of CHANGES.entries()) {
     const commit = encodeCommit(writer.image, { format: 1, version: index + 1, controllerEpoch: 1, records });
-    writer.advance(applyCommit(writer.image, commit), commit);
+    writer.advance(applyCommit(writer.image, commit).image, commit);
     hashes.push(writer.image.hash);
   }
   await bench.done(writer.close());

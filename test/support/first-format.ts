@@ -7,5 +7,5 @@ export function headOfFirstFormat(clusterId = 'Zm9ybWVkLWJ5LTAuMS4wIQ'): object 
   const position = { format: FIRST_FORMAT, controllerEpoch: 1, version: 1 };
   const records = [{ type: 'controller', clusterId, brokerId: 0, rebuilds: 0 } as const];
   const commit = encodeCommit(EMPTY_IMAGE, { ...position, id: 'first', records });
-  return { ...position, clusterId, hash: applyCommit(EMPTY_IMAGE, commit).hash, changes: [commit] };
+  return { ...position, clusterId, hash: applyCommit(EMPTY_IMAGE, commit).image.hash, changes: [commit] };
 }

@@ -1,5 +1,6 @@
 import type { ControllerEvent, ElectionKind, ShrinkReason } from '../../controller-api/events.ts';
 import { topicConfigOf } from '../../metadata/configs.ts';
+import { tombstoneKey } from '../../metadata/entities/tombstones.ts';
 import {
   type ClusterImage,
   isActive,
@@ -10,7 +11,6 @@ import {
   partitionOf,
   replicationFactor,
   type TopicState,
-  tombstoneKey,
 } from '../../metadata/image.ts';
 import { ImageBuilder } from '../../metadata/image-builder.ts';
 import { byPreference, isReassigning } from '../../metadata/layout.ts';

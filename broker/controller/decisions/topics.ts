@@ -6,10 +6,10 @@ import type {
   TopicReference,
 } from '../../controller-api/requests.ts';
 import { type Random, randomId } from '../../host/random.ts';
+import { MAX_TOPIC_PARTITIONS } from '../../metadata/entities/topics.ts';
 import { type ClusterImage, isActive, type TopicState, topicNamed } from '../../metadata/image.ts';
 import { checkDeletable, checkInternalConfig, withRequiredSettings } from '../../metadata/internal-topics.ts';
 import { byPreference, intendedBrokerCount, targetReplicas } from '../../metadata/layout.ts';
-import { MAX_TOPIC_PARTITIONS } from '../../metadata/records.ts';
 import { INTERNAL_TOPICS, isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse, refusePast } from '../../protocol/error-codes.ts';
 import type { BrokerConfig } from '../../settings/broker-config.ts';

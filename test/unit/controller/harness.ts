@@ -43,8 +43,8 @@ export class Decisions {
     const commit = new CommitBuilder(this.image, this.#logEnds);
     const result = decide(commit);
     const content = { version: commit.version, controllerEpoch: 1, id: '', records: commit.finish() };
-    this.image = applyCommit(this.image, encodeCommit(this.image, { format: commit.image.format, ...content }));
-    expect(this.image.topics).toEqual(commit.image.topics);
+    this.image = applyCommit(this.image, encodeCommit(this.image, { format: commit.image.format, ...content })).image;
+    expect([...this.image.topics]).toEqual([...commit.image.topics]);
     return result;
   }
 

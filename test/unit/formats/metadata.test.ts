@@ -44,13 +44,13 @@ test('a later head is refused, also if it appears after the store was found empt
   const commit = commitOf(TOPIC);
   await refuses(() => open().load(), `ClusterState events ${NEWER}`);
   await refuses(() => early.verify(), `ClusterState events ${NEWER}`);
-  await refuses(() => early.commit('', commit, applyCommit(EMPTY_IMAGE, commit)), `ClusterState events ${NEWER}`);
+  await refuses(() => early.commit('', commit, applyCommit(EMPTY_IMAGE, commit).image), `ClusterState events ${NEWER}`);
 });
 
 test('a later chunk is not taken for one that fails its checksum', async () => {
   const { objects, open, put, refuses } = await stored();
   const commit = commitOf({ ...TOPIC, config: { padding: 'x'.repeat(40_000) } });
-  await open().commit('', commit, applyCommit(EMPTY_IMAGE, commit));
+  await open().commit('', commit, applyCommit(EMPTY_IMAGE, commit).image);
   const chunk = (await objects.listStates()).find((name) => name !== 'events') as string;
   await put(chunk, () => ({ format: 3, otherData: '' }));
   await refuses(() => open().load(), `ClusterState ${chunk} ${NEWER}`);
@@ -79,12 +79,14 @@ test("a snapshot keeps the settings, and the members of a record's value, that t
     { type: 'broker', broker: { id: 0, newestFormat: 2, later: true } },
     { type: 'user', user: { name: 'app', later: true } },
   ];
-  const snapshot = JSON.parse(encodeSnapshot(applyCommit(EMPTY_IMAGE, commitOf(...records))));
+  const snapshot = JSON.parse(encodeSnapshot(applyCommit(EMPTY_IMAGE, commitOf(...records)).image));
   expect(snapshot.records).toEqual(expect.arrayContaining(records));
 });
 
 test('a change to one setting does not drop another that this release does not know', () => {
-  const commit = new CommitBuilder(applyCommit(EMPTY_IMAGE, commitOf({ ...TOPIC, config: { 'later.setting': '1' } })));
+  const commit = new CommitBuilder(
+    applyCommit(EMPTY_IMAGE, commitOf({ ...TOPIC, config: { 'later.setting': '1' } })).image,
+  );
   const outcome = configureTopic(commit, { name: 'orders', config: { 'retention.ms': '1' }, unset: [] });
   expect([outcome, commit.finish()]).toMatchObject([
     { ok: false, message: expect.stringContaining('later.setting') },

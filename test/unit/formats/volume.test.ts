@@ -72,7 +72,7 @@ test.each(['snapshot', 'commit'])("a later %s in the metadata's copy is not take
   copy.load();
   for (const version of [1, 2]) {
     const commit = encodeCommit(copy.image, { format: 1, version, controllerEpoch: 1, id: 'id', records: [] });
-    copy.advance(applyCommit(copy.image, commit), commit);
+    copy.advance(applyCommit(copy.image, commit).image, commit);
   }
   await bench.done(copy.close());
   const path = '/logs/.metadata/1.copy';

@@ -1,0 +1,104 @@
+import type { ConfigValues } from '../../settings/setting.ts';
+import type { PartitionState, TopicState } from '../image.ts';
+import type { LayeredMap } from '../layered-map.ts';
+import type { Entity } from './entity.ts';
+
+export const MAX_TOPIC_PARTITIONS = 100_000;
+
+type Ids = readonly number[];
+
+/** A failover writes thousands of these, so they are rows. The last five lists are left out while all are empty. */
+export type PartitionRow = readonly [
+  leader: number,
+  leaderEpoch: number,
+  partitionEpoch: number,
+  replicas: Ids,
+  isr: Ids,
+  elr?: Ids,
+  remembered?: Ids,
+  offline?: Ids,
+  adding?: Ids,
+  removing?: Ids,
+];
+
+export const MAX_ROW_LENGTH: Required<PartitionRow>['length'] = 10;
+const NONE: Ids = [];
+
+type TopicRecord =
+  | { readonly type: 'topic'; readonly id: string; readonly name: string; readonly config: ConfigValues }
+  | ({ readonly type: 'topicGoal'; readonly id: string } & Pick<TopicState, 'wantedReplicas' | 'leaderZones'>)
+  | { readonly type: 'topicRemoved'; readonly id: string }
+  | { readonly type: 'partitions'; readonly topicId: string; readonly rows: [index: number, row: PartitionRow][] };
+
+/** By id. */
+export const TOPICS: Entity<string, TopicState, TopicRecord> = {
+  fields: {
+    topic: { id: true, name: true, config: true },
+    topicGoal: { id: true, wantedReplicas: true, leaderZones: true },
+    topicRemoved: { id: true },
+    partitions: { topicId: true, rows: true },
+  },
+  apply(record, topics, original): void {
+    switch (record.type) {
+      case 'topic': {
+        const { id, name, config } = record;
+        topics.set(id, { partitions: [], ...topics.get(id), id, name, config });
+        return;
+      }
+      case 'topicGoal': {
+        const { id, wantedReplicas, leaderZones } = record;
+        topics.set(id, { ...knownTopic(topics, id), wantedReplicas, leaderZones });
+        return;
+      }
+      case 'topicRemoved':
+        topics.delete(record.id);
+        return;
+      case 'partitions': {
+        const partitions = writablePartitions(topics, original, record.topicId);
+        for (const [index, row] of record.rows) {
+          if (index < 0 || index >= MAX_TOPIC_PARTITIONS) throw new Error(`a metadata record names partition ${index}`);
+          partitions[index] = fromRow(row);
+        }
+      }
+    }
+  },
+  snapshot({ id, name, config, partitions, wantedReplicas, leaderZones }): TopicRecord[] {
+    const records: TopicRecord[] = [{ type: 'topic', id, name, config }];
+    if (wantedReplicas || leaderZones) records.push({ type: 'topicGoal', id, wantedReplicas, leaderZones });
+    records.push({ type: 'partitions', topicId: id, rows: partitions.map((state, index) => [index, toRow(state)]) });
+    return records;
+  },
+};
+
+export function knownTopic(topics: ReadonlyMap<string, TopicState>, topicId: string): TopicState {
+  const topic = topics.get(topicId);
+  if (topic === undefined) throw new Error(`a metadata record names the unknown topic id ${topicId}`);
+  return topic;
+}
+
+/** The list is copied once for all of a commit's records. It is a plain array, since every produce and fetch reads it. */
+export function writablePartitions(
+  topics: LayeredMap<string, TopicState>,
+  original: ReadonlyMap<string, TopicState>,
+  topicId: string,
+): PartitionState[] {
+  const topic = knownTopic(topics, topicId);
+  if (topic.partitions !== original.get(topicId)?.partitions) return topic.partitions as PartitionState[];
+  const partitions = topic.partitions.slice();
+  topics.set(topicId, { ...topic, partitions });
+  return partitions;
+}
+
+export function toRow(state: PartitionState): PartitionRow {
+  const { leader, leaderEpoch, partitionEpoch, replicas, isr, elr, remembered, offline, adding, removing } = state;
+  if (elr.length + remembered.length + offline.length + adding.length + removing.length === 0) {
+    return [leader, leaderEpoch, partitionEpoch, replicas, isr];
+  }
+  return [leader, leaderEpoch, partitionEpoch, replicas, isr, elr, remembered, offline, adding, removing];
+}
+
+function fromRow(row: PartitionRow): PartitionState {
+  const [leader, leaderEpoch, partitionEpoch, replicas, isr, ...rare] = row;
+  const [elr = NONE, remembered = NONE, offline = NONE, adding = NONE, removing = NONE] = rare;
+  return { replicas, adding, removing, isr, elr, remembered, offline, leader, leaderEpoch, partitionEpoch };
+}

@@ -1,0 +1,82 @@
+// Partitions differ in few ways: thousands have the same replicas, ISR and leader. The index groups them by that shape.
+// A question such as "which are on broker 3?", "which are at min ISR?" or "which are moving?" is put to each shape once,
+// and only the topics that have a matching shape are looked into. Nothing here depends on the brokers or the layout, so
+// a question may, and their changes cost the index nothing.
+
+import { minInSyncReplicas } from '../settings/topic-config.ts';
+import { topicConfigOf } from './configs.ts';
+import { knownTopic } from './entities/topics.ts';
+import { type ClusterImage, type PartitionState, replicationFactor, type TopicState } from './image.ts';
+import { collisionKey } from './topic-names.ts';
+
+/** What the index knows of a partition. */
+export type PartitionShape = Pick<PartitionState, 'replicas' | 'adding' | 'removing' | 'isr' | 'leader'>;
+export type ShapeFilter = (shape: PartitionShape, minIsr: number) => boolean;
+
+/** All partitions of one shape and min ISR. */
+export interface ShapeGroup {
+  readonly shape: PartitionShape;
+  readonly minIsr: number;
+  readonly count: number;
+  readonly countsByTopicId: ReadonlyMap<string, number>;
+}
+
+/** It follows from the image's topics and their defaults, and is never stored. The order of its maps means nothing. */
+export interface MetadataIndex {
+  readonly shapes: ReadonlyMap<string, ShapeGroup>;
+  /** By topic id, numbers that rise in the image's order of topics. */
+  readonly ranks: ReadonlyMap<string, number>;
+  readonly nextRank: number;
+  /** The ids of topics with `wantedReplicas` or `leaderZones`. */
+  readonly withGoals: ReadonlyMap<string, true>;
+  /** The names that differ from their `collisionKey`, by that key. */
+  readonly namesByCollisionKey: ReadonlyMap<string, string>;
+}
+
+export interface FoundPartition {
+  readonly topic: TopicState;
+  readonly partition: number;
+  readonly state: PartitionState;
+  readonly minIsr: number;
+}
+
+export function shapeGroups(image: ClusterImage): Iterable<ShapeGroup> {
+  return image.index.shapes.values();
+}
+
+export function countPartitions(image: ClusterImage, matches: ShapeFilter = () => true): number {
+  let total = 0;
+  for (const { shape, minIsr, count } of shapeGroups(image)) if (matches(shape, minIsr)) total += count;
+  return total;
+}
+
+/** In the image's order. The topics are chosen first, so a caller may change partitions as it goes. */
+export function* findPartitions(image: ClusterImage, matches: ShapeFilter): Generator<FoundPartition, undefined> {
+  const topicIds = new Set<string>();
+  for (const { shape, minIsr, countsByTopicId } of shapeGroups(image)) {
+    if (matches(shape, minIsr)) for (const topicId of countsByTopicId.keys()) topicIds.add(topicId);
+  }
+  for (const topic of inImageOrder(image, topicIds)) {
+    const config = topicConfigOf(image, topic);
+    for (const [partition, state] of topic.partitions.entries()) {
+      const minIsr = minInSyncReplicas(config, replicationFactor(state));
+      if (matches(state, minIsr)) yield { topic, partition, state, minIsr };
+    }
+  }
+}
+
+/** In the image's order. */
+export function topicsWithGoals(image: ClusterImage): TopicState[] {
+  return inImageOrder(image, image.index.withGoals.keys());
+}
+
+/** The name of the topic that a new one of this name would collide with, if there is one. */
+export function collidingName(image: ClusterImage, name: string): string | undefined {
+  const key = collisionKey(name);
+  return image.topicIdsByName.has(key) ? key : image.index.namesByCollisionKey.get(key);
+}
+
+function inImageOrder({ topics, index }: ClusterImage, topicIds: Iterable<string>): TopicState[] {
+  const ranked = [...topicIds].map((id) => ({ topic: knownTopic(topics, id), rank: index.ranks.get(id) as number }));
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ topic }) => topic);
+}

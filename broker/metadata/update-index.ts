@@ -1,0 +1,80 @@
+import { minInSyncReplicas } from '../settings/topic-config.ts';
+import { topicConfigOf } from './configs.ts';
+import { affectedPartitions, affectedTopics, type MetadataDelta } from './delta.ts';
+import { type ClusterImage, replicationFactor, type TopicState } from './image.ts';
+import { LayeredMap } from './layered-map.ts';
+import type { MetadataIndex, PartitionShape, ShapeGroup } from './metadata-index.ts';
+import { collisionKey } from './topic-names.ts';
+
+interface EditedGroup extends ShapeGroup {
+  count: number;
+  readonly countsByTopicId: LayeredMap<string, number>;
+}
+
+/** The index of `delta.image`, made from that of `delta.before`, which stays as it is. */
+export function updateIndex(delta: MetadataDelta): MetadataIndex {
+  const { before, image, topics } = delta;
+  if (topics.size === 0 && before.topicDefaults === image.topicDefaults) return before.index;
+  return { shapes: updateShapes(delta), ...updateTopics(delta) };
+}
+
+function updateShapes(delta: MetadataDelta): MetadataIndex['shapes'] {
+  const shapes = new LayeredMap(delta.before.index.shapes);
+  const edited = new Map<string, EditedGroup>();
+  const tally = (image: ClusterImage, topic: TopicState, partitions: readonly number[], step: 1 | -1): void => {
+    const config = topicConfigOf(image, topic);
+    for (const partition of partitions) {
+      const shape = topic.partitions[partition];
+      if (shape === undefined) continue;
+      const minIsr = minInSyncReplicas(config, replicationFactor(shape));
+      const key = keyOf(shape, minIsr);
+      const group = edited.get(key) ?? edit(shapes.get(key) ?? emptyGroup(shape, minIsr));
+      edited.set(key, group);
+      group.count += step;
+      const inTopic = (group.countsByTopicId.get(topic.id) ?? 0) + step;
+      if (inTopic === 0) group.countsByTopicId.delete(topic.id);
+      else group.countsByTopicId.set(topic.id, inTopic);
+    }
+  };
+  for (const change of affectedTopics(delta)) {
+    const partitions = affectedPartitions(delta, change);
+    if (change.before !== undefined) tally(delta.before, change.before, partitions, -1);
+    if (change.after !== undefined) tally(delta.image, change.after, partitions, 1);
+  }
+  for (const [key, group] of edited) {
+    if (group.count === 0) shapes.delete(key);
+    else shapes.set(key, { ...group, countsByTopicId: group.countsByTopicId.finish() });
+  }
+  return shapes.finish();
+}
+
+function emptyGroup({ replicas, adding, removing, isr, leader }: PartitionShape, minIsr: number): ShapeGroup {
+  return { shape: { replicas, adding, removing, isr, leader }, minIsr, count: 0, countsByTopicId: new Map() };
+}
+
+function edit(group: ShapeGroup): EditedGroup {
+  return { ...group, countsByTopicId: new LayeredMap(group.countsByTopicId) };
+}
+
+function keyOf({ replicas, adding, removing, isr, leader }: PartitionShape, minIsr: number): string {
+  return `${replicas.join()} ${adding.join()} ${removing.join()} ${isr.join()} ${leader} ${minIsr}`;
+}
+
+function updateTopics({ before: { index }, topics }: MetadataDelta): Omit<MetadataIndex, 'shapes'> {
+  const ranks = new LayeredMap(index.ranks);
+  const withGoals = new LayeredMap(index.withGoals);
+  const names = new LayeredMap(index.namesByCollisionKey);
+  let { nextRank } = index;
+  // First, since a new topic may have the name of one that is gone.
+  for (const { before, after } of topics.values()) {
+    if (before !== undefined && before.name !== after?.name) names.delete(collisionKey(before.name));
+  }
+  for (const [id, { before, after }] of topics) {
+    if (after === undefined) ranks.delete(id);
+    else if (before === undefined) ranks.set(id, nextRank++);
+    if (after?.wantedReplicas || after?.leaderZones) withGoals.set(id, true);
+    else withGoals.delete(id);
+    if (after !== undefined && after.name !== collisionKey(after.name)) names.set(collisionKey(after.name), after.name);
+  }
+  return { ranks: ranks.finish(), nextRank, withGoals: withGoals.finish(), namesByCollisionKey: names.finish() };
+}
