@@ -1,5 +1,25 @@
+import { randomBytes } from 'node:crypto';
 import { type AdminClient, AdminError } from '../admin-api/client.ts';
 import type { PutUser } from '../admin-api/contract.ts';
+import { CLUSTER } from '../broker/metadata/acls.ts';
+import type { UserSpec } from '../crds/user.ts';
+
+/** What needs no quoting in any of a client's files. */
+const USABLE_PASSWORD = /^[\w-]{16,256}$/;
+
+/** The password that the user has, or a new one if that is missing or unusable. */
+export function passwordFrom(present = ''): string {
+  return USABLE_PASSWORD.test(present) ? present : randomBytes(32).toString('base64url');
+}
+
+export function rightsOf({ acls, quotas = {} }: UserSpec): Pick<PutUser, 'acls' | 'quotas'> {
+  return {
+    acls: acls.flatMap(({ operations, resourceName = CLUSTER, ...rule }) =>
+      operations.map((operation) => ({ ...rule, resourceName, operation })),
+    ),
+    quotas,
+  };
+}
 
 /** Gives the brokers all that a user is to have, as far as their release can hold it. */
 export async function declareUser(admin: AdminClient, name: string, declaration: PutUser): Promise<void> {

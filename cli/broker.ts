@@ -50,6 +50,8 @@ async function start(values: ConfigValues): Promise<RunningBroker> {
   const running = await runBroker(config);
   // Only once the volume has proved to be this broker's.
   await recordKeptSettings(config);
+  // A supervisor that asked for a free port has no other way to learn it. If it is gone, this broker is about to stop.
+  process.send?.({ adminPort: running.adminPort }, undefined, {}, () => undefined);
   return running;
 }
 

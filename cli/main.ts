@@ -10,14 +10,22 @@ program
   .command('dev')
   .description('run a cluster on this machine')
   .option('--brokers <count>', 'how many brokers', wholeNumber(1, 32), 3)
-  .option('--port <port>', 'broker N serves clients on this port + N', wholeNumber(1, 65535), 9092)
-  .option('--admin-port <port>', 'broker N serves HTTP on this port + N', wholeNumber(1, 65535), 9644)
+  .option('--port <port>', 'broker N serves clients on this port + N; 0 picks free ports', wholeNumber(0, 65535), 9092)
+  .option(
+    '--admin-port <port>',
+    'broker N serves HTTP on this port + N; 0 picks free ports',
+    wholeNumber(0, 65535),
+    9644,
+  )
   .option('--data-dir <path>', 'where all data is kept', '.tidemark')
   .option('--set <key=value>', 'a setting for every broker (repeatable)', collect)
-  .option('-f, --filename <path>', 'YAML with Topic resources to apply (repeatable)', collect)
+  .option('-f, --filename <path>', 'a file or folder of Cluster, Topic and User resources (repeatable)', collect)
   .option('--no-restart', 'leave a broker down once it exits')
   .addHelpText('after', '\nExamples:\n  tidemark dev\n  tidemark dev --brokers 5 --set num.partitions=6 -f topics.yaml')
-  .action(async (options) => (await import('./dev/command.ts')).dev(options));
+  .action(async (options, command) => {
+    const isAllFree = options.port === 0 && command.getOptionValueSource('adminPort') === 'default';
+    await (await import('./dev/command.ts')).dev(isAllFree ? { ...options, adminPort: 0 } : options);
+  });
 
 program
   .command('broker')

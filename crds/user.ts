@@ -13,6 +13,7 @@ import {
 /** The most that a certificate's common name may have. */
 const MAX_NAME_CHARS = 64;
 const NAME_REMEDY = `a User's name has at most ${MAX_NAME_CHARS} characters`;
+const RESOURCE_NAME_REMEDY = 'resourceName is required, except that a Cluster has none';
 
 const OPERATIONS = [
   ...['All', 'Read', 'Write', 'Create', 'Delete', 'Alter', 'Describe'],
@@ -32,11 +33,12 @@ const aclSchema = z
     permission: z.enum(['Allow', 'Deny']).default('Allow').describe('A `Deny` wins over any `Allow`.'),
     host: z.string().min(1).max(64).default('*').describe("The client's IP address, or a range such as `10.0.0.0/8`."),
   })
+  .refine(
+    ({ resourceName, resourceType }) => (resourceName === undefined) === (resourceType === 'Cluster'),
+    RESOURCE_NAME_REMEDY,
+  )
   .meta(
-    celRules({
-      rule: "has(self.resourceName) == (self.resourceType != 'Cluster')",
-      message: 'resourceName is required, except that a Cluster has none',
-    }),
+    celRules({ rule: "has(self.resourceName) == (self.resourceType != 'Cluster')", message: RESOURCE_NAME_REMEDY }),
   );
 
 const byteRateSchema = z.int().min(1).optional();
@@ -86,10 +88,16 @@ const userStatusSchema = z.object({
 export const userSchema = z.object({
   apiVersion: z.literal(API_VERSION),
   kind: z.literal('User'),
-  metadata: z.object({ name: z.string().max(MAX_NAME_CHARS, NAME_REMEDY) }),
+  metadata: z.object({
+    name: z
+      .string()
+      .max(MAX_NAME_CHARS, NAME_REMEDY)
+      .regex(/^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$/, "use lower-case letters, digits, '-' and '.', as Kubernetes demands"),
+  }),
   spec: userSpecSchema,
 });
 
+export type User = z.output<typeof userSchema>;
 export type UserSpec = z.output<typeof userSpecSchema>;
 export type UserStatus = z.output<typeof userStatusSchema>;
 

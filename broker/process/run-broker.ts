@@ -1,3 +1,4 @@
+import type { AddressInfo } from 'node:net';
 import { totalmem } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -26,6 +27,7 @@ import { newSecret, readOrCreateSecret, readSecret } from './secret-file.ts';
 const READY_POLL_MS = 10;
 
 export interface RunningBroker {
+  readonly adminPort: number;
   untilReady(): Promise<void>;
   stop(): Promise<void>;
 }
@@ -69,6 +71,7 @@ export async function runBroker(config: BrokerConfig): Promise<RunningBroker> {
   await broker.start();
   logger.info({ directory, advertised: config.explicit['advertised.listeners'] }, 'started');
   return {
+    adminPort: (admin.server.address() as AddressInfo).port,
     async untilReady(): Promise<void> {
       while (!broker.readiness().ready) await sleep(READY_POLL_MS);
     },

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { readText } from '../../broker/process/text-file.ts';
 import { type Listeners, listenerList } from '../../broker/settings/listeners.ts';
 import { parseProperties } from '../../broker/settings/properties.ts';
-import { brokerConfigFile, HOST, tokenFileIn } from '../../local/layout.ts';
+import { adminAddress, brokerConfigFile, HOST, tokenFileIn } from '../../local/layout.ts';
 import type { AdminEndpoint, Target } from './target.ts';
 
 /** The cluster that `tidemark dev` keeps in the directory. */
@@ -29,13 +29,9 @@ export function localTarget(directory: string, flags: string): Target {
     token: async () => readText(tokenFileIn(directory)).trim(),
     async adminEndpoints(): Promise<AdminEndpoint[]> {
       const settings = settingsOf(brokerConfigFile(directory, 0));
-      const isSecure = /(^|,)\s*ADMIN:SSL/i.test(settings['listener.security.protocol.map'] ?? '');
-      const caFile = isSecure ? settings['ssl.ca.location'] : undefined;
-      const tls = { ca: caFile && existsSync(caFile) ? readText(caFile) : undefined };
-      const origin = `${isSecure ? 'https' : 'http'}://${HOST}`;
       return portsOf('ADMIN').map(({ nodeId, port }) => {
-        const url = `${origin}:${port}`;
-        return { name: `broker ${nodeId}`, url, tls, openTunnel: async () => ({ url }) };
+        const { url, ca } = adminAddress(settings, port);
+        return { name: `broker ${nodeId}`, url, tls: { ca }, openTunnel: async () => ({ url }) };
       });
     },
     kafkaRoute: async (listener) => ({ bootstrap: portsOf(listener).map((each) => ({ host: HOST, ...each })) }),

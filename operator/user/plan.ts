@@ -1,18 +1,14 @@
-import { randomBytes } from 'node:crypto';
 import type { PutUser } from '../../admin-api/contract.ts';
+import { clientFiles } from '../../apply/client-files.ts';
+import { passwordFrom, rightsOf } from '../../apply/user.ts';
 import type { UserSpec } from '../../crds/user.ts';
 import { type Authority, trustOf } from '../certificates/authority.ts';
 import { boundSeries, clientCertificate } from '../certificates/leaves.ts';
 import type { ClientListener } from '../cluster/security.ts';
 import type { Files } from '../runtime/secret.ts';
-import { clientFiles } from './client-files.ts';
-
-const CLUSTER_RESOURCE_NAME = 'kafka-cluster';
-/** What needs no quoting in any of the files. Anything else in the Secret is replaced. */
-const USABLE_PASSWORD = /^[\w-]{16,256}$/;
 
 /** The listener that a User connects to. */
-export interface Entrance {
+export interface UserListener {
   readonly listener: ClientListener;
   readonly bootstrap: string;
   /** Undefined without TLS. */
@@ -31,26 +27,22 @@ export interface UserPlan {
 export async function planUser(
   name: string,
   spec: UserSpec,
-  entrance: Entrance,
+  target: UserListener,
   present: Files,
   secretDaysOld = 0,
 ): Promise<UserPlan> {
-  const { listener, bootstrap, authority, suppliedCa } = entrance;
+  const { listener, bootstrap, authority, suppliedCa } = target;
   const signing = listener.authentication === 'Certificate' ? authority : undefined;
   const username = signing ? subjectOf(name) : name;
   const certificate = signing && (await clientCertificate(signing, username, present));
-  const password = signing ? undefined : passwordFrom(present);
+  const password = signing ? undefined : passwordFrom(present.password);
   const ca = listener.secretName === undefined ? authority && trustOf(authority) : suppliedCa;
-  const acls = spec.acls.flatMap(({ operations, resourceName = CLUSTER_RESOURCE_NAME, ...rule }) =>
-    operations.map((operation) => ({ ...rule, resourceName, operation })),
-  );
   return {
     username,
     files: clientFiles({ bootstrap, protocol: listener.protocol, ca, username, password, certificate }, spec.mountPath),
     declaration: {
       password: password ?? null,
-      acls,
-      quotas: spec.quotas ?? {},
+      ...rightsOf(spec),
       certificateSeries: certificate ? boundSeries(certificate, secretDaysOld) : null,
       managed: true,
     },
@@ -60,8 +52,4 @@ export async function planUser(
 /** The user's name, for a User that logs in by a certificate. */
 export function subjectOf(name: string): string {
   return `CN=${name}`;
-}
-
-function passwordFrom({ password = '' }: Files): string {
-  return USABLE_PASSWORD.test(password) ? password : randomBytes(32).toString('base64url');
 }

@@ -17,7 +17,7 @@ import type { Context } from '../context.ts';
 import { hasFinalizer, setFinalizer } from '../runtime/finalizer.ts';
 import { filesOf, isOwnedBy, writeSecret } from '../runtime/secret.ts';
 import { met, notReady, PAUSED, underway, type Verdict, writeStatus } from '../runtime/status.ts';
-import { type Entrance, planUser } from './plan.ts';
+import { planUser, type UserListener } from './plan.ts';
 
 /** Neither Secrets nor the brokers' users are watched. */
 const SETTLED_POLL_MS = 30_000;
@@ -61,8 +61,8 @@ async function converge(context: Context, user: UserObject): Promise<UserVerdict
   if (cluster === undefined) {
     return notReady('ClusterNotFound', `There is no Cluster ${spec.cluster} in the namespace ${namespace}. Create it.`);
   }
-  const entrance = await findEntrance(context, cluster, user);
-  if ('holds' in entrance) return entrance;
+  const target = await findListener(context, cluster, user);
+  if ('holds' in target) return target;
 
   const secretName = spec.secretName ?? name;
   const secret = await api.get<V1Secret>('Secret', { namespace, name: secretName });
@@ -71,7 +71,7 @@ async function converge(context: Context, user: UserObject): Promise<UserVerdict
     return notReady('SecretTaken', `The Secret ${secretName} exists and is not this User's. ${remedy}`);
   }
   const secretDaysOld = (Date.now() - new Date(secret?.metadata.creationTimestamp ?? Date.now()).getTime()) / DAY_MS;
-  const { username, files, declaration } = await planUser(name, spec, entrance, filesOf(secret), secretDaysOld);
+  const { username, files, declaration } = await planUser(name, spec, target, filesOf(secret), secretDaysOld);
   if (username !== user.status?.username) {
     // The name is on record before the brokers hear of it, so that a deletion can never miss it.
     await removeFromBrokers(context, cluster, user);
@@ -82,11 +82,11 @@ async function converge(context: Context, user: UserObject): Promise<UserVerdict
   return { ...met('InSync', 'The user and its Secret match this resource.'), fields: { secretName } };
 }
 
-async function findEntrance(
+async function findListener(
   { api, caches }: Context,
   { metadata, spec, status }: ClusterObject,
   user: UserObject,
-): Promise<Entrance | Verdict> {
+): Promise<UserListener | Verdict> {
   const isExternal = user.spec.listener === 'External';
   const listener = clientListeners(spec).find(({ name }) => name === user.spec.listener);
   if (listener === undefined || listener.authentication === 'None') {

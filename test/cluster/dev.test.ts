@@ -65,6 +65,49 @@ test('it applies the resources of a file, and keeps records through a stop and t
   }
 });
 
+test("on free ports, it takes production's files, keeps a User's password, and forgets a User that is gone", async () => {
+  const directory = scratchFolder();
+  const secret = (name: string) => readFileSync(join(directory, 'users/shop', name), 'utf8');
+  const withDev = async (files: string[], use: (output: string, admin: AdminClient) => Promise<void>) => {
+    const paths = files.flatMap((name) => ['-f', join(import.meta.dirname, '../../examples', name)]);
+    const dev = spawn(process.execPath, [
+      TIDEMARK,
+      'dev',
+      '--brokers',
+      '1',
+      '--port',
+      '0',
+      '--data-dir',
+      directory,
+      ...paths,
+    ]);
+    const ended = finished(dev, { mayFail: true });
+    let output = '';
+    for (const stream of [dev.stdout, dev.stderr]) stream.on('data', (chunk) => (output += chunk));
+    try {
+      await eventually(() => output.includes('is ready') || dev.exitCode !== null);
+      expect(output).toMatch(/ready: bootstrap 127.0.0.1:(?!9092)\d{4,}, admin http:..127.0.0.1:(?!9644)\d{4,}/);
+      const token = readFileSync(join(directory, 'admin.token'), 'utf8').trim();
+      const admin = new AdminClient({ url: /admin (http\S+)/.exec(output)[1], token });
+      await use(output, admin).finally(() => admin.close());
+    } finally {
+      dev.kill();
+      await ended;
+    }
+  };
+  await withDev(['production.yaml', 'topics.yaml'], async (output, admin) => {
+    expect(output).toContain('Topic orders: replicas is capped from 3 to 1');
+    expect(output).toContain(`User shop logs in at ${secret('bootstrap')}`);
+    expect(await admin.users()).toMatchObject([{ name: 'shop', quotas: { producerByteRate: 10485760 } }]);
+    const produce = spawn(process.execPath, [TIDEMARK, 'produce', 'orders', '--data-dir', directory]);
+    expect(await finished(produce, { input: 'one\n' })).toMatchObject({ status: 0 });
+  });
+  const password = secret('password');
+  await withDev(['production.yaml'], async () => expect(secret('password')).toBe(password));
+  await withDev(['minimal.yaml'], async (_, admin) => expect(await admin.users()).toEqual([]));
+  expect(readdirSync(join(directory, 'users'))).toEqual([]);
+});
+
 test('it restarts a broker that dies, and its brokers do not outlive it', async () => {
   // The store dies with the supervisor, so the brokers would wait in vain for a handover.
   const cluster = await started({ supervised: true, settings: { 'controlled.shutdown.timeout.ms': 100 } });
@@ -112,11 +155,11 @@ test.each([0, 1])('a lone broker with the id %i needs no store, and keeps its wr
 test.each([
   [() => ['--brokers', 'three'], 'Expected a whole number from 1 to 32'],
   [() => ['--set', 'log.retention.m=1'], 'The nearest valid name is log.retention.ms'],
-  [() => ['--set', 'node.id=1'], 'tidemark dev sets this itself'],
+  [() => ['--set', 'node.id=1'], 'node.id cannot be set'],
   [() => ['-f', '/no/such/file'], 'cannot read /no/such/file'],
   [() => ['-f', scratchFile('a: [')], 'document 1'],
   [() => ['-f', scratchFile(topicYaml('partitions: 0'))], 'spec.partitions is 0'],
-  [() => ['-f', scratchFile(topicYaml('replicas: 2'))], 'spec.replicas is 2'],
+  [() => ['-f', scratchFile(topicYaml('partitions: 9')), '--set', 'max.partitions=8'], 'spec.partitions is 9'],
 ])('bad input %# ends it with the cause', async (args, cause) => {
   const port = await freePortRange(2);
   const place = ['--data-dir', scratchFolder(), '--port', String(port), '--admin-port', String(port + 1)];

@@ -6,6 +6,7 @@ import { vi } from 'vitest';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { ErrorBody, ROUTES, type Route } from '../../../admin-api/contract.ts';
+import { clientFiles } from '../../../apply/client-files.ts';
 import { ELECTION_KINDS, METRICS, SHRINK_REASONS } from '../../../broker/admin/metrics/catalogue.ts';
 import { STATUS_BY_CODE } from '../../../broker/admin/request-error.ts';
 import { DEFAULT_PORTS } from '../../../broker/settings/broker-config.ts';
@@ -17,7 +18,6 @@ import { labelsOf, names, SECRETS } from '../../../kube/names.ts';
 import { ALERTS } from '../../../monitoring/alerts.ts';
 import { EXTERNAL_PORT } from '../../../operator/cluster/pod.ts';
 import { OPERATOR_METRICS } from '../../../operator/metrics/catalogue.ts';
-import { clientFiles } from '../../../operator/user/client-files.ts';
 import { type Direction, requirement, schemaNames } from './schema-names.ts';
 
 const ROOT = join(import.meta.dirname, '../../..');

@@ -1,6 +1,8 @@
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments } from 'yaml';
-import { readText } from '../../broker/process/text-file.ts';
-import { fieldPath } from '../../crds/problems.ts';
+import { readText } from '../broker/process/text-file.ts';
+import { fieldPath } from '../crds/problems.ts';
 
 export interface WrittenResource {
   readonly value: unknown;
@@ -8,8 +10,21 @@ export interface WrittenResource {
   sourceOf(field?: string): string;
 }
 
-/** As kubectl reads a file: it passes over empty documents, and takes the items of a List. */
+/** Of a file, or of the files directly in a folder that kubectl would take. Throws if there are none. */
 export function resourcesIn(path: string): WrittenResource[] {
+  const files = statSync(path, { throwIfNoEntry: false })?.isDirectory()
+    ? readdirSync(path)
+        .filter((name) => /\.(ya?ml|json)$/.test(name))
+        .sort()
+        .map((name) => join(path, name))
+    : [path];
+  const resources = files.flatMap(resourcesInFile);
+  if (resources.length === 0) throw new Error(`${path} holds no resources`);
+  return resources;
+}
+
+/** As kubectl reads a file: it passes over empty documents, and takes the items of a List. */
+function resourcesInFile(path: string): WrittenResource[] {
   const lineCounter = new LineCounter();
   const text = readText(path).replace(/\r\n?/g, '\n');
   return parseAllDocuments(text, { merge: true, lineCounter }).flatMap((document, index) => {
@@ -25,7 +40,7 @@ export function resourcesIn(path: string): WrittenResource[] {
     });
     const value: { kind?: unknown; items?: unknown } | null = document.toJS();
     if (value === null) return [];
-    const isList = value.kind === 'List' || value.kind === 'TopicList';
+    const isList = typeof value.kind === 'string' && value.kind.endsWith('List');
     if (!isList || !Array.isArray(value.items)) return [written(value, document.contents)];
     return value.items.map((item, at) => written(item, document.getIn(['items', at], true)));
   });

@@ -1,8 +1,5 @@
-import { formatProperties } from '../../broker/settings/properties.ts';
-import type { Protocol } from '../../broker/settings/security-settings.ts';
-import type { KeyPair } from '../certificates/issue.ts';
-import { keyPairFiles } from '../certificates/key-pair.ts';
-import type { Files } from '../runtime/secret.ts';
+import { formatProperties } from '../broker/settings/properties.ts';
+import type { Protocol } from '../broker/settings/security-settings.ts';
 
 const MECHANISM = 'SCRAM-SHA-512';
 const LOGIN_MODULE = 'org.apache.kafka.common.security.scram.ScramLoginModule';
@@ -16,17 +13,18 @@ export interface ClientAccess {
   readonly ca: string | undefined;
   readonly username: string;
   readonly password?: string;
-  readonly certificate?: KeyPair;
+  readonly certificate?: { readonly cert: string; readonly key: string };
 }
 
-export function clientFiles(access: ClientAccess, mountPath: string): Files {
+/** The content of a User's Secret, by file name. */
+export function clientFiles(access: ClientAccess, mountPath: string): Readonly<Record<string, string>> {
   const { bootstrap, ca, username, password, certificate } = access;
   return {
     // Not every client takes a list.
     bootstrap: bootstrap.replace(/,.*/, ''),
     username,
     ...(password && { password }),
-    ...(certificate && keyPairFiles(certificate)),
+    ...(certificate && { 'tls.crt': certificate.cert, 'tls.key': certificate.key }),
     ...(ca && { 'ca.crt': ca }),
     'java.properties': javaProperties(access),
     'librdkafka.properties': librdkafkaProperties(access, mountPath),

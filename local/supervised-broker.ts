@@ -1,10 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { NOTICE_GIVEN_VARIABLE } from '../../broker/addon/slow-paths.ts';
-import { withoutSettings } from '../../broker/process/environment.ts';
-import { BROKER_NODE_FLAGS } from '../../broker/process/node-flags.ts';
+import { NOTICE_GIVEN_VARIABLE } from '../broker/addon/slow-paths.ts';
+import { withoutSettings } from '../broker/process/environment.ts';
+import { BROKER_NODE_FLAGS } from '../broker/process/node-flags.ts';
 
-const MAIN = fileURLToPath(new URL('../main.js', import.meta.url));
+const MAIN = fileURLToPath(new URL('../cli/main.js', import.meta.url));
 const FIRST_RESTART_MS = 250;
 const MAX_RESTART_MS = 10_000;
 const KILL_AFTER_MS = 30_000;
@@ -20,17 +20,24 @@ export class SupervisedBroker {
   #quickExits = 0;
   #stopping = false;
 
+  /** `onExit` hears of each exit that `stop` did not ask for. */
   constructor(configFile: string, onExit: (how: string) => void) {
     this.#configFile = configFile;
     this.#onExit = onExit;
   }
 
-  start(): void {
+  get isRunning(): boolean {
+    return this.#child !== undefined;
+  }
+
+  /** Resolves with its admin port once it listens, and never if it exits first. */
+  start(): Promise<number> {
     const command = [...BROKER_NODE_FLAGS, ...process.execArgv, MAIN, 'broker', '--config', this.#configFile];
     const env = { ...withoutSettings(process.env), [NOTICE_GIVEN_VARIABLE]: 'true' };
-    // The channel carries nothing. It closes if this process is killed, and that stops the broker.
+    // The channel closes if this process is killed, and that stops the broker.
     const child = spawn(process.execPath, command, { env, stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
     this.#child = child;
+    this.#stopping = false;
     this.#startedMs = performance.now();
     this.#exited = new Promise<string>((resolve) => {
       child.once('error', (error) => resolve(`could not be run: ${error.message}`));
@@ -39,6 +46,7 @@ export class SupervisedBroker {
       this.#child = undefined;
       if (!this.#stopping) this.#onExit(how);
     });
+    return new Promise((resolve) => child.once('message', (said: { adminPort: number }) => resolve(said.adminPort)));
   }
 
   restartSoon(): void {
@@ -46,10 +54,10 @@ export class SupervisedBroker {
     this.#restart = setTimeout(() => this.start(), Math.min(FIRST_RESTART_MS * 2 ** this.#quickExits, MAX_RESTART_MS));
   }
 
-  async stop(): Promise<void> {
+  async stop(signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
     this.#stopping = true;
     clearTimeout(this.#restart);
-    this.#child?.kill('SIGTERM');
+    this.#child?.kill(signal);
     this.#child?.kill('SIGCONT');
     const timer = setTimeout(() => this.#child?.kill('SIGKILL'), KILL_AFTER_MS);
     await this.#exited;
