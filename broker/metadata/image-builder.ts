@@ -23,8 +23,9 @@ export class ImageBuilder {
   #pending: Partial<ClusterImage> = {};
 
   constructor(base: ClusterImage) {
-    // A base that is another builder's `image` is built by this, so neither sees the other's later changes.
-    this.#built = { ...base };
+    // If the base is another builder's `image`, this read builds it, so neither sees the other's later changes.
+    const { index } = base;
+    this.#built = { ...base, index };
     this.image = Object.defineProperty({ ...this.#built }, 'index', { get: () => this.build().image.index });
   }
 

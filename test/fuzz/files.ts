@@ -106,13 +106,14 @@ export const logFiles: Target = async (dice) => {
   }
   const found = identities(await served(bench));
   if (!isForged) assert.deepEqual(found, written.slice(0, found.length), `${FOLDER} serves what was never written`);
-  const read = bench.log.readWithAborted(bench.log.startOffset, {
+  const read = bench.log.read(bench.log.startOffset, {
     endOffset: Infinity,
     maxBytes: 1000,
     atLeastOneBatch: true,
+    listsAborted: true,
   });
-  if (read instanceof Promise) await bench.done(read);
-  await bench.done(bench.log.offsetAtTime(dice.pick([0, bench.scheduler.wallMs])));
+  if (read.kind === 'cold') await bench.load(read);
+  await bench.offsetAtTime(dice.pick([0, bench.scheduler.wallMs]));
   bench.log.appendAsLeader(batchOf(['after'], { producerId: 1, producerEpoch: 0, baseSequence: 2 }), 3);
   await bench.done(bench.store.close(8));
   return found.length === written.length ? 'accepted' : 'refused';

@@ -25,7 +25,7 @@ function full() {
 }
 
 test('a snapshot keeps users, ACLs and quotas', () => {
-  const { image } = full().imageBuilder.build();
+  const { image } = full();
   expect([image.users.size, image.acls.size, image.quotas.size]).toEqual([1, 1, 2]);
   expect(decodeSnapshot(encodeSnapshot(image))).toEqual(image);
 });
