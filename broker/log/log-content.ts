@@ -25,13 +25,14 @@ export class LogContent {
   producers = new ProducerStates(0);
   startOffset = 0;
   highWatermark = 0;
+  /** The first segments' files are gone, and retention did not remove them. */
   lacksFirstSegments = false;
   /** Where a log that lacks its first segments began. Undefined if retention may be all that has happened to it. */
   missingFrom: number | undefined;
-  /** Damage has once cost it the records from here on, of which files are left. */
+  /** Where the log was last cut because of damage, by its `.damaged` files. It may once have had more records. */
   cutOffset = 0;
   cleaning = NEVER_CLEANED;
-  /** How often committed records were withdrawn or replaced. */
+  /** Rises whenever committed records are truncated or replaced, which voids a compaction pass that is under way. */
   rewinds = 0;
   /** Below it, tombstones and markers may have expired, here or in the log that this was copied from. */
   expiredOffset = 0;
@@ -70,7 +71,7 @@ export class LogContent {
     let [low, high] = [0, segments.length - 1];
     while (low < high) {
       const middle = (low + high + 1) >>> 1;
-      if ((segments[middle]?.baseOffset ?? 0) <= offset) low = middle;
+      if ((segments[middle] as Segment).baseOffset <= offset) low = middle;
       else high = middle - 1;
     }
     return low;

@@ -6,7 +6,7 @@ export class LogTasks {
   /** Resolves once all that is queued has run. */
   idle: Promise<void> = Promise.resolve();
   /** Truncations that show in memory and are not yet durable. */
-  cutsPending = 0;
+  pendingTruncations = 0;
   readonly #onFailure: (cause: string) => void;
   #closed = false;
 

@@ -33,7 +33,7 @@ import { retainedFrom } from './upkeep/retention.ts';
 import { uncacheAllBut } from './upkeep/uncache.ts';
 import type { BusyLog } from './upkeep/write-behind.ts';
 import { checkFetchedBatches } from './writing/fetched-batches.ts';
-import { type Cut, resetLog, truncateLog } from './writing/truncation.ts';
+import { resetLog, type TruncateFiles, truncateLog } from './writing/truncation.ts';
 import { writeBatches } from './writing/write-batches.ts';
 
 /** Until its topic's settings are known, a log keeps everything. */
@@ -189,10 +189,10 @@ export class PartitionLog implements Log, BusyLog {
   }
 
   get truncating(): boolean {
-    return this.tasks.cutsPending > 0;
+    return this.tasks.pendingTruncations > 0;
   }
 
-  /** A log that was found in a folder that is set aside does not know its topic's name until then. */
+  /** A log that was found in an `aside+` folder learns its topic's name only here. */
   assignTo(id: LogId, config: LogConfig): void {
     this.#id = id;
     this.configure(config);
@@ -304,7 +304,7 @@ export class PartitionLog implements Log, BusyLog {
       this.#unsyncedBytes = 0;
       const { endOffset } = this;
       await this.files.sync();
-      // Appends wait for a truncation's own task, so what is left of the log is what was synced.
+      // A truncation may have come meanwhile. It refuses appends until its own task has run, so all that is left is synced.
       this.#flushedOffset = Math.min(endOffset, this.endOffset);
     });
     return this.#nextFlush;
@@ -312,7 +312,7 @@ export class PartitionLog implements Log, BusyLog {
 
   /** A follower's copy that nobody reads leaves the page cache to the leaders' logs. */
   async syncStep(stepBytes: number): Promise<void> {
-    // That can take long, and the other logs wait for this step.
+    // A truncation can take long, and the other logs wait for this step.
     if (this.truncating) return;
     await this.flush();
     if (!this.#isFollowing || this.reader.wasReadLately) return;
@@ -371,7 +371,7 @@ export class PartitionLog implements Log, BusyLog {
     return refuse(ErrorCode.KAFKA_STORAGE_ERROR, "The broker's volume is nearly full.");
   }
 
-  /** Of the errors that every client retries, this one says best that the broker has no room. */
+  /** Refuses a new producer at `max.producer.ids`, with the closest error code that every client retries. */
   #refusalOfNew(batch: Buffer): Refusal | undefined {
     const [id, { producers }] = [producerIdOf(batch), this.#content];
     if (id < 0 || producers.get(id) !== undefined) return undefined;
@@ -403,17 +403,17 @@ export class PartitionLog implements Log, BusyLog {
     }
   }
 
-  #cut(begin: () => Cut): Promise<void> {
+  #cut(begin: () => TruncateFiles): Promise<void> {
     if (!this.tasks.isUsable) return this.tasks.idle;
     try {
       const finish = begin();
       this.#flushedOffset = Math.min(this.#flushedOffset, this.endOffset);
-      this.tasks.cutsPending++;
+      this.tasks.pendingTruncations++;
       return this.tasks.enqueue(async () => {
         await finish();
         this.checkpointer.noteRewritten();
         this.#flushedOffset = Math.max(this.#flushedOffset, this.startOffset);
-        this.tasks.cutsPending--;
+        this.tasks.pendingTruncations--;
       });
     } catch (error) {
       this.tasks.fail(error);

@@ -17,7 +17,7 @@ export class CatchUp {
   /** With its wait for the disk, and without the rest before it. */
   #lastStepMs = 0;
   #restedAtMs = Number.NEGATIVE_INFINITY;
-  /** Of those without a step: about the link's round trip, which is nobody's work. */
+  /** Among the turns that carried no such records. It is about the link's round trip, which does not count as work. */
   #shortestTurnMs = Number.POSITIVE_INFINITY;
   #rest: Timer | undefined;
 

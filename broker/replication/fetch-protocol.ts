@@ -5,7 +5,8 @@ import type { PartitionId } from '../metadata/image.ts';
 /*
  * A follower opens a slot for each partition and leader epoch, and from then on names only slots that have moved.
  * A slot's number is never used again, so an answer for an earlier epoch finds no slot.
- * The follower gives the leader one turn at a time, and the leader spends it on records, or on a sign of life.
+ * The follower gives the leader one turn at a time: leave to send one answer with records. If there are none, the
+ * leader uses it for an empty answer at its next tick, so that each side knows the other to be alive.
  */
 
 export interface Position {
@@ -86,6 +87,7 @@ export function decodeUpdates(frame: Buffer): { givesTurn: boolean; updates: Slo
 
 function decodeUpdate(frame: Buffer, at: number, kind: SlotUpdate['kind']): SlotUpdate {
   const [slot, flag] = [frame.readUInt32BE(at + 1), frame.readUInt8(at + 5)];
+  // A cause that a later release adds still closes the slot.
   if (kind === 'close') return { kind, slot, cause: CLOSE_CAUSES[flag] ?? 'done' };
   const offset = frame.readDoubleBE(at + 6);
   const countedOffset = frame.readDoubleBE(at + 14);

@@ -1,3 +1,20 @@
+/*
+ * Why a follower's log ends up as a prefix of its leader's (truncation by leader epoch, KIP-101 and KIP-279).
+ *
+ * Each leader epoch has one leader, which stamps the epoch on every batch and only appends while it leads. A follower
+ * copies only from the point up to which its log agrees with that leader's. So two logs that have the same epoch at an
+ * offset have the same records up to there, apart from what retention or compaction has removed.
+ *
+ * A follower opens its slot with its last epoch and its end offset. If the leader has that epoch and it reaches as far,
+ * the logs agree. Otherwise the leader names its greatest epoch that is not above the follower's, and where that ends
+ * (`ServedSlot.bind`). The follower cuts its log to there, or to its own end of that epoch if that is less, and asks
+ * again. Each round shortens the log, and removes only records that the leader lacks. A cleanly elected leader has all
+ * that is committed, so nothing committed is cut. The follower's own high watermark, which may lag, plays no part.
+ *
+ * The leader counts no position of a slot that has diverged, and the follower takes no high watermark from it. The cut
+ * is durable before the slot opens again, so a crash cannot bring back old records under offsets that were counted.
+ */
+
 import type { Logger } from '../host/logger.ts';
 import type { FollowerLog } from '../log/log.ts';
 import type { PartitionId, PartitionState } from '../metadata/image.ts';
@@ -45,7 +62,7 @@ export function follow(
 
   const { endOffset, startOffset } = log;
   if (answer.records !== undefined && answer.offset === endOffset) {
-    // Each replica compacts by itself. This one may have a transaction from another's log, whose marker this leader's lacks.
+    // This log has an open transaction from before the slot, and the leader has compacted away a marker that may be its.
     if (log.firstUnstableOffset < openedAtOffset && mayHideMarker(answer.records)) {
       logger.warn({ ...log.id }, 'copying the partition anew: the marker of an open transaction may be compacted away');
       return { cut: log.resetTo(0) };

@@ -1,3 +1,23 @@
+/*
+ * Why an acknowledged write survives a change of leader.
+ *
+ * A write with `acks=all` is acknowledged once the high watermark has passed it, and only while its broker still leads
+ * in the epoch in which it was appended. The high watermark rises to the least end offset in the in-sync replica set
+ * (ISR), so every member holds every committed record, and the controller elects a member whenever one is up.
+ *
+ * The leader only proposes changes to the ISR. The controller commits a proposal only at the partition epoch that it
+ * was made for, and the leader learns of that some time later. Meanwhile it counts both sets: a follower that it has
+ * proposed to add counts at once, and one that it has proposed to remove counts until the commit arrives. So whichever
+ * ISR the controller has, the leader waits for all of it. A follower is proposed only once it has reached the high
+ * watermark and the start of this epoch, which together cover all that this leader and earlier ones have committed.
+ *
+ * A deposed leader may not know it yet, but it commits nothing that its successor lacks: it still counts the successor,
+ * which stopped fetching from it before it began to lead. While the ISR is below min ISR the high watermark stands still.
+ * So a committed record is on at least min ISR replicas, and those that leave the ISR then remain eligible to lead.
+ *
+ * "Holds" means in the page cache, unless `flush.messages` is 1. That is why an unclean restart costs a replica its place.
+ */
+
 import type { IsrProposal } from '../controller-api/session-messages.ts';
 import type { LeaderLog } from '../log/log.ts';
 import type { PartitionId, PartitionState } from '../metadata/image.ts';
@@ -100,7 +120,7 @@ export class Leadership implements LeaderView {
 
   raiseHighWatermark(): void {
     const { state, log, minIsr, countedOffset } = this.replica;
-    // Standing still below min ISR is what keeps the replicas that left eligible to lead.
+    // Below min ISR nothing more is committed, so the replicas that left the ISR last still hold all that is.
     if (state.isr.length < minIsr || log.failed) return;
     let candidate = countedOffset;
     for (const follower of this.followers) {
@@ -120,7 +140,7 @@ export class Leadership implements LeaderView {
   #holdsBack(follower: FollowerProgress): boolean {
     if (this.replica.state.isr.includes(follower.id)) return true;
     if (this.proposal?.add.some(({ id }) => id === follower.id)) return true;
-    // One that is about to join could never reach a high watermark that keeps moving. It gets a moment, no more.
+    // A follower that is about to join could never reach a high watermark that keeps moving, so it holds it back briefly.
     const behindMs = this.context.host.clock.nowMs() - follower.caughtUpMs;
     return behindMs < this.context.timing.sessionTimeoutMs / 2 && isCandidate(this, follower);
   }

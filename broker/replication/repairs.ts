@@ -1,10 +1,10 @@
-import type { CopyAnswer, CopyQuestion, RepairVerdict, Wanted } from '../log/damage/copies.ts';
+import type { CopyAnswer, CopyQuestion, RepairVerdict, WantedCopy } from '../log/damage/copies.ts';
 import type { LogStore, MaintainedLog } from '../log/log.ts';
 import type { PartitionId, PartitionState } from '../metadata/image.ts';
 import { isUnknownCall, type PeerCall, type PeerCalls } from '../peer/calls.ts';
 import type { TopicConfig } from '../settings/topic-config.ts';
 import type { ReplicationContext } from './context.ts';
-import { judgeRepair, type Standing, type Witness } from './repair-verdict.ts';
+import { type Completeness, judgeRepair, type Witness } from './repair-verdict.ts';
 
 export interface RepairedReplica extends PartitionId {
   readonly state: PartitionState;
@@ -23,7 +23,7 @@ const LEAVING_WAIT_MS = 600_000;
 /** Each may hold a few MiB, and write a whole segment. */
 const MAX_PARALLEL_REPAIRS = 4;
 
-const GONE: Witness = { standing: 'out of sync', answer: { kind: 'absent', mayBeShort: true } };
+const GONE: Witness = { completeness: 'out of sync', answer: { kind: 'absent', mayBeShort: true } };
 
 /** Mends this broker's damaged logs with copies from the other replicas, and gives copies to those that ask. */
 export class Repairs {
@@ -73,22 +73,28 @@ export class Repairs {
   }
 
   /** Asks one replica after another, those that are sure to be complete first, until one has a copy. */
-  async #verdictOn(replica: RepairedReplica, wanted: Wanted): Promise<RepairVerdict> {
+  async #verdictOn(replica: RepairedReplica, wanted: WantedCopy): Promise<RepairVerdict> {
     const { state, minIsr, config } = replica;
     const { brokerId } = this.#context;
-    const asker = { standing: standingOf(brokerId, state), minIsr, syncsEachWrite: config['flush.messages'] === 1 };
-    const rank = (id: number): number => Number(standingOf(id, state) !== 'complete');
+    const asker = {
+      completeness: completenessOf(brokerId, state),
+      minIsr,
+      syncsEachWrite: config['flush.messages'] === 1,
+    };
+    const rank = (id: number): number => Number(completenessOf(id, state) !== 'complete');
     const ids = state.replicas.filter((id) => id !== brokerId).sort((a, b) => rank(a) - rank(b));
-    const witnesses = ids.map((id): Witness => ({ standing: standingOf(id, state), answer: { kind: 'unknown' } }));
+    const witnesses = ids.map(
+      (id): Witness => ({ completeness: completenessOf(id, state), answer: { kind: 'unknown' } }),
+    );
     const judge = (): RepairVerdict => judgeRepair(wanted, witnesses, asker);
     for (const [index, id] of ids.entries()) {
       const answer = await this.#ask(id, replica, wanted);
       const isGone = answer.kind === 'unknown' && this.#hasLeft(id, replica);
-      witnesses[index] = isGone ? GONE : { standing: standingOf(id, state), answer };
+      witnesses[index] = isGone ? GONE : { completeness: completenessOf(id, state), answer };
       if (answer.kind === 'sound') break;
     }
     const verdict = judge();
-    // Who holds what was judged by that state.
+    // Any other verdict rests on who was in the ISR, so it is void if that has changed meanwhile.
     return verdict.kind === 'copy' || (replica.state === state && this.#waiting.has(replica))
       ? verdict
       : { kind: 'wait' };
@@ -108,7 +114,7 @@ export class Repairs {
   async #ask(
     brokerId: number,
     { topicId, partition }: RepairedReplica,
-    { offset, endOffset, epoch, bytes, compacted }: Wanted,
+    { offset, endOffset, epoch, bytes, compacted }: WantedCopy,
   ): Promise<CopyAnswer> {
     const broker = this.#context.image.brokers.get(brokerId);
     if (broker === undefined || broker.fenced) return { kind: 'unknown' };
@@ -120,7 +126,7 @@ export class Repairs {
   }
 }
 
-function standingOf(brokerId: number, { isr, elr, remembered }: PartitionState): Standing {
+function completenessOf(brokerId: number, { isr, elr, remembered }: PartitionState): Completeness {
   if (isr.includes(brokerId) || elr.includes(brokerId)) return 'complete';
   return remembered.includes(brokerId) ? 'remembered' : 'out of sync';
 }

@@ -98,7 +98,7 @@ export class Replica implements ServedPartition, LedReplica, FollowingReplica, F
     this.flushPolicy.apply();
     this.#settleWaiters();
     this.#notify();
-    this.#reportStanding();
+    this.#reportToController();
   }
 
   /** The log has failed, or has been replaced by a recovered one. */
@@ -119,7 +119,7 @@ export class Replica implements ServedPartition, LedReplica, FollowingReplica, F
   reportAgain(): void {
     const proposal = this.leadership?.proposal;
     if (proposal !== undefined) this.#context.outbox.add('proposeIsr', proposal);
-    this.#reportStanding();
+    this.#reportToController();
   }
 
   check(leaderEpoch: number, needs: 'leader' | 'replica'): number {
@@ -247,7 +247,7 @@ export class Replica implements ServedPartition, LedReplica, FollowingReplica, F
     for (const changed of this.#watchers ?? []) changed();
   }
 
-  #reportStanding(): void {
+  #reportToController(): void {
     const { topicId, partition, log, state, isOffline } = this;
     const { outbox } = this.#context;
     if (log.failed !== isOffline) outbox.add('replicaHealth', { topicId, partition, failed: log.failed });

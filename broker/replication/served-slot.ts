@@ -126,7 +126,7 @@ export class ServedSlot implements FollowerFeed {
   }
 
   onRecords(): void {
-    const isBehind = this.#position.offset < (this.#bound?.replica.log.endOffset ?? 0);
+    const isBehind = this.#bound !== undefined && this.#position.offset < this.#bound.replica.log.endOffset;
     if (this.#verdict !== undefined || (isBehind && !this.#isLoading)) this.#owner.onReady(this);
   }
 

@@ -6,7 +6,7 @@ const MAX_MARKS = 64;
 export interface CleaningState {
   /** Below it, no key occurs twice. */
   readonly cleanOffset: number;
-  /** There are tombstones or markers below each offset, whose earlier records have been gone since that time. */
+  /** One for each pass that kept tombstones or markers: where it ended, and when. Their time to expiry runs from then. */
   readonly marks: readonly (readonly [offset: number, cleanedAtMs: number])[];
 }
 
@@ -23,7 +23,7 @@ export function afterPass(
 ): CleaningState {
   const marks = state.marks.filter(([offset]) => offset > pass.horizon);
   if (pass.sawTombstones) marks.push([pass.endOffset, pass.wallMs]);
-  // A tombstone whose mark is dropped waits for the next.
+  // Past the bound, every other mark goes. Its tombstones then count under the next mark, and only stay longer.
   const kept = marks.length > MAX_MARKS ? marks.filter((_, index) => (marks.length - index) % 2 === 1) : marks;
   return { cleanOffset: pass.endOffset, marks: kept };
 }

@@ -7,7 +7,7 @@ import {
   nextOffsetOf,
 } from '../../protocol/records/batch-header.ts';
 import { buildFiller, flagExpiry, hidesExpired, hidesMarker } from '../../protocol/records/filler.ts';
-import { Segment } from '../segments/segment.ts';
+import { endsOf, Segment } from '../segments/segment.ts';
 import type { LogHome } from '../volume.ts';
 import { Scratch } from './scratch.ts';
 
@@ -36,11 +36,12 @@ export class DraftSegment {
   #gap: Gap | undefined;
 
   constructor(home: LogHome, replaced: readonly Segment[], intervalBytes: number, name: string) {
-    this.segment = new Segment(home, replaced[0]?.baseOffset ?? 0);
+    const { first, last } = endsOf(replaced);
+    this.segment = new Segment(home, first.baseOffset);
     this.segment.draftName = name;
     this.#home = home;
     this.#intervalBytes = intervalBytes;
-    this.#appendedAtMs = replaced.at(-1)?.appendedAtMs ?? 0;
+    this.#appendedAtMs = last.appendedAtMs;
   }
 
   keep(batch: Buffer): void {
@@ -74,7 +75,10 @@ export class DraftSegment {
     await this.segment.file.use().sync();
   }
 
-  /** The filler that tells of an expiry ends with it, or a follower that has seen the tombstone would seem not to have. */
+  /**
+   * A follower whose log ends before a filler with the expiry flag must copy the partition anew. So that filler ends at
+   * the last expired batch, and a second one covers the rest of the gap.
+   */
   #closeGap(): void {
     if (this.#gap === undefined) return;
     const { baseOffset, expiredOffset, nextOffset, epoch, hasMarker } = this.#gap;

@@ -1,7 +1,7 @@
 import type { Clock } from '../../host/clock.ts';
 import type { LogConfig } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
-import type { Segment } from '../segments/segment.ts';
+import { endsOf, type Segment } from '../segments/segment.ts';
 import { MAX_SEGMENT_OFFSETS } from '../writing/write-batches.ts';
 
 /** The segments that a pass should rewrite now, from the log's first on. None if a pass is not worth its work. */
@@ -38,7 +38,7 @@ export function runsOf(segments: readonly Segment[], config: LogConfig): Segment
   let runBytes = 0;
   for (const segment of segments) {
     const run = runs.at(-1);
-    const spansTooMuch = segment.nextOffset - (run?.[0]?.baseOffset ?? 0) > MAX_SEGMENT_OFFSETS;
+    const spansTooMuch = run !== undefined && segment.nextOffset - endsOf(run).first.baseOffset > MAX_SEGMENT_OFFSETS;
     runBytes += segment.sizeBytes;
     if (run !== undefined && !spansTooMuch && runBytes <= config['segment.bytes']) run.push(segment);
     else {

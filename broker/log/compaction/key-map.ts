@@ -33,7 +33,7 @@ export class KeyMap {
 
   /** -1 for an unknown key. */
   latest(key: Buffer): number {
-    return (this.#offsets[this.#find(digestOf(key))] ?? 0) - 1;
+    return (this.#offsets[this.#find(digestOf(key))] as number) - 1;
   }
 
   #find(digest: string): number {

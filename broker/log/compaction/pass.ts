@@ -1,3 +1,21 @@
+/*
+ * Why compaction keeps the last committed record of each key, and brings back no deleted one.
+ *
+ * A pass reads only below the stable offset, where every record is committed and every transaction has ended. It drops
+ * a record only if that was aborted, has no key, or has a later record of its key within the pass. The log is synced
+ * before a rewritten segment takes its place by one rename, so no crash keeps the removal and loses that later record.
+ * A truncation below the high watermark, or a repair that rewrites a segment, voids the pass.
+ *
+ * A tombstone expires only `delete.retention.ms` after a finished pass has removed its key's earlier records, and a
+ * marker only once its transaction's batches are gone too. A consumer that reads the log within that time sees them.
+ * A replica may be away for longer. So each batch from which something has expired carries a flag, also in its copies,
+ * and a follower whose log ends before such a batch is told to copy the partition anew (`mayHaveMissedExpiry`). While
+ * it does, its leader lets nothing expire.
+ *
+ * Empty batches fill the gaps and never span two epochs, and each producer's last batch stays. So the offsets, epochs
+ * and sequences that replication and idempotence rest on can still be read from the log.
+ */
+
 import {
   BatchFlag,
   baseOffsetOf,
@@ -18,7 +36,7 @@ import type { LogTasks } from '../log-tasks.ts';
 import { abortedBetween, abortedTest } from '../reading/aborted-lookup.ts';
 import type { Checkpointer } from '../recovery/checkpointer.ts';
 import type { Visit } from '../segments/batch-scan.ts';
-import type { Segment } from '../segments/segment.ts';
+import { endsOf, type Segment } from '../segments/segment.ts';
 import { scanSegment } from '../segments/segment-scan.ts';
 import { replaceSegments } from '../writing/replace-segments.ts';
 import { rollIfThereIsSpace } from '../writing/write-batches.ts';
@@ -73,13 +91,14 @@ class CompactionPass {
   constructor(log: CompactedLog, segments: readonly Segment[], horizon: number, maxMapBytes: number) {
     const { host, pace } = log.files.home.volume;
     const { cleaning, rewinds } = log.content;
+    const { first, last } = endsOf(segments);
     this.#log = log;
     this.#segments = segments;
     this.#walker = new RecordWalker(host.clock, pace);
     this.#rewinds = rewinds;
     this.#horizon = horizon;
-    this.#cleanOffset = Math.max(cleaning.cleanOffset, segments[0]?.baseOffset ?? 0);
-    this.#endOffset = Math.max(this.#cleanOffset, segments.at(-1)?.nextOffset ?? 0);
+    this.#cleanOffset = Math.max(cleaning.cleanOffset, first.baseOffset);
+    this.#endOffset = Math.max(this.#cleanOffset, last.nextOffset);
     this.#keys = new KeyMap(this.#endOffset - this.#cleanOffset, maxMapBytes);
   }
 
@@ -128,7 +147,7 @@ class CompactionPass {
     return false;
   };
 
-  /** Call it for each batch in turn. A marker outlasts its transaction's batches, and any reader who has seen them. */
+  /** Call it for each batch in turn. A marker stays while a batch of its transaction does, and then as long as a tombstone. */
   #isNeeded(filtered: Buffer): boolean {
     const isLatest = this.#log.content.producers.isLatest(filtered);
     if (hasFlag(filtered, BatchFlag.control)) {
@@ -214,8 +233,10 @@ class CompactionPass {
       if (first === undefined || last === undefined || !this.#isCurrent([])) throw new Abandoned();
       const aborted = abortedBetween(this.#log.content, baseOffsetOf(first), nextOffsetOf(last));
       if (Array.isArray(aborted)) return abortedTest(aborted);
-      const { cuts } = aborted;
-      await aborted.loadIndex().catch((error) => Promise.reject(cuts === aborted.cuts ? error : new Abandoned()));
+      const { revision } = aborted;
+      await aborted
+        .loadIndex()
+        .catch((error) => Promise.reject(revision === aborted.revision ? error : new Abandoned()));
     }
   }
 }

@@ -36,7 +36,7 @@ export type CopyAnswer<Bytes = Buffer> =
   | { readonly kind: 'unsupported' };
 
 /** A question, with what the asker must weigh the answers against. */
-export interface Wanted extends CopyQuestion {
+export interface WantedCopy extends CopyQuestion {
   readonly isKnownCommitted: boolean;
   /** It was never known to be synced, and looks like what a power cut leaves. */
   readonly mayBeTorn: boolean;
@@ -50,4 +50,4 @@ export type RepairVerdict =
   | { readonly kind: 'cut' }
   | { readonly kind: 'wait' };
 
-export type CopySource = (wanted: Wanted) => Promise<RepairVerdict>;
+export type CopySource = (wanted: WantedCopy) => Promise<RepairVerdict>;

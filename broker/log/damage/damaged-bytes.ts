@@ -65,11 +65,11 @@ export async function endOfDamagedTail(
 }
 
 /**
- * For a range whose ends are not where another replica's batches end. A lone batch between it and another range then
- * has a damaged offset, which nothing could show before, and the three become one.
+ * Call it when another replica's batches do not end where the range does. If a single batch lies between this range and
+ * the next or the last, its offset must be damaged too, which no CRC shows. The two ranges and that batch become one.
  */
 export async function doubtNeighbours(segment: Segment, range: DamagedRange): Promise<void> {
-  const { damage, cuts } = segment;
+  const { damage, revision } = segment;
   const index = damage.indexOf(range);
   for (const first of [index, index - 1]) {
     const [before, after] = [damage[first], damage[first + 1]];
@@ -77,7 +77,7 @@ export async function doubtNeighbours(segment: Segment, range: DamagedRange): Pr
     const between = await readDamaged(segment, { from: before.to, to: after.from });
     const isLone =
       between !== undefined && between.length >= BATCH_HEADER_BYTES && batchBytesOf(between) === between.length;
-    if (isLone && cuts === segment.cuts)
+    if (isLone && revision === segment.revision)
       segment.setDamage(damage.toSpliced(first, 2, { from: before.from, to: after.to }));
   }
 }

@@ -70,7 +70,9 @@ export class LogDamage {
   async copy(question: CopyQuestion): Promise<CopyAnswer> {
     const { content, tasks } = this.#log;
     const answer =
-      tasks.cutsPending > 0 ? undefined : await this.guard(() => answerCopy(content, question, () => this.soundness()));
+      tasks.pendingTruncations > 0
+        ? undefined
+        : await this.guard(() => answerCopy(content, question, () => this.soundness()));
     return answer ?? { kind: 'unknown' };
   }
 
@@ -127,12 +129,12 @@ export class LogDamage {
   async #locate(segment: Segment, error: unknown): Promise<void> {
     const { content, files, onDamage } = this.#log;
     const { scanner, host } = files.home.volume;
-    const { cuts } = segment;
+    const { revision } = segment;
     const ranges = await surveySegment(scanner, segment, content.epochs).catch((cause): DamagedRange[] => {
-      if (cuts === segment.cuts) throw cause;
+      if (revision === segment.revision) throw cause;
       return [];
     });
-    if (cuts !== segment.cuts) return;
+    if (revision !== segment.revision) return;
     // The batches are as they were, so what is known about them must be wrong.
     if (JSON.stringify(ranges) === JSON.stringify(segment.damage)) throw error;
     segment.setDamage(ranges);

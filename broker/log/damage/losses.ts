@@ -38,7 +38,7 @@ export class Losses {
     const fillUpTo = (end: number): void => {
       if (offset >= end) return;
       const filler = buildFiller(offset, end, epoch, hole.kind === 'lose' ? 'loss' : 'records');
-      // It may stand for a filler that told of an expiry.
+      // The lost batches may have carried the expiry flag, which followers must still see.
       if (end <= this.#expiredOffset) flagExpiry(filler);
       batches.push(filler);
     };
@@ -95,8 +95,8 @@ function transactionRecordOf(content: LogContent, files: LogFiles, segment: Segm
   }
   const { checkpoint } = content.unfinished;
   const summary = checkpoint?.segments.find(({ baseOffset }) => baseOffset === segment.baseOffset);
-  const damageEnd = segment.damage.at(-1)?.to.offset ?? 0;
-  if (checkpoint === undefined || summary === undefined || endOfCheckpoint(checkpoint) < damageEnd) {
+  const coversDamage = checkpoint && segment.damage.every(({ to }) => to.offset <= endOfCheckpoint(checkpoint));
+  if (!coversDamage || summary === undefined) {
     return { aborted: undefined, producers: undefined };
   }
   const [seal, index] = [summary.seals?.[2], new AbortedIndex()];

@@ -9,6 +9,7 @@ import { type Marker, readMarker } from '../../protocol/records/marker.ts';
 import type { AbortedTransaction, OffsetRange, ProducerState } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
 import { KnownDamageError, type Visit } from '../segments/batch-scan.ts';
+import type { Segment } from '../segments/segment.ts';
 import { scanUpToDamage } from '../segments/segment-scan.ts';
 
 /** How far to either side of a loss the log is read for transactions that cross it. */
@@ -37,7 +38,7 @@ export class LostMarkers {
   readonly #record: TransactionRecord;
   readonly #open = new Map<number, OpenTransaction>();
 
-  /** The first offsets of transactions that were aborted for want of their outcome. */
+  /** The first offsets of transactions that were aborted because nothing tells how they ended. */
   readonly guessed: number[] = [];
 
   constructor(content: LogContent, record: TransactionRecord) {
@@ -49,7 +50,10 @@ export class LostMarkers {
   async readUpTo(offset: number): Promise<void> {
     const { segments } = this.#content;
     let first = this.#content.indexOf(offset);
-    for (let bytes = 0; first > 0 && bytes < MAX_SEARCH_BYTES; ) bytes += segments[--first]?.sizeBytes ?? 0;
+    for (let bytes = 0; first > 0 && bytes < MAX_SEARCH_BYTES; ) {
+      first--;
+      bytes += (segments[first] as Segment).sizeBytes;
+    }
     await this.#read(segments[first]?.baseOffset ?? offset, Number.POSITIVE_INFINITY, (bytes, at) => {
       if (baseOffsetOf(bytes, at) >= offset) return false;
       this.note(bytes, at);
@@ -74,6 +78,7 @@ export class LostMarkers {
     for (const { producerId, firstOffset, markerOffset } of aborted ?? []) {
       if (markerOffset < lost.firstOffset || markerOffset >= lost.nextOffset || firstOffset >= lost.firstOffset)
         continue;
+      // Its batches may lie before the part of the log that was searched.
       const producerEpoch = this.#open.get(producerId)?.producerEpoch ?? 0;
       markers.set(markerOffset, this.#markerFor({ producerId, producerEpoch, firstOffset }, false, lost));
       this.#open.delete(producerId);
@@ -103,9 +108,11 @@ export class LostMarkers {
     await this.#read(fromOffset, MAX_SEARCH_BYTES, (bytes, at) => {
       if (baseOffsetOf(bytes, at) >= untilOffset) return false;
       const marker = readMarker(bytes, at);
-      for (const transaction of marker === undefined ? [] : undecided.values()) {
-        const isOwn = marker?.producerId === transaction.producerId;
-        const laterOffset = (isOwn ? marker.firstOffset : marker?.stableOffset) ?? 0;
+      if (marker === undefined) return true;
+      for (const transaction of undecided.values()) {
+        const isOwn = marker.producerId === transaction.producerId;
+        // A marker names where its own transaction began, and where the oldest one that is still open did.
+        const laterOffset = isOwn ? marker.firstOffset : marker.stableOffset;
         const isOver = laterOffset < 0 || laterOffset > transaction.firstOffset;
         if (isOver) ended.push(transaction);
         if (isOver || isOwn) undecided.delete(transaction.producerId);

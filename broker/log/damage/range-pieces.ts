@@ -12,7 +12,7 @@ import { vouchedOffsetOf } from '../recovery/checkpoint.ts';
 import type { DamagedRange, Segment } from '../segments/segment.ts';
 import { checkFetchedBatches } from '../writing/fetched-batches.ts';
 import { compactedOf } from './answer-copy.ts';
-import type { CopySource, RepairVerdict, Wanted } from './copies.ts';
+import type { CopySource, RepairVerdict, WantedCopy } from './copies.ts';
 import { bytesIn, doubtNeighbours, looksTorn, mayHoldMarker, readDamaged, restoreBatch } from './damaged-bytes.ts';
 
 /** Offsets of one leader epoch for which there are no batches. */
@@ -78,7 +78,7 @@ export class RangePieces {
   }
 
   /** `damaged` is given if it begins at the wanted offset. */
-  async #verdictOn(wanted: Wanted, range: DamagedRange, damaged: Buffer | undefined): Promise<RepairVerdict> {
+  async #verdictOn(wanted: WantedCopy, range: DamagedRange, damaged: Buffer | undefined): Promise<RepairVerdict> {
     const { offset, endOffset } = wanted;
     const { startOffset, epochs } = this.#content;
     if (endOffset <= startOffset) return { kind: 'skip', untilOffset: endOffset };
@@ -96,8 +96,8 @@ export class RangePieces {
     return this.#source(wanted);
   }
 
-  /** The other replica may have had to guess them, in a repair of its own. */
-  #stampEpochs(batches: Buffer, { offset, epoch }: Wanted): void {
+  /** Raises a copy's epochs to fit this log. The other replica may have guessed them, in a repair of its own. */
+  #stampEpochs(batches: Buffer, { offset, epoch }: WantedCopy): void {
     const minEpoch = offset < this.#vouchedOffset ? epoch : this.#content.epochs.at(offset - 1);
     for (
       let at = 0;
@@ -114,7 +114,7 @@ export class RangePieces {
     return hasOneEpoch && this.#endOfCopy(bytes, wanted) === range.to.offset;
   }
 
-  #wantedAt(offset: number, range: DamagedRange, isTorn: boolean): Wanted {
+  #wantedAt(offset: number, range: DamagedRange, isTorn: boolean): WantedCopy {
     const content = this.#content;
     const epoch = this.#epochAt(offset);
     const isVouched = offset < this.#vouchedOffset;
@@ -158,7 +158,7 @@ export class RangePieces {
   }
 
   /** Undefined unless the batches are sound, and are some of those that were asked for. */
-  #endOfCopy(batches: Buffer, { offset, endOffset, epoch }: Wanted): number | undefined {
+  #endOfCopy(batches: Buffer, { offset, endOffset, epoch }: WantedCopy): number | undefined {
     const checked = checkFetchedBatches(batches, offset, this.#content.epochs.at(offset - 1), epoch);
     if (!checked.ok || checked.value.length !== batches.length) return undefined;
     let nextOffset = offset;

@@ -48,7 +48,7 @@ export class SegmentRepair {
   readonly #log: RepairedLog;
   readonly #segment: Segment;
   readonly #pieces: RangePieces;
-  #cuts: number;
+  #revision: number;
   #isReady = false;
   #mayLose = false;
 
@@ -56,7 +56,7 @@ export class SegmentRepair {
     this.#log = log;
     this.#segment = segment;
     this.#pieces = new RangePieces(log.content, segment, source);
-    this.#cuts = segment.cuts;
+    this.#revision = segment.revision;
   }
 
   /** Writes over the ranges that have exact copies. Gives the offset at which the log must be cut, if there is one. */
@@ -119,7 +119,7 @@ export class SegmentRepair {
     segment.revokeSlices(range.from.position, range.to.position);
     segment.file.use().write(bytes, range.from.position);
     segment.setDamage(segment.damage.filter((each) => each !== range));
-    this.#cuts = segment.cuts;
+    this.#revision = segment.revision;
     files.noteWritten(segment);
     await tasks.enqueue(() => files.sync());
     this.#noteRepaired(range);
@@ -130,7 +130,7 @@ export class SegmentRepair {
     const { content, files, tasks, checkpointer } = this.#log;
     const segment = this.#segment;
     if (content.unfinished === undefined && segment === content.segments.at(-1)) {
-      if (tasks.cutsPending === 0) rollIfThereIsSpace(content, files);
+      if (tasks.pendingTruncations === 0) rollIfThereIsSpace(content, files);
       if (segment === content.segments.at(-1)) throw new Interrupted();
     }
     const losses = new Losses(content, files, segment);
@@ -220,7 +220,7 @@ export class SegmentRepair {
   }
 
   #isCurrent(): boolean {
-    return this.#log.tasks.isUsable && this.#segment.cuts === this.#cuts;
+    return this.#log.tasks.isUsable && this.#segment.revision === this.#revision;
   }
 
   #expectCurrent(): void {

@@ -1,3 +1,19 @@
+/*
+ * Why an idempotent producer's retry is not stored twice.
+ *
+ * A producer numbers its records in each partition. The leader appends a batch of a known producer only if its sequence
+ * is the next one and its epoch is not an old one. So a batch that is already in the log is never appended again: if it
+ * is among the producer's last few, it is answered with the offsets of the first copy, and else it is refused. That
+ * answer waits for the high watermark like a first write, since the first copy may not be committed yet.
+ *
+ * This state follows from the batches, and every replica applies them as it appends. So a new leader knows exactly the
+ * batches that its own log holds. A truncation undoes their effect, and a write that it removed is taken again as new.
+ * Where retention has removed the batches, the state comes from the checkpoint, or for a new replica from its leader.
+ *
+ * An unknown producer may begin at any sequence. So the promise lasts only while the log remembers the producer: for
+ * `producer.id.expiration.ms`, or less at the limit of producer-budget.ts.
+ */
+
 import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import {
   BatchFlag,
@@ -46,7 +62,7 @@ export class ProducerStates {
     this.#findUnstable(settledOffset);
   }
 
-  /** There is no stepping back before it. */
+  /** `cutTo` cannot go below it: the undo steps up to here have been dropped. */
   get settledOffset(): number {
     return this.#settledOffset;
   }
@@ -75,7 +91,7 @@ export class ProducerStates {
     );
   }
 
-  /** Undefined if it has been written before. Written again, it would end the producer's next transaction. */
+  /** Undefined if the marker has been written before, since a second copy could end the producer's next transaction. */
   markerFor(ending: Ending, offset: number): Marker | undefined {
     const { epoch = 0, openOffset, lastMarker } = this.#states.get(ending.producerId) ?? {};
     if (lastMarker !== undefined && !isBefore(lastMarker.decidedAt, ending.decidedAt)) return undefined;
@@ -97,7 +113,7 @@ export class ProducerStates {
       const message = `Producer ${state.id} has an open transaction, and this batch is no part of it.`;
       return refuse(ErrorCode.INVALID_TXN_STATE, message);
     }
-    // A coordinator writes it for the producer.
+    // The group coordinator writes a transaction's offsets under the producer's id, with no sequence.
     if (sequence === NO_SEQUENCE) return undefined;
     const expected = epoch === state.epoch ? (lastSequenceOf(state) + 1) % SEQUENCE_RANGE : 0;
     if (sequence === expected) return undefined;

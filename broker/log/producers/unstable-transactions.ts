@@ -9,7 +9,7 @@ export class UnstableTransactions {
     return Number.POSITIVE_INFINITY;
   }
 
-  /** The first of the open ones but this. */
+  /** Where the oldest transaction without a marker begins, leaving out the one that begins at `own`. */
   firstOpenBeside(own: number | undefined): number | undefined {
     const ending = new Set(this.#ending.map(({ firstOffset }) => firstOffset));
     for (const offset of this.#firstOffsets) if (offset !== own && !ending.has(offset)) return offset;

@@ -129,10 +129,10 @@ export class LocalReader {
 
   /** A read may fail for no fault of the disk if its bytes were truncated or expired meanwhile. */
   #unlessWithdrawn<Result>(segment: Segment, offset: number, read: () => Promise<Result>): Promise<Result | undefined> {
-    const { cuts } = segment;
+    const { revision } = segment;
     return this.#damage.guard(() =>
       read().catch((error) => {
-        if (cuts === segment.cuts && offset >= this.#content.localStartOffset) throw error;
+        if (revision === segment.revision && offset >= this.#content.localStartOffset) throw error;
         return undefined;
       }),
     );

@@ -104,6 +104,6 @@ function greatestTimestampIn({ segments }: LogContent): number {
 /** Gives a test of whether the record has been neither deleted, truncated nor rewritten since this call. */
 function watchRecord(content: LogContent, { offset }: TimestampedOffset): () => boolean {
   const segment = content.segments[content.indexOf(offset)];
-  const cuts = segment?.cuts;
-  return () => segment !== undefined && segment.cuts === cuts && offset >= content.startOffset;
+  const revision = segment?.revision;
+  return () => segment !== undefined && segment.revision === revision && offset >= content.startOffset;
 }

@@ -72,9 +72,9 @@ async function nextBatchReaching(content: LogContent, from: number, timestampMs:
       (each) => each.nextOffset > offset && each.sizeBytes > 0 && each.maxTimestampMs >= timestampMs,
     );
     if (segment === undefined) return undefined;
-    const { cuts, nextOffset } = segment;
+    const { revision, nextOffset } = segment;
     await segment.loadIndex();
-    if (cuts !== segment.cuts) continue;
+    if (revision !== segment.revision) continue;
     let batch: Buffer | undefined;
     const start = Math.max(timestampMs < 0 ? 0 : segment.index.floorOfTime(timestampMs), segment.floorOf(offset));
     const end = await scanSegment(segment, start, (bytes, at) => {

@@ -30,7 +30,7 @@ export class Checkpointer {
 
   get hasNews(): boolean {
     const { startOffset, highWatermark, lacksFirstSegments, unfinished } = this.#content;
-    // A checkpoint would make a lost head look like retention, and would vouch for state that is not whole.
+    // A checkpoint would make missing segments look like retention, or vouch for the state of an unfinished recovery.
     if (lacksFirstSegments || unfinished !== undefined || !this.#files.exists) return false;
     return startOffset !== this.#last.startOffset || highWatermark !== this.#last.highWatermark;
   }
@@ -60,7 +60,7 @@ export class Checkpointer {
   take(): Promise<void> {
     const [content, files, tasks] = [this.#content, this.#files, this.#tasks];
     return tasks.enqueue(async () => {
-      if (tasks.cutsPending > 0 || !this.hasNews) return;
+      if (tasks.pendingTruncations > 0 || !this.hasNews) return;
       const { startOffset, highWatermark, endOffset } = content;
       if (startOffset === endOffset && content.segments.at(-1)?.sizeBytes) rollIfThereIsSpace(content, files);
       const expired = content.segments.slice(0, content.indexOf(startOffset));
@@ -73,7 +73,7 @@ export class Checkpointer {
         this.#takenAtMs = this.#nowMs();
         this.#bytesSince = 0;
       }
-      if (tasks.cutsPending > 0) return;
+      if (tasks.pendingTruncations > 0) return;
       content.segments.splice(0, expired.length);
       const [first, last] = [expired[0], expired.at(-1)];
       if (!isWritten && first && last) await files.markFirstOffset(last.nextOffset, first);

@@ -12,7 +12,7 @@ export interface Doubt {
   readonly cutAt?: number;
 }
 
-/** A batch alone has an epoch, and the next has a lower one. Either may be the damaged one. */
+/** An epoch has only one batch, and the next batch has a lower epoch. Either of the two may be the damaged one. */
 export class DoubtfulEpochs extends Error {
   readonly offsets: readonly number[];
 

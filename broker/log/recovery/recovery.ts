@@ -1,3 +1,20 @@
+/*
+ * Why a log comes back from a crash with all that it had synced, and with nothing that was not written.
+ *
+ * A checkpoint describes the log up to an offset. The segments are synced before it is written, and it replaces the
+ * last one by a rename, so it never describes more than is durable. Whatever changes the bytes that it describes
+ * (truncation, compaction, a repair that resizes a segment) first replaces it by one that lists no segments. Recovery
+ * therefore trusts a checkpoint whose segments are all there, and reads only what follows. Otherwise it reads everything.
+ *
+ * A batch that is read counts only if its CRC holds, its offset follows the last, and its epoch is possible. Epochs and
+ * producers are rebuilt from those batches. Bad bytes are cut off as a torn tail only if they lie beyond the checkpoint,
+ * no sound batch follows, and they are not a whole batch by their own header. All else is damage, which keeps the log
+ * offline until other replicas have been asked. Bytes that the checkpoint covers are checked before they are served.
+ *
+ * A power cut can still take an unsynced tail that was acknowledged. Replication covers that: unless the shutdown marker
+ * shows that every log is as it was left, the broker registers as unclean, and its replicas must catch up to count again.
+ */
+
 import { leaderEpochOf } from '../../protocol/records/batch-header.ts';
 import { cleaningCutTo } from '../compaction/cleaning-state.ts';
 import { endOfDamagedTail } from '../damage/damaged-bytes.ts';
@@ -215,7 +232,7 @@ class Recovery {
     const mayHaveEpoch = (offset: number, epoch: number): boolean => this.#epochs.isPossible(offset, epoch, last);
     const found = await findDamage({ scanner, file, damagedAt, fileBytes, nextOffset, mayHaveEpoch });
     if (found.length > 0) return found;
-    // The log ends here. A batch that is all there was not torn by a crash, and may have been acknowledged.
+    // No sound batch follows. A damaged batch of full length may have been acknowledged, so it is no torn tail.
     const described = this.#checkpoint?.segments.find(({ baseOffset }) => baseOffset === segment.baseOffset);
     const isDescribed = described !== undefined && described.sizeBytes >= fileBytes;
     const claimed = isDescribed ? undefined : await endOfDamagedTail(segment, damagedAt, fileBytes);
@@ -244,9 +261,11 @@ class Recovery {
     const isOutdated = !files.matchedCheckpoint && !content.isDamaged && (this.#checkpoint?.segments.length ?? 0) > 0;
     if (isOutdated || content.endOffset < files.vouchedOffset)
       await files.voidCheckpoint(outlineOf(content, content.endOffset));
-    for (const { name } of keeps ? volume.host.disk.list(path) : []) {
-      const isLater = laterBases.some((base) => name === segmentFileName(base, 'log'));
-      if (isLater) volume.host.disk.rename(`${path}/${name}`, `${path}/${name}${suffix}`);
+    if (keeps) {
+      for (const { name } of volume.host.disk.list(path)) {
+        const isLater = laterBases.some((base) => name === segmentFileName(base, 'log'));
+        if (isLater) volume.host.disk.rename(`${path}/${name}`, `${path}/${name}${suffix}`);
+      }
     }
     if (keeps && untrimmed.length + laterBases.length > 0) {
       volume.damageCounts.setAside++;

@@ -4,7 +4,7 @@ import type { Checkpoint, LogOutline } from './checkpoint.ts';
 /** All below `syncedOffset` must be durable by the time it is written. */
 export function outlineOf(content: LogContent, syncedOffset: number): LogOutline {
   const { startOffset, cleaning, expiredOffset } = content;
-  // Otherwise a lost head would look like retention from then on.
+  // Missing first segments must not pass for retention later. If it is unknown where they began, 0 stands for that.
   const firstOffset = content.lacksFirstSegments
     ? (content.missingFrom ?? 0)
     : (content.segments[0]?.baseOffset ?? startOffset);

@@ -11,7 +11,7 @@ export interface Checked {
   readonly from: number;
   readonly bytes: number;
   readonly nextOffset: number;
-  readonly cuts: number;
+  readonly revision: number;
 }
 
 /** Brings the batches from the offset on into the page cache, so that they may be served. */
@@ -27,7 +27,7 @@ export async function loadSegment(
     Math.max(MIN_LOAD_BYTES, Math.min(maxBytes, MAX_LOAD_BYTES)),
     epochs,
   );
-  if (checked?.cuts === segment.cuts) segment.warm.add(checked.from, checked.from + checked.bytes);
+  if (checked?.revision === segment.revision) segment.warm.add(checked.from, checked.from + checked.bytes);
 }
 
 export async function checkSegment(
@@ -37,7 +37,7 @@ export async function checkSegment(
   epochs: LeaderEpochs,
 ): Promise<Checked | undefined> {
   await segment.loadIndex();
-  const { cuts } = segment;
+  const { revision } = segment;
   if (segment.damageAt(offset) !== undefined) throw new KnownDamageError(`offset ${offset} is damaged`);
   const from = segment.floorOf(offset);
   let [to, nextOffset] = [Number.POSITIVE_INFINITY, offset];
@@ -47,7 +47,7 @@ export async function checkSegment(
     if (nextOffset > offset) to = Math.min(to, position + minBytes);
     return true;
   });
-  return end === undefined ? undefined : { from, bytes: end - from, nextOffset, cuts };
+  return end === undefined ? undefined : { from, bytes: end - from, nextOffset, revision };
 }
 
 /** Like `scanSegment`, but checks epochs too, and ends where known damage begins. */
@@ -72,14 +72,14 @@ export async function scanSegment(
   visit: Visit,
   wantedBytes = segment.sizeBytes,
 ): Promise<number | undefined> {
-  const { cuts, file, damage, home } = segment;
+  const { revision, file, damage, home } = segment;
   const afterDamage = damage.findLast(({ to }) => to.position === from)?.to.offset;
   const firstOffset = afterDamage ?? (from === 0 ? segment.baseOffset : undefined);
   const [soundEnd, wantedEnd] = [soundEndOf(segment, from), Math.min(segment.sizeBytes, from + wantedBytes)];
   const scan = { file, from, to: Math.min(soundEnd.position, wantedEnd), fileBytes: soundEnd.position, firstOffset };
   try {
     const end = await home.volume.scanner.scan(scan, (bytes, at, position) => {
-      if (cuts !== segment.cuts) return false;
+      if (revision !== segment.revision) return false;
       const isLast = position + batchBytesOf(bytes, at) === soundEnd.position;
       if (!isLast || nextOffsetOf(bytes, at) === soundEnd.offset) return visit(bytes, at, position);
       throw segment.damageError(`has a wrong offset at byte ${position}`);
@@ -88,9 +88,9 @@ export async function scanSegment(
     if (end.position === soundEnd.position && end.position < wantedEnd) {
       throw new KnownDamageError(`offset ${soundEnd.offset} is damaged`);
     }
-    return cuts === segment.cuts ? end.position : undefined;
+    return revision === segment.revision ? end.position : undefined;
   } catch (error) {
-    if (cuts === segment.cuts) throw error;
+    if (revision === segment.revision) throw error;
     return undefined;
   }
 }

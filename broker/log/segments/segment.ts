@@ -51,6 +51,13 @@ export interface DamagedRange {
   readonly to: Boundary;
 }
 
+/** For a run of segments that cannot be empty. */
+export function endsOf(run: readonly Segment[]): { readonly first: Segment; readonly last: Segment } {
+  const [first, last] = [run[0], run.at(-1)];
+  if (first === undefined || last === undefined) throw new Error('a run of segments is empty');
+  return { first, last };
+}
+
 /** One `.log` file and its indexes. Its batches cover every offset from `baseOffset` up to `nextOffset`. */
 export class Segment {
   readonly home: LogHome;
@@ -63,22 +70,22 @@ export class Segment {
   firstTimestampMs = NO_TIMESTAMP;
   maxTimestampMs = NO_TIMESTAMP;
   appendedAtMs: number;
-  /** Compaction leaves them, and so does a loss. */
+  /** Empty batches stand in for records that were compacted away or lost. */
   hasEmptyBatches = false;
   /** No transaction whose abort marker is here began before it. Undefined if there is none. */
   abortedFrom: number | undefined;
   /** What is known to await repair, in order. */
   damage = NO_DAMAGE;
-  /** Rises whenever bytes are withdrawn, which voids what a read in flight finds. */
-  cuts = 0;
+  /** Rises whenever bytes are truncated, replaced or found damaged. A read that began at an earlier one is void. */
+  revision = 0;
   /** The name of its file until it takes its place in the log. */
   draftName: string | undefined;
   #index: SegmentIndex | undefined;
   /** Set while the index files hold the index. */
   #seals: SegmentSummary['seals'];
-  /** Spares the readers at the log's end a walk. */
+  /** Where the newest batches begin, so that readers at the log's end need not search the file. */
   #recent: Boundary[] = [];
-  /** Spares those who read on from where they stopped a walk. */
+  /** Where recent reads ended, so that the reads which continue them need not search it either. */
   #readEnds: Boundary[] | undefined;
   #slices: Set<SegmentSlice> | undefined;
 
@@ -122,12 +129,13 @@ export class Segment {
   }
 
   async loadIndex(): Promise<void> {
-    const { cuts } = this;
-    for (const position of this.#index === undefined ? this.#indexSteps() : []) {
+    const { revision } = this;
+    if (this.#index !== undefined) return;
+    for (const position of this.#indexSteps()) {
       await this.home.volume.scanner.withBuffer(this.file, REBUILD_STEP_BYTES, (into) =>
         readAroundBadPages(this.file, into, position),
       );
-      if (this.#index !== undefined || cuts !== this.cuts) return;
+      if (this.#index !== undefined || revision !== this.revision) return;
     }
   }
 
@@ -164,7 +172,7 @@ export class Segment {
   /** Nothing is served before it has been checked again. */
   setDamage(ranges: readonly DamagedRange[]): void {
     this.damage = ranges;
-    this.cuts++;
+    this.revision++;
     this.warm.cutTo(0);
     this.#recent = [];
     this.#readEnds = undefined;
@@ -231,7 +239,7 @@ export class Segment {
   /** In memory. The caller cuts the file. */
   cutTo({ offset, position }: Boundary): void {
     const { index } = this;
-    this.cuts++;
+    this.revision++;
     this.revokeSlices(position);
     this.warm.cutTo(position);
     this.#recent = [];
@@ -250,7 +258,7 @@ export class Segment {
 
   /** Slices that are in flight stay good. */
   retire(): void {
-    this.cuts++;
+    this.revision++;
     this.file.retire();
   }
 
@@ -263,10 +271,10 @@ export class Segment {
 
   /** Saves the indexes, and describes the segment as it was at the call, up to the boundary. */
   async summarize({ offset, position }: Boundary): Promise<SegmentSummary> {
-    const { baseOffset, firstTimestampMs, maxTimestampMs, createdAtMs, appendedAtMs, sizeBytes, cuts } = this;
+    const { baseOffset, firstTimestampMs, maxTimestampMs, createdAtMs, appendedAtMs, sizeBytes, revision } = this;
     const { disk } = this.home.volume.host;
     const seals = this.#seals ?? (await this.index.save(disk, (suffix) => this.path(suffix)));
-    if (sizeBytes === this.sizeBytes && cuts === this.cuts) this.#seals = seals;
+    if (sizeBytes === this.sizeBytes && revision === this.revision) this.#seals = seals;
     const times = { firstTimestampMs, maxTimestampMs, createdAtMs, appendedAtMs };
     return {
       baseOffset,

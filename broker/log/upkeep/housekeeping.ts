@@ -31,6 +31,7 @@ export class Housekeeping {
   /** Counted in ticks, so that no jump of a clock adds to it. */
   #runningMs = 0;
   #measuring = false;
+  #compacting = false;
 
   constructor(volume: Volume, options: HousekeepingOptions, logs: KeptLogs) {
     const { clock } = volume.host;
@@ -74,14 +75,15 @@ export class Housekeeping {
       this.#retentionAtMs = nowMs;
       for (const log of this.#logs.all()) log.applyRetention(this.#options.producerIdExpirationMs, this.#runningMs);
     }
-    if (nowMs - this.#compactedAtMs >= this.#options.cleanerBackoffMs) void this.#compactDueLogs();
+    if (!this.#compacting && nowMs - this.#compactedAtMs >= this.#options.cleanerBackoffMs) void this.#compactDueLogs();
     checkpoints.tick();
   }
 
   /** One at a time, so that there is one map of keys. */
   async #compactDueLogs(): Promise<void> {
-    this.#compactedAtMs = Number.POSITIVE_INFINITY;
+    this.#compacting = true;
     for (const log of this.#logs.all()) await log.compactIfDue(this.#options.cleanerMapBytes);
+    this.#compacting = false;
     this.#compactedAtMs = this.#volume.host.clock.nowMs();
   }
 }

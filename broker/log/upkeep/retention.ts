@@ -13,12 +13,13 @@ const firstSeen = new WeakMap<Segment, { appendedAtMs: number; runningMs: number
 export function retainedFrom(content: LogContent, config: LogConfig, clock: Clock, runningMs: number): number {
   const { 'retention.bytes': retentionBytes } = config;
   if (!config['cleanup.policy'].includes('delete')) return content.startOffset;
-  const heldMs = content.segments.map((segment) => heldMsOf(segment, runningMs));
+  // For all segments, since the first call for each starts its count.
+  const held = content.segments.map((segment) => ({ segment, heldMs: heldMsOf(segment, runningMs) }));
   let { startOffset, sizeBytes: bytesLeft } = content;
-  for (const [index, segment] of content.segments.entries()) {
+  for (const { segment, heldMs } of held) {
     if (segment.sizeBytes === 0 || segment.nextOffset > content.highWatermark) break;
     const isTooMuch = retentionBytes >= 0 && bytesLeft - segment.sizeBytes >= retentionBytes;
-    if (!isTooMuch && segment.nextOffset > startOffset && !isTooOld(segment, config, clock, heldMs[index] ?? 0)) break;
+    if (!isTooMuch && segment.nextOffset > startOffset && !isTooOld(segment, config, clock, heldMs)) break;
     startOffset = Math.max(startOffset, segment.nextOffset);
     bytesLeft -= segment.sizeBytes;
   }
@@ -30,7 +31,8 @@ function isTooOld(segment: Segment, config: LogConfig, clock: Clock, heldMs: num
   if (retentionMs < 0) return false;
   const newestMs = segment.maxTimestampMs < 0 ? segment.appendedAtMs : segment.maxTimestampMs;
   if (clock.ageMs(newestMs) > retentionMs) return true;
-  // While the time is in doubt, disks must not fill. Only a producer's timestamp can mean to be later than the append.
+  // While the cluster's time is in doubt nothing ages, yet disks must not fill. So a segment also goes once this process
+  // has held it for the whole period, unless a producer has dated its records later than that.
   const isProducers = segment.maxTimestampMs >= 0 && config['message.timestamp.type'] !== 'LogAppendTime';
   return heldMs > retentionMs && (!isProducers || clock.wallMs() - newestMs > retentionMs);
 }

@@ -8,10 +8,10 @@ import { emptyOutline } from '../recovery/checkpoint.ts';
 import { outlineOf } from '../recovery/take-checkpoint.ts';
 import { scanSegment } from '../segments/segment-scan.ts';
 
-/** Memory has been cut. This does the same to the files, durably. */
-export type Cut = () => Promise<void>;
+/** A truncation shows in memory at once. This second half does the same to the files, durably. */
+export type TruncateFiles = () => Promise<void>;
 
-export function truncateLog(content: LogContent, files: LogFiles, offset: number): Cut {
+export function truncateLog(content: LogContent, files: LogFiles, offset: number): TruncateFiles {
   const index = content.indexOf(offset);
   const segment = content.segments[index];
   if (segment === undefined) return async () => undefined;
@@ -43,10 +43,11 @@ export function resetLog(
   files: LogFiles,
   offset: number,
   producers: readonly ProducerState[],
-): Cut {
+): TruncateFiles {
   const dropped = content.segments.splice(0);
-  const headOffset = content.lacksFirstSegments ? 0 : content.startOffset;
-  const oldProducers = content.producers.before(dropped[0]?.baseOffset ?? 0);
+  const oldStartOffset = content.lacksFirstSegments ? 0 : content.startOffset;
+  const [oldFirst] = dropped;
+  const oldProducers = oldFirst === undefined ? [] : content.producers.before(oldFirst.baseOffset);
   content.lacksFirstSegments = false;
   for (const segment of dropped) segment.revokeSlices(0);
   files.forget(dropped);
@@ -59,9 +60,12 @@ export function resetLog(
   content.highWatermark = offset;
 
   return async () => {
-    // Until the new start is durable, a crash leaves a log that is taken for what is left of the old one.
-    if (dropped[0] !== undefined)
-      await files.voidCheckpoint(emptyOutline(Math.min(dropped[0].baseOffset, headOffset), headOffset, oldProducers));
+    // The old start is kept until the old segments are gone. A crash between then shows as a log that lacks its first
+    // segments, and not as one that holds everything from the new start on.
+    if (oldFirst !== undefined)
+      await files.voidCheckpoint(
+        emptyOutline(Math.min(oldFirst.baseOffset, oldStartOffset), oldStartOffset, oldProducers),
+      );
     await files.removeSegments(dropped);
     await files.voidCheckpoint(emptyOutline(offset, offset, producers));
     if (content.segments.length > 0 || content.startOffset !== offset) return;

@@ -1,4 +1,4 @@
-import type { Wanted } from '../../../broker/log/damage/copies.ts';
+import type { WantedCopy } from '../../../broker/log/damage/copies.ts';
 import type { ColdRead, Log, LogConfig, LogStore, TimeTarget } from '../../../broker/log/log.ts';
 import { openLogStore } from '../../../broker/log/log-directory.ts';
 import { NEWEST_FORMAT } from '../../../broker/protocol/formats.ts';
@@ -93,12 +93,12 @@ export class Bench {
 
   /** Finds all damage, and repairs it from the other logs as replication would. */
   async mend(others: readonly Bench[] = [], durability = { minIsr: 1, syncsEachWrite: false }): Promise<void> {
-    const source = async (wanted: Wanted) => {
+    const source = async (wanted: WantedCopy) => {
       const answers = await Promise.all(others.map((other) => other.log.copy(wanted)));
       return judgeRepair(
         wanted,
-        answers.map((answer) => ({ answer, standing: 'remembered' as const })),
-        { standing: 'remembered', ...durability },
+        answers.map((answer) => ({ answer, completeness: 'remembered' as const })),
+        { completeness: 'remembered', ...durability },
       );
     };
     for (let round = 0; round < 100; round++) {

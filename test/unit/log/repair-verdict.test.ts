@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { CopyAnswer, Wanted } from '../../../broker/log/damage/copies.ts';
+import type { CopyAnswer, WantedCopy } from '../../../broker/log/damage/copies.ts';
 import { judgeRepair } from '../../../broker/replication/repair-verdict.ts';
 
 const batches = Buffer.alloc(0);
@@ -40,21 +40,21 @@ test.each<[string, 'committed' | 'in doubt', Names, Names]>([
   ['lose', 'in doubt', [], ['damaged', 'absent']],
 ])(
   '%s, for records that are %s, if complete replicas say %j and remembered ones %j',
-  (kind, standing, complete, others) => {
-    const wanted: Wanted = {
+  (kind, completeness, complete, others) => {
+    const wanted: WantedCopy = {
       offset: 10,
       endOffset: 20,
       epoch: 0,
       bytes: 1000,
       compacted: { cleanOffset: 25, expiredOffset: 25 },
-      isKnownCommitted: standing === 'committed',
+      isKnownCommitted: completeness === 'committed',
       mayBeTorn: false,
     };
     const witnesses = [...complete, ...others].map((name, index) => ({
       answer: ANSWERS[name],
-      standing: index < complete.length ? ('complete' as const) : ('remembered' as const),
+      completeness: index < complete.length ? ('complete' as const) : ('remembered' as const),
     }));
-    expect(judgeRepair(wanted, witnesses, { standing: 'remembered', minIsr: 2, syncsEachWrite: false }).kind).toBe(
+    expect(judgeRepair(wanted, witnesses, { completeness: 'remembered', minIsr: 2, syncsEachWrite: false }).kind).toBe(
       kind,
     );
   },
