@@ -1,13 +1,15 @@
+import type { BasicContext } from '../lifecycle/part.ts';
 import type { CallResult, PeerCall } from '../peer/calls.ts';
+import type { WithCalls } from '../peer/part.ts';
+import type { WithReplicas } from '../replication/part.ts';
 import type { Replica } from '../replication/replica.ts';
-import type { BrokerView } from './broker-view.ts';
 
 /** A report with a gap is worth more than one that waits for a frozen broker. */
 export const REPORT_TIMEOUT_MS = 1000;
 
 /** Asks each broker its own question, all at once, and gives the results by broker id. */
 export async function askBrokers<Question, Answer>(
-  { image, calls }: BrokerView,
+  { image, calls }: BasicContext & WithCalls,
   call: PeerCall<Question, Answer>,
   questions: Iterable<readonly [brokerId: number, question: Question]>,
   timeoutMs = REPORT_TIMEOUT_MS,
@@ -29,7 +31,7 @@ export class PartitionQuestions {
     this.#byBroker.set(brokerId, topics.set(topicId, (topics.get(topicId) ?? new Set<number>()).add(partition)));
   }
 
-  async ask<Fact>(broker: BrokerView, call: PartitionCall<Fact>): Promise<FactFinder<Fact>> {
+  async ask<Fact>(broker: BasicContext & WithCalls, call: PartitionCall<Fact>): Promise<FactFinder<Fact>> {
     const questions = [...this.#byBroker].map(
       ([id, topics]) => [id, Object.fromEntries([...topics].map(([topicId, asked]) => [topicId, [...asked]]))] as const,
     );
@@ -46,7 +48,7 @@ export type PartitionCall<Fact> = PeerCall<Record<string, number[]>, Record<stri
 type FactFinder<Fact> = (brokerId: number, topicId: string, partition: number) => Fact | undefined;
 
 export function servePartitionCall<Fact>(
-  broker: BrokerView,
+  broker: WithCalls & WithReplicas,
   call: PartitionCall<Fact>,
   factOf: (replica: Replica) => Fact | undefined,
 ): void {

@@ -1,8 +1,11 @@
 import { topicOfOffset } from '../groups/expiry.ts';
 import type { Group } from '../groups/group-table.ts';
+import type { WithGroups } from '../groups/part.ts';
+import type { BasicContext } from '../lifecycle/part.ts';
 import { NO_LEADER, type TopicState } from '../metadata/image.ts';
+import type { WithCalls } from '../peer/part.ts';
+import type { WithReplicas } from '../replication/part.ts';
 import { type PartitionCall, PartitionQuestions, servePartitionCall } from './ask-brokers.ts';
-import type { BrokerView } from './broker-view.ts';
 
 const HIGH_WATERMARKS: PartitionCall<number> = { name: 'highWatermarks' };
 
@@ -16,18 +19,21 @@ export interface GroupLag {
   readonly records: number | undefined;
 }
 
-export function serveHighWatermarks(broker: BrokerView): void {
+export function serveHighWatermarks(broker: WithCalls & WithReplicas): void {
   servePartitionCall(broker, HIGH_WATERMARKS, (replica) =>
     replica.isLeader && replica.highWatermarkIsCurrent ? replica.highWatermark : undefined,
   );
 }
 
-export function coordinatedGroups(broker: BrokerView): [string, Group][] {
+export function coordinatedGroups(broker: WithGroups): [string, Group][] {
   return [...broker.groups.servingTables().values()].flatMap((table) => [...table.groups]);
 }
 
 /** One entry for each committed offset of the groups, by default all that this broker coordinates. Never rejects. */
-export async function groupLags(broker: BrokerView, groups = coordinatedGroups(broker)): Promise<GroupLag[]> {
+export async function groupLags(
+  broker: BasicContext & WithCalls & WithGroups,
+  groups = coordinatedGroups(broker),
+): Promise<GroupLag[]> {
   const commits: { group: string; topic: TopicState; partition: number; offset: number }[] = [];
   for (const [group, { offsets }] of groups) {
     for (const [name, partitions] of offsets.byTopic) {
@@ -48,7 +54,7 @@ export async function groupLags(broker: BrokerView, groups = coordinatedGroups(b
 }
 
 export async function askHighWatermarks(
-  broker: BrokerView,
+  broker: BasicContext & WithCalls,
   partitions: Iterable<{ topic: TopicState; partition: number }>,
 ): Promise<(topic: TopicState, partition: number) => number | undefined> {
   const leaderOf = (topic: TopicState, partition: number): number => topic.partitions[partition]?.leader ?? NO_LEADER;

@@ -1,48 +1,36 @@
-import type { ControllerEvent } from '../controller-api/events.ts';
-import type { Limits } from '../limits/limits.ts';
-import type { Security } from '../security/security.ts';
-import type { BrokerView } from './broker-view.ts';
-import { writeConnections } from './metrics/connections.ts';
-import { writeConsumerLag } from './metrics/consumer-lag.ts';
-import { ControllerCounts } from './metrics/controller-counts.ts';
-import { writeDamage, writeSetAside } from './metrics/damage.ts';
-import { writeFormats } from './metrics/formats.ts';
-import { writeGroupCounts } from './metrics/group-counts.ts';
-import { writeHealth } from './metrics/health.ts';
-import { writeLimits } from './metrics/limits.ts';
+import type { PartDirectory } from '../lifecycle/part.ts';
+import { METRICS, type MetricDefinition } from './metrics/catalogue.ts';
 import { CONTENT_TYPE, Page } from './metrics/page.ts';
-import { writePlacement } from './metrics/placement.ts';
-import { ProcessMetrics } from './metrics/process.ts';
-import { writeReplicaLag } from './metrics/replica-lag.ts';
-import { StorageMetrics } from './metrics/storage.ts';
-import { TrafficCounts } from './metrics/traffic-counts.ts';
-import { writeTransactions } from './metrics/transactions.ts';
 import { inTurns } from './metrics/turns.ts';
-import type { SetAsideInventory } from './set-aside/inventory.ts';
 
-type MeasuredBroker = BrokerView & {
-  readonly security: Pick<Security, 'stats'>;
-  readonly limits: Pick<Limits, 'hits'>;
-};
+/** Each thing is reported by one broker only, so that a sum over the cluster is exact. */
+export interface PartMetrics<Context, Name extends string = string> {
+  readonly catalogue: Readonly<Record<Name, MetricDefinition>>;
+  /** For series that wait for the volume or for other brokers. It must not wait for long. */
+  readonly writeSlow?: (page: Page<Name>, context: Context) => Promise<unknown>;
+  /** Work that grows with the cluster is written as a generator, and the traffic goes first at each `yield`. */
+  readonly write: (page: Page<Name>, context: Context) => Iterable<void> | undefined;
+}
 
-/** One broker's metrics. Each thing is reported by one broker only, so a sum over the cluster is exact. */
+/** A part that has metrics. They are served once it has started. */
+export interface ServesMetrics<Context> {
+  readonly metrics?: PartMetrics<Context>;
+}
+
+export function catalogueOf(parts: readonly ServesMetrics<never>[]): Record<string, MetricDefinition> {
+  return Object.assign({}, METRICS, ...parts.map(({ metrics }) => metrics?.catalogue));
+}
+
+/** The page of one broker: its parts' metrics, and its process's. */
 export class BrokerMetrics {
   readonly contentType = CONTENT_TYPE;
-  readonly traffic = new TrafficCounts((topicId) => this.#broker?.image.topics.has(topicId) === true);
-  readonly #controller = new ControllerCounts();
-  readonly #process = new ProcessMetrics();
-  readonly #storage = new StorageMetrics();
-  #broker: MeasuredBroker | undefined;
-  #setAside: SetAsideInventory | undefined;
+  readonly #parts: PartDirectory<ServesMetrics<never>>;
+  readonly #process: { write(page: Page): Promise<void> };
   #rendering: Promise<Buffer> | undefined;
 
-  count(event: ControllerEvent): void {
-    this.#controller.count(event);
-  }
-
-  attach(broker: MeasuredBroker, setAside: SetAsideInventory): void {
-    this.#broker = broker;
-    this.#setAside = setAside;
+  constructor(parts: PartDirectory<ServesMetrics<never>>, process: { write(page: Page): Promise<void> }) {
+    this.#parts = parts;
+    this.#process = process;
   }
 
   /** Scrapes that overlap share one page, so that their number does not matter. */
@@ -54,38 +42,15 @@ export class BrokerMetrics {
   }
 
   async #render(): Promise<Buffer> {
-    const page = new Page();
-    const [broker, setAside] = [this.#broker, this.#setAside];
-    if (broker !== undefined && setAside !== undefined) {
-      // What waits comes first, so that the rest is fresh when it is served.
-      await Promise.all([
-        this.#storage.writeVolume(page, broker),
-        writeSetAside(page, setAside),
-        writeConsumerLag(page, broker, broker.config['metrics.partition.series']),
-      ]);
-      await inTurns(this.#write(page, broker));
-    }
+    const page = new Page<string>(catalogueOf(this.#parts.all));
+    const started = this.#parts.all.flatMap((part) => {
+      const context = this.#parts.contextOf(part);
+      return part.metrics && context ? { metrics: part.metrics as PartMetrics<object>, context } : [];
+    });
+    // What waits comes first, so that the rest is fresh when it is served.
+    await Promise.all(started.map(({ metrics, context }) => metrics.writeSlow?.(page, context)));
+    for (const { metrics, context } of started) await inTurns(metrics.write(page, context) ?? []);
     await this.#process.write(page);
     return page.toBuffer();
-  }
-
-  *#write(page: Page, broker: MeasuredBroker): Generator<void> {
-    const replicas = [...broker.replicas()];
-    page.add('tidemark_broker_ready', [], Number(broker.readiness().ready));
-    if (broker.clockSkewMs !== undefined) page.add('tidemark_clock_skew_seconds', [], broker.clockSkewMs / 1000);
-    this.#controller.write(page, broker);
-    writePlacement(page, broker);
-    writeFormats(page, broker);
-    writeConnections(page, broker.security.stats());
-    writeTransactions(page, broker);
-    writeLimits(page, broker.limits);
-    page.add('tidemark_converted_records_total', ['Produce'], broker.convertedRecords.produce);
-    page.add('tidemark_converted_records_total', ['Fetch'], broker.convertedRecords.fetch);
-    yield* writeHealth(page, broker);
-    yield* writeGroupCounts(page, broker);
-    yield* writeReplicaLag(page, broker, replicas, broker.config['metrics.partition.series']);
-    yield* this.#storage.writeLogs(page, replicas);
-    yield* writeDamage(page, broker, replicas);
-    yield* this.traffic.write(page, replicas);
   }
 }

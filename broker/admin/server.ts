@@ -2,22 +2,23 @@ import fastify, { type FastifyError, type FastifyInstance, type FastifyReply, ty
 import type { ErrorBody } from '../../admin-api/contract.ts';
 import type { Logger } from '../host/logger.ts';
 import { carriesToken } from '../http/bearer-token.ts';
-import type { BrokerView } from './broker-view.ts';
-import type { BrokerMetrics } from './metrics.ts';
+import { addRoutes } from './add-routes.ts';
+import { processMetrics } from './metrics/process.ts';
+import { BrokerMetrics } from './metrics.ts';
+import type { AdminPortContext } from './port-part.ts';
 import { RequestError } from './request-error.ts';
-import { addRoutes } from './routes.ts';
 
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
 const MAX_CONNECTIONS = 1024;
 
 export interface AdminServerOptions {
-  readonly broker: BrokerView;
-  readonly metrics: BrokerMetrics;
+  readonly broker: AdminPortContext;
   readonly token: string;
   readonly logger: Logger;
 }
 
-export function createAdminServer({ broker, metrics, token, logger }: AdminServerOptions): FastifyInstance {
+export function createAdminServer({ broker, token, logger }: AdminServerOptions): FastifyInstance {
+  const metrics = new BrokerMetrics(broker.parts, processMetrics());
   const onError = (error: FastifyError, _: FastifyRequest, reply: FastifyReply): void =>
     sendError(error, reply, logger);
   const app = fastify({

@@ -1,4 +1,6 @@
-import type { Handler } from './handler.ts';
+import type { Part } from '../lifecycle/part.ts';
+import type { ApiContext } from './context.ts';
+import type { Handler, ServesKafka } from './handler.ts';
 import { createAcls, deleteAcls, describeAcls } from './handlers/acls.ts';
 import { alterConfigs } from './handlers/alter-configs.ts';
 import { alterPartitionReassignments } from './handlers/alter-partition-reassignments.ts';
@@ -52,8 +54,7 @@ import { addOffsetsToTxn, addPartitionsToTxn, endTxn } from './handlers/transact
 import { txnOffsetCommit } from './handlers/txn-offset-commit.ts';
 import { updateFeatures } from './handlers/update-features.ts';
 
-/** Every API that the broker serves and advertises, in the order of their keys. */
-export const HANDLERS: readonly Handler[] = [
+const HANDLERS: readonly Handler[] = [
   produce,
   fetch,
   listOffsets,
@@ -112,3 +113,10 @@ export const HANDLERS: readonly Handler[] = [
   listConfigResources,
   describeTopicPartitions,
 ];
+
+/** Kafka's APIs for records, topics, groups and the cluster. */
+export const handlersPart: Part<ApiContext> & ServesKafka<ApiContext> = {
+  name: 'handlers',
+  start: () => ({}),
+  handlers: HANDLERS,
+};

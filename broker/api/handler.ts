@@ -12,7 +12,7 @@ import type { TurnBudget } from './produce/turn-budget.ts';
 /** What all connections of a broker share. */
 export interface Services {
   readonly context: ApiContext;
-  readonly handlers: ReadonlyMap<number, Handler>;
+  readonly handlers: ReadonlyMap<number, BoundHandler>;
   readonly automaticCreation: AutomaticCreation;
   readonly fetchSessions: FetchSessions;
   /** How many partitions all parked fetches name. */
@@ -78,6 +78,17 @@ export interface Handler<Of extends Api = Api> {
   access(request: RequestOf<Of>, call: Call): AccessVerdict<Of>;
   /** Buffers in the request are valid only until this returns. */
   handle(request: RequestOf<Of>, call: Call): Reply<Of> | Promise<Reply<Of>>;
+}
+
+/** A part that answers Kafka requests. */
+export interface ServesKafka<_Context> {
+  readonly handlers?: readonly Handler[];
+}
+
+/** A handler, with the context of the part that declares it. */
+export interface BoundHandler {
+  readonly handler: Handler;
+  readonly context: ApiContext;
 }
 
 export function defineHandler<Of extends Api>(

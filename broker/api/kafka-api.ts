@@ -11,7 +11,6 @@ import { Login } from './connections/login.ts';
 import type { ApiContext } from './context.ts';
 import { FetchSessions } from './fetch/fetch-sessions.ts';
 import type { Services } from './handler.ts';
-import { HANDLERS } from './handler-table.ts';
 import { METADATA_VERSION } from './handlers/describe-quorum.ts';
 import { RefusedBatches } from './produce/refused-batches.ts';
 import { TurnBudget } from './produce/turn-budget.ts';
@@ -32,11 +31,11 @@ export class KafkaApi {
   #closing: Promise<void> | undefined;
   #onAllClosed: (() => void) | undefined;
 
-  constructor(context: ApiContext) {
+  constructor(context: ApiContext, handlers: Services['handlers']) {
     const { host, config } = context;
     this.#services = {
       context,
-      handlers: new Map(HANDLERS.map((handler) => [handler.api.key, handler])),
+      handlers,
       automaticCreation: new AutomaticCreation(context),
       fetchSessions: new FetchSessions(host, config['max.incremental.fetch.session.cache.slots']),
       parked: { partitions: 0 },

@@ -9,13 +9,6 @@ export interface TrafficObserver {
   onFetched(topicId: string, bytes: number): void;
 }
 
-export const UNOBSERVED: TrafficObserver = {
-  onAnswered: () => undefined,
-  onError: () => undefined,
-  onProduced: () => undefined,
-  onFetched: () => undefined,
-};
-
 /** Finds the errors of any answer by the name that Kafka's messages give them. */
 export function reportErrors(observer: TrafficObserver, apiName: string, part: unknown): void {
   if (Array.isArray(part)) {

@@ -1,24 +1,20 @@
-import type { AddressInfo } from 'node:net';
 import { totalmem } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
-import { presharedKeyOf } from '../../admin-api/token-tls.ts';
-import { BrokerMetrics } from '../admin/metrics.ts';
-import { servePeers } from '../admin/routes.ts';
-import { createAdminServer } from '../admin/server.ts';
-import { SetAsideInventory } from '../admin/set-aside/inventory.ts';
 import { Broker } from '../broker.ts';
 import { systemClock } from '../host/clock.ts';
 import type { Logger } from '../host/logger.ts';
 import { systemRandom } from '../host/random.ts';
-import { acceptTlsToo } from '../net/http-with-tls.ts';
 import { createNodeNetwork } from '../net/node-network.ts';
+import type { BrokerOptions } from '../options.ts';
+import { PARTS } from '../parts.ts';
 import type { BrokerConfig } from '../settings/broker-config.ts';
 import { FileStore, replaceFile } from '../store/adapters/file-store.ts';
 import { HttpStore } from '../store/adapters/http-store.ts';
 import { KubernetesStore, podAccess } from '../store/adapters/kubernetes-store.ts';
 import type { ObjectStore } from '../store/object-store.ts';
+import { openAdminPort } from './admin-port.ts';
 import { CertificateFiles } from './certificate-files.ts';
 import { lockDirectory } from './directory-lock.ts';
 import { nodeDisk } from './node-disk.ts';
@@ -32,62 +28,70 @@ export interface RunningBroker {
   stop(): Promise<void>;
 }
 
-/** Starts a broker on this machine's clock, disk and network, with its admin port. */
-export async function runBroker(config: BrokerConfig): Promise<RunningBroker> {
+/**
+ * Starts a broker on this machine's clock, disk and network, with its admin port. Once it has stopped, or failed to
+ * start, it holds no port, file or timer, so that one process can run many.
+ */
+export async function runBroker(config: BrokerConfig, parts = PARTS.parts): Promise<RunningBroker> {
   const directory = config['log.dirs'];
-  lockDirectory(directory);
-  if (config['pid.file'] !== null) await replaceFile(config['pid.file'], `${process.pid}\n`, false);
   const logger = pino({ level: config['log.level'], base: { node: config['node.id'] } });
-  const secret = await clusterSecret(config);
-  const tokenFile = config['admin.token.file'];
-  const token = tokenFile === null ? await readOrCreateSecret(join(directory, 'admin.token')) : readSecret(tokenFile);
-  const network = createNodeNetwork({
-    maxBufferedBytes: config['queued.max.request.bytes'],
-    maxUnsentBytes: config['queued.max.response.bytes'],
-    stallMs: config['socket.request.stall.ms'],
-    logger,
-  });
-  const certificates = await openCertificates(config, logger);
-  const metrics = new BrokerMetrics();
-  const broker = new Broker({
-    config,
-    host: { clock: systemClock, random: systemRandom, disk: nodeDisk, network, logger },
-    objects: await openObjectStore(config, secret),
-    secret,
-    certificates,
-    cacheBytes: Math.min(totalmem(), process.constrainedMemory() || totalmem()) / 4,
-    onControllerEvent: (event) => metrics.count(event),
-    traffic: metrics.traffic,
-  });
-  const setAside = new SetAsideInventory(broker);
-  metrics.attach(broker, setAside);
-  servePeers(broker, setAside);
-
-  // First, so that probes are answered during a long recovery.
-  const admin = createAdminServer({ broker, metrics, token, logger });
-  const adminTls = broker.security.tlsOf('ADMIN') ?? broker.security.handshakesOf('ADMIN');
-  const adminHandshakes = acceptTlsToo(admin.server, { ...adminTls, presharedKey: presharedKeyOf(token) });
-  await admin.listen({ ...config.listeners.ADMIN });
-  await broker.start();
+  const releases = [lockDirectory(directory)];
+  const releaseAll = (): void => {
+    for (const release of releases.splice(0).reverse()) release();
+  };
+  let broker: Broker;
+  let adminPort: number;
+  try {
+    if (config['pid.file'] !== null) await replaceFile(config['pid.file'], `${process.pid}\n`, false);
+    broker = new Broker(await optionsOf(config, logger, releases), parts);
+    adminPort = (await broker.start()).adminPort as number;
+  } catch (error) {
+    releaseAll();
+    throw error;
+  }
   logger.info({ directory, advertised: config.explicit['advertised.listeners'] }, 'started');
   return {
-    adminPort: (admin.server.address() as AddressInfo).port,
+    adminPort,
     async untilReady(): Promise<void> {
       while (!broker.readiness().ready) await sleep(READY_POLL_MS);
     },
     async stop(): Promise<void> {
-      await broker.stop();
-      adminHandshakes.close();
-      await admin.close();
-      for (const files of certificates.values()) files.close();
+      await broker.stop().finally(releaseAll);
       logger.info({}, 'stopped');
       await new Promise((resolve) => logger.flush(resolve));
     },
   };
 }
 
+/** It adds to `releases` what closes each thing that it opens. */
+async function optionsOf(config: BrokerConfig, logger: Logger, releases: (() => void)[]): Promise<BrokerOptions> {
+  const secret = await clusterSecret(config);
+  const tokenFile = config['admin.token.file'];
+  const token =
+    tokenFile === null ? await readOrCreateSecret(join(config['log.dirs'], 'admin.token')) : readSecret(tokenFile);
+  const network = createNodeNetwork({
+    maxBufferedBytes: config['queued.max.request.bytes'],
+    maxUnsentBytes: config['queued.max.response.bytes'],
+    stallMs: config['socket.request.stall.ms'],
+    logger,
+  });
+  return {
+    config,
+    machine: { clock: systemClock, random: systemRandom, disk: nodeDisk, network, logger },
+    certificates: await openCertificates(config, logger, releases),
+    objects: await openObjectStore(config, secret),
+    secret,
+    cacheBytes: Math.min(totalmem(), process.constrainedMemory() || totalmem()) / 4,
+    openAdminPort: (context) => openAdminPort(context, token),
+  };
+}
+
 /** Listeners that name the same files share them. */
-async function openCertificates(config: BrokerConfig, logger: Logger): Promise<Map<string, CertificateFiles>> {
+async function openCertificates(
+  config: BrokerConfig,
+  logger: Logger,
+  releases: (() => void)[],
+): Promise<Map<string, CertificateFiles>> {
   const byPaths = new Map<string, CertificateFiles>();
   const byListener = new Map<string, CertificateFiles>();
   for (const [name, { certificate }] of config.security) {
@@ -95,6 +99,7 @@ async function openCertificates(config: BrokerConfig, logger: Logger): Promise<M
     const paths = JSON.stringify(certificate);
     const servesPeers = paths === JSON.stringify(config.security.get('PEER')?.certificate);
     const files = byPaths.get(paths) ?? (await CertificateFiles.open(certificate, logger, servesPeers));
+    releases.push(() => files.close());
     byPaths.set(paths, files);
     byListener.set(name, files);
   }

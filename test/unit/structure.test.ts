@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 
 const ROOT = join(import.meta.dirname, '../..');
-const BASE = ['host', 'protocol', 'settings', 'metadata'];
+const BASE = ['host', 'protocol', 'settings', 'metadata', 'lifecycle'];
 const PEERS = [...BASE, 'peer', 'controller-api'];
 const COORDINATORS = [...PEERS, 'log', 'replication', 'coordination'];
 const SERVICES = [...COORDINATORS, 'groups', 'transactions', 'security', 'limits'];
@@ -17,21 +17,22 @@ const MAY_IMPORT: Record<string, string[]> = {
   host: [],
   addon: [],
   http: [],
-  limits: ['host'],
   net: ['host', 'addon'],
-  peer: ['host'],
   protocol: ['host', 'addon'],
   files: ['host', 'protocol'],
   log: ['host', 'protocol', 'files'],
   settings: ['host', 'protocol'],
   metadata: ['host', 'protocol', 'settings'],
+  lifecycle: ['host', 'settings', 'metadata'],
+  limits: BASE,
+  peer: BASE,
   store: [...BASE, 'http'],
   security: BASE,
   'controller-api': [...BASE, 'peer'],
   time: [...BASE, 'files', 'peer', 'store'],
   controller: [...PEERS, 'store'],
-  membership: [...PEERS, 'store', 'controller'],
-  replication: [...PEERS, 'log'],
+  membership: [...PEERS, 'limits', 'store', 'controller'],
+  replication: [...PEERS, 'limits', 'log'],
   coordination: [...PEERS, 'log', 'replication'],
   groups: COORDINATORS,
   transactions: COORDINATORS,
@@ -44,10 +45,11 @@ const MAY_IMPORT: Record<string, string[]> = {
   kube: ['crds'],
   apply: [...BASE, 'admin-api', 'crds'],
   operator: [...BASE, 'store', 'admin-api', 'crds', 'kube', 'apply'],
-  local: [...BASE, 'store', 'admin-api', 'process', 'crds', 'apply'],
+  local: [...BASE, 'addon', 'store', 'admin-api', 'process', 'crds', 'apply'],
+  testing: [...BASE, 'crds', 'apply', 'local'],
   'cli/terminal': [...BASE, 'admin-api'],
   'cli/connect': [...BASE, 'admin-api', 'process', 'crds', 'kube', 'local', 'cli/terminal'],
-  'cli/dev': [...COMMANDS, 'addon', 'store', 'crds', 'apply'],
+  'cli/dev': COMMANDS,
   'cli/records': COMMANDS,
   'cli/moves': COMMANDS,
   'cli/doctor': [...COMMANDS, 'kube'],

@@ -2,6 +2,7 @@ import { Broker } from '../../broker/broker.ts';
 import type { ItemOf, RequestName, ResultOf } from '../../broker/controller-api/requests.ts';
 import type { Logger } from '../../broker/host/logger.ts';
 import type { PartitionId } from '../../broker/metadata/image.ts';
+import type { BrokerContext } from '../../broker/parts.ts';
 import type { Replica } from '../../broker/replication/replica.ts';
 import { parseBrokerConfig } from '../../broker/settings/broker-config.ts';
 import { SimulatedProcess } from './scheduler.ts';
@@ -27,8 +28,8 @@ export class Machine {
   /** Counts starts. */
   run = 0;
   readonly #world: World;
-  #broker: Broker | undefined;
-  #stopping = false;
+  #broker: BrokerContext | undefined;
+  #stopBroker: (() => Promise<void>) | undefined;
 
   constructor(world: World, id: number) {
     this.#world = world;
@@ -43,7 +44,7 @@ export class Machine {
   }
 
   /** Once it has started, and until it ends. */
-  get broker(): Broker | undefined {
+  get broker(): BrokerContext | undefined {
     return this.#broker;
   }
 
@@ -93,15 +94,16 @@ export class Machine {
     if (!config.ok) throw new Error(config.message);
     const broker = new Broker({
       config: config.value,
-      host: { clock: process, random: dice, disk: this.disk, network: network.of(process), logger: this.#logger() },
+      machine: { clock: process, random: dice, disk: this.disk, network: network.of(process), logger: this.#logger() },
       objects: api.of(process),
       secret: 'the secret of the simulated cluster',
       cacheBytes: 64 * 1024,
       onControllerEvent: (event) => events.push(event),
     });
     broker.start().then(
-      () => {
-        this.#broker = broker;
+      (context) => {
+        this.#broker = context;
+        this.#stopBroker = () => broker.stop();
       },
       (error) => {
         // A broker may fail to start on a bad disk, and for no other reason.
@@ -113,11 +115,11 @@ export class Machine {
 
   /** SIGTERM. */
   stop(): void {
-    const broker = this.#broker;
-    if (broker === undefined || this.#stopping) return;
-    this.#stopping = true;
+    const stopBroker = this.#stopBroker;
+    if (stopBroker === undefined) return;
+    this.#stopBroker = undefined;
     this.#trace('is told to stop');
-    this.process?.deliver(() => void broker.stop().then(() => this.#end('has stopped', 'stays up')));
+    this.process?.deliver(() => void stopBroker().then(() => this.#end('has stopped', 'stays up')));
   }
 
   crash(): void {
@@ -143,7 +145,7 @@ export class Machine {
     this.disk.crashProcess();
     this.process = undefined;
     this.#broker = undefined;
-    this.#stopping = false;
+    this.#stopBroker = undefined;
   }
 
   #trace(what: string): void {

@@ -1,5 +1,7 @@
 import type { Group } from '../../groups/group-table.ts';
-import type { BrokerView } from '../broker-view.ts';
+import type { WithGroups } from '../../groups/part.ts';
+import type { BasicContext } from '../../lifecycle/part.ts';
+import type { WithCalls } from '../../peer/part.ts';
 import { coordinatedGroups, type GroupLag, groupLags } from '../group-lag.ts';
 import type { Page } from './page.ts';
 import { type PartitionSeries, servesPartition } from './partition-series.ts';
@@ -9,13 +11,17 @@ import { inTurns } from './turns.ts';
 const OFFSETS_PER_QUESTION = 2000;
 
 /** The lag of the groups that this broker coordinates. It waits for other leaders, but not for a frozen one. */
-export async function writeConsumerLag(page: Page, broker: BrokerView, series: PartitionSeries): Promise<void> {
+export async function writeConsumerLag(
+  page: Page,
+  broker: BasicContext & WithCalls & WithGroups,
+  series: PartitionSeries,
+): Promise<void> {
   const answers: Promise<GroupLag[]>[] = [];
   await inTurns(ask(broker, answers));
   for (const lags of await Promise.all(answers)) await inTurns(write(page, lags, series));
 }
 
-function* ask(broker: BrokerView, answers: Promise<GroupLag[]>[]): Generator<void> {
+function* ask(broker: BasicContext & WithCalls & WithGroups, answers: Promise<GroupLag[]>[]): Generator<void> {
   let groups: [string, Group][] = [];
   let offsets = 0;
   for (const [id, group] of coordinatedGroups(broker)) {

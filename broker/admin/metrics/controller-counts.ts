@@ -1,5 +1,6 @@
+import type { WithSession } from '../../controller-api/context.ts';
 import type { ControllerEvent } from '../../controller-api/events.ts';
-import type { BrokerView } from '../broker-view.ts';
+import type { BasicContext } from '../../lifecycle/part.ts';
 import { ELECTION_KINDS, SHRINK_REASONS } from './catalogue.ts';
 import { Histogram } from './histogram.ts';
 import type { Page } from './page.ts';
@@ -12,6 +13,14 @@ export class ControllerCounts {
   readonly #expands = new Tally<number>();
   readonly #shrinks = new Map(Object.keys(SHRINK_REASONS).map((reason) => [reason, new Tally<number>()]));
 
+  get isrExpands(): number {
+    return this.#expands.total;
+  }
+
+  get isrShrinks(): number {
+    return [...this.#shrinks.values()].reduce((sum, { total }) => sum + total, 0);
+  }
+
   count(event: ControllerEvent): void {
     if (event.type === 'commit') this.#commits.observe(event.durationMs);
     else if (event.type === 'election') this.#elections.add(event.kind, 1);
@@ -20,7 +29,7 @@ export class ControllerCounts {
   }
 
   /** Zeros too: a rate misses the first event of a series that was never scraped, and any broker may take control. */
-  write(page: Page, { image, isController, control: { leaseAgeMs } }: BrokerView): void {
+  write(page: Page, { image, isController, session: { leaseAgeMs } }: BasicContext & WithSession): void {
     page.add('tidemark_active_controller', [], Number(isController));
     if (isController) page.add('tidemark_recorded_unclean_elections', [], image.layout.uncleanElections ?? 0);
     if (leaseAgeMs !== undefined) page.add('tidemark_lease_age_seconds', [], leaseAgeMs / 1000);

@@ -1,20 +1,20 @@
 import type { OffsetRange } from '../../../admin-api/contract.ts';
+import type { WithLogs } from '../../replication/logs-part.ts';
 import type { Replica } from '../../replication/replica.ts';
-import type { BrokerView } from '../broker-view.ts';
 import type { SetAsideInventory } from '../set-aside/inventory.ts';
 import type { Page } from './page.ts';
 import { inTurns } from './turns.ts';
 
 const SCAN_TIMEOUT_MS = 1000;
 
-export function* writeDamage(page: Page, { storage }: BrokerView, replicas: readonly Replica[]): Generator<void> {
+export function* writeDamage(page: Page, { logs }: WithLogs, replicas: readonly Replica[]): Generator<void> {
   let ranges = 0;
   for (const { log } of replicas) {
     ranges += log.damagedRanges.length;
     yield;
   }
   page.add('tidemark_damaged_ranges', [], ranges);
-  page.add('tidemark_repaired_ranges_total', [], storage?.repairedRanges ?? 0);
+  page.add('tidemark_repaired_ranges_total', [], logs.repairedRanges);
 }
 
 /** A volume that has never been read has none of these series, rather than zeros. */

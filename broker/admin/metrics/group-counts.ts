@@ -1,4 +1,4 @@
-import type { BrokerView } from '../broker-view.ts';
+import type { WithGroups } from '../../groups/part.ts';
 import { coordinatedGroups } from '../group-lag.ts';
 import type { Page } from './page.ts';
 import { Tally } from './tally.ts';
@@ -8,7 +8,7 @@ const STATES = {
   consumer: ['Empty', 'Assigning', 'Reconciling', 'Stable'],
 };
 
-export function* writeGroupCounts(page: Page, broker: BrokerView): Generator<void> {
+export function* writeGroupCounts(page: Page, broker: WithGroups): Generator<void> {
   const counts = new Tally<string>();
   for (const [, { membership }] of coordinatedGroups(broker))
     yield counts.add(`${membership.type} ${membership.state}`, 1);

@@ -1,6 +1,7 @@
 import type { PartitionHealth } from '../../../admin-api/contract.ts';
+import type { WithSession } from '../../controller-api/context.ts';
+import type { BasicContext } from '../../lifecycle/part.ts';
 import { NO_LEADER, type PartitionState } from '../../metadata/image.ts';
-import type { BrokerView } from '../broker-view.ts';
 import { partitionHealth } from '../partition-health.ts';
 import type { Page } from './page.ts';
 import { Tally } from './tally.ts';
@@ -8,7 +9,10 @@ import { Tally } from './tally.ts';
 const PARTITIONS_PER_STEP = 500;
 
 /** A partition is reported by its leader, or by the controller if it has none. */
-export function* writeHealth(page: Page, { image, brokerId, registered, isController }: BrokerView): Generator<void> {
+export function* writeHealth(
+  page: Page,
+  { image, brokerId, registered, isController }: BasicContext & WithSession,
+): Generator<void> {
   const isOurs = ({ leader }: PartitionState): boolean =>
     leader === NO_LEADER ? isController : registered && leader === brokerId;
   const health = new Tally<keyof PartitionHealth>();

@@ -1,4 +1,4 @@
-import { METRICS, type MetricName } from './catalogue.ts';
+import { METRICS, type MetricDefinition, type MetricName } from './catalogue.ts';
 import { BUCKET_BOUNDS_MS, type Histogram } from './histogram.ts';
 
 export const CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
@@ -18,16 +18,21 @@ interface Family {
  * A page in Prometheus's text format, whose series may be added in any order.
  * prom-client would hash the labels of every series, and format them all without a pause.
  */
-export class Page {
-  readonly #families = new Map<MetricName, Family>();
+export class Page<Name extends string = MetricName> {
+  readonly #catalogue: Readonly<Record<string, MetricDefinition>>;
+  readonly #families = new Map<string, Family>();
   #foreignText = '';
 
-  add(name: MetricName, labels: LabelValues, value: number): void {
-    this.#append(name, `${name}${braced(pairs(name, labels))} ${value}\n`);
+  constructor(catalogue: Readonly<Record<string, MetricDefinition>> = METRICS) {
+    this.#catalogue = catalogue;
   }
 
-  addHistogram(name: MetricName, labels: LabelValues, { counts, sumMs }: Histogram): void {
-    const own = pairs(name, labels);
+  add(name: Name, labels: LabelValues, value: number): void {
+    this.#append(name, `${name}${braced(pairs(this.#definitionOf(name), labels))} ${value}\n`);
+  }
+
+  addHistogram(name: Name, labels: LabelValues, { counts, sumMs }: Histogram): void {
+    const own = pairs(this.#definitionOf(name), labels);
     let count = 0;
     for (const [bucket, inBucket] of counts.entries()) {
       const boundMs = BUCKET_BOUNDS_MS[bucket];
@@ -48,10 +53,11 @@ export class Page {
     return Buffer.concat([...pieces, Buffer.from(this.#foreignText)]);
   }
 
-  #append(name: MetricName, lines: string): void {
+  #append(name: string, lines: string): void {
     let family = this.#families.get(name);
     if (family === undefined) {
-      family = { encoded: [], text: `# HELP ${name} ${METRICS[name].help}\n# TYPE ${name} ${METRICS[name].type}\n` };
+      const { help, type } = this.#definitionOf(name);
+      family = { encoded: [], text: `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n` };
       this.#families.set(name, family);
     }
     family.text += lines;
@@ -59,10 +65,15 @@ export class Page {
     family.encoded.push(Buffer.from(family.text));
     family.text = '';
   }
+
+  #definitionOf(name: string): MetricDefinition {
+    const definition = this.#catalogue[name];
+    if (definition === undefined) throw new Error(`the metric ${name} is in no part's catalogue`);
+    return definition;
+  }
 }
 
-function pairs(name: MetricName, values: LabelValues): string[] {
-  const names: readonly string[] = METRICS[name].labels;
+function pairs({ labels: names }: MetricDefinition, values: LabelValues): string[] {
   return values.map((value, index) => `${names[index]}="${typeof value === 'number' ? value : escaped(value)}"`);
 }
 

@@ -7,7 +7,15 @@ const SAMPLE_PERIOD_MS = 100;
 /** Gauges that prom-client names like counters, which promtool rejects. */
 const MISNAMED = ['nodejs_active_handles_total', 'nodejs_active_requests_total', 'nodejs_active_resources_total'];
 
-export class ProcessMetrics {
+let shared: ProcessMetrics | undefined;
+
+/** The brokers of one process share them, since prom-client cannot stop what it observes. They keep no process alive. */
+export function processMetrics(): ProcessMetrics {
+  shared ??= new ProcessMetrics();
+  return shared;
+}
+
+class ProcessMetrics {
   readonly #registry = new Registry();
   /** prom-client's own figures start anew with each scrape, so two Prometheus servers would each miss stalls. */
   readonly #loopDelays = new Histogram();

@@ -1,6 +1,6 @@
+import type { BasicContext } from '../../lifecycle/part.ts';
 import { followerLagsOf } from '../../replication/follower-lags.ts';
 import type { Replica } from '../../replication/replica.ts';
-import type { BrokerView } from '../broker-view.ts';
 import type { Page } from './page.ts';
 import { type PartitionSeries, servesPartition } from './partition-series.ts';
 import { Tally } from './tally.ts';
@@ -8,7 +8,7 @@ import { Tally } from './tally.ts';
 /** The lag of each follower of the partitions that this broker leads, and the totals that alerts rest on. */
 export function* writeReplicaLag(
   page: Page,
-  { host }: BrokerView,
+  { host }: BasicContext,
   replicas: readonly Replica[],
   series: PartitionSeries,
 ): Generator<void> {

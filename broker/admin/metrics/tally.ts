@@ -7,4 +7,8 @@ export class Tally<Key> extends Map<Key, number> {
   add(key: Key, amount: number): void {
     this.set(key, this.of(key) + amount);
   }
+
+  get total(): number {
+    return [...this.values()].reduce((sum, count) => sum + count, 0);
+  }
 }

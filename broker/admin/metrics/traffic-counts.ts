@@ -31,6 +31,7 @@ export class TrafficCounts implements TrafficObserver {
   readonly #apis = new Map<string, ApiCounts>();
   readonly #topics = new Map<string, TopicCounts>();
   readonly #topicExists: (topicId: string) => boolean;
+  readonly convertedRecords = { produce: 0, fetch: 0 };
   #sweepAtSize = 0;
 
   constructor(topicExists: (topicId: string) => boolean) {
@@ -65,6 +66,8 @@ export class TrafficCounts implements TrafficObserver {
       }
       yield;
     }
+    page.add('tidemark_converted_records_total', ['Produce'], this.convertedRecords.produce);
+    page.add('tidemark_converted_records_total', ['Fetch'], this.convertedRecords.fetch);
     const written = new Set<string>();
     for (const { topicId, log } of replicas) {
       if (written.has(topicId)) continue;

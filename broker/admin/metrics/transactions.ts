@@ -1,8 +1,13 @@
+import type { BasicContext } from '../../lifecycle/part.ts';
+import type { WithReplicas } from '../../replication/part.ts';
+import type { TransactionCoordinator } from '../../transactions/coordinator.ts';
 import { ageSecondsOf, openTransactionsIn } from '../../transactions/open-transactions.ts';
-import type { BrokerView } from '../broker-view.ts';
 import type { Page } from './page.ts';
 
-export function writeTransactions(page: Page, broker: BrokerView): void {
+export function writeTransactions(
+  page: Page,
+  broker: BasicContext & WithReplicas & { readonly transactions: TransactionCoordinator },
+): void {
   const { transactions, host } = broker;
   const { committed, aborted, timedOut } = transactions.ended;
   page.add('tidemark_transactions_total', ['committed'], committed);

@@ -1,14 +1,14 @@
 import type { PartitionResult } from '../../../admin-api/contract.ts';
 import type { ControllerRequests, ItemOf, RequestName, ResultOf } from '../../controller-api/requests.ts';
 import type { PartitionId } from '../../metadata/image.ts';
-import type { BrokerView } from '../broker-view.ts';
 import { apiErrorOf, RequestError } from '../request-error.ts';
+import type { ChangeContext } from '../route.ts';
 import { currentImage, type PartitionName, unknownTopic } from './lookups.ts';
 
 const CONTROLLER_TIMEOUT_MS = 10_000;
 
 async function askEach<Name extends RequestName>(
-  broker: BrokerView,
+  broker: ChangeContext,
   name: Name,
   items: readonly ItemOf<Name>[],
   validateOnly = false,
@@ -19,7 +19,7 @@ async function askEach<Name extends RequestName>(
 
 /** Ends the request with the first refusal, if there is one. */
 export async function ask<Name extends RequestName>(
-  broker: BrokerView,
+  broker: ChangeContext,
   name: Name,
   items: readonly ItemOf<Name>[],
   validateOnly = false,
@@ -32,7 +32,7 @@ export async function ask<Name extends RequestName>(
 
 /** Asks about partitions that users name by topic, and gives each its own result. */
 export async function askPerPartition<Name extends RequestName, Target extends PartitionName>(
-  broker: BrokerView,
+  broker: ChangeContext,
   name: Name,
   targets: readonly Target[],
   itemOf: (id: PartitionId, target: Target) => ItemOf<Name>,

@@ -2,19 +2,19 @@ import type { ChangeConfig, ClusterConfig } from '../../../admin-api/contract.ts
 import { ALL_BROKERS, validateDynamicBrokerConfig } from '../../settings/broker-config.ts';
 import { CLUSTER_WIDE_KEYS } from '../../settings/broker-settings.ts';
 import { keptBrokerSettings } from '../../settings/keeps-less.ts';
-import type { BrokerView } from '../broker-view.ts';
 import { RequestError } from '../request-error.ts';
+import type { ChangeContext, RouteContext } from '../route.ts';
 import { ask } from './ask-controller.ts';
 import { currentImage } from './lookups.ts';
 import { checkUnset } from './named-settings.ts';
 
 /** Without the throttle rates, which reassignment tools set and clear. */
-export function describeClusterConfig(broker: BrokerView): ClusterConfig {
+export function describeClusterConfig(broker: RouteContext): ClusterConfig {
   const values = Object.entries(currentImage(broker).brokerConfigs.get(ALL_BROKERS) ?? {});
   return { config: Object.fromEntries(values.filter(([key]) => CLUSTER_WIDE_KEYS.includes(key))) };
 }
 
-export async function changeClusterConfig(broker: BrokerView, change: ChangeConfig): Promise<ClusterConfig> {
+export async function changeClusterConfig(broker: ChangeContext, change: ChangeConfig): Promise<ClusterConfig> {
   const { config = {}, unset = [] } = change;
   currentImage(broker);
   checkUnset(unset, config, CLUSTER_WIDE_KEYS);
@@ -23,7 +23,7 @@ export async function changeClusterConfig(broker: BrokerView, change: ChangeConf
 }
 
 /** Resets what is left out, except where that would keep less. The answer shows what has stayed. */
-export async function replaceClusterConfig(broker: BrokerView, { config }: ClusterConfig): Promise<ClusterConfig> {
+export async function replaceClusterConfig(broker: ChangeContext, { config }: ClusterConfig): Promise<ClusterConfig> {
   const present = describeClusterConfig(broker).config;
   const wanted = validateDynamicBrokerConfig(config, ALL_BROKERS);
   if (!wanted.ok) throw RequestError.of(wanted);

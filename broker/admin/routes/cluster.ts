@@ -1,13 +1,13 @@
 import type { BrokerInfo, BrokerList, ClusterInfo } from '../../../admin-api/contract.ts';
 import { isActive, NO_LEADER } from '../../metadata/image.ts';
 import { isLeaving, isReassigning, preferredLeader } from '../../metadata/layout.ts';
-import type { BrokerView } from '../broker-view.ts';
 import { partitionHealth } from '../partition-health.ts';
+import type { ChangeContext, RouteContext } from '../route.ts';
 import { ask } from './ask-controller.ts';
 import { currentImage } from './lookups.ts';
 
 /** Answers on an unregistered broker too, so that one can ask why a cluster does not form. */
-export function describeCluster(broker: BrokerView): ClusterInfo {
+export function describeCluster(broker: RouteContext): ClusterInfo {
   const { image } = broker;
   return {
     clusterId: image.clusterId || null,
@@ -26,7 +26,7 @@ export function describeCluster(broker: BrokerView): ClusterInfo {
   };
 }
 
-export function listBrokers(broker: BrokerView): BrokerList {
+export function listBrokers(broker: RouteContext): BrokerList {
   const image = currentImage(broker);
   const brokers = new Map<number, BrokerInfo>();
   for (const { id, epoch, zone, node, peerAddress, listeners, fenced, shuttingDown } of image.brokers.values()) {
@@ -54,6 +54,6 @@ export function listBrokers(broker: BrokerView): BrokerList {
   return { brokers: [...brokers.values()].sort((a, b) => a.id - b.id) };
 }
 
-export async function orderRebuild(broker: BrokerView): Promise<void> {
+export async function orderRebuild(broker: ChangeContext): Promise<void> {
   await ask(broker, 'orderRebuild', [null]);
 }

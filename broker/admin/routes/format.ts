@@ -1,12 +1,12 @@
 import type { FormatInfo, UpgradeFormat } from '../../../admin-api/contract.ts';
 import { brokerFormats, checkFormatUpgrade } from '../../metadata/format-upgrade.ts';
 import { NEWEST_FORMAT } from '../../protocol/formats.ts';
-import type { BrokerView } from '../broker-view.ts';
 import { RequestError } from '../request-error.ts';
+import type { ChangeContext, RouteContext } from '../route.ts';
 import { ask } from './ask-controller.ts';
 import { currentImage } from './lookups.ts';
 
-export function describeFormat(broker: BrokerView): FormatInfo {
+export function describeFormat(broker: RouteContext): FormatInfo {
   const image = currentImage(broker);
   return {
     format: image.format,
@@ -16,7 +16,7 @@ export function describeFormat(broker: BrokerView): FormatInfo {
   };
 }
 
-export async function upgradeFormat(broker: BrokerView, { format }: UpgradeFormat): Promise<FormatInfo> {
+export async function upgradeFormat(broker: ChangeContext, { format }: UpgradeFormat): Promise<FormatInfo> {
   currentImage(broker);
   try {
     await ask(broker, 'upgradeFormat', [format]);

@@ -1,14 +1,17 @@
 import type { GroupInfo, GroupList, GroupSummary } from '../../../admin-api/contract.ts';
 import { partitionOfKey } from '../../coordination/role.ts';
 import type { Group } from '../../groups/group-table.ts';
+import type { WithGroups } from '../../groups/part.ts';
+import type { BasicContext } from '../../lifecycle/part.ts';
 import { type ClusterImage, NO_LEADER, type TopicState, topicNamed } from '../../metadata/image.ts';
 import { OFFSETS_TOPIC } from '../../metadata/topic-names.ts';
 import type { PeerCall } from '../../peer/calls.ts';
+import type { WithCalls } from '../../peer/part.ts';
 import { quoted } from '../../settings/setting.ts';
 import { askBrokers, REPORT_TIMEOUT_MS } from '../ask-brokers.ts';
-import type { BrokerView } from '../broker-view.ts';
 import { askHighWatermarks, coordinatedGroups, type GroupLag, groupLags } from '../group-lag.ts';
 import { RequestError } from '../request-error.ts';
+import type { RouteContext } from '../route.ts';
 import { type MemberView, membersOf } from './group-members.ts';
 import { currentImage } from './lookups.ts';
 
@@ -19,7 +22,7 @@ const DESCRIBE_GROUP: PeerCall<{ id: string; partition: number }, Description> =
 /** A coordinator asks leaders in its turn. */
 const COORDINATOR_TIMEOUT_MS = 3 * REPORT_TIMEOUT_MS;
 
-export function serveGroups(broker: BrokerView): void {
+export function serveGroups(broker: BasicContext & WithCalls & WithGroups): void {
   broker.calls.serve(LIST_GROUPS, async () => {
     const partitions = [...broker.groups.servingTables().keys()];
     const groups = coordinatedGroups(broker);
@@ -35,7 +38,7 @@ export function serveGroups(broker: BrokerView): void {
   });
 }
 
-export async function listGroups(broker: BrokerView): Promise<GroupList> {
+export async function listGroups(broker: RouteContext & WithCalls): Promise<GroupList> {
   const partitions = topicNamed(currentImage(broker), OFFSETS_TOPIC)?.partitions ?? [];
   const questions = new Map(partitions.map(({ leader }) => [leader, null]));
   const results = await askBrokers(broker, LIST_GROUPS, questions, COORDINATOR_TIMEOUT_MS);
@@ -48,7 +51,7 @@ export async function listGroups(broker: BrokerView): Promise<GroupList> {
   };
 }
 
-export async function describeGroup(broker: BrokerView, id: string): Promise<GroupInfo> {
+export async function describeGroup(broker: RouteContext & WithCalls, id: string): Promise<GroupInfo> {
   const unknown = new RequestError('GROUP_ID_NOT_FOUND', `There is no group ${quoted(id)}.`);
   const partitions = topicNamed(currentImage(broker), OFFSETS_TOPIC)?.partitions;
   if (partitions === undefined) throw unknown;
@@ -65,7 +68,7 @@ export async function describeGroup(broker: BrokerView, id: string): Promise<Gro
   return result.answer;
 }
 
-function summaryOf(broker: BrokerView, id: string, { membership }: Group, lags: readonly GroupLag[]): GroupSummary {
+function summaryOf(broker: BasicContext, id: string, { membership }: Group, lags: readonly GroupLag[]): GroupSummary {
   const isKnown = lags.every(({ records }) => records !== undefined);
   return {
     id,
@@ -79,7 +82,7 @@ function summaryOf(broker: BrokerView, id: string, { membership }: Group, lags: 
   };
 }
 
-async function detailOf(broker: BrokerView, id: string, group: Group): Promise<GroupInfo> {
+async function detailOf(broker: BasicContext & WithCalls & WithGroups, id: string, group: Group): Promise<GroupInfo> {
   const { membership } = group;
   const members = membersOf(membership, broker.image);
   const assigned = assignmentsOf(broker.image, members);

@@ -3,12 +3,12 @@ import { type ClusterImage, isActive } from '../../metadata/image.ts';
 import { isLeaving, isReassigning } from '../../metadata/layout.ts';
 import { spreadOf } from '../../metadata/spread.ts';
 import { quoted } from '../../settings/setting.ts';
-import type { BrokerView } from '../broker-view.ts';
 import { RequestError } from '../request-error.ts';
+import type { ChangeContext, RouteContext } from '../route.ts';
 import { ask } from './ask-controller.ts';
 import { currentImage, findPartitions } from './lookups.ts';
 
-export function describeLayout(broker: BrokerView): LayoutInfo {
+export function describeLayout(broker: RouteContext): LayoutInfo {
   const image = currentImage(broker);
   const { brokers, demoted, filling } = image.layout;
   const moving = findPartitions(image, isReassigning);
@@ -25,14 +25,14 @@ export function describeLayout(broker: BrokerView): LayoutInfo {
   };
 }
 
-export async function changeLayout(broker: BrokerView, change: ChangeLayout): Promise<LayoutInfo> {
+export async function changeLayout(broker: ChangeContext, change: ChangeLayout): Promise<LayoutInfo> {
   currentImage(broker);
   await ask(broker, 'changeLayout', [change]);
   return describeLayout(broker);
 }
 
 /** The controller answers, since any other broker's copy of the metadata may be a commit behind. */
-export async function askMayStop(broker: BrokerView, id: string): Promise<StopAnswer> {
+export async function askMayStop(broker: ChangeContext, id: string): Promise<StopAnswer> {
   if (!/^\d{1,9}$/.test(id)) throw new RequestError('INVALID_REQUEST', `A broker's id is a number, not ${quoted(id)}.`);
   currentImage(broker);
   const [verdict = { mayStop: false }] = await ask(broker, 'mayStop', [Number(id)]);

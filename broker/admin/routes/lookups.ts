@@ -1,8 +1,8 @@
 import { type ClusterImage, type PartitionState, type TopicState, topicNamed } from '../../metadata/image.ts';
 import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import { quoted } from '../../settings/setting.ts';
-import type { BrokerView } from '../broker-view.ts';
 import { RequestError } from '../request-error.ts';
+import type { RouteContext } from '../route.ts';
 
 export interface PartitionName {
   readonly topic: string;
@@ -10,11 +10,15 @@ export interface PartitionName {
 }
 
 /** An unregistered broker's copy may be old, and a caller that trusted it could take a topic for deleted. */
-export function currentImage(broker: BrokerView): ClusterImage {
+export function currentImage(broker: RouteContext): ClusterImage {
   if (broker.registered) return broker.image;
+  throw unavailable(broker);
+}
+
+export function unavailable(broker: RouteContext): RequestError {
   const readiness = broker.readiness();
   const reason = readiness.ready ? 'it is not registered' : readiness.reason;
-  throw new RequestError('BROKER_NOT_AVAILABLE', `Broker ${broker.brokerId} has no current metadata: ${reason}`);
+  return new RequestError('BROKER_NOT_AVAILABLE', `Broker ${broker.brokerId} has no current metadata: ${reason}`);
 }
 
 export function existingTopic(image: ClusterImage, name: string): TopicState {

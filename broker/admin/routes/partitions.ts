@@ -5,10 +5,13 @@ import type {
   PartitionQuery,
   ReplicaDetail,
 } from '../../../admin-api/contract.ts';
+import type { BasicContext } from '../../lifecycle/part.ts';
 import { NO_LEADER } from '../../metadata/image.ts';
+import type { WithCalls } from '../../peer/part.ts';
 import { followerLagsOf } from '../../replication/follower-lags.ts';
+import type { WithReplicas } from '../../replication/part.ts';
 import { type PartitionCall, PartitionQuestions, servePartitionCall } from '../ask-brokers.ts';
-import type { BrokerView } from '../broker-view.ts';
+import type { RouteContext } from '../route.ts';
 import { currentImage, existingTopic } from './lookups.ts';
 import { partitionInfosOf } from './topics.ts';
 
@@ -34,7 +37,7 @@ const FILTERS: Record<NonNullable<PartitionQuery['only']>, (info: PartitionInfo)
   reassigning: ({ adding, removing }) => adding.length + removing.length > 0,
 };
 
-export function servePositions(broker: BrokerView): void {
+export function servePositions(broker: BasicContext & WithCalls & WithReplicas): void {
   servePartitionCall(broker, POSITIONS, (replica): Position | undefined => {
     const { failed, startOffset, endOffset, lastEpoch, sizeBytes, highWatermark } = replica.log;
     if (failed) return undefined;
@@ -50,7 +53,7 @@ export function servePositions(broker: BrokerView): void {
   });
 }
 
-export async function listPartitions(broker: BrokerView, query: PartitionQuery): Promise<PartitionList> {
+export async function listPartitions(broker: RouteContext & WithCalls, query: PartitionQuery): Promise<PartitionList> {
   const image = currentImage(broker);
   const topics = query.topic === undefined ? [...image.topics.values()] : [existingTopic(image, query.topic)];
   const chosen = topics

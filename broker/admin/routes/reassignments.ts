@@ -1,11 +1,11 @@
 import type { CancelReassignments, PartitionResults, Reassign, ReassignmentList } from '../../../admin-api/contract.ts';
 import { isReassigning } from '../../metadata/layout.ts';
-import type { BrokerView } from '../broker-view.ts';
+import type { ChangeContext, RouteContext } from '../route.ts';
 import { askPerPartition } from './ask-controller.ts';
 import { currentImage, existingTopic, findPartitions } from './lookups.ts';
 import { throttle, throttleRate } from './throttle.ts';
 
-export function listReassignments(broker: BrokerView): ReassignmentList {
+export function listReassignments(broker: RouteContext): ReassignmentList {
   const image = currentImage(broker);
   const reassignments = findPartitions(image, isReassigning).map(({ topic, partition, state }) => ({
     topic,
@@ -18,7 +18,7 @@ export function listReassignments(broker: BrokerView): ReassignmentList {
   return { reassignments, throttleBytesPerSecond: throttleRate(image) };
 }
 
-export async function reassign(broker: BrokerView, request: Reassign): Promise<PartitionResults> {
+export async function reassign(broker: ChangeContext, request: Reassign): Promise<PartitionResults> {
   const { reassignments, throttleBytesPerSecond } = request;
   // The throttle comes first, or the copying would start at full speed.
   if (throttleBytesPerSecond !== undefined) await throttle(broker, reassignments, throttleBytesPerSecond);
@@ -30,7 +30,10 @@ export async function reassign(broker: BrokerView, request: Reassign): Promise<P
   };
 }
 
-export async function cancelReassignments(broker: BrokerView, query: CancelReassignments): Promise<PartitionResults> {
+export async function cancelReassignments(
+  broker: ChangeContext,
+  query: CancelReassignments,
+): Promise<PartitionResults> {
   const { topic, partition } = query;
   const image = currentImage(broker);
   if (topic !== undefined) existingTopic(image, topic);

@@ -1,10 +1,11 @@
 import type { RemoveSetAside, SetAsideList, SetAsideOnBroker, SetAsideOnVolume } from '../../../admin-api/contract.ts';
 import { within } from '../../host/clock.ts';
 import type { PeerCall } from '../../peer/calls.ts';
+import type { WithCalls } from '../../peer/part.ts';
 import { quoted } from '../../settings/setting.ts';
 import { askBrokers } from '../ask-brokers.ts';
-import type { BrokerView } from '../broker-view.ts';
 import { RequestError } from '../request-error.ts';
+import type { RouteContext } from '../route.ts';
 import type { RemovalError, SetAsideInventory } from '../set-aside/inventory.ts';
 import { currentImage } from './lookups.ts';
 
@@ -15,7 +16,7 @@ const REMOVE: PeerCall<string, RemovalError | null> = { name: 'removeSetAside' }
 const VOLUME_TIMEOUT_MS = 5000;
 const CALL_TIMEOUT_MS = VOLUME_TIMEOUT_MS + 1000;
 
-export function serveSetAside({ calls, host }: BrokerView, inventory: SetAsideInventory): void {
+export function serveSetAside({ calls, host }: RouteContext & WithCalls, inventory: SetAsideInventory): void {
   calls.serve(LIST, async () => {
     inventory.invalidate();
     return (await inventory.read(VOLUME_TIMEOUT_MS)) ?? null;
@@ -28,7 +29,7 @@ export function serveSetAside({ calls, host }: BrokerView, inventory: SetAsideIn
   );
 }
 
-export async function listSetAside(broker: BrokerView): Promise<SetAsideList> {
+export async function listSetAside(broker: RouteContext & WithCalls): Promise<SetAsideList> {
   const questions = [...currentImage(broker).brokers.keys()].sort((a, b) => a - b).map((id) => [id, null] as const);
   const results = await askBrokers(broker, LIST, questions, CALL_TIMEOUT_MS);
   const brokers = [...results].map(([id, result]): SetAsideOnBroker => {
@@ -39,7 +40,7 @@ export async function listSetAside(broker: BrokerView): Promise<SetAsideList> {
   return { brokers };
 }
 
-export async function removeSetAside(view: BrokerView, { broker, path }: RemoveSetAside): Promise<void> {
+export async function removeSetAside(view: RouteContext & WithCalls, { broker, path }: RemoveSetAside): Promise<void> {
   const callee = currentImage(view).brokers.get(broker);
   if (callee === undefined) throw new RequestError('NOT_FOUND', `There is no broker ${broker}.`);
   const result = await view.calls.ask(callee, REMOVE, path, CALL_TIMEOUT_MS);

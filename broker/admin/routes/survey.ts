@@ -1,11 +1,17 @@
 import type { BrokerReport, SetAsideOnVolume, Survey, SurveyedBroker } from '../../../admin-api/contract.ts';
+import type { WithSession } from '../../controller-api/context.ts';
+import type { BasicContext } from '../../lifecycle/part.ts';
 import type { PeerCall } from '../../peer/calls.ts';
-import type { FollowerLag } from '../../replication/follower-lags.ts';
+import type { WithCalls } from '../../peer/part.ts';
+import { type FollowerLag, followerLagsOf } from '../../replication/follower-lags.ts';
+import type { WithLogs } from '../../replication/logs-part.ts';
+import type { WithReplicas } from '../../replication/part.ts';
 import { ALL_BROKERS, topicDefaultsOf } from '../../settings/broker-config.ts';
 import { askBrokers, REPORT_TIMEOUT_MS } from '../ask-brokers.ts';
-import type { BrokerView } from '../broker-view.ts';
+import type { WithCounters } from '../counters-part.ts';
+import type { RouteContext } from '../route.ts';
 import type { SetAsideInventory } from '../set-aside/inventory.ts';
-import { VolumeGauge, type VolumeSpace } from '../volume.ts';
+import type { VolumeSpace, WithVolumeGauge } from '../volume.ts';
 
 /** The asker adds the incarnation, since a call reaches only the run that it names. */
 type OwnReport = Omit<BrokerReport, 'incarnation'>;
@@ -15,11 +21,22 @@ const LAGGING_PER_FOLLOWER = 3;
 const MAX_RANGES = 20;
 const VOLUME_TIMEOUT_MS = REPORT_TIMEOUT_MS / 2;
 
-export function serveReports(broker: BrokerView, inventory: SetAsideInventory): void {
-  const volume = new VolumeGauge();
+export interface ReportContext
+  extends RouteContext,
+    WithCalls,
+    WithCounters,
+    WithLogs,
+    WithReplicas,
+    WithSession,
+    WithVolumeGauge {
+  readonly clockSkewMs: number | undefined;
+  readonly volumeFormat: number;
+}
+
+export function serveReports(broker: ReportContext, inventory: SetAsideInventory): void {
   broker.calls.serve(REPORT, async () => {
     const [space, setAside] = await Promise.all([
-      volume.read(broker, VOLUME_TIMEOUT_MS),
+      broker.volumeGauge.read(VOLUME_TIMEOUT_MS),
       inventory.read(VOLUME_TIMEOUT_MS),
     ]);
     return {
@@ -30,7 +47,7 @@ export function serveReports(broker: BrokerView, inventory: SetAsideInventory): 
   });
 }
 
-export async function survey(broker: BrokerView): Promise<Survey> {
+export async function survey(broker: BasicContext & WithCalls): Promise<Survey> {
   const known = [...broker.image.brokers.values()].sort((a, b) => a.id - b.id);
   const questions = known.map(({ id }) => [id, null] as const);
   const results = await askBrokers(broker, REPORT, questions);
@@ -41,30 +58,32 @@ export async function survey(broker: BrokerView): Promise<Survey> {
   return { brokers };
 }
 
-function reportOf(broker: BrokerView, space: VolumeSpace | undefined): OwnReport {
+function reportOf(broker: ReportContext, space: VolumeSpace | undefined): OwnReport {
   const { sizeBytes = null, freeBytes = null } = space ?? {};
-  const { hearsController, leaseAgeMs, storeFailure = null } = broker.control;
+  const { silenceMs, leaseAgeMs, storeFailure = null } = broker.session;
+  const hearsController = silenceMs < broker.config['broker.session.timeout.ms'];
+  const nowMs = broker.host.clock.nowMs();
   return {
     ...broker.readiness(),
     controller: broker.isController,
-    disk: { full: !broker.hasSpace, freeBytes, sizeBytes, reservedBytes: broker.config['log.reserved.bytes'] },
+    disk: { full: !broker.logs.hasSpace, freeBytes, sizeBytes, reservedBytes: broker.config['log.reserved.bytes'] },
     control: { hearsController, leaseAgeSeconds: leaseAgeMs === undefined ? null : leaseAgeMs / 1000, storeFailure },
     clockSkewSeconds: broker.clockSkewMs === undefined ? undefined : broker.clockSkewMs / 1000,
-    isrShrinks: broker.isrChanges.shrinks,
-    isrExpands: broker.isrChanges.expands,
-    ...summariseLag(broker.followerLags()),
+    isrShrinks: broker.controllerCounts.isrShrinks,
+    isrExpands: broker.controllerCounts.isrExpands,
+    ...summariseLag([...broker.replicas()].flatMap((replica) => followerLagsOf(replica, nowMs))),
     damage: summariseDamage(broker),
     volumeFormat: broker.volumeFormat,
     topicDefaults: broker.registered ? ownTopicDefaults(broker) : undefined,
   };
 }
 
-function ownTopicDefaults({ config, image }: BrokerView): Record<string, string> {
+function ownTopicDefaults({ config, image }: BasicContext): Record<string, string> {
   const clusterWide = topicDefaultsOf(image.brokerConfigs.get(ALL_BROKERS) ?? {});
   return Object.fromEntries(Object.entries(topicDefaultsOf(config.explicit)).filter(([key]) => !(key in clusterWide)));
 }
 
-function summariseDamage(broker: BrokerView): BrokerReport['damage'] {
+function summariseDamage(broker: WithLogs & WithReplicas): BrokerReport['damage'] {
   const damaged = [...broker.replicas()].flatMap(({ log: { id, damagedRanges } }) =>
     damagedRanges.map(({ firstOffset, nextOffset }) => ({
       topic: id.topic,
@@ -73,7 +92,7 @@ function summariseDamage(broker: BrokerView): BrokerReport['damage'] {
       nextOffset,
     })),
   );
-  const repairedRanges = broker.storage?.repairedRanges ?? 0;
+  const { repairedRanges } = broker.logs;
   return { repairedRanges, damagedRanges: damaged.length, damaged: damaged.slice(0, MAX_RANGES) };
 }
 

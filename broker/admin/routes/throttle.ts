@@ -4,7 +4,7 @@ import type { ClusterImage, TopicState } from '../../metadata/image.ts';
 import { isReassigning } from '../../metadata/layout.ts';
 import { ALL_BROKERS } from '../../settings/broker-config.ts';
 import type { ConfigValues } from '../../settings/setting.ts';
-import type { BrokerView } from '../broker-view.ts';
+import type { ChangeContext } from '../route.ts';
 import { ask } from './ask-controller.ts';
 import { currentImage } from './lookups.ts';
 
@@ -28,7 +28,7 @@ export function throttleInUse(topic: TopicState): ConfigValues {
   return Object.fromEntries(Object.entries(topic.config).filter(([key]) => THROTTLE_KEYS.includes(key)));
 }
 
-export async function throttle(broker: BrokerView, moves: readonly Move[], bytesPerSecond: number): Promise<void> {
+export async function throttle(broker: ChangeContext, moves: readonly Move[], bytesPerSecond: number): Promise<void> {
   const image = currentImage(broker);
   const changes: TopicConfigChange[] = [];
   for (const topic of image.topics.values()) {
@@ -43,7 +43,7 @@ export async function throttle(broker: BrokerView, moves: readonly Move[], bytes
   ]);
 }
 
-export async function liftThrottle(broker: BrokerView): Promise<void> {
+export async function liftThrottle(broker: ChangeContext): Promise<void> {
   const image = currentImage(broker);
   const topics = [...image.topics.values()]
     .filter(({ config }) => hasThrottle(config))

@@ -18,21 +18,21 @@ import {
 import { pinnedZone, targetReplicas } from '../../metadata/layout.ts';
 import { minInSyncReplicas } from '../../settings/topic-config.ts';
 import { ALL_TOPIC_SETTINGS } from '../../settings/topic-settings.ts';
-import type { BrokerView } from '../broker-view.ts';
 import { partitionHealth } from '../partition-health.ts';
 import { RequestError } from '../request-error.ts';
+import type { ChangeContext, RouteContext } from '../route.ts';
 import { ask } from './ask-controller.ts';
 import { currentImage, existingTopic } from './lookups.ts';
 import { checkUnset } from './named-settings.ts';
 import { throttleInUse } from './throttle.ts';
 
-export function listTopics(broker: BrokerView): TopicList {
+export function listTopics(broker: RouteContext): TopicList {
   const image = currentImage(broker);
   const topics = [...image.topics.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
   return { topics: topics.map((topic) => summaryOf(image, topic)) };
 }
 
-export function describeTopic(broker: BrokerView, name: string): TopicInfo {
+export function describeTopic(broker: RouteContext, name: string): TopicInfo {
   const image = currentImage(broker);
   const topic = existingTopic(image, name);
   return { ...summaryOf(image, topic), defaults: image.topicDefaults, partitionStates: partitionInfosOf(image, topic) };
@@ -55,13 +55,13 @@ export function partitionInfosOf(image: ClusterImage, topic: TopicState): Partit
   }));
 }
 
-export async function createTopic(broker: BrokerView, topic: CreateTopic): Promise<TopicInfo> {
+export async function createTopic(broker: ChangeContext, topic: CreateTopic): Promise<TopicInfo> {
   currentImage(broker);
   await ask(broker, 'createTopics', [{ ...topic, config: topic.config ?? {} }]);
   return describeTopic(broker, topic.name);
 }
 
-export async function updateTopic(broker: BrokerView, name: string, update: UpdateTopic): Promise<TopicInfo> {
+export async function updateTopic(broker: ChangeContext, name: string, update: UpdateTopic): Promise<TopicInfo> {
   const topic = existingTopic(currentImage(broker), name);
   const { partitions, replicas, leaderZones } = update;
   const change = { name, partitions, replicas, leaderZones, settings: settingsChange(topic, update) };
@@ -84,7 +84,7 @@ function settingsChange(topic: TopicState, { config, unset, replace }: UpdateTop
 }
 
 /** A controller of release 0.1.0 takes one part at a time. Growing cannot be undone, so mistakes are looked for first. */
-async function changeInSteps(broker: BrokerView, topic: TopicState, change: TopicChange): Promise<void> {
+async function changeInSteps(broker: ChangeContext, topic: TopicState, change: TopicChange): Promise<void> {
   const { name, partitions: count, replicas, leaderZones, settings } = change;
   const goals = (replicas ?? leaderZones) === undefined ? [] : [{ name, replicas, leaderZones }];
   const configs = settings === undefined ? [] : [{ name, ...settings }];
@@ -96,7 +96,7 @@ async function changeInSteps(broker: BrokerView, topic: TopicState, change: Topi
   await ask(broker, 'configureTopics', configs);
 }
 
-export async function deleteTopic(broker: BrokerView, name: string): Promise<void> {
+export async function deleteTopic(broker: ChangeContext, name: string): Promise<void> {
   // By id, so that a request that is held up cannot delete a later topic of the same name.
   await ask(broker, 'deleteTopics', [{ topicId: existingTopic(currentImage(broker), name).id }]);
 }

@@ -1,9 +1,12 @@
 import type { OpenTransaction, TransactionList } from '../../../admin-api/contract.ts';
+import type { BasicContext } from '../../lifecycle/part.ts';
 import type { PeerCall } from '../../peer/calls.ts';
+import type { WithCalls } from '../../peer/part.ts';
+import type { WithReplicas } from '../../replication/part.ts';
 import { ageSecondsOf, openTransactionsIn } from '../../transactions/open-transactions.ts';
 import { findOwners } from '../../transactions/orphans.ts';
 import { askBrokers, REPORT_TIMEOUT_MS } from '../ask-brokers.ts';
-import type { BrokerView } from '../broker-view.ts';
+import type { RouteContext } from '../route.ts';
 import { currentImage } from './lookups.ts';
 
 const MAX_LISTED = 100;
@@ -12,7 +15,7 @@ type Unowned = Omit<OpenTransaction, 'transactionalId'>;
 
 const OPEN_TRANSACTIONS: PeerCall<null, Unowned[]> = { name: 'openTransactions' };
 
-export function serveTransactions(broker: BrokerView): void {
+export function serveTransactions(broker: BasicContext & WithCalls & WithReplicas): void {
   broker.calls.serve(OPEN_TRANSACTIONS, () => {
     const wallMs = broker.host.clock.wallMs();
     const open = openTransactionsIn(broker.replicas()).map((each): Unowned => {
@@ -33,7 +36,7 @@ export function serveTransactions(broker: BrokerView): void {
 }
 
 /** Logs know only producer ids, so the coordinators are asked for the names. */
-export async function listTransactions(broker: BrokerView): Promise<TransactionList> {
+export async function listTransactions(broker: RouteContext & WithCalls): Promise<TransactionList> {
   const questions = [...currentImage(broker).brokers.keys()].map((id) => [id, null] as const);
   const results = await askBrokers(broker, OPEN_TRANSACTIONS, questions);
   const open = oldest([...results.values()].flatMap((result) => (result.answered ? result.answer : [])));

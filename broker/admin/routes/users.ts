@@ -1,25 +1,27 @@
 import type { z } from 'zod';
 import type { PutUser, UserInfo, UserList } from '../../../admin-api/contract.ts';
+import type { BasicContext } from '../../lifecycle/part.ts';
 import { principalOf, WILDCARD } from '../../metadata/acls.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import { quotaKey } from '../../metadata/quotas.ts';
 import { isSuspended, type ScramCredentials, type UserState } from '../../metadata/users.ts';
 import { SCRAM_MECHANISMS } from '../../protocol/scram-mechanisms.ts';
 import { ANONYMOUS } from '../../security/identity.ts';
+import type { WithSecurity } from '../../security/part.ts';
 import { isPassword, newCredential } from '../../security/sasl/scram-keys.ts';
 import { quoted } from '../../settings/setting.ts';
-import type { BrokerView } from '../broker-view.ts';
 import { RequestError } from '../request-error.ts';
+import type { ChangeContext, RouteContext } from '../route.ts';
 import { ask } from './ask-controller.ts';
 import { currentImage } from './lookups.ts';
 
-export function listUsers(broker: BrokerView): UserList {
+export function listUsers(broker: RouteContext & WithSecurity): UserList {
   const image = currentImage(broker);
   const users = [...image.users.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
   return { users: describeUsers(broker, users) };
 }
 
-export async function deleteUser(broker: BrokerView, name: string): Promise<void> {
+export async function deleteUser(broker: ChangeContext, name: string): Promise<void> {
   currentImage(broker);
   checkOwnName(name);
   await ask(broker, 'deleteUsers', [name]);
@@ -32,7 +34,7 @@ function checkOwnName(name: string): void {
 }
 
 export async function putUser(
-  broker: BrokerView,
+  broker: ChangeContext & WithSecurity,
   name: string,
   { password, acls, quotas, certificateSeries, managed }: z.output<typeof PutUser>,
 ): Promise<UserInfo> {
@@ -57,7 +59,7 @@ export async function putUser(
 async function credentialsFor(
   password: string | null,
   known: ScramCredentials,
-  { host }: BrokerView,
+  { host }: BasicContext,
 ): Promise<ScramCredentials> {
   if (password === null) return {};
   const credentials = { ...known };
@@ -69,14 +71,14 @@ async function credentialsFor(
   return credentials;
 }
 
-export function describeUser(broker: BrokerView, name: string): UserInfo {
+export function describeUser(broker: RouteContext & WithSecurity, name: string): UserInfo {
   const user = currentImage(broker).users.get(name);
   const [described] = describeUsers(broker, user === undefined ? [] : [user]);
   if (described === undefined) throw new RequestError('NOT_FOUND', `There is no user ${quoted(name)}.`);
   return described;
 }
 
-function describeUsers({ image, security }: BrokerView, users: readonly UserState[]): UserInfo[] {
+function describeUsers({ image, security }: RouteContext & WithSecurity, users: readonly UserState[]): UserInfo[] {
   const rights = rightsOf(
     image,
     users.map(({ name }) => name),

@@ -2,7 +2,8 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SetAsideFile, SetAsideOnVolume } from '../../../admin-api/contract.ts';
 import { within } from '../../host/clock.ts';
-import type { BrokerView } from '../broker-view.ts';
+import type { BasicContext } from '../../lifecycle/part.ts';
+import type { WithLogs } from '../../replication/logs-part.ts';
 import { scanVolume } from './scan.ts';
 
 /** A scan is good for this many times as long as it took. Files also go with their topic, or by hand. */
@@ -14,6 +15,8 @@ export interface RemovalError {
   readonly message: string;
 }
 
+type Context = Pick<BasicContext, 'host' | 'config'> & WithLogs;
+
 interface Scan {
   /** Undefined if the volume could not be read. */
   readonly found: SetAsideOnVolume | undefined;
@@ -24,12 +27,12 @@ interface Scan {
 
 /** What this broker has set aside. It reads the volume only when asked, and once for all who ask at the same time. */
 export class SetAsideInventory {
-  readonly #broker: Pick<BrokerView, 'host' | 'config' | 'storage'>;
+  readonly #broker: Context;
   #last: Scan | undefined;
   #scanning: Promise<void> | undefined;
   #invalidations = 0;
 
-  constructor(broker: Pick<BrokerView, 'host' | 'config' | 'storage'>) {
+  constructor(broker: Context) {
     this.#broker = broker;
   }
 
@@ -68,8 +71,7 @@ export class SetAsideInventory {
   }
 
   async #delete({ path, kind }: SetAsideFile): Promise<RemovalError | null> {
-    const { storage, config } = this.#broker;
-    if (storage === undefined) return { code: 'BROKER_NOT_AVAILABLE', message: 'It is still recovering its logs.' };
+    const { logs, config } = this.#broker;
     if (kind !== 'log') {
       return rm(join(config['log.dirs'], path), { force: true }).then(
         () => null,
@@ -77,12 +79,12 @@ export class SetAsideInventory {
       );
     }
     // The store holds the log open, and takes it back if its partition returns.
-    if (await storage.deleteSetAside(path)) return null;
+    if (await logs.deleteSetAside(path)) return null;
     return { code: 'UNKNOWN_SERVER_ERROR', message: 'A partition may need that log, or its volume has failed.' };
   }
 
   get #changes(): number {
-    return this.#invalidations + (this.#broker.storage?.setAsideCount ?? 0);
+    return this.#invalidations + this.#broker.logs.setAsideCount;
   }
 
   async #update(): Promise<void> {
@@ -97,9 +99,9 @@ export class SetAsideInventory {
   }
 
   async #scan(): Promise<void> {
-    const { host, config, storage } = this.#broker;
+    const { host, config, logs } = this.#broker;
     const [changes, startMs] = [this.#changes, host.clock.nowMs()];
-    const found = await scanVolume(config['log.dirs'], new Set(storage?.setAsideFolders())).catch(() => undefined);
+    const found = await scanVolume(config['log.dirs'], new Set(logs.setAsideFolders())).catch(() => undefined);
     const endMs = host.clock.nowMs();
     this.#last = { found, changes, expiresMs: endMs + Math.min(MAX_AGE_MS, REST_FACTOR * (endMs - startMs)) };
   }

@@ -6,7 +6,7 @@ import { encodeResponse, type RequestHeader } from '../../protocol/frames.ts';
 import type { Identity } from '../../security/identity.ts';
 import type { Rights } from '../../security/rights.ts';
 import { handleIfAllowed } from '../access/rule.ts';
-import { type Call, Hangup, type Reply, type Services } from '../handler.ts';
+import { type BoundHandler, type Call, Hangup, type Reply, type Services } from '../handler.ts';
 import { reportErrors } from '../traffic-observer.ts';
 import { ConnectionQuotas } from './connection-quotas.ts';
 import { readRequest } from './read-request.ts';
@@ -134,7 +134,11 @@ export class Connection implements LinkHandler {
     if (!this.#services.context.registered || this.#saturated) return false;
     const last = this.#owed.at(-1);
     if (last === undefined) return true;
-    return last.pipelined && frame.length >= 2 && this.#services.handlers.get(frame.readInt16BE(0))?.pipelined === true;
+    return (
+      last.pipelined &&
+      frame.length >= 2 &&
+      this.#services.handlers.get(frame.readInt16BE(0))?.handler.pipelined === true
+    );
   }
 
   get #saturated(): boolean {
@@ -204,8 +208,9 @@ export class Connection implements LinkHandler {
       this.#settle(owed, request);
       return;
     }
-    const { handler, message } = request;
-    const call = this.#newCall(message, frame.length);
+    const { bound, message } = request;
+    const { handler } = bound;
+    const call = this.#newCall(bound, message, frame.length);
     const owed: Owed = { pipelined: handler.pipelined === true, call, answer: undefined };
     this.#owed.push(owed);
     // The closure below outlives the frame, so it must not keep the request's views of it.
@@ -226,9 +231,9 @@ export class Connection implements LinkHandler {
     } else finish(reply);
   }
 
-  #newCall({ version, clientId }: RequestHeader, requestBytes: number): Call {
+  #newCall({ context }: BoundHandler, { version, clientId }: RequestHeader, requestBytes: number): Call {
     return {
-      context: this.#services.context,
+      context,
       services: this.#services,
       listenerName: this.#listenerName,
       version,

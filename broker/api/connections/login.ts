@@ -80,7 +80,7 @@ export class Login implements LinkHandler {
       const { authBytes } = request.message.body as RequestOf<typeof SaslAuthenticate>;
       const { version, correlationId } = request.message;
       this.#authenticate(this.#chosen.exchange, authBytes, { version, correlationId, clientId: null });
-    } else if (request.handler.api === SaslHandshake) {
+    } else if (request.bound.handler.api === SaslHandshake) {
       this.#choose((request.message.body as RequestOf<typeof SaslHandshake>).mechanism, request.message);
     } else {
       const { body, version } = request.message;

@@ -3,21 +3,21 @@ import { TooManyElements, WireError } from '../../protocol/codec/reader.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { decodeRequest, encodeResponse, readRequestPrefix } from '../../protocol/frames.ts';
 import { ApiVersions } from '../../protocol/messages/api-versions.ts';
-import { type Handler, Hangup, type Services } from '../handler.ts';
+import { type BoundHandler, Hangup, type Services } from '../handler.ts';
 import { versionRange } from '../handlers/api-versions.ts';
 
 /** The request and its handler, or the answer if there can be none. */
 export function readRequest(
   { handlers, context }: Services,
   frame: Buffer,
-): { handler: Handler; message: ReturnType<typeof decodeRequest> } | FramePart[] | Hangup {
+): { bound: BoundHandler; message: ReturnType<typeof decodeRequest> } | FramePart[] | Hangup {
   try {
     const { apiKey, version, correlationId } = readRequestPrefix(frame);
-    const handler = handlers.get(apiKey);
-    if (handler === undefined) return new Hangup(`the API key ${apiKey} is not supported`);
-    const { api } = handler;
+    const bound = handlers.get(apiKey);
+    if (bound === undefined) return new Hangup(`the API key ${apiKey} is not supported`);
+    const { api } = bound.handler;
     if (version >= api.minVersion && version <= api.maxVersion) {
-      return { handler, message: decodeRequest(api, frame, context.config['socket.request.max.elements']) };
+      return { bound, message: decodeRequest(api, frame, context.config['socket.request.max.elements']) };
     }
     if (apiKey !== ApiVersions.key) return new Hangup(`version ${version} of ${api.name} is not supported`);
     // A newer client learns from this, in the layout that every client reads, which version to try next.

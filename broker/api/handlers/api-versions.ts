@@ -25,7 +25,7 @@ export function describeApis(
     return { errorCode: ErrorCode.REBOOTSTRAP_REQUIRED };
   }
   return {
-    apiKeys: [...handlers.values()].map(({ api }) => versionRange(api)),
+    apiKeys: [...handlers.values()].map(({ handler }) => versionRange(handler.api)),
     supportedFeatures: [...FEATURE_LEVELS].map(([name, level]) => ({ name, minVersion: level, maxVersion: level })),
     finalizedFeaturesEpoch: 0,
     finalizedFeatures: [...FEATURE_LEVELS].map(([name, level]) => ({

@@ -1,7 +1,8 @@
 // For every API, a request that would do or show something, and the least that it needs.
-import { HANDLERS } from '../../../broker/api/handler-table.ts';
+
 import type { Api } from '../../../broker/protocol/codec/schema.ts';
 import { batchOf } from '../../support/batches.ts';
+import { SERVED_APIS } from '../../support/served-apis.ts';
 import type { WireTopic } from '../../support/wire-topic.ts';
 import { aclOf, creationOf, upsertion } from './logins.ts';
 
@@ -47,7 +48,7 @@ function row(
   firstVersion?: number,
   lastVersion?: number,
 ) {
-  const api = HANDLERS.find((handler) => handler.api.name === label.split(' ')[0])?.api as Api;
+  const api = SERVED_APIS.find(({ name }) => name === label.split(' ')[0]) as Api;
   GUARDED.push({
     label,
     api,

@@ -1,6 +1,5 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { HANDLERS } from '../../../broker/api/handler-table.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { decodeResponse, encodeRequest } from '../../../broker/protocol/frames.ts';
 import { ApiVersions } from '../../../broker/protocol/messages/api-versions.ts';
@@ -12,6 +11,7 @@ import { BAD_BATCHES } from '../../support/bad-batches.ts';
 import { batchOf, recordsOf } from '../../support/batches.ts';
 import { versionsOf } from '../../support/definitions.ts';
 import { DevCluster } from '../../support/dev-cluster.ts';
+import { SERVED_APIS } from '../../support/served-apis.ts';
 import { ConnectionClosed, WireClient, withLength } from '../../support/wire-client.ts';
 import { only, WireTopic } from '../../support/wire-topic.ts';
 
@@ -74,7 +74,7 @@ test('a later ApiVersions is told our range in the first layout, and may try aga
     correlationId: 9,
     body: { errorCode: ErrorCode.UNSUPPORTED_VERSION, apiKeys: [{ apiKey: 18, maxVersion: ApiVersions.maxVersion }] },
   });
-  expect((await client.send(ApiVersions, {}, 0)).apiKeys).toHaveLength(HANDLERS.length);
+  expect((await client.send(ApiVersions, {}, 0)).apiKeys).toHaveLength(SERVED_APIS.length);
   client.close();
 });
 
@@ -127,7 +127,7 @@ test('no request, however odd or damaged, stops the broker', async () => {
   );
   // So that a request which is valid by chance is not waited for.
   const impatient = { maxWaitMs: 1, sessionTimeoutMs: 1 };
-  for (const { api } of HANDLERS) {
+  for (const api of SERVED_APIS) {
     const requests = fc
       .constantFrom(...versionsOf(api))
       .chain((version) =>

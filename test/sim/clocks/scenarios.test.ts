@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import type { Broker } from '../../../broker/broker.ts';
+import type { BrokerContext } from '../../../broker/parts.ts';
 import { TIME } from '../../../broker/time/clock-watch.ts';
 import { LOG_DIRECTORY, type Machine } from '../../world/machine.ts';
 import { World } from '../../world/world.ts';
@@ -151,7 +151,7 @@ test('beside brokers that do not tell the time, the Lease tells that of the cont
   upgraded.clockErrorMs = -EIGHT_DAYS_MS;
   upgraded.start();
   await world.until('it does not start', () => upgraded.broker !== undefined);
-  const { calls } = upgraded.broker as Broker;
+  const { calls } = upgraded.broker as BrokerContext;
   const ask = calls.ask.bind(calls);
   vi.spyOn(calls, 'ask').mockImplementation((callee, call, ...rest) =>
     ask(callee, call.name === TIME.name ? { name: 'unknown' } : call, ...rest),

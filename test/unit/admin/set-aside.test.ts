@@ -21,7 +21,7 @@ function volume() {
   };
   const storage = { setAsideCount: 0, setAsideFolders: () => [] };
   const host = { clock: { nowMs: () => time.nowMs, after } };
-  const inventory = new SetAsideInventory({ host, config: { 'log.dirs': directory }, storage });
+  const inventory = new SetAsideInventory({ host, config: { 'log.dirs': directory }, logs: storage });
   const write = (path: string) => {
     mkdirSync(dirname(join(directory, path)), { recursive: true });
     writeFileSync(join(directory, path), 'ab');

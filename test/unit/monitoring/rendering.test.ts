@@ -2,10 +2,12 @@ import { expect, test } from 'vitest';
 import { writeConsumerLag } from '../../../broker/admin/metrics/consumer-lag.ts';
 import { Histogram } from '../../../broker/admin/metrics/histogram.ts';
 import { Page } from '../../../broker/admin/metrics/page.ts';
+import { processMetrics } from '../../../broker/admin/metrics/process.ts';
 import { writeReplicaLag } from '../../../broker/admin/metrics/replica-lag.ts';
-import { StorageMetrics } from '../../../broker/admin/metrics/storage.ts';
+import { writeVolume } from '../../../broker/admin/metrics/storage.ts';
 import { inTurns } from '../../../broker/admin/metrics/turns.ts';
 import { BrokerMetrics } from '../../../broker/admin/metrics.ts';
+import { VolumeGauge } from '../../../broker/admin/volume.ts';
 
 const linesOf = (page: Page) =>
   page
@@ -51,7 +53,7 @@ test('long work lets the event loop run before it ends', async () => {
 });
 
 test('scrapes that overlap share a page, and a later one gets a new one', async () => {
-  const metrics = new BrokerMetrics();
+  const metrics = new BrokerMetrics({ all: [] }, processMetrics());
   const [first, second] = await Promise.all([metrics.render(), metrics.render()]);
   expect(second).toBe(first);
   expect(await metrics.render()).not.toBe(first);
@@ -61,11 +63,11 @@ test('a volume that hangs is asked once, and costs a scrape only its own series'
   let asked = 0;
   const hang = () => new Promise(() => asked++);
   const clock = { after: (_: number, action: () => void) => void setImmediate(action) };
-  const broker = { host: { clock, disk: { totalBytes: hang, freeBytes: hang } }, config: {}, hasSpace: false };
-  const storage = new StorageMetrics();
+  const broker = { host: { clock, disk: { totalBytes: hang, freeBytes: hang } }, config: {} };
+  const gauge = new VolumeGauge(broker);
   for (const page of [new Page(), new Page()]) {
-    await storage.writeVolume(page, broker);
-    expect([linesOf(page), asked]).toEqual([['tidemark_disk_full 1'], 2]);
+    await writeVolume(page, gauge);
+    expect([linesOf(page), asked]).toEqual([[], 2]);
   }
 });
 
@@ -77,7 +79,7 @@ async function lagLines(series: string, highWatermarks: Record<number, number> =
   const replicas = offsets.map((offset, partition) => ({
     partition,
     state,
-    log: { id: { topic: 't' }, firstOffset: 0, endOffset: 10, bytesAfter: () => 30 },
+    log: { id: { topic: 't' }, localStartOffset: 0, endOffset: 10, bytesAfter: () => 30 },
     leadership: { startedMs: 0, followers: [{ id: 1, offset, caughtUpMs: 0 }] },
   }));
   const byTopic = new Map([['t', new Map(offsets.map((offset, partition) => [partition, { offset, topicId: 'id' }]))]]);

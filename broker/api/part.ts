@@ -1,0 +1,33 @@
+import type { Part, PartDirectory, RunningPart } from '../lifecycle/part.ts';
+import type { WithClientPorts } from './client-ports-part.ts';
+import type { ApiContext } from './context.ts';
+import type { BoundHandler, ServesKafka } from './handler.ts';
+import { KafkaApi } from './kafka-api.ts';
+
+interface Needs extends ApiContext, WithClientPorts {
+  readonly parts: PartDirectory<ServesKafka<never>>;
+}
+
+/** Serves the Kafka handlers of all parts on the client ports. */
+export const kafkaApiPart: Part<Needs> = {
+  name: 'Kafka API',
+  start(needs): RunningPart {
+    const api = new KafkaApi(needs, handlersByKey(needs.parts));
+    needs.acceptClients((link, listenerName) => api.serve(link, listenerName));
+    return { onMetadata: () => api.closeRevoked(), close: () => api.close() };
+  },
+};
+
+/** In the order of their keys, which is how ApiVersions lists them. */
+function handlersByKey(parts: Needs['parts']): Map<number, BoundHandler> {
+  const byKey = new Map<number, BoundHandler>();
+  for (const part of parts.all) {
+    for (const handler of part.handlers ?? []) {
+      const context = parts.contextOf(part);
+      if (context === undefined) throw new Error(`the part ${part.name} has handlers, and must precede the Kafka API`);
+      if (byKey.has(handler.api.key)) throw new Error(`the part ${part.name} has a second ${handler.api.name} handler`);
+      byKey.set(handler.api.key, { handler, context } as BoundHandler);
+    }
+  }
+  return new Map([...byKey].sort(([a], [b]) => a - b));
+}

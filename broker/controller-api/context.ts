@@ -1,0 +1,25 @@
+import type { ControllerClient } from './requests.ts';
+import type { ReplicaReport } from './session-messages.ts';
+
+/** What a part, handler or route needs in order to change the metadata. */
+export interface WithController {
+  readonly controller: ControllerClient;
+}
+
+/** This broker's session with the controller. */
+export interface Session {
+  /** For how long it has not heard from a controller that is in touch with the cluster. */
+  readonly silenceMs: number;
+  /** On the holder of the Lease, the time since it last renewed it. */
+  readonly leaseAgeMs: number | undefined;
+  /** Why this broker cannot reach the metadata store, if it needs to and cannot. */
+  readonly storeFailure: string | undefined;
+  report(report: ReplicaReport): void;
+  /** The listener is called whenever a controller begins to listen, which has heard none of the earlier reports. */
+  onWelcome(listener: () => void): void;
+}
+
+export interface WithSession {
+  readonly session: Session;
+  readonly isController: boolean;
+}

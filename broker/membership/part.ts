@@ -1,0 +1,123 @@
+import type { Session, WithController, WithSession } from '../controller-api/context.ts';
+import type { ControllerEvent } from '../controller-api/events.ts';
+import type { ControllerClient } from '../controller-api/requests.ts';
+import type { Address } from '../host/network.ts';
+import type { BasicContext, Part, RegistrationStatus, RunningPart } from '../lifecycle/part.ts';
+import type { WithLimits } from '../limits/part.ts';
+import type { ClusterImage, PartitionId } from '../metadata/image.ts';
+import type { WithPeers } from '../peer/part.ts';
+import type { ObjectStore } from '../store/object-store.ts';
+import { Membership } from './membership.ts';
+import type { WithVolume } from './volume-part.ts';
+
+interface Needs extends BasicContext, WithLimits, WithPeers, WithVolume {
+  readonly objects: ObjectStore;
+  readonly advertisedListeners: Record<string, Address>;
+  readonly logs: {
+    readonly cleanShutdownEpoch: number | undefined;
+    logs(): Iterable<{ readonly id: PartitionId; readonly lastEpoch: number }>;
+  };
+  readonly controllerCounts: { count(event: ControllerEvent): void };
+  readonly onControllerEvent?: (event: ControllerEvent) => void;
+  publishMetadata(image: ClusterImage, status: RegistrationStatus): void;
+}
+
+interface Provides extends WithController, WithSession {
+  readonly membership: Membership;
+}
+
+/** Lets the later parts speak to the controller. Nothing is sent until `sessionPart` starts. */
+export const membershipPart: Part<Needs, Provides> = {
+  name: 'membership',
+  start(needs): RunningPart<Provides> {
+    const { host, config, timing, objects, peers, calls, self, logs, limits } = needs;
+    const welcomeListeners: (() => void)[] = [];
+    const onEvent = (event: ControllerEvent): void => {
+      needs.controllerCounts.count(event);
+      needs.onControllerEvent?.(event);
+    };
+    const publish = (): void => {
+      const { image, own, suspension, link } = membership;
+      // The mark of the volume can be finished late, and must not wake parts that have stopped.
+      if (!link.isStopped) needs.publishMetadata(image, { own, suspension });
+    };
+    const membership: Membership = new Membership(
+      { host, config, timing, objects, peers, calls, self, onEvent },
+      needs.volume,
+      {
+        registration: {
+          zone: config['broker.rack'],
+          node: config['broker.node.name'] ?? undefined,
+          peerAddress: self.peerAddress,
+          listeners: needs.advertisedListeners,
+          cleanEpoch: logs.cleanShutdownEpoch ?? null,
+        },
+        onChange: publish,
+        onWelcome(): void {
+          for (const listener of welcomeListeners) listener();
+        },
+        logEpochs: () => [...logs.logs()].map(({ id, lastEpoch }) => [id.topicId, id.partition, lastEpoch]),
+      },
+    );
+    const { link } = membership;
+    needs.acceptPeers('session', (peerLink, peer) => link.acceptSession(peerLink, peer));
+    publish();
+    return {
+      provides: {
+        membership,
+        session: sessionOf(membership, welcomeListeners),
+        controller: countingLimits(membership.requests, limits),
+        get isController(): boolean {
+          return link.isController;
+        },
+      },
+      // For a start that failed before the session began.
+      stop: () => (link.isStopped ? undefined : membership.stop()),
+    };
+  },
+};
+
+/** Joins the cluster, and at the end leaves it in order. */
+export const sessionPart: Part<BasicContext & Pick<Provides, 'membership'>> = {
+  name: 'session',
+  start(needs): RunningPart {
+    const { membership, host, config } = needs;
+    membership.link.start();
+    return {
+      async stop(): Promise<void> {
+        if (needs.registered && !(await membership.handOver(config['controlled.shutdown.timeout.ms']))) {
+          host.logger.warn({}, 'stopping without a handover: the controller did not confirm one in time');
+        }
+        await membership.stop();
+      },
+    };
+  },
+};
+
+function sessionOf(membership: Membership, welcomeListeners: (() => void)[]): Session {
+  const { link } = membership;
+  return {
+    get silenceMs(): number {
+      return link.silenceMs;
+    },
+    get leaseAgeMs(): number | undefined {
+      return link.leaseAgeMs;
+    },
+    get storeFailure(): string | undefined {
+      return link.storeFailure;
+    },
+    report: (report) => membership.report(report),
+    onWelcome: (listener) => void welcomeListeners.push(listener),
+  };
+}
+
+/** A limit at which the controller refuses something counts on the broker that asked. */
+function countingLimits(controller: ControllerClient, limits: WithLimits['limits']): ControllerClient {
+  return {
+    request: async (name, items, options) => {
+      const results = await controller.request(name, items, options);
+      for (const result of results) if (!result.ok && result.limit) limits.count(result.limit);
+      return results;
+    },
+  };
+}

@@ -1,0 +1,33 @@
+import type { AdminPortOpener } from './admin/port-part.ts';
+import type { ControllerEvent } from './controller-api/events.ts';
+import type { Host } from './host/host.ts';
+import type { BasicContext, PartDirectory, RegistrationStatus } from './lifecycle/part.ts';
+import type { Readiness } from './lifecycle/readiness.ts';
+import type { ClusterImage } from './metadata/image.ts';
+import type { ListedPart } from './part-list.ts';
+import type { Certificates } from './security/security.ts';
+import type { BrokerConfig } from './settings/broker-config.ts';
+import type { ObjectStore } from './store/object-store.ts';
+
+/** All that a broker touches. A real process and the simulator each pass their own. */
+export interface BrokerOptions {
+  readonly config: BrokerConfig;
+  /** The parts get it as `host`, with the cluster's time in place of this machine's. */
+  readonly machine: Host;
+  readonly objects: ObjectStore;
+  /** What brokers prove to each other. */
+  readonly secret: string;
+  /** About how much of its logs the page cache can hold. */
+  readonly cacheBytes: number;
+  readonly certificates?: Certificates;
+  readonly openAdminPort?: AdminPortOpener;
+  readonly onControllerEvent?: (event: ControllerEvent) => void;
+}
+
+/** What the first part is given. */
+export interface RootContext extends BrokerOptions, Omit<BasicContext, 'host'> {
+  readonly parts: PartDirectory<ListedPart>;
+  readiness(): Readiness;
+  /** Sets `image` and `registered`, and tells the parts. Only the membership calls it. */
+  publishMetadata(image: ClusterImage, status: RegistrationStatus): void;
+}

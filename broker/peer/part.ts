@@ -1,0 +1,56 @@
+import type { Tls } from '../host/network.ts';
+import { randomId } from '../host/random.ts';
+import type { Timing } from '../host/ticker.ts';
+import type { BasicContext, Part, RunningPart } from '../lifecycle/part.ts';
+import { advertisedAddress } from '../settings/broker-config.ts';
+import { PeerCalls } from './calls.ts';
+import type { Purpose } from './handshake.ts';
+import { discard, type PeerAcceptor, Peers, type PeerTarget } from './peers.ts';
+
+interface Needs extends BasicContext {
+  readonly secret: string;
+  readonly security: { tlsOf(listener: string): Tls | undefined };
+}
+
+export interface WithCalls {
+  readonly calls: PeerCalls;
+}
+
+export interface WithPeers extends WithCalls {
+  readonly peers: Peers;
+  /** This run of the broker, as others dial it. */
+  readonly self: PeerTarget;
+  readonly timing: Timing;
+  /** Takes the links that other brokers open for a purpose. Until someone does, they are closed. */
+  acceptPeers(purpose: Purpose, accept: PeerAcceptor): void;
+}
+
+/** Listens on the peer port, and carries the calls between brokers. */
+export const peersPart: Part<Needs, WithPeers> = {
+  name: 'peers',
+  async start({ brokerId, host, config, secret, security }): Promise<RunningPart<WithPeers>> {
+    const timing = {
+      heartbeatMs: config['broker.heartbeat.interval.ms'],
+      sessionTimeoutMs: config['broker.session.timeout.ms'],
+    };
+    const identity = { brokerId, incarnation: randomId(host.random) };
+    const peers = new Peers(host, identity, secret, timing.sessionTimeoutMs, security.tlsOf('PEER'));
+    const calls = new PeerCalls(host.clock);
+    const acceptors = new Map<Purpose, PeerAcceptor>([['call', (link) => calls.accept(link)]]);
+    const bound = await peers.listen(config.listeners.PEER, (link, peer, purpose) => {
+      const accept = acceptors.get(purpose);
+      if (accept === undefined) discard(link);
+      else accept(link, peer, purpose);
+    });
+    calls.open(peers, identity);
+    const self = { ...identity, peerAddress: advertisedAddress(config, 'PEER', bound) };
+    return {
+      provides: { peers, calls, self, timing, acceptPeers: (purpose, accept) => void acceptors.set(purpose, accept) },
+      // Before the logs close, since some calls read them.
+      stop(): void {
+        calls.close();
+        peers.close();
+      },
+    };
+  },
+};

@@ -1,0 +1,57 @@
+import type { WithSession } from '../controller-api/context.ts';
+import { LEADER_SIZES } from '../controller-api/session-messages.ts';
+import type { BasicContext, Part, RunningPart } from '../lifecycle/part.ts';
+import type { WithPeers } from '../peer/part.ts';
+import { leaderSizesOf } from './leader-sizes.ts';
+import type { WithLogs } from './logs-part.ts';
+import type { Replica } from './replica.ts';
+import { ReplicaManager } from './replica-manager.ts';
+
+type Needs = BasicContext & WithLogs & WithPeers & WithSession;
+
+export interface WithReplicas {
+  /** None unless the broker is registered. */
+  replicas(): Iterable<Replica>;
+}
+
+interface Provides extends WithReplicas {
+  readonly partitions: ReplicaManager;
+  /** It hears neither the controller nor any other broker, so its metadata may be falling behind. */
+  readonly isIsolated: boolean;
+}
+
+export const replicationPart: Part<Needs, Provides> = {
+  name: 'replication',
+  start(needs): RunningPart<Provides> {
+    const { host, config, timing, logs, peers, calls, session } = needs;
+    const manager = new ReplicaManager({
+      host,
+      config,
+      timing,
+      logs,
+      peers,
+      calls,
+      report: (report) => session.report(report),
+      controllerSilenceMs: () => session.silenceMs,
+    });
+    const replicas = (): Iterable<Replica> => (needs.registered ? manager.replicas() : []);
+    session.onWelcome(() => manager.reportAgain());
+    needs.acceptPeers('fetch', (link, peer) => manager.acceptFetch(link, peer));
+    calls.serve(LEADER_SIZES, () => leaderSizesOf(replicas()));
+    return {
+      provides: {
+        partitions: manager,
+        replicas,
+        get isIsolated(): boolean {
+          return manager.isIsolated;
+        },
+      },
+      onMetadata({ image }, { own, suspension }): void {
+        if (own === undefined) manager.resign();
+        else if (suspension !== undefined) manager.suspend();
+        else manager.apply(image);
+      },
+      stop: () => manager.stop(),
+    };
+  },
+};
