@@ -1,7 +1,7 @@
 import type { ForwardedRequest, ReplicaReport } from '../controller-api/session-messages.ts';
 import type { Timer } from '../host/clock.ts';
 import { encodeSnapshot } from '../metadata/commits.ts';
-import { type ClusterImage, isActive } from '../metadata/image.ts';
+import type { BrokerState, ClusterImage } from '../metadata/image.ts';
 import { ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { HeldLease } from '../store/held-lease.ts';
 import type { HeadLoss, MetadataStore } from '../store/metadata-store.ts';
@@ -10,6 +10,7 @@ import { Balancer } from './balance/balancer.ts';
 import type { BrokerSession } from './broker-session.ts';
 import { type CommitListener, CommitLoop } from './commit-loop.ts';
 import type { ControllerContext } from './context.ts';
+import { releaseStoppingBrokers } from './controlled-shutdown.ts';
 import { answerRequest } from './decisions/answer-request.ts';
 import { changeBrokers } from './decisions/brokers.ts';
 import type { CommitBuilder } from './decisions/commit-builder.ts';
@@ -17,15 +18,16 @@ import { defaultsNeedingAgreement, publishTopicDefaults } from './decisions/conf
 import { returnLeaders } from './decisions/elect-on-request.ts';
 import type { FirstCommit } from './decisions/rebuild.ts';
 import {
+  type CutOffLeaders,
   confirmDeletions,
   judgeProposal,
   noteHealth,
   retryElection,
-  type Suspicion,
 } from './decisions/replica-reports.ts';
 import type { Liveness } from './liveness.ts';
 import { reviewMembership } from './membership-review.ts';
 
+/** A broker that is further behind gets a snapshot. */
 const RECENT_COMMITS = 16;
 
 /** The controller at work, for one controller epoch: turns what brokers say into commits, and sends those out. */
@@ -38,7 +40,7 @@ export class ActiveController implements CommitListener {
   readonly #liveness: Liveness;
   readonly #lease: HeldLease;
   readonly #onEstablished: () => void;
-  readonly #suspicion: Suspicion;
+  readonly #cutOff: CutOffLeaders;
   readonly #balancer: Balancer;
   #recent: { previousHash: string; text: string }[] = [];
   #snapshot: string | undefined;
@@ -62,7 +64,7 @@ export class ActiveController implements CommitListener {
     this.loop = new CommitLoop(context.host, parts.store, parts.first, this);
     this.#balancer = new Balancer(context, this.loop);
     const hears = (id: number): boolean => parts.liveness.hears(this.image.brokers.get(id)?.incarnation);
-    this.#suspicion = { hears, moved: new Set() };
+    this.#cutOff = { hears, moved: new Set() };
   }
 
   get image(): ClusterImage {
@@ -77,7 +79,7 @@ export class ActiveController implements CommitListener {
     });
   }
 
-  /** The metadata must cover the broker's copy. */
+  /** Only for a broker whose copy of the metadata has no commit that the image lacks. */
   welcome(session: BrokerSession): void {
     this.#catchUp(session);
     session.welcomed = true;
@@ -88,22 +90,15 @@ export class ActiveController implements CommitListener {
   onBeat(session: BrokerSession): void {
     const known = this.image.brokers.get(session.brokerId);
     if (known?.incarnation !== session.incarnation || known.fenced || session.wantsShutdown) this.loop.wake();
-    this.#releaseStopping();
+    releaseStoppingBrokers(this.image, this.#sessions);
   }
 
   /** False if too much is waiting. */
   onReport(session: BrokerSession, report: ReplicaReport): boolean {
     const { brokerId, incarnation } = session;
     return this.loop.submit((commit) => {
-      if (commit.image.brokers.get(brokerId)?.incarnation !== incarnation) return;
-      if (report.type === 'logsDeleted') confirmDeletions(commit, brokerId, report.items);
-      if (report.type === 'replicaHealth') for (const health of report.items) noteHealth(commit, brokerId, health);
-      if (report.type === 'proposeIsr')
-        for (const each of report.items) judgeProposal(commit, brokerId, each, this.#suspicion);
-      for (const end of report.type === 'logEnds' ? report.items : []) {
-        this.loop.logEnds.note(brokerId, incarnation, end);
-        retryElection(commit, end);
-      }
+      const isRegistered = commit.image.brokers.get(brokerId)?.incarnation === incarnation;
+      if (isRegistered) this.#applyReport(commit, session, report);
     });
   }
 
@@ -132,7 +127,7 @@ export class ActiveController implements CommitListener {
 
   onCommitted(previousHash: string, text: string, commit: CommitBuilder, durationMs: number): void {
     this.#context.onEvent({ type: 'commit', durationMs });
-    this.#recent = [...this.#recent.slice(1 - RECENT_COMMITS), { previousHash, text }];
+    this.#recent = [...this.#recent, { previousHash, text }].slice(-RECENT_COMMITS);
     this.#snapshot = undefined;
     this.#lease.markFormat(this.image.format);
     for (const session of this.#sessions) if (session.welcomed) this.#catchUp(session);
@@ -155,19 +150,22 @@ export class ActiveController implements CommitListener {
     session.send({ type: 'snapshot', text: this.#snapshot });
   }
 
-  /** A stopping broker may exit once every active one knows that it holds nothing. */
-  #releaseStopping(): void {
-    const { brokers, version } = this.image;
-    for (const session of this.#sessions) {
-      const known = brokers.get(session.brokerId);
-      if (!session.wantsShutdown || (known?.incarnation === session.incarnation && !known.shuttingDown)) continue;
-      session.releasedInVersion ??= version;
-      const needed = session.releasedInVersion;
-      const informed = new Set(
-        [...this.#sessions].flatMap((each) => (each.appliedVersion >= needed ? each.incarnation : [])),
-      );
-      const active = [...brokers.values()].filter(isActive);
-      if (active.every(({ incarnation }) => informed.has(incarnation))) session.send({ type: 'mayExit' });
+  #applyReport(commit: CommitBuilder, { brokerId, incarnation }: BrokerSession, report: ReplicaReport): void {
+    switch (report.type) {
+      case 'proposeIsr':
+        for (const proposal of report.items) judgeProposal(commit, brokerId, proposal, this.#cutOff);
+        return;
+      case 'logEnds':
+        for (const end of report.items) {
+          this.loop.logEnds.note(brokerId, incarnation, end);
+          retryElection(commit, end);
+        }
+        return;
+      case 'replicaHealth':
+        for (const health of report.items) noteHealth(commit, brokerId, health);
+        return;
+      case 'logsDeleted':
+        confirmDeletions(commit, brokerId, report.items);
     }
   }
 
@@ -178,8 +176,8 @@ export class ActiveController implements CommitListener {
       if (record.type === 'layout') host.logger.info({ ...record.layout }, 'the layout changed');
       if (record.type === 'brokerRemoved') host.logger.info({ broker: record.id }, 'a drained broker was removed');
       if (record.type !== 'broker') continue;
-      const { id, epoch, fenced, shuttingDown } = record.broker;
-      const state = shuttingDown ? 'stopping' : epoch === commit.version ? 'registered' : fenced ? 'fenced' : 'active';
+      const { id, epoch } = record.broker;
+      const state = describeState(record.broker, commit.version);
       host.logger.info({ broker: id, epoch, state, version: commit.version }, 'a broker changed state');
     }
     for (const { topicId, partition } of commit.uncleanlyElected) {
@@ -195,4 +193,10 @@ export class ActiveController implements CommitListener {
       this.loop.submit((commit) => void returnLeaders(commit)),
     );
   }
+}
+
+function describeState({ epoch, fenced, shuttingDown }: BrokerState, version: number): string {
+  if (shuttingDown) return 'stopping';
+  if (epoch === version) return 'registered';
+  return fenced ? 'fenced' : 'active';
 }

@@ -18,7 +18,7 @@ export class BrokerSession {
   welcomed = false;
   askedForReport = false;
   wantsShutdown = false;
-  /** A version in which the broker holds nothing any more. */
+  /** A version of the metadata in which the stopping broker leads nothing any more. */
   releasedInVersion: number | undefined;
   readonly #channel: Channel<ToController, ToBroker>;
   #sentWhileCongested = 0;

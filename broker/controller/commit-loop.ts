@@ -41,6 +41,7 @@ export class CommitLoop {
   #verifiedMs = 0;
   #tidyAtMs = 0;
   #tidying = false;
+  /** The stored snapshot lacks a chunk, and a commit writes a new one. */
   #mustCommit = false;
 
   constructor(host: ControllerContext['host'], store: MetadataStore, first: FirstCommit, listener: CommitListener) {
@@ -54,13 +55,13 @@ export class CommitLoop {
 
   async run(): Promise<HeadLoss | 'stopped'> {
     this.#tidyAtMs = this.#host.clock.nowMs() + TIDY_AFTER_MS;
-    let standing = await this.#commit(this.#first);
-    while (standing === 'current') {
+    let head = await this.#commit(this.#first);
+    while (head === 'current') {
       await this.#whenWoken();
       if (this.#stopped) return 'stopped';
-      standing = await this.#round();
+      head = await this.#round();
     }
-    return standing;
+    return head;
   }
 
   /** False if too much is waiting. */
@@ -98,15 +99,15 @@ export class CommitLoop {
     const commit = new CommitBuilder(this.image, this.logEnds);
     this.#listener.review(commit);
     const afterwards = this.#decisions.splice(0).map((decide) => decide(commit));
-    let standing: 'current' | HeadLoss = 'current';
+    let head: 'current' | HeadLoss = 'current';
     const hasChanges = commit.finish().length > 0 || commit.image.format !== this.image.format;
-    if (hasChanges || this.#mustCommit) standing = await this.#commit(commit);
+    if (hasChanges || this.#mustCommit) head = await this.#commit(commit);
     else if (this.#host.clock.nowMs() - this.#verifiedMs >= VERIFY_EVERY_MS)
-      standing = await this.#call(this.#store.verify());
-    if (standing !== 'current') return standing;
+      head = await this.#call(this.#store.verify());
+    if (head !== 'current') return head;
     for (const action of afterwards) action?.();
     this.#tidyIfDue();
-    return standing;
+    return head;
   }
 
   async #commit(commit: CommitBuilder): Promise<'current' | HeadLoss> {
@@ -118,8 +119,8 @@ export class CommitLoop {
     const image = applyCommit(base, text).image;
     this.#mustCommit = false;
     const startedMs = this.#host.clock.nowMs();
-    const outcome = await this.#call(this.#store.commit(base.hash, text, image));
-    if (outcome !== 'committed') return outcome;
+    const result = await this.#call(this.#store.commit(base.hash, text, image));
+    if (result !== 'committed') return result;
     this.image = image;
     this.logEnds.forgetAnswered(image);
     if (snapshotVersion !== this.#store.snapshotVersion) {

@@ -14,7 +14,7 @@ import { type BrokerReport, type FirstCommit, missingReports, planRebuild } from
 
 const WARN_EVERY_MS = 10_000;
 
-export interface Gathering {
+export interface RebuildSources {
   readonly sessions: ReadonlySet<BrokerSession>;
   /** Whether an administrator has ordered not to wait for the brokers that have not reported. */
   isOrdered(): boolean;
@@ -51,13 +51,14 @@ export async function gatherRebuild(
   { host, config, self, timing }: ControllerContext,
   store: MetadataStore,
   head: ClusterImage | undefined,
-  gathering: Gathering,
+  sources: RebuildSources,
 ): Promise<FirstCommit | undefined> {
   const reason =
     head === undefined ? 'the metadata store holds no cluster' : "the stored metadata is older than a broker's copy";
-  for (let warnedMs = host.clock.nowMs(); (await store.verify()) === 'current'; ) {
+  let warnedMs = host.clock.nowMs();
+  while ((await store.verify()) === 'current') {
     const byBroker = new Map<number, BrokerReport>();
-    for (const session of gathering.sessions) {
+    for (const session of sources.sessions) {
       if (session.report !== undefined) byBroker.set(session.brokerId, session.report);
       if (session.hello === undefined || session.askedForReport) continue;
       session.askedForReport = true;
@@ -65,8 +66,8 @@ export async function gatherRebuild(
     }
     const reports = [...byBroker.values()];
     const missing = missingReports(head, reports, config);
-    const hasAllPresent = [...gathering.sessions].every(({ report }) => report !== undefined);
-    if (missing.length === 0 || (gathering.isOrdered() && hasAllPresent)) {
+    const hasAllPresent = [...sources.sessions].every(({ report }) => report !== undefined);
+    if (missing.length === 0 || (sources.isOrdered() && hasAllPresent)) {
       const choices = { controllerId: self.brokerId, newClusterId: randomId(host.random), ordered: missing.length > 0 };
       const first = planRebuild(head, reports, choices);
       takeUpTopicDefaults(first.commit, { host, config });

@@ -1,7 +1,21 @@
+// The Lease and the controller epoch: how a broker becomes the controller, and stops being it.
+//
+// Why it is safe. The Lease does not keep two controllers apart: a holder may be paused, and act on long after it has
+// lost it. The head of the metadata does, since every commit is a compare-and-swap of it. A new holder reads the head,
+// and does nothing until its first commit, with a higher controller epoch, has replaced that very version. From then
+// on each write of an earlier controller conflicts, and it resigns on finding the higher epoch. No controller sends
+// out a commit before the store has confirmed it, so brokers act on one line of commits, whoever believes that it
+// holds the Lease. If the store itself is put back to an earlier state, a broker with commits that the head lacks is
+// not admitted, and the metadata is rebuilt from the brokers' copies.
+//
+// A request that changes nothing makes no write. A deposed controller can answer one from its old image until it next
+// renews the Lease or reads the head, which the commit loop does at least every 5 s.
+
 import type { ForwardedRequest, ToBroker, ToController, VolumeReport } from '../controller-api/session-messages.ts';
 import { Ticker } from '../host/ticker.ts';
 import { decodeSnapshot } from '../metadata/commits.ts';
-import { isActive } from '../metadata/image.ts';
+import { type BrokerState, type ClusterImage, isActive } from '../metadata/image.ts';
+import { standingOf } from '../metadata/standing.ts';
 import type { Channel } from '../peer/channel.ts';
 import type { PeerIdentity } from '../peer/handshake.ts';
 import { accept } from '../protocol/error-codes.ts';
@@ -17,11 +31,12 @@ import { Liveness } from './liveness.ts';
 
 /** That many renewals during one call to the store show that it is this broker, not the store, that is stuck. */
 const MAX_RENEWALS_PER_CALL = 5;
+/** For how long a broker that cannot be the controller of this cluster leaves the Lease to others. */
 const UNFIT_ABSTAIN_MS = 10_000;
-/** A demoted broker gets the Lease only when no other takes it, so offering it again at once would be in vain. */
+/** A broker that yields control got the Lease because no other took it, so releasing it at once would be in vain. */
 const LAST_RESORT_TENURE_MS = 60_000;
 
-/** The time for which this broker holds the Lease. It keeps the brokers' sessions, and runs an `ActiveController` over them. */
+/** The time for which this broker holds the Lease. It keeps the brokers' sessions, and runs an `ActiveController`. */
 export class LeaseTenure {
   readonly #context: ControllerContext;
   readonly #lease: HeldLease;
@@ -32,7 +47,7 @@ export class LeaseTenure {
   #store: MetadataStore | undefined;
   #controller: ActiveController | undefined;
   #ended: Promise<void> | undefined;
-  #order: { session: BrokerSession; request: ForwardedRequest } | undefined;
+  #rebuildOrder: { session: BrokerSession; request: ForwardedRequest } | undefined;
   #staysUntilMs = Number.NEGATIVE_INFINITY;
   #stuck: { sinceMs: number; renewals: number } | undefined;
 
@@ -96,53 +111,62 @@ export class LeaseTenure {
     return this.#ended;
   }
 
+  /** Runs one controller epoch after another: a new one begins whenever the metadata must be rebuilt. */
   async #run(lostHolder: LeaseHolder | undefined): Promise<void> {
-    const { host, objects, config, self, timing } = this.#context;
-    let ownEpoch = Number.POSITIVE_INFINITY;
-    for (let lost = lostHolder; this.#ended === undefined; ) {
+    const { host, objects, config, timing } = this.#context;
+    let holderToFence = lostHolder;
+    let ownEpoch: number | undefined;
+    while (this.#ended === undefined) {
       const store = new MetadataStore(host, objects, config['cluster.name']);
       this.#store = store;
       const head = await store.load();
-      const sessions = [...this.#sessions];
-      if (head !== undefined && head.controllerEpoch > ownEpoch) return this.end('a later controller has committed');
-      if (
-        head !== undefined &&
-        sessions.some((each) => each.incarnation === self.incarnation && isOfAnotherCluster(each, head))
-      ) {
+      if (head !== undefined && ownEpoch !== undefined && head.controllerEpoch > ownEpoch) {
+        return this.end('a later controller has committed');
+      }
+      if (head !== undefined && this.#hasVolumeOfAnotherCluster(head)) {
         return this.end("this broker's volume belongs to another cluster", UNFIT_ABSTAIN_MS);
       }
-      const first =
-        head === undefined || sessions.some((session) => hasUnknownCommits(session, head))
-          ? await gatherRebuild(this.#context, store, head, {
-              sessions: this.#sessions,
-              isOrdered: () => !!this.#order,
-            })
-          : planTakeover(this.#context, head, lost);
+      const sessions = this.#sessions;
+      const needsRebuild = head === undefined || [...sessions].some((session) => hasUnknownCommits(session, head));
+      const first = needsRebuild
+        ? await gatherRebuild(this.#context, store, head, {
+            sessions,
+            isOrdered: () => this.#rebuildOrder !== undefined,
+          })
+        : planTakeover(this.#context, head, holderToFence);
       if (first === undefined) continue;
 
-      const parts = { store, first, sessions: this.#sessions, liveness: this.#liveness, lease: this.#lease };
+      const parts = { store, first, sessions, liveness: this.#liveness, lease: this.#lease };
       const controller = new ActiveController(this.#context, parts, () => this.#onEstablished(controller));
       this.#controller = controller;
-      const outcome = await controller.run();
+      const ending = await controller.run();
       this.#controller = undefined;
       store.close();
-      if (outcome === 'superseded') return this.end('a later controller has committed', timing.heartbeatMs);
+      if (ending === 'superseded') return this.end('a later controller has committed', timing.heartbeatMs);
       if (!controller.established) continue;
-      [ownEpoch, lost] = [controller.loop.controllerEpoch, undefined];
-      // Their hellos no longer say where their copies stand. An astray one is kept, or it might be missed next time.
-      for (const session of this.#sessions) if (session.welcomed) this.#drop(session);
+      ownEpoch = controller.loop.controllerEpoch;
+      holderToFence = undefined;
+      // A welcomed broker has had commits since its hello, so it must connect again and say where its copy stands.
+      // One that was not welcomed stays, since its hello may be the only sign that a rebuild is needed.
+      for (const session of sessions) if (session.welcomed) this.#drop(session);
     }
   }
 
+  #hasVolumeOfAnotherCluster(head: ClusterImage): boolean {
+    const { incarnation } = this.#context.self;
+    return [...this.#sessions].some((each) => each.incarnation === incarnation && isOfAnotherCluster(each, head));
+  }
+
   #onEstablished(controller: ActiveController): void {
-    const { controllerEpoch, version, layout } = controller.image;
+    const { controllerEpoch, version } = controller.image;
     const { host, self } = this.#context;
-    if (layout.demoted.includes(self.brokerId)) this.#staysUntilMs = host.clock.nowMs() + LAST_RESORT_TENURE_MS;
+    if (standingOf(controller.image, self.brokerId).yieldsControl)
+      this.#staysUntilMs = host.clock.nowMs() + LAST_RESORT_TENURE_MS;
     host.logger.info({ controllerEpoch, version }, 'this broker is the controller');
     this.#ticker.grantFreshTimeouts();
     for (const session of this.#sessions) this.#admit(session);
-    const order = this.#order;
-    this.#order = undefined;
+    const order = this.#rebuildOrder;
+    this.#rebuildOrder = undefined;
     order?.session.send({
       type: 'response',
       id: order.request.id,
@@ -160,8 +184,10 @@ export class LeaseTenure {
       const reads = `its release reads only up to ${session.hello.registration.newestFormat}`;
       const reason = `the cluster has format ${controller.image.format}, but ${reads}. Run the later release`;
       this.#drop(session, { type: 'refused', reason });
-    } else if (hasUnknownCommits(session, controller.image)) controller.loop.stop();
-    else controller.welcome(session);
+    } else if (hasUnknownCommits(session, controller.image)) {
+      // The store has gone back in time. `#run` starts over, with a rebuild.
+      controller.loop.stop();
+    } else controller.welcome(session);
   }
 
   #onMessage(session: BrokerSession, message: ToController): void {
@@ -186,10 +212,11 @@ export class LeaseTenure {
         return;
       case 'request':
         if (controller !== undefined) controller.onRequest(session, message);
-        else if (message.name === 'orderRebuild' && session.askedForReport) this.#order = { session, request: message };
+        else if (message.name === 'orderRebuild' && session.askedForReport)
+          this.#rebuildOrder = { session, request: message };
         return;
       default:
-        // Its broker reports again on its next session.
+        // If too much is waiting, the session ends, and its broker reports again on the next.
         if (controller?.onReport(session, message) === false) this.#drop(session);
     }
   }
@@ -217,20 +244,24 @@ export class LeaseTenure {
     }
     const known = [...this.#sessions, ...(this.#controller?.image.brokers.values() ?? [])];
     this.#liveness.forgetAllBut(new Set(known.map(({ incarnation }) => incarnation)));
-    // The loop may be stuck in an outage, and so not notice it.
+    // `Liveness.lost` does this too, but it is not called while the commit loop waits for a store that is away.
     if (!this.#lease.canRenew) this.#ticker.grantFreshTimeouts();
     this.#controller?.loop.wake();
     if (this.#isStuck()) void this.end('it can renew the Lease but not commit', timing.sessionTimeoutMs);
-    if (this.#shouldStepDown()) void this.end('its broker is demoted');
+    const reason = this.#reasonToYield();
+    if (reason !== undefined) void this.end(`its broker is ${reason}`);
   }
 
-  /** Only while a broker that is not demoted is there to take over. */
-  #shouldStepDown(): boolean {
-    const image = this.#controller?.established ? this.#controller.image : undefined;
-    if (!image?.layout.demoted.includes(this.#context.self.brokerId) || !this.#lease.canRenew) return false;
-    if (this.#context.host.clock.nowMs() < this.#staysUntilMs) return false;
-    const others = [...image.brokers.values()].filter(({ id }) => !image.layout.demoted.includes(id));
-    return others.some((broker) => isActive(broker) && this.#liveness.hears(broker.incarnation));
+  /** Only while a broker that does not yield is there to take over. */
+  #reasonToYield(): string | undefined {
+    const { host, self } = this.#context;
+    if (!this.#controller?.established || !this.#lease.canRenew) return undefined;
+    const { image } = this.#controller;
+    const { yieldsControl, reason } = standingOf(image, self.brokerId);
+    if (!yieldsControl || host.clock.nowMs() < this.#staysUntilMs) return undefined;
+    const successors = [...image.brokers.values()].filter(({ id }) => !standingOf(image, id).yieldsControl);
+    const isThere = (broker: BrokerState): boolean => isActive(broker) && this.#liveness.hears(broker.incarnation);
+    return successors.some(isThere) ? reason : undefined;
   }
 
   #isStuck(): boolean {

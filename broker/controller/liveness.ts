@@ -4,21 +4,22 @@ import { probeForCrash } from '../peer/crash-probe.ts';
 import type { HeldLease } from '../store/held-lease.ts';
 import type { ControllerContext } from './context.ts';
 
-/** Judges which runs of brokers are lost. */
+/** Judges which incarnations of brokers are lost. */
 export class Liveness {
   readonly #context: ControllerContext;
   readonly #ticker: Ticker;
   readonly #lease: HeldLease;
-  readonly #onNews: () => void;
+  readonly #onChange: () => void;
   readonly #heardMs = new Map<string, number>();
   readonly #crashed = new Set<string>();
-  #selfDoubt: 'none' | 'offering' | 'cleared' = 'none';
+  /** A controller that loses most brokers at once may be the one that is cut off, so it first offers the Lease. */
+  #offer: 'none' | 'open' | 'declined' = 'none';
 
-  constructor(context: ControllerContext, ticker: Ticker, lease: HeldLease, onNews: () => void) {
+  constructor(context: ControllerContext, ticker: Ticker, lease: HeldLease, onChange: () => void) {
     this.#context = context;
     this.#ticker = ticker;
     this.#lease = lease;
-    this.#onNews = onNews;
+    this.#onChange = onChange;
   }
 
   noteHeard(incarnation: string): void {
@@ -30,14 +31,14 @@ export class Liveness {
     const { host, peers } = this.#context;
     probeForCrash(host.clock, peers, { ...broker, brokerId: broker.id }, () => {
       this.#crashed.add(broker.incarnation);
-      this.#onNews();
+      this.#onChange();
     });
   }
 
   /** Heard so lately that it was surely up a moment ago. */
   hears(incarnation: string | undefined): boolean {
-    const heardMs = this.#heardMs.get(incarnation ?? '');
-    if (heardMs === undefined || this.#crashed.has(incarnation ?? '')) return false;
+    if (incarnation === undefined || this.#crashed.has(incarnation)) return false;
+    const heardMs = this.#heardMs.get(incarnation) ?? Number.NEGATIVE_INFINITY;
     return this.#context.host.clock.nowMs() - heardMs < this.#context.timing.sessionTimeoutMs / 2;
   }
 
@@ -57,9 +58,9 @@ export class Liveness {
     const silent = silentFor(sessionTimeoutMs);
     // Brokers that are cut off together fall silent up to a beat apart.
     const losesMost = silentFor(sessionTimeoutMs - 2 * heartbeatMs).length > active.length / 2;
-    if (silent.length === 0 && this.#selfDoubt === 'cleared') this.#selfDoubt = 'none';
-    if (silent.length === 0 || !losesMost || this.#selfDoubt === 'cleared') return [...crashed, ...silent];
-    if (this.#selfDoubt === 'none') void this.#offerLease();
+    if (silent.length === 0 && this.#offer === 'declined') this.#offer = 'none';
+    if (silent.length === 0 || !losesMost || this.#offer === 'declined') return [...crashed, ...silent];
+    if (this.#offer === 'none') void this.#offerLease();
     return crashed;
   }
 
@@ -73,9 +74,9 @@ export class Liveness {
   }
 
   async #offerLease(): Promise<void> {
-    this.#selfDoubt = 'offering';
+    this.#offer = 'open';
     this.#context.host.logger.warn({}, 'most brokers fell silent at once: offering the Lease before fencing them');
-    this.#selfDoubt = (await this.#lease.offer()) ? 'cleared' : 'none';
-    this.#onNews();
+    this.#offer = (await this.#lease.offer()) ? 'declined' : 'none';
+    this.#onChange();
   }
 }

@@ -1,3 +1,14 @@
+// Registration and fencing: who is registered, fenced or unfenced next. decisions/brokers.ts applies that to the partitions.
+//
+// Why it is safe. The commit that fences a broker, or registers a new incarnation of it, also takes it out of every
+// ISR. A new incarnation starts fenced, and is unfenced only once it has applied its own registration. It keeps its
+// place in an ELR only if it shows that the registered epoch shut down cleanly. Reports from any other incarnation
+// than the registered one are ignored. So nothing that an earlier process fetched or promised is credited to a later one.
+//
+// Timeouts decide only how soon a broker is fenced, and a wrong guess loses nothing. A fenced leader that has not
+// heard the news still waits for the ISR that it knows, which it cannot shrink without the controller. Its successor
+// is either in that ISR and fetches from it no more, or left it below min ISR, where nothing is committed. So it can
+// acknowledge no `acks=all` write that its successor lacks.
 import type { Registration } from '../controller-api/session-messages.ts';
 import { formatAddress } from '../host/network.ts';
 import type { BrokerState, ClusterImage } from '../metadata/image.ts';
@@ -30,7 +41,8 @@ function changeFor(
   const { brokerId: id, incarnation, hello } = session;
   if (hello === undefined || !session.welcomed || !liveness.hears(incarnation)) return undefined;
   if (known?.incarnation !== incarnation) {
-    const mayRegister = !session.wantsShutdown && (known === undefined || isOver(known, hello.registration, liveness));
+    const mayRegister =
+      !session.wantsShutdown && (known === undefined || hasEnded(known, hello.registration, liveness));
     return mayRegister ? { type: 'register', id, incarnation, with: hello.registration } : undefined;
   }
   if (known.shuttingDown) return undefined;
@@ -40,9 +52,9 @@ function changeFor(
   return node !== undefined && node !== known.node ? { type: 'locate', id, node } : undefined;
 }
 
-/** A second run of a broker is refused while the first may be alive. */
-function isOver(run: BrokerState, next: Registration, liveness: Liveness): boolean {
-  if (liveness.hasCrashed(run.incarnation) || next.cleanEpoch === run.epoch) return true;
-  if (liveness.hears(run.incarnation)) return false;
-  return run.fenced || formatAddress(run.peerAddress) === formatAddress(next.peerAddress);
+/** A second incarnation of a broker is refused while the first may be alive. Two cannot listen on one address. */
+function hasEnded(earlier: BrokerState, next: Registration, liveness: Liveness): boolean {
+  if (liveness.hasCrashed(earlier.incarnation) || next.cleanEpoch === earlier.epoch) return true;
+  if (liveness.hears(earlier.incarnation)) return false;
+  return earlier.fenced || formatAddress(earlier.peerAddress) === formatAddress(next.peerAddress);
 }

@@ -13,9 +13,10 @@ import { type LeaseBody, type LeaseHolder, leaseName, type Versioned } from '../
 import type { LeaseObservation } from '../store/should-take-lease.ts';
 
 const FIRST_REDIAL_MS = 10;
+const MAX_DOUBLINGS = 16;
 
 export interface SessionHandler {
-  readonly isDemoted: boolean;
+  readonly yieldsControl: boolean;
   /** A new session has begun. Whatever was sent on an earlier one may be lost. */
   onOpen(): void;
   onMessage(message: ToBroker): void;
@@ -61,8 +62,8 @@ export class ControllerLink implements Candidate {
     return this.#ticker.silenceMs(this.#inTouchMs);
   }
 
-  get reluctanceMs(): number {
-    return this.#handler.isDemoted ? 2 * this.#context.timing.heartbeatMs : 0;
+  get takeDelayMs(): number {
+    return this.#handler.yieldsControl ? 2 * this.#context.timing.heartbeatMs : 0;
   }
 
   /** On the holder of the Lease, the time since it last renewed it. */
@@ -110,7 +111,7 @@ export class ControllerLink implements Candidate {
     return this.#channel === undefined || !this.#holderCanRenew || !this.#isAnswering();
   }
 
-  judge(holder: LeaseHolder): LeaseObservation['holder'] {
+  stateOfHolder(holder: LeaseHolder): LeaseObservation['holder'] {
     if (holder.incarnation !== this.#holder?.incarnation) return 'silent';
     if (this.#holderCrashed) return 'crashed';
     return this.#isAnswering() ? 'answering' : 'silent';
@@ -122,7 +123,7 @@ export class ControllerLink implements Candidate {
     this.#connect();
   }
 
-  lead(lease: Versioned<LeaseBody>, lostHolder: LeaseHolder | undefined): void {
+  becomeController(lease: Versioned<LeaseBody>, lostHolder: LeaseHolder | undefined): void {
     const tenure = new LeaseTenure(this.#context, lease, (abstainMs) => {
       this.#tenure = undefined;
       this.#turnTo(undefined);
@@ -156,7 +157,7 @@ export class ControllerLink implements Candidate {
     this.#cancelDial = peers.dial(holder, 'session', {
       onOpen: (link) => this.#open(channelOver(link), holder),
       onFailed: (_, gone) => {
-        // A refusal alone may come from a firewall. An earlier run of this very broker is surely over, though.
+        // A refusal alone may come from a firewall. An earlier incarnation of this very broker has surely ended, though.
         if (gone && holder.brokerId === this.self.brokerId) this.#noteCrashed(holder);
         this.#retry();
       },
@@ -197,9 +198,9 @@ export class ControllerLink implements Candidate {
   }
 
   #retry(): void {
-    this.reconnect(
-      Math.min(FIRST_REDIAL_MS * 2 ** Math.min(this.#failedDials++, 16), this.#context.timing.heartbeatMs),
-    );
+    const backoffMs = FIRST_REDIAL_MS * 2 ** Math.min(this.#failedDials, MAX_DOUBLINGS);
+    this.#failedDials++;
+    this.reconnect(Math.min(backoffMs, this.#context.timing.heartbeatMs));
   }
 
   #disconnect(): void {

@@ -6,6 +6,7 @@ import { compareAge, positionOf } from '../metadata/chain-position.ts';
 import { applyCommit, decodeSnapshot, encodeSnapshot } from '../metadata/commits.ts';
 import { deltaBetween, type MetadataDelta } from '../metadata/delta.ts';
 import type { BrokerState, ClusterImage } from '../metadata/image.ts';
+import { standingOf } from '../metadata/standing.ts';
 import { NEWEST_FORMAT, NewerFormatError } from '../protocol/formats.ts';
 import { topicDefaultsOf } from '../settings/broker-config.ts';
 import { ControllerLink, type SessionHandler } from './controller-link.ts';
@@ -65,11 +66,11 @@ export class Membership implements SessionHandler {
     return this.#identity.format;
   }
 
-  get isDemoted(): boolean {
-    return this.image.layout.demoted.includes(this.#context.self.brokerId);
+  get yieldsControl(): boolean {
+    return standingOf(this.image, this.#context.self.brokerId).yieldsControl;
   }
 
-  /** The registration of this run, once it is committed and the volume is marked as this cluster's. */
+  /** The registration of this incarnation, once it is committed and the volume is marked as this cluster's. */
   get own(): BrokerState | undefined {
     const { brokerId, incarnation } = this.#context.self;
     const known = this.image.brokers.get(brokerId);

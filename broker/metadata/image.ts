@@ -135,7 +135,7 @@ export function partitionKey(id: PartitionId): string {
   return `${id.topicId}/${id.partition}`;
 }
 
-/** Whether the broker may lead or join an ISR. */
+/** Whether the controller takes the broker to be up. What it may do is its standing, in standing.ts. */
 export function isActive(broker: BrokerState | undefined): broker is BrokerState {
   return broker !== undefined && !broker.fenced && !broker.shuttingDown;
 }

@@ -1,14 +1,15 @@
 import type { BrokerConfig } from '../settings/broker-config.ts';
 import { type BrokerState, type ClusterImage, NO_LEADER, type PartitionState, type TopicState } from './image.ts';
+import { type BrokersImage, standingOf } from './standing.ts';
 
-/** It is to be drained and removed, so it gets no new replicas. */
-export function isLeaving({ layout }: ClusterImage, brokerId: number): boolean {
-  return layout.brokers !== null && brokerId >= layout.brokers;
+/** The registered brokers that may be given replicas, by id. */
+export function usableBrokers(image: ClusterImage): BrokerState[] {
+  const usable = [...image.brokers.values()].filter(({ id }) => standingOf(image, id).mayReceiveReplicas);
+  return usable.sort((a, b) => a.id - b.id);
 }
 
-/** The registered brokers that may get replicas, by id. */
-export function stayingBrokers(image: ClusterImage): BrokerState[] {
-  return [...image.brokers.values()].filter(({ id }) => !isLeaving(image, id)).sort((a, b) => a.id - b.id);
+export function anyBrokerShedsReplicas(image: ClusterImage): boolean {
+  return [...image.brokers.keys()].some((id) => standingOf(image, id).shedsReplicas);
 }
 
 /** Counts also those that have yet to register. */
@@ -26,14 +27,15 @@ export function expectedBrokerIds(image: ClusterImage, config: BrokerConfig): nu
   return [...new Set([...intended, ...image.brokers.keys()])].sort((a, b) => a - b);
 }
 
-/** Demoted brokers go last. The assignment keeps its order, so that ending a demotion restores the leaders. */
-export function byPreference({ layout: { demoted } }: ClusterImage, replicas: readonly number[]): readonly number[] {
-  if (demoted.length === 0) return replicas;
-  return replicas.toSorted((a, b) => Number(demoted.includes(a)) - Number(demoted.includes(b)));
+/** Brokers that yield leadership go last. The assignment keeps its order, so that they lead again afterwards. */
+export function byPreference(image: BrokersImage, replicas: readonly number[]): readonly number[] {
+  const yielding = replicas.filter((id) => standingOf(image, id).yieldsLeadership);
+  return yielding.length === 0 ? replicas : [...replicas.filter((id) => !yielding.includes(id)), ...yielding];
 }
 
-export function preferredLeader(image: ClusterImage, state: PartitionState): number {
-  return byPreference(image, state.replicas)[0] ?? NO_LEADER;
+/** The first by preference, whether it is up or not. */
+export function preferredLeader(image: BrokersImage, { replicas }: PartitionState): number {
+  return replicas.find((id) => !standingOf(image, id).yieldsLeadership) ?? replicas[0] ?? NO_LEADER;
 }
 
 /** The zone that is to lead the partition, if its topic names any. */

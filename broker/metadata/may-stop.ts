@@ -1,3 +1,9 @@
+// Whether a broker can be stopped now without pausing writes that would otherwise go on.
+//
+// Why it is safe. No record depends on the answer, since any broker may crash at any time. What it protects is min
+// ISR: after a yes, each partition that has the broker in its ISR either has a replica to spare, or has all its
+// replicas in sync, so that waiting would not help and the answer warns instead. The answer is about one broker and reserves
+// nothing: two that each may stop must not stop together, which is the caller's to prevent (operator/eviction/judge.ts).
 import { minInSyncReplicas } from '../settings/topic-config.ts';
 import { topicConfigOf } from './configs.ts';
 import { type ClusterImage, isActive, NO_LEADER, type PartitionState, replicationFactor } from './image.ts';
@@ -10,7 +16,7 @@ export interface StopVerdict {
   readonly warning?: string;
 }
 
-interface Tight {
+interface PartitionWithoutSpare {
   readonly name: string;
   readonly state: PartitionState;
   readonly minIsr: number;
@@ -20,8 +26,8 @@ interface Tight {
 
 /** Whether every partition that the broker is in sync for can spare it. */
 export function mayStop(image: ClusterImage, brokerId: number): StopVerdict {
-  const needy = tightPartitions(image).filter(({ state }) => state.isr.includes(brokerId));
-  const blocking = needy.filter(({ missing }) => missing.length > 0);
+  const relying = partitionsWithoutSpare(image).filter(({ state }) => state.isr.includes(brokerId));
+  const blocking = relying.filter(({ missing }) => missing.length > 0);
   const [blocker] = blocking;
   if (blocker !== undefined) {
     const { state, minIsr, missing } = blocker;
@@ -29,9 +35,9 @@ export function mayStop(image: ClusterImage, brokerId: number): StopVerdict {
     const reason = `${blocker.name} ${counts}, and waits for broker ${missing.join(' and ')}${others(blocking)}`;
     return { mayStop: false, reason };
   }
-  const [first] = needy;
+  const [first] = relying;
   if (first === undefined) return { mayStop: true };
-  const warning = `${first.name} has no replica to spare, so its writes pause while the broker is down${others(needy)}`;
+  const warning = `${first.name} has no replica to spare, so its writes pause while the broker is down${others(relying)}`;
   return { mayStop: true, warning };
 }
 
@@ -40,20 +46,20 @@ export function mayStop(image: ClusterImage, brokerId: number): StopVerdict {
  * `mayStop` says no, another broker is unready, and a budget of one unavailable Pod refuses the eviction.
  */
 export function whyAwaited(image: ClusterImage, brokerId: number): string | undefined {
-  const tight = tightPartitions(image);
-  const lacking = tight.filter(({ missing }) => missing.includes(brokerId));
+  const withoutSpare = partitionsWithoutSpare(image);
+  const lacking = withoutSpare.filter(({ missing }) => missing.includes(brokerId));
   const [first] = lacking;
   if (first === undefined) return undefined;
   // Clients find the cluster through its ready brokers, so one stays ready even if all are behind somewhere.
-  const awaited = new Set(tight.flatMap(({ missing }) => missing));
+  const awaited = new Set(withoutSpare.flatMap(({ missing }) => missing));
   const active = [...image.brokers.values()].filter(isActive).map(({ id }) => id);
   if (active.every((id) => awaited.has(id)) && brokerId === Math.min(...active)) return undefined;
   return `catching up: ${first.name} is waiting for this broker${others(lacking)}`;
 }
 
 /** Those that cannot lose an in-sync replica and still take `acks=all`. One without a leader has nothing to lose. */
-function tightPartitions(image: ClusterImage): Tight[] {
-  const tight: Tight[] = [];
+function partitionsWithoutSpare(image: ClusterImage): PartitionWithoutSpare[] {
+  const withoutSpare: PartitionWithoutSpare[] = [];
   for (const topic of image.topics.values()) {
     const config = topicConfigOf(image, topic);
     for (const [partition, state] of topic.partitions.entries()) {
@@ -61,12 +67,17 @@ function tightPartitions(image: ClusterImage): Tight[] {
       const minIsr = minInSyncReplicas(config, factor);
       if (state.leader === NO_LEADER || state.isr.length > minIsr) continue;
       const isMissing = (id: number): boolean => !state.isr.includes(id) && !state.adding.includes(id);
-      tight.push({ name: `${topic.name}-${partition}`, state, minIsr, missing: state.replicas.filter(isMissing) });
+      withoutSpare.push({
+        name: `${topic.name}-${partition}`,
+        state,
+        minIsr,
+        missing: state.replicas.filter(isMissing),
+      });
     }
   }
-  return tight;
+  return withoutSpare;
 }
 
-function others(partitions: readonly Tight[]): string {
+function others(partitions: readonly PartitionWithoutSpare[]): string {
   return partitions.length > 1 ? ` (partitions like it: ${partitions.length - 1})` : '';
 }

@@ -1,5 +1,5 @@
 import type { BrokerState, ClusterImage } from './image.ts';
-import { stayingBrokers } from './layout.ts';
+import { usableBrokers } from './layout.ts';
 
 /** What a broker fails together with. */
 export interface Site {
@@ -39,7 +39,7 @@ export function brokersShareNode({ brokers }: ClusterImage): boolean {
 /** A replica that is being moved counts where its records are, which is where it comes from. */
 export function spreadOf(image: ClusterImage): Spread {
   const sites = new Map([...image.brokers.values()].map((broker) => [broker.id, siteOf(broker)]));
-  const zones = new Set(stayingBrokers(image).flatMap(({ zone }) => zone ?? [])).size;
+  const zones = new Set(usableBrokers(image).flatMap(({ zone }) => zone ?? [])).size;
   const spread = { sharingNode: 0, onOneNode: 0, sharingZone: 0 };
   for (const topic of image.topics.values()) {
     for (const { replicas, adding } of topic.partitions) {

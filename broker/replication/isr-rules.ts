@@ -1,7 +1,9 @@
 // When a leader proposes that a follower join or leave the ISR. The controller also removes those whose broker is lost.
+
 import type { ShrinkReason } from '../controller-api/events.ts';
 import type { LogReader } from '../log/log.ts';
-import { isActive, type PartitionState } from '../metadata/image.ts';
+import type { PartitionState } from '../metadata/image.ts';
+import { standingOf } from '../metadata/standing.ts';
 import type { ReplicationContext } from './context.ts';
 import type { FollowerProgress } from './follower-progress.ts';
 
@@ -38,11 +40,13 @@ export function mayJoin(leader: LeaderView, follower: FollowerProgress): boolean
   return follower.countedOffset >= log.highWatermark && follower.countedOffset >= leader.epochStartOffset;
 }
 
-/** The registered run of an active broker is fetching, onto storage that works, and keeps up. */
+/** The registered incarnation of a broker that may join is fetching, onto storage that works, and keeps up. */
 export function isCandidate(leader: LeaderView, follower: FollowerProgress): boolean {
-  const broker = leader.context.image.brokers.get(follower.id);
-  if (!isActive(broker) || broker.incarnation !== follower.feed?.incarnation) return false;
-  return !leader.replica.state.offline.includes(follower.id) && isCaughtUp(leader, follower);
+  const { image } = leader.context;
+  const { id, feed } = follower;
+  if (feed === undefined || feed.incarnation !== image.brokers.get(id)?.incarnation) return false;
+  if (leader.replica.state.offline.includes(id) || !isCaughtUp(leader, follower)) return false;
+  return standingOf(image, id).mayJoinIsr;
 }
 
 export function silenceMs({ context, startedMs }: LeaderView, { id }: FollowerProgress): number {

@@ -12,7 +12,7 @@ export interface LeaseAccess {
   readonly name: string;
 }
 
-/** The Lease while this broker holds it. It only says who tries to control; the head's epoch keeps that safe. */
+/** The Lease while this broker holds it. It only says who tries to control: see controller/lease-tenure.ts. */
 export class HeldLease {
   /** Successful renewals so far. */
   renewals = 0;

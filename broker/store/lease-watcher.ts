@@ -9,13 +9,13 @@ const WARN_EVERY_MS = 10_000;
 export interface Candidate {
   readonly self: LeaseHolder;
   /** For how long it leaves a Lease that it could take to others. */
-  readonly reluctanceMs: number;
+  readonly takeDelayMs: number;
   /** False while a controller answers and says that it can renew. Then the Lease is not read at all. */
   needsController(): boolean;
-  judge(holder: LeaseHolder): LeaseObservation['holder'];
+  stateOfHolder(holder: LeaseHolder): LeaseObservation['holder'];
   follow(holder: LeaseHolder): void;
   /** `lostHolder` crashed or fell silent, and is to be fenced. */
-  lead(lease: Versioned<LeaseBody>, lostHolder: LeaseHolder | undefined): void;
+  becomeController(lease: Versioned<LeaseBody>, lostHolder: LeaseHolder | undefined): void;
 }
 
 /** Finds the controller for a broker that has none, and takes the Lease when it should. */
@@ -71,19 +71,19 @@ export class LeaseWatcher {
     if (found === 'failed' || this.#timer === undefined) return;
     this.failure = undefined;
     const holder = found?.body.holder;
-    const standing = holder === undefined ? 'silent' : this.#candidate.judge(holder);
+    const holderState = holder === undefined ? 'silent' : this.#candidate.stateOfHolder(holder);
     const verdict = shouldTakeLease({
       lease: found?.body,
       ownIncarnation: this.#candidate.self.incarnation,
       unchangedMs: this.#observe(found?.version),
-      holder: standing,
+      holder: holderState,
       sessionTimeoutMs: this.#timing.sessionTimeoutMs,
     });
     const nowMs = host.clock.nowMs();
     this.#takeableSinceMs = verdict.take ? (this.#takeableSinceMs ?? nowMs) : undefined;
-    const notBeforeMs = Math.max(this.#abstainUntilMs, (this.#takeableSinceMs ?? 0) + this.#candidate.reluctanceMs);
+    const notBeforeMs = Math.max(this.#abstainUntilMs, (this.#takeableSinceMs ?? 0) + this.#candidate.takeDelayMs);
     if (verdict.take && nowMs >= notBeforeMs) {
-      if (verdict.reason !== 'own') this.#lostHolder = standing === 'answering' ? undefined : holder;
+      if (verdict.reason !== 'own') this.#lostHolder = holderState === 'answering' ? undefined : holder;
       await this.#take(found, verdict.reason);
     } else if (holder !== undefined && verdict.reason !== 'own') this.#candidate.follow(holder);
   }
@@ -104,7 +104,7 @@ export class LeaseWatcher {
     if (written === 'conflict' || written === 'failed' || this.#timer === undefined) return;
     host.logger.info({ reason, from: found?.body.holder?.brokerId }, 'took the Lease');
     this.stop();
-    this.#candidate.lead(written, this.#lostHolder);
+    this.#candidate.becomeController(written, this.#lostHolder);
   }
 
   /** A long gap between reads, as in an outage or a pause, says little about the holder, so it counts for little. */

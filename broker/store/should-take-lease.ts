@@ -25,6 +25,7 @@ export function shouldTakeLease(seen: LeaseObservation): LeaseVerdict {
   if (holder === 'silent' && unchangedMs >= sessionTimeoutMs) return { take: true, reason: 'silent' };
   if (unchangedMs >= Math.max(STALE_LEASE_MS, sessionTimeoutMs)) return { take: true, reason: 'stale' };
   if (!lease.offered || holder === 'answering') return { take: false, reason: 'held' };
+  // Two brokers that cannot hear each other would otherwise pass the Lease back and forth.
   if (lease.takenFrom === seen.ownIncarnation) return { take: false, reason: 'would hand back' };
   return { take: true, reason: 'offered' };
 }

@@ -15,7 +15,9 @@ export const TOLERANCE_MS = 2000;
  */
 export function agree(clocksMs: readonly number[], known: TimeBounds): TimeBounds {
   const sorted = clocksMs.toSorted((a, b) => a - b);
-  const [lowMs, highMs] = [sorted[(sorted.length - 1) >> 1], sorted[sorted.length >> 1]];
+  const middle = (sorted.length - 1) / 2;
+  const lowMs = sorted[Math.floor(middle)];
+  const highMs = sorted[Math.ceil(middle)];
   if (lowMs === undefined || highMs === undefined || sorted.length === 1) return known;
   // Of three or more, the middle is never outside the right ones.
   if (sorted.length > 2) return { earliestMs: lowMs, latestMs: highMs };

@@ -31,7 +31,7 @@ export interface ClockWatchContext {
 export class ClockWatch {
   readonly #context: ClockWatchContext;
   readonly #timer: Timer;
-  /** The runs of brokers that have yet to answer. */
+  /** The incarnations of brokers that have yet to answer. */
   readonly #awaited = new Set<string>();
   #comparedAtMs = -Infinity;
   #skewMs = 0;

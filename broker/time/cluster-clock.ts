@@ -1,3 +1,13 @@
+// The cluster's clock, by which every broker stamps records and decides what is old enough to delete.
+//
+// Why it is safe. The broker keeps an earliest and a latest bound on the true time, which hold while at most one
+// machine's clock is wrong. The median of three or more clocks lies between two that are right. Of two clocks one is
+// right, so narrowing the known bounds to their range keeps the true time inside (agree.ts). A reading's round trip
+// widens the bounds. Between comparisons they move with the monotonic clock, and a gap in its ticks moves only the
+// latest, since it may be a jump. Stamps take the latest bound, or the machine's clock if that is within
+// `TOLERANCE_MS` of it, and ages count up to the earliest. So an age is overstated by that tolerance at most. Stamps
+// that had to be made before any comparison are corrected afterwards (early-stamps.ts), unless the broker restarts
+// first. With all brokers on one machine there is nothing to compare, and its clock is trusted.
 import type { Clock, Timer } from '../host/clock.ts';
 import { agree, narrowest, type TimeBounds, TOLERANCE_MS, UNKNOWN, widthMs } from './agree.ts';
 import { type EarlySpan, EarlyStamps } from './early-stamps.ts';
@@ -31,8 +41,7 @@ export interface Reading {
 
 /**
  * The clock that a broker's parts go by. Its wall time is the one that the brokers agree on, carried on between
- * comparisons by the monotonic clock. Where doubt is left, stamps take the latest time that it can be and ages the
- * earliest, so that the doubt keeps data for longer and never for less.
+ * comparisons by the monotonic clock.
  */
 export class ClusterClock implements Clock {
   /** The cluster has no broker on another machine, so this one's clock is all there is. */

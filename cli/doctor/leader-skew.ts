@@ -1,3 +1,4 @@
+import { standingFor } from '../../broker/metadata/standing.ts';
 import { tidemark } from '../terminal/suggest.ts';
 import { counted, listed } from '../terminal/text.ts';
 import type { Facts } from './facts.ts';
@@ -7,7 +8,10 @@ import type { Finding } from './finding.ts';
 const TOLERATED_SHARE = 1.2;
 
 export function leaderSkew({ brokers, topics, layout, place }: Facts): Finding[] {
-  const leading = brokers.filter(({ demoted, leaving }) => !demoted && !leaving);
+  const leading = brokers.filter((broker) => {
+    const { yieldsLeadership, shedsReplicas } = standingFor(broker);
+    return !yieldsLeadership && !shedsReplicas;
+  });
   const even = leading.reduce((sum, { leaders }) => sum + leaders, 0) / leading.length;
   const due = brokers.reduce((sum, { dueToLead }) => sum + dueToLead, 0);
   const isLopsided = leading.some(({ leaders }) => leaders > even * TOLERATED_SHARE + 1);

@@ -1,6 +1,7 @@
 import type { BrokerInfo, BrokerList, ClusterInfo } from '../../../admin-api/contract.ts';
 import { isActive, NO_LEADER } from '../../metadata/image.ts';
-import { isLeaving, isReassigning, preferredLeader } from '../../metadata/layout.ts';
+import { isReassigning, preferredLeader } from '../../metadata/layout.ts';
+import { statusOf } from '../../metadata/standing.ts';
 import { partitionHealth } from '../partition-health.ts';
 import type { ChangeContext, RouteContext } from '../route.ts';
 import { ask } from './ask-controller.ts';
@@ -29,17 +30,10 @@ export function describeCluster(broker: RouteContext): ClusterInfo {
 export function listBrokers(broker: RouteContext): BrokerList {
   const image = currentImage(broker);
   const brokers = new Map<number, BrokerInfo>();
-  for (const { id, epoch, zone, node, peerAddress, listeners, fenced, shuttingDown } of image.brokers.values()) {
-    const state = fenced ? 'fenced' : shuttingDown ? 'shuttingDown' : 'active';
-    const controller = id === image.controllerId;
-    const standing = {
-      state,
-      controller,
-      demoted: image.layout.demoted.includes(id),
-      leaving: isLeaving(image, id),
-    } as const;
+  for (const { id, epoch, zone, node, peerAddress, listeners } of image.brokers.values()) {
+    const status = { ...statusOf(image, id), controller: id === image.controllerId };
     const counts = { replicas: 0, leaders: 0, outOfSync: 0, dueToLead: 0 };
-    brokers.set(id, { id, epoch, zone, node, ...standing, peerAddress, listeners, ...counts });
+    brokers.set(id, { id, epoch, zone, node, ...status, peerAddress, listeners, ...counts });
   }
   for (const state of [...image.topics.values()].flatMap((topic) => topic.partitions)) {
     const { replicas, leader, isr, adding } = state;

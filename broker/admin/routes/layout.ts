@@ -1,7 +1,8 @@
 import type { ChangeLayout, LayoutInfo, StopAnswer } from '../../../admin-api/contract.ts';
 import { type ClusterImage, isActive } from '../../metadata/image.ts';
-import { isLeaving, isReassigning } from '../../metadata/layout.ts';
+import { isReassigning } from '../../metadata/layout.ts';
 import { spreadOf } from '../../metadata/spread.ts';
+import { standingOf, statusOf } from '../../metadata/standing.ts';
 import { quoted } from '../../settings/setting.ts';
 import { RequestError } from '../request-error.ts';
 import type { ChangeContext, RouteContext } from '../route.ts';
@@ -12,7 +13,7 @@ export function describeLayout(broker: RouteContext): LayoutInfo {
   const image = currentImage(broker);
   const { brokers, demoted, filling } = image.layout;
   const moving = findPartitions(image, isReassigning);
-  const leavingIds = [...image.brokers.keys()].filter((id) => isLeaving(image, id)).sort((a, b) => a - b);
+  const leavingIds = [...image.brokers.keys()].filter((id) => statusOf(image, id).leaving).sort((a, b) => a - b);
   const needed = new Set([...(filling ?? []), ...moving.flatMap(({ state }) => state.adding)]);
   return {
     brokers,
@@ -20,7 +21,7 @@ export function describeLayout(broker: RouteContext): LayoutInfo {
     balancing: filling !== null,
     leaving: leavingIds.map((id) => leavingBroker(image, id)),
     reassigning: moving.length,
-    waitingForBrokers: [...needed].filter((id) => !isActive(image.brokers.get(id))).sort((a, b) => a - b),
+    waitingForBrokers: [...needed].filter((id) => !standingOf(image, id).mayJoinIsr).sort((a, b) => a - b),
     spread: spreadOf(image),
   };
 }

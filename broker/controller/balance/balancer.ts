@@ -1,6 +1,7 @@
 import { LEADER_SIZES } from '../../controller-api/session-messages.ts';
 import type { Timer } from '../../host/clock.ts';
 import { type ClusterImage, isActive, partitionKey } from '../../metadata/image.ts';
+import { standingOf } from '../../metadata/standing.ts';
 import type { CommitLoop } from '../commit-loop.ts';
 import type { ControllerContext } from '../context.ts';
 import type { CommitBuilder } from '../decisions/commit-builder.ts';
@@ -9,11 +10,12 @@ import { endBalancing, hasGoals, settleGoals } from './goals.ts';
 import { canBalance, type Move, needsRepair, planMoves } from './plan-moves.ts';
 import { isStuck, startMoves } from './start-moves.ts';
 
-/** The commits of a failover or of many finished moves then share one look. */
+/** The balancer waits this long after a commit, so that it runs once for all those of a failover. */
 const LOOK_AFTER_MS = 250;
 
 /** Moves that were planned together and have not started. */
 interface MovePlan {
+  /** What `planningInputs` gave when it was made. */
   readonly inputs: string;
   readonly sizes: Sizes;
   /** It includes the balancing that is due. */
@@ -22,7 +24,7 @@ interface MovePlan {
 }
 
 /**
- * Moves replicas until the cluster is as its metadata wishes. Only the wishes are committed: a new controller plans
+ * Moves replicas until the cluster is as the goals in its metadata say. Only those are committed: a new controller plans
  * again from where things stand. It looks only after a commit, so an idle cluster costs it nothing.
  */
 export class Balancer {
@@ -106,11 +108,12 @@ export class Balancer {
 }
 
 /** All that makes a plan obsolete when it changes. */
-function planningInputs({ layout, brokers, topics }: ClusterImage): string {
+function planningInputs(image: ClusterImage): string {
+  const { layout, brokers, topics } = image;
   const goals = [...topics.values()].filter(({ wantedReplicas, leaderZones }) => wantedReplicas || leaderZones);
   return JSON.stringify([
     layout,
-    [...brokers.values()].map((broker) => [broker.id, broker.zone, broker.node, isActive(broker)]),
+    [...brokers.values()].map(({ id, zone, node }) => [id, zone, node, standingOf(image, id)]),
     goals.map(({ id, wantedReplicas, leaderZones }) => [id, wantedReplicas, leaderZones]),
   ]);
 }

@@ -1,12 +1,7 @@
-import {
-  type ClusterImage,
-  isActive,
-  type PartitionId,
-  type PartitionState,
-  partitionKey,
-} from '../../metadata/image.ts';
-import { isLeaving, pinnedZone, targetReplicas } from '../../metadata/layout.ts';
+import { type ClusterImage, type PartitionId, type PartitionState, partitionKey } from '../../metadata/image.ts';
+import { pinnedZone, targetReplicas } from '../../metadata/layout.ts';
 import { neighbours, type Site, siteOf } from '../../metadata/spread.ts';
+import { type Standing, standingOf } from '../../metadata/standing.ts';
 
 /** Below this, and below a hundredth of a broker's bytes, a partition is counted rather than weighed. */
 const MIN_HEAVY_BYTES = 64 * 1024;
@@ -21,9 +16,7 @@ export interface Tally {
 
 export interface BrokerModel extends Tally, Site {
   readonly id: number;
-  readonly isLeaving: boolean;
-  readonly isActive: boolean;
-  readonly isDemoted: boolean;
+  readonly standing: Standing;
   bytes: number;
   readonly byTopic: Map<string, Tally>;
 }
@@ -39,17 +32,18 @@ export interface PartitionModel {
   brokers: readonly BrokerModel[];
 }
 
-/** The assignment on paper, where moves cost nothing. Reassignments that are under way count as done. */
+/** A copy of the assignment to try moves on. Reassignments that are under way count as done. */
 export class ClusterModel {
   /** A topic's partitions are together, and the larger come first. */
   readonly partitions: PartitionModel[];
-  readonly staying: BrokerModel[];
+  /** The brokers that may be given replicas. */
+  readonly usable: BrokerModel[];
   readonly #heavyBytes: number;
 
   constructor(image: ClusterImage, sizes: Sizes) {
     const brokers = brokerModels(image);
-    this.staying = [...brokers.values()].filter((broker) => !broker.isLeaving);
-    const zones = new Set(this.staying.map(({ zone }) => zone));
+    this.usable = [...brokers.values()].filter(({ standing }) => standing.mayReceiveReplicas);
+    const zones = new Set(this.usable.map(({ zone }) => zone));
     const topics = [...image.topics.values()].map((topic) => {
       const partitions = topic.partitions.map((state, index): PartitionModel => {
         const id = { topicId: topic.id, partition: index };
@@ -68,7 +62,7 @@ export class ClusterModel {
     });
     this.partitions = topics.sort(([a], [b]) => (b?.bytes ?? 0) - (a?.bytes ?? 0)).flat();
     const totalBytes = [...brokers.values()].reduce((sum, { bytes }) => sum + bytes, 0);
-    this.#heavyBytes = Math.max(MIN_HEAVY_BYTES, totalBytes / Math.max(1, this.staying.length) / 100);
+    this.#heavyBytes = Math.max(MIN_HEAVY_BYTES, totalBytes / Math.max(1, this.usable.length) / 100);
   }
 
   isHeavy(partition: PartitionModel): boolean {
@@ -130,10 +124,8 @@ function brokerModels(image: ClusterImage): Map<number, BrokerModel> {
   const brokers = new Map<number, BrokerModel>();
   for (const broker of [...image.brokers.values()].sort((a, b) => a.id - b.id)) {
     const { id } = broker;
-    brokers.set(id, {
-      ...{ id, ...siteOf(broker), isLeaving: isLeaving(image, id), isActive: isActive(broker) },
-      ...{ isDemoted: image.layout.demoted.includes(id), bytes: 0, replicas: 0, leaders: 0, byTopic: new Map() },
-    });
+    const load = { bytes: 0, replicas: 0, leaders: 0, byTopic: new Map() };
+    brokers.set(id, { id, standing: standingOf(image, id), ...siteOf(broker), ...load });
   }
   return brokers;
 }

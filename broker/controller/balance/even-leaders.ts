@@ -5,25 +5,31 @@ const MAX_SWEEPS = 20;
 
 /** Reorders replicas, which copies nothing, until brokers lead alike: first within each topic, then over all. */
 export function evenLeaders(model: ClusterModel): void {
-  const fairCount = Math.floor(model.partitions.length / model.staying.length);
+  const fairCount = Math.floor(model.partitions.length / model.usable.length);
   for (let sweep = 0, changed = true; changed && sweep < MAX_SWEEPS; sweep++) {
     changed = false;
     for (const partition of model.partitions) {
       const [leader] = partition.brokers;
       const eligible = partition.brokers.filter(
-        ({ zone, isLeaving }) => !isLeaving && zone === (partition.zone ?? zone),
+        ({ zone, standing }) => !standing.shedsReplicas && zone === (partition.zone ?? zone),
       );
-      const rival = least(eligible, (broker) => [topicTally(broker, partition).leaders, broker.leaders]);
-      if (leader === undefined || rival === undefined || !shouldYield(partition, leader, rival, fairCount)) continue;
-      model.makeLeader(partition, rival);
+      const candidate = least(eligible, (broker) => [topicTally(broker, partition).leaders, broker.leaders]);
+      if (leader === undefined || candidate === undefined || !shouldYield(partition, leader, candidate, fairCount))
+        continue;
+      model.makeLeader(partition, candidate);
       changed = true;
     }
   }
 }
 
-function shouldYield(partition: PartitionModel, leader: BrokerModel, rival: BrokerModel, fairCount: number): boolean {
-  const topicGap = topicTally(leader, partition).leaders - topicTally(rival, partition).leaders;
-  const gap = leader.leaders - rival.leaders;
+function shouldYield(
+  partition: PartitionModel,
+  leader: BrokerModel,
+  candidate: BrokerModel,
+  fairCount: number,
+): boolean {
+  const topicGap = topicTally(leader, partition).leaders - topicTally(candidate, partition).leaders;
+  const gap = leader.leaders - candidate.leaders;
   // A gap of one only passes the shortage on, but to a broker that may share a partition with one that leads too many.
-  return topicGap >= 2 || (topicGap === 1 && gap >= (rival.leaders < fairCount ? 1 : 2));
+  return topicGap >= 2 || (topicGap === 1 && gap >= (candidate.leaders < fairCount ? 1 : 2));
 }

@@ -97,8 +97,9 @@ class Levelling {
   }
 
   #add(surplus: Surplus, partition: PartitionModel): void {
-    const [weight, factor] = [this.#weightOf(partition), partition.brokers.length];
-    const shares = this.#sharesByFactor.get(factor) ?? fairShares(this.#model.staying, factor);
+    const weight = this.#weightOf(partition);
+    const factor = partition.brokers.length;
+    const shares = this.#sharesByFactor.get(factor) ?? fairShares(this.#model.usable, factor);
     this.#sharesByFactor.set(factor, shares);
     for (const broker of partition.brokers) shift(surplus, broker, weight);
     for (const [broker, share] of shares) shift(surplus, broker, -share * weight);

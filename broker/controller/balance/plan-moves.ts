@@ -1,5 +1,6 @@
-import { type ClusterImage, isActive, type PartitionId, type TopicState } from '../../metadata/image.ts';
-import { isLeaving, pinnedZone, stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
+import type { ClusterImage, PartitionId, TopicState } from '../../metadata/image.ts';
+import { anyBrokerShedsReplicas, pinnedZone, targetReplicas, usableBrokers } from '../../metadata/layout.ts';
+import { standingOf } from '../../metadata/standing.ts';
 import { type Ids, sameIds } from '../decisions/id-lists.ts';
 import { ClusterModel, type PartitionModel, type Sizes } from './cluster-model.ts';
 import { evenLeaders } from './even-leaders.ts';
@@ -15,27 +16,28 @@ export interface Move extends PartitionId {
 
 /** Whether any of the partitions that `counts` picks is not yet on its way to what it must have. */
 export function needsRepair(image: ClusterImage, counts: (id: PartitionId) => boolean = () => true): boolean {
-  const allAreSuspect = mayNeedSeparating(image) || [...image.brokers.keys()].some((id) => isLeaving(image, id));
-  const zones = new Set(stayingBrokers(image).map(({ zone }) => zone));
+  const concernsAllTopics = mayNeedSeparating(image) || anyBrokerShedsReplicas(image);
+  const zones = new Set(usableBrokers(image).map(({ zone }) => zone));
   const separation = new Separation(image);
-  const isAmiss = (topic: TopicState): boolean =>
+  const hasRepair = (topic: TopicState): boolean =>
     topic.partitions.some((state, index) => {
       if (!counts({ topicId: topic.id, partition: index })) return false;
       const target = targetReplicas(state);
       const zone = pinnedZone(topic, index);
       if (zone !== undefined && zones.has(zone) && image.brokers.get(target[0] ?? -1)?.zone !== zone) return true;
       if (separation.swapsFor(target).length > 0) return true;
-      return target.length !== (topic.wantedReplicas ?? target.length) || target.some((id) => isLeaving(image, id));
+      if (topic.wantedReplicas !== undefined && target.length !== topic.wantedReplicas) return true;
+      return target.some((id) => standingOf(image, id).shedsReplicas);
     });
-  const suspects = [...image.topics.values()].filter(
-    (topic) => allAreSuspect || topic.wantedReplicas || topic.leaderZones,
+  const concerned = [...image.topics.values()].filter(
+    (topic) => concernsAllTopics || topic.wantedReplicas || topic.leaderZones,
   );
-  return suspects.some(isAmiss);
+  return concerned.some(hasRepair);
 }
 
 /** A balancing waits for all its receivers, or the first to start would get what a later one then takes away. */
-export function canBalance({ layout, brokers }: ClusterImage): boolean {
-  return layout.filling?.every((id) => isActive(brokers.get(id))) ?? false;
+export function canBalance(image: ClusterImage): boolean {
+  return image.layout.filling?.every((id) => standingOf(image, id).mayJoinIsr) ?? false;
 }
 
 /** At most one move for each partition. Repairs come first, and larger partitions before smaller. */
@@ -45,10 +47,10 @@ export function planMoves(image: ClusterImage, sizes: Sizes, balances: boolean):
   const separation = new Separation(image);
   for (const partition of model.partitions.toSorted((a, b) => b.bytes - a.bytes)) repair(model, partition, separation);
   const repaired = new Set(model.partitions.filter(isChanged));
-  if (balances && model.staying.length > 0) {
+  if (balances && model.usable.length > 0) {
     levelReplicas(
       model,
-      model.staying.filter(({ id }) => image.layout.filling?.includes(id)),
+      model.usable.filter(({ id }) => image.layout.filling?.includes(id)),
     );
     evenLeaders(model);
   }

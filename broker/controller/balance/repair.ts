@@ -21,13 +21,13 @@ export function repair(model: ClusterModel, partition: PartitionModel, separatio
       partition.brokers.filter((broker) => broker !== spare),
     );
   }
-  for (const leaving of partition.brokers.filter(({ isLeaving }) => isLeaving)) {
-    const heir = bestNewcomer(model, partition, model.staying, leaving);
-    if (heir !== undefined) model.replace(partition, leaving, heir);
+  for (const leaving of partition.brokers.filter(({ standing }) => standing.shedsReplicas)) {
+    const replacement = bestNewcomer(model, partition, model.usable, leaving);
+    if (replacement !== undefined) model.replace(partition, leaving, replacement);
   }
   // Growing in steps would put the first new replicas wherever brokers happen to be ready.
-  while (partition.brokers.length < partition.factor && partition.factor <= model.staying.length) {
-    const newcomer = bestNewcomer(model, partition, model.staying);
+  while (partition.brokers.length < partition.factor && partition.factor <= model.usable.length) {
+    const newcomer = bestNewcomer(model, partition, model.usable);
     if (newcomer === undefined) break;
     model.assign(partition, [...partition.brokers, newcomer]);
   }
@@ -48,7 +48,7 @@ function separate(model: ClusterModel, partition: PartitionModel, separation: Se
       ],
     );
     if (donor === undefined) return;
-    const choice = model.staying.filter(({ id }) => swaps.some(({ from, to }) => from === donor.id && to === id));
+    const choice = model.usable.filter(({ id }) => swaps.some(({ from, to }) => from === donor.id && to === id));
     const receiver = bestNewcomer(model, partition, choice, donor);
     if (receiver === undefined) return;
     model.replace(partition, donor, receiver);
@@ -59,7 +59,7 @@ function pin(model: ClusterModel, partition: PartitionModel, zone: string): void
   const isInZone = (broker: BrokerModel): boolean => broker.zone === zone;
   if (!partition.brokers.some(isInZone)) {
     const spare = mostSpare(model, partition);
-    const newcomer = bestNewcomer(model, partition, model.staying.filter(isInZone), spare);
+    const newcomer = bestNewcomer(model, partition, model.usable.filter(isInZone), spare);
     if (spare !== undefined && newcomer !== undefined) model.replace(partition, spare, newcomer);
   }
   const leader = least(partition.brokers.filter(isInZone), (broker) => [
@@ -72,7 +72,7 @@ function pin(model: ClusterModel, partition: PartitionModel, zone: string): void
 /** A reassignment that lowers the factor waits for all that stay to be in sync, so one that is not goes early. */
 function mostSpare(model: ClusterModel, partition: PartitionModel): BrokerModel | undefined {
   return least(partition.brokers, (broker) => [
-    Number(!broker.isLeaving),
+    Number(!broker.standing.shedsReplicas),
     Number(partition.state.isr.includes(broker.id)),
     ...crowding(partition, broker).map((part) => -part),
     Number(broker === partition.brokers[0]),
@@ -94,8 +94,8 @@ function bestNewcomer(
       ...crowding(partition, broker, replaced),
       Number(lacksZone && broker.zone !== partition.zone),
       Number(!partition.state.isr.includes(broker.id)),
-      Number(!broker.isActive),
-      Number(broker.isDemoted),
+      Number(!broker.standing.mayJoinIsr),
+      Number(broker.standing.yieldsLeadership),
       ...loadOf(model, partition, broker),
     ],
   );

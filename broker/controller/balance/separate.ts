@@ -1,5 +1,5 @@
 import type { ClusterImage } from '../../metadata/image.ts';
-import { stayingBrokers } from '../../metadata/layout.ts';
+import { usableBrokers } from '../../metadata/layout.ts';
 import { brokersShareNode, neighbours, type Site, siteOf } from '../../metadata/spread.ts';
 import type { Ids } from '../decisions/id-lists.ts';
 
@@ -44,7 +44,7 @@ export class Separation {
     const [site] = this.#sitesOf([from]);
     const [onNode, inZone] = site === undefined ? [0, 0] : neighbours(site, others);
     if (onNode === 0 && (inZone === 0 || !layout.spreading)) return [];
-    const receivers = stayingBrokers(this.#image).filter((broker) => {
+    const receivers = usableBrokers(this.#image).filter((broker) => {
       if (replicas.includes(broker.id)) return false;
       const [onNewNode, inNewZone] = neighbours(siteOf(broker), others);
       // A broker that has yet to name its node or zone may turn out to be in the very same one.

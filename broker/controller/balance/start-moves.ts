@@ -1,12 +1,6 @@
-import {
-  type ClusterImage,
-  isActive,
-  NO_LEADER,
-  type PartitionId,
-  partitionKey,
-  partitionOf,
-} from '../../metadata/image.ts';
+import { type ClusterImage, NO_LEADER, type PartitionId, partitionKey, partitionOf } from '../../metadata/image.ts';
 import { targetReplicas } from '../../metadata/layout.ts';
+import { standingOf } from '../../metadata/standing.ts';
 import type { CommitBuilder } from '../decisions/commit-builder.ts';
 import { sameIds, without } from '../decisions/id-lists.ts';
 import { reassign } from '../decisions/reassignment.ts';
@@ -44,8 +38,8 @@ export function startMoves(commit: CommitBuilder, moves: readonly Move[], sizes:
   });
 }
 
-/** It has no leader to copy from, or a broker to copy to is down. */
+/** It has no leader to copy from, or a broker to copy to could not join the ISR. */
 export function isStuck(image: ClusterImage, move: Move): boolean {
-  const isDown = (brokerId: number): boolean => !isActive(image.brokers.get(brokerId));
-  return partitionOf(image, move)?.leader === NO_LEADER || without(move.to, move.from).some(isDown);
+  const cannotJoin = (brokerId: number): boolean => !standingOf(image, brokerId).mayJoinIsr;
+  return partitionOf(image, move)?.leader === NO_LEADER || without(move.to, move.from).some(cannotJoin);
 }

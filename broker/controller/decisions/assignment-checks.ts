@@ -1,12 +1,13 @@
-import { type ClusterImage, isActive } from '../../metadata/image.ts';
-import { isLeaving, stayingBrokers } from '../../metadata/layout.ts';
+import type { ClusterImage } from '../../metadata/image.ts';
+import { usableBrokers } from '../../metadata/layout.ts';
+import { standingOf } from '../../metadata/standing.ts';
 import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import { quoted } from '../../settings/setting.ts';
-import type { Ids } from './id-lists.ts';
+import { type Ids, without } from './id-lists.ts';
 
 export function checkZones(image: ClusterImage, zones: readonly string[]): Refusal | undefined {
   if (zones.length === 0) return undefined;
-  const known = [...new Set(stayingBrokers(image).flatMap(({ zone }) => zone ?? []))].sort();
+  const known = [...new Set(usableBrokers(image).flatMap(({ zone }) => zone ?? []))].sort();
   const unknown = zones.find((zone) => !known.includes(zone));
   if (unknown === undefined) return undefined;
   const choice = known.length === 0 ? 'No broker has a zone.' : `The brokers are in ${known.map(quoted).join(', ')}.`;
@@ -14,13 +15,13 @@ export function checkZones(image: ClusterImage, zones: readonly string[]): Refus
 }
 
 export function checkFactor(image: ClusterImage, factor: number): Refusal | undefined {
-  const brokers = stayingBrokers(image);
+  const brokers = usableBrokers(image);
   const invalid = (why: string): Refusal =>
     refuse(ErrorCode.INVALID_REPLICATION_FACTOR, `The replication factor ${factor} cannot be met: ${why}.`);
   if (!Number.isInteger(factor) || factor < 1) return invalid('it must be at least 1');
   const are = brokers.length < image.brokers.size ? 'are to stay' : 'are registered';
   if (factor > brokers.length) return invalid(`only ${brokers.length} brokers ${are}`);
-  return brokers.some(isActive) ? undefined : invalid('no broker is up');
+  return brokers.some(({ id }) => standingOf(image, id).mayLead) ? undefined : invalid('no broker is up');
 }
 
 export function checkAssignment(image: ClusterImage, rows: readonly Ids[], factor: number): Refusal | undefined {
@@ -29,7 +30,7 @@ export function checkAssignment(image: ClusterImage, rows: readonly Ids[], facto
     if (refusal !== undefined) return refusal;
     if (replicas.length !== factor)
       return invalidAssignment(`Each partition needs ${factor} replicas, not ${replicas.length}.`);
-    if (!replicas.some((id) => isActive(image.brokers.get(id)))) {
+    if (!replicas.some((id) => standingOf(image, id).mayLead)) {
       return invalidAssignment(`None of the brokers ${replicas.join(', ')} is up.`);
     }
   }
@@ -42,10 +43,11 @@ export function checkReplicas(image: ClusterImage, replicas: Ids, present: Ids =
   const unknown = replicas.find((id) => !image.brokers.has(id));
   if (unknown !== undefined)
     return invalidAssignment(`The assignment names broker ${unknown}, which is not registered.`);
-  const leaving = replicas.find((id) => isLeaving(image, id) && !present.includes(id));
-  if (leaving !== undefined)
-    return invalidAssignment(`The assignment names broker ${leaving}, which is being removed.`);
-  if (replicas.some((id) => isLeaving(image, id)) && replicas.length > stayingBrokers(image).length) {
+  for (const id of without(replicas, present)) {
+    const { mayReceiveReplicas, reason } = standingOf(image, id);
+    if (!mayReceiveReplicas) return invalidAssignment(`The assignment names broker ${id}, which is ${reason}.`);
+  }
+  if (replicas.some((id) => standingOf(image, id).shedsReplicas) && replicas.length > usableBrokers(image).length) {
     return invalidAssignment(`The assignment has ${replicas.length} replicas, and fewer brokers are to stay.`);
   }
   return new Set(replicas).size < replicas.length

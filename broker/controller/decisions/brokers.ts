@@ -17,7 +17,7 @@ const REASONS = { fence: 'fenced', shutdown: 'shutdown', distrust: 'unclean_rest
 /** All in one pass over the partitions, so that none is led by a broker that is lost in the same commit. */
 export function changeBrokers(commit: CommitBuilder, changes: readonly BrokerChange[]): void {
   if (changes.length === 0) return;
-  const leaving = new Map<number, ShrinkReason>();
+  const leavingIsrs = new Map<number, ShrinkReason>();
   const restarted: number[] = [];
   for (const change of changes) {
     const known = commit.image.brokers.get(change.id);
@@ -27,26 +27,26 @@ export function changeBrokers(commit: CommitBuilder, changes: readonly BrokerCha
       const state = { epoch: commit.version, fenced: true, shuttingDown: false };
       setBroker(commit, { id, incarnation, zone, node, peerAddress, listeners, newestFormat, ...state });
       if (known !== undefined && known.zone !== zone) commit.setLayout({ ...commit.image.layout, spreading: true });
-      leaving.set(id, known !== undefined && cleanEpoch === known.epoch ? 'fenced' : 'unclean_restart');
+      leavingIsrs.set(id, known !== undefined && cleanEpoch === known.epoch ? 'fenced' : 'unclean_restart');
       restarted.push(id);
     } else if (change.type === 'locate') {
       if (known !== undefined) setBroker(commit, { ...known, node: change.node });
     } else if (known !== undefined) {
       const shuttingDown = known.shuttingDown || change.type === 'shutdown';
       setBroker(commit, { ...known, fenced: change.type !== 'unfence', shuttingDown });
-      if (change.type !== 'unfence' && leaving.get(change.id) !== 'unclean_restart') {
-        leaving.set(change.id, REASONS[change.type]);
+      if (change.type !== 'unfence' && leavingIsrs.get(change.id) !== 'unclean_restart') {
+        leavingIsrs.set(change.id, REASONS[change.type]);
       }
     }
   }
 
-  const lost = [...leaving.keys()];
-  const distrusted = lost.filter((id) => leaving.get(id) === 'unclean_restart');
-  const reasonFor = (id: number): ShrinkReason | undefined => leaving.get(id);
+  const lost = [...leavingIsrs.keys()];
+  const distrusted = lost.filter((id) => leavingIsrs.get(id) === 'unclean_restart');
+  const reasonFor = (id: number): ShrinkReason | undefined => leavingIsrs.get(id);
   for (const [id, state] of commit.partitions()) {
-    if (state.leader !== NO_LEADER && !state.replicas.some((replica) => leaving.has(replica))) continue;
+    if (state.leader !== NO_LEADER && !state.replicas.some((replica) => leavingIsrs.has(replica))) continue;
     const shrunk = withIsr(state, without(state.isr, lost), commit.minIsrOf(id, state), distrusted);
-    commit.revise(id, { ...shrunk, offline: without(state.offline, restarted) }, { reasonFor });
+    commit.changePartition(id, { ...shrunk, offline: without(state.offline, restarted) }, { reasonFor });
   }
 }
 

@@ -120,7 +120,7 @@ function reconfigure(commit: CommitBuilder, topicIds: readonly string[], change:
       const id = { topicId, partition };
       const minIsr = commit.minIsrOf(id, state);
       const isSame = minIsr === minInSyncReplicas(config, replicationFactor(state));
-      commit.revise(id, isSame ? state : afterMinIsrChange(state, minIsr));
+      commit.changePartition(id, isSame ? state : afterMinIsrChange(state, minIsr));
     }
   }
 }

@@ -1,50 +1,72 @@
+// Who leads a partition that has lost its leader. This is Kafka's election with eligible leader replicas (KIP-966).
+//
+// Why it is safe. A new leader must hold every committed record, because the other replicas cut their logs to match
+// its own. Each member of the ISR and of the ELR does, as isr-changes.ts argues, so any of them will do. When both
+// sets are empty, the remembered set has at least min ISR replicas that held every committed record and may have lost
+// some since. Unless that many really have, one of them still holds all, and so does any whose log reaches at least as
+// far, by last leader epoch and then by end offset. Nobody knows which one that is, so the election waits for all
+// their answers. An unclean election gives all this up, and happens only by a topic's setting or by order.
+
 import type { ElectionKind } from '../../controller-api/events.ts';
 import type { LogEnd } from '../../controller-api/session-messages.ts';
 import type { PartitionState } from '../../metadata/image.ts';
+import { byPreference } from '../../metadata/layout.ts';
+import { type BrokersImage, standingOf } from '../../metadata/standing.ts';
+import type { TopicConfig } from '../../settings/topic-config.ts';
 import type { Ids } from './id-lists.ts';
 
-export interface Electorate {
-  /** Its broker is registered, unfenced and not stopping, and its storage works. */
-  canLead(brokerId: number): boolean;
-  /** What the registered run of the broker answered for this state of the partition. */
+/** All that the choice of a leader depends on, beside the partition's state. */
+export interface ElectionFacts {
+  readonly image: BrokersImage;
+  /** The topic's settings. */
+  readonly config: TopicConfig;
+  /** An administrator has ordered an unclean election. */
+  readonly isUncleanOrdered: boolean;
+  /** What the registered incarnation of the broker answered for this state of the partition. */
   logEndOf(brokerId: number): Pick<LogEnd, 'lastEpoch' | 'endOffset'> | undefined;
-  readonly allowsUnclean: boolean;
 }
 
 export type ElectionVerdict =
   | { readonly elected: true; readonly leader: number; readonly kind: Exclude<ElectionKind, 'preferred'> }
   | { readonly elected: false; readonly reason: 'no safe replica is up' | 'not all have told where their logs end' };
 
+/** The broker may lead, and its log of this partition works. */
+export function canLead(image: BrokersImage, state: PartitionState, brokerId: number): boolean {
+  return standingOf(image, brokerId).mayLead && !state.offline.includes(brokerId);
+}
+
 /** Chooses a leader for a partition that has none. */
-export function electLeader(state: PartitionState, electorate: Electorate): ElectionVerdict {
+export function electLeader(state: PartitionState, facts: ElectionFacts): ElectionVerdict {
   const { isr, elr, remembered } = state;
-  const alive = state.replicas.filter((id) => electorate.canLead(id));
-  const inSync = alive.find((id) => isr.includes(id));
+  const candidates = byPreference(facts.image, state.replicas).filter((id) => canLead(facts.image, state, id));
+  const inSync = candidates.find((id) => isr.includes(id));
   if (inSync !== undefined) return { elected: true, leader: inSync, kind: 'isr' };
-  const eligible = alive.find((id) => elr.includes(id));
+  const eligible = candidates.find((id) => elr.includes(id));
   if (eligible !== undefined) return { elected: true, leader: eligible, kind: 'elr' };
 
   // Only members are compared: a replica that was out of sync can hold the highest epoch.
-  const longest = isr.length + elr.length === 0 ? longestLogs(remembered, electorate) : [];
-  const recovered = alive.find((id) => longest?.includes(id));
+  const longest = isr.length + elr.length === 0 ? longestLogs(remembered, facts) : [];
+  const recovered = candidates.find((id) => longest?.includes(id));
   if (recovered !== undefined) return { elected: true, leader: recovered, kind: 'remembered' };
 
-  if (!electorate.allowsUnclean || alive.length === 0) return { elected: false, reason: 'no safe replica is up' };
-  const [best] = longestLogs(alive, electorate) ?? [];
+  const allowsUnclean = facts.isUncleanOrdered || facts.config['unclean.leader.election.enable'];
+  if (!allowsUnclean || candidates.length === 0) return { elected: false, reason: 'no safe replica is up' };
+  const [best] = longestLogs(candidates, facts) ?? [];
   if (best === undefined) return { elected: false, reason: 'not all have told where their logs end' };
   return { elected: true, leader: best, kind: 'unclean' };
 }
 
 /** Those whose logs reach furthest, or undefined until all have answered. */
-function longestLogs(ids: Ids, electorate: Electorate): Ids | undefined {
+function longestLogs(ids: Ids, facts: ElectionFacts): Ids | undefined {
   let longest: number[] = [];
   let furthest = { lastEpoch: Number.NEGATIVE_INFINITY, endOffset: 0 };
   for (const id of ids) {
-    const end = electorate.logEndOf(id);
+    const end = facts.logEndOf(id);
     if (end === undefined) return undefined;
-    const lead = end.lastEpoch - furthest.lastEpoch || end.endOffset - furthest.endOffset;
-    if (lead > 0) [longest, furthest] = [[id], end];
-    else if (lead === 0) longest.push(id);
+    const aheadBy = end.lastEpoch - furthest.lastEpoch || end.endOffset - furthest.endOffset;
+    if (aheadBy < 0) continue;
+    longest = aheadBy > 0 ? [id] : [...longest, id];
+    furthest = end;
   }
   return longest;
 }

@@ -3,6 +3,7 @@ import { NO_LEADER, type PartitionId, type PartitionState, partitionOf } from '.
 import { isReassigning, preferredLeader } from '../../metadata/layout.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import type { CommitBuilder } from './commit-builder.ts';
+import { electLeader } from './elect-leader.ts';
 
 export function electOnRequest(commit: CommitBuilder, election: Election): OrRefusal<null> {
   const state = partitionOf(commit.image, election);
@@ -36,17 +37,17 @@ function electPreferred(commit: CommitBuilder, id: PartitionId, state: Partition
       `The preferred replica, on broker ${leader}, is not in sync.`,
     );
   }
-  commit.revise(id, { ...state, leader }, { election: 'preferred' });
+  commit.changePartition(id, { ...state, leader }, { election: 'preferred' });
   return accept(null);
 }
 
 function electUnclean(commit: CommitBuilder, id: PartitionId, state: PartitionState): OrRefusal<null> {
   if (state.leader !== NO_LEADER) return refuse(ErrorCode.ELECTION_NOT_NEEDED, 'The partition has a leader.');
-  const verdict = commit.election(id, state, true);
+  const verdict = electLeader(state, commit.electionFacts(id, true));
   if (!verdict.elected) {
     const why = verdict.reason === 'no safe replica is up' ? 'no replica is up' : `${verdict.reason}; try again`;
     return refuse(ErrorCode.ELIGIBLE_LEADERS_NOT_AVAILABLE, `No leader can be elected: ${why}.`);
   }
-  commit.revise(id, state, { unclean: true });
+  commit.changePartition(id, state, { isUncleanOrdered: true });
   return accept(null);
 }

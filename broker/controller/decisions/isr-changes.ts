@@ -1,10 +1,18 @@
+// Which replicas are known to hold a partition's committed records, as its ISR changes.
+//
+// Why it is safe. Every member of the ISR and of the ELR holds all committed records, and each change keeps that so:
+// - A leader commits only what the whole ISR has. It counts a follower from when it proposes to add it until it sees
+//   its removal committed, so the replicas that it waits for always include the ISR that the controller has.
+// - A follower is added only if it had reached the high watermark and the start of the leader's epoch, and only if
+//   neither the partition epoch nor the follower's incarnation has changed since (`judgeProposal`).
+// - Below min ISR nothing is committed. So a replica that leaves then keeps all that is, and enters the ELR. The ELR
+//   is emptied by the commit that lets the high watermark move again: one that restores min ISR, or changes it.
+// - A replica that may have lost data is taken out of both sets. Below min ISR it is remembered instead, so that the
+//   three sets together still have every member of the last ISR that met min ISR.
 import type { PartitionState } from '../../metadata/image.ts';
 import { type Ids, union, without } from './id-lists.ts';
 
-/**
- * Sets the ISR, and keeps track of who else may hold acknowledged writes. Below min ISR the high watermark stands
- * still, so whoever leaves then holds all of them, unless it is `distrusted`: it may have lost data.
- */
+/** Sets the ISR, and the ELR and remembered set that go with it. The `distrusted` may have lost data. */
 export function withIsr(state: PartitionState, isr: Ids, minIsr: number, distrusted: Ids = []): PartitionState {
   if (isr.length >= minIsr) return { ...state, isr, elr: [], remembered: [] };
   const left = without(union(state.elr, state.isr), isr);

@@ -6,7 +6,8 @@ import {
   type TopicState,
   topicNamed,
 } from '../../metadata/image.ts';
-import { stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
+import { targetReplicas, usableBrokers } from '../../metadata/layout.ts';
+import { standingOf } from '../../metadata/standing.ts';
 import { isInternalTopic } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import type { BrokerConfig } from '../../settings/broker-config.ts';
@@ -38,7 +39,7 @@ export function changeLayout(commit: CommitBuilder, config: BrokerConfig, change
   if (change.balance === false) filling = null;
   const layout = { ...before, brokers, demoted, filling };
   commit.setLayout(layout);
-  if (change.balance) commit.setLayout({ ...layout, filling: union(filling ?? [], everyStayingId(commit.image)) });
+  if (change.balance) commit.setLayout({ ...layout, filling: union(filling ?? [], everyUsableId(commit.image)) });
   if (!sameIds(demoted, before.demoted)) followDemotions(commit, without(before.demoted, demoted));
   return accept(null);
 }
@@ -94,8 +95,8 @@ function fillingAfterResize({ layout, brokers: registered, topics }: ClusterImag
   return ids.filter((id) => !registered.has(id));
 }
 
-function everyStayingId(image: ClusterImage): Ids {
-  return stayingBrokers(image).map(({ id }) => id);
+function everyUsableId(image: ClusterImage): Ids {
+  return usableBrokers(image).map(({ id }) => id);
 }
 
 /** Nobody chose their replicas but the cluster, so they follow its size both ways. */
@@ -109,7 +110,8 @@ function fitInternalTopics(commit: CommitBuilder, config: BrokerConfig, brokers:
 }
 
 function followDemotions(commit: CommitBuilder, restored: Ids): void {
-  const { demoted } = commit.image.layout;
-  for (const [id, state] of commit.partitions()) if (demoted.includes(state.leader)) commit.revise(id, state);
+  for (const [id, state] of commit.partitions()) {
+    if (standingOf(commit.image, state.leader).yieldsLeadership) commit.changePartition(id, state);
+  }
   returnLeaders(commit, (leader) => restored.includes(leader));
 }

@@ -3,9 +3,15 @@ export function least<Item>(items: readonly Item[], scoreOf: (item: Item) => rea
   let best: { item: Item; score: readonly number[] } | undefined;
   for (const item of items) {
     const score = scoreOf(item);
-    const bestScore = best?.score;
-    const difference = bestScore && score.map((part, index) => part - (bestScore[index] ?? 0)).find((by) => by !== 0);
-    if (best === undefined || (difference ?? 0) < 0) best = { item, score };
+    if (best === undefined || isLess(score, best.score)) best = { item, score };
   }
   return best?.item;
+}
+
+function isLess(score: readonly number[], other: readonly number[]): boolean {
+  for (const [index, part] of score.entries()) {
+    const otherPart = other[index] ?? 0;
+    if (part !== otherPart) return part < otherPart;
+  }
+  return false;
 }

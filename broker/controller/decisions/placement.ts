@@ -1,12 +1,13 @@
-import { type ClusterImage, isActive, type TopicState } from '../../metadata/image.ts';
-import { pinnedZone, stayingBrokers, targetReplicas } from '../../metadata/layout.ts';
+import type { ClusterImage, TopicState } from '../../metadata/image.ts';
+import { pinnedZone, targetReplicas, usableBrokers } from '../../metadata/layout.ts';
 import { neighbours, type Site, siteOf } from '../../metadata/spread.ts';
+import { type Standing, standingOf } from '../../metadata/standing.ts';
 import type { Ids } from './id-lists.ts';
 import { least } from './least.ts';
 
 interface Load extends Site {
   readonly id: number;
-  readonly inactive: number;
+  readonly standing: Standing;
   leaders: number;
   replicas: number;
   topicLeaders: number;
@@ -21,10 +22,10 @@ export class Placement {
   partitionCount = 0;
 
   constructor(image: ClusterImage) {
-    for (const broker of stayingBrokers(image)) {
+    for (const broker of usableBrokers(image)) {
       const { id } = broker;
       const counts = { leaders: 0, replicas: 0, topicLeaders: 0, topicReplicas: 0 };
-      this.#loads.set(id, { id, ...siteOf(broker), inactive: isActive(broker) ? 0 : 1, ...counts });
+      this.#loads.set(id, { id, ...siteOf(broker), standing: standingOf(image, id), ...counts });
     }
     for (const topic of image.topics.values()) for (const state of topic.partitions) this.count(targetReplicas(state));
   }
@@ -46,10 +47,11 @@ export class Placement {
     const rows = Array.from({ length: count }, (_, index) => {
       const zone = pinnedZone(topic, existing.length + index);
       // A lone replica on a broker that is down would leave the partition without a leader from the start.
-      const isUnsuitable = (load: Load): number => Number(load.zone !== zone || (factor === 1 && load.inactive > 0));
+      const isUnsuitable = (load: Load): number =>
+        Number(load.zone !== zone || (factor === 1 && !load.standing.mayLead));
       const leader = leastLoaded(loads, (load) => [
         isUnsuitable(load),
-        load.inactive,
+        Number(!load.standing.mayLead),
         load.topicLeaders,
         load.leaders,
         load.replicas,
@@ -63,7 +65,7 @@ export class Placement {
         const others = loads.filter((load) => !row.includes(load));
         const follower = leastLoaded(others, (load) => [
           ...neighbours(load, row),
-          load.inactive,
+          Number(!load.standing.mayJoinIsr),
           load.topicReplicas,
           load.replicas,
           this.#successions.get(`${row[0]?.id}>${load.id}`) ?? 0,

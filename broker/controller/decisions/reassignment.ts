@@ -1,3 +1,11 @@
+// Moves a partition to other brokers. It keeps the old and the new replicas until `nextPartitionState` completes the move.
+//
+// Why it is safe. New replicas are empty followers that join the ISR by the usual rule, and until the end they count
+// towards neither the replication factor nor min ISR. So starting a move takes no copy away and changes no promise.
+// The old replicas are dropped only by a commit that finds the new ones in sync, and min ISR met among those that
+// stay. Their brokers delete the logs on the tombstones of that same commit, never earlier. A cancellation drops the
+// new replicas, which may by then have helped to commit records, so it is refused if too few copies would be left,
+// unless the topic allows unclean elections.
 import type { Reassignment } from '../../controller-api/requests.ts';
 import { type PartitionId, type PartitionState, partitionOf } from '../../metadata/image.ts';
 import { isReassigning } from '../../metadata/layout.ts';
@@ -19,7 +27,7 @@ export function reassign(commit: CommitBuilder, reassignment: Reassignment): OrR
   // What an earlier target brought in may hold acknowledged writes, so it too stays until this one completes.
   const adding = union(state.adding, without(target, state.replicas));
   const removing = without(state.replicas, target);
-  commit.revise(reassignment, { ...state, replicas: [...target, ...removing], adding, removing });
+  commit.changePartition(reassignment, { ...state, replicas: [...target, ...removing], adding, removing });
   return accept(null);
 }
 
@@ -35,7 +43,7 @@ function cancel(commit: CommitBuilder, id: PartitionId, state: PartitionState): 
     const message = 'Cancelling would drop copies of acknowledged writes that the earlier replicas do not hold yet.';
     return refuse(ErrorCode.INVALID_REPLICA_ASSIGNMENT, message);
   }
-  commit.revise(id, withIsr(restored, restored.isr, minIsr));
+  commit.changePartition(id, withIsr(restored, restored.isr, minIsr));
   return accept(null);
 }
 

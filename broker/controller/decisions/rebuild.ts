@@ -7,10 +7,11 @@ import type { BrokerConfig } from '../../settings/broker-config.ts';
 import { changeBrokers } from './brokers.ts';
 import { CommitBuilder } from './commit-builder.ts';
 
-/** Clears whatever the brokers that did not report may hold. */
+/** An ordered rebuild raises epochs by this much, to pass any that the brokers which did not report may have seen. */
 const ORDERED_MARGIN = 1000;
 const PRODUCER_ID_MARGIN = 1_000_000_000;
 
+/** What one broker has told a controller that is to form or rebuild the cluster. */
 export interface BrokerReport {
   readonly brokerId: number;
   readonly clusterId: string | null;

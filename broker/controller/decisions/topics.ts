@@ -7,9 +7,10 @@ import type {
 } from '../../controller-api/requests.ts';
 import { type Random, randomId } from '../../host/random.ts';
 import { MAX_TOPIC_PARTITIONS } from '../../metadata/entities/topics.ts';
-import { type ClusterImage, isActive, type TopicState, topicNamed } from '../../metadata/image.ts';
+import { type ClusterImage, NO_LEADER, type TopicState, topicNamed } from '../../metadata/image.ts';
 import { checkDeletable, checkInternalConfig, withRequiredSettings } from '../../metadata/internal-topics.ts';
 import { byPreference, intendedBrokerCount, targetReplicas } from '../../metadata/layout.ts';
+import { standingOf } from '../../metadata/standing.ts';
 import { INTERNAL_TOPICS, isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse, refusePast } from '../../protocol/error-codes.ts';
 import type { BrokerConfig } from '../../settings/broker-config.ts';
@@ -124,8 +125,8 @@ export class TopicCreation {
     const { image, imageBuilder } = this.#commit;
     const none = { adding: [], removing: [], elr: [], remembered: [], offline: [] };
     for (const [index, replicas] of rows.entries()) {
-      const isr = replicas.filter((id) => isActive(image.brokers.get(id)));
-      const [leader = -1] = byPreference(image, isr);
+      const isr = replicas.filter((id) => standingOf(image, id).mayJoinIsr);
+      const leader = byPreference(image, isr).find((id) => standingOf(image, id).mayLead) ?? NO_LEADER;
       const state = { ...none, replicas, isr, leader, leaderEpoch: 0, partitionEpoch: 0 };
       imageBuilder.setPartition({ topicId, partition: firstIndex + index }, state);
     }
@@ -150,7 +151,7 @@ export function deleteTopic(
     const held = topic.partitions.flatMap(({ replicas }, partition) =>
       replicas.includes(brokerId) ? [partition] : [],
     );
-    commit.setTombstones(brokerId, topic.id, held, true);
+    commit.addTombstones(brokerId, topic.id, held);
   }
   commit.imageBuilder.add({ type: 'topicRemoved', id: topic.id });
   return accept({ name: topic.name, topicId: topic.id });

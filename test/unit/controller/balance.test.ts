@@ -321,6 +321,7 @@ describe('nodes and late zones', () => {
       brokerId: 2,
       incarnation: cluster.incarnation(2),
       welcomed: true,
+      reads: () => true,
       hello: { registration: { node: 'y' } },
     };
     const review = () => reviewMembership(cluster.image, [session], { lost: () => [], hears: () => true });

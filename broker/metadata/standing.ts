@@ -1,0 +1,75 @@
+// What a broker may do in its cluster. Elections, ISR changes, placement, the balancer, the Lease, the admin API and
+// the doctor all ask here, so a new reason to hold a broker back is a field of `BrokerStatus` and a case of `standingFor`.
+import type { ClusterImage } from './image.ts';
+
+/** The part of the metadata that a standing depends on. */
+export type BrokersImage = Pick<ClusterImage, 'brokers' | 'layout'>;
+
+/** The facts about a broker that decide its standing. The admin API reports them under the same names. */
+export interface BrokerStatus {
+  readonly state: 'active' | 'shuttingDown' | 'fenced';
+  readonly demoted: boolean;
+  /** The cluster has been shrunk, and is to go on without it. */
+  readonly leaving: boolean;
+}
+
+export interface Standing {
+  readonly mayLead: boolean;
+  /** It leads only the partitions that no other in-sync replica can lead. */
+  readonly yieldsLeadership: boolean;
+  /** It is the controller only while no other broker can be. Any broker may be, or a cluster could not start. */
+  readonly yieldsControl: boolean;
+  readonly mayJoinIsr: boolean;
+  /** Replicas may be assigned to it. One that is down gets them when it is back. */
+  readonly mayReceiveReplicas: boolean;
+  /** The balancer moves its replicas to other brokers. */
+  readonly shedsReplicas: boolean;
+  /** What holds it back, if anything, in words that follow "the broker is". */
+  readonly reason: string | undefined;
+}
+
+export function standingFor({ state, demoted, leaving }: BrokerStatus): Standing {
+  const standing = {
+    mayLead: true,
+    yieldsLeadership: false,
+    yieldsControl: false,
+    mayJoinIsr: true,
+    mayReceiveReplicas: true,
+    shedsReplicas: false,
+    reason: undefined as string | undefined,
+  };
+  if (state !== 'active') {
+    standing.mayLead = false;
+    standing.mayJoinIsr = false;
+    standing.reason = 'down';
+  }
+  if (demoted) {
+    standing.yieldsLeadership = true;
+    standing.yieldsControl = true;
+    standing.reason = also(standing.reason, 'demoted');
+  }
+  if (leaving) {
+    standing.mayReceiveReplicas = false;
+    standing.shedsReplicas = true;
+    standing.reason = also(standing.reason, 'being removed');
+  }
+  return standing;
+}
+
+export function standingOf(image: BrokersImage, brokerId: number): Standing {
+  return standingFor(statusOf(image, brokerId));
+}
+
+/** A broker that is not registered counts as fenced. */
+export function statusOf({ brokers, layout }: BrokersImage, brokerId: number): BrokerStatus {
+  const broker = brokers.get(brokerId);
+  return {
+    state: broker === undefined || broker.fenced ? 'fenced' : broker.shuttingDown ? 'shuttingDown' : 'active',
+    demoted: layout.demoted.includes(brokerId),
+    leaving: layout.brokers !== null && brokerId >= layout.brokers,
+  };
+}
+
+function also(reason: string | undefined, another: string): string {
+  return reason === undefined ? another : `${reason} and ${another}`;
+}
