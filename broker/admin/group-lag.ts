@@ -1,5 +1,5 @@
 import { topicOfOffset } from '../groups/expiry.ts';
-import type { Group } from '../groups/group-table.ts';
+import type { Group } from '../groups/group.ts';
 import type { WithGroups } from '../groups/part.ts';
 import type { BasicContext } from '../lifecycle/part.ts';
 import { NO_LEADER, type TopicState } from '../metadata/image.ts';

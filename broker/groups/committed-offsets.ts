@@ -1,5 +1,5 @@
 import { ENTRY_BYTES, type StateBudget } from '../coordination/state-budget.ts';
-import type { CommittedOffset, OffsetRecord } from './records.ts';
+import type { CommittedOffset, OffsetRecord } from './offset-records.ts';
 
 /** No less than the record takes in a batch, unless its text is outside ASCII. */
 export function offsetBytes({ groupId, topic, value }: Omit<OffsetRecord, 'kind' | 'partition'>): number {

@@ -1,8 +1,8 @@
 import type { Clock } from '../host/clock.ts';
 import { type ClusterImage, type TopicState, topicNamed } from '../metadata/image.ts';
 import { ZERO_UUID } from '../protocol/codec/schema.ts';
-import type { GroupMembership } from './group.ts';
-import type { CommittedOffset } from './records.ts';
+import type { GroupMembership } from './group-membership.ts';
+import type { CommittedOffset } from './offset-records.ts';
 
 /** The topic that an offset was committed for. Undefined once that is deleted, even if another has taken its name. */
 export function topicOfOffset(image: ClusterImage, name: string, { topicId }: CommittedOffset): TopicState | undefined {

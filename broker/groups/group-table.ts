@@ -2,20 +2,22 @@ import type { AdmittedProducer, Journal } from '../coordination/journal.ts';
 import type { CoordinatorContext } from '../coordination/role.ts';
 import { ENTRY_BYTES, type StateBudget } from '../coordination/state-budget.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
-import { type CommitClaim, failedJoin, type JoinAnswer, type Joining } from './classic/contract.ts';
+import type { CommitClaim } from './claims.ts';
+import { failedJoin, type JoinAnswer, type JoinRequest } from './classic/contract.ts';
 import { offsetBytes } from './committed-offsets.ts';
-import { type Beat, type BeatAnswer, type ConsumerServices, Epoch } from './consumer/contract.ts';
-import { OUT_OF_MEMORY } from './consumer/group-writer.ts';
-import { fenceCommit } from './consumer/offset-fence.ts';
-import { ScanQueue } from './consumer/pattern-scan.ts';
-import { StoredState } from './consumer/stored-state.ts';
+import { Epoch, type HeartbeatAnswer, type HeartbeatRequest } from './consumer/contract.ts';
 import { expiryOf, topicOfOffset } from './expiry.ts';
 import { Group } from './group.ts';
+import type { GroupLoader } from './group-kind.ts';
+import type { GroupMembership } from './group-membership.ts';
+import { GROUP_TYPES, type GroupType, kindOf, type MembershipRecord } from './kinds.ts';
+import type { OffsetRecord } from './offset-records.ts';
 import { PendingOffsets } from './pending-offsets.ts';
-import type { OffsetRecord, StateRecord, StoredGroup } from './records.ts';
+import type { StateRecord } from './records.ts';
+import { ScanQueue } from './scan-queue.ts';
+import { type GroupServices, OUT_OF_MEMORY } from './services.ts';
 
-export type { Group };
-
+type Loader = GroupLoader<GroupMembership<GroupType>, MembershipRecord>;
 type TableContext = Pick<CoordinatorContext, 'host' | 'config' | 'image'>;
 
 export interface TableJournal extends Pick<Journal, 'acknowledged' | 'maxBatchBytes' | 'endOffset'> {
@@ -30,31 +32,31 @@ function groupBytes(groupId: string): number {
 }
 
 /**
- * The groups of one partition of __consumer_offsets. Offsets and deletions change here as soon as they are appended,
- * so whoever learns of them must first wait for the journal's acknowledgement.
+ * The groups of one partition of __consumer_offsets.
+ *
+ * A commit that was answered is never lost, and never made by a member that the group has fenced. The membership's
+ * check, the append and the change in memory happen in one turn, so no rebalance comes between them, and the offsets
+ * are always what the log adds up to. The log may be ahead of what is replicated, so whoever tells a client of an offset or
+ * a deletion first waits for the journal's acknowledgement. The offsets of a transaction are kept aside until its
+ * marker is appended. Of two commits of one partition, the later in the log wins, here as in a table that is loaded.
  */
 export class GroupTable {
   readonly pending: PendingOffsets;
   readonly #context: TableContext;
   readonly #journal: TableJournal;
-  readonly #services: ConsumerServices;
+  readonly #services: GroupServices;
   readonly #groups = new Map<string, Group>();
-  /** Until all records are read, there is no telling which protocol a group has ended up with. */
-  readonly #loading = new Map<string, StoredState>();
+  /** By type, and then by group. Until all records are read, there is no telling which type a group has ended up as. */
+  readonly #loaders = new Map<GroupType, Map<string, Loader>>();
 
   constructor(context: TableContext, journal: TableJournal, budget: StateBudget) {
     this.#context = context;
     this.#journal = journal;
     this.pending = new PendingOffsets(budget);
-    const store = (groupId: string, value: StoredGroup): Promise<number> => {
-      const errorCode = journal.append([{ kind: 'group', groupId, value }]);
-      return errorCode === ErrorCode.NONE ? journal.acknowledged() : Promise.resolve(errorCode);
-    };
     this.#services = {
       host: context.host,
       config: context.config,
       budget,
-      store,
       journal,
       scans: new ScanQueue(context.host.clock),
       image: () => context.image,
@@ -68,22 +70,27 @@ export class GroupTable {
   /** For records from the log, in any order of their keys. Call `start` after the last. */
   replay(record: StateRecord): void {
     const { groupId } = record;
-    if (record.kind === 'consumer') {
-      const stored = this.#loading.get(groupId) ?? new StoredState(this.#services.budget);
-      stored.apply(record);
-      if (stored.isBlank) this.#loading.delete(groupId);
-      else this.#loading.set(groupId, stored);
+    if (record.kind === 'offset') {
+      this.#apply(record);
+      if (this.#groups.get(groupId)?.offsets.byTopic.size === 0) this.#forget(groupId);
       return;
     }
-    const { membership, offsets } = this.#groups.get(groupId) ?? this.#create(groupId);
-    if (record.kind === 'offset') this.#apply(record);
-    else if (membership.type === 'classic') membership.restore(record.value);
-    if (membership.type === 'classic' && !membership.wasRestored && offsets.byTopic.size === 0) this.#forget(groupId);
+    const loaders = this.#loaders.get(record.kind) ?? new Map<string, Loader>();
+    this.#loaders.set(record.kind, loaders);
+    const loader = loaders.get(groupId) ?? kindOf(record.kind).newLoader(groupId, this.#services);
+    loader.apply(record);
+    if (loader.isBlank) loaders.delete(groupId);
+    else loaders.set(groupId, loader);
   }
 
   start(): void {
-    for (const [groupId, stored] of this.#loading) (this.#groups.get(groupId) ?? this.#create(groupId)).adopt(stored);
-    this.#loading.clear();
+    for (const type of GROUP_TYPES) {
+      for (const [groupId, loader] of this.#loaders.get(type) ?? []) {
+        const group = this.#groups.get(groupId) ?? this.#create(groupId);
+        group.become(loader.finish(group));
+      }
+    }
+    this.#loaders.clear();
     for (const { membership } of this.#groups.values()) membership.start();
     this.removeOffsetsOfDeletedTopics();
   }
@@ -92,22 +99,29 @@ export class GroupTable {
     for (const { membership } of this.#groups.values()) membership.stop();
   }
 
-  async join(groupId: string, joining: Joining): Promise<JoinAnswer> {
+  async classicJoin(groupId: string, request: JoinRequest): Promise<JoinAnswer> {
     const known = this.#groups.get(groupId);
-    if (known !== undefined) return known.join(joining);
-    if (joining.memberId !== '') return failedJoin(ErrorCode.UNKNOWN_MEMBER_ID, joining.memberId);
+    if (known !== undefined) return known.classicJoin(request);
+    if (request.memberId !== '') return failedJoin(ErrorCode.UNKNOWN_MEMBER_ID, request.memberId);
     if (!this.#services.budget.admits(groupBytes(groupId))) return failedJoin(ErrorCode.GROUP_MAX_SIZE_REACHED, '');
-    return this.#create(groupId).join(joining);
+    return this.#create(groupId).classicJoin(request);
   }
 
-  beat(groupId: string, beat: Beat): OrRefusal<BeatAnswer> {
+  consumerHeartbeat(groupId: string, request: HeartbeatRequest): OrRefusal<HeartbeatAnswer> {
     const known = this.#groups.get(groupId);
-    if (known !== undefined) return known.beat(beat);
-    if (beat.epoch !== Epoch.joins) return NO_SUCH_GROUP;
+    if (known !== undefined) return known.consumerHeartbeat(request);
+    return request.epoch === Epoch.joins
+      ? this.createFor(groupId, (group) => group.consumerHeartbeat(request))
+      : NO_SUCH_GROUP;
+  }
+
+  /** Makes a missing group for its first member. `admit` converts it to its own kind. A refusal leaves no group. */
+  createFor<Answer>(groupId: string, admit: (group: Group) => OrRefusal<Answer>): OrRefusal<Answer> {
     if (!this.#services.budget.admits(groupBytes(groupId))) return OUT_OF_MEMORY;
     const group = this.#create(groupId);
-    const answer = group.beat(beat);
-    if (group.membership.type === 'classic') this.#forget(groupId);
+    const blank = group.membership;
+    const answer = admit(group);
+    if (group.membership === blank) this.#forget(groupId);
     // A deletion would take with it the offsets that an open transaction is about to commit.
     else if (!answer.ok && this.pending.ofGroup(groupId).length === 0) this.deleteGroup(groupId);
     return answer;
@@ -120,10 +134,7 @@ export class GroupTable {
   commit(groupId: string, claim: CommitClaim, records: readonly OffsetRecord[], producer?: AdmittedProducer): number {
     const known = this.#groups.get(groupId);
     if (known === undefined && claim.generation >= 0) return ErrorCode.GROUP_ID_NOT_FOUND;
-    const errorCode =
-      known?.membership.type === 'consumer'
-        ? fenceCommit(known.membership.stored, claim, records, producer !== undefined)
-        : (known?.membership.admitCommit(claim, producer !== undefined) ?? ErrorCode.NONE);
+    const errorCode = known?.membership.admitCommit(claim, producer !== undefined, records) ?? ErrorCode.NONE;
     if (errorCode !== ErrorCode.NONE || records.length === 0) return errorCode;
 
     let growthBytes = known === undefined ? groupBytes(groupId) : 0;
@@ -165,7 +176,7 @@ export class GroupTable {
     if (group.membership.state !== 'Empty') return ErrorCode.NON_EMPTY_GROUP;
     const pending = this.pending.ofGroup(groupId).map((record) => ({ ...record, value: null }));
     let errorCode = this.#writeTombstones([...group.offsets.tombstones(() => true), ...pending]);
-    if (errorCode === ErrorCode.NONE) errorCode = group.erase();
+    if (errorCode === ErrorCode.NONE) errorCode = group.membership.erase();
     if (errorCode === ErrorCode.NONE) this.#forget(groupId);
     return errorCode;
   }

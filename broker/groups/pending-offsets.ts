@@ -1,6 +1,6 @@
 import type { StateBudget } from '../coordination/state-budget.ts';
 import { offsetBytes } from './committed-offsets.ts';
-import type { OffsetRecord } from './records.ts';
+import type { OffsetRecord } from './offset-records.ts';
 
 type OffsetKey = Pick<OffsetRecord, 'groupId' | 'topic' | 'partition'>;
 

@@ -147,7 +147,11 @@ const CONSUMER_PARTS: Change[] = [
     value: { ...MEMBER, rackId: 'a', topics: ['t'], pattern: null, assignor: null, classic: CLASSIC },
   },
   { part: 'target', name: 'm', value: new Set(HELD.keys()) },
-  { part: 'holding', name: 'm', value: { epoch: 2, previousEpoch: 1, progress: 0, assigned: HELD, revoking: HELD } },
+  {
+    part: 'currentAssignment',
+    name: 'm',
+    value: { epoch: 2, previousEpoch: 1, state: 0, assigned: HELD, revoking: HELD },
+  },
   { part: 'pattern', name: 't.*', value: { topics: ['t'], imageVersion: 1, resolvedAtMs: 2 } },
 ];
 const STORED = [
@@ -155,7 +159,7 @@ const STORED = [
     (change) => [decodeRecord, encodeRecord({ kind: 'consumer', groupId: 'g', ...change })] as const,
   ),
   [decodeRecord, encodeRecord({ kind: 'offset', groupId: 'g', topic: 't', partition: 0, value: OFFSET })],
-  [decodeRecord, encodeRecord({ kind: 'group', groupId: 'g', value: { ...GROUP, members: [MEMBER, MEMBER] } })],
+  [decodeRecord, encodeRecord({ kind: 'classic', groupId: 'g', value: { ...GROUP, members: [MEMBER, MEMBER] } })],
   [decodeState, encodeState('id', TRANSACTION)],
 ] as const;
 

@@ -1,4 +1,4 @@
-import type { Group } from '../../groups/group-table.ts';
+import type { Group } from '../../groups/group.ts';
 import type { WithGroups } from '../../groups/part.ts';
 import type { BasicContext } from '../../lifecycle/part.ts';
 import type { WithCalls } from '../../peer/part.ts';

@@ -1,19 +1,15 @@
+import { GROUP_TYPES, kindOf } from '../../groups/kinds.ts';
 import type { WithGroups } from '../../groups/part.ts';
 import { coordinatedGroups } from '../group-lag.ts';
 import type { Page } from './page.ts';
 import { Tally } from './tally.ts';
 
-const STATES = {
-  classic: ['Empty', 'PreparingRebalance', 'CompletingRebalance', 'Stable'],
-  consumer: ['Empty', 'Assigning', 'Reconciling', 'Stable'],
-};
-
 export function* writeGroupCounts(page: Page, broker: WithGroups): Generator<void> {
   const counts = new Tally<string>();
   for (const [, { membership }] of coordinatedGroups(broker))
     yield counts.add(`${membership.type} ${membership.state}`, 1);
-  for (const [protocol, states] of Object.entries(STATES)) {
-    for (const state of states)
+  for (const protocol of GROUP_TYPES) {
+    for (const state of kindOf(protocol).states)
       page.add('tidemark_consumer_groups', [protocol, state], counts.of(`${protocol} ${state}`));
   }
 }

@@ -1,6 +1,8 @@
 import type { GroupInfo, GroupList, GroupSummary } from '../../../admin-api/contract.ts';
 import { partitionOfKey } from '../../coordination/role.ts';
-import type { Group } from '../../groups/group-table.ts';
+import type { Group } from '../../groups/group.ts';
+import type { MemberView } from '../../groups/group-membership.ts';
+import { kindOf } from '../../groups/kinds.ts';
 import type { WithGroups } from '../../groups/part.ts';
 import type { BasicContext } from '../../lifecycle/part.ts';
 import { type ClusterImage, NO_LEADER, type TopicState, topicNamed } from '../../metadata/image.ts';
@@ -12,7 +14,6 @@ import { askBrokers, REPORT_TIMEOUT_MS } from '../ask-brokers.ts';
 import { askHighWatermarks, coordinatedGroups, type GroupLag, groupLags } from '../group-lag.ts';
 import { RequestError } from '../request-error.ts';
 import type { RouteContext } from '../route.ts';
-import { type MemberView, membersOf } from './group-members.ts';
 import { currentImage } from './lookups.ts';
 
 type Description = GroupInfo | 'unknown' | 'notServing';
@@ -73,10 +74,10 @@ function summaryOf(broker: BasicContext, id: string, { membership }: Group, lags
   return {
     id,
     coordinator: broker.brokerId,
-    protocol: membership.type,
+    protocol: kindOf(membership.type).adminProtocol,
     state: membership.state,
     protocolType: membership.protocolType,
-    members: membership.type === 'classic' ? membership.members.length : membership.stored.profiles.size,
+    members: membership.memberCount,
     topics: [...new Set(lags.map(({ topic }) => topic))].sort(),
     lagRecords: isKnown ? lags.reduce((sum, { records = 0 }) => sum + records, 0) : null,
   };
@@ -84,7 +85,7 @@ function summaryOf(broker: BasicContext, id: string, { membership }: Group, lags
 
 async function detailOf(broker: BasicContext & WithCalls & WithGroups, id: string, group: Group): Promise<GroupInfo> {
   const { membership } = group;
-  const members = membersOf(membership, broker.image);
+  const members = membership.describeMembers(broker.image);
   const assigned = assignmentsOf(broker.image, members);
   const [lags, highWatermarkOf] = await Promise.all([
     groupLags(broker, [[id, group]]),
@@ -103,7 +104,7 @@ async function detailOf(broker: BasicContext & WithCalls & WithGroups, id: strin
   }
   return {
     ...summaryOf(broker, id, group, lags),
-    assignor: membership.type === 'classic' ? membership.protocolName : membership.targets.assignor,
+    assignor: membership.assignor,
     memberStates: members.map(({ assigned: _, ...member }) => member),
     partitions: [...rows.values()].sort((a, b) =>
       a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1,

@@ -1,4 +1,4 @@
-import type { ConsumerGroup } from '../../groups/consumer/consumer-group.ts';
+import { ConsumerGroup } from '../../groups/consumer/consumer-group.ts';
 import { type PartitionKey, withNames } from '../../groups/consumer/partitions.ts';
 import { ownedIn } from '../../groups/consumer/stored-state.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
@@ -22,7 +22,7 @@ export const consumerGroupDescribe = defineHandler(
       if (groupId === '') return { groupId, errorCode: ErrorCode.INVALID_GROUP_ID };
       const found = await context.groups.durably(groupId, (table): Description => {
         const membership = table.groups.get(groupId)?.membership;
-        if (membership?.type !== 'consumer') {
+        if (!(membership instanceof ConsumerGroup)) {
           // This error makes a client ask again with DescribeGroups.
           const errorMessage = `There is no group ${quoted(groupId)} of the consumer protocol.`;
           return { errorCode: ErrorCode.GROUP_ID_NOT_FOUND, errorMessage };
@@ -48,10 +48,10 @@ function describe({ state, stored, targets }: ConsumerGroup, image: ClusterImage
     members: [...stored.profiles].map(([memberId, profile]) => ({
       ...profile,
       memberId,
-      memberEpoch: stored.holdingOf(memberId).epoch,
+      memberEpoch: stored.currentAssignmentOf(memberId).epoch,
       subscribedTopicNames: profile.topics,
       subscribedTopicRegex: profile.pattern ?? '',
-      assignment: listed(ownedIn(stored.holdingOf(memberId))),
+      assignment: listed(ownedIn(stored.currentAssignmentOf(memberId))),
       targetAssignment: listed(stored.get('target', memberId) ?? []),
       memberType: profile.classic ? MemberType.classic : MemberType.consumer,
     })),

@@ -1,5 +1,5 @@
 import { compilePattern } from '../../coordination/pattern.ts';
-import { type Beat, Epoch, MAX_NAMED_TOPICS, TOO_MANY_TOPICS } from '../../groups/consumer/contract.ts';
+import { Epoch, type HeartbeatRequest, MAX_NAMED_TOPICS, TOO_MANY_TOPICS } from '../../groups/consumer/contract.ts';
 import { keysOf } from '../../groups/consumer/partitions.ts';
 import type { RequestOf } from '../../protocol/codec/schema.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
@@ -21,7 +21,9 @@ export const consumerGroupHeartbeat = defineHandler(
     const { groupId } = request;
     const valid = validate(request, call);
     if (!valid.ok) return errorFields(valid);
-    const outcome = await call.context.groups.durably(groupId, (table) => table.beat(groupId, beatOf(request, call)));
+    const outcome = await call.context.groups.durably(groupId, (table) =>
+      table.consumerHeartbeat(groupId, beatOf(request, call)),
+    );
     const answer = outcome.ok ? outcome.value : outcome;
     return answer.ok ? answer.value : errorFields(answer);
   },
@@ -51,8 +53,9 @@ function problemOf(request: Request, version: number): string | undefined {
     rack: request.rackId,
   };
   for (const [field, name] of Object.entries(names)) if (name?.trim() === '') return `The ${field} is empty.`;
-  if (memberEpoch < Epoch.pauses) return `${memberEpoch} is no member epoch.`;
-  if (memberEpoch === Epoch.pauses && request.instanceId === null) return 'Only a static member can leave for a while.';
+  if (memberEpoch < Epoch.leavesTemporarily) return `${memberEpoch} is no member epoch.`;
+  if (memberEpoch === Epoch.leavesTemporarily && request.instanceId === null)
+    return 'Only a static member can leave for a while.';
   if ((topicPartitions ?? []).reduce((sum, each) => sum + each.partitions.length, 0) > MAX_OWNED_PARTITIONS) {
     return `A member cannot own more than ${MAX_OWNED_PARTITIONS} partitions.`;
   }
@@ -63,7 +66,7 @@ function problemOf(request: Request, version: number): string | undefined {
   return subscribes ? undefined : 'A member that joins must give topics or a regular expression.';
 }
 
-function beatOf(request: Request, { clientId, clientAddress, rights }: Call): Beat {
+function beatOf(request: Request, { clientId, clientAddress, rights }: Call): HeartbeatRequest {
   const { memberId, instanceId, rackId, rebalanceTimeoutMs, serverAssignor, topicPartitions } = request;
   const { subscribedTopicNames: topics, subscribedTopicRegex: pattern } = request;
   const profile = {

@@ -1,4 +1,5 @@
-import type { Group } from '../../groups/group-table.ts';
+import { ClassicGroup } from '../../groups/classic/classic-group.ts';
+import type { Group } from '../../groups/group.ts';
 import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { DescribeGroups } from '../../protocol/messages/describe-groups.ts';
@@ -28,8 +29,9 @@ export const describeGroups = defineHandler(
   },
 );
 
+/** As in Kafka, each other kind of group is described by a request of its own. */
 function describe(group: Group | undefined): Description | undefined {
-  if (group?.membership.type !== 'classic') return undefined;
+  if (!(group?.membership instanceof ClassicGroup)) return undefined;
   const { state, protocolType, protocolName, members } = group.membership;
   // During a rebalance no protocol is chosen, so there is no telling which metadata holds.
   const isStable = state === 'Stable';

@@ -7,7 +7,7 @@ export const heartbeat = defineHandler(Heartbeat, memberAccess, async (request, 
   const { groupId, memberId, groupInstanceId: instanceId, generationId: generation } = request;
   if (groupId === '') return { errorCode: ErrorCode.INVALID_GROUP_ID };
   const answer = await context.groups.withTable(groupId, (table) =>
-    table.groups.get(groupId)?.classic.heartbeat({ memberId, instanceId, generation }),
+    table.groups.get(groupId)?.classicMembers.heartbeat({ memberId, instanceId, generation }),
   );
   if (answer.ok) return { errorCode: answer.value ?? ErrorCode.UNKNOWN_MEMBER_ID };
   // Sessions start anew once the group is loaded, so the member need do nothing.

@@ -1,4 +1,4 @@
-import { failedJoin, type JoinAnswer, type Joining } from '../../groups/classic/contract.ts';
+import { failedJoin, type JoinAnswer, type JoinRequest } from '../../groups/classic/contract.ts';
 import type { RequestOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { JoinGroup } from '../../protocol/messages/join-group.ts';
@@ -23,11 +23,11 @@ async function join(request: Request, call: Call): Promise<JoinAnswer> {
     return failedJoin(ErrorCode.INVALID_SESSION_TIMEOUT, memberId);
   }
   const joining = joiningOf(request, call);
-  const answer = await groups.withTable(groupId, (table) => table.join(groupId, joining));
+  const answer = await groups.withTable(groupId, (table) => table.classicJoin(groupId, joining));
   return answer.ok ? answer.value : failedJoin(answer.errorCode, memberId);
 }
 
-function joiningOf(request: Request, { version, clientId, clientAddress, rights }: Call): Joining {
+function joiningOf(request: Request, { version, clientId, clientAddress, rights }: Call): JoinRequest {
   const { memberId, groupInstanceId, protocolType, sessionTimeoutMs, rebalanceTimeoutMs } = request;
   const protocols = new Map<string, Buffer>();
   for (const { name, metadata } of request.protocols)

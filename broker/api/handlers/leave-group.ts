@@ -8,7 +8,9 @@ export const leaveGroup = defineHandler(LeaveGroup, memberAccess, async (request
   if (groupId === '') return { errorCode: ErrorCode.INVALID_GROUP_ID };
   const members = version >= 3 ? request.members : [{ memberId: request.memberId, groupInstanceId: null }];
   const leaving = members.map(({ memberId, groupInstanceId }) => ({ memberId, instanceId: groupInstanceId }));
-  const left = await context.groups.durably(groupId, (table) => table.groups.get(groupId)?.classic.leave(leaving));
+  const left = await context.groups.durably(groupId, (table) =>
+    table.groups.get(groupId)?.classicMembers.leave(leaving),
+  );
   if (!left.ok) return { errorCode: left.errorCode };
   const errorCodeAt = (index: number): number => left.value?.[index] ?? ErrorCode.UNKNOWN_MEMBER_ID;
   if (version < 3) return { errorCode: errorCodeAt(0) };

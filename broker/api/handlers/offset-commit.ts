@@ -1,4 +1,4 @@
-import type { OffsetRecord } from '../../groups/records.ts';
+import type { OffsetRecord } from '../../groups/offset-records.ts';
 import type { RequestOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { OffsetCommit } from '../../protocol/messages/offset-commit.ts';

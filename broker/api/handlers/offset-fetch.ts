@@ -1,6 +1,6 @@
 import type { CommittedOffsets } from '../../groups/committed-offsets.ts';
 import { topicOfOffset } from '../../groups/expiry.ts';
-import type { CommittedOffset, OffsetRecord } from '../../groups/records.ts';
+import type { CommittedOffset, OffsetRecord } from '../../groups/offset-records.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import { type ElementOf, type RequestOf, type ResponseOf, ZERO_UUID } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
@@ -44,7 +44,7 @@ async function fetchGroup(
   const { context, version } = call;
   const outcome = await context.groups.durably(groupId, (table) => {
     const group = table.groups.get(groupId);
-    const errorCode = group?.admitFetch(memberId, memberEpoch) ?? ErrorCode.NONE;
+    const errorCode = group?.membership.admitFetch(memberId, memberEpoch) ?? ErrorCode.NONE;
     if (errorCode !== ErrorCode.NONE) return errorCode;
     const offsets = group?.offsets;
     const found = asked === null ? allOffsets(offsets, context.image) : namedOffsets(offsets, asked, call);

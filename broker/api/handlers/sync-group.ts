@@ -18,7 +18,9 @@ export const syncGroup = defineHandler(SyncGroup, memberAccess, async (request, 
   if (groupId === '') return { errorCode: ErrorCode.INVALID_GROUP_ID };
   const assignments = new Map(request.assignments.map((each) => [each.memberId, Buffer.from(each.assignment)]));
   const syncing = { memberId, instanceId, generation, protocolType, protocolName, assignments, viewer: rights };
-  const answer = await context.groups.withTable(groupId, (table) => table.groups.get(groupId)?.classic.sync(syncing));
+  const answer = await context.groups.withTable(groupId, (table) =>
+    table.groups.get(groupId)?.classicMembers.sync(syncing),
+  );
   if (answer.ok) return answer.value ?? { errorCode: ErrorCode.UNKNOWN_MEMBER_ID };
   // Clients do not expect this request to meet a coordinator that is loading, whose group has to join again anyway.
   const isLoading = answer.errorCode === ErrorCode.COORDINATOR_LOAD_IN_PROGRESS;

@@ -1,31 +1,34 @@
 import { ErrorCode } from '../../protocol/error-codes.ts';
-import type { StoredGroup } from '../records.ts';
-import type { GroupServices, GroupState, MemberClaim, MemberName, Profile, SyncAnswer, Syncing } from './contract.ts';
+import type { MemberClaim, MemberName } from '../claims.ts';
+import type { GroupMembership, MemberView } from '../group-membership.ts';
+import type { ClassicMemberApi, ClassicServices, ClassicState, Profile, SyncAnswer, SyncRequest } from './contract.ts';
+import { readAssignment } from './embedded-protocol.ts';
 import { Member } from './member.ts';
 import { subscribedTopics } from './protocols.ts';
 import { Rebalancer } from './rebalancer.ts';
+import type { StoredClassicGroup } from './records.ts';
 import type { Roster } from './roster.ts';
 
 /**
  * Answers the members of a group whose leader assigns. They come in through join.ts. Eager and cooperative rebalancing
  * differ only in the clients.
  */
-export class ClassicGroup {
+export class ClassicGroup implements GroupMembership<'classic'>, ClassicMemberApi {
   readonly type = 'classic';
-  /** Whether the log holds a record of it. Meaningful only while loading. */
-  wasRestored = false;
-  readonly services: GroupServices;
+  readonly #groupId: string;
+  readonly services: ClassicServices;
   readonly rebalancer: Rebalancer;
   readonly roster: Roster;
   #subscribed: { generation: number; topics: Set<string> | undefined } | undefined;
 
-  constructor(groupId: string, services: GroupServices) {
+  constructor(groupId: string, services: ClassicServices) {
+    this.#groupId = groupId;
     this.services = services;
     this.rebalancer = new Rebalancer(groupId, services);
     this.roster = this.rebalancer.roster;
   }
 
-  get state(): GroupState {
+  get state(): ClassicState {
     return this.rebalancer.state;
   }
 
@@ -50,11 +53,25 @@ export class ClassicGroup {
     return this.roster.members;
   }
 
-  get isAbandoned(): boolean {
-    return this.state === 'Empty' && !this.roster.hasPromises;
+  get assignor(): string | null {
+    return this.protocolName;
   }
 
-  /** Undefined unless the members are known to leave all other topics alone. */
+  get memberCount(): number {
+    return this.roster.size;
+  }
+
+  get isAbandoned(): boolean {
+    return this.state === 'Empty' && !this.roster.hasPendingMembers;
+  }
+
+  describeMembers(): MemberView[] {
+    return this.members.map(({ id, instanceId, assignment, profile: { clientId, clientHost } }) => {
+      const assigned = this.protocolType === 'consumer' ? readAssignment(assignment)?.assigned : undefined;
+      return { id, instanceId, clientId, clientHost, assigned: assigned ?? [] };
+    });
+  }
+
   consumedTopics(): ReadonlySet<string> | undefined {
     const { state, generation, protocolType, protocolName } = this.rebalancer;
     if (state === 'Empty') return new Set();
@@ -67,9 +84,8 @@ export class ClassicGroup {
   }
 
   /** Takes on a state from the log. No session runs until `start`. */
-  restore(stored: StoredGroup | null): void {
+  restore(stored: StoredClassicGroup | null): void {
     const rebalancer = this.rebalancer;
-    this.wasRestored = stored !== null;
     this.roster.clear(ErrorCode.NOT_COORDINATOR);
     for (const { id, instanceId, subscription, assignment, ...rest } of stored?.members ?? []) {
       const protocols = new Map([[stored?.protocolName ?? '', Buffer.from(subscription)]]);
@@ -99,13 +115,13 @@ export class ClassicGroup {
     this.rebalancer.stop(ErrorCode.REBALANCE_IN_PROGRESS);
   }
 
-  sync(syncing: Syncing): SyncAnswer | Promise<SyncAnswer> {
-    const member = this.#current(syncing);
+  sync(request: SyncRequest): SyncAnswer | Promise<SyncAnswer> {
+    const member = this.#current(request);
     if (typeof member === 'number') return { errorCode: member };
     const { protocolType, protocolName } = this;
     if (
-      (syncing.protocolType ?? protocolType) !== protocolType ||
-      (syncing.protocolName ?? protocolName) !== protocolName
+      (request.protocolType ?? protocolType) !== protocolType ||
+      (request.protocolName ?? protocolName) !== protocolName
     ) {
       return { errorCode: ErrorCode.INCONSISTENT_GROUP_PROTOCOL };
     }
@@ -114,7 +130,7 @@ export class ClassicGroup {
     member.renewSession();
     if (this.state === 'Stable') return this.rebalancer.syncAnswer(member);
     const answer = member.awaitSync();
-    if (member === this.rebalancer.leader) this.rebalancer.assign(syncing.assignments);
+    if (member === this.rebalancer.leader) this.rebalancer.assign(request.assignments);
     return answer;
   }
 
@@ -129,7 +145,7 @@ export class ClassicGroup {
   leave(leaving: readonly MemberName[]): number[] {
     const sizeBefore = this.roster.size;
     const errorCodes = leaving.map(({ memberId, instanceId }) => {
-      if (this.roster.withdrawPromise(memberId)) return ErrorCode.NONE;
+      if (this.roster.removePendingMember(memberId)) return ErrorCode.NONE;
       const member = this.roster.identify({
         memberId: memberId || (this.roster.instance(instanceId)?.id ?? ''),
         instanceId,
@@ -143,7 +159,7 @@ export class ClassicGroup {
     return errorCodes;
   }
 
-  /** NONE if the claimant may commit offsets now. A member's commit counts as a heartbeat. */
+  /** A member's commit counts as a heartbeat. */
   admitCommit(claim: MemberClaim, isTransactional: boolean): number {
     // Producers from before KIP-447 name no member.
     const namesNobody = isTransactional && claim.memberId === '' && claim.instanceId === null;
@@ -154,6 +170,15 @@ export class ClassicGroup {
     if (this.state === 'CompletingRebalance') return ErrorCode.REBALANCE_IN_PROGRESS;
     member.renewSession();
     return ErrorCode.NONE;
+  }
+
+  /** The classic protocol's request for offsets names no member. */
+  admitFetch(): number {
+    return ErrorCode.NONE;
+  }
+
+  erase(): number {
+    return this.services.journal.append([{ kind: 'classic', groupId: this.#groupId, value: null }]);
   }
 
   /** The member if it is of this generation, or else an error code. */

@@ -1,38 +1,16 @@
 // What goes into and comes out of a group that rebalances by JoinGroup and SyncGroup.
 
-import type { StateBudget } from '../../coordination/state-budget.ts';
-import type { Host } from '../../host/host.ts';
 import type { ResponseOf } from '../../protocol/codec/schema.ts';
 import type { JoinGroup } from '../../protocol/messages/join-group.ts';
 import type { SyncGroup } from '../../protocol/messages/sync-group.ts';
-import type { GroupConfig } from '../../settings/group-settings.ts';
-import type { StoredGroup } from '../records.ts';
+import type { MemberClaim, MemberName, Viewer } from '../claims.ts';
+import type { GroupServices } from '../services.ts';
+import type { ClassicRecord } from './records.ts';
 
-export interface GroupServices {
-  readonly host: Pick<Host, 'clock' | 'random' | 'logger'>;
-  readonly config: GroupConfig;
-  readonly budget: StateBudget;
-  /** Resolves to an error code, which is NONE once the write is acknowledged. */
-  store(groupId: string, group: StoredGroup): Promise<number>;
-}
+export type ClassicServices = GroupServices<ClassicRecord>;
 
-export type GroupState = 'Empty' | 'PreparingRebalance' | 'CompletingRebalance' | 'Stable';
-
-export interface MemberName {
-  /** Empty if the client has none yet. */
-  readonly memberId: string;
-  /** A static member's lasting name. */
-  readonly instanceId: string | null;
-}
-
-export interface MemberClaim extends MemberName {
-  readonly generation: number;
-}
-
-export interface CommitClaim extends MemberClaim {
-  /** The request is of a version that cannot be told of a stale member epoch. */
-  readonly predatesEpochs?: boolean;
-}
+export const CLASSIC_STATES = ['Empty', 'PreparingRebalance', 'CompletingRebalance', 'Stable'] as const;
+export type ClassicState = (typeof CLASSIC_STATES)[number];
 
 /** What a member says of itself each time that it joins. */
 export interface Profile {
@@ -44,12 +22,7 @@ export interface Profile {
   readonly protocols: ReadonlyMap<string, Buffer>;
 }
 
-/** The rights of the client that sent a request. They count only where the coordinator assigns. */
-export interface Viewer {
-  may(operation: 'Describe', type: 'Topic', name: string): boolean;
-}
-
-export interface Joining extends MemberName {
+export interface JoinRequest extends MemberName {
   readonly viewer: Viewer;
   readonly protocolType: string;
   readonly profile: Profile;
@@ -59,7 +32,7 @@ export interface Joining extends MemberName {
   readonly canSkipAssignment: boolean;
 }
 
-export interface Syncing extends MemberClaim {
+export interface SyncRequest extends MemberClaim {
   readonly viewer: Viewer;
   readonly protocolType: string | null;
   readonly protocolName: string | null;
@@ -69,6 +42,15 @@ export interface Syncing extends MemberClaim {
 
 export type JoinAnswer = ResponseOf<typeof JoinGroup>;
 export type SyncAnswer = ResponseOf<typeof SyncGroup>;
+
+/** The requests of the classic protocol that follow a join. */
+export interface ClassicMemberApi {
+  sync(request: SyncRequest): SyncAnswer | Promise<SyncAnswer>;
+  /** Gives an error code. */
+  heartbeat(claim: MemberClaim): number;
+  /** Gives an error code for each. */
+  leave(leaving: readonly MemberName[]): number[];
+}
 
 export function failedJoin(errorCode: number, memberId: string): JoinAnswer {
   return { errorCode, memberId };

@@ -1,27 +1,27 @@
 // JoinGroup, by which a member enters a classic group, stays in it, or takes the place of its earlier self.
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import type { ClassicGroup } from './classic-group.ts';
-import { failedJoin, type JoinAnswer, type Joining, type Profile } from './contract.ts';
+import { failedJoin, type JoinAnswer, type JoinRequest, type Profile } from './contract.ts';
 import { type Member, profileBytes } from './member.ts';
 import { electProtocol, sharedProtocols } from './protocols.ts';
 
-export function answerJoin(group: ClassicGroup, joining: Joining): JoinAnswer | Promise<JoinAnswer> {
-  const { memberId, instanceId, profile } = joining;
-  const found = memberId === '' ? group.roster.instance(instanceId) : group.roster.identify(joining);
+export function answerJoin(group: ClassicGroup, request: JoinRequest): JoinAnswer | Promise<JoinAnswer> {
+  const { memberId, instanceId, profile } = request;
+  const found = memberId === '' ? group.roster.instance(instanceId) : group.roster.identify(request);
   const member = typeof found === 'number' ? undefined : found;
   if (!hasRoomFor(group, member, profile)) {
-    if (memberId !== '') group.leave([joining]);
+    if (memberId !== '') group.leave([request]);
     return failedJoin(ErrorCode.GROUP_MAX_SIZE_REACHED, '');
   }
-  if (!sharesProtocol(group, joining)) return failedJoin(ErrorCode.INCONSISTENT_GROUP_PROTOCOL, memberId);
-  if (member !== undefined) return memberId === '' ? replace(group, member, joining) : rejoin(group, member, profile);
+  if (!sharesProtocol(group, request)) return failedJoin(ErrorCode.INCONSISTENT_GROUP_PROTOCOL, memberId);
+  if (member !== undefined) return memberId === '' ? replace(group, member, request) : rejoin(group, member, profile);
   if (typeof found === 'number') {
-    const wasPromised = instanceId === null && group.roster.withdrawPromise(memberId);
-    return wasPromised ? admit(group, memberId, joining) : failedJoin(found, memberId);
+    const wasPending = instanceId === null && group.roster.removePendingMember(memberId);
+    return wasPending ? admit(group, memberId, request) : failedJoin(found, memberId);
   }
   const newId = group.roster.newId(instanceId ?? profile.clientId);
-  if (instanceId !== null || !joining.takesIdFirst) return admit(group, newId, joining);
-  group.roster.promise(newId, profile.sessionTimeoutMs, () => group.rebalancer.completeJoinIfAllAreIn());
+  if (instanceId !== null || !request.takesIdFirst) return admit(group, newId, request);
+  group.roster.addPendingMember(newId, profile.sessionTimeoutMs, () => group.rebalancer.completeJoinIfAllAreIn());
   return failedJoin(ErrorCode.MEMBER_ID_REQUIRED, newId);
 }
 
@@ -34,12 +34,16 @@ function hasRoomFor(group: ClassicGroup, member: Member | undefined, profile: Pr
   return member?.isJoining === true || group.members.filter((each) => each.isJoining).length < config['group.max.size'];
 }
 
-function sharesProtocol(group: ClassicGroup, { protocolType, profile }: Joining): boolean {
+function sharesProtocol(group: ClassicGroup, { protocolType, profile }: JoinRequest): boolean {
   const fitsType = group.state === 'Empty' ? protocolType !== '' : protocolType === group.protocolType;
   return fitsType && sharedProtocols(profile, group.members).length > 0;
 }
 
-function admit(group: ClassicGroup, id: string, { instanceId, protocolType, profile }: Joining): Promise<JoinAnswer> {
+function admit(
+  group: ClassicGroup,
+  id: string,
+  { instanceId, protocolType, profile }: JoinRequest,
+): Promise<JoinAnswer> {
   group.rebalancer.protocolType = protocolType;
   const answer = group.add(id, instanceId, profile).awaitJoin();
   group.rebalancer.rebalance('a member joined');
@@ -60,12 +64,18 @@ function rejoin(group: ClassicGroup, member: Member, profile: Profile): JoinAnsw
 }
 
 /** A static member has restarted. It gets a new id, which fences its earlier self, and keeps its assignment. */
-function replace(group: ClassicGroup, member: Member, { profile, canSkipAssignment }: Joining): Promise<JoinAnswer> {
+function replace(
+  group: ClassicGroup,
+  member: Member,
+  { profile, canSkipAssignment }: JoinRequest,
+): Promise<JoinAnswer> {
   const { rebalancer } = group;
   const formerLeaderId = rebalancer.leader?.id;
   group.roster.remove(member, ErrorCode.FENCED_INSTANCE_ID);
   const id = group.roster.newId(member.instanceId ?? '');
-  group.roster.add(Object.assign(member, { id, profile }));
+  member.id = id;
+  member.profile = profile;
+  group.roster.add(member);
   group.forgetConsumedTopics();
   const answer = member.awaitJoin();
   if (group.state !== 'Stable' || electProtocol(group.members) !== group.protocolName) {

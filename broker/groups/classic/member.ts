@@ -20,7 +20,7 @@ export class Member {
   /** Whether it has asked for its assignment in this generation. */
   hasSynced = true;
   readonly #clock: Clock;
-  readonly #onSilent: (member: Member) => void;
+  readonly #onSessionTimeout: (member: Member) => void;
   #session: Timer | undefined;
   #join: ((answer: JoinAnswer) => void) | undefined;
   #sync: ((answer: SyncAnswer) => void) | undefined;
@@ -30,13 +30,13 @@ export class Member {
     instanceId: string | null,
     profile: Profile,
     clock: Clock,
-    onSilent: (member: Member) => void,
+    onSessionTimeout: (member: Member) => void,
   ) {
     this.id = id;
     this.instanceId = instanceId;
     this.profile = profile;
     this.#clock = clock;
-    this.#onSilent = onSilent;
+    this.#onSessionTimeout = onSessionTimeout;
   }
 
   get isJoining(): boolean {
@@ -62,7 +62,7 @@ export class Member {
   renewSession(): void {
     this.#session?.cancel();
     if (this.#join !== undefined || this.#sync !== undefined) return;
-    this.#session = this.#clock.after(this.profile.sessionTimeoutMs, () => this.#onSilent(this));
+    this.#session = this.#clock.after(this.profile.sessionTimeoutMs, () => this.#onSessionTimeout(this));
   }
 
   awaitJoin(): Promise<JoinAnswer> {

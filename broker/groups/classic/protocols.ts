@@ -15,9 +15,9 @@ export function electProtocol(members: readonly Member[]): string | null {
     const choice = [...profile.protocols.keys()].find((name) => votes.has(name)) ?? '';
     votes.set(choice, (votes.get(choice) ?? 0) + 1);
   }
-  let winner: [string | null, number] = [null, 0];
-  for (const candidate of votes) if (candidate[1] > winner[1]) winner = candidate;
-  return winner[0];
+  let winner: { name: string | null; count: number } = { name: null, count: 0 };
+  for (const [name, count] of votes) if (count > winner.count) winner = { name, count };
+  return winner.name;
 }
 
 /** The topics in consumers' metadata, whose every version starts alike. Undefined if any cannot be read. */

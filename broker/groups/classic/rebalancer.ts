@@ -1,16 +1,27 @@
 import type { Timer } from '../../host/clock.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
-import type { StoredGroup } from '../records.ts';
-import type { GroupServices, GroupState, JoinAnswer, SyncAnswer } from './contract.ts';
+import type { ClassicServices, ClassicState, JoinAnswer, SyncAnswer } from './contract.ts';
 import { type Member, NO_BYTES } from './member.ts';
 import { electProtocol } from './protocols.ts';
+import type { StoredClassicGroup } from './records.ts';
 import { Roster } from './roster.ts';
 
 const MIN_JOIN_WAIT_MS = 100;
 
-/** Takes a group from one generation to the next: gathers the joins, stores the leader's assignment, hands it out. */
+/**
+ * Takes a group from one generation to the next: gathers the joins, stores the leader's assignment, hands it out.
+ *
+ * The coordinator does not read assignments, so keeping partitions apart within one is the leader's job. What the
+ * coordinator ensures is that only one assignment is in force. A generation begins only when each member has joined
+ * again, which a client does after giving up what it must, or has missed the deadline. One that missed it is removed,
+ * or if static stays in an earlier generation, and either way its commits are refused until it joins again.
+ *
+ * An assignment is handed out only once the journal has acknowledged it. So a later coordinator loads at least the
+ * last generation in which anyone was given partitions, and goes on from there. It may use again the number of a
+ * generation that was never stored, but nobody was given anything in that one.
+ */
 export class Rebalancer {
-  state: GroupState = 'Empty';
+  state: ClassicState = 'Empty';
   /** By the wall clock. */
   stateChangedAtMs = -1;
   generation = 0;
@@ -19,15 +30,15 @@ export class Rebalancer {
   leader: Member | undefined;
   readonly roster: Roster;
   readonly #groupId: string;
-  readonly #services: GroupServices;
+  readonly #services: ClassicServices;
   /** For the joins, or for the syncs that follow them. */
   #deadline: Timer | undefined;
   #isGatheringFirstMembers = false;
   #isStoringAssignment = false;
-  /** Rises with each change of state, so that the outcome of a write can tell that it comes too late. */
-  #phase = 0;
+  /** Counts the changes of state, so that an acknowledgement can tell that the group has moved on since its write. */
+  #stateChanges = 0;
 
-  constructor(groupId: string, services: GroupServices) {
+  constructor(groupId: string, services: ClassicServices) {
     this.#groupId = groupId;
     this.#services = services;
     this.roster = new Roster(services);
@@ -49,7 +60,7 @@ export class Rebalancer {
   }
 
   completeJoinIfAllAreIn(): void {
-    if (this.state !== 'PreparingRebalance' || this.#isGatheringFirstMembers || this.roster.hasPromises) return;
+    if (this.state !== 'PreparingRebalance' || this.#isGatheringFirstMembers || this.roster.hasPendingMembers) return;
     if (this.roster.members.every((member) => member.isJoining)) this.#completeJoin();
   }
 
@@ -76,9 +87,12 @@ export class Rebalancer {
 
   /** Writes the group as it is. `done` gets the error code, unless the group has changed its state by then. */
   store(done: (errorCode: number) => void): void {
-    const phase = this.#phase;
-    void this.#services.store(this.#groupId, this.#stored()).then((errorCode) => {
-      if (this.#phase === phase) done(errorCode);
+    const stateChanges = this.#stateChanges;
+    const { journal } = this.#services;
+    const appended = journal.append([{ kind: 'classic', groupId: this.#groupId, value: this.#stored() }]);
+    const acknowledged = appended === ErrorCode.NONE ? journal.acknowledged() : Promise.resolve(appended);
+    void acknowledged.then((errorCode) => {
+      if (this.#stateChanges === stateChanges) done(errorCode);
     });
   }
 
@@ -98,7 +112,7 @@ export class Rebalancer {
 
   /** Those who wait for an answer get the error. */
   stop(errorCode: number): void {
-    this.#phase++;
+    this.#stateChanges++;
     this.#deadline?.cancel();
     this.roster.clear(errorCode);
   }
@@ -129,8 +143,8 @@ export class Rebalancer {
     this.protocolName = electProtocol(members);
     this.#enter(members.length === 0 ? 'Empty' : 'CompletingRebalance');
     if (members.length === 0) {
-      // Should this fail, a later coordinator finds the former members silent and comes to the same end.
       this.#deadline?.cancel();
+      // Should this fail, a later coordinator loads the former members, and removes them when their sessions time out.
       this.store(() => undefined);
       return;
     }
@@ -147,11 +161,11 @@ export class Rebalancer {
     if (unsynced.length > 0) this.rebalance('a member did not ask for its assignment');
   }
 
-  #enter(state: GroupState): void {
+  #enter(state: ClassicState): void {
     this.state = state;
     this.stateChangedAtMs = this.#services.host.clock.wallMs();
     this.#isStoringAssignment = false;
-    this.#phase++;
+    this.#stateChanges++;
   }
 
   #setDeadline(delayMs: number, action: () => void): void {
@@ -159,7 +173,7 @@ export class Rebalancer {
     this.#deadline = this.#services.host.clock.after(delayMs, action);
   }
 
-  #stored(): StoredGroup {
+  #stored(): StoredClassicGroup {
     const { protocolType, generation, protocolName, stateChangedAtMs } = this;
     const members = this.roster.members.map((member) => ({
       ...member.profile,

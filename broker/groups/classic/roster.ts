@@ -1,20 +1,21 @@
 import { ENTRY_BYTES } from '../../coordination/state-budget.ts';
 import type { Timer } from '../../host/clock.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
-import type { GroupServices, MemberName, Profile } from './contract.ts';
+import type { MemberName } from '../claims.ts';
+import type { ClassicServices, Profile } from './contract.ts';
 import type { Member } from './member.ts';
 
-const PROMISED_ID_BYTES = 4 * ENTRY_BYTES;
+const PENDING_MEMBER_BYTES = 4 * ENTRY_BYTES;
 const MAX_ID_PREFIX_LENGTH = 255;
 
-/** Who is in a group, and which ids were given out to clients that have yet to join with them. */
+/** Who is in a group. A pending member has been given an id, and has yet to join with it. */
 export class Roster {
-  readonly #services: GroupServices;
+  readonly #services: ClassicServices;
   readonly #members = new Map<string, Member>();
   readonly #byInstance = new Map<string, Member>();
-  readonly #promised = new Map<string, Timer>();
+  readonly #pending = new Map<string, Timer>();
 
-  constructor(services: GroupServices) {
+  constructor(services: ClassicServices) {
     this.#services = services;
   }
 
@@ -27,8 +28,8 @@ export class Roster {
     return this.#members.size;
   }
 
-  get hasPromises(): boolean {
-    return this.#promised.size > 0;
+  get hasPendingMembers(): boolean {
+    return this.#pending.size > 0;
   }
 
   get rebalanceTimeoutMs(): number {
@@ -72,25 +73,25 @@ export class Roster {
     this.#services.budget.usedBytes += member.bytes - before;
   }
 
-  promise(memberId: string, timeoutMs: number, onLapsed: () => void): void {
+  addPendingMember(memberId: string, timeoutMs: number, onTimeout: () => void): void {
     const timer = this.#services.host.clock.after(timeoutMs, () => {
-      this.withdrawPromise(memberId);
-      onLapsed();
+      this.removePendingMember(memberId);
+      onTimeout();
     });
-    this.#promised.set(memberId, timer);
-    this.#services.budget.usedBytes += PROMISED_ID_BYTES;
+    this.#pending.set(memberId, timer);
+    this.#services.budget.usedBytes += PENDING_MEMBER_BYTES;
   }
 
-  /** Whether the id was promised. */
-  withdrawPromise(memberId: string): boolean {
-    this.#promised.get(memberId)?.cancel();
-    const wasPromised = this.#promised.delete(memberId);
-    if (wasPromised) this.#services.budget.usedBytes -= PROMISED_ID_BYTES;
-    return wasPromised;
+  /** Whether it was pending. */
+  removePendingMember(memberId: string): boolean {
+    this.#pending.get(memberId)?.cancel();
+    const wasPending = this.#pending.delete(memberId);
+    if (wasPending) this.#services.budget.usedBytes -= PENDING_MEMBER_BYTES;
+    return wasPending;
   }
 
   clear(errorCode: number): void {
     for (const member of this.members) this.remove(member, errorCode);
-    for (const memberId of this.#promised.keys()) this.withdrawPromise(memberId);
+    for (const memberId of this.#pending.keys()) this.removePendingMember(memberId);
   }
 }

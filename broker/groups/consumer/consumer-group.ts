@@ -1,23 +1,36 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { ClusterImage } from '../../metadata/image.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import { quoted } from '../../settings/setting.ts';
-import type { MemberName, Viewer } from '../classic/contract.ts';
+import type { CommitClaim, MemberName, Viewer } from '../claims.ts';
+import type { GroupMembership, MemberView } from '../group-membership.ts';
+import type { OffsetRecord } from '../offset-records.ts';
+import { OUT_OF_MEMORY } from '../services.ts';
 import type { ConsumerGroupState, ConsumerServices } from './contract.ts';
-import { DONE, GroupWriter, OUT_OF_MEMORY } from './group-writer.ts';
-import { NO_PARTITIONS } from './partitions.ts';
+import { DONE, GroupWriter } from './group-writer.ts';
+import { fenceCommit, fenceFetch } from './offset-fence.ts';
+import { NO_PARTITIONS, withNames } from './partitions.ts';
 import { PatternViews } from './pattern-views.ts';
 import { type Owned, reconcile } from './reconcile.ts';
-import { type Change, type Holding, type Profile, Progress } from './records.ts';
+import { type Change, type CurrentAssignment, MemberState, type Profile } from './records.ts';
 import { Sessions } from './sessions.ts';
-import { NOTHING_HELD, PARTITION_BYTES, type StoredState } from './stored-state.ts';
+import { NO_ASSIGNMENT, ownedIn, PARTITION_BYTES, type StoredState } from './stored-state.ts';
 import { Subscriptions, subscriptionDigest } from './subscriptions.ts';
 import { Targets } from './targets.ts';
 
 /**
- * A group whose coordinator assigns (KIP-848). Its state changes as soon as that is appended, so whoever learns of it
- * must first wait for the journal's acknowledgement. Members reach it through heartbeat.ts or classic-guests.ts.
+ * A group whose coordinator assigns (KIP-848). Members reach it through heartbeat.ts or classic-members.ts.
+ *
+ * No partition is with two members at once. The coordinator computes a target for each member, and a heartbeat moves
+ * only its own sender's current assignment towards that. A partition enters a current assignment only while it is in
+ * no other. It leaves one only when its member has reported that it no longer consumes it, or has left or been removed.
+ * A removed member may not know that yet, but its commits are refused, as are those that carry an epoch from before
+ * the member got the partition.
+ *
+ * The state changes as soon as its records are appended, and a member is told an assignment only once the journal has
+ * acknowledged them. So every later coordinator knows each assignment that any member may be acting on.
  */
-export class ConsumerGroup {
+export class ConsumerGroup implements GroupMembership<'consumer'> {
   readonly type = 'consumer';
   readonly protocolType = 'consumer';
   readonly id: string;
@@ -46,7 +59,7 @@ export class ConsumerGroup {
   get state(): ConsumerGroupState {
     if (this.isAbandoned) return 'Empty';
     if (this.targets.areOutdated) return 'Assigning';
-    return [...this.stored.profiles.keys()].every((id) => this.#isSettled(id)) ? 'Stable' : 'Reconciling';
+    return [...this.stored.profiles.keys()].every((id) => this.#isStable(id)) ? 'Stable' : 'Reconciling';
   }
 
   /** Of use only while the group is empty. */
@@ -58,9 +71,37 @@ export class ConsumerGroup {
     return this.stored.profiles.size === 0;
   }
 
+  get assignor(): string {
+    return this.targets.assignor;
+  }
+
+  get memberCount(): number {
+    return this.stored.profiles.size;
+  }
+
+  describeMembers(image: ClusterImage): MemberView[] {
+    return [...this.stored.profiles].map(([id, { instanceId, clientId, clientHost }]) => {
+      const assigned = withNames(image, ownedIn(this.stored.currentAssignmentOf(id)));
+      return { id, instanceId, clientId, clientHost, assigned };
+    });
+  }
+
   /** Undefined while there is no telling what a member's regular expression matches. */
   consumedTopics(): ReadonlySet<string> | undefined {
     return this.#views.areResolved ? this.#subscriptions.allTopics() : undefined;
+  }
+
+  admitCommit(claim: CommitClaim, isTransactional: boolean, records: readonly OffsetRecord[]): number {
+    return fenceCommit(this.stored, claim, records, isTransactional);
+  }
+
+  admitFetch(memberId: string | null, epoch: number): number {
+    return fenceFetch(this.stored, memberId, epoch);
+  }
+
+  erase(): number {
+    const written = this.writer.write(this.stored.tombstones());
+    return written.ok ? ErrorCode.NONE : written.errorCode;
   }
 
   start(): void {
@@ -88,8 +129,8 @@ export class ConsumerGroup {
     return refuse(ErrorCode.FENCED_INSTANCE_ID, `Another member has taken over the instance id ${name}.`);
   }
 
-  /** Adds a member or updates it. It succeeds the member that has its instance id, and gets what that one had. */
-  enrol(memberId: string, profile: Profile): OrRefusal<null> {
+  /** Adds a member or updates it. It replaces the member that has its instance id, and gets its partitions. */
+  addOrUpdateMember(memberId: string, profile: Profile): OrRefusal<null> {
     const formerId = this.stored.memberOfInstance(profile.instanceId) ?? memberId;
     const former = this.stored.profiles.get(formerId);
     if (formerId === memberId && isDeepStrictEqual(former, profile)) return DONE;
@@ -97,19 +138,19 @@ export class ConsumerGroup {
     if (former === undefined && this.stored.profiles.size >= maxSize) {
       return refuse(ErrorCode.GROUP_MAX_SIZE_REACHED, `The group is full: group.consumer.max.size is ${maxSize}.`);
     }
-    const newPattern = profile.pattern !== former?.pattern && profile.pattern;
+    const newPattern = profile.pattern === former?.pattern ? null : profile.pattern;
     if (newPattern && this.#subscriptions.patternCountWith(formerId, newPattern) > maxPatterns) {
       const message = `The group has too many regular expressions: group.consumer.max.regexes is ${maxPatterns}.`;
       return refuse(ErrorCode.GROUP_MAX_SIZE_REACHED, message);
     }
     const changes: Change[] = [{ part: 'profile', name: memberId, value: profile }];
-    if (former === undefined) changes.push({ part: 'holding', name: memberId, value: NOTHING_HELD });
-    if (formerId !== memberId) changes.push(...this.#succession(formerId, memberId));
+    if (former === undefined) changes.push({ part: 'currentAssignment', name: memberId, value: NO_ASSIGNMENT });
+    if (formerId !== memberId) changes.push(...this.#takeoverChanges(formerId, memberId));
     const wantsSame = former !== undefined && subscriptionDigest(former) === subscriptionDigest(profile);
     const admitted = wantsSame ? DONE : this.#subscriptions.admit(formerId, profile);
     if (!admitted.ok) return admitted;
-    const isMerger = formerId !== memberId && this.stored.profiles.has(memberId);
-    if (!wantsSame || isMerger || former.assignor !== profile.assignor) {
+    const mergesTwoMembers = formerId !== memberId && this.stored.profiles.has(memberId);
+    if (!wantsSame || mergesTwoMembers || former.assignor !== profile.assignor) {
       changes.push(
         ...this.#subscriptions.patternsLeftBy([formerId, memberId], profile.pattern),
         this.targets.nextEpoch(),
@@ -136,15 +177,15 @@ export class ConsumerGroup {
   }
 
   /** Takes a member as far towards its target as it can go. */
-  advance(memberId: string, owned: Owned): OrRefusal<Holding> {
+  advance(memberId: string, owned: Owned): OrRefusal<CurrentAssignment> {
     const refreshed = this.targets.refresh();
     if (!refreshed.ok) return refreshed;
-    const holding = this.stored.holdingOf(memberId);
-    if (this.#isSettled(memberId) && !this.targets.areOutdated) return accept(holding);
-    const value = reconcile(holding, this.targets.of(memberId), owned, (key) => this.stored.ownerOf(key) === undefined);
-    if (value === holding) return accept(holding);
-    const written = this.writer.write([{ part: 'holding', name: memberId, value }]);
-    if (written.ok) this.sessions.discharge(memberId);
+    const current = this.stored.currentAssignmentOf(memberId);
+    if (this.#isStable(memberId) && !this.targets.areOutdated) return accept(current);
+    const value = reconcile(current, this.targets.of(memberId), owned, (key) => this.stored.ownerOf(key) === undefined);
+    if (value === current) return accept(current);
+    const written = this.writer.write([{ part: 'currentAssignment', name: memberId, value }]);
+    if (written.ok) this.sessions.clearDeadline(memberId);
     return written.ok ? accept(value) : written;
   }
 
@@ -171,28 +212,33 @@ export class ConsumerGroup {
     this.sessions.renew(memberId, ownTimeoutMs ?? this.services.config['group.consumer.session.timeout.ms']);
   }
 
-  demand(memberId: string, duty: string): void {
-    this.sessions.demand(memberId, this.stored.profiles.get(memberId)?.rebalanceTimeoutMs ?? 0, duty);
+  setDeadline(memberId: string, task: string): void {
+    this.sessions.setDeadline(memberId, this.stored.profiles.get(memberId)?.rebalanceTimeoutMs ?? 0, task);
   }
 
   awaitRevocation(memberId: string): void {
-    if (this.stored.holdingOf(memberId).revoking.size > 0) this.demand(memberId, 'give up its partitions');
+    if (this.stored.currentAssignmentOf(memberId).revoking.size > 0)
+      this.setDeadline(memberId, 'give up its partitions');
   }
 
-  #isSettled(memberId: string): boolean {
-    const { epoch, progress } = this.stored.holdingOf(memberId);
-    return progress === Progress.settled && epoch === this.stored.targetEpoch;
+  #isStable(memberId: string): boolean {
+    const { epoch, state } = this.stored.currentAssignmentOf(memberId);
+    return state === MemberState.stable && epoch === this.stored.targetEpoch;
   }
 
-  #succession(formerId: string, memberId: string): Change[] {
+  #takeoverChanges(formerId: string, memberId: string): Change[] {
     return [
       ...tombstonesOf(formerId),
       { part: 'target', name: memberId, value: this.stored.get('target', formerId) ?? NO_PARTITIONS },
-      { part: 'holding', name: memberId, value: { ...this.stored.holdingOf(formerId), epoch: 0, previousEpoch: 0 } },
+      {
+        part: 'currentAssignment',
+        name: memberId,
+        value: { ...this.stored.currentAssignmentOf(formerId), epoch: 0, previousEpoch: 0 },
+      },
     ];
   }
 
-  /** Each partition that is new to the group will be in a target and in a holding. */
+  /** Each partition that is new to the group will be in a target and in a current assignment. */
   #assignmentGrowthBytes({ topics }: Profile): number {
     const consumed = this.#subscriptions.allTopics();
     const added = this.#subscriptions.existing(topics.filter((name) => !consumed.has(name)));
@@ -201,5 +247,5 @@ export class ConsumerGroup {
 }
 
 function tombstonesOf(name: string): Change[] {
-  return (['holding', 'target', 'profile'] as const).map((part) => ({ part, name, value: null }));
+  return (['currentAssignment', 'target', 'profile'] as const).map((part) => ({ part, name, value: null }));
 }

@@ -1,30 +1,21 @@
 // What goes into and comes out of a group whose coordinator assigns (KIP-848).
 
-import type { ClusterImage } from '../../metadata/image.ts';
 import { ErrorCode, refuse } from '../../protocol/error-codes.ts';
-import type { GroupServices, MemberName, Viewer } from '../classic/contract.ts';
-import type { StateRecord } from '../records.ts';
+import type { MemberName, Viewer } from '../claims.ts';
+import type { ClassicRecord } from '../classic/records.ts';
+import type { GroupServices } from '../services.ts';
 import type { TopicPartitions } from './partitions.ts';
-import type { ScanQueue } from './pattern-scan.ts';
 import type { Owned } from './reconcile.ts';
-import type { Profile } from './records.ts';
+import type { ConsumerRecord, Profile } from './records.ts';
 
-export interface ConsumerServices extends GroupServices {
-  /** The newest image. */
-  image(): ClusterImage;
-  readonly scans: ScanQueue;
-  readonly journal: {
-    readonly maxBatchBytes: number;
-    /** All of the records or none. Gives an error code. */
-    append(records: readonly StateRecord[]): number;
-    acknowledged(): Promise<number>;
-  };
-}
+/** A conversion also writes or deletes the classic group's record. */
+export type ConsumerServices = GroupServices<ConsumerRecord | ClassicRecord>;
 
-export type ConsumerGroupState = 'Empty' | 'Assigning' | 'Reconciling' | 'Stable';
+export const CONSUMER_STATES = ['Empty', 'Assigning', 'Reconciling', 'Stable'] as const;
+export type ConsumerGroupState = (typeof CONSUMER_STATES)[number];
 
-/** The epochs by which a member says something else than where it is. A static member that pauses keeps its place. */
-export const Epoch = { joins: 0, leaves: -1, pauses: -2 } as const;
+/** Member epochs with a meaning of their own. A static member that leaves temporarily keeps its partitions. */
+export const Epoch = { joins: 0, leaves: -1, leavesTemporarily: -2 } as const;
 
 /** Checked first, since even to sort or authorize many more would stall the broker. */
 export const MAX_NAMED_TOPICS = 100_000;
@@ -33,7 +24,7 @@ export const TOO_MANY_TOPICS = refuse(
   `A member cannot name more than ${MAX_NAMED_TOPICS} topics.`,
 );
 
-export interface Beat extends MemberName {
+export interface HeartbeatRequest extends MemberName {
   readonly epoch: number;
   /** What has not changed may be left out. */
   readonly profile: Partial<Profile>;
@@ -41,7 +32,7 @@ export interface Beat extends MemberName {
   readonly viewer: Viewer;
 }
 
-export interface BeatAnswer {
+export interface HeartbeatAnswer {
   readonly memberId: string;
   readonly memberEpoch: number;
   readonly heartbeatIntervalMs?: number;

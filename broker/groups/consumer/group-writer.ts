@@ -1,15 +1,11 @@
 import { ENTRY_BYTES } from '../../coordination/state-budget.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
-import type { StoredGroup } from '../records.ts';
+import type { StoredClassicGroup } from '../classic/records.ts';
 import type { ConsumerServices } from './contract.ts';
 import type { Change } from './records.ts';
 import { partBytes, type StoredState } from './stored-state.ts';
 
 export const DONE = accept(null);
-export const OUT_OF_MEMORY = refuse(
-  ErrorCode.GROUP_MAX_SIZE_REACHED,
-  "The groups of this group's partition of __consumer_offsets would exceed offsets.partition.max.memory.bytes.",
-);
 const TOO_LARGE = refuse(
   ErrorCode.GROUP_MAX_SIZE_REACHED,
   'The change to the group would exceed max.message.bytes of __consumer_offsets.',
@@ -32,14 +28,14 @@ export class GroupWriter {
   }
 
   /** All or nothing. When the group changes its protocol, the classic group's record or tombstone goes with them. */
-  write(changes: readonly Change[], classic?: StoredGroup | null): OrRefusal<null> {
+  write(changes: readonly Change[], classic?: StoredClassicGroup | null): OrRefusal<null> {
     const { journal } = this.#services;
     const groupId = this.#groupId;
     if (changes.reduce((sum, each) => sum + this.#batchBytes(each), 0) > journal.maxBatchBytes) return TOO_LARGE;
     const errorCode = journal.append([
-      ...(classic === null ? [{ kind: 'group', groupId, value: null } as const] : []),
+      ...(classic === null ? [{ kind: 'classic', groupId, value: null } as const] : []),
       ...changes.map((change) => ({ kind: 'consumer' as const, groupId, ...change })),
-      ...(classic ? [{ kind: 'group', groupId, value: classic } as const] : []),
+      ...(classic ? [{ kind: 'classic', groupId, value: classic } as const] : []),
     ]);
     if (errorCode !== ErrorCode.NONE) return refuse(errorCode, "The group's state could not be written.");
     for (const change of changes) this.#stored.apply(change);
@@ -61,7 +57,7 @@ export class GroupWriter {
 
   /** No less than the record takes. A partition takes half of its memory at most, when it is alone in its topic. */
   #batchBytes(change: Change): number {
-    const valueBytes = partBytes(change) / (change.part === 'target' || change.part === 'holding' ? 2 : 1);
+    const valueBytes = partBytes(change) / (change.part === 'target' || change.part === 'currentAssignment' ? 2 : 1);
     return ENTRY_BYTES / 2 + Buffer.byteLength(this.#groupId + change.name) + valueBytes;
   }
 }

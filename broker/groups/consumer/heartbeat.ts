@@ -3,11 +3,11 @@
 import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import { quoted } from '../../settings/setting.ts';
 import type { ConsumerGroup } from './consumer-group.ts';
-import { type Beat, type BeatAnswer, Epoch } from './contract.ts';
+import { Epoch, type HeartbeatAnswer, type HeartbeatRequest } from './contract.ts';
 import { DONE } from './group-writer.ts';
 import { byTopic } from './partitions.ts';
 import { isCurrent } from './reconcile.ts';
-import { type Held, type Profile, Progress } from './records.ts';
+import { MemberState, type PartitionEpochs, type Profile } from './records.ts';
 
 export const BLANK_PROFILE: Profile = {
   instanceId: null,
@@ -21,77 +21,79 @@ export const BLANK_PROFILE: Profile = {
   classic: null,
 };
 
-export function answerBeat(group: ConsumerGroup, beat: Beat): OrRefusal<BeatAnswer> {
-  if (beat.epoch < 0) return leave(group, beat);
-  const memberId = beat.memberId || group.newMemberId();
-  const admitted = beat.epoch === Epoch.joins ? mayJoin(group, beat) : mayGoOn(group, beat);
+export function answerHeartbeat(group: ConsumerGroup, request: HeartbeatRequest): OrRefusal<HeartbeatAnswer> {
+  if (request.epoch < 0) return leave(group, request);
+  const memberId = request.memberId || group.newMemberId();
+  const admitted = request.epoch === Epoch.joins ? mayJoin(group, request) : mayContinue(group, request);
   if (!admitted.ok) return admitted;
 
-  const known = group.stored.profiles.get(group.stored.memberOfInstance(beat.instanceId) ?? memberId) ?? BLANK_PROFILE;
-  // A member that joins says all there is to say.
-  const base = beat.epoch === Epoch.joins ? BLANK_PROFILE : known;
-  const instanceId = beat.instanceId ?? known.instanceId;
-  const enrolled = group.enrol(memberId, { ...base, ...beat.profile, instanceId, classic: null });
-  if (!enrolled.ok) return enrolled;
+  const known =
+    group.stored.profiles.get(group.stored.memberOfInstance(request.instanceId) ?? memberId) ?? BLANK_PROFILE;
+  // A member that joins sends its whole profile, and later only what has changed.
+  const base = request.epoch === Epoch.joins ? BLANK_PROFILE : known;
+  const instanceId = request.instanceId ?? known.instanceId;
+  const added = group.addOrUpdateMember(memberId, { ...base, ...request.profile, instanceId, classic: null });
+  if (!added.ok) return added;
   group.renewSession(memberId);
-  const resolved = group.resolvePattern(memberId, beat.viewer);
+  const resolved = group.resolvePattern(memberId, request.viewer);
   if (!resolved.ok) return resolved;
 
-  const before = group.stored.holdingOf(memberId).assigned;
-  const advanced = group.advance(memberId, beat.owned);
+  const before = group.stored.currentAssignmentOf(memberId).assigned;
+  const advanced = group.advance(memberId, request.owned);
   if (!advanced.ok) return advanced;
   group.awaitRevocation(memberId);
   const { epoch, assigned } = advanced.value;
-  const isNews = isFull(beat) || !haveSameKeys(before, assigned);
+  const hasChanged = isFull(request) || !haveSameKeys(before, assigned);
   return accept({
     memberId,
     memberEpoch: epoch,
     heartbeatIntervalMs: group.services.config['group.consumer.heartbeat.interval.ms'],
-    assignment: isNews ? { topicPartitions: byTopic(assigned.keys()) } : undefined,
+    assignment: hasChanged ? { topicPartitions: byTopic(assigned.keys()) } : undefined,
   });
 }
 
 /** Unlike in a classic group, a static member cannot push its earlier self out: that must have left or timed out. */
-function mayJoin({ stored }: ConsumerGroup, { memberId, instanceId }: Beat): OrRefusal<null> {
+function mayJoin({ stored }: ConsumerGroup, { memberId, instanceId }: HeartbeatRequest): OrRefusal<null> {
   const holderId = stored.memberOfInstance(instanceId) ?? memberId;
   if (holderId === memberId || stored.profiles.get(holderId)?.classic) return DONE;
-  if (stored.holdingOf(holderId).epoch === Epoch.pauses) return DONE;
+  if (stored.currentAssignmentOf(holderId).epoch === Epoch.leavesTemporarily) return DONE;
   const message = `The instance id ${quoted(instanceId ?? '')} is in use by a member that has not left.`;
   return refuse(ErrorCode.UNRELEASED_INSTANCE_ID, message);
 }
 
-function mayGoOn(group: ConsumerGroup, beat: Beat): OrRefusal<unknown> {
-  const member = group.identify(beat);
-  const holding = group.stored.holdingOf(beat.memberId);
-  if (!member.ok || isCurrent(holding, beat.epoch, beat.owned)) return member;
-  const message = `The member's epoch is ${holding.epoch}, not ${beat.epoch}. It must give up its partitions and join again.`;
+function mayContinue(group: ConsumerGroup, request: HeartbeatRequest): OrRefusal<unknown> {
+  const member = group.identify(request);
+  const current = group.stored.currentAssignmentOf(request.memberId);
+  if (!member.ok || isCurrent(current, request.epoch, request.owned)) return member;
+  const message = `The member's epoch is ${current.epoch}, not ${request.epoch}. It must give up its partitions and join again.`;
   return refuse(ErrorCode.FENCED_MEMBER_EPOCH, message);
 }
 
-function leave(group: ConsumerGroup, beat: Beat): OrRefusal<BeatAnswer> {
-  const { memberId, epoch } = beat;
-  const member = group.identify(beat);
+function leave(group: ConsumerGroup, request: HeartbeatRequest): OrRefusal<HeartbeatAnswer> {
+  const { memberId, epoch } = request;
+  const member = group.identify(request);
   if (!member.ok) return member;
-  const left = epoch === Epoch.pauses ? pause(group, memberId) : group.remove([memberId], 'a member left');
+  const left =
+    epoch === Epoch.leavesTemporarily ? leaveTemporarily(group, memberId) : group.remove([memberId], 'a member left');
   return left.ok ? accept({ memberId, memberEpoch: epoch }) : left;
 }
 
 /** Its partitions wait for its successor until its session ends. */
-function pause(group: ConsumerGroup, name: string): OrRefusal<null> {
-  const assigned = new Map([...group.stored.holdingOf(name).assigned.keys()].map((key) => [key, 0]));
-  const epochs = { epoch: Epoch.pauses, previousEpoch: Epoch.pauses };
-  const value = { ...epochs, progress: Progress.settled, assigned, revoking: new Map() };
-  const written = group.writer.write([{ part: 'holding', name, value }]);
-  if (written.ok) group.sessions.discharge(name);
+function leaveTemporarily(group: ConsumerGroup, name: string): OrRefusal<null> {
+  const assigned = new Map([...group.stored.currentAssignmentOf(name).assigned.keys()].map((key) => [key, 0]));
+  const epochs = { epoch: Epoch.leavesTemporarily, previousEpoch: Epoch.leavesTemporarily };
+  const value = { ...epochs, state: MemberState.stable, assigned, revoking: new Map() };
+  const written = group.writer.write([{ part: 'currentAssignment', name, value }]);
+  if (written.ok) group.sessions.clearDeadline(name);
   return written;
 }
 
 /** A client says everything again after any error, since it may have missed an answer. */
-function isFull({ epoch, profile, owned }: Beat): boolean {
+function isFull({ epoch, profile, owned }: HeartbeatRequest): boolean {
   const hasSubscription = profile.topics !== undefined || profile.pattern !== undefined;
   return epoch === Epoch.joins || (profile.rebalanceTimeoutMs !== undefined && hasSubscription && owned !== null);
 }
 
-function haveSameKeys(a: Held, b: Held): boolean {
+function haveSameKeys(a: PartitionEpochs, b: PartitionEpochs): boolean {
   return a === b || (a.size === b.size && [...a.keys()].every((key) => b.has(key)));
 }

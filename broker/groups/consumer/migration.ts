@@ -2,15 +2,16 @@
 import type { ClusterImage } from '../../metadata/image.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import type { ClassicGroup } from '../classic/classic-group.ts';
+import { readAssignment, readSubscription, writeAssignment } from '../classic/embedded-protocol.ts';
 import { NO_BYTES } from '../classic/member.ts';
-import type { StoredGroup } from '../records.ts';
-import { guestProfile } from './classic-guests.ts';
-import { readAssignment, readSubscription, writeAssignment } from './embedded-protocol.ts';
+import type { StoredClassicGroup } from '../classic/records.ts';
+import { classicMemberProfile } from './classic-members.ts';
 import { keysOfNamed, type PartitionKey, withNames } from './partitions.ts';
-import { type Change, type Held, type Profile, Progress } from './records.ts';
+import { type Change, MemberState, type PartitionEpochs, type Profile } from './records.ts';
 import type { StoredState } from './stored-state.ts';
 
-type Guest = Omit<Profile, 'classic'> & NonNullable<Profile['classic']> & { id: string; metadata: Map<string, Buffer> };
+type ClassicMember = Omit<Profile, 'classic'> &
+  NonNullable<Profile['classic']> & { id: string; metadata: Map<string, Buffer> };
 
 /** The epoch of a group's empty first target. A member that is told 0 would take itself for one that has yet to join. */
 const FIRST_EPOCH = 1;
@@ -31,14 +32,14 @@ export function upgraded(classic: ClassicGroup, image: ClusterImage): OrRefusal<
     if (subscription === undefined || assignment === undefined) return notUpgradable('its members are no consumers');
     if (assignment.userData?.length && !STANDARD_ASSIGNORS.has(classic.protocolName))
       return notUpgradable("its members' assignor passes on data of its own");
-    const profile = guestProfile(member.instanceId, member.profile, subscription);
+    const profile = classicMemberProfile(member.instanceId, member.profile, subscription);
     if (!profile.ok) return profile;
     members.push({ name: member.id, profile: profile.value, subscription, assignment });
   }
 
   const { generation } = classic;
   const taken = new Set<PartitionKey>();
-  const take = (keys: readonly PartitionKey[]): Held => {
+  const take = (keys: readonly PartitionKey[]): PartitionEpochs => {
     const held = new Map(keys.filter((key) => !taken.has(key)).map((key) => [key, generation]));
     for (const key of held.keys()) taken.add(key);
     return held;
@@ -48,12 +49,12 @@ export function upgraded(classic: ClassicGroup, image: ClusterImage): OrRefusal<
     .flatMap(({ name, profile, subscription, assigned }): Change[] => {
       // Between the two rounds of a cooperative rebalance, a partition is assigned to nobody but may still be in use.
       const revoking = take(keysOfNamed(image, subscription.owned));
-      const progress = revoking.size > 0 ? Progress.revoking : Progress.settled;
-      const holding = { epoch: generation, previousEpoch: generation, progress, assigned, revoking };
+      const state = revoking.size > 0 ? MemberState.unrevokedPartitions : MemberState.stable;
+      const current = { epoch: generation, previousEpoch: generation, state, assigned, revoking };
       return [
         { part: 'profile', name, value: profile },
         { part: 'target', name, value: new Set(assigned.keys()) },
-        { part: 'holding', name, value: holding },
+        { part: 'currentAssignment', name, value: current },
       ];
     });
   const epoch = members.length === 0 ? FIRST_EPOCH : Math.max(FIRST_EPOCH, generation);
@@ -65,21 +66,21 @@ export function upgraded(classic: ClassicGroup, image: ClusterImage): OrRefusal<
 }
 
 /** Undefined unless all members are classic ones. The group has no leader, which makes any coordinator rebalance it. */
-export function downgraded(stored: StoredState, image: ClusterImage, wallMs: number): StoredGroup | undefined {
-  const guests: Guest[] = [];
+export function downgraded(stored: StoredState, image: ClusterImage, wallMs: number): StoredClassicGroup | undefined {
+  const classicMembers: ClassicMember[] = [];
   for (const [id, { classic, ...profile }] of stored.profiles) {
     if (classic === null) return undefined;
     const metadata = new Map(classic.protocols.map((each) => [each.name, each.metadata]));
-    guests.push({ id, ...profile, ...classic, metadata });
+    classicMembers.push({ id, ...profile, ...classic, metadata });
   }
-  const protocolName = guests[0]?.protocols.find(({ name }) =>
-    guests.every(({ metadata }) => metadata.has(name)),
+  const protocolName = classicMembers[0]?.protocols.find(({ name }) =>
+    classicMembers.every(({ metadata }) => metadata.has(name)),
   )?.name;
   if (protocolName === undefined) return undefined;
-  const members = guests.map((guest) => {
-    const assigned = withNames(image, stored.holdingOf(guest.id).assigned.keys());
-    const assignment = writeAssignment(assigned, guest.protocols[0]?.metadata ?? NO_BYTES);
-    return { ...guest, subscription: guest.metadata.get(protocolName) ?? NO_BYTES, assignment };
+  const members = classicMembers.map((member) => {
+    const assigned = withNames(image, stored.currentAssignmentOf(member.id).assigned.keys());
+    const assignment = writeAssignment(assigned, member.protocols[0]?.metadata ?? NO_BYTES);
+    return { ...member, subscription: member.metadata.get(protocolName) ?? NO_BYTES, assignment };
   });
   const generation = stored.targetEpoch;
   return { protocolType: 'consumer', generation, protocolName, leaderId: null, stateChangedAtMs: wallMs, members };

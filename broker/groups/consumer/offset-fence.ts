@@ -1,7 +1,7 @@
 // Who may commit and read the offsets of a group of the consumer protocol. Each gives an error code.
 import { ErrorCode } from '../../protocol/error-codes.ts';
-import type { CommitClaim } from '../classic/contract.ts';
-import type { OffsetRecord } from '../records.ts';
+import type { CommitClaim } from '../claims.ts';
+import type { OffsetRecord } from '../offset-records.ts';
 import { keyOf } from './partitions.ts';
 import { hasHeldSince } from './reconcile.ts';
 import type { StoredState } from './stored-state.ts';
@@ -18,10 +18,10 @@ export function fenceCommit(
   if (epoch < 0 && (stored.profiles.size === 0 || namesNobody)) return ErrorCode.NONE;
   if (claim.predatesEpochs && stored.profiles.get(memberId)?.classic === null) return ErrorCode.UNSUPPORTED_VERSION;
   const errorCode = fenceMember(stored, memberId, epoch);
-  const holding = stored.holdingOf(memberId);
-  if (errorCode !== ErrorCode.STALE_MEMBER_EPOCH || epoch > holding.epoch) return errorCode;
+  const current = stored.currentAssignmentOf(memberId);
+  if (errorCode !== ErrorCode.STALE_MEMBER_EPOCH || epoch > current.epoch) return errorCode;
   const isOwn = ({ value, partition }: OffsetRecord): boolean =>
-    hasHeldSince(holding, epoch, keyOf(value?.topicId ?? '', partition));
+    hasHeldSince(current, epoch, keyOf(value?.topicId ?? '', partition));
   return records.every(isOwn) ? ErrorCode.NONE : errorCode;
 }
 
@@ -33,6 +33,6 @@ export function fenceFetch(stored: StoredState, memberId: string | null, epoch: 
 function fenceMember(stored: StoredState, memberId: string, epoch: number): number {
   const profile = stored.profiles.get(memberId);
   if (profile === undefined) return ErrorCode.UNKNOWN_MEMBER_ID;
-  if (epoch === stored.holdingOf(memberId).epoch) return ErrorCode.NONE;
+  if (epoch === stored.currentAssignmentOf(memberId).epoch) return ErrorCode.NONE;
   return profile.classic ? ErrorCode.ILLEGAL_GENERATION : ErrorCode.STALE_MEMBER_EPOCH;
 }

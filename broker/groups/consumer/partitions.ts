@@ -1,16 +1,12 @@
 import { type ClusterImage, topicNamed } from '../../metadata/image.ts';
 import { ZERO_UUID } from '../../protocol/codec/schema.ts';
+import type { NamedPartitions } from '../group-membership.ts';
 
 /** A topic's id and a partition's index in one string, so that an assignment is a plain set. */
 export type PartitionKey = string;
 
 export interface TopicPartitions {
   readonly topicId: string;
-  readonly partitions: readonly number[];
-}
-
-export interface NamedPartitions {
-  readonly topic: string;
   readonly partitions: readonly number[];
 }
 
@@ -32,7 +28,8 @@ export function byTopic(keys: Iterable<PartitionKey>): TopicPartitions[] {
   const topics = new Map<string, number[]>();
   for (const key of keys) {
     const partitions = topics.get(topicIdOf(key)) ?? [];
-    if (partitions.push(Number(key.slice(ZERO_UUID.length))) === 1) topics.set(topicIdOf(key), partitions);
+    if (partitions.length === 0) topics.set(topicIdOf(key), partitions);
+    partitions.push(Number(key.slice(ZERO_UUID.length)));
   }
   return [...topics].map(([topicId, partitions]) => ({ topicId, partitions: partitions.sort((a, b) => a - b) }));
 }

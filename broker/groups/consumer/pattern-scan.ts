@@ -1,6 +1,6 @@
 import { compilePattern } from '../../coordination/pattern.ts';
 import type { StateBudget } from '../../coordination/state-budget.ts';
-import type { Clock } from '../../host/clock.ts';
+import type { ScanQueue } from '../scan-queue.ts';
 
 type TopicNames = ReadonlyMap<string, string>;
 
@@ -8,26 +8,6 @@ type TopicNames = ReadonlyMap<string, string>;
 const STEPS_PER_TURN = 200_000;
 /** A place in a set that has just grown. The name itself belongs to the image. */
 const FOUND_NAME_BYTES = 48;
-
-/** Runs scans one after another, a slice in each turn, so that neither their cost nor their number stalls the broker. */
-export class ScanQueue {
-  readonly #clock: Clock;
-  readonly #scans: Generator<void>[] = [];
-
-  constructor(clock: Clock) {
-    this.#clock = clock;
-  }
-
-  /** A short scan that finds the queue empty is over when this returns. */
-  add(scan: Generator<void>): void {
-    if (this.#scans.push(scan) === 1) this.#runSlice();
-  }
-
-  #runSlice(): void {
-    if (this.#scans[0]?.next().done) this.#scans.shift();
-    if (this.#scans.length > 0) this.#clock.soon(() => this.#runSlice());
-  }
-}
 
 /** The topics whose names match one regular expression. Each name is tried once. */
 export class PatternScan {
@@ -52,8 +32,8 @@ export class PatternScan {
 
   /** The result of the last scan that was kept, if any. It is the same object for as long as it holds. */
   among(names: TopicNames): ReadonlySet<string> | undefined {
-    const isFutile = names === this.#dropped?.names && !this.#budget.admits(this.#dropped.growthBytes);
-    if (this.#state === 'idle' && names !== this.#scanned && !isFutile) {
+    const wouldBeDroppedAgain = names === this.#dropped?.names && !this.#budget.admits(this.#dropped.growthBytes);
+    if (this.#state === 'idle' && names !== this.#scanned && !wouldBeDroppedAgain) {
       this.#state = 'scanning';
       this.#queue.add(this.#scan(names));
     }

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { OrRefusal } from '../../protocol/error-codes.ts';
-import type { Viewer } from '../classic/contract.ts';
+import type { Viewer } from '../claims.ts';
+import { OUT_OF_MEMORY } from '../services.ts';
 import type { ConsumerServices } from './contract.ts';
-import { DONE, OUT_OF_MEMORY } from './group-writer.ts';
+import { DONE } from './group-writer.ts';
 import { PatternScan } from './pattern-scan.ts';
 import type { Change } from './records.ts';
 import type { StoredState } from './stored-state.ts';
@@ -86,10 +87,10 @@ export class PatternViews {
     const hidden = topics.filter((name) => denied.has(name));
     const hiddenDigest = hidden.length === 0 ? '' : createHash('sha256').update(hidden.join()).digest('base64');
     const growthBytes = HIDDEN_NAME_BYTES * (hidden.length - (view?.hidden.length ?? 0));
-    const isNews = topics.length !== known.size || topics.some((name) => !known.has(name));
-    if (isNews || hiddenDigest !== this.hiddenDigest(memberId)) {
+    const hasChanged = topics.length !== known.size || topics.some((name) => !known.has(name));
+    if (hasChanged || hiddenDigest !== this.hiddenDigest(memberId)) {
       const value = { topics, imageVersion: image.version, resolvedAtMs: this.#services.host.clock.wallMs() };
-      const changes: Change[] = isNews ? [{ part: 'pattern', name: pattern, value }] : [];
+      const changes: Change[] = hasChanged ? [{ part: 'pattern', name: pattern, value }] : [];
       const adopted = adopt({ changes, foundCount: topics.length, hiddenDigest, growthBytes });
       if (!adopted.ok) return adopted;
     }

@@ -1,6 +1,6 @@
 // The rules that keep a partition from being with two members at once.
 import type { PartitionKey } from './partitions.ts';
-import { type Held, type Holding, Progress } from './records.ts';
+import { type CurrentAssignment, MemberState, type PartitionEpochs } from './records.ts';
 
 /** What a member says that it is consuming. Null if it does not say. */
 export type Owned = readonly PartitionKey[] | null;
@@ -11,42 +11,42 @@ export interface Target {
 }
 
 /**
- * A member's next step towards its target, or the same holding if it can take none. It first gives up what it must,
+ * A member's next step towards its target, or the same assignment if it can take none. It first gives up what it must,
  * and stays in its epoch until it has. Then it enters the target's epoch, and gets each partition once that is free.
  */
 export function reconcile(
-  holding: Holding,
+  current: CurrentAssignment,
   target: Target,
   owned: Owned,
   isFree: (key: PartitionKey) => boolean,
-): Holding {
-  const mayStillOwn = (partitions: Held): boolean =>
+): CurrentAssignment {
+  const mayStillOwn = (partitions: PartitionEpochs): boolean =>
     partitions.size > 0 && (owned === null || owned.some((key) => partitions.has(key)));
-  if (mayStillOwn(holding.revoking)) return holding;
+  if (mayStillOwn(current.revoking)) return current;
 
   const assigned = new Map<PartitionKey, number>();
   const surplus = new Map<PartitionKey, number>();
-  for (const [key, since] of holding.assigned) (target.partitions.has(key) ? assigned : surplus).set(key, since);
-  if (mayStillOwn(surplus)) return { ...holding, progress: Progress.revoking, assigned, revoking: surplus };
+  for (const [key, since] of current.assigned) (target.partitions.has(key) ? assigned : surplus).set(key, since);
+  if (mayStillOwn(surplus)) return { ...current, state: MemberState.unrevokedPartitions, assigned, revoking: surplus };
 
   for (const key of target.partitions) {
-    if (!assigned.has(key) && (isFree(key) || holding.revoking.has(key))) assigned.set(key, target.epoch);
+    if (!assigned.has(key) && (isFree(key) || current.revoking.has(key))) assigned.set(key, target.epoch);
   }
-  const progress = assigned.size < target.partitions.size ? Progress.awaitingRelease : Progress.settled;
-  const isSameEpoch = holding.epoch === target.epoch;
-  const hasSamePartitions = surplus.size === 0 && assigned.size === holding.assigned.size;
-  if (isSameEpoch && hasSamePartitions && progress === holding.progress) return holding;
-  const previousEpoch = isSameEpoch ? holding.previousEpoch : holding.epoch;
-  return { epoch: target.epoch, previousEpoch, progress, assigned, revoking: new Map() };
+  const state = assigned.size < target.partitions.size ? MemberState.unreleasedPartitions : MemberState.stable;
+  const isSameEpoch = current.epoch === target.epoch;
+  const hasSamePartitions = surplus.size === 0 && assigned.size === current.assigned.size;
+  if (isSameEpoch && hasSamePartitions && state === current.state) return current;
+  const previousEpoch = isSameEpoch ? current.previousEpoch : current.epoch;
+  return { epoch: target.epoch, previousEpoch, state, assigned, revoking: new Map() };
 }
 
 /** A member that missed the answer with its new epoch may go on, if it consumes nothing that is no longer its own. */
-export function isCurrent(holding: Holding, epoch: number, owned: Owned): boolean {
-  if (epoch === holding.epoch) return true;
-  return epoch === holding.previousEpoch && owned !== null && owned.every((key) => holding.assigned.has(key));
+export function isCurrent(current: CurrentAssignment, epoch: number, owned: Owned): boolean {
+  if (epoch === current.epoch) return true;
+  return epoch === current.previousEpoch && owned !== null && owned.every((key) => current.assigned.has(key));
 }
 
 /** A commit may cross the heartbeat that raises the epoch. It stands if the partition has not moved since (KIP-1251). */
-export function hasHeldSince(holding: Holding, epoch: number, key: PartitionKey): boolean {
-  return (holding.assigned.get(key) ?? holding.revoking.get(key) ?? Infinity) <= epoch;
+export function hasHeldSince(current: CurrentAssignment, epoch: number, key: PartitionKey): boolean {
+  return (current.assigned.get(key) ?? current.revoking.get(key) ?? Infinity) <= epoch;
 }

@@ -1,11 +1,11 @@
 // The records of a group of the consumer protocol, in Kafka's formats. Each part of a group has a key of its own.
 import { RecordFormat } from '../../coordination/record-format.ts';
 import { arrayOf, bytes, int8, int32, int64, string, struct, structs, uuid } from '../../protocol/codec/schema.ts';
+import type { EncodedRecord, RecordCodec } from '../record-codec.ts';
 import { byTopic, keyOf, keysOf, type PartitionKey } from './partitions.ts';
 
-const KEY_TYPES = { epoch: 3, profile: 5, targetEpoch: 6, target: 7, holding: 8, pattern: 16 } as const;
+const KEY_TYPES = { epoch: 3, profile: 5, targetEpoch: 6, target: 7, currentAssignment: 8, pattern: 16 } as const;
 const PARTS = new Map(Object.entries(KEY_TYPES).map(([part, type]) => [type as number, part as Part]));
-export const CONSUMER_KEY_TYPES = [...PARTS.keys()];
 const KEY = { newest: KEY_TYPES.pattern, flexibleFrom: Infinity };
 const VALUE = { newest: 0, flexibleFrom: 0 };
 
@@ -31,10 +31,10 @@ const PROFILE = new RecordFormat(VALUE, {
 const topicPartitions = { topicId: uuid, partitions: arrayOf(int32) };
 const TARGET = new RecordFormat(VALUE, { topics: structs(topicPartitions) });
 const held = structs({ ...topicPartitions, epochs: arrayOf(int32).optional().tagged(0) });
-const HOLDING = new RecordFormat(VALUE, {
+const CURRENT_ASSIGNMENT = new RecordFormat(VALUE, {
   epoch: int32,
   previousEpoch: int32,
-  progress: int8,
+  state: int8,
   assigned: held,
   revoking: held,
 });
@@ -42,18 +42,19 @@ const HOLDING = new RecordFormat(VALUE, {
 /** What a member has said of itself. `classic` is set if it speaks the classic protocol. */
 export type Profile = ReturnType<typeof PROFILE.decode>;
 /** Partitions, each with the member's epoch at which it got them. */
-export type Held = ReadonlyMap<PartitionKey, number>;
+export type PartitionEpochs = ReadonlyMap<PartitionKey, number>;
 
-export const Progress = { settled: 0, revoking: 1, awaitingRelease: 2 } as const;
+/** Kafka's codes. It may have partitions to give up, or wait for some that another member has yet to give up. */
+export const MemberState = { stable: 0, unrevokedPartitions: 1, unreleasedPartitions: 2 } as const;
 
 /** What a member has been told. */
-export interface Holding {
+export interface CurrentAssignment {
   readonly epoch: number;
   readonly previousEpoch: number;
-  readonly progress: number;
-  readonly assigned: Held;
+  readonly state: number;
+  readonly assigned: PartitionEpochs;
   /** Taken from it, but still its own until it says that it has let go. */
-  readonly revoking: Held;
+  readonly revoking: PartitionEpochs;
 }
 
 export interface Parts {
@@ -64,7 +65,7 @@ export interface Parts {
   profile: Profile;
   /** What a member is to have in the end. */
   target: ReadonlySet<PartitionKey>;
-  holding: Holding;
+  currentAssignment: CurrentAssignment;
   pattern: ReturnType<typeof PATTERN.decode>;
 }
 export type Part = keyof Parts;
@@ -75,18 +76,18 @@ export type ConsumerRecord = Change & { readonly kind: 'consumer'; readonly grou
 
 const isNamed = (part: Part): boolean => part !== 'epoch' && part !== 'targetEpoch';
 
-export function encodeConsumerRecord(record: ConsumerRecord): { key: Buffer; value: Buffer | null } {
-  const key = (isNamed(record.part) ? NAMED_KEY : GROUP_KEY).encode(KEY_TYPES[record.part], record);
-  return { key, value: encodeValue(record) };
-}
-
-/** Undefined if the key is of another type. */
-export function decodeConsumerRecord(type: number, key: Buffer, value: Buffer | null): ConsumerRecord | undefined {
-  const part = PARTS.get(type);
-  if (part === undefined) return undefined;
-  const names = isNamed(part) ? NAMED_KEY.decode(key) : { ...GROUP_KEY.decode(key), name: '' };
-  return { kind: 'consumer', part, ...names, value: value && DECODERS[part](value) } as ConsumerRecord;
-}
+export const consumerCodec: RecordCodec<ConsumerRecord> = {
+  keyTypes: [...PARTS.keys()],
+  encode(record): EncodedRecord {
+    const key = (isNamed(record.part) ? NAMED_KEY : GROUP_KEY).encode(KEY_TYPES[record.part], record);
+    return { key, value: encodeValue(record) };
+  },
+  decode(keyType, key, value): ConsumerRecord {
+    const part = PARTS.get(keyType) as Part;
+    const names = isNamed(part) ? NAMED_KEY.decode(key) : { ...GROUP_KEY.decode(key), name: '' };
+    return { kind: 'consumer', part, ...names, value: value && DECODERS[part](value) } as ConsumerRecord;
+  },
+};
 
 function encodeValue({ part, value }: Change): Buffer | null {
   if (value === null) return null;
@@ -99,8 +100,12 @@ function encodeValue({ part, value }: Change): Buffer | null {
       return PROFILE.encode(0, value);
     case 'target':
       return TARGET.encode(0, { topics: byTopic(value) });
-    case 'holding':
-      return HOLDING.encode(0, { ...value, assigned: listed(value.assigned), revoking: listed(value.revoking) });
+    case 'currentAssignment':
+      return CURRENT_ASSIGNMENT.encode(0, {
+        ...value,
+        assigned: listed(value.assigned),
+        revoking: listed(value.revoking),
+      });
     case 'pattern':
       return PATTERN.encode(0, value);
   }
@@ -112,8 +117,8 @@ const DECODERS: { [Of in Part]: (value: Buffer) => Parts[Of] } = {
   // A copy, or a classic member's metadata would keep all that was read with it in memory.
   profile: (value) => PROFILE.decode(Buffer.from(value)),
   target: (value) => new Set(keysOf(TARGET.decode(value).topics)),
-  holding(value): Holding {
-    const stored = HOLDING.decode(value);
+  currentAssignment(value): CurrentAssignment {
+    const stored = CURRENT_ASSIGNMENT.decode(value);
     return {
       ...stored,
       assigned: mapped(stored.assigned, stored.epoch),
@@ -123,14 +128,14 @@ const DECODERS: { [Of in Part]: (value: Buffer) => Parts[Of] } = {
   pattern: (value) => PATTERN.decode(value),
 };
 
-function listed(partitions: Held): typeof held.read {
+function listed(partitions: PartitionEpochs): typeof held.read {
   return byTopic(partitions.keys()).map((topic) => ({
     ...topic,
     epochs: topic.partitions.map((partition) => partitions.get(keyOf(topic.topicId, partition)) ?? 0),
   }));
 }
 
-function mapped(topics: typeof held.read, memberEpoch: number): Held {
+function mapped(topics: typeof held.read, memberEpoch: number): PartitionEpochs {
   return new Map(
     topics.flatMap(({ topicId, partitions, epochs }) =>
       partitions.map((partition, index) => [keyOf(topicId, partition), epochs?.[index] ?? memberEpoch] as const),

@@ -1,12 +1,12 @@
 import { ENTRY_BYTES, type StateBudget } from '../../coordination/state-budget.ts';
 import type { PartitionKey } from './partitions.ts';
-import { type Change, type Holding, type Part, type Parts, type Profile, Progress } from './records.ts';
+import { type Change, type CurrentAssignment, MemberState, type Part, type Parts, type Profile } from './records.ts';
 
 export const PARTITION_BYTES = ENTRY_BYTES / 2;
-export const NOTHING_HELD: Holding = {
+export const NO_ASSIGNMENT: CurrentAssignment = {
   epoch: 0,
   previousEpoch: 0,
-  progress: Progress.settled,
+  state: MemberState.stable,
   assigned: new Map(),
   revoking: new Map(),
 };
@@ -19,7 +19,7 @@ export function partBytes({ part, name, value }: Change): number {
   if (value === null) return 0;
   const ownBytes = ENTRY_BYTES + Buffer.byteLength(name);
   if (part === 'target') return ownBytes + value.size * PARTITION_BYTES;
-  if (part === 'holding') return ownBytes + (value.assigned.size + value.revoking.size) * PARTITION_BYTES;
+  if (part === 'currentAssignment') return ownBytes + (value.assigned.size + value.revoking.size) * PARTITION_BYTES;
   if (part === 'pattern') return ownBytes + textBytes(value.topics);
   if (part !== 'profile') return ownBytes;
   const { instanceId, rackId, clientId, pattern, topics, classic } = value;
@@ -40,7 +40,7 @@ export class StoredState {
     targetEpoch: new Map(),
     profile: new Map(),
     target: new Map(),
-    holding: new Map(),
+    currentAssignment: new Map(),
     pattern: new Map(),
   };
   readonly #owners = new Map<PartitionKey, string>();
@@ -75,8 +75,8 @@ export class StoredState {
     return this.#parts[part].get(name);
   }
 
-  holdingOf(memberId: string): Holding {
-    return this.get('holding', memberId) ?? NOTHING_HELD;
+  currentAssignmentOf(memberId: string): CurrentAssignment {
+    return this.get('currentAssignment', memberId) ?? NO_ASSIGNMENT;
   }
 
   ownerOf(partition: PartitionKey): string | undefined {
@@ -94,7 +94,7 @@ export class StoredState {
   apply(change: Change): void {
     const { part, name, value } = change;
     this.#budget.usedBytes += this.growthBytes(change);
-    if (part === 'holding') reindex(this.#owners, name, ownedIn(this.get(part, name)), ownedIn(value));
+    if (part === 'currentAssignment') reindex(this.#owners, name, ownedIn(this.get(part, name)), ownedIn(value));
     if (part === 'profile') reindex(this.#instances, name, instanceIn(this.get(part, name)), instanceIn(value));
     const values: Map<string, unknown> = this.#parts[part];
     if (value === null) values.delete(name);
@@ -110,8 +110,8 @@ export class StoredState {
 }
 
 /** What it has been given and has not yet let go. */
-export function ownedIn(holding: Holding | null | undefined): PartitionKey[] {
-  return holding ? [...holding.assigned.keys(), ...holding.revoking.keys()] : [];
+export function ownedIn(current: CurrentAssignment | null | undefined): PartitionKey[] {
+  return current ? [...current.assigned.keys(), ...current.revoking.keys()] : [];
 }
 
 function instanceIn(profile: Profile | null | undefined): string[] {

@@ -40,7 +40,7 @@ export class Targets {
     return this.#services.config['group.consumer.assignors'].reduce((a, b) => (votes(b) > votes(a) ? b : a));
   }
 
-  /** The change that outdates them. */
+  /** The change that raises the group's epoch, after which the targets are computed again. */
   nextEpoch(): Change {
     const { epoch = 0, topicsHash = 0 } = this.#stored.get('epoch') ?? {};
     return { part: 'epoch', name: '', value: { epoch: epoch + 1, topicsHash } };

@@ -9,7 +9,7 @@ export const BROKEN_GROUP_RULES: Record<string, BrokenRule> = {
   },
   'revocation-is-awaited': {
     file: 'groups/consumer/reconcile.ts',
-    sound: 'if (mayStillOwn(holding.revoking)) return holding;',
+    sound: 'if (mayStillOwn(current.revoking)) return current;',
     broken: '',
     failure: 'two owners',
   },
@@ -32,9 +32,9 @@ export const BROKEN_GROUP_RULES: Record<string, BrokenRule> = {
     failure: 'lost commit',
   },
   'assignment-awaits-acknowledgement': {
-    file: 'groups/group-table.ts',
-    sound: 'errorCode === ErrorCode.NONE ? journal.acknowledged() : Promise.resolve(errorCode)',
-    broken: 'Promise.resolve(errorCode)',
+    file: 'groups/classic/rebalancer.ts',
+    sound: 'appended === ErrorCode.NONE ? journal.acknowledged() : Promise.resolve(appended)',
+    broken: 'Promise.resolve(appended)',
     failure: 'two assignments',
   },
   'coordinator-loads-the-whole-log': {
@@ -44,9 +44,9 @@ export const BROKEN_GROUP_RULES: Record<string, BrokenRule> = {
     failure: 'lost commit',
   },
   'former-members-are-fenced': {
-    file: 'groups/group-table.ts',
-    sound: 'known?.membership.admitCommit(claim, producer !== undefined) ?? ErrorCode.NONE',
-    broken: 'ErrorCode.NONE',
+    file: 'groups/classic/classic-group.ts',
+    sound: "if (claim.generation < 0 && (this.state === 'Empty' || namesNobody)) return ErrorCode.NONE;",
+    broken: 'return ErrorCode.NONE;',
     failure: 'lost commit',
   },
 };

@@ -1,4 +1,4 @@
-import type { Beat } from '../../../broker/groups/consumer/contract.ts';
+import type { HeartbeatRequest } from '../../../broker/groups/consumer/contract.ts';
 import { keysOf } from '../../../broker/groups/consumer/partitions.ts';
 import type { Profile } from '../../../broker/groups/consumer/records.ts';
 import type { TopicState } from '../../../broker/metadata/image.ts';
@@ -8,7 +8,7 @@ import { GROUP, Harness, REBALANCE_MS, SEES_ALL, SESSION_MS } from './harness.ts
 export class TestMember {
   epoch = 0;
   owned: string[] = [];
-  viewer: Beat['viewer'] = SEES_ALL;
+  viewer: HeartbeatRequest['viewer'] = SEES_ALL;
   readonly id: string;
   readonly #h: ConsumerHarness;
   readonly #profile: Partial<Profile>;
@@ -24,7 +24,7 @@ export class TestMember {
   }
 
   /** Gives its partitions, or the refusal. */
-  beat(overrides: Partial<Beat> = {}): string[] | { errorCode: number; message: string } {
+  beat(overrides: Partial<HeartbeatRequest> = {}): string[] | { errorCode: number; message: string } {
     Object.assign(this.#profile, overrides.profile);
     const { topics, topicIdsByName } = this.#h.context.image;
     const owned = keysOf(
@@ -33,7 +33,7 @@ export class TestMember {
         .map(([name, index]) => ({ topicId: topicIdsByName.get(name) ?? '', partitions: [Number(index)] })),
     );
     const beat = { ...this.claim, epoch: this.epoch, owned, viewer: this.viewer, ...overrides, profile: this.#profile };
-    const answer = this.#h.table.beat(GROUP, beat);
+    const answer = this.#h.table.consumerHeartbeat(GROUP, beat);
     if (!answer.ok) return answer;
     this.epoch = answer.value.memberEpoch;
     const told = answer.value.assignment?.topicPartitions;
@@ -73,7 +73,7 @@ export class ConsumerHarness extends Harness {
   }
 
   /** It has joined. */
-  member(id: string, profile: Partial<Profile> = {}, viewer = SEES_ALL as Beat['viewer']): TestMember {
+  member(id: string, profile: Partial<Profile> = {}, viewer = SEES_ALL as HeartbeatRequest['viewer']): TestMember {
     const member = Object.assign(new TestMember(this, id, profile), { viewer });
     member.beat();
     return member;

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { consumerGroupHeartbeat } from '../../../broker/api/handlers/consumer-group-heartbeat.ts';
-import { guestProfile } from '../../../broker/groups/consumer/classic-guests.ts';
+import { readSubscription } from '../../../broker/groups/classic/embedded-protocol.ts';
+import { classicMemberProfile } from '../../../broker/groups/consumer/classic-members.ts';
 import { MAX_NAMED_TOPICS } from '../../../broker/groups/consumer/contract.ts';
-import { readSubscription } from '../../../broker/groups/consumer/embedded-protocol.ts';
 import { BLANK_PROFILE } from '../../../broker/groups/consumer/heartbeat.ts';
 import { decodeRecord, encodeRecord } from '../../../broker/groups/records.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
@@ -107,7 +107,7 @@ describe('limits', () => {
     const reply = { errorCode, errorMessage: message };
     expect([consumerGroupHeartbeat.access(request, call), asked]).toEqual([{ kind: 'refused', reply }, ['Group']]);
     expect(await consumerGroupHeartbeat.handle(request, call)).toEqual(reply);
-    expect(guestProfile(null, {} as never, { topics } as never)).toMatchObject({ errorCode, message });
+    expect(classicMemberProfile(null, {} as never, { topics } as never)).toMatchObject({ errorCode, message });
   });
 
   test('the topics of different subscriptions are summed, as members join and as topics come', () => {

@@ -1,7 +1,8 @@
 import { StateBudget } from '../../../broker/coordination/state-budget.ts';
-import type { JoinAnswer, Joining, Profile, SyncAnswer } from '../../../broker/groups/classic/contract.ts';
+import type { JoinAnswer, JoinRequest, Profile, SyncAnswer } from '../../../broker/groups/classic/contract.ts';
 import { GroupTable } from '../../../broker/groups/group-table.ts';
-import { decodeRecord, encodeRecord, type OffsetRecord, type StateRecord } from '../../../broker/groups/records.ts';
+import type { OffsetRecord } from '../../../broker/groups/offset-records.ts';
+import { decodeRecord, encodeRecord, type StateRecord } from '../../../broker/groups/records.ts';
 import type { Host } from '../../../broker/host/host.ts';
 import { type ClusterImage, EMPTY_IMAGE } from '../../../broker/metadata/image.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
@@ -17,7 +18,7 @@ export const NO_MEMBER = { memberId: '', instanceId: null, generation: -1 };
 
 export const SEES_ALL = { may: () => true };
 
-export type JoinOptions = Partial<Omit<Joining, 'profile'>> & Partial<Profile>;
+export type JoinOptions = Partial<Omit<JoinRequest, 'profile'>> & Partial<Profile>;
 /** Filled in once the answer comes. */
 export type Pending<Answer> = { answer?: Answer };
 
@@ -62,8 +63,8 @@ export class Harness {
   get generation(): number {
     const stored = this.log
       .map(({ key, value }) => decodeRecord(key, value))
-      .findLast((each) => each?.kind === 'group');
-    return stored?.kind === 'group' ? (stored.value?.generation ?? 0) : 0;
+      .findLast((each) => each?.kind === 'classic');
+    return stored?.kind === 'classic' ? (stored.value?.generation ?? 0) : 0;
   }
 
   async pass(ms = 1): Promise<void> {
@@ -80,7 +81,7 @@ export class Harness {
     const { sessionTimeoutMs = SESSION_MS, rebalanceTimeoutMs = REBALANCE_MS } = options;
     const profile = { clientId, clientHost: '/host', sessionTimeoutMs, rebalanceTimeoutMs, protocols };
     const defaults = { ...NO_MEMBER, protocolType: 'consumer', takesIdFirst: false, canSkipAssignment: true };
-    return pending(this.table.join(GROUP, { ...defaults, viewer: SEES_ALL, ...options, profile }));
+    return pending(this.table.classicJoin(GROUP, { ...defaults, viewer: SEES_ALL, ...options, profile }));
   }
 
   sync(joined: JoinAnswer | undefined, assignments: Record<string, string> = {}): Pending<SyncAnswer> {

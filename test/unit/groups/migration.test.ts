@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import type { JoinAnswer, Viewer } from '../../../broker/groups/classic/contract.ts';
+import type { Viewer } from '../../../broker/groups/claims.ts';
+import type { JoinAnswer } from '../../../broker/groups/classic/contract.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { assignmentOf, partitionsIn, subscriptionOwning } from '../../support/classic-consumer.ts';
 import { ConsumerHarness, TestMember } from './consumer-harness.ts';
@@ -7,7 +8,7 @@ import { claimOf, GROUP, type JoinOptions, REBALANCE_MS, SEES_ALL } from './harn
 
 const owning = (...owned: number[]) => ({ protocols: new Map([['range', subscriptionOwning('orders', owned)]]) });
 const heartbeat = (h: ConsumerHarness, joined: JoinAnswer) =>
-  h.table.groups.get(GROUP)?.classic.heartbeat(claimOf(joined));
+  h.table.groups.get(GROUP)?.classicMembers.heartbeat(claimOf(joined));
 
 /** Joins and syncs. If it leads, it gives itself the assignment. */
 async function round(h: ConsumerHarness, options: JoinOptions, assignment = assignmentOf('orders', [0, 1])) {
@@ -22,7 +23,7 @@ async function round(h: ConsumerHarness, options: JoinOptions, assignment = assi
     assignments,
     viewer: options.viewer ?? SEES_ALL,
   };
-  const synced = await h.table.groups.get(GROUP)?.classic.sync(syncing);
+  const synced = await h.table.groups.get(GROUP)?.classicMembers.sync(syncing);
   return { ...joined, partitions: partitionsIn(synced?.assignment) };
 }
 
@@ -69,7 +70,7 @@ test('nor is it told of one that it named while the group was a classic one', as
   h.member('new', { topics: [] });
   const sync = async (viewer: Viewer) => {
     const syncing = { ...claimOf(old), protocolType: null, protocolName: null, assignments: new Map(), viewer };
-    const synced = await h.table.groups.get(GROUP)?.classic.sync(syncing);
+    const synced = await h.table.groups.get(GROUP)?.classicMembers.sync(syncing);
     return [synced?.errorCode, partitionsIn(synced?.assignment)];
   };
   const blind = { may: () => false };

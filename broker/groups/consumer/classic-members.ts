@@ -1,21 +1,20 @@
 import { accept, ErrorCode, type OrRefusal } from '../../protocol/error-codes.ts';
+import type { MemberClaim, MemberName, Viewer } from '../claims.ts';
 import {
+  type ClassicMemberApi,
   type Profile as ClassicProfile,
   failedJoin,
   type JoinAnswer,
-  type Joining,
-  type MemberClaim,
-  type MemberName,
+  type JoinRequest,
   type SyncAnswer,
-  type Syncing,
-  type Viewer,
+  type SyncRequest,
 } from '../classic/contract.ts';
+import { readSubscription, type Subscription, writeAssignment } from '../classic/embedded-protocol.ts';
 import type { ConsumerGroup } from './consumer-group.ts';
 import { MAX_NAMED_TOPICS, TOO_MANY_TOPICS } from './contract.ts';
-import { readSubscription, type Subscription, writeAssignment } from './embedded-protocol.ts';
 import { BLANK_PROFILE } from './heartbeat.ts';
 import { keysOfNamed, withNames } from './partitions.ts';
-import { type Profile, Progress } from './records.ts';
+import { MemberState, type Profile } from './records.ts';
 
 type Protocols = NonNullable<Profile['classic']>['protocols'];
 
@@ -23,21 +22,21 @@ type Protocols = NonNullable<Profile['classic']>['protocols'];
  * Serves the members that speak the classic protocol in a group of the consumer protocol. Their generation is their
  * epoch, none of them leads, and each is sent to join again whenever it has a step to take towards its target.
  */
-export class ClassicGuests {
+export class ClassicMembers implements ClassicMemberApi {
   readonly #group: ConsumerGroup;
 
   constructor(group: ConsumerGroup) {
     this.#group = group;
   }
 
-  async join(joining: Joining): Promise<JoinAnswer> {
-    const answer = this.#join(joining);
+  async join(request: JoinRequest): Promise<JoinAnswer> {
+    const answer = this.#join(request);
     const errorCode = await this.#group.services.journal.acknowledged();
-    return errorCode === ErrorCode.NONE ? answer : failedJoin(errorCode, joining.memberId);
+    return errorCode === ErrorCode.NONE ? answer : failedJoin(errorCode, request.memberId);
   }
 
-  async sync(syncing: Syncing): Promise<SyncAnswer> {
-    const answer = this.#sync(syncing);
+  async sync(request: SyncRequest): Promise<SyncAnswer> {
+    const answer = this.#sync(request);
     const errorCode = await this.#group.services.journal.acknowledged();
     return errorCode === ErrorCode.NONE ? answer : { errorCode };
   }
@@ -48,7 +47,7 @@ export class ClassicGuests {
     this.#group.renewSession(claim.memberId);
     // If this cannot be written, the next heartbeat tries again.
     this.#group.targets.refresh();
-    return this.#hasStepToTake(claim.memberId) ? this.#recall(claim.memberId) : ErrorCode.NONE;
+    return this.#hasStepToTake(claim.memberId) ? this.#askToRejoin(claim.memberId) : ErrorCode.NONE;
   }
 
   /** An administrator may remove a member of either kind, and may name a static one by its instance id alone. */
@@ -61,39 +60,40 @@ export class ClassicGuests {
       if (member.ok) memberIds.add(memberId);
       return member.ok ? ErrorCode.NONE : member.errorCode;
     });
-    const removed = memberIds.size === 0 ? undefined : group.remove([...memberIds], 'a member left');
-    return removed?.ok === false ? errorCodes.map((each) => each || removed.errorCode) : errorCodes;
+    if (memberIds.size === 0) return errorCodes;
+    const removed = group.remove([...memberIds], 'a member left');
+    return removed.ok ? errorCodes : errorCodes.map((each) => (each === ErrorCode.NONE ? removed.errorCode : each));
   }
 
-  #join(joining: Joining): JoinAnswer {
+  #join(request: JoinRequest): JoinAnswer {
     const group = this.#group;
-    const { instanceId, protocolType, profile } = joining;
+    const { instanceId, protocolType, profile } = request;
     const [protocolName, metadata] = [...profile.protocols][0] ?? [];
     const subscription = metadata && readSubscription(metadata);
     if (protocolType !== 'consumer' || subscription === undefined || !this.#sharesProtocol(profile)) {
       return failedJoin(ErrorCode.INCONSISTENT_GROUP_PROTOCOL, '');
     }
-    const guest = guestProfile(instanceId, profile, subscription, joining.viewer);
-    if (!guest.ok) return failedJoin(guest.errorCode, joining.memberId);
-    const memberId = joining.memberId || group.newMemberId();
-    if (joining.memberId === '' && instanceId === null && joining.takesIdFirst) {
+    const member = classicMemberProfile(instanceId, profile, subscription, request.viewer);
+    if (!member.ok) return failedJoin(member.errorCode, request.memberId);
+    const memberId = request.memberId || group.newMemberId();
+    if (request.memberId === '' && instanceId === null && request.takesIdFirst) {
       return failedJoin(ErrorCode.MEMBER_ID_REQUIRED, memberId);
     }
-    const known = joining.memberId !== '' && instanceId !== null ? group.identify(joining) : undefined;
-    const enrolled = known?.ok === false ? known : group.enrol(memberId, guest.value);
+    const known = request.memberId !== '' && instanceId !== null ? group.identify(request) : undefined;
+    const added = known?.ok === false ? known : group.addOrUpdateMember(memberId, member.value);
     const owned = keysOfNamed(group.services.image(), subscription.owned);
-    const advanced = enrolled.ok ? group.advance(memberId, owned) : enrolled;
-    if (!advanced.ok) return failedJoin(advanced.errorCode, joining.memberId);
+    const advanced = added.ok ? group.advance(memberId, owned) : added;
+    if (!advanced.ok) return failedJoin(advanced.errorCode, request.memberId);
     group.renewSession(memberId);
-    group.sessions.discharge(memberId);
-    group.demand(memberId, 'ask for its assignment');
+    group.sessions.clearDeadline(memberId);
+    group.setDeadline(memberId, 'ask for its assignment');
     return { generationId: advanced.value.epoch, protocolType, protocolName, memberId };
   }
 
-  #sync(syncing: Syncing): SyncAnswer {
+  #sync(request: SyncRequest): SyncAnswer {
     const group = this.#group;
-    const { memberId, protocolType, protocolName } = syncing;
-    const protocols = this.#current(syncing);
+    const { memberId, protocolType, protocolName } = request;
+    const protocols = this.#current(request);
     if (typeof protocols === 'number') return { errorCode: protocols };
     const [first] = protocols;
     if (
@@ -103,15 +103,15 @@ export class ClassicGuests {
     ) {
       return { errorCode: ErrorCode.INCONSISTENT_GROUP_PROTOCOL };
     }
-    const { epoch, progress, assigned } = group.stored.holdingOf(memberId);
+    const { epoch, state, assigned } = group.stored.currentAssignmentOf(memberId);
     // One that has partitions to give up stays behind the group until it has been told of that.
-    if (epoch < group.stored.targetEpoch && progress !== Progress.revoking)
-      return { errorCode: this.#recall(memberId) };
+    if (epoch < group.stored.targetEpoch && state !== MemberState.unrevokedPartitions)
+      return { errorCode: this.#askToRejoin(memberId) };
     group.renewSession(memberId);
-    group.sessions.discharge(memberId);
+    group.sessions.clearDeadline(memberId);
     // Its rights may have changed since it joined, and are unknown if it joined while the group was a classic one.
     const visible = withNames(group.services.image(), assigned.keys()).filter(({ topic }) =>
-      syncing.viewer.may('Describe', 'Topic', topic),
+      request.viewer.may('Describe', 'Topic', topic),
     );
     const assignment = writeAssignment(visible, first.metadata);
     return { protocolType, protocolName, assignment };
@@ -122,20 +122,20 @@ export class ClassicGuests {
     const member = this.#group.identify(claim);
     if (!member.ok) return member.errorCode;
     if (member.value.classic === null) return ErrorCode.UNKNOWN_MEMBER_ID;
-    const isStale = claim.generation !== this.#group.stored.holdingOf(claim.memberId).epoch;
+    const isStale = claim.generation !== this.#group.stored.currentAssignmentOf(claim.memberId).epoch;
     return isStale ? ErrorCode.ILLEGAL_GENERATION : member.value.classic.protocols;
   }
 
   #hasStepToTake(memberId: string): boolean {
     const { stored, targets } = this.#group;
-    const { epoch, progress } = stored.holdingOf(memberId);
-    if (epoch < stored.targetEpoch || progress === Progress.revoking) return true;
-    if (progress === Progress.settled) return false;
+    const { epoch, state } = stored.currentAssignmentOf(memberId);
+    if (epoch < stored.targetEpoch || state === MemberState.unrevokedPartitions) return true;
+    if (state === MemberState.stable) return false;
     return [...targets.of(memberId).partitions].every((key) => (stored.ownerOf(key) ?? memberId) === memberId);
   }
 
-  #recall(memberId: string): number {
-    this.#group.demand(memberId, 'join again');
+  #askToRejoin(memberId: string): number {
+    this.#group.setDeadline(memberId, 'join again');
     return ErrorCode.REBALANCE_IN_PROGRESS;
   }
 
@@ -150,7 +150,7 @@ export class ClassicGuests {
 }
 
 /** Topics that the viewer may not describe are left out, so that their partitions go to members that can use them. */
-export function guestProfile(
+export function classicMemberProfile(
   instanceId: string | null,
   profile: ClassicProfile,
   subscription: Subscription,
@@ -161,7 +161,10 @@ export function guestProfile(
   const protocols = [...profile.protocols].map(([name, metadata]) => ({ name, metadata }));
   return accept({
     ...BLANK_PROFILE,
-    ...{ instanceId, clientId, clientHost, rebalanceTimeoutMs },
+    instanceId,
+    clientId,
+    clientHost,
+    rebalanceTimeoutMs,
     rackId: subscription.rackId || null,
     topics: [...new Set(subscription.topics)].filter((name) => viewer?.may('Describe', 'Topic', name) ?? true).sort(),
     classic: { sessionTimeoutMs, protocols },

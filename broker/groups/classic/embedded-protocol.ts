@@ -2,7 +2,7 @@
 import { RecordFormat } from '../../coordination/record-format.ts';
 import { WireError } from '../../protocol/codec/reader.ts';
 import { arrayOf, bytes, int32, string, structs } from '../../protocol/codec/schema.ts';
-import type { NamedPartitions } from './partitions.ts';
+import type { NamedPartitions } from '../group-membership.ts';
 
 const VERSIONS = { newest: 3, flexibleFrom: Infinity };
 const partitions = structs({ topic: string, partitions: arrayOf(int32) });
