@@ -1,5 +1,7 @@
 import type { Log, LogStore } from '../log/log.ts';
-import { type ClusterImage, partitionKey } from '../metadata/image.ts';
+import type { Tombstone } from '../metadata/entities/tombstones.ts';
+import { type ClusterImage, type PartitionId, partitionKey } from '../metadata/image.ts';
+import type { Change } from '../metadata/layered-map.ts';
 import type { ReplicationContext } from './context.ts';
 import type { Replica } from './replica.ts';
 
@@ -23,19 +25,20 @@ export class LogUpkeep {
     this.#onReopened = onReopened;
   }
 
+  /** Goes through all of the image's orders. */
   obeyTombstones(image: ClusterImage, again?: 'confirm again'): void {
-    const begun = again === undefined ? this.#deleting : new Set();
+    const begun = again === undefined ? this.#deleting : new Set<string>();
     this.#deleting = new Set();
-    for (const { brokerId, topicId, partitions } of image.tombstones.values()) {
-      for (const partition of brokerId === this.#context.brokerId ? partitions : []) {
-        const key = partitionKey({ topicId, partition });
-        this.#deleting.add(key);
-        if (begun.has(key)) continue;
-        void this.#logs.delete(topicId, partition).then((isGone) => {
-          if (isGone) this.#context.outbox.add('logsDeleted', { topicId, partition });
-          else this.#hasFailedDeletions = this.#deleting.delete(key);
-        });
-      }
+    for (const tombstone of image.tombstones.values()) this.#obey(tombstone, begun);
+  }
+
+  /** Takes in the orders that have changed since the last call of either. */
+  followTombstones(changes: Iterable<Change<Tombstone>>): void {
+    for (const { before, after } of changes) {
+      const begun = new Set<string>();
+      for (const id of this.#ownLogsIn(before))
+        if (this.#deleting.delete(partitionKey(id))) begun.add(partitionKey(id));
+      this.#obey(after, begun);
     }
   }
 
@@ -55,6 +58,23 @@ export class LogUpkeep {
       this.obeyTombstones(this.#context.image);
     }
     if (!this.#isReopening) void this.#reopenDue();
+  }
+
+  #ownLogsIn(tombstone: Tombstone | undefined): PartitionId[] {
+    if (tombstone?.brokerId !== this.#context.brokerId) return [];
+    return tombstone.partitions.map((partition) => ({ topicId: tombstone.topicId, partition }));
+  }
+
+  #obey(tombstone: Tombstone | undefined, begun: ReadonlySet<string>): void {
+    for (const id of this.#ownLogsIn(tombstone)) {
+      const key = partitionKey(id);
+      this.#deleting.add(key);
+      if (begun.has(key)) continue;
+      void this.#logs.delete(id.topicId, id.partition).then((isGone) => {
+        if (isGone) this.#context.outbox.add('logsDeleted', id);
+        else if (this.#deleting.delete(key)) this.#hasFailedDeletions = true;
+      });
+    }
   }
 
   async #reopenDue(): Promise<void> {

@@ -5,6 +5,7 @@ import { Ticker, type Timing } from '../host/ticker.ts';
 import type { Log, LogStore } from '../log/log.ts';
 import type { Pace } from '../log/pace.ts';
 import { dynamicBrokerConfigOf, topicConfigOf } from '../metadata/configs.ts';
+import { affectedPartitions, affectedTopics, deltaBetween } from '../metadata/delta.ts';
 import { type ClusterImage, EMPTY_IMAGE, isActive, type TopicState } from '../metadata/image.ts';
 import type { PeerCalls } from '../peer/calls.ts';
 import type { PeerIdentity } from '../peer/handshake.ts';
@@ -122,15 +123,19 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
     this.throttles.moves.bytesPerSecond = rates['reassignment.bytes.per.second'];
 
     this.#updateFetchers();
-    const changed = [...image.topics.values()].filter(
-      (topic) => topic !== before.topics.get(topic.id) || image.topicDefaults !== before.topicDefaults,
-    );
+    // From the last image that was acted on, since commits may have come while this broker was suspended.
+    const delta = deltaBetween(before, image);
+    const affected = [...affectedTopics(delta)].map((change) => ({
+      ...change,
+      partitions: affectedPartitions(delta, change),
+    }));
     // Deletions come first, since a new topic may have the name of one that is gone.
-    const unassigned = this.#removeUnassigned(
-      [...before.topics.keys()].filter((id) => before.topics.get(id) !== image.topics.get(id)),
+    const unassigned = affected.flatMap((topic) =>
+      topic.before === undefined ? [] : this.#removeUnassigned(topic.before.id, topic.partitions),
     );
-    this.#upkeep.obeyTombstones(image);
-    for (const topic of changed) this.#updateTopic(topic);
+    if (before === EMPTY_IMAGE) this.#upkeep.obeyTombstones(image);
+    else this.#upkeep.followTombstones(delta.tombstones.values());
+    for (const { after, partitions } of affected) if (after !== undefined) this.#updateTopic(after, partitions);
     if (image.brokers !== before.brokers) this.#forgetEarlierRuns(before);
     for (const log of before === EMPTY_IMAGE ? this.#parts.logs.logs() : unassigned) {
       if (this.find(log.id.topicId, log.id.partition) === undefined) this.#parts.logs.setAside(log);
@@ -152,7 +157,7 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
   resign(): void {
     this.suspend();
     this.image = EMPTY_IMAGE;
-    this.#removeUnassigned([...this.#replicas.keys()]);
+    for (const [topicId, replicas] of this.#replicas) this.#removeUnassigned(topicId, [...replicas.keys()]);
   }
 
   reportAgain(): void {
@@ -171,31 +176,32 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
     return replica?.log === log ? replica : undefined;
   }
 
-  #removeUnassigned(topicIds: readonly string[]): Log[] {
+  #removeUnassigned(topicId: string, partitions: readonly number[]): Log[] {
+    const replicas = this.#replicas.get(topicId);
+    if (replicas === undefined) return [];
+    const states = this.image.topics.get(topicId)?.partitions;
     const logs: Log[] = [];
-    for (const topicId of topicIds) {
-      const replicas = this.#replicas.get(topicId);
-      const partitions = this.image.topics.get(topicId)?.partitions;
-      for (const [partition, replica] of replicas ?? []) {
-        if (partitions?.[partition]?.replicas.includes(this.brokerId)) continue;
-        this.#fetchers.get(replica.state.leader)?.remove(replica);
-        replica.remove();
-        replicas?.delete(partition);
-        this.#upkeep.forget(replica);
-        this.#repairs.forget(replica);
-        logs.push(replica.log);
-      }
-      if (replicas?.size === 0) this.#replicas.delete(topicId);
+    for (const partition of partitions) {
+      const replica = replicas.get(partition);
+      if (replica === undefined || states?.[partition]?.replicas.includes(this.brokerId)) continue;
+      this.#fetchers.get(replica.state.leader)?.remove(replica);
+      replica.remove();
+      replicas.delete(partition);
+      this.#upkeep.forget(replica);
+      this.#repairs.forget(replica);
+      logs.push(replica.log);
     }
+    if (replicas.size === 0) this.#replicas.delete(topicId);
     return logs;
   }
 
-  #updateTopic(topic: TopicState): void {
+  #updateTopic(topic: TopicState, partitions: readonly number[]): void {
     const config = topicConfigOf(this.image, topic);
     const replicas = this.#replicas.get(topic.id) ?? new Map<number, Replica>();
-    for (const [partition, state] of topic.partitions.entries()) {
+    for (const partition of partitions) {
+      const state = topic.partitions[partition];
+      if (!state?.replicas.includes(this.brokerId)) continue;
       let replica = replicas.get(partition);
-      if ((replica?.state === state && replica.config === config) || !state.replicas.includes(this.brokerId)) continue;
       if (replica === undefined) {
         const log = this.#parts.logs.openOrCreate({ topicId: topic.id, topic: topic.name, partition }, config);
         replica = new Replica(this, log, state, config);
