@@ -1,3 +1,14 @@
+// The broker's own copy of the metadata, from which a lost head is rebuilt.
+//
+// Why it is safe. Only confirmed commits reach it, and each is written before the broker acts on it, so a crash of the
+// process loses none. Each file starts with a snapshot, and older files are removed only once a newer one is synced.
+// Loading stops at the first entry that fails its CRC. So a copy is always an image that was committed, though after a
+// power cut or with a full disk it may be an older one than the broker acted on. That does no harm while the head
+// exists, since a broker acts on no copy until the controller has brought it up to date. A rebuild waits for every
+// broker's copy, and raises each leader epoch above what any copy or log holds. Unless it is ordered not to wait, or a
+// restored store has forked the chain, it can miss only a commit that every broker has lost. Logs that the rebuilt
+// metadata does not know are kept.
+
 import { crc32c } from '@node-rs/crc32';
 import type { DiskFile } from '../host/disk.ts';
 import type { Host } from '../host/host.ts';
@@ -16,10 +27,7 @@ interface OpenFile {
   sizeBytes: number;
 }
 
-/**
- * The broker's own copy of the metadata, from which a lost head is rebuilt.
- * Each file holds a snapshot and the commits after it, as entries of length, CRC-32C and text.
- */
+/** Each file holds a snapshot and the commits after it, as entries of length, CRC-32C and text. */
 export class MetadataCopy {
   readonly #host: Pick<Host, 'disk' | 'logger'>;
   readonly #directory: string;
@@ -55,7 +63,7 @@ export class MetadataCopy {
     }
   }
 
-  /** Writes before it returns, so that no broker acts on a change that no copy holds. A full disk does not stop it. */
+  /** Writes before it returns, and syncs in the background. If the write fails, the next change writes a snapshot. */
   advance(image: ClusterImage, commit: string | undefined): void {
     this.#image = image;
     try {

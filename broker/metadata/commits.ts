@@ -1,3 +1,13 @@
+// The chain of commits, and the snapshots that stand for a beginning of it.
+//
+// Why it is safe. A commit names the hash of the one before it, and its own hash is that of its text. So a commit that
+// is repeated, out of order or from another chain is refused, and equal hashes mean equal histories. Applying a commit
+// depends on nothing but the image and the text, and the controller too takes its next image from the text, so all who
+// stand at one hash hold the same metadata. A snapshot carries the hash of its last commit, and must give the image
+// that the commits gave. That is why a record or a field that this release has no place for is refused before anything
+// is applied: the next snapshot would drop it unnoticed. An image is never changed, so a commit that fails halfway, or
+// is never confirmed, leaves no trace.
+
 import { createHash } from 'node:crypto';
 import { readableFormat, refuseNewerJson } from '../protocol/formats.ts';
 import type { MetadataDelta } from './delta.ts';

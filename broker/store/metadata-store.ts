@@ -1,3 +1,17 @@
+// How the metadata is stored. The *head* is the one object that says what is committed, as HEAD does in Git. It names a
+// snapshot, which lies in chunks beside it, and holds the commits since.
+//
+// Why it is safe. A commit takes effect by one compare-and-swap of the head, so of two that start from one version at
+// most one does. A write that got no answer is repeated from the same version: it either lands now, or conflicts, and
+// then the hash in the head tells whether it had landed or another write had. (If a later controller has since built on
+// it, it is reported as superseded although it holds, so a caller may conclude nothing from that.)
+//
+// A snapshot's chunks are all written before the head that names them, and their names hold the snapshot's version and
+// checksum. So a crash in between leaves only unused chunks, and a deposed controller cannot overwrite any in use. Only
+// chunks of versions before a committed snapshot are removed, and no later head names those. A reader that loses that
+// race reads the head again. A head whose chunks fail their checksum, or whose commits do not lead to its hash, is never
+// used in part: it counts as lost, and the metadata is rebuilt from the brokers' copies.
+
 import { sleep } from '../host/clock.ts';
 import type { Host } from '../host/host.ts';
 import { applyCommit, decodeSnapshot, encodeSnapshot } from '../metadata/commits.ts';
