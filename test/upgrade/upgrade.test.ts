@@ -1,0 +1,127 @@
+// This code beside the real release 0.1.0.
+import { readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, onTestFailed, onTestFinished, test } from 'vitest';
+import { nodeDisk } from '../../broker/process/node-disk.ts';
+import { eventually } from '../support/eventually.ts';
+import { contentsOf } from '../unit/formats/contents.ts';
+import { buildRelease, COMMIT_OF_0_1_0 } from './earlier-release.ts';
+import { IDS, MixedCluster } from './mixed-cluster.ts';
+import { Pipeline } from './pipeline.ts';
+
+const REFUSAL = 'has format 2, but this release reads only up to 1. Run the later release that wrote it.';
+const current = join(import.meta.dirname, '../..');
+let earlier: string;
+
+beforeAll(() => {
+  earlier = buildRelease(COMMIT_OF_0_1_0);
+});
+
+async function createCluster(): Promise<MixedCluster> {
+  const cluster = await MixedCluster.create();
+  onTestFinished(() => cluster.destroy());
+  onTestFailed(() => console.error(cluster.output.slice(-20_000)));
+  return cluster;
+}
+
+/** With the controller last, it controls brokers of the other release. With it first, the Lease changes hands in mid-roll. */
+async function roll(cluster: MixedCluster, load: Pipeline, release: string, controller: 'first' | 'last') {
+  const { controllerId } = await cluster.admin().cluster();
+  const order = IDS.toSorted((a, b) => Number(a === controllerId) - Number(b === controllerId));
+  for (const id of controller === 'last' ? order : order.toReversed()) {
+    await cluster.stop(id);
+    cluster.start(id, release);
+    await cluster.untilHealthy();
+    // So that the restarted broker leads and coordinates beside the others.
+    await cluster.admin().electLeaders({ kind: 'preferred' });
+    await load.untilFlowing();
+  }
+}
+
+function volumeFormats(cluster: MixedCluster): string[] {
+  return IDS.map((id) => readFileSync(join(cluster.volume(id), 'meta.properties'), 'utf8').split('\n')[0]);
+}
+
+test('under load, brokers roll from 0.1.0 and back, then on to format 2, which 0.1.0 refuses untouched', async () => {
+  const cluster = await createCluster();
+  for (const id of IDS) cluster.start(id, earlier);
+  await cluster.untilHealthy();
+  const load = await Pipeline.start(cluster);
+  expect(await cluster.tidemark(current, 'format upgrade')).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('Release 0.1.0 reads only format 1. Upgrade brokers 0, 1 and 2 first.'),
+  });
+
+  await roll(cluster, load, current, 'last');
+  expect(volumeFormats(cluster)).toEqual(Array(3).fill('tidemark.format=1'));
+  await roll(cluster, load, earlier, 'last');
+  await roll(cluster, load, current, 'first');
+
+  expect(await cluster.tidemark(current, 'format upgrade')).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('The cluster now writes format 2.'),
+  });
+  expect(volumeFormats(cluster)).toEqual(Array(3).fill('tidemark.format=2'));
+  await load.untilFlowing();
+  expect(await cluster.tidemark(earlier, 'topics list')).toMatchObject({ status: 0 });
+
+  await cluster.stop(2);
+  const volume = contentsOf(nodeDisk, cluster.volume(2));
+  const refusing = cluster.start(2, earlier);
+  await refusing.closed;
+  expect([refusing.child.exitCode, refusing.output]).toEqual([
+    1,
+    expect.stringContaining(`meta.properties ${REFUSAL}`),
+  ]);
+  expect(contentsOf(nodeDisk, cluster.volume(2))).toEqual(volume);
+
+  // With an empty volume, this release joins at the cluster's format.
+  rmSync(cluster.volume(2), { recursive: true });
+  cluster.start(2, current);
+  await cluster.untilHealthy();
+  await cluster.admin().electLeaders({ kind: 'preferred' });
+  await load.untilFlowing();
+  expect(volumeFormats(cluster)).toEqual(Array(3).fill('tidemark.format=2'));
+  await load.expectExactlyOnce();
+
+  await expectStoreLeftAlone(cluster);
+});
+
+/** With an empty volume and a free Lease, nothing but the store can tell 0.1.0 to keep out. */
+async function expectStoreLeftAlone(cluster: MixedCluster): Promise<void> {
+  for (const id of IDS) await cluster.stop(id);
+  rmSync(cluster.volume(2), { recursive: true });
+  const store = contentsOf(nodeDisk, cluster.storeFolder);
+  const waiting = cluster.start(2, earlier);
+  await eventually(() => waiting.output.includes(`lease tidemark-controller ${REFUSAL}`));
+  expect((await cluster.admin(2).cluster()).servedBy.ready).toBe(false);
+  await cluster.stop(2);
+  expect(contentsOf(nodeDisk, cluster.storeFolder)).toEqual(store);
+  expect(contentsOf(nodeDisk, cluster.volume(2))).toEqual({ [join(cluster.volume(2), '.lock')]: '' });
+
+  const folder = contentsOf(nodeDisk, cluster.directory);
+  expect(await cluster.tidemark(earlier, 'dev')).toMatchObject({ status: 1, stderr: expect.stringContaining(REFUSAL) });
+  expect(contentsOf(nodeDisk, cluster.directory)).toEqual({ ...folder, [join(cluster.directory, '.lock')]: '' });
+}
+
+test.each([
+  ['this release', 0],
+  ['0.1.0', 2],
+])('a new cluster with one broker of 0.1.0 forms at format 1 under %s, and stays there', async (_, controllerId) => {
+  const cluster = await createCluster();
+  const start = (id: number) => cluster.start(id, id === 2 ? earlier : current);
+  const controller = start(controllerId);
+  await eventually(() => controller.output.includes('took the Lease'));
+  for (const id of IDS) if (id !== controllerId) start(id);
+  await cluster.untilHealthy();
+  expect(await cluster.admin().cluster()).toMatchObject({ controllerId, format: 1 });
+
+  const refused = {
+    status: 1,
+    stderr: expect.stringContaining('Upgrade broker 2, which last ran an earlier release.'),
+  };
+  expect(await cluster.tidemark(current, 'format upgrade')).toMatchObject(refused);
+  await cluster.stop(2);
+  await expect(cluster.admin().upgradeFormat(2)).rejects.toThrow('Upgrade broker 2');
+  expect(volumeFormats(cluster)).toEqual(Array(3).fill('tidemark.format=1'));
+});
