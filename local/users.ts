@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { AdminClient } from '../admin-api/client.ts';
-import { clientFiles } from '../apply/client-files.ts';
+import { clientFiles, passwordLogin } from '../apply/client-files.ts';
 import { passwordFrom, rightsOf } from '../apply/user.ts';
 import { readText } from '../broker/process/text-file.ts';
 import type { ConfigValues } from '../broker/settings/setting.ts';
@@ -53,7 +53,10 @@ export async function applyUsers(
     const password = passwordFrom(existsSync(passwordFile) ? readText(passwordFile).trim() : undefined);
     // The folder comes first, since it is the record by which a later start finds the user.
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const files = clientFiles({ bootstrap, protocol: PROTOCOL, ca: undefined, username, password }, folder);
+    const files = clientFiles(
+      { bootstrap, protocol: PROTOCOL, ca: undefined, login: passwordLogin(username, password) },
+      folder,
+    );
     for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
     await admin.putUser(username, { password, ...rightsOf(user.spec) }).catch((error: Error) => {
       throw new Error(`${source}: ${error.message}`);

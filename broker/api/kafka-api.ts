@@ -2,7 +2,7 @@ import { type Timer, within } from '../host/clock.ts';
 import { type Link, UNKNOWN_ADDRESS } from '../host/network.ts';
 import type { Limit } from '../limits/limits.ts';
 import type { ClusterImage } from '../metadata/image.ts';
-import { ANONYMOUS, Identity } from '../security/identity.ts';
+import type { Identity } from '../security/identity.ts';
 import { AutomaticCreation } from './automatic-creation.ts';
 import { Connection } from './connections/connection.ts';
 import { ConnectionCounts } from './connections/connection-counts.ts';
@@ -120,13 +120,12 @@ export class KafkaApi {
 
   #admitWithoutLogin(link: Link, listener: string): void {
     const { security } = this.#services.context;
-    const { subject, serialNumber } = link.tls ?? {};
-    const reason = security.certificateRefusal(listener, link.tls);
-    if (reason !== undefined) {
-      security.noteFailure({ listener, client: link.remoteAddress, reason, userName: subject });
+    const identity = security.identifyWithoutLogin(listener, link.tls);
+    if ('refusal' in identity) {
+      const { refusal: reason } = identity;
+      security.noteFailure({ listener, client: link.remoteAddress, reason, userName: link.tls?.subject });
       link.abort(reason);
-    } else if (subject === undefined) this.#admit(link, listener, new Identity(ANONYMOUS, 'nothing'));
-    else this.#admit(link, listener, new Identity(subject, 'certificate', serialNumber));
+    } else this.#admit(link, listener, identity);
   }
 
   #admit(link: Link, listenerName: string, identity: Identity): void {

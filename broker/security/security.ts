@@ -5,16 +5,16 @@ import { MAX_NAME_CHARS, principalOf } from '../metadata/acls.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import { isSuspended } from '../metadata/users.ts';
 import type { BrokerConfig } from '../settings/broker-config.ts';
-import type { SaslMechanism } from '../settings/listener-security.ts';
+import type { SaslMechanism } from '../settings/sasl-mechanisms.ts';
 import { AclIndex } from './acl-index.ts';
 import { parseAddress } from './host-pattern.ts';
-import { isReplaced } from './identity.ts';
+import { ANONYMOUS_IDENTITY, type Identity } from './identity.ts';
 import { QuotaMeter } from './quota-meter.ts';
 import { Rights } from './rights.ts';
 import type { FindCredential, SaslExchange } from './sasl/exchange.ts';
-import { PlainLogins } from './sasl/plain-logins.ts';
-import { ScramExchange } from './sasl/scram-exchange.ts';
+import { type SaslServers, saslServers } from './sasl/mechanisms.ts';
 import { decoyCredential } from './sasl/scram-keys.ts';
+import { CertificateIdentity } from './user-identities.ts';
 
 /** Of each kind of refusal, this many a second are logged. All are counted. */
 const MAX_LINES_A_SECOND = 10;
@@ -47,12 +47,11 @@ export class Security {
   readonly meter: QuotaMeter;
   /** Tells this cluster's secret from another, and may be shown. */
   readonly secretId: string;
-  /** The connections keep these up. */
+  /** The connections keep these up to date. */
   readonly usage = { openConnections: 0, throttleTimeMs: { produce: 0, fetch: 0 } };
   readonly #broker: SecuredBroker;
   readonly #certificates: Certificates;
-  readonly #findCredential: FindCredential;
-  readonly #plainLogins: PlainLogins;
+  readonly #saslServers: SaslServers;
   readonly #logged = new Map<string, { sinceMs: number; lines: number }>();
   #indexed: { acls: ClusterImage['acls']; index: AclIndex } | undefined;
   #authenticationFailures = 0;
@@ -67,12 +66,12 @@ export class Security {
       host.clock,
       (config['quota.window.num'] - 1) * config['quota.window.size.seconds'] * 1000,
     );
-    this.#findCredential = (userName, mechanism) => {
-      // Made in any case, so that the time does not tell.
+    const findCredential: FindCredential = (userName, mechanism) => {
+      // Made for a known user too, so that the time of the answer does not tell who is one.
       const decoy = decoyCredential(mechanism, userName, secret);
       return broker.image.users.get(userName)?.scram[mechanism] ?? decoy;
     };
-    this.#plainLogins = new PlainLogins(this.#findCredential);
+    this.#saslServers = saslServers(findCredential, host.random);
   }
 
   stats(): SecurityStats {
@@ -104,24 +103,25 @@ export class Security {
     };
   }
 
-  isSuspended(userName: string): boolean {
-    return isSuspended(this.#broker.image.users.get(userName), this.secretId);
+  isSuspended(identity: Identity): boolean {
+    return isSuspended(identity.storedUserIn(this.#broker.image.users), this.secretId);
   }
 
-  /** Why a connection to a listener that has no login is refused, for all that TLS has verified. */
-  certificateRefusal(listener: string, tls: TlsFacts | undefined): string | undefined {
+  /** For a listener that has no SASL login: who the client is by what TLS has verified, or why it is refused. */
+  identifyWithoutLogin(listener: string, tls: TlsFacts | undefined): Identity | { readonly refusal: string } {
     const { config, image } = this.#broker;
-    const user = tls?.subject === undefined ? undefined : image.users.get(tls.subject);
-    if (user === undefined) {
-      return config.security.get(listener)?.knownUsersOnly ? 'no user has the name in the certificate' : undefined;
+    const certificate = tls?.subject === undefined ? undefined : new CertificateIdentity(tls.subject, tls.serialNumber);
+    const user = certificate?.storedUserIn(image.users);
+    if (certificate === undefined || user === undefined) {
+      if (config.security.get(listener)?.knownUsersOnly) return { refusal: 'no user has the name in the certificate' };
+      return certificate ?? ANONYMOUS_IDENTITY;
     }
-    if (isReplaced(tls?.serialNumber, user)) return 'the certificate was replaced';
-    return this.isSuspended(user.name) ? SUSPENDED : undefined;
+    if (!certificate.isAcceptedBy(user)) return { refusal: 'the certificate was replaced' };
+    return this.isSuspended(certificate) ? { refusal: SUSPENDED } : certificate;
   }
 
   startLogin(mechanism: SaslMechanism): SaslExchange {
-    if (mechanism === 'PLAIN') return this.#plainLogins;
-    return new ScramExchange(mechanism, this.#findCredential, this.#broker.host.random.bytes(18).toString('hex'));
+    return this.#saslServers[mechanism]();
   }
 
   noteFailure(failure: { listener: string; client: string; reason: string; userName?: string }): void {

@@ -1,10 +1,9 @@
 import { accept, type OrRefusal } from '../protocol/error-codes.ts';
 import { servesClients } from './listeners.ts';
+import { SASL_MECHANISMS, type SaslMechanism } from './sasl-mechanisms.ts';
 import { LISTENER_SETTINGS, PROTOCOLS, type Protocol } from './security-settings.ts';
 import type { ConfigValues } from './setting.ts';
-import { invalidConfig, quoted, type Settings, typedValues, type ValuesOf } from './setting.ts';
-
-export type SaslMechanism = ValuesOf<typeof LISTENER_SETTINGS>['sasl.enabled.mechanisms'][number];
+import { invalidConfig, quoted, type Settings, typedValues } from './setting.ts';
 
 export interface CertificatePaths {
   readonly cert: string;
@@ -70,8 +69,9 @@ function secureListener(name: string, protocol: Protocol, explicit: ConfigValues
   const mechanisms = protocol.startsWith('SASL') ? values['sasl.enabled.mechanisms'] : [];
   const speaks = `The listener ${name} speaks ${protocol}`;
   if (!protocol.endsWith('SSL')) {
-    if (mechanisms.includes('PLAIN')) {
-      return invalidConfig(`${speaks}, so PLAIN in sasl.enabled.mechanisms would send passwords in clear.`);
+    const exposed = mechanisms.find((mechanism) => SASL_MECHANISMS[mechanism].needsTls);
+    if (exposed !== undefined) {
+      return invalidConfig(`${speaks}, so ${exposed} in sasl.enabled.mechanisms would send passwords in clear.`);
     }
     return accept({ certificate: undefined, clientAuth: 'none', knownUsersOnly: false, mechanisms });
   }

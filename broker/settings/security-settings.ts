@@ -1,4 +1,5 @@
 import { SCRAM_MECHANISMS } from '../protocol/scram-mechanisms.ts';
+import { SASL_MECHANISM_NAMES } from './sasl-mechanisms.ts';
 import type { Settings } from './setting.ts';
 import { flag, int, listOf, oneOf, type Parsed, period, plainText, type ValueType } from './value-types.ts';
 
@@ -32,7 +33,11 @@ const principalList: ValueType<readonly string[]> = {
 /** These may also be given for one listener, after `listener.name.NAME.`. */
 export const LISTENER_SETTINGS = {
   'sasl.enabled.mechanisms': {
-    type: listOf(oneOf(...SCRAM_MECHANISMS, 'PLAIN'), `some of ${SCRAM_MECHANISMS.join(', ')} and PLAIN`, 1),
+    type: listOf(
+      oneOf(...SASL_MECHANISM_NAMES),
+      `some of ${SASL_MECHANISM_NAMES.slice(0, -1).join(', ')} and ${SASL_MECHANISM_NAMES.at(-1)}`,
+      1,
+    ),
     default: SCRAM_MECHANISMS.join(','),
     doc: 'How clients of a SASL listener may log in. PLAIN needs SASL_SSL.',
   },

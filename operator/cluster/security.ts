@@ -4,6 +4,7 @@ import type { ClusterSpec } from '../../crds/cluster.ts';
 import type { Authentication } from '../../crds/cluster-security.ts';
 import { TLS_VOLUME } from '../../kube/admin-access.ts';
 import { names } from '../../kube/names.ts';
+import { AUTHENTICATION_CHOICES, AUTHENTICATIONS, type LoginAuthentication } from '../authentications.ts';
 import type { Notice } from '../runtime/events.ts';
 
 const AUTHORIZER = 'org.apache.kafka.metadata.authorizer.StandardAuthorizer';
@@ -16,6 +17,14 @@ export interface ClientListener {
   readonly secretName: string | undefined;
 }
 
+export interface LoginListener extends ClientListener {
+  readonly authentication: LoginAuthentication;
+}
+
+export function hasLogin(listener: ClientListener): listener is LoginListener {
+  return listener.authentication !== 'None';
+}
+
 /** It is part of each Pod's spec, so that a broker that restarts during a roll gets settings that fit its volumes. */
 export interface PodSecurity {
   readonly volumes: readonly { readonly name: string; readonly secretName: string; readonly mountPath: string }[];
@@ -26,7 +35,8 @@ export interface PodSecurity {
 export function clientListeners({ tls, authentication = 'None', external }: ClusterSpec): ClientListener[] {
   const listener = (name: ClientListener['name'], by: Authentication, secretName?: string): ClientListener => {
     const transport = tls === undefined ? 'PLAINTEXT' : 'SSL';
-    return { name, authentication: by, protocol: by === 'Scram' ? `SASL_${transport}` : transport, secretName };
+    const usesSasl = by !== 'None' && AUTHENTICATIONS[by].usesSasl;
+    return { name, authentication: by, protocol: usesSasl ? `SASL_${transport}` : transport, secretName };
   };
   const outside = external && listener('External', external.authentication, tls?.externalSecretName ?? tls?.secretName);
   return [listener('Client', authentication, tls?.secretName), ...(outside ? [outside] : [])];
@@ -59,7 +69,7 @@ export function openListenerWarning(spec: ClusterSpec): Notice | undefined {
   const listeners = clientListeners(spec);
   const [open, ...others] = listeners.filter(({ authentication }) => authentication === 'None');
   if (open === undefined || others.length === listeners.length - 1) return undefined;
-  const message = `Whoever reaches the listener ${open.name} may do everything, also create users for the other listener. Set ${authenticationField(open.name)} to Scram or Certificate.`;
+  const message = `Whoever reaches the listener ${open.name} may do everything, also create users for the other listener. Set ${authenticationField(open.name)} to ${AUTHENTICATION_CHOICES}.`;
   return { type: 'Warning', reason: 'OpenListener', message };
 }
 
@@ -77,10 +87,7 @@ function aclSettings(listeners: readonly ClientListener[]): ConfigValues {
 function listenerSettings(listener: ClientListener): ConfigValues {
   const settings = {
     ...(listener.secretName !== undefined && certificateIn(volumeOf(listener))),
-    ...(listener.authentication === 'Certificate' && {
-      'ssl.client.auth': 'required',
-      'ssl.client.known.users.only': 'true',
-    }),
+    ...(hasLogin(listener) && AUTHENTICATIONS[listener.authentication].listenerSettings),
   };
   const prefix = `listener.name.${listener.name.toLowerCase()}`;
   return Object.fromEntries(Object.entries(settings).map(([key, value]) => [`${prefix}.${key}`, value]));

@@ -1,11 +1,11 @@
 import { type AdminClient, AdminError } from '../../admin-api/client.ts';
 import type { UserInfo } from '../../admin-api/contract.ts';
 import { keyOf } from '../../kube/objects.ts';
+import { AUTHENTICATIONS } from '../authentications.ts';
 import type { ClusterObject, UserObject } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { recordEvent } from '../runtime/events.ts';
 import { hasFinalizer } from '../runtime/finalizer.ts';
-import { subjectOf } from './plan.ts';
 
 /**
  * Deletes the users that were made for a User which is gone: one that was deleted while its Cluster was, or whose
@@ -44,7 +44,8 @@ export function judgeManagedUser(
     // A User that is restored from a backup has no status, and its clients still hold the credentials.
     const isRestored = resources.some(
       ({ metadata, status }) =>
-        status?.username === undefined && [metadata.name, subjectOf(metadata.name)].includes(name),
+        status?.username === undefined &&
+        Object.values(AUTHENTICATIONS).some((kind) => kind.usernameOf(metadata.name) === name),
     );
     return isRestored ? 'keep' : 'delete';
   }

@@ -1,15 +1,15 @@
 import type { PutUser } from '../../admin-api/contract.ts';
 import { clientFiles } from '../../apply/client-files.ts';
-import { passwordFrom, rightsOf } from '../../apply/user.ts';
+import { rightsOf } from '../../apply/user.ts';
 import type { UserSpec } from '../../crds/user.ts';
+import { AUTHENTICATIONS } from '../authentications.ts';
 import { type Authority, trustOf } from '../certificates/authority.ts';
-import { boundSeries, clientCertificate } from '../certificates/leaves.ts';
-import type { ClientListener } from '../cluster/security.ts';
+import type { LoginListener } from '../cluster/security.ts';
 import type { Files } from '../runtime/secret.ts';
 
 /** The listener that a User connects to. */
 export interface UserListener {
-  readonly listener: ClientListener;
+  readonly listener: LoginListener;
   readonly bootstrap: string;
   /** Undefined without TLS. */
   readonly authority: Authority | undefined;
@@ -32,24 +32,14 @@ export async function planUser(
   secretDaysOld = 0,
 ): Promise<UserPlan> {
   const { listener, bootstrap, authority, suppliedCa } = target;
-  const signing = listener.authentication === 'Certificate' ? authority : undefined;
-  const username = signing ? subjectOf(name) : name;
-  const certificate = signing && (await clientCertificate(signing, username, present));
-  const password = signing ? undefined : passwordFrom(present.password);
+  const { mountPath } = spec;
+  const kind = AUTHENTICATIONS[listener.authentication];
+  const username = kind.usernameOf(name);
+  const { forClient, forBrokers } = await kind.credentials({ username, present, secretDaysOld, mountPath, authority });
   const ca = listener.secretName === undefined ? authority && trustOf(authority) : suppliedCa;
   return {
     username,
-    files: clientFiles({ bootstrap, protocol: listener.protocol, ca, username, password, certificate }, spec.mountPath),
-    declaration: {
-      password: password ?? null,
-      ...rightsOf(spec),
-      certificateSeries: certificate ? boundSeries(certificate, secretDaysOld) : null,
-      managed: true,
-    },
+    files: clientFiles({ bootstrap, protocol: listener.protocol, ca, login: forClient }, mountPath),
+    declaration: { ...forBrokers, ...rightsOf(spec), managed: true },
   };
-}
-
-/** The user's name, for a User that logs in by a certificate. */
-export function subjectOf(name: string): string {
-  return `CN=${name}`;
 }

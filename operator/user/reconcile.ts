@@ -7,12 +7,13 @@ import { type UserStatus, userSchema } from '../../crds/user.ts';
 import { isRejection } from '../../kube/api.ts';
 import { MANAGED_BY_LABEL, MANAGER, names } from '../../kube/names.ts';
 import type { ObjectName } from '../../kube/objects.ts';
+import { AUTHENTICATION_CHOICES } from '../authentications.ts';
 import type { ClusterObject, UserObject } from '../caches.ts';
 import { authorityIn } from '../certificates/authority.ts';
 import { DAY_MS } from '../certificates/key-pair.ts';
 import { readFiles } from '../cluster/certificates.ts';
 import { isReady } from '../cluster/pod-state.ts';
-import { authenticationField, clientListeners } from '../cluster/security.ts';
+import { authenticationField, clientListeners, hasLogin } from '../cluster/security.ts';
 import type { Context } from '../context.ts';
 import { hasFinalizer, setFinalizer } from '../runtime/finalizer.ts';
 import { filesOf, isOwnedBy, writeSecret } from '../runtime/secret.ts';
@@ -89,9 +90,9 @@ async function findListener(
 ): Promise<UserListener | Verdict> {
   const isExternal = user.spec.listener === 'External';
   const listener = clientListeners(spec).find(({ name }) => name === user.spec.listener);
-  if (listener === undefined || listener.authentication === 'None') {
+  if (listener === undefined || !hasLogin(listener)) {
     const field = authenticationField(user.spec.listener);
-    const remedy = `Set ${field} of the Cluster ${metadata.name} to Scram or Certificate, or change spec.listener.`;
+    const remedy = `Set ${field} of the Cluster ${metadata.name} to ${AUTHENTICATION_CHOICES}, or change spec.listener.`;
     return notReady('NoAuthentication', `Nobody logs in on the listener ${user.spec.listener}. ${remedy}`);
   }
   const waiting = (what: string): Verdict =>

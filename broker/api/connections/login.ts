@@ -5,10 +5,10 @@ import { ErrorCode } from '../../protocol/error-codes.ts';
 import { encodeResponse, type RequestHeader } from '../../protocol/frames.ts';
 import { ApiVersions } from '../../protocol/messages/api-versions.ts';
 import { SaslAuthenticate, SaslHandshake } from '../../protocol/messages/sasl.ts';
-import { Identity } from '../../security/identity.ts';
+import type { Identity } from '../../security/identity.ts';
 import type { SaslExchange, SaslStep } from '../../security/sasl/exchange.ts';
 import { SUSPENDED } from '../../security/security.ts';
-import type { SaslMechanism } from '../../settings/listener-security.ts';
+import type { SaslMechanism } from '../../settings/sasl-mechanisms.ts';
 import { Hangup, type Services } from '../handler.ts';
 import { describeApis } from '../handlers/api-versions.ts';
 import { readRequest } from './read-request.ts';
@@ -30,6 +30,7 @@ export class Login implements LinkHandler {
   readonly #mechanisms: readonly SaslMechanism[];
   readonly #outcome: LoginOutcome;
   #timer: Timer;
+  /** After version 0 of the handshake, the mechanism's messages come bare, with no Kafka request around them. */
   #chosen: { mechanism: SaslMechanism; exchange: SaslExchange; isBare: boolean } | undefined;
   #frames = 0;
   #closed = false;
@@ -121,15 +122,15 @@ export class Login implements LinkHandler {
     // A client gives up for good on a failed login, so none may fail for want of current metadata.
     if (step.kind === 'busy' || !this.#services.context.registered) this.abort('the broker cannot check a login now');
     else if (step.kind === 'failed') this.#fail(step, header);
-    else if (step.kind === 'proven' && this.#services.context.security.isSuspended(step.userName)) {
-      this.#noteFailure(SUSPENDED, step.userName);
+    else if (step.kind === 'proven' && this.#services.context.security.isSuspended(step.identity)) {
+      this.#noteFailure(SUSPENDED, step.identity.userName);
       this.abort(SUSPENDED);
     } else {
       const body = { errorMessage: null, authBytes: step.reply };
       this.#link.send(header === undefined ? [step.reply] : encodeResponse(SaslAuthenticate, header, body));
       if (step.kind !== 'proven') return;
       this.#timer.cancel();
-      this.#outcome.onProven(new Identity(step.userName, step.by));
+      this.#outcome.onProven(step.identity);
     }
   }
 

@@ -1,9 +1,10 @@
 import type { ScramCredential } from '../../metadata/users.ts';
 import type { ScramMechanism } from '../../protocol/scram-mechanisms.ts';
+import type { Identity } from '../identity.ts';
 
 export type SaslStep =
   | { readonly kind: 'challenge'; readonly reply: Buffer }
-  | { readonly kind: 'proven'; readonly reply: Buffer; readonly userName: string; readonly by: ScramMechanism }
+  | { readonly kind: 'proven'; readonly reply: Buffer; readonly identity: Identity }
   /** The reason is for the broker's log. The client is told none, so that it cannot learn who is a user. */
   | { readonly kind: 'failed'; readonly reason: string; readonly userName?: string }
   /** Nothing is known of the password, and the client should try again. */

@@ -1,4 +1,5 @@
 import { SCRAM_MECHANISMS, type ScramMechanism } from '../../protocol/scram-mechanisms.ts';
+import { PasswordIdentity } from '../user-identities.ts';
 import {
   type FindCredential,
   OTHER_IDENTITY,
@@ -39,8 +40,9 @@ export class PlainLogins implements SaslExchange {
       const credential = this.#find(userName, mechanism);
       if (await isPassword(mechanism, credential, password)) proven.push([mechanism, credential.storedKey]);
     }
+    // The check took a while, in which a credential may have been changed or deleted.
     const [by] = proven.findLast(([mechanism, key]) => this.#find(userName, mechanism).storedKey === key) ?? [];
     if (by === undefined) return { kind: 'failed', reason: WRONG_CREDENTIALS, userName };
-    return { kind: 'proven', reply: Buffer.alloc(0), userName, by };
+    return { kind: 'proven', reply: Buffer.alloc(0), identity: new PasswordIdentity(userName, by) };
   }
 }

@@ -1,5 +1,6 @@
 import type { ScramCredential } from '../../metadata/users.ts';
 import type { ScramMechanism } from '../../protocol/scram-mechanisms.ts';
+import { PasswordIdentity } from '../user-identities.ts';
 import {
   type FindCredential,
   OTHER_IDENTITY,
@@ -21,7 +22,17 @@ interface Challenge {
   readonly transcript: string;
 }
 
-/** RFC 5802, without channel binding, as Kafka has it. */
+/**
+ * RFC 5802, without channel binding, as Kafka has it.
+ *
+ * The password never crosses the wire. The client derives a key from it, and sends that key masked by a signature of
+ * the messages so far. These hold a random nonce of the broker's, so a proof is worth nothing in another login. The
+ * broker keeps only the key's hash, so the stored credential alone makes no proof. It looks the credential up again at
+ * the end, so one that was changed or deleted meanwhile proves nothing. An unknown user is challenged with a decoy and
+ * fails at the same step as a wrong password, so a client cannot learn who is a user.
+ *
+ * Only TLS protects what follows the login, and keeps an eavesdropper from trying passwords against what it has heard.
+ */
 export class ScramExchange implements SaslExchange {
   readonly #mechanism: ScramMechanism;
   readonly #find: FindCredential;
@@ -67,6 +78,6 @@ export class ScramExchange implements SaslExchange {
       return { kind: 'failed', reason: WRONG_CREDENTIALS, userName };
     }
     const reply = Buffer.from(`v=${sign(credential.serverKey).toString('base64')}`);
-    return { kind: 'proven', reply, userName, by: mechanism };
+    return { kind: 'proven', reply, identity: new PasswordIdentity(userName, mechanism) };
   }
 }

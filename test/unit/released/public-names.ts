@@ -6,7 +6,7 @@ import { vi } from 'vitest';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { ErrorBody, ROUTES, type Route } from '../../../admin-api/contract.ts';
-import { clientFiles } from '../../../apply/client-files.ts';
+import { certificateLogin, clientFiles, passwordLogin } from '../../../apply/client-files.ts';
 import { ELECTION_KINDS, METRICS, SHRINK_REASONS } from '../../../broker/admin/metrics/catalogue.ts';
 import { STATUS_BY_CODE } from '../../../broker/admin/request-error.ts';
 import { DEFAULT_PORTS } from '../../../broker/settings/broker-config.ts';
@@ -53,8 +53,9 @@ function resourceNames(): string[] {
 
 /** What the operator makes for a Cluster named `events`, and for a User. */
 function objectNames(): string[] {
-  const access = { bootstrap: 'b', protocol: 'SSL', ca: 'c', username: 'u', password: 'p' } as const;
-  const userFiles = clientFiles({ ...access, certificate: { cert: 'c', key: 'k' } }, '/mnt');
+  const logins = [passwordLogin('u', 'p'), certificateLogin('u', { cert: 'c', key: 'k' }, '/mnt')];
+  const secrets = logins.map((login) => clientFiles({ bootstrap: 'b', protocol: 'SSL', ca: 'c', login }, '/mnt'));
+  const userFiles = Object.assign({}, ...secrets);
   return [
     ...Object.values(names).map((name) => `object ${name('events', 0)}`),
     ...Object.values(SECRETS).map(({ name, key }) => `object ${name('events')} has ${key}`),

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Identity } from '../../../broker/security/identity.ts';
 import { MAX_WAITING_LOGINS, PlainLogins } from '../../../broker/security/sasl/plain-logins.ts';
 import { ScramExchange } from '../../../broker/security/sasl/scram-exchange.ts';
 import { credentialOf, decoyCredential, saltPassword } from '../../../broker/security/sasl/scram-keys.ts';
+import { CertificateIdentity, PasswordIdentity } from '../../../broker/security/user-identities.ts';
 import { damage } from '../../support/arbitrary-messages.ts';
 
 // The example of RFC 7677.
@@ -22,7 +22,7 @@ function opened(serverNonce = SERVER_NONCE, find = () => credential, first: Buff
 
 test("SCRAM gives the RFC's answer, and takes no replay", () => {
   const reply = Buffer.from('v=6rriTRBi23WpRR/wtup+mMhUZUn/dB5nLTJRsjl95G4=');
-  expect(opened().step(LAST)).toEqual({ kind: 'proven', userName: 'user', by: MECHANISM, reply });
+  expect(opened().step(LAST)).toEqual({ kind: 'proven', identity: new PasswordIdentity('user', MECHANISM), reply });
   expect(opened('another').step(LAST).kind).toBe('failed');
 });
 
@@ -55,8 +55,8 @@ test('nobody may act as another user, and PLAIN logins wait in a bounded queue',
 test('an identity ends with its user, even if another takes the name in the same commit', () => {
   const users = (createdIn: number) =>
     new Map([['ann', { name: 'ann', createdIn, declared: true, scram: { [MECHANISM]: credential } }]]);
-  const byPassword = new Identity('ann', MECHANISM);
+  const byPassword = new PasswordIdentity('ann', MECHANISM);
   expect([users(1), users(1), users(2)].map((each) => byPassword.holdsIn(each))).toEqual([true, true, false]);
-  const byCertificate = new Identity('ann', 'certificate');
+  const byCertificate = new CertificateIdentity('ann');
   expect([new Map(), users(1), new Map()].map((each) => byCertificate.holdsIn(each))).toEqual([true, true, false]);
 });
