@@ -11,9 +11,9 @@ import { type ClusterPlan, type DesiredCluster, planCluster } from './plan.ts';
 import { ensureSecrets } from './secrets.ts';
 
 /** Services come first, because the ports that they are given go into a ConfigMap that new Pods read. */
-const STAGES: readonly (readonly ManagedKind[])[] = [
-  ['Service', 'PodDisruptionBudget', 'NetworkPolicy'],
-  ['ServiceAccount', 'Role', 'RoleBinding', 'ConfigMap', 'StatefulSet'],
+const STAGES: readonly { readonly kinds: readonly ManagedKind[]; readonly startsBrokers: boolean }[] = [
+  { kinds: ['Service', 'PodDisruptionBudget', 'NetworkPolicy'], startsBrokers: false },
+  { kinds: ['ServiceAccount', 'Role', 'RoleBinding', 'ConfigMap', 'StatefulSet'], startsBrokers: true },
 ];
 
 export interface Applied {
@@ -36,8 +36,8 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
 
   let plan = replan();
   let rejection: string | undefined;
-  for (const kinds of STAGES) {
-    if (kinds !== STAGES[0] && desired.spec.tls !== undefined) {
+  for (const { kinds, startsBrokers } of STAGES) {
+    if (startsBrokers && desired.spec.tls !== undefined) {
       // The certificate must name an address before a broker can advertise it.
       trust = await ensureCertificates(api, desired, plan.exposure);
       plan = replan();
@@ -49,7 +49,7 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
       try {
         fresh.set(slot(write), await api.apply(write.kind, write.name, write.object));
       } catch (error) {
-        if (kinds !== STAGES[0] || !isRejection(error)) throw error;
+        if (startsBrokers || !isRejection(error)) throw error;
         rejection ??= error.message;
       }
     }

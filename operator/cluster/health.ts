@@ -4,6 +4,7 @@ import type { ClusterStatus } from '../../crds/cluster.ts';
 import { brokerIds, names } from '../../kube/names.ts';
 import { met, notReady, underway, type Verdict } from '../runtime/status.ts';
 import { isReady, listed, whyNotReady } from './pod-state.ts';
+import { isRolling } from './roll-plan.ts';
 import type { ClusterView } from './view.ts';
 
 export interface ClusterHealth {
@@ -32,19 +33,20 @@ export function healthFields(
   };
 }
 
-/** Ready means healthy, and as the spec says. A fault is told before a change under way, and that before its effects. */
+/** Ready means healthy, and as the spec says. A fault is told first, and a roll before its restarts. */
 export function readiness(health: ClusterHealth, steps: readonly (Verdict | undefined)[]): Verdict {
   const unmet = steps.filter((step) => step !== undefined && !step.holds);
   const fault = unmet.find((step) => !step?.underway);
   if (fault !== undefined) return fault;
-  const ailment = ailmentOf(health);
+  const unhealthy = whyUnhealthy(health);
   const [change] = unmet;
-  if (change === undefined) return ailment ?? met('Running', 'Every broker is ready and every partition has a leader.');
-  if (ailment === undefined) return change;
-  return change.reason.startsWith('Roll') && health.view.serving ? change : ailment;
+  if (change === undefined)
+    return unhealthy ?? met('Running', 'Every broker is ready and every partition has a leader.');
+  if (unhealthy === undefined) return change;
+  return isRolling(change) && health.view.serving ? change : unhealthy;
 }
 
-function ailmentOf({ name, size, pods, view }: ClusterHealth): Verdict | undefined {
+function whyUnhealthy({ name, size, pods, view }: ClusterHealth): Verdict | undefined {
   const waiting = brokerIds(size).flatMap((id) => {
     const pod = pods.find(({ metadata }) => metadata?.name === names.pod(name, id));
     return isReady(pod) ? [] : [`${names.pod(name, id)} (${whyNotReady(pod)})`];

@@ -30,25 +30,28 @@ export async function reconcileCluster(context: Context, name: ObjectName): Prom
   const cached = caches.clusters.get(name);
   if (cached === undefined || cached.metadata.deletionTimestamp !== undefined) {
     admins.forget(name);
-    if (cached === undefined || (await finalizeCluster(context, cached))) return void metrics.forget('Cluster', name);
+    if (cached === undefined || (await finalizeCluster(context, cached))) {
+      metrics.forget('Cluster', name);
+      return undefined;
+    }
     await metrics.observeCluster(name, () => admins.call(name, readCluster));
-    metrics.markUnsettled('Cluster', name, 'deleting');
+    metrics.markUnsettled('Cluster', name, { isDeleting: true });
     return CHANGING_POLL_MS;
   }
   const cluster = await setFinalizer(api, caches.clusters, cached, cached.spec.deletionPolicy === 'Delete');
   const read = admins.call(name, readCluster);
-  const [outcome, reading] = await Promise.allSettled([
+  const [reported, reading] = await Promise.allSettled([
     reportOn(context, cluster),
     read,
     metrics.observeCluster(name, () => read),
   ]);
-  if (outcome.status === 'rejected') throw outcome.reason;
+  if (reported.status === 'rejected') throw reported.reason;
   const survey = reading.status === 'fulfilled' ? reading.value.survey : undefined;
   // It has no part in Ready, since no change of the spec brings records back.
   const Intact = lossVerdict(survey, conditionOf(cluster, 'Intact'));
   const report: Report<ClusterStatus> = Intact
-    ? { ...outcome.value, conditions: { ...outcome.value.conditions, Intact } }
-    : outcome.value;
+    ? { ...reported.value, conditions: { ...reported.value.conditions, Intact } }
+    : reported.value;
   await writeStatus(context, caches.clusters, cluster, report);
   const isNewSpec = cluster.status?.observedGeneration !== cluster.metadata.generation;
   const warning = isNewSpec ? openListenerWarning(cluster.spec) : undefined;
@@ -56,7 +59,7 @@ export async function reconcileCluster(context: Context, name: ObjectName): Prom
 
   const { Ready } = report.conditions;
   if (Ready?.holds || Ready === PAUSED) metrics.markSettled('Cluster', name);
-  else metrics.markUnsettled('Cluster', name, `${cluster.metadata.generation} ${report.stage}`);
+  else metrics.markUnsettled('Cluster', name, { generation: cluster.metadata.generation, ...report.progress });
   const isChanging = Object.values(report.conditions).some((verdict) => verdict.underway && verdict !== PAUSED);
   return isChanging ? CHANGING_POLL_MS : SETTLED_POLL_MS;
 }

@@ -5,6 +5,8 @@ import type { Stored } from '../../kube/objects.ts';
 import { type Exposure, externalAddress } from './external.ts';
 import { hasStarted, isReady, isTerminating, markOf, whyNotReady } from './pod-state.ts';
 
+const ROLL_REASONS: readonly unknown[] = ['Rolling', 'RollWaiting', 'RollBlocked'];
+
 export interface RollState {
   readonly cluster: string;
   /** How many brokers run. Pods past that number are on their way out. */
@@ -36,9 +38,14 @@ interface Member {
   /** Only if it is active, and in this very Pod. */
   readonly broker: BrokerInfo | undefined;
   /** The controller serves, and no broker has registered from this Pod. */
-  readonly isStranger: boolean;
+  readonly isUnregistered: boolean;
 }
 type Present = Member & { readonly pod: Stored<V1Pod> };
+
+/** Whether the condition's reason is one that a roll gives until it is done. */
+export function isRolling(condition: { readonly reason: string } | undefined): boolean {
+  return ROLL_REASONS.includes(condition?.reason);
+}
 
 export function outdatedPods(state: RollState): string[] {
   return membersOf(state).flatMap((member) => (isOutdated(state, member) ? [member.name] : []));
@@ -48,19 +55,19 @@ export function outdatedPods(state: RollState): string[] {
 export function planRoll(state: RollState): RollStep {
   const members = membersOf(state);
   const outdated = members.filter((each): each is Present => isOutdated(state, each) && !isTerminating(each.pod));
-  const others = members.filter((member) => !outdated.includes(member as Present));
+  const others = members.filter((member) => !outdated.some(({ id }) => id === member.id));
 
   // While the new spec has not shown that it starts, a Pod that has merely crashed is left to come back on the old one.
   const isRunning = ({ pod }: Member): boolean => pod !== undefined && !isTerminating(pod) && hasStarted(pod);
-  const isUnproven = others.length > 0 && !others.some(isRunning);
+  const isSpecUntried = others.length > 0 && !others.some(isRunning);
   // One that runs and cannot register is unready for good, and would hold up every other.
-  const dead = outdated.filter(({ pod, broker, isStranger }) =>
-    hasStarted(pod) ? isStranger && !isReady(pod) : broker === undefined,
+  const notServing = outdated.filter(({ pod, broker, isUnregistered }) =>
+    hasStarted(pod) ? isUnregistered && !isReady(pod) : broker === undefined,
   );
-  const doomed = isUnproven ? dead.filter(({ pod }) => pod.status?.phase === 'Pending') : dead;
-  if (doomed.length > 0) return { step: 'delete', pods: doomed.map(({ pod }) => pod) };
+  const replaceable = isSpecUntried ? notServing.filter(({ pod }) => pod.status?.phase === 'Pending') : notServing;
+  if (replaceable.length > 0) return { step: 'delete', pods: replaceable.map(({ pod }) => pod) };
 
-  const [next] = outdated.toSorted((a, b) => turnOf(a) - turnOf(b) || b.id - a.id);
+  const [next] = outdated.toSorted((a, b) => restartOrder(a) - restartOrder(b) || b.id - a.id);
   if (typeof state.brokers === 'string') {
     // The change may be what mends a cluster that cannot form, and it has nobody to ask.
     const isDown = state.brokers !== 'unknown' && !members.some(({ pod }) => isReady(pod));
@@ -82,7 +89,7 @@ export function planRoll(state: RollState): RollStep {
 }
 
 /** One that is down or behind goes first, since the others may not stop without it. The controller goes last. */
-function turnOf({ pod, broker }: Present): number {
+function restartOrder({ pod, broker }: Present): number {
   if (broker === undefined) return 0;
   if (!isReady(pod)) return 1;
   return broker.controller ? 3 : 2;
@@ -94,8 +101,8 @@ function membersOf({ cluster, size, pods, brokers }: RollState): Member[] {
     const pod = pods.find(({ metadata }) => metadata.name === name);
     const known = typeof brokers === 'string' ? undefined : brokers.find((broker) => broker.id === id);
     const isHere = known !== undefined && known.peerAddress.host === pod?.status?.podIP;
-    const isStranger = typeof brokers !== 'string' && !isHere;
-    return { id, name, pod, broker: isHere && known.state === 'active' ? known : undefined, isStranger };
+    const isUnregistered = typeof brokers !== 'string' && !isHere;
+    return { id, name, pod, broker: isHere && known.state === 'active' ? known : undefined, isUnregistered };
   });
 }
 

@@ -1,3 +1,11 @@
+// The rolling restart. The StatefulSet replaces no Pod by itself, so each goes when this evicts it.
+//
+// Why it is safe. A restart keeps the volume and is no worse than a crash, so the rules only have to protect min ISR.
+// A broker that serves is evicted only if those before it are back, ready and in sync (`planRoll`), the controller says
+// that it may stop, and the PodDisruptionBudget admits it. The API server admits one eviction of a ready Pod at a time,
+// which holds also against a drain, or a second operator. Pods and brokers are read afresh before each step that
+// stops one. Only a Pod that serves nobody is deleted unasked: its broker has not started or cannot register, or the
+// whole cluster is down. Each step follows from what is there, so an operator that takes over needs no memory.
 import type { V1Pod, V1StatefulSet } from '@kubernetes/client-node';
 import { AdminError } from '../../admin-api/client.ts';
 import type { StopAnswer } from '../../admin-api/contract.ts';
@@ -10,7 +18,7 @@ import { recordEvent } from '../runtime/events.ts';
 import { conditionOf, met, notReady, underway, type Verdict } from '../runtime/status.ts';
 import type { ClusterPlan } from './plan.ts';
 import { isTerminating, listed, markOf } from './pod-state.ts';
-import { outdatedPods, planRoll, type RollState, type RollStep } from './roll-plan.ts';
+import { isRolling, outdatedPods, planRoll, type RollState, type RollStep } from './roll-plan.ts';
 import { type ClusterView, isBlank } from './view.ts';
 
 const UP_TO_DATE = met('UpToDate', 'Every Pod runs the current spec.');
@@ -34,10 +42,10 @@ export async function advanceRoll(context: Context, roll: Roll): Promise<RollPro
   const { revision, exposure, zonesByNode } = plan;
   const wanted = { size, revision, exposure, zonesByNode };
   let state: RollState = { cluster: cluster.metadata.name, ...wanted, pods, brokers: brokersIn(view) };
-  const estranged = pods.filter((pod) => markOf(pod, 'secrets') !== plan.secretsHash && !isTerminating(pod));
-  if (estranged.length > 0) return { verdict: secretReplaced(estranged), outdated: estranged.length };
+  const withOldSecrets = pods.filter((pod) => markOf(pod, 'secrets') !== plan.secretsHash && !isTerminating(pod));
+  if (withOldSecrets.length > 0) return { verdict: secretReplaced(withOldSecrets), outdated: withOldSecrets.length };
   // The last broker too must catch up and lead again. At other times, who leads is not the operator's business.
-  const wasRolling = conditionOf(cluster, 'UpToDate')?.reason.startsWith('Roll') ?? false;
+  const wasRolling = isRolling(conditionOf(cluster, 'UpToDate'));
   if (outdatedPods(state).length === 0 && !wasRolling) return { verdict: UP_TO_DATE, outdated: 0 };
 
   try {
@@ -45,7 +53,7 @@ export async function advanceRoll(context: Context, roll: Roll): Promise<RollPro
       if (!(await makesCurrentPods(context, roll))) return progress(state, waitingFor('the StatefulSet'));
       state = await readAfresh(context, cluster, state);
     }
-    return progress(state, await take(context, cluster, planRoll(state)));
+    return progress(state, await takeStep(context, cluster, planRoll(state)));
   } catch (error) {
     if (error instanceof AdminError) return progress(state, waitingFor(`a broker to answer (${error.message})`));
     if (isRejection(error)) return progress(state, notReady('RollBlocked', error.message));
@@ -81,7 +89,7 @@ async function readAfresh({ api, admins }: Context, { metadata }: ClusterObject,
   return { ...state, pods, brokers: await admins.call(metadata, (admin) => admin.brokers()) };
 }
 
-async function take(context: Context, cluster: ClusterObject, step: RollStep): Promise<Verdict> {
+async function takeStep(context: Context, cluster: ClusterObject, step: RollStep): Promise<Verdict> {
   const { api, admins } = context;
   const { metadata } = cluster;
   const mayStop = (id: number): Promise<StopAnswer> => admins.call(metadata, (admin) => admin.mayStop(id));

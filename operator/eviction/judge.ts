@@ -5,7 +5,7 @@ import type { Stored } from '../../kube/objects.ts';
 import { hasStarted, isReady, isTerminating, listed, whyNotReady } from '../cluster/pod-state.ts';
 
 /** What the controller says of a broker, or why it could not be asked. */
-export type Testimony =
+export type ControllerAnswer =
   { readonly answer: StopAnswer; readonly brokers: readonly BrokerInfo[] } | { readonly failure: string };
 
 /** Whether evicting the Pod would stop nothing. */
@@ -20,14 +20,14 @@ export function isIdle(pod: V1Pod): boolean {
  * PodDisruptionBudget sees to that. But it lets an unready Pod pass, so one that the controller still counts on may be
  * about to stop, and the others wait for it.
  */
-export function judgeEviction(pod: Stored<V1Pod>, pods: readonly Stored<V1Pod>[], testimony: Testimony): StopAnswer {
-  if ('failure' in testimony) {
+export function judgeEviction(pod: Stored<V1Pod>, pods: readonly Stored<V1Pod>[], asked: ControllerAnswer): StopAnswer {
+  if ('failure' in asked) {
     // A cluster that serves always has a ready broker.
     const servesNobody = !hasStarted(pod) || !pods.some(isReady);
     if (servesNobody) return { mayStop: true };
-    return { mayStop: false, reason: `the controller cannot be asked (${testimony.failure})` };
+    return { mayStop: false, reason: `the controller cannot be asked (${asked.failure})` };
   }
-  const { answer, brokers } = testimony;
+  const { answer, brokers } = asked;
   const isInSync = (each: Stored<V1Pod>): boolean => {
     const broker = brokers.find(({ id }) => id === brokerIdOf(each));
     return broker?.state === 'active' && broker.replicas > broker.outOfSync;

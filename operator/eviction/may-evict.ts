@@ -4,7 +4,7 @@ import type { StopAnswer } from '../../admin-api/contract.ts';
 import { brokerIdOf, selectorLabels, selectorText } from '../../kube/names.ts';
 import type { ObjectName } from '../../kube/objects.ts';
 import type { Context } from '../context.ts';
-import { isIdle, judgeEviction, type Testimony } from './judge.ts';
+import { type ControllerAnswer, isIdle, judgeEviction } from './judge.ts';
 
 type Sources = Pick<Context, 'api' | 'caches' | 'admins'>;
 
@@ -18,7 +18,7 @@ export async function mayEvict(sources: Sources, { namespace, name }: ObjectName
   return judgeEviction(pod, pods, await askController(sources, cluster, brokerIdOf(pod)));
 }
 
-async function askController({ admins }: Sources, cluster: ObjectName, brokerId: number): Promise<Testimony> {
+async function askController({ admins }: Sources, cluster: ObjectName, brokerId: number): Promise<ControllerAnswer> {
   try {
     // In this order, the answer reckons with every broker that the list shows as stopped.
     return await admins.call(cluster, async (admin) => ({

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { keyOf, nameOfKey, type ObjectName } from '../../kube/objects.ts';
 import { OPERATOR_METRICS, type OperatorMetricName } from './catalogue.ts';
@@ -12,7 +13,7 @@ type Sample = readonly [labelValues: readonly string[], value: number];
 
 interface Unsettled {
   readonly labelValues: readonly string[];
-  readonly stage: string | undefined;
+  readonly progress: object | undefined;
   readonly sinceMs: number;
 }
 
@@ -77,12 +78,13 @@ export class OperatorMetrics {
     if (failed) this.#errors.inc({ kind });
   }
 
-  /** The resource's clock starts again whenever `stage` changes. Without a stage, it runs on. */
-  markUnsettled(kind: ReconciledKind, name: ObjectName, stage?: string): void {
+  /** The time without progress starts again whenever `progress` differs from the last. Without one, it runs on. */
+  markUnsettled(kind: ReconciledKind, name: ObjectName, progress?: object): void {
     const key = `${kind}/${keyOf(name)}`;
     const last = this.#unsettled.get(key);
-    if (!this.#leading || (last !== undefined && (stage === undefined || stage === last.stage))) return;
-    this.#unsettled.set(key, { labelValues: [kind, name.namespace, name.name], stage, sinceMs: performance.now() });
+    const isAsBefore = last !== undefined && (progress === undefined || isDeepStrictEqual(progress, last.progress));
+    if (!this.#leading || isAsBefore) return;
+    this.#unsettled.set(key, { labelValues: [kind, name.namespace, name.name], progress, sinceMs: performance.now() });
   }
 
   markSettled(kind: ReconciledKind, name: ObjectName): void {

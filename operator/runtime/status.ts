@@ -19,8 +19,8 @@ export interface Verdict {
 export interface Report<Fields = object> {
   readonly conditions: Readonly<Record<string, Verdict>>;
   readonly fields?: Fields;
-  /** Changes whenever the resource comes closer to its spec. */
-  readonly stage?: string;
+  /** Any plain data that changes whenever the resource comes closer to its spec. It is only compared with the last. */
+  readonly progress?: object;
 }
 
 export type Reporting = KubeObject & { status?: { conditions?: Condition[] } };

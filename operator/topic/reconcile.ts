@@ -26,7 +26,10 @@ const STALLED: readonly unknown[] = ['InvalidSpec', 'Rejected', 'NameTaken'];
 export async function reconcileTopic(context: Context, name: ObjectName): Promise<number | undefined> {
   const { api, caches, metrics } = context;
   const cached = caches.topics.get(name);
-  if (cached === undefined) return void metrics.forget('Topic', name);
+  if (cached === undefined) {
+    metrics.forget('Topic', name);
+    return undefined;
+  }
   const deleted = cached.metadata.deletionTimestamp !== undefined;
   const topic = deleted
     ? cached
@@ -46,7 +49,7 @@ export async function reconcileTopic(context: Context, name: ObjectName): Promis
     metrics.markSettled('Topic', name);
     return SETTLED_POLL_MS;
   }
-  metrics.markUnsettled('Topic', name, `${topic.metadata.generation} ${report.stage}`);
+  metrics.markUnsettled('Topic', name, { generation: topic.metadata.generation, ...report.progress });
   return Ready?.reason === 'Reassigning' ? PROGRESS_POLL_MS : UNSETTLED_POLL_MS;
 }
 

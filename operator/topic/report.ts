@@ -17,8 +17,9 @@ export function topicReport(result: TopicResult, lagFalls: number, isAdopting: b
     pendingPartitions: pendingOf(topic) || undefined,
     underReplicatedPartitions: topic.health.underReplicated,
   };
-  const stage = Ready.underway && `${Ready.message} ${topic?.health.reassigning ? lagFalls : ''}`;
-  return { conditions: { Ready }, fields, stage };
+  const isCopying = topic !== undefined && topic.health.reassigning > 0;
+  const progress = Ready.underway && { done: Ready.message, lagFalls: isCopying ? lagFalls : undefined };
+  return { conditions: { Ready }, fields, progress };
 }
 
 function pendingOf({ pending }: TopicSummary): number {

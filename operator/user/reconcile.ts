@@ -31,23 +31,29 @@ type UserVerdict = Verdict & { readonly fields?: UserStatus };
 export async function reconcileUser(context: Context, name: ObjectName): Promise<number | undefined> {
   const { api, caches, metrics } = context;
   const cached = caches.users.get(name);
-  if (cached === undefined) return void metrics.forget('User', name);
+  if (cached === undefined) {
+    metrics.forget('User', name);
+    return undefined;
+  }
   const deleted = cached.metadata.deletionTimestamp !== undefined;
   const user = deleted ? cached : await setFinalizer(api, caches.users, cached, true);
-  const outcome = await (deleted ? finalize(context, user) : converge(context, user)).catch((error): UserVerdict => {
+  const verdict = await (deleted ? finalize(context, user) : converge(context, user)).catch((error): UserVerdict => {
     if (isRejection(error)) return notReady('Rejected', error.message);
     if (!(error instanceof AdminError)) throw error;
     if (error.status === 400) return notReady('Refused', error.message);
     const message = `The Cluster ${user.spec.cluster} failed: ${error.message}`;
     return notReady(deleted ? 'DeletionFailed' : 'ClusterNotReady', message);
   });
-  if (outcome === undefined) return void metrics.forget('User', name);
+  if (verdict === undefined) {
+    metrics.forget('User', name);
+    return undefined;
+  }
 
-  const { username, secretName } = { ...user.status, ...outcome.fields };
-  await writeStatus(context, caches.users, user, { conditions: { Ready: outcome }, fields: { username, secretName } });
-  const isSettled = outcome.holds || outcome === PAUSED;
+  const { username, secretName } = { ...user.status, ...verdict.fields };
+  await writeStatus(context, caches.users, user, { conditions: { Ready: verdict }, fields: { username, secretName } });
+  const isSettled = verdict.holds || verdict === PAUSED;
   if (isSettled) metrics.markSettled('User', name);
-  else metrics.markUnsettled('User', name, `${user.metadata.generation}`);
+  else metrics.markUnsettled('User', name, { generation: user.metadata.generation });
   return isSettled ? SETTLED_POLL_MS : UNSETTLED_POLL_MS;
 }
 

@@ -76,8 +76,8 @@ test('a resource is unsettled since its last progress, and an error is no progre
   vi.useFakeTimers({ toFake: ['performance'] });
   const metrics = leader();
   const seconds = [];
-  for (const stage of ['one', 'one', undefined, 'two']) {
-    metrics.markUnsettled('Topic', EVENTS, stage);
+  for (const progress of [{ left: 2 }, { left: 2 }, undefined, { left: 1 }]) {
+    metrics.markUnsettled('Topic', EVENTS, progress);
     vi.advanceTimersByTime(10_000);
     seconds.push(...(await values(metrics, 'operator_unsettled')));
   }

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { AdminError } from '../../../admin-api/client.ts';
 import { describeProblems } from '../../../crds/problems.ts';
 import { balanceVerdict, podsToRun } from '../../../operator/cluster/size.ts';
-import { confirmLayout, sendWishes } from '../../../operator/cluster/wishes.ts';
+import { confirmLayout, syncMetadata } from '../../../operator/cluster/sync-metadata.ts';
 import { info, notServing, serving } from './fixtures.ts';
 
 const leaving = (...drained: boolean[]) =>
@@ -58,7 +58,7 @@ test('a drain says what is left and what it waits for', () => {
   );
 });
 
-async function wish(spec: object, topics: object[] = [], settings = {}) {
+async function sync(spec: object, topics: object[] = [], settings = {}) {
   const calls: object[] = [];
   const view = serving(info(3));
   const admin = {
@@ -69,7 +69,7 @@ async function wish(spec: object, topics: object[] = [], settings = {}) {
       return { ...view.layout, ...change };
     },
   };
-  const { refused } = await sendWishes(
+  const { refused } = await syncMetadata(
     admin,
     { spec: { brokers: 3, ...spec }, settings, topics, onChange: async () => {} },
     view,
@@ -78,22 +78,22 @@ async function wish(spec: object, topics: object[] = [], settings = {}) {
 }
 
 test('brokers are told only what differs, and no static setting', async () => {
-  expect(await wish({}, [], { 'num.partitions': '2' })).toEqual({ calls: [], refused: '' });
-  expect((await wish({ brokers: 4 }, [], { 'log.retention.ms': '5' })).calls).toEqual([
+  expect(await sync({}, [], { 'num.partitions': '2' })).toEqual({ calls: [], refused: '' });
+  expect((await sync({ brokers: 4 }, [], { 'log.retention.ms': '5' })).calls).toEqual([
     { config: { 'log.retention.ms': '5' } },
     { brokers: 4 },
   ]);
 });
 
 test("a size that the brokers or a Topic's replicas forbid stops no demotion", async () => {
-  expect(await wish({ brokers: 1, demotedBrokers: [2, 0, 2] })).toEqual({
+  expect(await sync({ brokers: 1, demotedBrokers: [2, 0, 2] })).toEqual({
     calls: [{ demoted: [0, 2] }],
     refused: 'spec.brokers is 1: topic "logs" has 2.',
   });
   const topic = (replicas: number) => ({ metadata: { name: 'orders' }, spec: { replicas } });
-  expect(await wish({ brokers: 2 }, [topic(3)])).toEqual({
+  expect(await sync({ brokers: 2 }, [topic(3)])).toEqual({
     calls: [],
     refused: expect.stringContaining('"orders" has 3'),
   });
-  expect((await wish({ brokers: 2 }, [topic(2), topic(9)])).calls).toEqual([{ brokers: 2 }]);
+  expect((await sync({ brokers: 2 }, [topic(2), topic(9)])).calls).toEqual([{ brokers: 2 }]);
 });

@@ -7,11 +7,13 @@ import { keptBrokerSettings, valuesOf } from '../../broker/settings/keeps-less.t
 import type { ConfigValues } from '../../broker/settings/setting.ts';
 import type { ClusterSpec } from '../../crds/cluster.ts';
 import type { Problem } from '../../crds/problems.ts';
-import type { TopicObject } from '../caches.ts';
+import type { ClusterObject, TopicObject } from '../caches.ts';
+import type { Context } from '../context.ts';
 import { topicsInTheWay } from './size.ts';
 import type { ClusterView, Serving } from './view.ts';
 
-export interface Wishes {
+/** The parts of a spec that the brokers keep in their metadata. */
+export interface DesiredMetadata {
   readonly spec: ClusterSpec;
   readonly settings: ConfigValues;
   readonly topics: readonly TopicObject[];
@@ -19,7 +21,7 @@ export interface Wishes {
   readonly onChange: (sentence: string) => Promise<void>;
 }
 
-export interface Granted {
+export interface SyncResult {
   readonly view: ClusterView;
   /** Changes that are held back. The rest of the spec is applied. */
   readonly refused: readonly Problem[];
@@ -31,8 +33,8 @@ export interface Granted {
  * Tells the brokers their number, demotions and dynamic settings, each by itself so that a refusal stops no other.
  * They keep these in their metadata and do the work, whether the operator runs or not.
  */
-export async function sendWishes(admin: AdminClient, wishes: Wishes, view: Serving): Promise<Granted> {
-  const { spec } = wishes;
+export async function syncMetadata(admin: AdminClient, desired: DesiredMetadata, view: Serving): Promise<SyncResult> {
+  const { spec } = desired;
   const refused: Problem[] = [];
   let { layout } = view;
   const send = async (field: keyof ClusterSpec, call: () => Promise<unknown>): Promise<void> => {
@@ -47,27 +49,42 @@ export async function sendWishes(admin: AdminClient, wishes: Wishes, view: Servi
     layout = await admin.changeLayout(request);
   };
 
-  const wanted = settingsOfKind('dynamic', wishes.settings);
+  const wanted = settingsOfKind('dynamic', desired.settings);
   const kept = keptBrokerSettings(view.config, wanted);
   const config = { ...wanted, ...valuesOf(kept) };
   if (!isDeepStrictEqual(config, { ...view.config })) {
     await send('config', async () => {
       await admin.replaceConfig(config);
-      for (const sentence of brokerSettingChanges(view.config, config)) await wishes.onChange(sentence);
+      for (const sentence of brokerSettingChanges(view.config, config)) await desired.onChange(sentence);
     });
   }
   const demoted = [...new Set(spec.demotedBrokers)].sort((a, b) => a - b);
   if (!isDeepStrictEqual(demoted, layout.demoted)) await send('demotedBrokers', () => change({ demoted }));
   if (layout.brokers !== spec.brokers) {
-    const obstacle = topicsInTheWay(spec.brokers, view, wishes.topics);
+    const obstacle = topicsInTheWay(spec.brokers, view, desired.topics);
     if (obstacle === undefined) await send('brokers', () => change({ brokers: spec.brokers }));
     else refused.push(obstacle);
   }
   return { view: { ...view, layout }, refused, kept: kept.map(keptProblem) };
 }
 
-/** A change of nothing passes through the controller, and is answered only once this broker has all that it had. */
-export async function confirmLayout(admin: AdminClient, view: Serving): Promise<Granted> {
+/** An empty change goes to the controller, and is answered only once this broker's metadata is as new as that one's. */
+export async function confirmLayout(admin: AdminClient, view: Serving): Promise<SyncResult> {
   const layout = await admin.changeLayout({});
   return { view: { ...view, layout, info: await admin.cluster() }, refused: [] };
+}
+
+/** If the brokers cannot be told, the objects are still applied: more brokers or another image may be the cure. */
+export async function tellBrokers(
+  { admins }: Context,
+  { metadata }: ClusterObject,
+  view: ClusterView,
+  tell: (admin: AdminClient, view: Serving) => Promise<SyncResult>,
+): Promise<SyncResult> {
+  try {
+    return view.serving ? await admins.call(metadata, (admin) => tell(admin, view)) : { view, refused: [] };
+  } catch (error) {
+    if (!(error instanceof AdminError)) throw error;
+    return { view: { serving: false, error: error.message, answers: view.serving ? [view.info] : [] }, refused: [] };
+  }
 }
