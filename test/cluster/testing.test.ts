@@ -22,7 +22,7 @@ async function send({ brokers, username, password }, topic: string) {
   const producer = kafka.producer({ createPartitioner: kafkajs.Partitioners.DefaultPartitioner });
   try {
     await producer.connect();
-    await producer.send({ topic, messages: [{ value: 'one' }] });
+    await producer.send({ topic, messages: [{ key: 'a', value: 'one' }] });
   } finally {
     await producer.disconnect();
   }
