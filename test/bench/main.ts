@@ -10,6 +10,7 @@ import { compare } from './compare.ts';
 import { disturbance } from './disturbance.ts';
 import { failover, wideFailover } from './failover.ts';
 import { growth } from './growth.ts';
+import { library } from './library.ts';
 import { LoadTool } from './load-tool.ts';
 import { loop } from './loop.ts';
 import { overload } from './overload.ts';
@@ -22,7 +23,7 @@ import { type Table, toMarkdown } from './table.ts';
 import { topics } from './topics.ts';
 
 const SECTIONS: Record<string, (bench: Bench) => Promise<Record<string, Table>>> = {
-  ...{ compare, start, growth, restart, disturbance, loop },
+  ...{ compare, start, growth, restart, disturbance, loop, library },
   ...{ failover, wide: wideFailover, soak, topics, overload },
 };
 

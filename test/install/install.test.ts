@@ -1,7 +1,7 @@
 // Installs the working tree as users do, outside the checkout, and runs what that gives.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -113,6 +113,39 @@ test('installed without scripts, it runs on Node 20, says once what it lacks, an
   await expect(
     run(join(scratch, 'no-scripts'), [NODE_24, '-e', 'require.resolve("tidemark/dist/cli/broker.js")']),
   ).rejects.toThrow('ERR_PACKAGE_PATH_NOT_EXPORTED');
+});
+
+test('installed from the tarball, tidemark/testing has types, and passes its example on Node 20', async () => {
+  await installInProject('library', ['--ignore-scripts', join(repository, packed.filename)]);
+  const project = join(scratch, 'library');
+  cpSync(join(project, 'node_modules/tidemark/examples'), join(project, 'examples'), { recursive: true });
+  const example = join(project, 'examples/vitest');
+  mkdirSync(join(example, 'node_modules'));
+  const { devDependencies } = JSON.parse(readFileSync(join(example, 'package.json'), 'utf8'));
+  for (const name of [...Object.keys(devDependencies), '@types']) {
+    symlinkSync(join(ROOT, 'node_modules', name), join(example, 'node_modules', name));
+  }
+  writeFileSync(
+    join(example, 'wrong.ts'),
+    "import { startCluster } from 'tidemark/testing';\nstartCluster({ brokers: '3' });",
+  );
+  const tsc = [
+    join(ROOT, 'node_modules/.bin/tsc'),
+    '--noEmit',
+    '--strict',
+    '--skipLibCheck',
+    '--module',
+    'nodenext',
+    '--types',
+    'node',
+  ];
+  const checked = await finished(spawn(NODE_24, [...tsc, 'orders.test.ts', 'wrong.ts'], { cwd: example }), {
+    mayFail: true,
+  });
+  expect(checked.stdout).toMatch(/^wrong.ts\(2,\d+\): error TS2322: .*\n$/);
+  expect(await run(example, [NODE_20, 'node_modules/vitest/vitest.mjs', 'run'], { NO_COLOR: '1' })).toMatch(
+    /Tests +3 passed/,
+  );
 });
 
 test('installed from git without a compiler, it runs', async () => {
