@@ -12,7 +12,16 @@ const CREATION_TIMEOUT_MS = 2000;
 const NOT_COORDINATOR = refuse(ErrorCode.NOT_COORDINATOR, 'This broker is not the coordinator.');
 const LOADING = refuse(ErrorCode.COORDINATOR_LOAD_IN_PROGRESS, 'The coordinator is loading its state.');
 
-/** Keeps a table for each partition of an internal topic that this broker leads. A key's hash picks its partition. */
+/**
+ * Keeps a table for each partition of an internal topic that this broker leads. A key's hash picks its partition.
+ *
+ * What a client was told is as safe as a write with `acks=all`. A table belongs to one leader epoch, and is thrown away
+ * when that ends. It changes as its records are appended, so it may be ahead of the replicas. `durably` therefore holds
+ * each answer, that of a read too, until all that is in the log is acknowledged. The next leader then has those
+ * records. It loads its whole log, since its high watermark may lag, and serves only once all of that is committed.
+ * A deposed leader that has yet to hear of it gets nothing new acknowledged. At worst it answers a read with what was
+ * true before its successor began.
+ */
 export class Coordinator<Of extends Table> {
   readonly #context: CoordinatorContext;
   readonly #role: Role<Of>;
@@ -28,7 +37,7 @@ export class Coordinator<Of extends Table> {
   /** Call whenever the replicas have been given new roles. */
   followLeadership(): void {
     for (const [partition, shard] of this.#shards) {
-      if (shard.isTermOf(this.#replica(partition))) continue;
+      if (shard.isCurrentFor(this.#replica(partition))) continue;
       shard.end();
       this.#shards.delete(partition);
     }
@@ -66,9 +75,8 @@ export class Coordinator<Of extends Table> {
 
   /** The id of the key's coordinator, or -1. */
   locate(key: string): number {
-    return (
-      topicNamed(this.#context.image, this.#role.topic)?.partitions[this.partitionOf(key) ?? -1]?.leader ?? NO_LEADER
-    );
+    const partitions = topicNamed(this.#context.image, this.#role.topic)?.partitions;
+    return partitions?.[partitionOfKey(key, partitions.length)]?.leader ?? NO_LEADER;
   }
 
   /** For a caller that itself holds back an answer until what it rests on is acknowledged. */

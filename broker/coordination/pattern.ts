@@ -34,6 +34,7 @@ export function compilePattern(source: string): OrRefusal<Matcher> {
   }
 }
 
+/** About how many parts the expression has with its repeats written out. `last` is the size of what a repeat would copy. */
 function expandedSize(source: string): number {
   const outer: number[] = [];
   let [size, last] = [0, 0];

@@ -52,7 +52,7 @@ export async function readState(
       const batch = batches.subarray(at, at + batchBytesOf(batches, at));
       offset = nextOffsetOf(batch);
       if (hasFlag(batch, BatchFlag.control) || isAborted(batch)) continue;
-      // A record that may yet be aborted must hide no other.
+      // A record of an open transaction may yet be aborted, so it must not supersede others of its key here.
       const openProducerId = openProducerOf(log, batch);
       if (openProducerId !== undefined) flush();
       const reading = collect(batch, openProducerId, latest);

@@ -20,7 +20,7 @@ class OwnRecordReader extends Reader {
   }
 }
 
-/** A coordinator that passed over such a record would act on a part of its state. A tombstone holds none. */
+/** Throws, since a coordinator that skipped the record would act on incomplete state. Only a tombstone is skipped. */
 export function refuseUnknownType(type: number, value: Buffer | null, known: readonly number[]): undefined {
   if (value === null) return;
   throw new WireError(`a record has the unknown type ${type}, but this release reads only ${known.join(', ')}`);

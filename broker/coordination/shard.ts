@@ -9,7 +9,7 @@ import type { Role, Table } from './role.ts';
 
 const RELOAD_DELAY_MS = 5000;
 
-/** This broker's term as the coordinator of one partition: one leader epoch of one log. */
+/** The coordinator of one partition, for as long as this broker leads it in one leader epoch with one log. */
 export class Shard<Of extends Table> {
   state: 'loading' | 'serving' | 'ended' = 'loading';
   readonly table: Of;
@@ -39,7 +39,8 @@ export class Shard<Of extends Table> {
     void this.#load();
   }
 
-  isTermOf(replica: ServedPartition | undefined): boolean {
+  /** Whether this is still its replica, with the same log, and leading in the same epoch. */
+  isCurrentFor(replica: ServedPartition | undefined): boolean {
     if (this.state === 'ended' || replica !== this.#replica || replica.log !== this.#log) return false;
     return replica.check(this.#leaderEpoch, 'leader') === ErrorCode.NONE;
   }
@@ -82,7 +83,7 @@ export class Shard<Of extends Table> {
 
   #review(): void {
     if (this.state === 'ended') return;
-    if (!this.isTermOf(this.#replica)) this.#giveUp();
+    if (!this.isCurrentFor(this.#replica)) this.#giveUp();
     else if (this.state === 'loading' && this.#isRead && this.#replica.highWatermarkIsCurrent) {
       // Not from within the replica's own call, since starting may append.
       this.#timer ??= this.#host.clock.after(0, () => this.#serve());

@@ -12,7 +12,7 @@ export class StateBudget {
     this.#onRefusal = onRefusal;
   }
 
-  /** With `share`, the rest is kept for others. */
+  /** With `share`, it admits growth only up to that part of the bound. */
   admits(growthBytes: number, share = 1): boolean {
     if (growthBytes <= 0 || this.usedBytes + growthBytes <= this.#maxBytes * share) return true;
     this.#onRefusal();

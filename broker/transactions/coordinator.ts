@@ -44,10 +44,10 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
 
   constructor(context: TransactionContext) {
     const ended = { committed: 0, aborted: 0, timedOut: 0 };
-    super(
-      context,
-      roleOf(context, (result) => void ended[result]++),
-    );
+    const count = (result: Result): void => {
+      ended[result]++;
+    };
+    super(context, roleOf(context, count));
     this.ended = ended;
     this.#context = context;
     this.producerIds = new ProducerIds(context);
@@ -144,10 +144,10 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
     const owners: (string | null)[] = open.map(() => null);
     const searches = await this.durablyInAll((table, partition) => {
       const active = [...table.entries].filter(([, { state }]) => state.partitions.size > 0);
-      const byProducer = new Map(active.map((entry) => [entry[1].state.producerId, entry]));
+      const byProducer = new Map(active.map(([id, { state }]) => [state.producerId, { id, state }]));
       for (const [index, each] of open.entries()) {
         const found = byProducer.get(each.producerId);
-        if (found !== undefined && holds(found[1].state, each.partition)) owners[index] = found[0];
+        if (found !== undefined && holds(found.state, each.partition)) owners[index] = found.id;
       }
       return partition;
     });

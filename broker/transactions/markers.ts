@@ -27,12 +27,12 @@ export async function deliverMarkers(
   let left = partitions;
   for (let delayMs = FIRST_RETRY_MS; isWanted(); delayMs = Math.min(2 * delayMs, LAST_RETRY_MS)) {
     const byLeader = new Map<number, TopicPartition[]>();
-    for (const each of left) {
-      const leader = topicNamed(context.image, each[0])?.partitions[each[1]]?.leader;
+    for (const [topic, partition] of left) {
+      const leader = topicNamed(context.image, topic)?.partitions[partition]?.leader;
       if (leader === undefined) continue;
       const led = byLeader.get(leader) ?? [];
       byLeader.set(leader, led);
-      led.push(each);
+      led.push([topic, partition]);
     }
     left = (await Promise.all([...byLeader].map(([leader, led]) => askLeader(context, leader, ending, led)))).flat();
     if (left.length === 0) return;
@@ -59,8 +59,11 @@ export function serveMarkers(context: TransactionContext): void {
 /** Whether the log holds the marker now. A group coordinator that is still loading would miss it, so it has to wait. */
 export function writeMarker({ groups }: TransactionContext, replica: ServedPartition, ending: Ending): boolean {
   const { id, endOffset } = replica.log;
-  const offsets = id.topic === OFFSETS_TOPIC ? groups.servingTable(id.partition) : null;
-  if (offsets === undefined || !replica.appendMarker(ending).ok) return false;
+  const holdsOffsets = id.topic === OFFSETS_TOPIC;
+  const offsets = holdsOffsets ? groups.servingTable(id.partition) : undefined;
+  if (holdsOffsets && offsets === undefined) return false;
+  if (!replica.appendMarker(ending).ok) return false;
+  // A marker that was here already has taken effect already.
   if (replica.log.endOffset > endOffset) offsets?.endTransaction(ending.producerId, ending.commits);
   return true;
 }

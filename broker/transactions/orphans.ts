@@ -66,6 +66,7 @@ export class OrphanSweep {
     for (const [index, { replica, state }] of suspects.entries()) {
       // A write or a marker since the question voids the answer.
       if (owners[index] !== null || replica.log.producer(state.id) !== state) continue;
+      // Just past the last marker's position: the log takes this marker, and still any that a coordinator decides later.
       const [epoch, offset] = state.lastMarker?.decidedAt ?? [-1, -1];
       const ending = {
         producerId: state.id,

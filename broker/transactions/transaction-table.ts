@@ -28,8 +28,20 @@ export interface Entry {
 }
 
 /**
- * The transactional ids of one partition of __transaction_state. A state changes here as soon as it is appended, so
- * whoever learns of it must first wait for the journal's acknowledgement. It also sees each transaction to its end.
+ * The transactional ids of one partition of __transaction_state. It sees each transaction to its end, by a two-phase
+ * commit in which the partitions have no vote.
+ *
+ * A transaction commits in all of its partitions or in none. A partition's leader takes the first write of one only
+ * once the record that lists the partition is acknowledged here, so none is left without a marker. The outcome is one
+ * record, PrepareCommit or PrepareAbort, which no request can reverse, and no marker leaves before it is acknowledged.
+ * So every later coordinator finds the same outcome, and sends the markers again until all are acknowledged. Only then
+ * is the transaction complete, and only then can the next begin.
+ *
+ * A marker names the position of the record that decided it, and a log takes none that is not later than the last of
+ * that producer. So a repeated or delayed marker cannot end the next transaction. An id that gets a new producer, or
+ * whose transaction times out, gets a higher epoch, and requests of the earlier one are refused.
+ *
+ * A state changes here as soon as it is appended, so whoever tells of it first waits for the journal's acknowledgement.
  */
 export class TransactionTable implements Table {
   readonly #services: TableServices;
@@ -61,7 +73,7 @@ export class TransactionTable implements Table {
   }
 
   start(): void {
-    for (const id of this.#entries.keys()) this.#follow(id);
+    for (const id of this.#entries.keys()) this.#superviseState(id);
   }
 
   stop(): void {
@@ -79,7 +91,7 @@ export class TransactionTable implements Table {
     const errorCode = this.#journal.append([encodeState(id, state)]);
     if (errorCode !== ErrorCode.NONE) return errorCode;
     this.replay(id, state, position);
-    this.#follow(id);
+    this.#superviseState(id);
     return ErrorCode.NONE;
   }
 
@@ -96,7 +108,8 @@ export class TransactionTable implements Table {
     }
   }
 
-  #follow(id: string): void {
+  /** Starts what the id's state calls for: the timeout of an open transaction, or the markers of a decided one. */
+  #superviseState(id: string): void {
     const entry = this.#entries.get(id);
     if (entry?.state.status === 'Ongoing') {
       const { startedAtMs, timeoutMs } = entry.state;

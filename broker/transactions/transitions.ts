@@ -1,7 +1,7 @@
 import { ErrorCode } from '../protocol/error-codes.ts';
 import { holds, isEnding, type Producer, type TopicPartition, type TransactionState } from './state.ts';
 
-/** No producer is given a later one, so that a marker can always be one ahead. */
+/** No producer is given a later epoch, so that the markers' epoch, which may be one higher, still fits 16 bits. */
 export const LAST_EPOCH = 32_766;
 
 export type Verdict =
@@ -35,10 +35,11 @@ export function initProducer(
   };
   if (state !== undefined) {
     if (isEnding(state)) return { kind: 'ending', state };
-    const isBehind = claimed !== undefined && !isSame(claimed, state);
-    if (isBehind && (state.status === 'Ongoing' || !isSame(claimed, state.previous))) return FENCED;
+    // It may only have missed the answer that raised its epoch. Then it is told that epoch, and gets no further one.
+    const claimsEarlierEpoch = claimed !== undefined && !isSame(claimed, state);
+    if (claimsEarlierEpoch && (state.status === 'Ongoing' || !isSame(claimed, state.previous))) return FENCED;
     if (state.status === 'Ongoing') return { kind: 'ending', state: { ...timedOut(state, wallMs), previous: claimed } };
-    const producerEpoch = state.producerEpoch + (isBehind ? 0 : 1);
+    const producerEpoch = state.producerEpoch + (claimsEarlierEpoch ? 0 : 1);
     if (producerEpoch <= LAST_EPOCH) return fresh({ producerId: state.producerId, producerEpoch });
   }
   return unusedProducerId === undefined
@@ -54,7 +55,7 @@ export function addPartitions(
 ): Verdict {
   if (state === undefined) return UNKNOWN_PRODUCER;
   if (isEnding(state)) return { kind: 'ending', state };
-  const refusal = refuseStranger(state, request);
+  const refusal = refuseOtherProducer(state, request);
   if (refusal !== undefined) return refusal;
   const isOngoing = state.status === 'Ongoing';
   if (isOngoing && request.partitions.every((partition) => holds(state, partition))) return { kind: 'granted', state };
@@ -79,12 +80,13 @@ export function endTransaction(
     ? (['PrepareCommit', 'CompleteCommit'] as const)
     : (['PrepareAbort', 'CompleteAbort'] as const);
   const isRetry = state.status === prepare || state.status === complete;
+  // The request names the epoch from before the last raise: it is a retry, or its transaction has timed out.
   if (raisesEpoch && isSame(request, state.previous)) {
     if (isRetry && successorOf(state).producerEpoch <= LAST_EPOCH) return { kind: 'granted', state };
     return isRetry || state.status === 'Empty' || state.status === 'Ongoing' ? FENCED : INVALID_STATE;
   }
   if (raisesEpoch && isEnding(state)) return { kind: 'ending', state };
-  const refusal = refuseStranger(state, request);
+  const refusal = refuseOtherProducer(state, request);
   if (refusal !== undefined) return refusal;
   const startedAtMs = state.status === 'Ongoing' ? state.startedAtMs : wallMs;
   const ending = { ...state, status: prepare, startedAtMs, updatedAtMs: wallMs };
@@ -129,7 +131,7 @@ function withNextEpoch(state: TransactionState): TransactionState {
   return { ...state, producerEpoch: producerEpoch + 1, previous: { producerId, producerEpoch } };
 }
 
-function refuseStranger(state: TransactionState, producer: Producer): Verdict | undefined {
+function refuseOtherProducer(state: TransactionState, producer: Producer): Verdict | undefined {
   if (isSame(producer, state) && producer.producerEpoch <= LAST_EPOCH) return undefined;
   return [state, state.previous].some((known) => known?.producerId === producer.producerId) ? FENCED : UNKNOWN_PRODUCER;
 }
