@@ -5,6 +5,7 @@ import type { Rights } from '../security/rights.ts';
 import type { AutomaticCreation } from './automatic-creation.ts';
 import type { ConnectionQuotas } from './connections/connection-quotas.ts';
 import type { ApiContext } from './context.ts';
+import type { ConsumerLoads } from './fetch/consumer-loads.ts';
 import type { FetchSessions } from './fetch/fetch-sessions.ts';
 import type { RefusedBatches } from './produce/refused-batches.ts';
 import type { TurnBudget } from './produce/turn-budget.ts';
@@ -33,6 +34,8 @@ export interface Call {
   readonly identity: Identity;
   readonly rights: Rights;
   readonly quotas: ConnectionQuotas;
+  /** What the connection's fetches have asked the disk for. */
+  readonly loads: ConsumerLoads;
   /** A handler that waits sets this. It is called when the broker is stopping, or the client is gone. */
   onInterrupt: ((cause: 'stopping' | 'disconnected') => void) | undefined;
   /** Keeps a pipelined handler's successors on the connection from starting until the work has settled. */

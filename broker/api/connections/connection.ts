@@ -6,6 +6,7 @@ import { encodeResponse, type RequestHeader } from '../../protocol/frames.ts';
 import type { Identity } from '../../security/identity.ts';
 import type { Rights } from '../../security/rights.ts';
 import { handleIfAllowed } from '../access/rule.ts';
+import { ConsumerLoads } from '../fetch/consumer-loads.ts';
 import { type BoundHandler, type Call, Hangup, type Reply, type Services } from '../handler.ts';
 import { reportErrors } from '../traffic-observer.ts';
 import { ConnectionQuotas } from './connection-quotas.ts';
@@ -34,6 +35,7 @@ export class Connection implements LinkHandler {
   readonly identity: Identity;
   readonly #rights: Rights;
   readonly #quotas: ConnectionQuotas;
+  readonly #loads: ConsumerLoads;
   readonly #services: Services;
   readonly #link: Link;
   readonly #listenerName: string;
@@ -61,6 +63,7 @@ export class Connection implements LinkHandler {
     this.identity = identity;
     this.#rights = services.context.security.rightsOf(identity.userName, link.remoteAddress);
     this.#quotas = new ConnectionQuotas(services.context, identity.userName, () => this.#advance());
+    this.#loads = new ConsumerLoads(services.context.host.clock, services.context.pace);
     this.#services = services;
     this.#link = link;
     this.#listenerName = listenerName;
@@ -243,6 +246,7 @@ export class Connection implements LinkHandler {
       identity: this.identity,
       rights: this.#rights,
       quotas: this.#quotas,
+      loads: this.#loads,
       onInterrupt: undefined,
       holdLaterRequests: this.#holdLaterRequests,
     };

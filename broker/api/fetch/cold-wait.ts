@@ -1,4 +1,4 @@
-import { type ConsumerLoad, loadsOf } from './consumer-loads.ts';
+import type { ConsumerLoad } from './consumer-loads.ts';
 import type { FetchClient } from './fetch-position.ts';
 import type { FetchTarget } from './fetch-sessions.ts';
 import { whenWorthAnswering } from './parked-fetch.ts';
@@ -42,13 +42,12 @@ export class ColdWait {
   after(reading: Reading): Promise<void> | undefined {
     if (this.#limits.isInterrupted || this.#hasGathered) return undefined;
     const hasWokenByLoad = this.#awaited.some(({ load }) => load.endedMs !== undefined);
-    this.#awaited = loadsOf(this.#client.call).underWay();
+    this.#awaited = this.#client.call.loads.underWay();
     return this.#untilEnough(reading) ?? this.#gather(hasWokenByLoad || reading.recordBytes === 0);
   }
 
   #untilEnough({ positions, recordBytes, cold }: Reading): Promise<void> | undefined {
-    const { context } = this.#client.call;
-    const loads = loadsOf(this.#client.call);
+    const { context, loads } = this.#client.call;
     const { latestMs } = this.#limits;
     const nowMs = context.host.clock.nowMs();
     const minBytes = nowMs < latestMs ? Math.max(1, this.#limits.minBytes) : 1;
@@ -63,7 +62,7 @@ export class ColdWait {
     return whenWorthAnswering(this.#client, positions, wait);
   }
 
-  /** The last wait before an answer, for loads that are about to end. */
+  /** The last wait before an answer, for loads that are about to end. `hasNothingLive`: it holds only loaded records, or none. */
   #gather(hasNothingLive: boolean): Promise<void> | undefined {
     const { clock } = this.#client.call.context.host;
     const nowMs = clock.nowMs();

@@ -2,7 +2,6 @@ import type { Clock } from '../../host/clock.ts';
 import type { ColdRead, LogReader } from '../../log/log.ts';
 import type { Pace } from '../../log/pace.ts';
 import type { Load } from '../../log/reading/load.ts';
-import type { Call } from '../handler.ts';
 import type { FetchTarget } from './fetch-sessions.ts';
 
 /** A consumer that lacks less is not working through a backlog, and takes no rests. */
@@ -93,14 +92,6 @@ export class ConsumerLoads {
       this.#restUntilMs = Math.max(this.#restUntilMs, load.endedMs + restMs);
     }
   }
-}
-
-const byConnection = new WeakMap<object, ConsumerLoads>();
-
-export function loadsOf({ quotas, context }: Call): ConsumerLoads {
-  const loads = byConnection.get(quotas) ?? new ConsumerLoads(context.host.clock, context.pace);
-  byConnection.set(quotas, loads);
-  return loads;
 }
 
 function start({ target, log, read, maxBytes }: ColdPartition, earlier: ConsumerLoad | undefined): ConsumerLoad {

@@ -1,5 +1,4 @@
 import { ColdWait, type FetchLimits } from './cold-wait.ts';
-import { loadsOf } from './consumer-loads.ts';
 import { readMessageSets } from './down-convert.ts';
 import { type FetchClient, type FetchPosition, positionOf } from './fetch-position.ts';
 import { type Reading, readRecords, releaseParts } from './read-records.ts';
@@ -12,8 +11,7 @@ export async function readAnswer(
   first: readonly FetchPosition[],
   limits: FetchLimits,
 ): Promise<Reading> {
-  const { context, version } = client.call;
-  const loads = loadsOf(client.call);
+  const { context, version, loads } = client.call;
   const converts = version < FIRST_VERSION_WITH_BATCHES;
   let wait: ColdWait | undefined;
   for (let positions = first; ; positions = positions.map(({ target }) => positionOf(client, target))) {

@@ -86,6 +86,8 @@ async function lookUp(
 
   let found: TimestampedOffset | undefined;
   if (timestamp !== LATEST) {
+    // Past the request's timeout, all that are left would start at once.
+    if (timeoutMs <= 0) return { errorCode: ErrorCode.REQUEST_TIMED_OUT };
     const lookup = await replica.log.offsetAtTime(timestamp === MAX_TIMESTAMP ? 'greatest' : timestamp, timeoutMs);
     const errorCode = replica.log.failed ? ErrorCode.KAFKA_STORAGE_ERROR : replica.check(currentLeaderEpoch, needs);
     if (errorCode !== ErrorCode.NONE) return { errorCode };

@@ -1,0 +1,41 @@
+import { expect, test } from 'vitest';
+import type { ColdRead } from '../../../broker/log/log.ts';
+import { batchOf } from '../../support/batches.ts';
+import { slowReadsOf } from '../../support/slow-reads.ts';
+import { Bench, FOLDER, ID } from './bench.ts';
+
+/** All files of the bench's log stall, and a load has been asked for in each. */
+async function stalled() {
+  const bench = new Bench();
+  const slow = slowReadsOf(bench.disk, bench.scheduler, `${FOLDER}/`);
+  await bench.open();
+  bench.fill(100);
+  bench.log.distrustCache();
+  slow.delayMs = Infinity;
+  const load = (offset: number) =>
+    (bench.log.read(offset, { endOffset: Infinity, maxBytes: 1000, atLeastOneBatch: true }) as ColdRead).load();
+  const loads = Array.from({ length: 100 }, (_, offset) => load(offset));
+  return { bench, slow, load, loads };
+}
+
+test('a log whose files all stall leaves room for the loads of others, and reads on when they do', async () => {
+  const { bench, slow, loads } = await stalled();
+  const other = bench.store.openOrCreate({ ...ID, partition: 1 }, bench.config);
+  other.appendAsLeader(batchOf(['well']), 0);
+  other.distrustCache();
+  expect(await bench.records(other)).toMatchObject([{ value: 'well' }]);
+  expect([bench.files('.log').length > 4, slow.reads]).toEqual([true, 2]);
+  slow.resume();
+  await bench.scheduler.run(1000);
+  expect(loads.filter(({ endedMs }) => endedMs === undefined)).toEqual([]);
+  expect(await bench.records()).toHaveLength(100);
+});
+
+test('a load that does not end is logged once', async () => {
+  const { bench, load, loads } = await stalled();
+  const warnings = () => bench.messages.filter((message) => message === 'a read from the disk has not ended');
+  expect(warnings()).toHaveLength(0);
+  await bench.scheduler.run(30_000);
+  for (let asked = 0; asked < 3; asked++) expect(load(0)).toBe(loads[0]);
+  expect(warnings()).toHaveLength(1);
+});
