@@ -1,12 +1,6 @@
 // Adds the entity of docs/contributing.md to a copy of the source, in the two steps that the page names.
-import { execFile } from 'node:child_process';
-import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { expect, onTestFinished, test } from 'vitest';
-
-const ROOT = join(import.meta.dirname, '../../..');
+import { expect, test } from 'vitest';
+import { SourceCopy } from '../../support/source-copy.ts';
 
 /** It is type-checked, so the image, the delta and the records must all have the new types. */
 const USE = `
@@ -32,27 +26,16 @@ console.log(JSON.stringify({ deltas, restored, left: removed.image.mirrors.size,
 `;
 
 test('a declaration and a line in the table give an entity its map, delta, snapshot and known fields', async () => {
-  const copy = mkdtempSync(join(tmpdir(), 'tidemark-entity-'));
-  onTestFinished(() => rmSync(copy, { recursive: true }));
-  for (const path of ['broker', 'package.json']) cpSync(join(ROOT, path), join(copy, path), { recursive: true });
-  symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
-  const config = { extends: join(ROOT, 'tsconfig.json'), files: ['use.ts'], include: [] };
-  const compilerOptions = { rootDir: '.', noEmit: true, incremental: false, tsBuildInfoFile: null };
-  writeFileSync(join(copy, 'tsconfig.json'), JSON.stringify({ ...config, compilerOptions }));
-  writeFileSync(join(copy, 'use.ts'), USE);
+  const copy = new SourceCopy('broker');
+  copy.writeExample('broker/metadata/entities/mirrors.ts');
+  const table = 'broker/metadata/entities/table.ts';
+  copy.replace(table, /(const ENTITIES = \{.*?)\}/s, '$1 mirrors: MIRRORS }');
+  copy.replace(table, /^/, "import { MIRRORS } from './mirrors.ts';\n");
+  copy.write('use.ts', USE);
 
-  const page = readFileSync(join(ROOT, 'docs/contributing.md'), 'utf8');
-  const [, path, declaration] = /```ts\n\/\/ (broker\/metadata\/entities\/mirrors\.ts)\n(.*?)```/s.exec(page);
-  writeFileSync(join(copy, path), declaration);
-  const table = join(copy, 'broker/metadata/entities/table.ts');
-  const listed = readFileSync(table, 'utf8').replace(/(const ENTITIES = \{.*?)\}/s, '$1 mirrors: MIRRORS }');
-  writeFileSync(table, `import { MIRRORS } from './mirrors.ts';\n${listed}`);
-
-  const run = (file: string, ...args: string[]) =>
-    promisify(execFile)(file, args, { cwd: copy }).catch((error) => expect.fail(error.stdout + error.stderr));
-  await run(join(ROOT, 'node_modules/.bin/tsc'));
+  expect(await copy.typeErrors('use.ts')).toEqual([]);
   const mirror = { name: 'east', source: 'kafka:9092' };
-  expect(JSON.parse((await run(process.execPath, 'use.ts')).stdout)).toEqual({
+  expect(await copy.run('use.ts')).toEqual({
     deltas: [{ after: mirror }, { before: mirror }],
     restored: mirror.source,
     left: 0,
