@@ -1,5 +1,5 @@
 import type { Overrun } from '../host/network.ts';
-import { type Claim, type Lane, type ReadBudget, standingOf } from './read-budget.ts';
+import { type Claim, type Lane, type ReadBudget, shareOf } from './read-budget.ts';
 import { PREFIX_BYTES, SCRATCH_BYTES, type SharedResources } from './shared-resources.ts';
 
 /** A read that ends a frame may take this much of the next, which saves a system call for a small copy. */
@@ -173,7 +173,7 @@ export class FrameReader {
   }
 
   #requestMemory(bytes: number): boolean {
-    const budget = this.#shared.readBudgets[standingOf(bytes, this.#largestFrameBytes)];
+    const budget = this.#shared.readBudgets[shareOf(bytes, this.#largestFrameBytes)];
     this.#claim = {
       budget,
       lane: this.#lane,

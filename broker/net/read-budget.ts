@@ -4,13 +4,13 @@ const MIN_PROGRESS = 0.1;
 /** Above the largest request that clients send by default. */
 const ORDINARY_BYTES = 2 * 1024 * 1024;
 
-export type Standing = 'proven' | 'ordinary' | 'huge';
+export type ReadShare = 'proven' | 'ordinary' | 'huge';
 
 /**
  * A length costs nothing to announce, so frames that may never arrive have budgets of their own, and cannot hold up
  * a link that has sent a frame of half the size before.
  */
-export function standingOf(bytes: number, largestSentBytes: number): Standing {
+export function shareOf(bytes: number, largestSentBytes: number): ReadShare {
   if (bytes <= 2 * largestSentBytes) return 'proven';
   return bytes <= ORDINARY_BYTES ? 'ordinary' : 'huge';
 }

@@ -1,7 +1,7 @@
 import type { Addon } from '../addon/addon.ts';
 import type { BufferPool } from './buffer-pool.ts';
 import type { EndOfTurn } from './end-of-turn.ts';
-import type { ReadBudget, Standing } from './read-budget.ts';
+import type { ReadBudget, ReadShare } from './read-budget.ts';
 import type { SendBudget } from './send-budget.ts';
 
 export const PREFIX_BYTES = 4;
@@ -14,7 +14,7 @@ export interface SharedResources {
   /** Every link that is between frames reads into this, and leaves nothing in it when its callback returns. */
   readonly scratch: Buffer;
   readonly pool: BufferPool;
-  readonly readBudgets: Readonly<Record<Standing, ReadBudget>>;
+  readonly readBudgets: Readonly<Record<ReadShare, ReadBudget>>;
   readonly sendBudget: SendBudget;
   readonly endOfTurn: EndOfTurn;
   readonly native: Addon | undefined;

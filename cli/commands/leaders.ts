@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { ApiError, PartitionDetail, PartitionInfo, PartitionResult } from '../../admin-api/contract.ts';
+import { standingFor } from '../../broker/metadata/standing.ts';
 import { Session } from '../connect/session.ts';
 import { describeWait } from '../doctor/partition-faults.ts';
 import { confirm, remark } from '../terminal/output.ts';
@@ -77,8 +78,11 @@ async function electBroker(
   const held = states.filter(({ replicas }) => replicas.includes(broker));
   if (held.length === 0)
     throw new Error(`Broker ${broker} has no replica there. Give it one with "tidemark reassign".`);
-  if ((await admin.layout()).demoted.includes(broker))
-    throw new Error(`Broker ${broker} is demoted. Promote it first.`);
+  const status = (await admin.brokers()).find(({ id }) => id === broker);
+  const standing = status && standingFor(status);
+  if (standing?.yieldsLeadership) {
+    throw new Error(`Broker ${broker} is ${standing.reason}.${status?.demoted ? ' Promote it first.' : ''}`);
+  }
   const verdicts = held.map((state) => ({ state, error: whyNotLeader(state, broker) }));
   const refused = verdicts.flatMap(({ state: { partition }, error }) => (error ? [{ topic, partition, error }] : []));
   const reassignments = verdicts.flatMap(({ state: { partition, replicas }, error }) =>

@@ -24,7 +24,7 @@ const MARKS = {
   'no leader': bad('✗'),
   'no replica': dim('·'),
 };
-type Standing = keyof typeof MARKS;
+type ReplicaRole = keyof typeof MARKS;
 
 export function renderStatus(status: Status, place: Place, columns: number): string[] {
   const { healthy, cluster, findings } = status;
@@ -74,26 +74,26 @@ function brokerTable({ brokers }: Status): string[] {
 
 function stateOf({ state, controller, demoted, leaving, survey }: Status['brokers'][number]): string {
   const running = survey?.answered ? (survey.ready ? good('up') : wary('not ready')) : bad('silent');
-  const standing = { active: running, shuttingDown: wary('stopping'), fenced: bad('down') }[state];
-  return present(standing, controller && 'controller', demoted && 'demoted', leaving && 'leaving').join(', ');
+  const health = { active: running, shuttingDown: wary('stopping'), fenced: bad('down') }[state];
+  return present(health, controller && 'controller', demoted && 'demoted', leaving && 'leaving').join(', ');
 }
 
 /** A row for each topic and a column for each broker, with a mark for each partition, or counts where those do not fit. */
 function replicaMap({ cluster, brokers, topics }: Status, columns: number): string[] {
   const room = (columns - Math.max(...topics.map(({ name }) => name.length), 5)) / brokers.length - 2;
-  const used = new Set<Standing>();
+  const used = new Set<ReplicaRole>();
   const cell = ({ partitionStates }: TopicInfo, id: number): string => {
-    const standings = partitionStates.map((partition) => standingOf(partition, id));
-    const fits = standings.length <= Math.max(room, 8);
-    const shown = fits ? standings : standings.filter((standing) => standing !== 'no replica');
-    for (const standing of shown) used.add(standing);
-    if (fits) return shown.map((standing) => MARKS[standing]).join('');
+    const roles = partitionStates.map((partition) => roleOf(partition, id));
+    const fits = roles.length <= Math.max(room, 8);
+    const shown = fits ? roles : roles.filter((role) => role !== 'no replica');
+    for (const role of shown) used.add(role);
+    if (fits) return shown.map((role) => MARKS[role]).join('');
     const counts = Object.entries(MARKS).map(([name, mark]) => [shown.filter((each) => each === name).length, mark]);
     return counts.flatMap(([count, mark]) => (count === 0 ? [] : `${count}${mark}`)).join(' ');
   };
   const rows = topics.map((topic) => [topic.name, ...brokers.map(({ id }) => cell(topic, id))]);
   const hidden = cluster.topics - topics.length;
-  const legend = Object.entries(MARKS).filter(([name]) => used.has(name as Standing));
+  const legend = Object.entries(MARKS).filter(([name]) => used.has(name as ReplicaRole));
   return present(
     ...table(['TOPIC', ...brokers.map(({ id }) => `BROKER ${id}`)], rows),
     hidden > 0 && dim(`and ${counted(hidden, 'more topic')}`),
@@ -101,7 +101,7 @@ function replicaMap({ cluster, brokers, topics }: Status, columns: number): stri
   );
 }
 
-function standingOf({ replicas, leader, isr, adding }: PartitionInfo, id: number): Standing {
+function roleOf({ replicas, leader, isr, adding }: PartitionInfo, id: number): ReplicaRole {
   if (!replicas.includes(id)) return 'no replica';
   if (leader === null) return 'no leader';
   if (leader === id) return 'leader';
