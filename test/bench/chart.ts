@@ -21,18 +21,17 @@ function bar(table: Table, series: Series, y: number): string[] {
   const { target, name, unit } = series;
   if (target === undefined || 'below' in target) return [];
   const ratio = ratioOf(table, series);
-  const [lead, wanted] = 'atLeast' in target ? [ratio, target.atLeast] : [1 / ratio, 1 / target.atMost];
+  const lead = 'atLeast' in target ? ratio : 1 / ratio;
   const [left, right] = [xOf(Math.min(1, lead)), xOf(Math.max(1, lead))];
-  const colour = meetsTarget(table, series) ? '#1f7a8c' : '#d1701f';
+  const colour = lead >= 1 ? '#1f7a8c' : '#d1701f';
   return [
     text(LABEL_WIDTH - 12, y + 13, 'end', `${name}, ${unit}`),
     `<rect x="${left}" y="${y}" width="${Math.max(1, right - left)}" height="17" fill="${colour}"/>`,
-    `<path d="M${xOf(wanted)} ${y - 2}v21" stroke="#111" stroke-width="2"/>`,
-    text(Math.max(right, xOf(wanted)) + 6, y + 13, 'start', `${format(lead)}×`),
+    text(right + 6, y + 13, 'start', `${format(lead)}×`),
   ];
 }
 
-/** For each row with a target: how many times better the second column is than the first. */
+/** For each row whose target says which way is better: how many times better the second column is than the first. */
 export function toChart(table: Table): string {
   const rows = table.series.filter((series) => meetsTarget(table, series) !== undefined);
   const height = TOP + rows.length * ROW_HEIGHT + 8;
@@ -42,12 +41,7 @@ export function toChart(table: Table): string {
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${height}" font-family="sans-serif" font-size="13">`,
     `<title>${second} against ${first}</title>`,
     `<rect width="${WIDTH}" height="${height}" fill="#fff"/>`,
-    text(
-      WIDTH / 2,
-      20,
-      'middle',
-      `How many times better ${second} is than ${first}. A black mark is the target; orange misses it.`,
-    ),
+    text(WIDTH / 2, 20, 'middle', `How many times better ${second} is than ${first}.`),
     ...leads.flatMap((lead) => [
       text(xOf(lead), TOP - 12, 'middle', `${lead}×`),
       `<path d="M${xOf(lead)} ${TOP - 6}V${height - 6}" stroke="${lead === 1 ? '#888' : '#e3e3e3'}"/>`,

@@ -80,10 +80,10 @@ function formatTarget(table: Table, series: Series): string {
   return 'atLeast' in target ? `≥ ${target.atLeast}: ${verdict}` : `≤ ${target.atMost}: ${verdict}`;
 }
 
-/** Each cell has the median, and in brackets the least and the greatest. */
-export function toMarkdown(table: Table): string {
+/** Each cell has the median, and in brackets the least and the greatest. Targets are for us, and not for the manual. */
+export function toMarkdown(table: Table, { showsTargets = true } = {}): string {
   const hasRatio = table.columns.length === 2;
-  const hasTargets = table.series.some(({ target }) => target !== undefined);
+  const hasTargets = showsTargets && table.series.some(({ target }) => target !== undefined);
   const head = ['', '', ...table.columns, ...(hasRatio ? ['Ratio'] : []), ...(hasTargets ? ['Target'] : [])];
   const rows = table.series.map((series, index) => [
     series.name === table.series[index - 1]?.name ? '' : series.name,

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { BROKER_NODE_FLAGS } from '../../broker/process/node-flags.ts';
 import { toChart } from '../bench/chart.ts';
 import { readTables } from '../bench/results.ts';
-import { type Table, toMarkdown } from '../bench/table.ts';
+import { median, type Table, toMarkdown } from '../bench/table.ts';
 
 const ROOT = join(import.meta.dirname, '../..');
 const read = (path: string) => readFileSync(join(ROOT, path), 'utf8');
@@ -41,9 +41,30 @@ test('the docs show the runs that are kept beside them', async () => {
   const shown: string[] = [];
   const page = read('docs/performance.md').replace(/<!-- (\w+) -->\n(\n(\|.*\n)+)?/g, (_, name) => {
     shown.push(name);
-    return `<!-- ${name} -->\n\n${toMarkdown(tables[name])}\n`;
+    return `<!-- ${name} -->\n\n${toMarkdown(tables[name], { showsTargets: false })}\n`;
   });
   expect(shown.sort()).toEqual(Object.keys(tables).sort());
   await expect(page).toMatchFileSnapshot(join(ROOT, 'docs/performance.md'));
   await expect(toChart(tables.compare)).toMatchFileSnapshot(join(ROOT, 'docs/performance/compare.svg'));
+});
+
+test('the README quotes those runs', () => {
+  const { compare, failover } = readTables(join(ROOT, 'docs/performance'));
+  const whole = (unit: string) => (value: number) => `${Math.round(value).toLocaleString('en')} ${unit}`;
+  const seconds = (value: number) => `${value.toFixed(1)} s`;
+  const quoted: [Table, name: string, unit: string, show: (value: number) => string][] = [
+    [failover, 'crash of a controller', 'ms', (ms) => seconds(ms / 1000)],
+    [failover, 'freeze of a controller', 'ms', (ms) => seconds(ms / 1000)],
+    [compare, 'produce 1 KB records in 128 KiB batches', 'MB/s', whole('MB/s')],
+    [compare, 'consume a backlog with three groups', 'MB/s', whole('MB/s')],
+    [compare, 'end-to-end latency', 'p99 ms', whole('ms')],
+    [compare, 'peak memory of a broker', 'MB', whole('MB')],
+    [compare, 'start until the first acknowledged write', 's', seconds],
+  ];
+  const measured = quoted.map(([table, name, unit, show]) => {
+    const series = table.series.find((each) => each.name === name && each.unit === unit);
+    return table.columns.map((column) => show(median(series?.runs[column])));
+  });
+  const rows = read('README.md').matchAll(/^\| [^|]+ \| (\d[^|]*) \| (\d[^|]*) \|$/gm);
+  expect([...rows].map(([, kafka, tidemark]) => [kafka, tidemark])).toEqual(measured);
 });
