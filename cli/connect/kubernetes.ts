@@ -13,6 +13,7 @@ import { listed } from '../terminal/text.ts';
 import {
   type AdminEndpoint,
   type KafkaRoute,
+  type KubernetesResources,
   type Place,
   type Target,
   type TargetOptions,
@@ -25,7 +26,7 @@ const API_TIMEOUT_MS = 8000;
 type ClusterObject = Stored<{ spec: { demotedBrokers?: number[] }; status?: { conditions?: Condition[] } }>;
 
 /** A Cluster resource, whose Pods are reached through the API server. */
-export class KubernetesCluster implements Target {
+export class KubernetesCluster implements Target, KubernetesResources {
   readonly place: Place;
   readonly kubernetes = this;
   readonly #api: KubeApi;
@@ -103,7 +104,6 @@ export class KubernetesCluster implements Target {
     return new Map(pods.map((pod) => [Number(pod.metadata.name.slice(name.length + 1)), pod]));
   }
 
-  /** What Kubernetes knows to be wrong: with the Cluster, and by broker id with its Pods. */
   async troubles(): Promise<{ notReady: string | undefined; pods: Record<number, string | undefined> }> {
     const [{ status }, pods] = await Promise.all([this.#resource(), this.pods()]);
     const ready = status?.conditions?.find(({ type }) => type === 'Ready');
@@ -113,14 +113,12 @@ export class KubernetesCluster implements Target {
     };
   }
 
-  /** The names of the Topic resources, by the topic that each manages. */
   async topicResources(): Promise<Map<string, string>> {
     const topics = await list<Topic>(this.#api, 'Topic', this.#name.namespace);
     const own = topics.filter(({ spec }) => spec.cluster === this.#name.name);
     return new Map(own.map((topic) => [topicNameOf(topic), topic.metadata.name]));
   }
 
-  /** Fails if the spec changes between the read and the write. */
   async changeDemoted(change: (demoted: readonly number[]) => number[]): Promise<void> {
     const { metadata, spec } = await this.#resource();
     const body = [

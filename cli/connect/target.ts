@@ -1,6 +1,5 @@
 import type { AdminClientOptions } from '../../admin-api/client.ts';
 import type { Address } from '../../broker/host/network.ts';
-import type { KubernetesCluster } from './kubernetes.ts';
 import type { SecurityOptions } from './security.ts';
 
 export interface TargetOptions extends SecurityOptions {
@@ -46,10 +45,20 @@ export interface KafkaRoute {
 }
 export type BrokerAddress = Address & { readonly nodeId?: number };
 
+/** What the command reads and changes in Kubernetes itself. */
+export interface KubernetesResources {
+  /** What Kubernetes knows to be wrong: with the Cluster, and by broker id with its Pods. */
+  troubles(): Promise<{ notReady: string | undefined; pods: Record<number, string | undefined> }>;
+  /** The names of the Topic resources, by the topic that each manages. */
+  topicResources(): Promise<Map<string, string>>;
+  /** Fails if the spec changes between the read and the write. */
+  changeDemoted(change: (demoted: readonly number[]) => number[]): Promise<void>;
+}
+
 /** A cluster, and the ways to it. */
 export interface Target {
   readonly place: Place;
-  readonly kubernetes?: KubernetesCluster;
+  readonly kubernetes?: KubernetesResources;
   token(): Promise<string>;
   adminEndpoints(): Promise<AdminEndpoint[]>;
   /** Absent if only the brokers can tell. */

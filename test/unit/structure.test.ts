@@ -10,8 +10,8 @@ const SERVICES = [...COORDINATORS, 'groups', 'transactions', 'security', 'limits
 const COMMANDS = [...BASE, 'admin-api', 'process', 'local', 'cli/terminal', 'cli/connect'];
 
 /**
- * What each part may import, beside itself. A part is a folder in `broker/`, in `cli/` or at the top, and imports only
- * parts that stand above it here. The files directly in `broker/` and `cli/` put their folders together.
+ * What each layer may import, beside itself. A layer is a folder in `broker/`, in `cli/` or at the top, and imports only
+ * layers that stand above it here. The files directly in `broker/` and `cli/` put their folders together.
  */
 const MAY_IMPORT: Record<string, string[]> = {
   host: [],
@@ -71,39 +71,58 @@ const importsOf = (text: string) => [...text.matchAll(/(?:from |import[( ])'([^'
 const importedFiles = (path: string, text: string) =>
   importsOf(text).flatMap((name) => (name.startsWith('.') ? join(dirname(path), name) : []));
 
-function partOf(path: string): string {
+function layerOf(path: string): string {
   const [top, folder, ...rest] = path.split('/');
   if (rest.length === 0) return top;
   return { broker: folder, cli: `cli/${folder}` }[top] ?? top;
 }
 
 function strayImports(path: string, text: string): string[] {
-  const allowed = [partOf(path), ...(MAY_IMPORT[partOf(path)] ?? [])];
-  const stray = importedFiles(path, text).filter((target) => !allowed.includes(partOf(target)));
+  const allowed = [layerOf(path), ...(MAY_IMPORT[layerOf(path)] ?? [])];
+  const stray = importedFiles(path, text).filter((target) => !allowed.includes(layerOf(target)));
   return stray.map((target) => `${path} imports ${target}`);
 }
 
-test('each part imports only the parts in its row', () => {
+test('each layer imports only the layers in its row', () => {
   expect(strayImports('broker/log/log.ts', "import { a } from '../api/handler.ts';")).toHaveLength(1);
   expect(SOURCES.flatMap(({ path, text }) => strayImports(path, text))).toEqual([]);
 });
 
-test('each row names whole parts, and only earlier ones', () => {
-  const parts = Object.keys(MAY_IMPORT);
-  expect(new Set(parts)).toEqual(new Set(SOURCES.map(({ path }) => partOf(path))));
-  for (const [at, part] of parts.entries()) {
+test('each row names whole layers, and only earlier ones', () => {
+  const layers = Object.keys(MAY_IMPORT);
+  expect(new Set(layers)).toEqual(new Set(SOURCES.map(({ path }) => layerOf(path))));
+  for (const [at, layer] of layers.entries()) {
     expect(
-      MAY_IMPORT[part].filter((each) => !parts.slice(0, at).includes(each)),
-      part,
+      MAY_IMPORT[layer].filter((each) => !layers.slice(0, at).includes(each)),
+      layer,
     ).toEqual([]);
   }
 });
 
+/** One circle for each import that closes one. */
+function circlesIn(imports: Map<string, string[]>): string[] {
+  const circles: string[] = [];
+  const visited = new Set<string>();
+  const visit = (path: string, trail: string[]) => {
+    if (trail.includes(path)) circles.push([...trail.slice(trail.indexOf(path)), path].join(' > '));
+    if (visited.has(path)) return;
+    visited.add(path);
+    for (const target of imports.get(path) ?? []) visit(target, [...trail, path]);
+  };
+  for (const path of imports.keys()) visit(path, []);
+  return circles;
+}
+
+test('no files import each other in a circle, even for their types', () => {
+  expect(circlesIn(new Map(Object.entries({ a: ['b', 'c'], b: ['c'], c: ['b'] })))).toEqual(['b > c > b']);
+  expect(circlesIn(new Map(SOURCES.map(({ path, text }) => [path, importedFiles(path, text)])))).toEqual([]);
+});
+
 test('the broker never loads the Kubernetes client', () => {
   const loaders = SOURCES.filter(({ text }) => importsOf(text).includes('@kubernetes/client-node'));
-  const parts = loaders.map(({ path }) => path.split('/')[0]);
-  expect(parts).toContain('operator');
-  expect(parts).not.toContain('broker');
+  const layers = loaders.map(({ path }) => path.split('/')[0]);
+  expect(layers).toContain('operator');
+  expect(layers).not.toContain('broker');
 });
 
 test('what the simulator runs reaches time, chance, disk and network only through its host', () => {
