@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CreateTopic, TopicSummary, UpdateTopic } from '../admin-api/contract.ts';
-import { whatItIs } from '../broker/metadata/internal-topics.ts';
+import { describeInternalTopic } from '../broker/metadata/internal-topics.ts';
 import { isInternalTopic } from '../broker/metadata/topic-names.ts';
 import { type KeptSetting, keptTopicSettings, valuesOf } from '../broker/settings/keeps-less.ts';
 import type { ConfigValues } from '../broker/settings/setting.ts';
@@ -36,7 +36,10 @@ export function planTopic(topic: Topic, observed: ObservedTopic | undefined): To
   const { partitions, replicas, leaderZones } = topic.spec;
   const name = topicNameOf(topic);
   if (isInternalTopic(name)) {
-    const problem = nameProblem(topic, `${whatItIs(name)}, and only the brokers manage it; delete this resource`);
+    const problem = nameProblem(
+      topic,
+      `${describeInternalTopic(name)}, and only the brokers manage it; delete this resource`,
+    );
     return { action: 'refuse', reason: 'InvalidSpec', problems: [problem] };
   }
   const settings = checkSettings(topic.spec.config, validateTopicConfig);

@@ -1,6 +1,7 @@
 import { isRegistered, type RegistrationStatus } from './lifecycle/part.ts';
 import { PartRunner } from './lifecycle/part-runner.ts';
 import { type Readiness, readinessOf } from './lifecycle/readiness.ts';
+import type { MetadataDelta } from './metadata/delta.ts';
 import { type ClusterImage, EMPTY_IMAGE } from './metadata/image.ts';
 import { whyAwaited } from './metadata/may-stop.ts';
 import type { BrokerOptions, RootContext } from './options.ts';
@@ -16,7 +17,6 @@ export class Broker {
   #starting: Promise<object> | undefined;
   #started: BrokerContext | undefined;
   #stopping: Promise<void> | undefined;
-  #awaited: { image: ClusterImage; reason: string | undefined } | undefined;
 
   constructor(options: BrokerOptions, parts = PARTS.parts) {
     this.#options = options;
@@ -40,13 +40,10 @@ export class Broker {
   }
 
   readiness(): Readiness {
-    const image = this.#image;
-    if (this.#awaited?.image !== image) {
-      this.#awaited = { image, reason: whyAwaited(image, this.#options.config['node.id']) };
-    }
+    const awaited = whyAwaited(this.#image, this.#options.config['node.id']);
     const phase = this.#stopping ? 'stopping' : this.#started ? 'running' : 'starting';
     const isIsolated = this.#started?.isIsolated === true;
-    return readinessOf({ ...this.#status, phase, isIsolated, whyAwaited: this.#awaited.reason });
+    return readinessOf({ ...this.#status, phase, isIsolated, whyAwaited: awaited });
   }
 
   #rootContext(): RootContext {
@@ -62,13 +59,12 @@ export class Broker {
       },
       parts: this.#runner,
       readiness: () => this.readiness(),
-      publishMetadata: (image, status) => this.#publish(image, status),
+      publishMetadata: (delta, status) => this.#publish(delta, status),
     };
   }
 
-  #publish(image: ClusterImage, status: RegistrationStatus): void {
-    const delta = { before: this.#image, image };
-    this.#image = image;
+  #publish(delta: MetadataDelta, status: RegistrationStatus): void {
+    this.#image = delta.image;
     this.#status = status;
     this.#runner.onMetadata(delta, status);
   }

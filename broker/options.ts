@@ -3,7 +3,7 @@ import type { ControllerEvent } from './controller-api/events.ts';
 import type { Host } from './host/host.ts';
 import type { BasicContext, PartDirectory, RegistrationStatus } from './lifecycle/part.ts';
 import type { Readiness } from './lifecycle/readiness.ts';
-import type { ClusterImage } from './metadata/image.ts';
+import type { MetadataDelta } from './metadata/delta.ts';
 import type { ListedPart } from './part-list.ts';
 import type { Certificates } from './security/security.ts';
 import type { BrokerConfig } from './settings/broker-config.ts';
@@ -29,5 +29,5 @@ export interface RootContext extends BrokerOptions, Omit<BasicContext, 'host'> {
   readonly parts: PartDirectory<ListedPart>;
   readiness(): Readiness;
   /** Sets `image` and `registered`, and tells the parts. Only the membership calls it. */
-  publishMetadata(image: ClusterImage, status: RegistrationStatus): void;
+  publishMetadata(delta: MetadataDelta, status: RegistrationStatus): void;
 }

@@ -1,21 +1,11 @@
 import type { PartitionHealth } from '../../admin-api/contract.ts';
 import { topicConfigOf } from '../metadata/configs.ts';
-import {
-  type ClusterImage,
-  NO_LEADER,
-  type PartitionState,
-  replicationFactor,
-  type TopicState,
-} from '../metadata/image.ts';
+import { type ClusterImage, NO_LEADER, replicationFactor, type TopicState } from '../metadata/image.ts';
 import { isReassigning, preferredLeader } from '../metadata/layout.ts';
+import type { CountedShape } from '../metadata/metadata-index.ts';
 import { minInSyncReplicas } from '../settings/topic-config.ts';
 
-/** Counts those partitions of the topics that `counts` picks. */
-export function partitionHealth(
-  image: ClusterImage,
-  topics: Iterable<TopicState>,
-  counts: (state: PartitionState) => boolean = () => true,
-): PartitionHealth {
+export function partitionHealth(image: ClusterImage, shapes: Iterable<CountedShape>): PartitionHealth {
   const health = {
     total: 0,
     underReplicated: 0,
@@ -25,20 +15,25 @@ export function partitionHealth(
     nonPreferredLeader: 0,
     reassigning: 0,
   };
-  for (const topic of topics) {
-    const config = topicConfigOf(image, topic);
-    for (const state of topic.partitions.filter(counts)) {
-      const factor = replicationFactor(state);
-      const minIsr = minInSyncReplicas(config, factor);
-      const inSync = state.leader === NO_LEADER ? 0 : state.isr.length;
-      health.total++;
-      if (inSync < factor) health.underReplicated++;
-      if (inSync === minIsr) health.atMinIsr++;
-      if (inSync < minIsr) health.underMinIsr++;
-      if (state.leader === NO_LEADER) health.offline++;
-      else if (state.leader !== preferredLeader(image, state)) health.nonPreferredLeader++;
-      if (isReassigning(state)) health.reassigning++;
-    }
+  for (const { shape, minIsr, count } of shapes) {
+    const inSync = shape.leader === NO_LEADER ? 0 : shape.isr.length;
+    health.total += count;
+    if (inSync < replicationFactor(shape)) health.underReplicated += count;
+    if (inSync === minIsr) health.atMinIsr += count;
+    if (inSync < minIsr) health.underMinIsr += count;
+    if (shape.leader === NO_LEADER) health.offline += count;
+    else if (shape.leader !== preferredLeader(image, shape)) health.nonPreferredLeader += count;
+    if (isReassigning(shape)) health.reassigning += count;
   }
   return health;
+}
+
+export function topicHealth(image: ClusterImage, topic: TopicState): PartitionHealth {
+  const config = topicConfigOf(image, topic);
+  const shapes = topic.partitions.map((shape) => ({
+    shape,
+    minIsr: minInSyncReplicas(config, replicationFactor(shape)),
+    count: 1,
+  }));
+  return partitionHealth(image, shapes);
 }

@@ -1,7 +1,7 @@
 import { type Timer, within } from '../host/clock.ts';
 import { type Link, UNKNOWN_ADDRESS } from '../host/network.ts';
 import type { Limit } from '../limits/limits.ts';
-import type { ClusterImage } from '../metadata/image.ts';
+import type { MetadataDelta } from '../metadata/delta.ts';
 import type { Identity } from '../security/identity.ts';
 import { AutomaticCreation } from './automatic-creation.ts';
 import { Connection } from './connections/connection.ts';
@@ -27,7 +27,6 @@ export class KafkaApi {
   readonly #idleSweep: Timer;
   readonly #counts: ConnectionCounts;
   readonly #isolation: IsolationWatch;
-  #reviewedUsers: ClusterImage['users'] | undefined;
   #closing: Promise<void> | undefined;
   #onAllClosed: (() => void) | undefined;
 
@@ -72,10 +71,9 @@ export class KafkaApi {
   }
 
   /** Closes the connections of users that were deleted, and of certificates that were replaced. Call it for each new image. */
-  closeRevoked(): void {
-    const { image, host } = this.#services.context;
-    if (image.users === this.#reviewedUsers) return;
-    this.#reviewedUsers = image.users;
+  closeRevoked({ image, users: changedUsers }: MetadataDelta): void {
+    if (changedUsers.size === 0) return;
+    const { host } = this.#services.context;
     const revoked = [...this.#connections].filter(({ identity }) => !identity.holdsIn(image.users));
     for (const connection of revoked) connection.abort('its user or credential was deleted');
     const users = [...new Set(revoked.map(({ identity }) => identity.userName))];

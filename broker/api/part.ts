@@ -14,7 +14,7 @@ export const kafkaApiPart: Part<Needs> = {
   start(needs): RunningPart {
     const api = new KafkaApi(needs, handlersByKey(needs.parts));
     needs.acceptClients((link, listenerName) => api.serve(link, listenerName));
-    return { onMetadata: () => api.closeRevoked(), close: () => api.close() };
+    return { onMetadata: (delta) => api.closeRevoked(delta), close: () => api.close() };
   },
 };
 

@@ -10,8 +10,8 @@ import type { FirstCommit } from './decisions/rebuild.ts';
 const MAX_WAITING_DECISIONS = 10_000;
 const VERIFY_EVERY_MS = 5000;
 /** A controller that is just loading the older snapshot gets the time to finish. */
-const TIDY_AFTER_MS = 10_000;
-const TIDY_EVERY_MS = 300_000;
+const CLEAN_UP_AFTER_MS = 10_000;
+const CLEAN_UP_EVERY_MS = 300_000;
 
 /** Adds to the next commit. What it returns is called once that commit is confirmed. */
 export type Decision = (commit: CommitBuilder) => (() => void) | undefined;
@@ -39,8 +39,8 @@ export class CommitLoop {
   #onWake: (() => void) | undefined;
   #stopped = false;
   #verifiedMs = 0;
-  #tidyAtMs = 0;
-  #tidying = false;
+  #cleanUpAtMs = 0;
+  #isCleaningUp = false;
   /** The stored snapshot lacks a chunk, and a commit writes a new one. */
   #mustCommit = false;
 
@@ -54,7 +54,7 @@ export class CommitLoop {
   }
 
   async run(): Promise<HeadLoss | 'stopped'> {
-    this.#tidyAtMs = this.#host.clock.nowMs() + TIDY_AFTER_MS;
+    this.#cleanUpAtMs = this.#host.clock.nowMs() + CLEAN_UP_AFTER_MS;
     let head = await this.#commit(this.#first);
     while (head === 'current') {
       await this.#whenWoken();
@@ -106,7 +106,7 @@ export class CommitLoop {
       head = await this.#call(this.#store.verify());
     if (head !== 'current') return head;
     for (const action of afterwards) action?.();
-    this.#tidyIfDue();
+    this.#cleanUpIfDue();
     return head;
   }
 
@@ -124,7 +124,7 @@ export class CommitLoop {
     this.image = image;
     this.logEnds.forgetAnswered(image);
     if (snapshotVersion !== this.#store.snapshotVersion) {
-      this.#tidyAtMs = Math.min(this.#tidyAtMs, this.#host.clock.nowMs() + TIDY_AFTER_MS);
+      this.#cleanUpAtMs = Math.min(this.#cleanUpAtMs, this.#host.clock.nowMs() + CLEAN_UP_AFTER_MS);
     }
     this.#listener.onCommitted(base.hash, text, commit, this.#host.clock.nowMs() - startedMs);
     return 'current';
@@ -138,16 +138,16 @@ export class CommitLoop {
     return result;
   }
 
-  #tidyIfDue(): void {
+  #cleanUpIfDue(): void {
     const nowMs = this.#host.clock.nowMs();
-    if (this.#tidying || nowMs < this.#tidyAtMs) return;
-    this.#tidying = true;
-    this.#tidyAtMs = nowMs + TIDY_EVERY_MS;
+    if (this.#isCleaningUp || nowMs < this.#cleanUpAtMs) return;
+    this.#isCleaningUp = true;
+    this.#cleanUpAtMs = nowMs + CLEAN_UP_EVERY_MS;
     const done = (whole: boolean): void => {
-      this.#tidying = false;
+      this.#isCleaningUp = false;
       this.#mustCommit ||= !whole;
     };
     // It rejects only once the store is closed.
-    this.#store.tidy().then(done, () => undefined);
+    this.#store.removeOldChunks().then(done, () => undefined);
   }
 }

@@ -2,7 +2,7 @@ import { Coordinator } from '../coordination/coordinator.ts';
 import type { Journal } from '../coordination/journal.ts';
 import type { CoordinatorContext } from '../coordination/role.ts';
 import { StateBudget } from '../coordination/state-budget.ts';
-import { type ClusterImage, EMPTY_IMAGE } from '../metadata/image.ts';
+import type { MetadataDelta } from '../metadata/delta.ts';
 import { OFFSETS_TOPIC } from '../metadata/topic-names.ts';
 import { GroupTable, type TableJournal } from './group-table.ts';
 import { newOffsetsTopic } from './offsets-topic.ts';
@@ -11,7 +11,6 @@ import { decodeRecord, encodeRecord } from './records.ts';
 /** Coordinates the groups of each partition of __consumer_offsets that this broker leads. */
 export class GroupCoordinator extends Coordinator<GroupTable> {
   readonly #context: CoordinatorContext;
-  #topics: ClusterImage['topics'] = EMPTY_IMAGE.topics;
 
   constructor(context: CoordinatorContext) {
     super(context, {
@@ -30,13 +29,10 @@ export class GroupCoordinator extends Coordinator<GroupTable> {
     this.#context = context;
   }
 
-  override followLeadership(): void {
-    super.followLeadership();
-    const { image, host } = this.#context;
-    const before = this.#topics;
-    this.#topics = image.topics;
-    if (before === image.topics || [...before.keys()].every((id) => image.topics.has(id))) return;
-    host.clock.soon(() => {
+  followMetadata({ topics }: MetadataDelta): void {
+    this.followLeadership();
+    if ([...topics.values()].every(({ after }) => after !== undefined)) return;
+    this.#context.host.clock.soon(() => {
       for (const table of this.servingTables().values()) table.removeOffsetsOfDeletedTopics();
     });
   }

@@ -10,6 +10,6 @@ export const groupsPart: Part<CoordinatorContext, WithGroups> = {
   name: 'groups',
   start(needs): RunningPart<WithGroups> {
     const groups = new GroupCoordinator(needs);
-    return { provides: { groups }, onMetadata: () => groups.followLeadership(), stop: () => groups.stop() };
+    return { provides: { groups }, onMetadata: (delta) => groups.followMetadata(delta), stop: () => groups.stop() };
   },
 };

@@ -1,4 +1,5 @@
-import type { MetadataDelta, Part, PartDirectory, RegistrationStatus, RunningPart } from './part.ts';
+import type { MetadataDelta } from '../metadata/delta.ts';
+import type { Part, PartDirectory, RegistrationStatus, RunningPart } from './part.ts';
 
 /** Starts a list of parts in order, tells them of changes in order, and stops them in reverse order. */
 export class PartRunner<Listed extends Part<never>> implements PartDirectory<Listed> {

@@ -1,4 +1,5 @@
 import type { Host } from '../host/host.ts';
+import type { MetadataDelta } from '../metadata/delta.ts';
 import type { BrokerState, ClusterImage } from '../metadata/image.ts';
 import type { BrokerConfig } from '../settings/broker-config.ts';
 
@@ -24,11 +25,6 @@ export interface RunningPart<Provides = object> {
   stop?(): void | Promise<void>;
   /** Releases what others may have used until they stopped. Parts close in reverse order, once all have stopped. */
   close?(): void | Promise<void>;
-}
-
-export interface MetadataDelta {
-  readonly before: ClusterImage;
-  readonly image: ClusterImage;
 }
 
 export interface RegistrationStatus {

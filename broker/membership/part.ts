@@ -4,7 +4,9 @@ import type { ControllerClient } from '../controller-api/requests.ts';
 import type { Address } from '../host/network.ts';
 import type { BasicContext, Part, RegistrationStatus, RunningPart } from '../lifecycle/part.ts';
 import type { WithLimits } from '../limits/part.ts';
-import type { ClusterImage, PartitionId } from '../metadata/image.ts';
+import { deltaBetween, type MetadataDelta } from '../metadata/delta.ts';
+import type { PartitionId } from '../metadata/image.ts';
+import { EMPTY_IMAGE } from '../metadata/image.ts';
 import type { WithPeers } from '../peer/part.ts';
 import type { ObjectStore } from '../store/object-store.ts';
 import { Membership } from './membership.ts';
@@ -19,7 +21,7 @@ interface Needs extends BasicContext, WithLimits, WithPeers, WithVolume {
   };
   readonly controllerCounts: { count(event: ControllerEvent): void };
   readonly onControllerEvent?: (event: ControllerEvent) => void;
-  publishMetadata(image: ClusterImage, status: RegistrationStatus): void;
+  publishMetadata(delta: MetadataDelta, status: RegistrationStatus): void;
 }
 
 interface Provides extends WithController, WithSession {
@@ -36,10 +38,10 @@ export const membershipPart: Part<Needs, Provides> = {
       needs.controllerCounts.count(event);
       needs.onControllerEvent?.(event);
     };
-    const publish = (): void => {
-      const { image, own, suspension, link } = membership;
+    const publish = (delta: MetadataDelta): void => {
+      const { own, suspension, link } = membership;
       // The mark of the volume can be finished late, and must not wake parts that have stopped.
-      if (!link.isStopped) needs.publishMetadata(image, { own, suspension });
+      if (!link.isStopped) needs.publishMetadata(delta, { own, suspension });
     };
     const membership: Membership = new Membership(
       { host, config, timing, objects, peers, calls, self, onEvent },
@@ -61,7 +63,7 @@ export const membershipPart: Part<Needs, Provides> = {
     );
     const { link } = membership;
     needs.acceptPeers('session', (peerLink, peer) => link.acceptSession(peerLink, peer));
-    publish();
+    publish(deltaBetween(EMPTY_IMAGE, membership.image));
     return {
       provides: {
         membership,

@@ -3,7 +3,7 @@ import { ENTITY_NAMES, type EntityName, entityNamed } from './entities/table.ts'
 import { knownTopic, toRow, writablePartitions } from './entities/topics.ts';
 import type { ClusterImage, PartitionId, PartitionState } from './image.ts';
 import { LayeredMap } from './layered-map.ts';
-import { entitiesChangedBy, type MetadataRecord } from './records.ts';
+import { entitiesChangedBy, fromStoredLayout, type MetadataRecord } from './records.ts';
 import { updateIndex } from './update-index.ts';
 
 type MapName = EntityName | 'topicIdsByName';
@@ -63,7 +63,7 @@ export class ImageBuilder {
         this.#replace({ clusterId: record.clusterId, controllerId: record.brokerId, rebuilds: record.rebuilds });
         return;
       case 'layout':
-        this.#replace({ layout: record.layout });
+        this.#replace({ layout: fromStoredLayout(record.layout) });
         return;
       case 'topicDefaults':
         this.#replace({ topicDefaults: record.config });

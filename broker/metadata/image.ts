@@ -42,6 +42,9 @@ export interface PartitionState {
   readonly partitionEpoch: number;
 }
 
+/** Where a partition's replicas are and what they do, which many partitions have in common. */
+export type PartitionShape = Pick<PartitionState, 'replicas' | 'adding' | 'removing' | 'isr' | 'leader'>;
+
 export interface TopicState {
   readonly id: string;
   readonly name: string;
@@ -61,7 +64,7 @@ export interface Layout {
   /** They lead only where no other replica is in sync. */
   readonly demoted: readonly number[];
   /** While a balancing is due, the brokers that may be given replicas by it. With none, it only evens the leaders. */
-  readonly filling: readonly number[] | null;
+  readonly balancingTargets: readonly number[] | null;
   /** A broker's zone has changed, so replicas that share a zone are to be moved apart. */
   readonly spreading?: true;
   /** How many there have ever been. It is here because format 1 lets no other record of the cluster gain a field. */
@@ -114,7 +117,7 @@ export const EMPTY_IMAGE: ClusterImage = {
   version: 0,
   hash: '',
   epochStarts: [],
-  layout: { brokers: null, demoted: [], filling: null },
+  layout: { brokers: null, demoted: [], balancingTargets: null },
   topicDefaults: {},
   nextProducerId: 0,
   ...(mapEntities(() => new Map()) as EntityMaps),
@@ -141,6 +144,6 @@ export function isActive(broker: BrokerState | undefined): broker is BrokerState
 }
 
 /** Replicas that are still being added do not count, so that a reassignment changes nothing until it completes. */
-export function replicationFactor(state: PartitionState): number {
+export function replicationFactor(state: PartitionShape): number {
   return state.replicas.length - state.adding.length;
 }

@@ -18,7 +18,7 @@ const LEAST_KEPT: ConfigValues = {
 
 export function checkDeletable(name: string): Refusal | undefined {
   if (!isInternalTopic(name)) return undefined;
-  return refuse(ErrorCode.INVALID_TOPIC_EXCEPTION, `${whatItIs(name)}, so it cannot be deleted.`);
+  return refuse(ErrorCode.INVALID_TOPIC_EXCEPTION, `${describeInternalTopic(name)}, so it cannot be deleted.`);
 }
 
 /** Judges only what changes from `before` to `after`, which are canonical. */
@@ -27,10 +27,14 @@ export function checkInternalConfig(name: string, before: ConfigValues, after: C
   for (const [key, least] of Object.entries(LEAST_KEPT)) {
     const value = after[key];
     if (value === undefined || value === before[key] || !keepsLess(key, least, value)) continue;
-    return invalidConfig(`${whatItIs(name)}, so it cannot have ${key}=${value}, which keeps less than ${least}.`);
+    return invalidConfig(
+      `${describeInternalTopic(name)}, so it cannot have ${key}=${value}, which keeps less than ${least}.`,
+    );
   }
   const isDropped = 'cleanup.policy' in before && !('cleanup.policy' in after);
-  return isDropped ? invalidConfig(`${whatItIs(name)}, so it must keep cleanup.policy=compact.`) : undefined;
+  return isDropped
+    ? invalidConfig(`${describeInternalTopic(name)}, so it must keep cleanup.policy=compact.`)
+    : undefined;
 }
 
 /** The topic's own settings, and for an internal one also those that shield it from the cluster's `defaults`. */
@@ -42,6 +46,6 @@ export function withRequiredSettings(name: string, config: ConfigValues, default
   return { ...config, ...Object.fromEntries(unmet) };
 }
 
-export function whatItIs(name: string): string {
+export function describeInternalTopic(name: string): string {
   return `${name} is an internal topic, which holds the state of ${name.includes('transaction') ? 'transactions' : 'groups'}`;
 }

@@ -1,5 +1,5 @@
 import type { BrokerConfig } from '../settings/broker-config.ts';
-import { type BrokerState, type ClusterImage, NO_LEADER, type PartitionState, type TopicState } from './image.ts';
+import { type BrokerState, type ClusterImage, NO_LEADER, type PartitionShape, type TopicState } from './image.ts';
 import { type BrokersImage, standingOf } from './standing.ts';
 
 /** The registered brokers that may be given replicas, by id. */
@@ -34,7 +34,7 @@ export function byPreference(image: BrokersImage, replicas: readonly number[]): 
 }
 
 /** The first by preference, whether it is up or not. */
-export function preferredLeader(image: BrokersImage, { replicas }: PartitionState): number {
+export function preferredLeader(image: BrokersImage, { replicas }: PartitionShape): number {
   return replicas.find((id) => !standingOf(image, id).yieldsLeadership) ?? replicas[0] ?? NO_LEADER;
 }
 
@@ -43,11 +43,11 @@ export function pinnedZone({ leaderZones }: Pick<TopicState, 'leaderZones'>, par
   return leaderZones?.[partition % leaderZones.length];
 }
 
-export function isReassigning(state: PartitionState): boolean {
+export function isReassigning(state: PartitionShape): boolean {
   return state.adding.length > 0 || state.removing.length > 0;
 }
 
 /** The replicas that the partition will have once its reassignment, if any, is done. */
-export function targetReplicas({ replicas, removing }: PartitionState): readonly number[] {
+export function targetReplicas({ replicas, removing }: PartitionShape): readonly number[] {
   return removing.length === 0 ? replicas : replicas.filter((id) => !removing.includes(id));
 }

@@ -4,9 +4,8 @@
 // ISR: after a yes, each partition that has the broker in its ISR either has a replica to spare, or has all its
 // replicas in sync, so that waiting would not help and the answer warns instead. The answer is about one broker and reserves
 // nothing: two that each may stop must not stop together, which is the caller's to prevent (operator/eviction/judge.ts).
-import { minInSyncReplicas } from '../settings/topic-config.ts';
-import { topicConfigOf } from './configs.ts';
-import { type ClusterImage, isActive, NO_LEADER, type PartitionState, replicationFactor } from './image.ts';
+import { type ClusterImage, isActive, NO_LEADER, type PartitionShape } from './image.ts';
+import { countPartitions, type FoundPartition, findPartitions, type ShapeFilter } from './metadata-index.ts';
 
 export interface StopVerdict {
   readonly mayStop: boolean;
@@ -16,28 +15,25 @@ export interface StopVerdict {
   readonly warning?: string;
 }
 
-interface PartitionWithoutSpare {
+/** The first of some partitions, to name in a message. */
+interface Example extends FoundPartition {
   readonly name: string;
-  readonly state: PartitionState;
-  readonly minIsr: number;
-  /** Waiting helps only a partition that lacks a replica. */
-  readonly missing: readonly number[];
+  /** Says how many more there are, if any. */
+  readonly others: string;
 }
 
 /** Whether every partition that the broker is in sync for can spare it. */
 export function mayStop(image: ClusterImage, brokerId: number): StopVerdict {
-  const relying = partitionsWithoutSpare(image).filter(({ state }) => state.isr.includes(brokerId));
-  const blocking = relying.filter(({ missing }) => missing.length > 0);
-  const [blocker] = blocking;
+  const blocker = firstWithoutSpare(image, (shape) => shape.isr.includes(brokerId) && missingFrom(shape).length > 0);
   if (blocker !== undefined) {
-    const { state, minIsr, missing } = blocker;
+    const { name, state, minIsr, others } = blocker;
     const counts = `has ${state.isr.length} replicas in sync and min ISR ${minIsr}`;
-    const reason = `${blocker.name} ${counts}, and waits for broker ${missing.join(' and ')}${others(blocking)}`;
+    const reason = `${name} ${counts}, and waits for broker ${missingFrom(state).join(' and ')}${others}`;
     return { mayStop: false, reason };
   }
-  const [first] = relying;
-  if (first === undefined) return { mayStop: true };
-  const warning = `${first.name} has no replica to spare, so its writes pause while the broker is down${others(relying)}`;
+  const relying = firstWithoutSpare(image, ({ isr }) => isr.includes(brokerId));
+  if (relying === undefined) return { mayStop: true };
+  const warning = `${relying.name} has no replica to spare, so its writes pause while the broker is down${relying.others}`;
   return { mayStop: true, warning };
 }
 
@@ -46,38 +42,31 @@ export function mayStop(image: ClusterImage, brokerId: number): StopVerdict {
  * `mayStop` says no, another broker is unready, and a budget of one unavailable Pod refuses the eviction.
  */
 export function whyAwaited(image: ClusterImage, brokerId: number): string | undefined {
-  const withoutSpare = partitionsWithoutSpare(image);
-  const lacking = withoutSpare.filter(({ missing }) => missing.includes(brokerId));
-  const [first] = lacking;
-  if (first === undefined) return undefined;
+  const lacking = firstWithoutSpare(image, (shape) => missingFrom(shape).includes(brokerId));
+  if (lacking === undefined) return undefined;
   // Clients find the cluster through its ready brokers, so one stays ready even if all are behind somewhere.
-  const awaited = new Set(withoutSpare.flatMap(({ missing }) => missing));
+  const isAwaited = (id: number): boolean =>
+    countPartitions(image, (shape, minIsr) => hasNoSpare(shape, minIsr) && missingFrom(shape).includes(id)) > 0;
   const active = [...image.brokers.values()].filter(isActive).map(({ id }) => id);
-  if (active.every((id) => awaited.has(id)) && brokerId === Math.min(...active)) return undefined;
-  return `catching up: ${first.name} is waiting for this broker${others(lacking)}`;
+  if (brokerId === Math.min(...active) && active.every(isAwaited)) return undefined;
+  return `catching up: ${lacking.name} is waiting for this broker${lacking.others}`;
 }
 
-/** Those that cannot lose an in-sync replica and still take `acks=all`. One without a leader has nothing to lose. */
-function partitionsWithoutSpare(image: ClusterImage): PartitionWithoutSpare[] {
-  const withoutSpare: PartitionWithoutSpare[] = [];
-  for (const topic of image.topics.values()) {
-    const config = topicConfigOf(image, topic);
-    for (const [partition, state] of topic.partitions.entries()) {
-      const factor = replicationFactor(state);
-      const minIsr = minInSyncReplicas(config, factor);
-      if (state.leader === NO_LEADER || state.isr.length > minIsr) continue;
-      const isMissing = (id: number): boolean => !state.isr.includes(id) && !state.adding.includes(id);
-      withoutSpare.push({
-        name: `${topic.name}-${partition}`,
-        state,
-        minIsr,
-        missing: state.replicas.filter(isMissing),
-      });
-    }
-  }
-  return withoutSpare;
+/** It cannot lose an in-sync replica and still take `acks=all`. One without a leader has nothing to lose. */
+function hasNoSpare({ leader, isr }: PartitionShape, minIsr: number): boolean {
+  return leader !== NO_LEADER && isr.length <= minIsr;
 }
 
-function others(partitions: readonly PartitionWithoutSpare[]): string {
-  return partitions.length > 1 ? ` (partitions like it: ${partitions.length - 1})` : '';
+/** Waiting helps only a partition that lacks a replica. */
+function missingFrom({ replicas, isr, adding }: PartitionShape): number[] {
+  return replicas.filter((id) => !isr.includes(id) && !adding.includes(id));
+}
+
+function firstWithoutSpare(image: ClusterImage, matches: (shape: PartitionShape) => boolean): Example | undefined {
+  const isChosen: ShapeFilter = (shape, minIsr) => hasNoSpare(shape, minIsr) && matches(shape);
+  const [first] = findPartitions(image, isChosen);
+  if (first === undefined) return undefined;
+  const more = countPartitions(image, isChosen) - 1;
+  const others = more > 0 ? ` (partitions like it: ${more})` : '';
+  return { ...first, name: `${first.topic.name}-${first.partition}`, others };
 }

@@ -6,18 +6,25 @@
 import { minInSyncReplicas } from '../settings/topic-config.ts';
 import { topicConfigOf } from './configs.ts';
 import { knownTopic } from './entities/topics.ts';
-import { type ClusterImage, type PartitionState, replicationFactor, type TopicState } from './image.ts';
+import {
+  type ClusterImage,
+  type PartitionShape,
+  type PartitionState,
+  replicationFactor,
+  type TopicState,
+} from './image.ts';
 import { collisionKey } from './topic-names.ts';
 
-/** What the index knows of a partition. */
-export type PartitionShape = Pick<PartitionState, 'replicas' | 'adding' | 'removing' | 'isr' | 'leader'>;
 export type ShapeFilter = (shape: PartitionShape, minIsr: number) => boolean;
 
-/** All partitions of one shape and min ISR. */
-export interface ShapeGroup {
+export interface CountedShape {
   readonly shape: PartitionShape;
   readonly minIsr: number;
   readonly count: number;
+}
+
+/** All partitions of one shape and min ISR. */
+export interface ShapeGroup extends CountedShape {
   readonly countsByTopicId: ReadonlyMap<string, number>;
 }
 
@@ -50,13 +57,18 @@ export function countPartitions(image: ClusterImage, matches: ShapeFilter = () =
   return total;
 }
 
-/** In the image's order. The topics are chosen first, so a caller may change partitions as it goes. */
-export function* findPartitions(image: ClusterImage, matches: ShapeFilter): Generator<FoundPartition, undefined> {
+/** Those with a partition that matches, in the image's order. */
+export function findTopics(image: ClusterImage, matches: ShapeFilter): TopicState[] {
   const topicIds = new Set<string>();
   for (const { shape, minIsr, countsByTopicId } of shapeGroups(image)) {
     if (matches(shape, minIsr)) for (const topicId of countsByTopicId.keys()) topicIds.add(topicId);
   }
-  for (const topic of inImageOrder(image, topicIds)) {
+  return inImageOrder(image, topicIds);
+}
+
+/** In the image's order. The topics are chosen first, so a caller may change partitions as it goes. */
+export function* findPartitions(image: ClusterImage, matches: ShapeFilter): Generator<FoundPartition, undefined> {
+  for (const topic of findTopics(image, matches)) {
     const config = topicConfigOf(image, topic);
     for (const [partition, state] of topic.partitions.entries()) {
       const minIsr = minInSyncReplicas(config, replicationFactor(state));
@@ -76,7 +88,7 @@ export function collidingName(image: ClusterImage, name: string): string | undef
   return image.topicIdsByName.has(key) ? key : image.index.namesByCollisionKey.get(key);
 }
 
-function inImageOrder({ topics, index }: ClusterImage, topicIds: Iterable<string>): TopicState[] {
+export function inImageOrder({ topics, index }: ClusterImage, topicIds: Iterable<string>): TopicState[] {
   const ranked = [...topicIds].map((id) => ({ topic: knownTopic(topics, id), rank: index.ranks.get(id) as number }));
   return ranked.sort((a, b) => a.rank - b.rank).map(({ topic }) => topic);
 }

@@ -5,10 +5,12 @@ import { ENTITY_NAMES, type EntityName, type EntityRecord, entityNamed } from '.
 import { MAX_ROW_LENGTH } from './entities/topics.ts';
 import type { ClusterImage, Layout } from './image.ts';
 
+type StoredLayout = Omit<Layout, 'balancingTargets'> & { readonly filling: Layout['balancingTargets'] };
+
 /** Each replaces something of which the cluster has one. */
 type ClusterRecord =
   | { readonly type: 'controller'; readonly clusterId: string; readonly brokerId: number; readonly rebuilds: number }
-  | { readonly type: 'layout'; readonly layout: Layout }
+  | { readonly type: 'layout'; readonly layout: StoredLayout }
   | { readonly type: 'topicDefaults'; readonly config: ConfigValues }
   | { readonly type: 'producerIds'; readonly next: number };
 
@@ -37,11 +39,24 @@ export function entitiesChangedBy({ type }: EntityRecord): readonly EntityName[]
   return names;
 }
 
+export function toStoredLayout(layout: Layout): StoredLayout {
+  return withKeyRenamed(layout, 'balancingTargets', 'filling') as StoredLayout;
+}
+
+export function fromStoredLayout(stored: StoredLayout): Layout {
+  return withKeyRenamed(stored, 'filling', 'balancingTargets') as Layout;
+}
+
+/** It keeps the order of the members, and those that a later release has added. */
+function withKeyRenamed(object: object, from: string, to: string): object {
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key === from ? to : key, value]));
+}
+
 /** The records that make the image from an empty one. */
 export function* recordsOf(image: ClusterImage): Iterable<MetadataRecord> {
   yield { type: 'controller', clusterId: image.clusterId, brokerId: image.controllerId, rebuilds: image.rebuilds };
   yield { type: 'topicDefaults', config: image.topicDefaults };
-  yield { type: 'layout', layout: image.layout };
+  yield { type: 'layout', layout: toStoredLayout(image.layout) };
   yield { type: 'producerIds', next: image.nextProducerId };
   for (const name of ENTITY_NAMES) {
     for (const [key, value] of image[name]) yield* entityNamed(name).snapshot(value, key) as EntityRecord[];

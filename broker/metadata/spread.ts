@@ -1,5 +1,6 @@
 import type { BrokerState, ClusterImage } from './image.ts';
 import { usableBrokers } from './layout.ts';
+import { shapeGroups } from './metadata-index.ts';
 
 /** What a broker fails together with. */
 export interface Site {
@@ -41,14 +42,13 @@ export function spreadOf(image: ClusterImage): Spread {
   const sites = new Map([...image.brokers.values()].map((broker) => [broker.id, siteOf(broker)]));
   const zones = new Set(usableBrokers(image).flatMap(({ zone }) => zone ?? [])).size;
   const spread = { sharingNode: 0, onOneNode: 0, sharingZone: 0 };
-  for (const topic of image.topics.values()) {
-    for (const { replicas, adding } of topic.partitions) {
-      const held = replicas.flatMap((id) => (adding.includes(id) ? [] : (sites.get(id) ?? [])));
-      const nodes = new Set(held.map(({ node }) => node)).size;
-      if (nodes < held.length) spread.sharingNode++;
-      if (nodes === 1 && held.length > 1) spread.onOneNode++;
-      if (new Set(held.map(({ zone }) => zone)).size < Math.min(held.length, zones)) spread.sharingZone++;
-    }
+  for (const { shape, count } of shapeGroups(image)) {
+    const { replicas, adding } = shape;
+    const held = replicas.flatMap((id) => (adding.includes(id) ? [] : (sites.get(id) ?? [])));
+    const nodes = new Set(held.map(({ node }) => node)).size;
+    if (nodes < held.length) spread.sharingNode += count;
+    if (nodes === 1 && held.length > 1) spread.onOneNode += count;
+    if (new Set(held.map(({ zone }) => zone)).size < Math.min(held.length, zones)) spread.sharingZone += count;
   }
   return spread;
 }

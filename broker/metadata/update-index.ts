@@ -1,9 +1,9 @@
 import { minInSyncReplicas } from '../settings/topic-config.ts';
 import { topicConfigOf } from './configs.ts';
 import { affectedPartitions, affectedTopics, type MetadataDelta } from './delta.ts';
-import { type ClusterImage, replicationFactor, type TopicState } from './image.ts';
+import { type ClusterImage, type PartitionShape, replicationFactor, type TopicState } from './image.ts';
 import { LayeredMap } from './layered-map.ts';
-import type { MetadataIndex, PartitionShape, ShapeGroup } from './metadata-index.ts';
+import type { MetadataIndex, ShapeGroup } from './metadata-index.ts';
 import { collisionKey } from './topic-names.ts';
 
 interface EditedGroup extends ShapeGroup {

@@ -46,10 +46,10 @@ export const replicationPart: Part<Needs, Provides> = {
           return manager.isIsolated;
         },
       },
-      onMetadata({ image }, { own, suspension }): void {
+      onMetadata(delta, { own, suspension }): void {
         if (own === undefined) manager.resign();
         else if (suspension !== undefined) manager.suspend();
-        else manager.apply(image);
+        else manager.apply(delta);
       },
       stop: () => manager.stop(),
     };

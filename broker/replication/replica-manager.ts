@@ -5,7 +5,7 @@ import { Ticker, type Timing } from '../host/ticker.ts';
 import type { Log, LogStore } from '../log/log.ts';
 import type { Pace } from '../log/pace.ts';
 import { dynamicBrokerConfigOf, topicConfigOf } from '../metadata/configs.ts';
-import { affectedPartitions, affectedTopics, deltaBetween } from '../metadata/delta.ts';
+import { affectedPartitions, affectedTopics, deltaBetween, type MetadataDelta } from '../metadata/delta.ts';
 import { type ClusterImage, EMPTY_IMAGE, isActive, type TopicState } from '../metadata/image.ts';
 import type { PeerCalls } from '../peer/calls.ts';
 import type { PeerIdentity } from '../peer/handshake.ts';
@@ -111,7 +111,8 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
   }
 
   /** Call only with an image in which this run of the broker is registered. */
-  apply(image: ClusterImage): void {
+  apply(latest: MetadataDelta): void {
+    const { image } = latest;
     const before = this.image;
     const wasActive = this.#isActive;
     this.image = image;
@@ -123,8 +124,8 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
     this.throttles.moves.bytesPerSecond = rates['reassignment.bytes.per.second'];
 
     this.#updateFetchers();
-    // From the last image that was acted on, since commits may have come while this broker was suspended.
-    const delta = deltaBetween(before, image);
+    // Commits may have come while this broker was suspended, or not yet registered.
+    const delta = latest.before === before ? latest : deltaBetween(before, image);
     const affected = [...affectedTopics(delta)].map((change) => ({
       ...change,
       partitions: affectedPartitions(delta, change),

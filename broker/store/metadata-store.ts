@@ -40,7 +40,7 @@ export type HeadLoss = 'superseded' | 'lost';
 export class StoreClosedError extends Error {}
 
 /**
- * The metadata as one value under compare-and-swap, for one controller. Make one call at a time, but for `tidy`.
+ * The metadata as one value under compare-and-swap, for one controller. Make one call at a time, except `removeOldChunks`.
  * Calls retry through an outage. They reject with a StoreClosedError after `close`, and with a NewerFormatError on
  * finding what a later release wrote.
  */
@@ -58,6 +58,7 @@ export class MetadataStore {
     this.#name = clusterName;
   }
 
+  /** The metadata version of the head's snapshot, or 0 if it has none. */
   get snapshotVersion(): number {
     return this.#head?.body.snapshot?.version ?? 0;
   }
@@ -68,7 +69,7 @@ export class MetadataStore {
     while (this.#head !== undefined) {
       const image = await this.#assemble(this.#head.body);
       if (image !== undefined) return image;
-      // Its chunks may have been tidied away because a newer head has replaced it.
+      // Its chunks may have been removed because a newer head has replaced it.
       const seenVersion: string = this.#head.version;
       this.#head = await this.#readHead();
       if (this.#head?.version === seenVersion) break;
@@ -76,7 +77,7 @@ export class MetadataStore {
     return undefined;
   }
 
-  /** Makes `image`, which `commit` led to from the version `baseHash`, the head. */
+  /** Makes `image`, which `commit` made of the image with `baseHash`, the head. */
   async commit(baseHash: string, commit: string, image: ClusterImage): Promise<'committed' | HeadLoss> {
     const body = await this.#nextHead(baseHash, commit, image);
     for (;;) {
@@ -87,17 +88,18 @@ export class MetadataStore {
         this.#head = found;
         return 'committed';
       }
-      const standing = this.#compare(found);
-      if (standing !== 'current') return standing;
+      const verdict = this.#compare(found);
+      if (verdict !== 'current') return verdict;
     }
   }
 
+  /** Whether the head is still the one that this store last read or wrote. */
   async verify(): Promise<'current' | HeadLoss> {
     return this.#compare(await this.#readHead());
   }
 
-  /** Removes the chunks of older snapshots. Resolves to false if the present one lacks a chunk: commit again. */
-  async tidy(): Promise<boolean> {
+  /** Resolves to false if the present snapshot lacks a chunk. The next commit then writes a new snapshot. */
+  async removeOldChunks(): Promise<boolean> {
     const snapshot = this.#head?.body.snapshot;
     if (snapshot === undefined) return true;
     const names = await this.#retry(() => this.#objects.listStates());
@@ -117,7 +119,7 @@ export class MetadataStore {
   #compare(found: Versioned<Head> | undefined): 'current' | HeadLoss {
     const known = this.#head?.body;
     if (found?.body.hash === known?.hash) {
-      // At most its labels have changed.
+      // The same metadata, though others may have changed the object's labels, and so its version.
       this.#head = found;
       return 'current';
     }

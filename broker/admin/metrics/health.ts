@@ -1,31 +1,31 @@
 import type { PartitionHealth } from '../../../admin-api/contract.ts';
 import type { WithSession } from '../../controller-api/context.ts';
 import type { BasicContext } from '../../lifecycle/part.ts';
-import { NO_LEADER, type PartitionState } from '../../metadata/image.ts';
+import { NO_LEADER, type PartitionShape } from '../../metadata/image.ts';
+import { shapeGroups } from '../../metadata/metadata-index.ts';
 import { partitionHealth } from '../partition-health.ts';
 import type { Page } from './page.ts';
 import { Tally } from './tally.ts';
 
-const PARTITIONS_PER_STEP = 500;
+const SHAPES_PER_STEP = 500;
 
 /** A partition is reported by its leader, or by the controller if it has none. */
 export function* writeHealth(
   page: Page,
   { image, brokerId, registered, isController }: BasicContext & WithSession,
 ): Generator<void> {
-  const isOurs = ({ leader }: PartitionState): boolean =>
+  const isOurs = ({ leader }: PartitionShape): boolean =>
     leader === NO_LEADER ? isController : registered && leader === brokerId;
   const health = new Tally<keyof PartitionHealth>();
   const outOfSync = new Tally([...image.brokers.keys()].map((id) => [id, 0]));
-  for (const topic of image.topics.values()) {
-    for (let first = 0; first < topic.partitions.length; first += PARTITIONS_PER_STEP) {
-      const partitions = topic.partitions.slice(first, first + PARTITIONS_PER_STEP).filter(isOurs);
-      for (const [name, count] of Object.entries(partitionHealth(image, [{ ...topic, partitions }]))) {
-        health.add(name as keyof PartitionHealth, count);
-      }
-      for (const id of partitions.flatMap(missingFromIsr)) outOfSync.add(id, 1);
-      yield;
+  const ours = [...shapeGroups(image)].filter(({ shape }) => isOurs(shape));
+  for (let first = 0; first < ours.length; first += SHAPES_PER_STEP) {
+    const shapes = ours.slice(first, first + SHAPES_PER_STEP);
+    for (const [name, count] of Object.entries(partitionHealth(image, shapes))) {
+      health.add(name as keyof PartitionHealth, count);
     }
+    for (const { shape, count } of shapes) for (const id of missingFromIsr(shape)) outOfSync.add(id, count);
+    yield;
   }
   page.add('tidemark_under_replicated_partitions', [], health.of('underReplicated'));
   page.add('tidemark_at_min_isr_partitions', [], health.of('atMinIsr'));
@@ -38,6 +38,6 @@ export function* writeHealth(
 }
 
 /** A replica that a reassignment is still filling is not yet expected there. */
-function missingFromIsr({ replicas, adding, isr, leader }: PartitionState): number[] {
+function missingFromIsr({ replicas, adding, isr, leader }: PartitionShape): number[] {
   return replicas.filter((id) => !adding.includes(id) && (leader === NO_LEADER || !isr.includes(id)));
 }

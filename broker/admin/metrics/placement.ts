@@ -4,7 +4,6 @@ import { brokersShareNode, spreadOf } from '../../metadata/spread.ts';
 import type { Page } from './page.ts';
 
 export function writePlacement(page: Page, { image, isController }: BasicContext & WithSession): void {
-  // Only then is it worth a look at every partition.
   const mayShare = isController && brokersShareNode(image);
   page.add('tidemark_partitions_sharing_node', [], mayShare ? spreadOf(image).sharingNode : 0);
 }

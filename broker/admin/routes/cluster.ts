@@ -1,6 +1,7 @@
 import type { BrokerInfo, BrokerList, ClusterInfo } from '../../../admin-api/contract.ts';
 import { isActive, NO_LEADER } from '../../metadata/image.ts';
 import { isReassigning, preferredLeader } from '../../metadata/layout.ts';
+import { shapeGroups } from '../../metadata/metadata-index.ts';
 import { statusOf } from '../../metadata/standing.ts';
 import { partitionHealth } from '../partition-health.ts';
 import type { ChangeContext, RouteContext } from '../route.ts';
@@ -23,7 +24,7 @@ export function describeCluster(broker: RouteContext): ClusterInfo {
       highestId: image.brokers.size === 0 ? null : Math.max(...image.brokers.keys()),
     },
     topics: image.topics.size,
-    partitions: partitionHealth(image, image.topics.values()),
+    partitions: partitionHealth(image, shapeGroups(image)),
   };
 }
 
@@ -35,14 +36,14 @@ export function listBrokers(broker: RouteContext): BrokerList {
     const counts = { replicas: 0, leaders: 0, outOfSync: 0, dueToLead: 0 };
     brokers.set(id, { id, epoch, zone, node, ...status, peerAddress, listeners, ...counts });
   }
-  for (const state of [...image.topics.values()].flatMap((topic) => topic.partitions)) {
-    const { replicas, leader, isr, adding } = state;
+  for (const { shape, count } of shapeGroups(image)) {
+    const { replicas, leader, isr, adding } = shape;
     for (const holder of replicas.flatMap((id) => brokers.get(id) ?? [])) {
-      holder.replicas++;
-      if (holder.id === leader) holder.leaders++;
+      holder.replicas += count;
+      if (holder.id === leader) holder.leaders += count;
       else if (leader === NO_LEADER || adding.includes(holder.id)) continue;
-      else if (!isr.includes(holder.id)) holder.outOfSync++;
-      else if (holder.id === preferredLeader(image, state) && !isReassigning(state)) holder.dueToLead++;
+      else if (!isr.includes(holder.id)) holder.outOfSync += count;
+      else if (holder.id === preferredLeader(image, shape) && !isReassigning(shape)) holder.dueToLead += count;
     }
   }
   return { brokers: [...brokers.values()].sort((a, b) => a.id - b.id) };

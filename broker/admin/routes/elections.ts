@@ -2,13 +2,13 @@ import type { ElectLeaders, PartitionResults } from '../../../admin-api/contract
 import { preferredLeader } from '../../metadata/layout.ts';
 import type { ChangeContext } from '../route.ts';
 import { askPerPartition } from './ask-controller.ts';
-import { currentImage, findPartitions } from './lookups.ts';
+import { currentImage, namedPartitions } from './lookups.ts';
 
 export async function electLeaders(
   broker: ChangeContext,
   { kind, partitions }: ElectLeaders,
 ): Promise<PartitionResults> {
   const image = currentImage(broker);
-  const targets = partitions ?? findPartitions(image, (state) => state.leader !== preferredLeader(image, state));
+  const targets = partitions ?? namedPartitions(image, (state) => state.leader !== preferredLeader(image, state));
   return { results: await askPerPartition(broker, 'electLeaders', targets, (id) => ({ ...id, kind })) };
 }

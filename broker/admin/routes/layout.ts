@@ -1,24 +1,25 @@
 import type { ChangeLayout, LayoutInfo, StopAnswer } from '../../../admin-api/contract.ts';
 import { type ClusterImage, isActive } from '../../metadata/image.ts';
 import { isReassigning } from '../../metadata/layout.ts';
+import { countPartitions } from '../../metadata/metadata-index.ts';
 import { spreadOf } from '../../metadata/spread.ts';
 import { standingOf, statusOf } from '../../metadata/standing.ts';
 import { quoted } from '../../settings/setting.ts';
 import { RequestError } from '../request-error.ts';
 import type { ChangeContext, RouteContext } from '../route.ts';
 import { ask } from './ask-controller.ts';
-import { currentImage, findPartitions } from './lookups.ts';
+import { currentImage, namedPartitions } from './lookups.ts';
 
 export function describeLayout(broker: RouteContext): LayoutInfo {
   const image = currentImage(broker);
-  const { brokers, demoted, filling } = image.layout;
-  const moving = findPartitions(image, isReassigning);
+  const { brokers, demoted, balancingTargets } = image.layout;
+  const moving = namedPartitions(image, isReassigning);
   const leavingIds = [...image.brokers.keys()].filter((id) => statusOf(image, id).leaving).sort((a, b) => a - b);
-  const needed = new Set([...(filling ?? []), ...moving.flatMap(({ state }) => state.adding)]);
+  const needed = new Set([...(balancingTargets ?? []), ...moving.flatMap(({ state }) => state.adding)]);
   return {
     brokers,
     demoted: [...demoted],
-    balancing: filling !== null,
+    balancing: balancingTargets !== null,
     leaving: leavingIds.map((id) => leavingBroker(image, id)),
     reassigning: moving.length,
     waitingForBrokers: [...needed].filter((id) => !standingOf(image, id).mayJoinIsr).sort((a, b) => a - b),
@@ -42,7 +43,7 @@ export async function askMayStop(broker: ChangeContext, id: string): Promise<Sto
 
 /** A broker that is down cannot delete its logs, and is not waited for. */
 function leavingBroker(image: ClusterImage, id: number): LayoutInfo['leaving'][number] {
-  const replicas = findPartitions(image, (state) => state.replicas.includes(id)).length;
+  const replicas = countPartitions(image, (shape) => shape.replicas.includes(id));
   const isDeleting = [...image.tombstones.values()].some(({ brokerId }) => brokerId === id);
   return { id, replicas, drained: replicas === 0 && !(isDeleting && isActive(image.brokers.get(id))) };
 }

@@ -1,4 +1,5 @@
 import { type ClusterImage, type PartitionState, type TopicState, topicNamed } from '../../metadata/image.ts';
+import { findPartitions, type ShapeFilter } from '../../metadata/metadata-index.ts';
 import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import { quoted } from '../../settings/setting.ts';
 import { RequestError } from '../request-error.ts';
@@ -31,11 +32,13 @@ export function unknownTopic(name: string): Refusal {
   return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `There is no topic ${quoted(name)}.`);
 }
 
-export function findPartitions(
+export function namedPartitions(
   image: ClusterImage,
-  matches: (state: PartitionState) => boolean,
+  matches: ShapeFilter,
 ): (PartitionName & { readonly state: PartitionState })[] {
-  return [...image.topics.values()].flatMap(({ name, partitions }) =>
-    partitions.flatMap((state, partition) => (matches(state) ? [{ topic: name, partition, state }] : [])),
-  );
+  return Array.from(findPartitions(image, matches), ({ topic, partition, state }) => ({
+    topic: topic.name,
+    partition,
+    state,
+  }));
 }

@@ -6,7 +6,9 @@ import type {
   ReplicaDetail,
 } from '../../../admin-api/contract.ts';
 import type { BasicContext } from '../../lifecycle/part.ts';
-import { NO_LEADER } from '../../metadata/image.ts';
+import { NO_LEADER, type PartitionShape } from '../../metadata/image.ts';
+import { isReassigning } from '../../metadata/layout.ts';
+import { findTopics } from '../../metadata/metadata-index.ts';
 import type { WithCalls } from '../../peer/part.ts';
 import { followerLagsOf } from '../../replication/follower-lags.ts';
 import type { WithReplicas } from '../../replication/part.ts';
@@ -31,10 +33,10 @@ interface Position {
 
 const POSITIONS: PartitionCall<Position> = { name: 'replicaPositions' };
 
-const FILTERS: Record<NonNullable<PartitionQuery['only']>, (info: PartitionInfo) => boolean> = {
+const FILTERS: Record<NonNullable<PartitionQuery['only']>, (shape: PartitionShape) => boolean> = {
   unhealthy: ({ leader, replicas, isr, adding }) =>
-    leader === null || replicas.some((id) => !isr.includes(id) && !adding.includes(id)),
-  reassigning: ({ adding, removing }) => adding.length + removing.length > 0,
+    leader === NO_LEADER || replicas.some((id) => !isr.includes(id) && !adding.includes(id)),
+  reassigning: isReassigning,
 };
 
 export function servePositions(broker: BasicContext & WithCalls & WithReplicas): void {
@@ -55,11 +57,12 @@ export function servePositions(broker: BasicContext & WithCalls & WithReplicas):
 
 export async function listPartitions(broker: RouteContext & WithCalls, query: PartitionQuery): Promise<PartitionList> {
   const image = currentImage(broker);
-  const topics = query.topic === undefined ? [...image.topics.values()] : [existingTopic(image, query.topic)];
+  const matches = query.only === undefined ? (): boolean => true : FILTERS[query.only];
+  const topics = query.topic === undefined ? findTopics(image, matches) : [existingTopic(image, query.topic)];
   const chosen = topics
     .sort((a, b) => (a.name < b.name ? -1 : 1))
     .flatMap((topic) => partitionInfosOf(image, topic).map((info) => ({ topic, info })))
-    .filter(({ info }) => query.only === undefined || FILTERS[query.only](info));
+    .filter(({ info }) => matches({ ...info, leader: info.leader ?? NO_LEADER }));
   const questions = new PartitionQuestions();
   for (const { topic, info } of chosen) for (const id of info.replicas) questions.add(id, topic.id, info.partition);
   const find = await questions.ask(broker, POSITIONS);

@@ -2,12 +2,12 @@ import type { CancelReassignments, PartitionResults, Reassign, ReassignmentList 
 import { isReassigning } from '../../metadata/layout.ts';
 import type { ChangeContext, RouteContext } from '../route.ts';
 import { askPerPartition } from './ask-controller.ts';
-import { currentImage, existingTopic, findPartitions } from './lookups.ts';
+import { currentImage, existingTopic, namedPartitions } from './lookups.ts';
 import { throttle, throttleRate } from './throttle.ts';
 
 export function listReassignments(broker: RouteContext): ReassignmentList {
   const image = currentImage(broker);
-  const reassignments = findPartitions(image, isReassigning).map(({ topic, partition, state }) => ({
+  const reassignments = namedPartitions(image, isReassigning).map(({ topic, partition, state }) => ({
     topic,
     partition,
     replicas: [...state.replicas],
@@ -40,6 +40,6 @@ export async function cancelReassignments(
   const targets =
     topic !== undefined && partition !== undefined
       ? [{ topic, partition }]
-      : findPartitions(image, isReassigning).filter((moving) => topic === undefined || moving.topic === topic);
+      : namedPartitions(image, isReassigning).filter((moving) => topic === undefined || moving.topic === topic);
   return { results: await askPerPartition(broker, 'reassignPartitions', targets, (id) => ({ ...id, replicas: null })) };
 }

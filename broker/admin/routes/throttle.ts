@@ -1,6 +1,6 @@
 import type { Reassign } from '../../../admin-api/contract.ts';
 import type { TopicConfigChange } from '../../controller-api/requests.ts';
-import type { ClusterImage, TopicState } from '../../metadata/image.ts';
+import { type ClusterImage, type TopicState, topicNamed } from '../../metadata/image.ts';
 import { isReassigning } from '../../metadata/layout.ts';
 import { ALL_BROKERS } from '../../settings/broker-config.ts';
 import type { ConfigValues } from '../../settings/setting.ts';
@@ -31,9 +31,10 @@ export function throttleInUse(topic: TopicState): ConfigValues {
 export async function throttle(broker: ChangeContext, moves: readonly Move[], bytesPerSecond: number): Promise<void> {
   const image = currentImage(broker);
   const changes: TopicConfigChange[] = [];
-  for (const topic of image.topics.values()) {
-    const own = moves.filter((move) => move.topic === topic.name);
-    if (own.length > 0) changes.push({ name: topic.name, config: replicaLists(topic, own), unset: [] });
+  for (const name of new Set(moves.map((move) => move.topic))) {
+    const topic = topicNamed(image, name);
+    const own = moves.filter((move) => move.topic === name);
+    if (topic !== undefined) changes.push({ name, config: replicaLists(topic, own), unset: [] });
   }
   const rate = String(bytesPerSecond);
   const config = { [SEND_RATE]: rate, [RECEIVE_RATE]: rate };

@@ -18,7 +18,7 @@ import {
 import { pinnedZone, targetReplicas } from '../../metadata/layout.ts';
 import { minInSyncReplicas } from '../../settings/topic-config.ts';
 import { ALL_TOPIC_SETTINGS } from '../../settings/topic-settings.ts';
-import { partitionHealth } from '../partition-health.ts';
+import { topicHealth } from '../partition-health.ts';
 import { RequestError } from '../request-error.ts';
 import type { ChangeContext, RouteContext } from '../route.ts';
 import { ask } from './ask-controller.ts';
@@ -121,6 +121,6 @@ function summaryOf(image: ClusterImage, topic: TopicState): TopicSummary {
     leaderZones: [...leaderZones],
     pending: { replicas: partitions.filter(lacksFactor).length, leaderZones: partitions.filter(lacksZone).length },
     config: topic.config,
-    health: partitionHealth(image, [topic]),
+    health: topicHealth(image, topic),
   };
 }

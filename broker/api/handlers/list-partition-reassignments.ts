@@ -1,5 +1,6 @@
 import { topicNamed } from '../../metadata/image.ts';
 import { isReassigning } from '../../metadata/layout.ts';
+import { findTopics } from '../../metadata/metadata-index.ts';
 import { ListPartitionReassignments } from '../../protocol/messages/list-partition-reassignments.ts';
 import { listReassignmentsAccess } from '../access/cluster-rules.ts';
 import { defineHandler } from '../handler.ts';
@@ -11,7 +12,10 @@ export const listPartitionReassignments = defineHandler(
     const { image } = context;
     const asked =
       request.topics ??
-      [...image.topics.values()].map(({ name, partitions }) => ({ name, partitionIndexes: [...partitions.keys()] }));
+      findTopics(image, isReassigning).map(({ name, partitions }) => ({
+        name,
+        partitionIndexes: [...partitions.keys()],
+      }));
     const topics = asked.map(({ name, partitionIndexes }) => ({
       name,
       partitions: [...new Set(partitionIndexes)].flatMap((partitionIndex) => {

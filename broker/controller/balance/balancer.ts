@@ -1,6 +1,7 @@
 import { LEADER_SIZES } from '../../controller-api/session-messages.ts';
 import type { Timer } from '../../host/clock.ts';
 import { type ClusterImage, isActive, partitionKey } from '../../metadata/image.ts';
+import { topicsWithGoals } from '../../metadata/metadata-index.ts';
 import { standingOf } from '../../metadata/standing.ts';
 import type { CommitLoop } from '../commit-loop.ts';
 import type { ControllerContext } from '../context.ts';
@@ -109,11 +110,10 @@ export class Balancer {
 
 /** All that makes a plan obsolete when it changes. */
 function planningInputs(image: ClusterImage): string {
-  const { layout, brokers, topics } = image;
-  const goals = [...topics.values()].filter(({ wantedReplicas, leaderZones }) => wantedReplicas || leaderZones);
+  const { layout, brokers } = image;
   return JSON.stringify([
     layout,
     [...brokers.values()].map(({ id, zone, node }) => [id, zone, node, standingOf(image, id)]),
-    goals.map(({ id, wantedReplicas, leaderZones }) => [id, wantedReplicas, leaderZones]),
+    topicsWithGoals(image).map(({ id, wantedReplicas, leaderZones }) => [id, wantedReplicas, leaderZones]),
   ]);
 }

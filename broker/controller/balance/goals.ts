@@ -1,5 +1,6 @@
 import { type ClusterImage, NO_LEADER } from '../../metadata/image.ts';
 import { anyBrokerShedsReplicas, targetReplicas } from '../../metadata/layout.ts';
+import { countPartitions, type ShapeFilter, topicsWithGoals } from '../../metadata/metadata-index.ts';
 import { standingOf, statusOf } from '../../metadata/standing.ts';
 import type { CommitBuilder } from '../decisions/commit-builder.ts';
 import { returnLeaders } from '../decisions/elect-on-request.ts';
@@ -8,14 +9,14 @@ import { mayNeedSeparating, Separation } from './separate.ts';
 
 /** Whether the metadata holds any goal, met or not. Without one the balancer has nothing to look at. */
 export function hasGoals(image: ClusterImage): boolean {
-  if (image.layout.filling !== null || mayNeedSeparating(image)) return true;
+  if (image.layout.balancingTargets !== null || mayNeedSeparating(image)) return true;
   if (anyBrokerShedsReplicas(image)) return true;
-  return [...image.topics.values()].some(({ wantedReplicas, leaderZones }) => wantedReplicas || leaderZones);
+  return image.index.withGoals.size > 0;
 }
 
 /** Drops the goals that are met, forgets the brokers that have left, and returns pinned leaders to their zones. */
 export function settleGoals(commit: CommitBuilder): void {
-  for (const topic of [...commit.image.topics.values()]) {
+  for (const topic of topicsWithGoals(commit.image)) {
     const { wantedReplicas, leaderZones } = topic;
     if (wantedReplicas === undefined || !hasFactor(topic, wantedReplicas)) continue;
     commit.setGoal(topic, { leaderZones });
@@ -33,22 +34,18 @@ export function settleGoals(commit: CommitBuilder): void {
 /** Call it once all of a balancing's moves have started. It waits for them, except for those that are stuck. */
 export function endBalancing(commit: CommitBuilder): void {
   const { image } = commit;
-  for (const [, state] of commit.partitions()) {
-    const canFinish = state.leader !== NO_LEADER && state.adding.every((id) => standingOf(image, id).mayJoinIsr);
-    if (state.adding.length > 0 && canFinish) return;
-  }
-  commit.setLayout({ ...image.layout, filling: null });
+  const canFinish: ShapeFilter = ({ leader, adding }) =>
+    adding.length > 0 && leader !== NO_LEADER && adding.every((id) => standingOf(image, id).mayJoinIsr);
+  if (countPartitions(image, canFinish) > 0) return;
+  commit.setLayout({ ...image.layout, balancingTargets: null });
   returnLeaders(commit);
 }
 
 function isSeparated(commit: CommitBuilder): boolean {
   const separation = new Separation(commit.image);
-  for (const [, state] of commit.partitions()) if (separation.swapsFor(targetReplicas(state)).length > 0) return false;
-  return true;
+  return countPartitions(commit.image, (shape) => separation.swapsFor(targetReplicas(shape)).length > 0) === 0;
 }
 
 function holdsReplicas({ image }: CommitBuilder, brokerId: number): boolean {
-  return [...image.topics.values()].some(({ partitions }) =>
-    partitions.some(({ replicas }) => replicas.includes(brokerId)),
-  );
+  return countPartitions(image, ({ replicas }) => replicas.includes(brokerId)) > 0;
 }

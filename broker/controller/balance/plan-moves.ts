@@ -1,12 +1,13 @@
 import type { ClusterImage, PartitionId, TopicState } from '../../metadata/image.ts';
-import { anyBrokerShedsReplicas, pinnedZone, targetReplicas, usableBrokers } from '../../metadata/layout.ts';
+import { pinnedZone, targetReplicas, usableBrokers } from '../../metadata/layout.ts';
+import { findPartitions, type ShapeFilter, topicsWithGoals } from '../../metadata/metadata-index.ts';
 import { standingOf } from '../../metadata/standing.ts';
 import { type Ids, sameIds } from '../decisions/id-lists.ts';
 import { ClusterModel, type PartitionModel, type Sizes } from './cluster-model.ts';
 import { evenLeaders } from './even-leaders.ts';
 import { levelReplicas } from './level-replicas.ts';
 import { repair } from './repair.ts';
-import { mayNeedSeparating, Separation } from './separate.ts';
+import { Separation } from './separate.ts';
 
 /** It holds only while the partition is headed for `from`. */
 export interface Move extends PartitionId {
@@ -16,28 +17,29 @@ export interface Move extends PartitionId {
 
 /** Whether any of the partitions that `counts` picks is not yet on its way to what it must have. */
 export function needsRepair(image: ClusterImage, counts: (id: PartitionId) => boolean = () => true): boolean {
-  const concernsAllTopics = mayNeedSeparating(image) || anyBrokerShedsReplicas(image);
-  const zones = new Set(usableBrokers(image).map(({ zone }) => zone));
   const separation = new Separation(image);
-  const hasRepair = (topic: TopicState): boolean =>
+  const isMisplaced: ShapeFilter = (shape) => {
+    const target = targetReplicas(shape);
+    return separation.swapsFor(target).length > 0 || target.some((id) => standingOf(image, id).shedsReplicas);
+  };
+  for (const { topic, partition } of findPartitions(image, isMisplaced)) {
+    if (counts({ topicId: topic.id, partition })) return true;
+  }
+  const zones = new Set(usableBrokers(image).map(({ zone }) => zone));
+  const missesGoal = (topic: TopicState): boolean =>
     topic.partitions.some((state, index) => {
       if (!counts({ topicId: topic.id, partition: index })) return false;
       const target = targetReplicas(state);
       const zone = pinnedZone(topic, index);
       if (zone !== undefined && zones.has(zone) && image.brokers.get(target[0] ?? -1)?.zone !== zone) return true;
-      if (separation.swapsFor(target).length > 0) return true;
-      if (topic.wantedReplicas !== undefined && target.length !== topic.wantedReplicas) return true;
-      return target.some((id) => standingOf(image, id).shedsReplicas);
+      return topic.wantedReplicas !== undefined && target.length !== topic.wantedReplicas;
     });
-  const concerned = [...image.topics.values()].filter(
-    (topic) => concernsAllTopics || topic.wantedReplicas || topic.leaderZones,
-  );
-  return concerned.some(hasRepair);
+  return topicsWithGoals(image).some(missesGoal);
 }
 
 /** A balancing waits for all its receivers, or the first to start would get what a later one then takes away. */
 export function canBalance(image: ClusterImage): boolean {
-  return image.layout.filling?.every((id) => standingOf(image, id).mayJoinIsr) ?? false;
+  return image.layout.balancingTargets?.every((id) => standingOf(image, id).mayJoinIsr) ?? false;
 }
 
 /** At most one move for each partition. Repairs come first, and larger partitions before smaller. */
@@ -50,7 +52,7 @@ export function planMoves(image: ClusterImage, sizes: Sizes, balances: boolean):
   if (balances && model.usable.length > 0) {
     levelReplicas(
       model,
-      model.usable.filter(({ id }) => image.layout.filling?.includes(id)),
+      model.usable.filter(({ id }) => image.layout.balancingTargets?.includes(id)),
     );
     evenLeaders(model);
   }

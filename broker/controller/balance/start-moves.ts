@@ -1,5 +1,5 @@
 import { type ClusterImage, NO_LEADER, type PartitionId, partitionKey, partitionOf } from '../../metadata/image.ts';
-import { targetReplicas } from '../../metadata/layout.ts';
+import { isReassigning, targetReplicas } from '../../metadata/layout.ts';
 import { standingOf } from '../../metadata/standing.ts';
 import type { CommitBuilder } from '../decisions/commit-builder.ts';
 import { sameIds, without } from '../decisions/id-lists.ts';
@@ -24,7 +24,7 @@ export function startMoves(commit: CommitBuilder, moves: readonly Move[], sizes:
     const { replicas = 0, bytes = 0 } = inbound.get(brokerId) ?? {};
     return replicas < MAX_INBOUND.replicas && bytes < MAX_INBOUND.bytes;
   };
-  for (const [id, { leader, adding, removing, isr }] of commit.partitions()) {
+  for (const [id, { leader, adding, removing, isr }] of commit.partitions(isReassigning)) {
     if (leader !== NO_LEADER) for (const brokerId of without(without(adding, isr), removing)) count(id, brokerId);
   }
 

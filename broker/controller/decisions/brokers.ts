@@ -1,6 +1,7 @@
 import type { ShrinkReason } from '../../controller-api/events.ts';
 import type { Registration } from '../../controller-api/session-messages.ts';
 import { type BrokerState, NO_LEADER } from '../../metadata/image.ts';
+import type { ShapeFilter } from '../../metadata/metadata-index.ts';
 import type { CommitBuilder } from './commit-builder.ts';
 import { without } from './id-lists.ts';
 import { withIsr } from './isr-changes.ts';
@@ -43,8 +44,9 @@ export function changeBrokers(commit: CommitBuilder, changes: readonly BrokerCha
   const lost = [...leavingIsrs.keys()];
   const distrusted = lost.filter((id) => leavingIsrs.get(id) === 'unclean_restart');
   const reasonFor = (id: number): ShrinkReason | undefined => leavingIsrs.get(id);
-  for (const [id, state] of commit.partitions()) {
-    if (state.leader !== NO_LEADER && !state.replicas.some((replica) => leavingIsrs.has(replica))) continue;
+  const isConcerned: ShapeFilter = ({ leader, replicas }) =>
+    leader === NO_LEADER || replicas.some((id) => leavingIsrs.has(id));
+  for (const [id, state] of commit.partitions(isConcerned)) {
     const shrunk = withIsr(state, without(state.isr, lost), commit.minIsrOf(id, state), distrusted);
     commit.changePartition(id, { ...shrunk, offline: without(state.offline, restarted) }, { reasonFor });
   }

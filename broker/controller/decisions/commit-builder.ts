@@ -12,7 +12,8 @@ import {
   type TopicState,
 } from '../../metadata/image.ts';
 import { ImageBuilder } from '../../metadata/image-builder.ts';
-import type { MetadataRecord } from '../../metadata/records.ts';
+import { findPartitions, type ShapeFilter } from '../../metadata/metadata-index.ts';
+import { type MetadataRecord, toStoredLayout } from '../../metadata/records.ts';
 import { minInSyncReplicas, type TopicConfig } from '../../settings/topic-config.ts';
 import type { ElectionFacts } from './elect-leader.ts';
 import { type Ids, sameIds, union, without } from './id-lists.ts';
@@ -57,9 +58,10 @@ export class CommitBuilder {
     return topicConfigOf(this.image, topic);
   }
 
-  *partitions(): Iterable<[PartitionId, PartitionState]> {
-    for (const { id: topicId, partitions } of [...this.image.topics.values()]) {
-      for (const [partition, state] of partitions.entries()) yield [{ topicId, partition }, state];
+  /** Those that match, or all, in the image's order. A decision may change each as it comes. */
+  *partitions(matches: ShapeFilter = () => true): Iterable<[PartitionId, PartitionState]> {
+    for (const { topic, partition, state } of findPartitions(this.image, matches)) {
+      yield [{ topicId: topic.id, partition }, state];
     }
   }
 
@@ -95,7 +97,8 @@ export class CommitBuilder {
   }
 
   setLayout(layout: Layout): void {
-    if (JSON.stringify(layout) !== JSON.stringify(this.image.layout)) this.imageBuilder.add({ type: 'layout', layout });
+    if (JSON.stringify(layout) === JSON.stringify(this.image.layout)) return;
+    this.imageBuilder.add({ type: 'layout', layout: toStoredLayout(layout) });
   }
 
   setGoal(topic: TopicState, goal: Pick<TopicState, 'wantedReplicas' | 'leaderZones'>): void {

@@ -1,6 +1,7 @@
 import type { Election } from '../../controller-api/requests.ts';
 import { NO_LEADER, type PartitionId, type PartitionState, partitionOf } from '../../metadata/image.ts';
 import { isReassigning, preferredLeader } from '../../metadata/layout.ts';
+import type { ShapeFilter } from '../../metadata/metadata-index.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import type { CommitBuilder } from './commit-builder.ts';
 import { electLeader } from './elect-leader.ts';
@@ -18,9 +19,10 @@ export function returnLeaders(
   commit: CommitBuilder,
   isDue: (leader: number, id: PartitionId) => boolean = () => true,
 ): void {
-  for (const [id, state] of commit.partitions()) {
-    const leader = preferredLeader(commit.image, state);
-    if (state.leader !== leader && !isReassigning(state) && isDue(leader, id)) electPreferred(commit, id, state);
+  const isDisplaced: ShapeFilter = (shape) =>
+    shape.leader !== preferredLeader(commit.image, shape) && !isReassigning(shape);
+  for (const [id, state] of commit.partitions(isDisplaced)) {
+    if (isDue(preferredLeader(commit.image, state), id)) electPreferred(commit, id, state);
   }
 }
 

@@ -1,14 +1,15 @@
 import type { LayoutChange, TopicGoal } from '../../controller-api/requests.ts';
 import {
   type ClusterImage,
-  type PartitionState,
+  type PartitionShape,
   replicationFactor,
   type TopicState,
   topicNamed,
 } from '../../metadata/image.ts';
 import { targetReplicas, usableBrokers } from '../../metadata/layout.ts';
+import { findTopics, inImageOrder, type ShapeFilter } from '../../metadata/metadata-index.ts';
 import { standingOf } from '../../metadata/standing.ts';
-import { isInternalTopic } from '../../metadata/topic-names.ts';
+import { INTERNAL_TOPICS, isInternalTopic } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import type { BrokerConfig } from '../../settings/broker-config.ts';
 import { quoted } from '../../settings/setting.ts';
@@ -25,7 +26,7 @@ export function changeLayout(commit: CommitBuilder, config: BrokerConfig, change
   const before = commit.image.layout;
   const brokers = change.brokers ?? before.brokers;
   const demoted = [...new Set(change.demoted ?? before.demoted)].sort((a, b) => a - b);
-  let { filling } = before;
+  let { balancingTargets } = before;
   if (brokers !== null && brokers !== before.brokers) {
     if (config['store.type'] === 'file' && config['node.id'] >= brokers) {
       const message = `A size of ${brokers} would remove broker ${config['node.id']}, which is the only one.`;
@@ -33,13 +34,14 @@ export function changeLayout(commit: CommitBuilder, config: BrokerConfig, change
     }
     const refusal = checkRoom(commit.image, brokers);
     if (refusal !== undefined) return refusal;
-    filling = fillingAfterResize(commit.image, brokers);
+    balancingTargets = targetsAfterResize(commit.image, brokers);
     fitInternalTopics(commit, config, brokers);
   }
-  if (change.balance === false) filling = null;
-  const layout = { ...before, brokers, demoted, filling };
+  if (change.balance === false) balancingTargets = null;
+  const layout = { ...before, brokers, demoted, balancingTargets };
   commit.setLayout(layout);
-  if (change.balance) commit.setLayout({ ...layout, filling: union(filling ?? [], everyUsableId(commit.image)) });
+  if (change.balance)
+    commit.setLayout({ ...layout, balancingTargets: union(balancingTargets ?? [], everyUsableId(commit.image)) });
   if (!sameIds(demoted, before.demoted)) followDemotions(commit, without(before.demoted, demoted));
   return accept(null);
 }
@@ -67,15 +69,19 @@ export function hasFactor({ partitions }: TopicState, factor: number): boolean {
   return partitions.every((state) => replicationFactor(state) === factor && targetReplicas(state).length === factor);
 }
 
-/** The most that it can come to have: a reassignment by hand may finish, or be cancelled. */
+/** The most replicas that it can come to have: a reassignment by hand may finish, or be cancelled. */
+function widest(shape: PartitionShape): number {
+  return Math.max(replicationFactor(shape), targetReplicas(shape).length);
+}
+
 function factorOf({ wantedReplicas, partitions }: TopicState): number {
-  const widest = (state: PartitionState): number => Math.max(replicationFactor(state), targetReplicas(state).length);
   return wantedReplicas ?? partitions.reduce((most, state) => Math.max(most, widest(state)), 0);
 }
 
 function checkRoom(image: ClusterImage, brokers: number): Refusal | undefined {
-  const topics = [...image.topics.values()].filter(({ name }) => !isInternalTopic(name));
-  const tooWide = topics.filter((topic) => factorOf(topic) > brokers);
+  const wide = findTopics(image, (shape) => widest(shape) > brokers).map(({ id }) => id);
+  const candidates = inImageOrder(image, new Set([...wide, ...image.index.withGoals.keys()]));
+  const tooWide = candidates.filter((topic) => !isInternalTopic(topic.name) && factorOf(topic) > brokers);
   if (tooWide.length === 0) return undefined;
   const named = tooWide.slice(0, MAX_TOPICS_NAMED).map((topic) => `${quoted(topic.name)} has ${factorOf(topic)}`);
   const more = tooWide.length > named.length ? `, and ${tooWide.length - named.length} more topics have too many` : '';
@@ -84,14 +90,14 @@ function checkRoom(image: ClusterImage, brokers: number): Refusal | undefined {
 }
 
 /** A first size starts no balancing of its own: it only says what is there. */
-function fillingAfterResize({ layout, brokers: registered, topics }: ClusterImage, brokers: number): Ids | null {
+function targetsAfterResize({ layout, brokers: registered, topics }: ClusterImage, brokers: number): Ids | null {
   const ids = [...Array(brokers).keys()];
   if (layout.brokers !== null) {
     const before = layout.brokers;
-    return ids.filter((id) => id >= before || layout.filling?.includes(id));
+    return ids.filter((id) => id >= before || layout.balancingTargets?.includes(id));
   }
   const isUnchanged = registered.size === brokers && ids.every((id) => registered.has(id));
-  if (topics.size === 0 || isUnchanged) return layout.filling;
+  if (topics.size === 0 || isUnchanged) return layout.balancingTargets;
   return ids.filter((id) => !registered.has(id));
 }
 
@@ -101,7 +107,7 @@ function everyUsableId(image: ClusterImage): Ids {
 
 /** Nobody chose their replicas but the cluster, so they follow its size both ways. */
 function fitInternalTopics(commit: CommitBuilder, config: BrokerConfig, brokers: number): void {
-  for (const topic of [...commit.image.topics.values()].filter(({ name }) => isInternalTopic(name))) {
+  for (const topic of INTERNAL_TOPICS.flatMap((name) => topicNamed(commit.image, name) ?? [])) {
     const key = topic.name === '__consumer_offsets' ? 'offsets.topic' : 'transaction.state.log';
     const usual = config[`${key}.replication.factor`] ?? DEFAULT_REPLICATION_FACTOR;
     const wanted = Math.min(brokers, Math.max(factorOf(topic), usual));
@@ -110,8 +116,7 @@ function fitInternalTopics(commit: CommitBuilder, config: BrokerConfig, brokers:
 }
 
 function followDemotions(commit: CommitBuilder, restored: Ids): void {
-  for (const [id, state] of commit.partitions()) {
-    if (standingOf(commit.image, state.leader).yieldsLeadership) commit.changePartition(id, state);
-  }
+  const mustYield: ShapeFilter = ({ leader }) => standingOf(commit.image, leader).yieldsLeadership;
+  for (const [id, state] of commit.partitions(mustYield)) commit.changePartition(id, state);
   returnLeaders(commit, (leader) => restored.includes(leader));
 }

@@ -1,5 +1,6 @@
 import type { ClusterImage, TopicState } from '../../metadata/image.ts';
 import { pinnedZone, targetReplicas, usableBrokers } from '../../metadata/layout.ts';
+import { shapeGroups } from '../../metadata/metadata-index.ts';
 import { neighbours, type Site, siteOf } from '../../metadata/spread.ts';
 import { type Standing, standingOf } from '../../metadata/standing.ts';
 import type { Ids } from './id-lists.ts';
@@ -27,13 +28,13 @@ export class Placement {
       const counts = { leaders: 0, replicas: 0, topicLeaders: 0, topicReplicas: 0 };
       this.#loads.set(id, { id, ...siteOf(broker), standing: standingOf(image, id), ...counts });
     }
-    for (const topic of image.topics.values()) for (const state of topic.partitions) this.count(targetReplicas(state));
+    for (const { shape, count } of shapeGroups(image)) this.count(targetReplicas(shape), count);
   }
 
-  count(replicas: Ids): void {
-    this.partitionCount++;
-    for (const [rank, id] of replicas.entries()) this.#add(this.#loads.get(id), rank);
-    this.#noteSuccession(replicas);
+  count(replicas: Ids, partitions = 1): void {
+    this.partitionCount += partitions;
+    for (const [rank, id] of replicas.entries()) this.#add(this.#loads.get(id), rank, partitions);
+    this.#noteSuccession(replicas, partitions);
   }
 
   /** The replicas of `count` more partitions of a topic. There must be `factor` brokers. */
@@ -81,18 +82,18 @@ export class Placement {
     });
   }
 
-  #add(load: Load | undefined, rank: number): void {
+  #add(load: Load | undefined, rank: number, partitions = 1): void {
     if (load === undefined) return;
-    load.replicas++;
-    load.topicReplicas++;
+    load.replicas += partitions;
+    load.topicReplicas += partitions;
     if (rank > 0) return;
-    load.leaders++;
-    load.topicLeaders++;
+    load.leaders += partitions;
+    load.topicLeaders += partitions;
   }
 
-  #noteSuccession([leader, next]: Ids): void {
+  #noteSuccession([leader, next]: Ids, partitions = 1): void {
     const key = `${leader}>${next}`;
-    this.#successions.set(key, (this.#successions.get(key) ?? 0) + 1);
+    this.#successions.set(key, (this.#successions.get(key) ?? 0) + partitions);
   }
 }
 

@@ -10,8 +10,9 @@ import { MAX_TOPIC_PARTITIONS } from '../../metadata/entities/topics.ts';
 import { type ClusterImage, NO_LEADER, type TopicState, topicNamed } from '../../metadata/image.ts';
 import { checkDeletable, checkInternalConfig, withRequiredSettings } from '../../metadata/internal-topics.ts';
 import { byPreference, intendedBrokerCount, targetReplicas } from '../../metadata/layout.ts';
+import { collidingName } from '../../metadata/metadata-index.ts';
 import { standingOf } from '../../metadata/standing.ts';
-import { INTERNAL_TOPICS, isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
+import { collisionKey, INTERNAL_TOPICS, isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse, refusePast } from '../../protocol/error-codes.ts';
 import type { BrokerConfig } from '../../settings/broker-config.ts';
 import { quoted } from '../../settings/setting.ts';
@@ -29,19 +30,23 @@ export class TopicCreation {
   readonly #config: BrokerConfig;
   readonly #random: Random;
   readonly #placement: Placement;
-  readonly #byFlatName = new Map<string, string>();
+  /** The image from before the request, and the names that it has added, so that the index is updated once for all. */
+  readonly #before: ClusterImage;
+  readonly #createdByCollisionKey = new Map<string, string>();
 
   constructor(commit: CommitBuilder, config: BrokerConfig, random: Random) {
     this.#commit = commit;
     this.#config = config;
     this.#random = random;
-    this.#placement = new Placement(commit.image);
-    for (const name of commit.image.topicIdsByName.keys()) this.#byFlatName.set(flatName(name), name);
+    this.#before = commit.imageBuilder.build().image;
+    this.#placement = new Placement(this.#before);
   }
 
   createTopic(topic: NewTopic): OrRefusal<CreatedTopic> {
     const { image, imageBuilder } = this.#commit;
-    const refusal = checkNewName(image, this.#byFlatName, topic.name) ?? checkZones(image, topic.leaderZones ?? []);
+    const similar =
+      this.#createdByCollisionKey.get(collisionKey(topic.name)) ?? collidingName(this.#before, topic.name);
+    const refusal = checkNewName(image, topic.name, similar) ?? checkZones(image, topic.leaderZones ?? []);
     if (refusal !== undefined) return refusal;
     const asked = validateTopicConfig(topic.config);
     if (!asked.ok) return asked;
@@ -58,7 +63,7 @@ export class TopicCreation {
     const topicId = randomId(this.#random);
     imageBuilder.add({ type: 'topic', id: topicId, name: topic.name, config });
     if (leaderZones !== undefined) imageBuilder.add({ type: 'topicGoal', id: topicId, leaderZones });
-    this.#byFlatName.set(flatName(topic.name), topic.name);
+    this.#createdByCollisionKey.set(collisionKey(topic.name), topic.name);
     this.#addPartitions(topicId, 0, rows.value);
     return accept({ topicId, partitions, replicas, config });
   }
@@ -161,21 +166,17 @@ export function unknownTopic(name: string): Refusal {
   return refuse(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, `There is no topic ${quoted(name)}.`);
 }
 
-function checkNewName(image: ClusterImage, byFlatName: ReadonlyMap<string, string>, name: string): Refusal | undefined {
+function checkNewName(image: ClusterImage, name: string, similar: string | undefined): Refusal | undefined {
   if (!isLegalTopicName(name)) {
     const rule = 'use 1 to 249 ASCII letters, digits, ".", "_" and "-", and not just "." or ".."';
     return refuse(ErrorCode.INVALID_TOPIC_EXCEPTION, `The topic name ${quoted(name)} is illegal: ${rule}.`);
   }
   if (image.topicIdsByName.has(name)) return refuse(ErrorCode.TOPIC_ALREADY_EXISTS, `Topic '${name}' already exists.`);
   // An internal topic is created when it is first needed, and must find its name free.
-  const other = byFlatName.get(flatName(name)) ?? INTERNAL_TOPICS.find((it) => it !== name && it === flatName(name));
+  const other = similar ?? INTERNAL_TOPICS.find((it) => it !== name && it === collisionKey(name));
   if (other === undefined) return undefined;
   return refuse(
     ErrorCode.INVALID_TOPIC_EXCEPTION,
     `Topic '${name}' collides with '${other}': "." and "_" count alike.`,
   );
-}
-
-function flatName(name: string): string {
-  return name.replaceAll('.', '_');
 }

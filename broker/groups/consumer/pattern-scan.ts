@@ -1,5 +1,6 @@
 import { compilePattern } from '../../coordination/pattern.ts';
 import type { StateBudget } from '../../coordination/state-budget.ts';
+import { LayeredMap } from '../../metadata/layered-map.ts';
 import type { ScanQueue } from '../scan-queue.ts';
 
 type TopicNames = ReadonlyMap<string, string>;
@@ -49,7 +50,8 @@ export class PatternScan {
   *#scan(names: TopicNames): Generator<void> {
     const found = new Set([...(this.#found ?? [])].filter((name) => names.has(name)));
     const keptCount = found.size;
-    const untried = [...names.keys()].filter((name) => !this.#scanned?.has(name));
+    const changes = LayeredMap.changes(this.#scanned ?? new Map(), names);
+    const untried = [...changes].flatMap(([name, { before }]) => (before === undefined ? name : []));
     // Compiled anew each time, since it can take far more memory than its text.
     const matcher = untried.length > 0 && this.#state === 'scanning' ? compilePattern(this.#pattern) : undefined;
     let steps = 0;

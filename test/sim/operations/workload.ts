@@ -51,7 +51,7 @@ function possibleChanges({ world, faults }: Run, dice: Dice): (() => void)[] {
 }
 
 function isLaidOut({ layout, topics }: ClusterImage): boolean {
-  if (layout.filling !== null || layout.spreading) return false;
+  if (layout.balancingTargets !== null || layout.spreading) return false;
   return [...topics.values()].every(({ wantedReplicas }) => wantedReplicas === undefined);
 }
 

@@ -59,7 +59,7 @@ export const BROKEN_RECORD_RULES: Record<string, BrokenRule> = {
   },
   'controller-epoch-fence': {
     file: 'store/metadata-store.ts',
-    sound: "if (standing !== 'current') return standing;",
+    sound: "if (verdict !== 'current') return verdict;",
     broken: 'this.#head = found;',
     failure: 'two histories',
   },

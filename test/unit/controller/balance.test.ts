@@ -36,7 +36,7 @@ class Cluster extends Decisions {
 
   /** Makes the planned moves at once, and gives the brokers that were copied to, one entry for each copy. */
   converge(): number[] {
-    const moves = planMoves(this.image, this.sizes, this.image.layout.filling !== null);
+    const moves = planMoves(this.image, this.sizes, this.image.layout.balancingTargets !== null);
     this.commit((commit) => {
       for (const move of moves) {
         const state = partitionOf(commit.image, move);
