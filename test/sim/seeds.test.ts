@@ -17,6 +17,7 @@ test(`${SEEDS} seeds keep every promise, and reach every workload, variation and
     expect.arrayContaining([
       ...['batches acknowledged', 'records consumed', 'records compacted', 'requests denied'],
       ...['offsets committed', 'transactions committed', 'changes asked for', 'lifetimes watched'],
+      ...['formats upgraded', 'formats kept'],
       ...['isr elections', 'elr elections', 'remembered elections', 'preferred elections'],
     ]),
   );

@@ -1,4 +1,5 @@
 import { clocks } from './clocks/workload.ts';
+import { formats } from './formats/workload.ts';
 import { groups } from './groups/workload.ts';
 import { operations } from './operations/workload.ts';
 import { records } from './records/workload.ts';
@@ -12,6 +13,7 @@ export const WORKLOADS = {
   transactions: { create: transactions, share: 0.2 },
   operations: { create: operations, share: 0.2 },
   clocks: { create: clocks, share: 0.08 },
+  formats: { create: formats, share: 0.3 },
 } satisfies Record<string, { create: NewWorkload; share: number }>;
 
 export type WorkloadName = keyof typeof WORKLOADS;

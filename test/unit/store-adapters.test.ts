@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { FileStore } from '../../broker/store/adapters/file-store.ts';
-import { HttpStore } from '../../broker/store/adapters/http-store.ts';
+import { HttpStore, storeToken } from '../../broker/store/adapters/http-store.ts';
 import { serveStore } from '../../broker/store/adapters/store-server.ts';
 import type { ObjectStore, Versioned } from '../../broker/store/object-store.ts';
 
@@ -40,4 +40,18 @@ test.each([
 test("the supervisor's store serves nobody who lacks the secret, and no name leaves its folder", async () => {
   await expect((await overHttp('wrong')).read('lease', 'a')).rejects.toThrow('secret does not match');
   await expect((await overHttp()).write('state', '../a', {}, undefined)).rejects.toThrow('not a valid object name');
+});
+
+test("the supervisor's store gives an object to nobody who does not read its format", async () => {
+  const server = await serveStore(await inFiles(), 'right');
+  onTestFinished(() => server.close());
+  const store = new HttpStore(server.url, 'right');
+  const askAsFirstRelease = async (name: string) =>
+    (
+      await fetch(`${server.url}/state/${name}`, { headers: { authorization: `Bearer ${storeToken('right')}` } })
+    ).json();
+  for (const format of [1, 2]) await store.write('state', `of-${format}`, { format }, undefined);
+  expect(await store.read('state', 'of-2')).toMatchObject({ body: { format: 2 } });
+  expect(await askAsFirstRelease('of-1')).toMatchObject({ result: { body: { format: 1 } } });
+  expect((await askAsFirstRelease('of-2')).error).toContain('has format 2, but this release reads only up to 1');
 });

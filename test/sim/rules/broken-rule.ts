@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { BROKEN_CLOCK_RULES } from '../clocks/broken-rules.ts';
 import type { FaultKind } from '../faults/faults.ts';
+import { BROKEN_FORMAT_RULES } from '../formats/broken-rules.ts';
 import { BROKEN_GROUP_RULES } from '../groups/broken-rules.ts';
 import { BROKEN_RECORD_RULES } from '../records/broken-rules.ts';
 import { BROKEN_TRANSACTION_RULES } from '../transactions/broken-rules.ts';
@@ -24,6 +25,7 @@ const BY_WORKLOAD = {
   groups: BROKEN_GROUP_RULES,
   transactions: BROKEN_TRANSACTION_RULES,
   clocks: BROKEN_CLOCK_RULES,
+  formats: BROKEN_FORMAT_RULES,
 };
 
 export const BROKEN_RULES: ReadonlyMap<string, BrokenRule & { workloads: WorkloadName[] }> = new Map(

@@ -24,10 +24,9 @@ async function stored() {
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const objects = await FileStore.open(folder);
   const open = () => new MetadataStore({ clock: systemClock, logger: quiet }, objects, 'events');
-  const put = async (name: string, change: (body: object) => object) => {
-    const found = await objects.read('state', name);
-    await objects.write('state', name, change(found?.body ?? {}), found);
-  };
+  // The file's own format stays readable, so that only the body tells, as on Kubernetes.
+  const put = (name: string, body: object) =>
+    writeFileSync(join(folder, `state.${name}.json`), JSON.stringify({ format: 1, version: 'put', body }));
   const refuses = async (action: () => Promise<unknown>, complaint: string) => {
     const before = contentsOf(nodeDisk, folder);
     await expect(action()).rejects.toThrow(complaint);
@@ -40,11 +39,17 @@ test('a later head is refused, also if it appears after the store was found empt
   const { open, put, refuses } = await stored();
   const early = open();
   expect(await early.load()).toBeUndefined();
-  await put('events', () => ({ format: 3 }));
+  put('events', { format: 3 });
   const commit = commitOf(TOPIC);
   await refuses(() => open().load(), `ClusterState events ${NEWER}`);
   await refuses(() => early.verify(), `ClusterState events ${NEWER}`);
   await refuses(() => early.commit('', commit, applyCommit(EMPTY_IMAGE, commit).image), `ClusterState events ${NEWER}`);
+});
+
+test("a store's own refusal of a later head is not retried as if it were an outage", async () => {
+  const { objects, open, refuses } = await stored();
+  await objects.write('state', 'events', { format: 3 }, undefined);
+  await refuses(() => open().load(), `state.events.json ${NEWER}`);
 });
 
 test('a later chunk is not taken for one that fails its checksum', async () => {
@@ -52,7 +57,7 @@ test('a later chunk is not taken for one that fails its checksum', async () => {
   const commit = commitOf({ ...TOPIC, config: { padding: 'x'.repeat(40_000) } });
   await open().commit('', commit, applyCommit(EMPTY_IMAGE, commit).image);
   const chunk = (await objects.listStates()).find((name) => name !== 'events') as string;
-  await put(chunk, () => ({ format: 3, otherData: '' }));
+  put(chunk, { format: 3, otherData: '' });
   await refuses(() => open().load(), `ClusterState ${chunk} ${NEWER}`);
 });
 
@@ -66,7 +71,7 @@ test.each([
   ],
 ])('a commit that a snapshot could not hold is neither dropped nor taken for damage (%#)', async (text, complaint) => {
   const { open, put, refuses } = await stored();
-  await put('events', () => ({ format: 1, changes: [text] }));
+  put('events', { format: 1, changes: [text] });
   await refuses(() => open().load(), `ClusterState events ${complaint}`);
   expect(() => decodeSnapshot(text)).toThrow(complaint);
 });
@@ -103,8 +108,12 @@ test.each(['state', 'lease'] as const)('a later %s file keeps a local store from
 });
 
 test('a Lease names its format, and a later one is not taken for released', () => {
-  const body = { renewedAtMs: 0, transitions: 0, offered: false };
-  expect(RESOURCES.lease.encode(body, {}, 'events').metadata.annotations?.['tidemark.dev/format']).toBe('1');
+  for (const format of [1, 2]) {
+    const body = { format, renewedAtMs: 0, transitions: 0, offered: false };
+    const lease = RESOURCES.lease.encode(body, {}, 'events');
+    expect(lease.metadata.annotations?.['tidemark.dev/format']).toBe(String(format));
+    expect(RESOURCES.lease.decode(lease, 'events')).toEqual(body);
+  }
   const metadata = { name: 'events-controller', annotations: { 'tidemark.dev/format': '3' } };
   expect(() => RESOURCES.lease.decode({ metadata }, 'events')).toThrow(`Lease events-controller ${NEWER}`);
 });

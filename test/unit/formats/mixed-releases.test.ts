@@ -1,4 +1,4 @@
-// Brokers of this release, in the simulator, beside a peer that does what one of a later release might.
+// Brokers of this release, in the simulator, beside a peer that does what one of another release might.
 import { expect, test } from 'vitest';
 import { LEADER_SIZES } from '../../../broker/controller-api/session-messages.ts';
 import type { Host } from '../../../broker/host/host.ts';
@@ -11,6 +11,7 @@ import type { Purpose } from '../../../broker/peer/handshake.ts';
 import { Peers, type PeerTarget } from '../../../broker/peer/peers.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
+import { formAtFirstFormat } from '../../sim/formats/stored-formats.ts';
 import { LOG_DIRECTORY } from '../../world/machine.ts';
 import { SimulatedProcess } from '../../world/scheduler.ts';
 import { World } from '../../world/world.ts';
@@ -67,11 +68,12 @@ class Pair {
     );
   }
 
-  async openSession(newestFormat: number) {
+  async openSession(newestFormat: number, beforeHello = async () => {}) {
     const channel = channelOver<{ type: string }, object>(await this.dialController('session'));
     const heard: { type: string }[] = [];
     channel.attach({ onMessage: (message) => heard.push(message), onClose() {} });
     const registration = { zone: null, peerAddress: LATER.peerAddress, listeners: {}, cleanEpoch: null, newestFormat };
+    await beforeHello();
     channel.send({ type: 'hello', registration, clusterId: null, position: positionOf(EMPTY_IMAGE), later: true });
     const until = async (type: string) => {
       await this.world.until(`no ${type} comes`, () => heard.some((message) => message.type === type));
@@ -139,6 +141,33 @@ test('the controller records the formats of both releases, and outlives unknown 
   channel.send({ type: 'later' });
   channel.send({ type: 'request', id: 1, name: 'later', items: [null], validateOnly: false });
   expect(await until('response')).toMatchObject({ outcomes: [{ errorCode: ErrorCode.UNSUPPORTED_VERSION }] });
+});
+
+test('a broker that does not read the format is refused, and is told why', async () => {
+  const pair = await running();
+  expect(await (await pair.openSession(1)).until('refused')).toMatchObject({
+    reason: 'the cluster has format 2, but its release reads only up to 1. Run the later release',
+  });
+  expect(pair.world.image.brokers.has(1)).toBe(false);
+});
+
+test('a broker that was welcomed before an upgrade that it cannot read is not registered after it', async () => {
+  const pair = new Pair(1);
+  const { world } = pair;
+  formAtFirstFormat(world);
+  await world.startAll();
+  // The upgrade's commit is in flight while the broker says hello.
+  const { channel, until } = await pair.openSession(1, async () => {
+    world.api.mode = 'frozen';
+    pair.machine.ask('upgradeFormat', 2);
+    await world.run(20);
+  });
+  await until('welcome');
+  world.api.mode = 'up';
+  await until('commit');
+  channel.send({ type: 'beat', version: -1, wantsShutdown: false });
+  await world.run(1000);
+  expect([world.image.format, world.image.brokers.has(1)]).toEqual([2, false]);
 });
 
 test.each(['snapshot', 'commit'])('a broker that is sent a later %s serves nothing, and says why', async (type) => {
