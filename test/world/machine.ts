@@ -20,6 +20,8 @@ export class Machine {
   process: SimulatedProcess | undefined;
   minDiskLatencyMs = 0.05;
   maxDiskLatencyMs = 5;
+  /** How many times as long as on a sound machine its computing takes. */
+  slowness = 1;
   /** How far its wall clock is ahead. Undefined for one that is never wrong. */
   clockErrorMs: number | undefined;
   /** Where the broker says that it runs, from its next start. */
@@ -40,6 +42,7 @@ export class Machine {
     this.disk = new SimulatedDisk({
       later: (action) => this.process?.later(world.dice.spread(this.minDiskLatencyMs, this.maxDiskLatencyMs), action),
       random: () => world.dice.random(),
+      onCopy: (bytes) => this.process?.loop.spendOnDisk(bytes),
     });
   }
 
@@ -77,7 +80,12 @@ export class Machine {
   start(): void {
     if (this.process !== undefined) return;
     const { scheduler, dice, network, api, events } = this.#world;
-    const process = new SimulatedProcess(scheduler, this.name, () => this.clockErrorMs ?? 0);
+    const process = new SimulatedProcess(
+      scheduler,
+      this.name,
+      () => this.clockErrorMs ?? 0,
+      () => this.slowness,
+    );
     this.process = process;
     this.run++;
     this.#trace('starts');
@@ -140,7 +148,7 @@ export class Machine {
     this.#trace(how);
     if (this.process === undefined) return;
     this.#world.remember(this.#broker?.image);
-    this.process.alive = false;
+    this.process.end();
     this.#world.network.endProcess(this.process, machine);
     this.disk.crashProcess();
     this.process = undefined;

@@ -1,4 +1,5 @@
 import type { Clock, Timer } from '../../broker/host/clock.ts';
+import { EventLoop, Phase } from './event-loop.ts';
 
 const START_WALL_MS = Date.UTC(2030, 0, 1);
 const MAX_EVENTS_PER_INSTANT = 200_000;
@@ -13,16 +14,23 @@ interface Event {
 export class Scheduler {
   nowMs = 0;
   eventCount = 0;
+  /** Whose turn the present event is. */
+  running: EventLoop | undefined;
   readonly #heap: Event[] = [];
   #order = 0;
+  #realWork: Promise<unknown> | undefined;
 
   get wallMs(): number {
     return START_WALL_MS + Math.floor(this.nowMs);
   }
 
   after(delayMs: number, action: () => void): Timer {
+    return this.at(this.nowMs + delayMs, action);
+  }
+
+  at(atMs: number, action: () => void): Timer {
     const heap = this.#heap;
-    const event: Event = { atMs: this.nowMs + delayMs, order: this.#order++, action };
+    const event: Event = { atMs, order: this.#order++, action };
     let index = heap.length;
     for (let parent = (index - 1) >> 1; index > 0 && isBefore(event, heap[parent]); parent = (index - 1) >> 1) {
       heap[index] = heap[parent];
@@ -36,6 +44,11 @@ export class Scheduler {
     };
   }
 
+  /** Makes work on real threads a part of the present event. Nothing else happens until it ends, however long it takes. */
+  standStillFor(work: Promise<unknown>): void {
+    this.#realWork = work;
+  }
+
   /** Resolves to whether `isDone` came to hold within the time. */
   run(forMs: number, isDone: () => boolean = () => false): Promise<boolean> {
     const endMs = this.nowMs + forMs;
@@ -45,6 +58,7 @@ export class Scheduler {
       const afterPromises = () => process.nextTick(step);
       const step = () => {
         try {
+          this.running = undefined;
           if (isDone()) return resolve(true);
           while (this.#heap.length > 0 && this.#heap[0].action === undefined) this.#pop();
           if (this.#heap.length === 0 || this.#heap[0].atMs > endMs) {
@@ -57,7 +71,8 @@ export class Scheduler {
           this.nowMs = atMs;
           this.eventCount++;
           action?.();
-          SETTLED.then(afterPromises);
+          (this.#realWork ?? SETTLED).then(afterPromises);
+          this.#realWork = undefined;
         } catch (error) {
           reject(error);
         }
@@ -89,28 +104,27 @@ function isBefore(a: Event, b: Event): boolean {
   return a.atMs < b.atMs || (a.atMs === b.atMs && a.order < b.order);
 }
 
-/** One run of a program. Nothing of it runs once it is dead, and all waits while it is paused. */
+/** One run of a program. Nothing of it runs once it is dead, and all waits while it is paused or busy. */
 export class SimulatedProcess implements Clock {
   readonly machine: string;
-  alive = true;
+  readonly loop: EventLoop;
   readonly #scheduler: Scheduler;
   readonly #clockErrorMs: () => number;
-  #paused = false;
-  #dueTimers: (() => void)[] = [];
-  #dueInput: (() => void)[] = [];
 
-  constructor(scheduler: Scheduler, machine: string, clockErrorMs = () => 0) {
+  /** With the default `slowness`, its work takes no time. */
+  constructor(scheduler: Scheduler, machine: string, clockErrorMs = () => 0, slowness = () => 0) {
     this.#clockErrorMs = clockErrorMs;
     this.#scheduler = scheduler;
     this.machine = machine;
+    this.loop = new EventLoop(scheduler, slowness);
   }
 
   get isRunning(): boolean {
-    return this.alive && !this.#paused;
+    return this.loop.isAlive && !this.loop.isPaused;
   }
 
   nowMs(): number {
-    return this.#scheduler.nowMs;
+    return this.loop.nowMs;
   }
 
   wallMs(): number {
@@ -118,7 +132,7 @@ export class SimulatedProcess implements Clock {
   }
 
   machineMs(): number {
-    return this.#scheduler.wallMs + this.#clockErrorMs();
+    return START_WALL_MS + Math.floor(this.loop.nowMs) + this.#clockErrorMs();
   }
 
   ageMs(stampMs: number): number {
@@ -127,10 +141,8 @@ export class SimulatedProcess implements Clock {
 
   after(delayMs: number, action: () => void): Timer {
     let wanted = true;
-    const timer = this.#scheduler.after(Math.max(1, delayMs), () => {
-      if (!this.#paused) this.deliver(action);
-      else this.#dueTimers.push(() => wanted && action());
-    });
+    const fire = () => wanted && action();
+    const timer = this.#scheduler.at(this.loop.nowMs + Math.max(1, delayMs), () => this.loop.run(Phase.timers, fire));
     return {
       cancel: () => {
         wanted = false;
@@ -149,32 +161,28 @@ export class SimulatedProcess implements Clock {
   }
 
   soon(action: () => void): void {
-    this.later(0, action);
+    this.loop.queue(Phase.immediates, action);
   }
 
+  /** Input that comes some time from now. */
   later(delayMs: number, action: () => void): void {
-    this.#scheduler.after(delayMs, () => this.deliver(action));
+    this.#scheduler.at(this.loop.nowMs + delayMs, () => this.deliver(action));
   }
 
   /** Input from outside, in order. */
   deliver(action: () => void): void {
-    if (!this.alive) return;
-    if (this.#paused) this.#dueInput.push(action);
-    else action();
+    this.loop.run(Phase.input, action);
   }
 
   pause(): void {
-    this.#paused = true;
+    this.loop.pause();
   }
 
-  /** As on Node's loop, overdue timers run before the input that piled up. */
   resume(): void {
-    const next = this.#dueTimers.shift() ?? this.#dueInput.shift();
-    if (next === undefined || !this.alive) {
-      this.#paused = false;
-      return;
-    }
-    this.#scheduler.after(0, () => this.resume());
-    next();
+    this.loop.resume();
+  }
+
+  end(): void {
+    this.loop.isAlive = false;
   }
 }

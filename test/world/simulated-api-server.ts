@@ -51,6 +51,7 @@ export class SimulatedApiServer {
       read: (kind, name) => this.#call(process, () => this.#read(kind, name)),
       write: (kind, name, body, previous) => {
         const json = JSON.stringify(body);
+        process.loop.spendOnMessage(json.length);
         return this.#call(process, () => {
           if (this.#objects.get(`${kind}/${name}`)?.version !== previous?.version) return 'conflict';
           this.writes[kind]++;
@@ -87,8 +88,8 @@ export class SimulatedApiServer {
       if (!this.#network.carries(process.machine, API_MACHINE)) return;
       if (this.lateRate > 0 && this.#dice.chance(this.lateRate)) {
         fail();
-        this.#scheduler.after(this.#dice.spread(1, 2 * TIMEOUT_MS), operation);
-      } else this.#scheduler.after(latencyMs(), arrive);
+        this.#scheduler.at(process.nowMs() + this.#dice.spread(1, 2 * TIMEOUT_MS), operation);
+      } else this.#scheduler.at(process.nowMs() + latencyMs(), arrive);
     });
   }
 }

@@ -5,6 +5,8 @@ export interface DiskWorld {
   later(action: () => void): void;
   /** From 0 up to, not including, 1. */
   random(): number;
+  /** For each read or write that its caller waits for. */
+  onCopy?(bytes: number): void;
 }
 
 /** Small, so that even a short batch can be torn. */
@@ -159,6 +161,7 @@ export class SimulatedDisk implements Disk {
     const file = this.#find(path);
     if (file instanceof DirectoryNode) throw failure('EISDIR', path);
     if (file && this.failing.read) throw failure('EIO', path);
+    this.#world.onCopy?.(file?.cached.length ?? 0);
     return file && Buffer.from(file.cached.bytes.subarray(0, file.cached.length));
   }
 
@@ -246,7 +249,10 @@ export class SimulatedDisk implements Disk {
     return {
       descriptor: undefined,
       size: () => ifOpen(() => file.cached.length),
-      read: (target, position) => ifOpen(() => read(target, position)),
+      read: (target, position) => {
+        this.#world.onCopy?.(target.length);
+        return ifOpen(() => read(target, position));
+      },
       readCold: async (target, position) => ifOpen(() => this.#later(() => read(target, position))),
       write: (source, position) => ifOpen(() => this.#write(file, source, position, path)),
       truncate: async (length) => ifOpen(() => this.#later(() => this.#truncate(file, length, path))),
@@ -260,6 +266,7 @@ export class SimulatedDisk implements Disk {
   }
 
   #write(file: FileNode, source: Buffer, position: number, path: string): void {
+    this.#world.onCopy?.(source.length);
     if (this.failing.write) throw failure('EIO', path);
     const { cached } = file;
     const end = Math.min(position + source.length, cached.length + this.#freeBytes());

@@ -99,7 +99,8 @@ class LinkEnd implements Link {
   other: LinkEnd = this;
   maxFrameBytes = Infinity;
   readonly #network: SimulatedNetwork;
-  readonly #unsent: Packet[] = [];
+  /** None leaves before the moment of its sender's turn at which it was sent. */
+  readonly #unsent: { packet: Packet; sentAtMs: number }[] = [];
   readonly #unread: Packet[] = [];
   #unsentBytes = 0;
   #handler: LinkHandler | undefined;
@@ -126,7 +127,13 @@ class LinkEnd implements Link {
   }
 
   send(parts: readonly FramePart[]): void {
-    const frame = Buffer.concat(parts.map(bytesOf));
+    const pieces = parts.map(bytesOf);
+    if (!pieces.every((piece) => piece !== undefined)) {
+      this.abort('cannot send records');
+      return;
+    }
+    const frame = Buffer.concat(pieces);
+    this.process.loop.spendOnMessage(frame.length);
     if (this.#closedBecause === undefined) this.#queue(frame);
   }
 
@@ -157,12 +164,13 @@ class LinkEnd implements Link {
 
   #queue(packet: Packet): void {
     if (packet !== 'close') this.#unsentBytes += packet.length;
-    if (this.#unsent.push(packet) === 1)
-      this.#network.scheduler.after(this.#network.latencyMs() + this.#sendingMs(), () => this.#transmit());
+    if (this.#unsent.push({ packet, sentAtMs: this.process.nowMs() }) === 1) this.#sendNext(this.#network.latencyMs());
   }
 
-  #sendingMs(): number {
-    return this.#unsent[0].length / this.#network.bytesPerMs;
+  #sendNext(latencyMs: number): void {
+    const { scheduler, bytesPerMs } = this.#network;
+    const [{ packet, sentAtMs }] = this.#unsent;
+    scheduler.at(Math.max(scheduler.nowMs, sentAtMs) + latencyMs + packet.length / bytesPerMs, () => this.#transmit());
   }
 
   #transmit(): void {
@@ -173,9 +181,10 @@ class LinkEnd implements Link {
       return;
     }
     const wasCongested = this.congested;
-    const packet = this.#unsent.shift() as Packet;
+    const { packet } = this.#unsent[0];
+    this.#unsent.shift();
     if (packet !== 'close') this.#unsentBytes -= packet.length;
-    if (this.#unsent.length > 0) this.#network.scheduler.after(0.01 + this.#sendingMs(), () => this.#transmit());
+    if (this.#unsent.length > 0) this.#sendNext(0.01);
     if (wasCongested && !this.congested) this.process.soon(() => this.#handler?.onDrain?.());
     if (other.#closedBecause === undefined) {
       other.#unread.push(packet);
@@ -190,6 +199,7 @@ class LinkEnd implements Link {
       if (packet === 'close') this.#close('closed by the peer');
       else if (packet.length > this.maxFrameBytes) this.abort('a frame is too long');
       else {
+        this.process.loop.spendOnMessage(packet.length);
         this.#handler.onFrame(packet);
         // The real network reuses its buffers.
         packet.fill(0xee);
@@ -205,14 +215,15 @@ class LinkEnd implements Link {
   }
 }
 
-function bytesOf(part: FramePart): Buffer {
+/** Undefined if the file cannot be read, on which a real link closes too. */
+function bytesOf(part: FramePart): Buffer | undefined {
   if (Buffer.isBuffer(part)) return part;
-  const bytes = Buffer.alloc(part.length);
   try {
-    part.file.read(bytes, part.position);
+    const bytes = Buffer.allocUnsafe(part.length);
+    return part.file.read(bytes, part.position) === part.length ? bytes : undefined;
   } catch {
-    // The peer finds the CRC wrong.
+    return undefined;
+  } finally {
+    part.release();
   }
-  part.release();
-  return bytes;
 }

@@ -3,6 +3,7 @@ import type { ControllerRequests, ItemOf, RequestName, ResultOf } from '../../br
 import { compareAge } from '../../broker/metadata/chain-position.ts';
 import { type ClusterImage, EMPTY_IMAGE } from '../../broker/metadata/image.ts';
 import type { ConfigValues } from '../../broker/settings/setting.ts';
+import { simulateCodecThreads } from './codec-threads.ts';
 import { Dice } from './dice.ts';
 import { Machine } from './machine.ts';
 import { Scheduler } from './scheduler.ts';
@@ -44,6 +45,7 @@ export class World {
     this.api = new SimulatedApiServer(this.scheduler, this.dice, this.network);
     this.settings = { 'cluster.brokers': String(brokers), 'store.type': 'http', ...settings };
     this.#print = print;
+    simulateCodecThreads(this.scheduler, this.dice);
     this.machines = Array.from({ length: brokers }, (_, id) => new Machine(this, id));
   }
 
@@ -113,6 +115,17 @@ export class World {
     const startMs = this.scheduler.nowMs;
     if (!(await this.scheduler.run(withinMs, holds))) throw new Error(`no progress: ${what} within ${withinMs} ms`);
     return this.scheduler.nowMs - startMs;
+  }
+
+  /** Runs until the work has ended. */
+  async resultOf<Value>(work: Promise<Value>): Promise<Value> {
+    let hasEnded = false;
+    const noteEnd = () => {
+      hasEnded = true;
+    };
+    work.then(noteEnd, noteEnd);
+    await this.until('the work does not end', () => hasEnded);
+    return work;
   }
 
   async startAll(): Promise<void> {

@@ -9,7 +9,14 @@ const waiting = new Map<object, Set<() => void>>();
  * Runs a job that decompresses or compresses off the loop. A job must not wait for another.
  * Senders take turns, so that one with thousands of jobs holds the others up by only one.
  */
-export async function inTurn<Value>(job: () => Promise<Value>, sender: object = job): Promise<Value> {
+export function inTurn<Value>(job: () => Promise<Value>, sender: object = job): Promise<Value> {
+  return codecThreads.run(job, sender);
+}
+
+/** Threads belong to the process and not to a broker's host. The simulator replaces `run`, to decide when jobs end. */
+export const codecThreads = { run: runWhenFree };
+
+async function runWhenFree<Value>(job: () => Promise<Value>, sender: object): Promise<Value> {
   if (running < MAX_RUNNING_JOBS) running++;
   else
     await new Promise<void>((start) => waiting.set(sender, (waiting.get(sender) ?? new Set<() => void>()).add(start)));

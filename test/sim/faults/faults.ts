@@ -10,9 +10,10 @@ import { LossBudget } from './loss-budget.ts';
 import { Rot } from './rot.ts';
 
 const SCRATCH_TOPIC = 'scratch';
+const BEARABLE_SLOWNESS = 30;
 
 export const FAULT_KINDS = [
-  ...['crash', 'stop', 'powerCut', 'wipe', 'crashAll', 'pause'],
+  ...['crash', 'stop', 'powerCut', 'wipe', 'crashAll', 'pause', 'slowBroker'],
   ...['isolate', 'cutOffFollowers', 'cutLink', 'cutOneWay', 'resetLinks', 'lossyNetwork', 'slowNetwork'],
   ...['apiOutage', 'slowApi', 'lateWrites', 'deleteLease', 'deleteMetadata'],
   ...['slowDisk', 'fullDisk', 'failingDisk', 'bitRot', 'rotEverywhere'],
@@ -75,6 +76,15 @@ export class Faults {
       if (!process?.isRunning) return;
       process.pause();
       this.#forAWhile(() => process.resume());
+    },
+    /** It lasts through restarts, and heals only so far that the cluster must be able to live with it. */
+    slowBroker: () => {
+      const machine = this.#victim();
+      machine.slowness = this.#dice.spread(10, 10_000);
+      this.#world.trace(`broker ${machine.id} is ${Math.round(machine.slowness)} times as slow`);
+      this.#unhealed.add(() => {
+        machine.slowness = Math.min(machine.slowness, BEARABLE_SLOWNESS);
+      });
     },
     isolate: () => {
       const dice = this.#dice;

@@ -50,7 +50,7 @@ function possibleChanges({ world, faults }: Run, dice: Dice): (() => void)[] {
   ];
 }
 
-function isLaidOut({ layout, topics }: ClusterImage): boolean {
+export function isLaidOut({ layout, topics }: ClusterImage): boolean {
   if (layout.balancingTargets !== null || layout.spreading) return false;
   return [...topics.values()].every(({ wantedReplicas }) => wantedReplicas === undefined);
 }

@@ -115,12 +115,13 @@ export class Producer {
     const topicData = [{ name: target.topic, topicId: target.topicId, partitionData }];
     const request = { acks: isIdempotent ? -1 : 1, timeoutMs: 1400, topicData };
     const { responses } = await this.#client.send(Produce, request, 1500, version);
-    const { errorCode, baseOffset } = responses[0].partitionResponses[0];
+    const { errorCode, errorMessage, baseOffset } = responses[0].partitionResponses[0];
     replication.checkLeaderOn(leader, target);
     if (errorCode !== ErrorCode.NONE) {
+      world.trace(`${name} is refused by broker ${leader.id}`, { errorCode, errorMessage });
       // A deposed leader lacks what its successor has acknowledged, so the next sequence is out of order there.
       const isRetriable = RETRIABLE.includes(errorCode) || errorCode === ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER;
-      if (!isRetriable) throw new Error(`wrong error: a write of ${name} has ${errorCode}`);
+      if (!isRetriable) throw new Error(`wrong error: a write of ${name} has ${errorCode}: ${errorMessage}`);
       return this.#client.disconnect();
     }
     if (!isIdempotent) return;

@@ -1,5 +1,6 @@
 import { partitionKey } from '../../../broker/metadata/image.ts';
 import { COMPRESSIONS } from '../../../broker/protocol/records/compression.ts';
+import { loadZstd } from '../../../broker/protocol/records/zstd/codec.ts';
 import type { Dice } from '../../world/dice.ts';
 import type { World } from '../../world/world.ts';
 import { demand, demandResult } from '../progress.ts';
@@ -20,6 +21,8 @@ const CLEANUPS = {
     'delete.retention.ms': '3000',
   },
 };
+/** A batch that comes in another codec is compressed anew, off the loop. */
+const TOPIC_CODECS = ['uncompressed', 'gzip', 'snappy', 'lz4', 'zstd'];
 
 /**
  * Producers and consumers that speak Kafka's protocol. No committed record is lost, changed, repeated or skipped,
@@ -28,6 +31,7 @@ const CLEANUPS = {
 export function records(dice: Dice): Workload {
   const isSecured = dice.chance(0.25);
   return {
+    prepare: loadZstd,
     brokers: dice.pick([3, 3, 3, 4, 5]),
     ...(isSecured && SECURED),
     start: (run) => start(run, dice, isSecured),
@@ -99,7 +103,7 @@ async function start(run: Run, dice: Dice, isSecured: boolean): Promise<RunningW
 
 async function createTopic(world: World, dice: Dice, topic: string): Promise<RecordsPartition[]> {
   const cleanup = dice.pick(['keep', 'keep', 'keep', 'expire', 'compact', 'compact'] as const);
-  const compression = 'producer';
+  const compression = dice.chance(0.2) ? dice.pick(TOPIC_CODECS) : 'producer';
   const config = {
     'segment.ms': dice.pick(['1000', '5000', '604800000']),
     'index.interval.bytes': dice.pick(['0', '300', '4096']),

@@ -61,7 +61,7 @@ export class Bench {
   }
 
   async open(): Promise<this> {
-    this.#process.alive = false;
+    this.#process.end();
     this.#process = new SimulatedProcess(this.scheduler, 'machine');
     const note = ({ cause }: { cause?: string }, message: string) => {
       this.messages.push(message);
