@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { startApacheKafka } from '../support/apache-kafka.ts';
 import { DevCluster } from '../support/dev-cluster.ts';
 import { finished } from '../support/finished.ts';
-import { artifactClassPath, spawnJava } from '../support/kafka-tools.ts';
+import { mirrorClassPath, spawnJava } from '../support/kafka-tools.ts';
 import { RunningProgram } from '../support/running-program.ts';
 import { WatchedGroup } from '../support/watched-group.ts';
 import { WireTopic } from '../support/wire-topic.ts';
@@ -29,7 +29,7 @@ async function wholeTopic(bootstrap: string): Promise<string[]> {
 }
 
 test("the guide's file moves a topic and its group from Kafka", async () => {
-  const classPath = artifactClassPath('connect-mirror', '4.3.2');
+  const classPath = mirrorClassPath();
   const kafka = await startApacheKafka({ brokers: 1, settings: QUICK_GROUPS });
   onTestFinished(() => kafka.stop());
   await WireTopic.create(kafka.ports, 'orders', { replicas: [[0], [0]], config: CONFIG });

@@ -8,7 +8,7 @@ import { COMPRESSIONS, type Compression } from '../../broker/protocol/records/co
 import { splitBatches } from '../support/batches.ts';
 import { DevCluster } from '../support/dev-cluster.ts';
 import { finished } from '../support/finished.ts';
-import { compiledJava, oldClientClassPath, runKafkaTool } from '../support/kafka-tools.ts';
+import { compiledJava, oldClientClassPath, runKafkaTool, SMALL_JVM } from '../support/kafka-tools.ts';
 import { WireTopic } from '../support/wire-topic.ts';
 
 const LINES = 100_000;
@@ -126,7 +126,7 @@ test("Kafka 0.10's Java client writes in each of its codecs, and reads that and 
   for (const compression of [...codecs, 'zstd']) await create(`old-${compression}`);
   await kcat(['-P', '-t', 'old-zstd', '-K', '\t', '-z', 'zstd', '-H', 'dropped=header'], asInput(lines));
   const program = join(import.meta.dirname, 'old-java/OldClient.java');
-  const java = spawn('java', ['-cp', oldClientClassPath('0.10.0.1'), program, cluster.bootstrap]);
+  const java = spawn('java', [...SMALL_JVM, '-cp', oldClientClassPath('0.10.0.1'), program, cluster.bootstrap]);
   const { stdout } = await finished(java, { input: asInput(lines) });
   const read = [...codecs, 'zstd'].flatMap((compression) => lines.map((line) => `old-${compression} ${line}`));
   expect(summary(stdout)).toEqual(summary(asInput(read)));

@@ -5,7 +5,7 @@ import { createWriteStream, mkdirSync, mkdtempSync, readFileSync, rmSync, writeF
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { freePortRange } from './free-ports.ts';
-import { runKafkaTool, spawnJava } from './kafka-tools.ts';
+import { quickJvm, runKafkaTool, spawnJava } from './kafka-tools.ts';
 
 /** The heap and collector settings of Kafka's own start script. */
 export const STANDARD_JVM_FLAGS = [
@@ -108,11 +108,7 @@ async function exited(child: ChildProcess | undefined): Promise<void> {
 }
 
 export async function startApacheKafka(options: ApacheKafkaOptions = {}): Promise<ApacheKafka> {
-  const {
-    brokers = 3,
-    settings = {},
-    jvmFlags = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx512m'],
-  } = options;
+  const { brokers = 3, settings = {}, jvmFlags = quickJvm() } = options;
   const root = mkdtempSync(join(tmpdir(), 'apache-kafka-'));
   const isSecured = options.scram || options.keyStore !== undefined;
   const portCount = (isSecured ? 3 : 2) * brokers;

@@ -1,25 +1,22 @@
 // Apache Kafka's own server, clients and tools, installed from Maven Central on first use.
-import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from 'node:child_process';
-import { createHash } from 'node:crypto';
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { buildStep, CACHE, cachedFolder, digestOf } from './cached-folder.ts';
 import { type Finished, finished } from './finished.ts';
 
 export const KAFKA_VERSION = '4.4.0';
 
-const CACHE = join(import.meta.dirname, '../../.cache');
+export const SMALL_JVM = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx512m'];
 
-/** A short-lived JVM starts sooner with these. */
-export const QUICK_JVM = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx512m'];
+/** The folder in which test/clients/class-archive.ts leaves Kafka's classes, parsed and verified. */
+export const CLASS_ARCHIVE = `class-archive-${KAFKA_VERSION}`;
+
+/** A short-lived JVM starts sooner with these. It passes over an archive that another Java has made. */
+export function quickJvm(): string[] {
+  const archive = join(CACHE, CLASS_ARCHIVE, 'classes.jsa');
+  return [...SMALL_JVM, ...(existsSync(archive) ? [`-XX:SharedArchiveFile=${archive}`, '-Xlog:cds=off'] : [])];
+}
 
 const ARTIFACTS = [
   ['org.apache.kafka', 'kafka_2.13', KAFKA_VERSION],
@@ -40,26 +37,21 @@ const pom = (artifacts: readonly string[][]) => `<project>
     .join('')}</dependencies>
 </project>`;
 
-/** Fills `folder` by `build` unless it exists. It appears whole or not at all, so callers may race. */
-function cachedFolder(folder: string, build: (unfinished: string) => void): string {
-  if (existsSync(folder)) return folder;
-  mkdirSync(CACHE, { recursive: true });
-  const unfinished = mkdtempSync(`${folder}.`);
-  try {
-    build(unfinished);
-    if (!existsSync(folder)) renameSync(unfinished, folder);
-  } finally {
-    rmSync(unfinished, { recursive: true, force: true });
-  }
-  return folder;
-}
-
 function libraries(name = `kafka-${KAFKA_VERSION}`, artifacts = ARTIFACTS): string {
-  const home = cachedFolder(join(CACHE, name), (folder) => {
+  const home = cachedFolder(name, (folder) => {
     writeFileSync(join(folder, 'pom.xml'), pom(artifacts));
     const goal = 'org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies';
     try {
-      execFileSync('mvn', ['-B', '-q', goal, '-DoutputDirectory=libs'], { cwd: folder, stdio: ['ignore', 2, 2] });
+      buildStep(
+        folder,
+        'env',
+        `MAVEN_OPTS=${process.env.MAVEN_OPTS ?? ''} ${SMALL_JVM.join(' ')}`,
+        'mvn',
+        '-B',
+        '-q',
+        goal,
+        '-DoutputDirectory=libs',
+      );
     } catch (cause) {
       throw new Error(`Cannot install ${name}. It needs Maven and Java 17 or later.`, { cause });
     }
@@ -67,13 +59,18 @@ function libraries(name = `kafka-${KAFKA_VERSION}`, artifacts = ARTIFACTS): stri
   return join(home, 'libs');
 }
 
-function kafkaClassPath(): string {
+export function kafkaClassPath(): string {
   return join(libraries(), '*');
 }
 
 /** The class path of another release's Java client, to be used apart from Kafka's own. */
 export function oldClientClassPath(version: string): string {
   return artifactClassPath('kafka-clients', version);
+}
+
+/** The class path of MirrorMaker and its connectors. */
+export function mirrorClassPath(): string {
+  return artifactClassPath('connect-mirror', '4.3.2');
 }
 
 /** The class path of one of Kafka's artifacts, with all that it needs. */
@@ -88,13 +85,10 @@ export function kafkaClientsJar(): string {
 /** Compiles a folder of Java files against Kafka's jars, and gives the class path of the result. */
 export function compiledJava(sourceFolder: string, classPath = kafkaClassPath()): string {
   const sources = readdirSync(sourceFolder).map((name) => join(sourceFolder, name));
-  const hash = createHash('sha256').update(KAFKA_VERSION);
-  for (const source of sources) hash.update(readFileSync(source));
-  return cachedFolder(join(CACHE, `classes-${hash.digest('hex').slice(0, 16)}`), (folder) => {
-    execFileSync('javac', ['-proc:none', '-cp', classPath, '-d', folder, ...sources], {
-      stdio: ['ignore', 2, 2],
-    });
-  });
+  const flags = [...SMALL_JVM.map((flag) => `-J${flag}`), '-proc:none', '-cp', classPath];
+  return cachedFolder(`classes-${KAFKA_VERSION}-${digestOf(sources)}`, (folder) =>
+    buildStep(folder, 'javac', ...flags, '-d', '.', ...sources),
+  );
 }
 
 export interface JavaOptions {
@@ -106,7 +100,7 @@ export interface JavaOptions {
 export function spawnJava(
   mainClass: string,
   args: readonly string[],
-  { jvmFlags = QUICK_JVM, classPath }: JavaOptions = {},
+  { jvmFlags = quickJvm(), classPath }: JavaOptions = {},
 ): ChildProcessWithoutNullStreams {
   const path = [kafkaClassPath(), ...(classPath ? [classPath] : [])].join(delimiter);
   return spawn('java', ['-Dorg.slf4j.simpleLogger.defaultLogLevel=warn', ...jvmFlags, '-cp', path, mainClass, ...args]);

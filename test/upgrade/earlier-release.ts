@@ -1,20 +1,16 @@
 // Builds an earlier release from this repository's history, with the dependencies of its own lock file.
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
+import { cachedFolder } from '../support/cached-folder.ts';
 
 const ROOT = join(import.meta.dirname, '../..');
-const CACHE = join(ROOT, '.cache/releases');
 
 export const COMMIT_OF_0_1_0 = 'da161e666936e27e4d15c4727d81b65518c72e89';
 
 /** Gives the folder of the built release, which later runs find in .cache. */
 export function buildRelease(commit: string): string {
-  const folder = join(CACHE, commit);
-  if (existsSync(folder)) return folder;
-  mkdirSync(CACHE, { recursive: true });
-  const draft = mkdtempSync(`${folder}.draft-`);
-  try {
+  return cachedFolder(`release-${commit}`, (draft) => {
     const remedy = 'It takes a clone with the whole history: in a shallow one, run "git fetch --unshallow".';
     run(ROOT, ['git', 'archive', `--output=${join(draft, 'source.tar')}`, commit], remedy);
     run(draft, ['tar', '-xf', 'source.tar']);
@@ -23,11 +19,7 @@ export function buildRelease(commit: string): string {
     if (!existsSync(join(draft, 'dist/native/addon.node'))) {
       throw new Error(`Cannot build the addon of commit ${commit}. Install a C++ compiler, or name one in CXX.`);
     }
-    renameSync(draft, folder);
-    return folder;
-  } finally {
-    rmSync(draft, { recursive: true, force: true });
-  }
+  });
 }
 
 function run(cwd: string, [command, ...args]: readonly string[], remedy = ''): void {

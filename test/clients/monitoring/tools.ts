@@ -1,8 +1,9 @@
 // Prometheus and Helm, fetched into .cache on first use.
-import { execFileSync, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { buildStep, cachedFolder } from '../../support/cached-folder.ts';
 import { type Finished, finished } from '../../support/finished.ts';
 
 export const ROOT = join(import.meta.dirname, '../../..');
@@ -13,19 +14,12 @@ type Run = (program: string, ...args: string[]) => void;
 
 /** `install` fills the folder, and may leave anything in `scratch`, where its programs run. */
 function installed(name: string, install: (run: Run, folder: string, scratch: string) => void): string {
-  const folder = join(ROOT, '.cache', name);
-  const [marker, scratch] = [join(folder, 'complete'), join(folder, 'scratch')];
-  if (existsSync(marker)) return folder;
-  rmSync(folder, { recursive: true, force: true });
-  mkdirSync(scratch, { recursive: true });
-  install(
-    (program, ...args) => execFileSync(program, args, { cwd: scratch, stdio: ['ignore', 2, 2] }),
-    folder,
-    scratch,
-  );
-  rmSync(scratch, { recursive: true });
-  writeFileSync(marker, '');
-  return folder;
+  return cachedFolder(name, (folder) => {
+    const scratch = join(folder, 'scratch');
+    mkdirSync(scratch);
+    install((program, ...args) => buildStep(scratch, program, ...args), folder, scratch);
+    rmSync(scratch, { recursive: true });
+  });
 }
 
 /** From Debian's package, which is unpacked and not installed, so that no service starts. */

@@ -74,8 +74,8 @@ beforeAll(async () => {
 
 afterAll(() => cluster?.stop());
 
-test.each(Object.entries(READERS))('%s reads each record once, and then waits for the next', async (name, start) => {
-  const program = new RunningProgram(start([cluster.bootstrap, name]));
+test.each(Object.entries(READERS))('%s reads each record once, and then waits for the next', async (name, build) => {
+  const program = new RunningProgram(build()([cluster.bootstrap, name]));
   await program.until('it reads all', () => program.lines.length >= KEPT.length);
   const startMs = performance.now();
   const before = await cluster.metric(FETCHES);

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { ListTransactions } from '../../../broker/protocol/messages/list-transactions.ts';
 import { eventually } from '../../support/eventually.ts';
 import { freePortRange } from '../../support/free-ports.ts';
-import { artifactClassPath, spawnJava } from '../../support/kafka-tools.ts';
+import { mirrorClassPath, spawnJava } from '../../support/kafka-tools.ts';
 import { RunningProgram } from '../../support/running-program.ts';
 import { ask } from '../../support/wire-client.ts';
 import { LineWriter, readCommitted, spawnReader, spreadTopic, startCluster } from './topics.ts';
@@ -42,7 +42,7 @@ const connector = (bootstrap: string) => ({
 });
 
 test('Kafka Connect copies a topic exactly once, through its own death and a restart of the cluster', async () => {
-  const classPath = artifactClassPath('connect-mirror', '4.3.2');
+  const classPath = mirrorClassPath();
   const cluster = await startCluster();
   const [topic] = await Promise.all(['lines', COPY].map((name) => spreadTopic(cluster, name)));
   const properties = join(cluster.directory, 'worker.properties');

@@ -19,10 +19,10 @@ beforeAll(async () => {
 
 afterAll(() => cluster?.stop());
 
-test.each(Object.entries(WRITERS))('%s commits, aborts, and reads only what was committed', async (name, start) => {
+test.each(Object.entries(WRITERS))('%s commits, aborts, and reads only what was committed', async (name, build) => {
   const topic = await WireTopic.create(cluster.ports, name);
   const values = name === 'platformatic' ? WITH_ONE_ABORT : VALUES;
-  const program = new RunningProgram(start([cluster.bootstrap, name, ...values]));
+  const program = new RunningProgram(build()([cluster.bootstrap, name, ...values]));
   await program.until('it reads the last value', () => program.lines.includes('commit-6'));
   expect(program.lines).toEqual(values.filter((value) => value.startsWith('commit')));
   const stored = recordsOf((await topic.fetch(0)).records).map(({ key, value }) => (key === null ? value : 'marker'));
@@ -37,7 +37,7 @@ test('kafka-go, which drops no aborted record, reads all that is not held back b
     await transactions.end(value.startsWith('commit') ? 'commit' : 'abort');
   }
   await transactions.write('open');
-  const program = new RunningProgram(READERS['kafka-go']([cluster.bootstrap, topic.name]));
+  const program = new RunningProgram(READERS['kafka-go']()([cluster.bootstrap, topic.name]));
   await program.until('it reads the last value', () => program.lines.includes('commit-6'));
   expect(program.lines).toEqual(VALUES);
   await transactions.end('commit');

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { delimiter, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { artifactClassPath, compiledJava, QUICK_JVM, spawnJava } from '../../support/kafka-tools.ts';
+import { artifactClassPath, compiledJava, quickJvm, spawnJava } from '../../support/kafka-tools.ts';
 import { RunningProgram } from '../../support/running-program.ts';
 import { LineWriter, readCommitted, spawnReader, spreadTopic, startCluster } from './topics.ts';
 
@@ -26,7 +26,7 @@ test('Kafka Streams counts exactly while every broker and the application are ki
   const cluster = await startCluster();
   const [lines] = await Promise.all(['lines', 'counts'].map((name) => spreadTopic(cluster, name)));
   // RocksDB unpacks itself into the temporary folder, and a killed process leaves that behind.
-  const jvmFlags = [...QUICK_JVM, `-Djava.io.tmpdir=${cluster.directory}`];
+  const jvmFlags = [...quickJvm(), `-Djava.io.tmpdir=${cluster.directory}`];
   const args = [cluster.bootstrap, join(cluster.directory, 'streams')];
   const start = () => new RunningProgram(spawnJava('WordCount', args, { classPath, jvmFlags }));
   const [committed, written] = ['read_committed', 'read_uncommitted'].map(
