@@ -1,9 +1,8 @@
-import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { InvalidArgumentError } from 'commander';
 
-/** Only in the built program, which lies in dist/. */
 export function version(): string {
-  return JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8')).version;
+  return createRequire(import.meta.url)('tidemark/package.json').version;
 }
 
 export function collect(value: string, earlier: readonly string[] = []): string[] {

@@ -152,8 +152,11 @@ export class DevCluster {
       TIDEMARK,
       ...args,
     ];
+    // Linux shares the cores among sessions first, so a session of its own keeps a cluster's heartbeats on time while
+    // other tests compute. In a benchmark it would be an advantage over Kafka.
+    const detached = process.env.VITEST !== undefined;
     // The channel closes if the test run dies, and that stops the child.
-    const child = spawn(command, rest, { stdio: ['ignore', 'pipe', 'pipe', 'ipc'] });
+    const child = spawn(command, rest, { stdio: ['ignore', 'pipe', 'pipe', 'ipc'], detached });
     for (const stream of [child.stdout, child.stderr]) {
       stream?.on('data', (chunk) => {
         this.output += chunk;

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 export async function eventually<Value>(check: () => Value | Promise<Value>, timeoutMs = 60_000): Promise<Value> {
   const deadlineMs = performance.now() + timeoutMs;
   for (;;) {
+    const startMs = performance.now();
     try {
       const value = await check();
       if (value === false) throw new Error(`this never held: ${check}`);
@@ -11,6 +12,7 @@ export async function eventually<Value>(check: () => Value | Promise<Value>, tim
     } catch (error) {
       if (performance.now() > deadlineMs) throw error;
     }
-    await sleep(25);
+    // A costly check is made less often, to leave the cores to what it waits for.
+    await sleep(Math.min(Math.max(25, 3 * (performance.now() - startMs)), 250));
   }
 }

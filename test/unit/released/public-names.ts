@@ -116,8 +116,6 @@ function commandNames(path: string, { options, registeredArguments, commands }: 
 
 /** Runs the real entry point, and stops it as it is about to read its arguments. */
 function wholeProgram(): Promise<Command> {
-  // Only the built program finds its package.json.
-  vi.doMock('../../../cli/terminal/arguments.ts', async (original) => ({ ...(await original()), version: () => '0' }));
   return new Promise((resolve, reject) => {
     vi.spyOn(Command.prototype, 'parseAsync').mockImplementationOnce(function (this: Command) {
       resolve(this);

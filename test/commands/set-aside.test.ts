@@ -2,10 +2,10 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import type { Finding } from '../../../cli/doctor/finding.ts';
-import { commandLineOf } from '../../support/command-line.ts';
-import { DevCluster } from '../../support/dev-cluster.ts';
-import { eventually } from '../../support/eventually.ts';
+import type { Finding } from '../../cli/doctor/finding.ts';
+import { commandLineOf } from '../support/command-line.ts';
+import { DevCluster } from '../support/dev-cluster.ts';
+import { eventually } from '../support/eventually.ts';
 
 /** As release 0.1.0 names what it cuts off. */
 const DAMAGED = 'orders-0/00000000000000000007.log.1700000000000.damaged';

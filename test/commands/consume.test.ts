@@ -1,14 +1,14 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { CreatePartitions } from '../../../broker/protocol/messages/create-partitions.ts';
-import { OffsetFetch } from '../../../broker/protocol/messages/offset-fetch.ts';
-import { batchOf } from '../../support/batches.ts';
-import { commandLineOf } from '../../support/command-line.ts';
-import { DevCluster } from '../../support/dev-cluster.ts';
-import { eventually } from '../../support/eventually.ts';
-import { RunningProgram } from '../../support/running-program.ts';
-import { ask } from '../../support/wire-client.ts';
-import { only, WireTopic } from '../../support/wire-topic.ts';
-import { WireTransactions } from '../../support/wire-transactions.ts';
+import { CreatePartitions } from '../../broker/protocol/messages/create-partitions.ts';
+import { OffsetFetch } from '../../broker/protocol/messages/offset-fetch.ts';
+import { batchOf } from '../support/batches.ts';
+import { commandLineOf } from '../support/command-line.ts';
+import { DevCluster } from '../support/dev-cluster.ts';
+import { eventually } from '../support/eventually.ts';
+import { RunningProgram } from '../support/running-program.ts';
+import { ask } from '../support/wire-client.ts';
+import { only, WireTopic } from '../support/wire-topic.ts';
+import { WireTransactions } from '../support/wire-transactions.ts';
 
 let cluster: DevCluster;
 const { start, tidemark } = commandLineOf(() => cluster);

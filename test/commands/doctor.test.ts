@@ -2,14 +2,14 @@
 import { statfsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
-import type { Finding } from '../../../cli/doctor/finding.ts';
-import { batchOf } from '../../support/batches.ts';
-import { commandLineOf, spawnTidemark } from '../../support/command-line.ts';
-import { DevCluster } from '../../support/dev-cluster.ts';
-import { eventually } from '../../support/eventually.ts';
-import { finished } from '../../support/finished.ts';
-import { freePortRange } from '../../support/free-ports.ts';
-import { WireTopic } from '../../support/wire-topic.ts';
+import type { Finding } from '../../cli/doctor/finding.ts';
+import { batchOf } from '../support/batches.ts';
+import { commandLineOf, spawnTidemark } from '../support/command-line.ts';
+import { DevCluster } from '../support/dev-cluster.ts';
+import { eventually } from '../support/eventually.ts';
+import { finished } from '../support/finished.ts';
+import { freePortRange } from '../support/free-ports.ts';
+import { WireTopic } from '../support/wire-topic.ts';
 
 let cluster: DevCluster;
 let bulk: WireTopic;

@@ -1,16 +1,16 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { EndTxn } from '../../../broker/protocol/messages/end-txn.ts';
-import { FindCoordinator } from '../../../broker/protocol/messages/find-coordinator.ts';
-import { InitProducerId } from '../../../broker/protocol/messages/init-producer-id.ts';
-import { Produce } from '../../../broker/protocol/messages/produce.ts';
-import { BatchFlag } from '../../../broker/protocol/records/batch-header.ts';
-import type { Finding } from '../../../cli/doctor/finding.ts';
-import { batchOf } from '../../support/batches.ts';
-import { commandLineOf } from '../../support/command-line.ts';
-import { DevCluster } from '../../support/dev-cluster.ts';
-import { eventually } from '../../support/eventually.ts';
-import { ask } from '../../support/wire-client.ts';
-import { WireTopic } from '../../support/wire-topic.ts';
+import { EndTxn } from '../../broker/protocol/messages/end-txn.ts';
+import { FindCoordinator } from '../../broker/protocol/messages/find-coordinator.ts';
+import { InitProducerId } from '../../broker/protocol/messages/init-producer-id.ts';
+import { Produce } from '../../broker/protocol/messages/produce.ts';
+import { BatchFlag } from '../../broker/protocol/records/batch-header.ts';
+import type { Finding } from '../../cli/doctor/finding.ts';
+import { batchOf } from '../support/batches.ts';
+import { commandLineOf } from '../support/command-line.ts';
+import { DevCluster } from '../support/dev-cluster.ts';
+import { eventually } from '../support/eventually.ts';
+import { ask } from '../support/wire-client.ts';
+import { WireTopic } from '../support/wire-topic.ts';
 
 let cluster: DevCluster;
 const { tidemark } = commandLineOf(() => cluster);

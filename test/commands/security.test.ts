@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { AdminClient } from '../../../admin-api/client.ts';
-import { createAuthority, issueCertificate } from '../../../operator/certificates/issue.ts';
-import { commandLineOf } from '../../support/command-line.ts';
-import { DevCluster } from '../../support/dev-cluster.ts';
+import { AdminClient } from '../../admin-api/client.ts';
+import { createAuthority, issueCertificate } from '../../operator/certificates/issue.ts';
+import { commandLineOf } from '../support/command-line.ts';
+import { DevCluster } from '../support/dev-cluster.ts';
 
 test('commands reach a cluster that wants TLS and SCRAM, and name a wrong password or certificate', async () => {
   const folder = mkdtempSync(join(tmpdir(), 'tidemark-'));

@@ -1,11 +1,11 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { commandLineOf, spawnTidemark } from '../../support/command-line.ts';
-import { DevCluster } from '../../support/dev-cluster.ts';
-import { eventually } from '../../support/eventually.ts';
-import { finished } from '../../support/finished.ts';
-import { RunningProgram } from '../../support/running-program.ts';
+import { commandLineOf, spawnTidemark } from '../support/command-line.ts';
+import { DevCluster } from '../support/dev-cluster.ts';
+import { eventually } from '../support/eventually.ts';
+import { finished } from '../support/finished.ts';
+import { RunningProgram } from '../support/running-program.ts';
 
 let cluster: DevCluster;
 const { start, tidemark, json } = commandLineOf(() => cluster);
