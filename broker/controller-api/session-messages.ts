@@ -40,8 +40,29 @@ export interface IsrProposal extends PartitionId {
 /** Where a replica's log ends, while its partition has no leader at this partition epoch. */
 export interface LogEnd extends PartitionId {
   readonly partitionEpoch: number;
+  /** The leader epoch of its last batch, or -1. */
   readonly lastEpoch: number;
   readonly endOffset: number;
+  /** It has lost the beginning of its log, and so ranks below every whole one however far it reaches. */
+  readonly lacksFirstSegments: boolean;
+}
+
+/**
+ * As it goes between brokers. Release 0.1.0 knows no field for `lacksFirstSegments`, and ranks logs by epoch and offset
+ * alone. So such a log is sent with an epoch that is lower by `EPOCH_SHIFT`, which puts it below every real one.
+ */
+export type EncodedLogEnd = Omit<LogEnd, 'lacksFirstSegments'>;
+
+/** Real epochs lie from -1 to 2^31 - 1, so every shifted one is below -1. */
+const EPOCH_SHIFT = 2 ** 32;
+
+export function encodeLogEnd({ lacksFirstSegments, ...end }: LogEnd): EncodedLogEnd {
+  return lacksFirstSegments ? { ...end, lastEpoch: end.lastEpoch - EPOCH_SHIFT } : end;
+}
+
+export function decodeLogEnd(end: EncodedLogEnd): LogEnd {
+  const lacksFirstSegments = end.lastEpoch < -1;
+  return { ...end, lastEpoch: lacksFirstSegments ? end.lastEpoch + EPOCH_SHIFT : end.lastEpoch, lacksFirstSegments };
 }
 
 export interface ReplicaHealth extends PartitionId {
@@ -51,7 +72,7 @@ export interface ReplicaHealth extends PartitionId {
 /** What a broker says of its replicas. It says all that is still unanswered again to each new controller. */
 export type ReplicaReport =
   | { readonly type: 'proposeIsr'; readonly items: readonly IsrProposal[] }
-  | { readonly type: 'logEnds'; readonly items: readonly LogEnd[] }
+  | { readonly type: 'logEnds'; readonly items: readonly EncodedLogEnd[] }
   | { readonly type: 'replicaHealth'; readonly items: readonly ReplicaHealth[] }
   | { readonly type: 'logsDeleted'; readonly items: readonly PartitionId[] };
 

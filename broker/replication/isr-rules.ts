@@ -20,7 +20,8 @@ export interface LeaderView {
 export function reasonToLeave(leader: LeaderView, follower: FollowerProgress): ShrinkReason | undefined {
   const { sessionTimeoutMs, heartbeatMs } = leader.context.timing;
   const silences = inSyncFollowers(leader).map((each) => silenceMs(leader, each));
-  // Followers that are cut off together fall silent up to a beat apart, and the controller should hear of them as one.
+  // If the leader is the one that is cut off, its followers time out a heartbeat or so apart. They are reported
+  // together, so that the controller can see that all are lost and move the leadership.
   const allAreLost =
     Math.max(...silences) >= sessionTimeoutMs && Math.min(...silences) >= sessionTimeoutMs - 2 * heartbeatMs;
   if (allAreLost || silenceMs(leader, follower) >= sessionTimeoutMs) return 'silent';

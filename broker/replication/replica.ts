@@ -1,3 +1,4 @@
+import { encodeLogEnd } from '../controller-api/session-messages.ts';
 import { type Appended, type EpochEnd, type Log, NO_EPOCH } from '../log/log.ts';
 import { NO_LEADER, type PartitionState, replicationFactor } from '../metadata/image.ts';
 import { ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
@@ -252,8 +253,11 @@ export class Replica implements ServedPartition, LedReplica, FollowingReplica, F
     const { outbox } = this.#context;
     if (log.failed !== isOffline) outbox.add('replicaHealth', { topicId, partition, failed: log.failed });
     if (state.leader !== NO_LEADER || log.failed || isOffline) return;
-    // A log without its head ranks below every whole one.
-    const [lastEpoch, endOffset] = [log.lastEpoch - (log.lacksFirstSegments ? 2 ** 32 : 0), log.endOffset];
-    outbox.add('logEnds', { topicId, partition, partitionEpoch: state.partitionEpoch, lastEpoch, endOffset });
+    const { lastEpoch, endOffset, lacksFirstSegments } = log;
+    const { partitionEpoch } = state;
+    outbox.add(
+      'logEnds',
+      encodeLogEnd({ topicId, partition, partitionEpoch, lastEpoch, endOffset, lacksFirstSegments }),
+    );
   }
 }

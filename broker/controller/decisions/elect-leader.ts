@@ -23,7 +23,7 @@ export interface ElectionFacts {
   /** An administrator has ordered an unclean election. */
   readonly isUncleanOrdered: boolean;
   /** What the registered incarnation of the broker answered for this state of the partition. */
-  logEndOf(brokerId: number): Pick<LogEnd, 'lastEpoch' | 'endOffset'> | undefined;
+  logEndOf(brokerId: number): Pick<LogEnd, 'lastEpoch' | 'endOffset' | 'lacksFirstSegments'> | undefined;
 }
 
 export type ElectionVerdict =
@@ -56,14 +56,15 @@ export function electLeader(state: PartitionState, facts: ElectionFacts): Electi
   return { elected: true, leader: best, kind: 'unclean' };
 }
 
-/** Those whose logs reach furthest, or undefined until all have answered. */
+/** Those whose logs reach furthest, whole logs before others. Undefined until all have answered. */
 function longestLogs(ids: Ids, facts: ElectionFacts): Ids | undefined {
   let longest: number[] = [];
-  let furthest = { lastEpoch: Number.NEGATIVE_INFINITY, endOffset: 0 };
+  let furthest = { lastEpoch: Number.NEGATIVE_INFINITY, endOffset: 0, lacksFirstSegments: true };
   for (const id of ids) {
     const end = facts.logEndOf(id);
     if (end === undefined) return undefined;
-    const aheadBy = end.lastEpoch - furthest.lastEpoch || end.endOffset - furthest.endOffset;
+    const furtherBy = end.lastEpoch - furthest.lastEpoch || end.endOffset - furthest.endOffset;
+    const aheadBy = Number(furthest.lacksFirstSegments) - Number(end.lacksFirstSegments) || furtherBy;
     if (aheadBy < 0) continue;
     longest = aheadBy > 0 ? [id] : [...longest, id];
     furthest = end;

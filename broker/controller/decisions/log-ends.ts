@@ -1,4 +1,4 @@
-import type { LogEnd } from '../../controller-api/session-messages.ts';
+import { decodeLogEnd, type EncodedLogEnd, type LogEnd } from '../../controller-api/session-messages.ts';
 import { type ClusterImage, NO_LEADER, type PartitionId, partitionKey, partitionOf } from '../../metadata/image.ts';
 
 interface Answer extends LogEnd {
@@ -9,8 +9,8 @@ interface Answer extends LogEnd {
 export class LogEnds {
   readonly #answers = new Map<string, Answer>();
 
-  note(brokerId: number, incarnation: string, end: LogEnd): void {
-    this.#answers.set(`${brokerId}/${partitionKey(end)}`, { ...end, incarnation });
+  note(brokerId: number, incarnation: string, end: EncodedLogEnd): void {
+    this.#answers.set(`${brokerId}/${partitionKey(end)}`, { ...decodeLogEnd(end), incarnation });
   }
 
   /** An answer is void once its broker has registered again, or the partition has changed. */

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { answerRequest } from '../../../broker/controller/decisions/answer-request.ts';
 import { judgeProposal } from '../../../broker/controller/decisions/replica-reports.ts';
+import { decodeLogEnd, encodeLogEnd } from '../../../broker/controller-api/session-messages.ts';
 import { decodeSnapshot, encodeSnapshot } from '../../../broker/metadata/commits.ts';
 import { topicNamed } from '../../../broker/metadata/image.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
@@ -60,6 +61,17 @@ describe('the remembered set', () => {
     expect(cluster.state.leader).toBe(-1);
     cluster.answer(1, 2, 10);
     expect(cluster.state).toMatchObject({ leader: 1, isr: [1], remembered: [0] });
+  });
+
+  test('ranks a log without its first segments below any whole one, and says so as release 0.1.0 does', () => {
+    const cluster = allCrashed();
+    const end = { ...cluster.id, partitionEpoch: 0, lastEpoch: 2, endOffset: 50 };
+    const sent = encodeLogEnd({ ...end, lacksFirstSegments: true });
+    expect(sent).toEqual({ ...end, lastEpoch: -4_294_967_294 });
+    expect(decodeLogEnd(sent)).toEqual({ ...end, lacksFirstSegments: true });
+    cluster.answer(0, sent.lastEpoch, sent.endOffset);
+    cluster.answer(1, -1, 0);
+    expect(cluster.state.leader).toBe(1);
   });
 
   test('voids an answer when its broker registers again', () => {

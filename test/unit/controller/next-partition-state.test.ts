@@ -29,7 +29,8 @@ function factsOf({ fenced = [], demoted = [], minIsr = 2, unclean, logEnds = {} 
     image: { brokers, layout: { ...EMPTY_IMAGE.layout, demoted } },
     config: topicConfigOf(EMPTY_IMAGE, { id: '', name: 't', partitions: [], config }),
     isUncleanOrdered: unclean === 'ordered',
-    logEndOf: (id) => logEnds[id] && { lastEpoch: logEnds[id][0], endOffset: logEnds[id][1] },
+    logEndOf: (id) =>
+      logEnds[id] && { lastEpoch: logEnds[id][0], endOffset: logEnds[id][1], lacksFirstSegments: false },
   };
 }
 
