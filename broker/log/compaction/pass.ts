@@ -149,11 +149,13 @@ class CompactionPass {
 
   /** Call it for each batch in turn. A marker stays while a batch of its transaction does, and then as long as a tombstone. */
   #isNeeded(filtered: Buffer): boolean {
-    const isLatest = this.#log.content.producers.isLatest(filtered);
+    const isRemembered = this.#log.content.producers.remembers(filtered);
     if (hasFlag(filtered, BatchFlag.control)) {
-      return this.#awaitingMarker.delete(producerIdOf(filtered)) || isLatest || baseOffsetOf(filtered) >= this.#horizon;
+      return (
+        this.#awaitingMarker.delete(producerIdOf(filtered)) || isRemembered || baseOffsetOf(filtered) >= this.#horizon
+      );
     }
-    const isNeeded = isLatest || recordCountOf(filtered) > 0;
+    const isNeeded = isRemembered || recordCountOf(filtered) > 0;
     if (isNeeded && hasFlag(filtered, BatchFlag.transactional)) this.#awaitingMarker.add(producerIdOf(filtered));
     return isNeeded;
   }

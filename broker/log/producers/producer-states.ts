@@ -9,6 +9,7 @@
  * This state follows from the batches, and every replica applies them as it appends. So a new leader knows exactly the
  * batches that its own log holds. A truncation undoes their effect, and a write that it removed is taken again as new.
  * Where retention has removed the batches, the state comes from the checkpoint, or for a new replica from its leader.
+ * Compaction leaves the header of each batch that may yet be retried, so a replica that reads the log knows those too.
  *
  * An unknown producer may begin at any sequence. So the promise lasts only while the log remembers the producer: for
  * `producer.id.expiration.ms`, or less at the limit of producer-budget.ts.
@@ -83,12 +84,18 @@ export class ProducerStates {
     return this.#states.get(producerId);
   }
 
-  /** A producer's last batch and last marker tell a replica that reads the log which sequence and epoch are next. */
-  isLatest(batch: Buffer): boolean {
+  /**
+   * Whether it is its producer's last marker or last batch, or one that may yet be retried. A replica that reads the
+   * log learns from these which sequence and epoch are next, and how to answer such a retry.
+   */
+  remembers(batch: Buffer): boolean {
     const state = this.#states.get(producerIdOf(batch));
-    return (
-      state?.batches.at(-1)?.nextOffset === nextOffsetOf(batch) || state?.lastMarker?.offset === baseOffsetOf(batch)
-    );
+    if (state === undefined) return false;
+    const markerOffset = state.lastMarker?.offset ?? -1;
+    const nextOffset = nextOffsetOf(batch);
+    if (baseOffsetOf(batch) === markerOffset || state.batches.at(-1)?.nextOffset === nextOffset) return true;
+    // No producer waits for a batch of a transaction that has ended.
+    return nextOffset > markerOffset && state.batches.some((each) => each.nextOffset === nextOffset);
   }
 
   /** Undefined if the marker has been written before, since a second copy could end the producer's next transaction. */

@@ -178,3 +178,18 @@ test.each(['at once', 'after a crash'])(
     expect(scene.replicaOn(d)?.log.endOffset).toBe(1);
   },
 );
+
+test('a new replica knows a retry of each batch that may be in flight, although compaction has emptied them', async () => {
+  const scene = await compacted({ 'min.insync.replicas': '1' });
+  const [a, , , d] = scene.replicas as Machine[];
+  for (const baseSequence of [0, 1, 2, 3, 4]) await put(scene, { key: 'old' }, { producerId: 7, baseSequence });
+  await put(scene, { key: 'new' });
+  await put(scene, { last: '1' });
+  await scene.world.until('nothing is compacted', () => keysOn(a).length === 2);
+  await scene.reassign([d]);
+  await scene.world.until('it does not lead', () => scene.replicaOn(d)?.isLeader === true);
+  for (const baseSequence of [0, 1, 2, 3, 4]) {
+    const retry = buildBatch({ records: [{ key: 'key', value: 'old' }], producerId: 7, baseSequence });
+    expect(scene.replicaOn(d)?.append(retry, 'all')).toMatchObject({ value: { baseOffset: baseSequence } });
+  }
+});
