@@ -6,24 +6,28 @@ export const BROKEN_GROUP_RULES: Record<string, BrokenRule> = {
     sound: 'this.stored.ownerOf(key) === undefined',
     broken: 'true',
     failure: 'two owners',
+    faults: [],
   },
   'revocation-is-awaited': {
     file: 'groups/consumer/reconcile.ts',
     sound: 'if (mayStillOwn(current.revoking)) return current;',
     broken: '',
     failure: 'two owners',
+    faults: [],
   },
   'former-owners-are-fenced': {
     file: 'groups/consumer/offset-fence.ts',
     sound: 'const errorCode = fenceMember(stored, memberId, epoch);',
     broken: 'const errorCode = ErrorCode.NONE;',
     failure: 'two owners',
+    faults: [],
   },
   'an-upgrade-keeps-the-owners': {
     file: 'groups/consumer/migration.ts',
     sound: 'take(keysOfNamed(image, each.assignment.assigned))',
     broken: 'take([])',
     failure: 'two owners',
+    faults: [],
   },
   'commit-awaits-acknowledgement': {
     file: 'coordination/coordinator.ts',
@@ -36,6 +40,7 @@ export const BROKEN_GROUP_RULES: Record<string, BrokenRule> = {
     sound: 'appended === ErrorCode.NONE ? journal.acknowledged() : Promise.resolve(appended)',
     broken: 'Promise.resolve(appended)',
     failure: 'two assignments',
+    faults: ['cutOffFollowers', 'crash'],
   },
   'coordinator-loads-the-whole-log': {
     file: 'coordination/read-state.ts',
@@ -48,5 +53,6 @@ export const BROKEN_GROUP_RULES: Record<string, BrokenRule> = {
     sound: "if (claim.generation < 0 && (this.state === 'Empty' || namesNobody)) return ErrorCode.NONE;",
     broken: 'return ErrorCode.NONE;',
     failure: 'lost commit',
+    faults: [],
   },
 };

@@ -16,7 +16,7 @@ export interface BrokenRule {
   readonly broken: string;
   /** The start of the message that must catch it. No other failure counts. */
   readonly failure: string;
-  /** Where few runs meet the faults that the rule guards against, its runs have only these. */
+  /** Its runs have only these. That shortens the search where few runs would meet them, and where it needs none. */
   readonly faults?: readonly FaultKind[];
 }
 

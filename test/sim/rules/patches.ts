@@ -36,27 +36,31 @@ export function patchedSources(names: readonly string[]): Map<string, string> {
 
 function patchFile(names: readonly string[]): string {
   let source = '';
-  const bodies = new Map<number, { body: Node; switches: string }>();
+  const bodies = new Map<number, { body: Node; text: string }>();
   for (const name of names) {
     const rule = ruleNamed(name);
     source = sourceOf(rule);
-    const at = source.indexOf(rule.sound);
-    const body = outermostBody(parseAst(source, { lang: 'ts' }), at, at + rule.sound.length);
+    const from = source.indexOf(rule.sound);
+    const to = from + rule.sound.length;
+    const body = outermostBody(parseAst(source, { lang: 'ts' }), from, to);
     if (body === undefined) throw new Error(`the patch of ${name} is not inside one function of ${rule.file}`);
-    const broken = source.slice(body.start, at) + rule.broken + source.slice(at + rule.sound.length, body.end);
-    const switches = `${bodies.get(body.start)?.switches ?? ''}if (globalThis.brokenRule === '${name}') ${broken} else `;
-    bodies.set(body.start, { body, switches });
+    const isBroken = `globalThis.brokenRule === '${name}'`;
+    const broken = source.slice(body.start, from) + rule.broken + source.slice(to, body.end);
+    const other = bodies.get(body.start)?.text ?? source.slice(body.start, body.end);
+    const isBlock = body.type === 'BlockStatement';
+    const text = isBlock ? `{ if (${isBroken}) ${broken} else ${other} }` : `${isBroken} ? (${broken}) : (${other})`;
+    bodies.set(body.start, { body, text });
   }
-  for (const { body, switches } of [...bodies.values()].sort((a, b) => b.body.start - a.body.start))
-    source = `${source.slice(0, body.start)}{ ${switches}${source.slice(body.start, body.end)} }${source.slice(body.end)}`;
+  for (const { body, text } of [...bodies.values()].sort((a, b) => b.body.start - a.body.start))
+    source = source.slice(0, body.start) + text + source.slice(body.end);
   // Throws if a patch has broken the syntax.
   parseAst(source, { lang: 'ts' });
   return source;
 }
 
-function outermostBody(node: Node, start: number, end: number): Node | undefined {
-  const covers = (child: Node | null | undefined) => child && child.start <= start && end <= child.end;
-  if (node.type.includes('Function') && node.body?.type === 'BlockStatement' && covers(node.body)) return node.body;
+function outermostBody(node: Node, from: number, to: number): Node | undefined {
+  const covers = (child: Node | null | undefined) => child && child.start <= from && to <= child.end;
+  if (node.type.includes('Function') && covers(node.body)) return node.body;
   const child = Object.values(node).flat().find(covers);
-  return child && outermostBody(child, start, end);
+  return child && outermostBody(child, from, to);
 }

@@ -12,17 +12,20 @@ export const BROKEN_TRANSACTION_RULES: Record<string, BrokenRule> = {
     sound: '(await this.#journal.acknowledged()) !== ErrorCode.NONE',
     broken: 'false',
     failure: 'torn commit',
+    faults: ['cutOffFollowers'],
   },
   'completion-follows-the-markers': {
     file: 'transactions/markers.ts',
     sound: '(await endAcknowledged(replica, context.host.clock, timeoutMs)) === ErrorCode.NONE',
     broken: 'true',
-    failure: 'no progress: a transaction hangs',
+    failure: 'torn commit',
+    faults: ['cutOffFollowers'],
   },
   'first-writes-are-verified': {
     file: 'api/produce/admissions.ts',
     sound: '!hasOpenTransaction(log.producer(producerIdOf(batch)), producerEpochOf(batch))',
     broken: 'false',
+    // Its very point is that no late write opens a transaction which nobody will end.
     failure: 'no progress: a transaction hangs',
   },
   'readers-stop-at-open-transactions': {

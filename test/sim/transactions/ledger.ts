@@ -72,8 +72,8 @@ export class Ledger {
   }
 
   #lastOffset(transactionalId: string, counts: (transaction: Transaction) => boolean): number {
-    const own = this.#transactions.filter((each) => each.transactionalId === transactionalId && each.storesOffset);
-    return own.findLast(counts)?.serial ?? -1;
+    const isOwn = (each: Transaction) => each.transactionalId === transactionalId && each.storesOffset;
+    return this.#transactions.findLast((each) => isOwn(each) && counts(each))?.serial ?? -1;
   }
 }
 

@@ -1,0 +1,88 @@
+// Computing takes time. These say what a busy or slow broker does to a cluster. The times are simulated, and so exact.
+import { expect, test } from 'vitest';
+import { Produce } from '../../../broker/protocol/messages/produce.ts';
+import { batchOf } from '../../support/batches.ts';
+import type { Machine } from '../../world/machine.ts';
+import type { SimulatedProcess } from '../../world/scheduler.ts';
+import { SimulatedClient, unlessNoAnswer } from '../clients/client.ts';
+import { Scene } from './scene.ts';
+
+/** So that a few requests do what takes thousands on a sound machine. */
+const SLOWNESS = 200;
+
+/** A client sends the leader all these requests at once. Resolves once they are answered, or its connection is gone. */
+async function burst(scene: Scene, requests: number, valueBytes = 1): Promise<void> {
+  const client = new SimulatedClient(scene.world, 'producer');
+  const partitionData = [{ index: 0, records: batchOf(['x'.repeat(valueBytes)]) }];
+  const request = { acks: 1, timeoutMs: 30_000, topicData: [{ name: 'orders', partitionData }] };
+  await client.connect(scene.replicas[0]);
+  await Promise.all(Array.from({ length: requests }, () => client.send(Produce, request, 30_000, 9))).catch(
+    unlessNoAnswer,
+  );
+}
+
+async function withSlowLeader(): Promise<{ scene: Scene; leader: Machine; process: SimulatedProcess }> {
+  const scene = await Scene.start();
+  const [leader] = scene.replicas;
+  leader.slowness = SLOWNESS;
+  return { scene, leader, process: leader.process as SimulatedProcess };
+}
+
+const wasFenced = ({ world }: Scene, { id }: Machine) =>
+  world.events.some((event) => event.type === 'isrShrink' && event.follower === id && event.reason === 'fenced');
+
+async function costOf(requests: number, valueBytes: number) {
+  const { scene, process } = await withSlowLeader();
+  let latestTimerMs = 0;
+  let dueMs = process.nowMs() + 50;
+  process.every(50, () => {
+    latestTimerMs = Math.max(latestTimerMs, process.nowMs() - dueMs);
+    dueMs = process.nowMs() + 50;
+  });
+  await scene.world.resultOf(burst(scene, requests, valueBytes));
+  await scene.world.run(1000);
+  return { longestTurnMs: process.loop.usage.longestTurnMs, latestTimerMs };
+}
+
+test('a turn grows with the requests and the bytes that it handles, and timers wait for it', async () => {
+  const small = await costOf(1, 1);
+  expect(small.latestTimerMs).toBeLessThan(50);
+  for (const large of [await costOf(50, 1), await costOf(1, 900_000)]) {
+    expect(large.longestTurnMs).toBeGreaterThan(5 * small.longestTurnMs);
+    expect(large.latestTimerMs).toBeGreaterThan(large.longestTurnMs - 50);
+  }
+});
+
+test('a broker that is always busy, in short turns, is not fenced', async () => {
+  const { scene, leader, process } = await withSlowLeader();
+  const { scheduler } = scene.world;
+  const [startMs, busyBeforeMs] = [scheduler.nowMs, process.loop.usage.busyMs];
+  while (scheduler.nowMs < startMs + 6000) await scene.world.resultOf(burst(scene, 20));
+  expect(process.loop.usage.busyMs - busyBeforeMs).toBeGreaterThan(0.9 * (scheduler.nowMs - startMs));
+  expect(wasFenced(scene, leader)).toBe(false);
+});
+
+test('a broker is fenced for one turn that outlasts its session, and then returns', async () => {
+  const { scene, leader, process } = await withSlowLeader();
+  await scene.world.resultOf(burst(scene, 400));
+  expect(process.loop.usage.longestTurnMs).toBeGreaterThan(2000);
+  expect(wasFenced(scene, leader)).toBe(true);
+  await scene.untilHealthy();
+});
+
+test('a follower that stays slow keeps its place in the ISR, and so delays every write, also after a restart', async () => {
+  const scene = await Scene.start();
+  const [, , slow] = scene.replicas;
+  expect(await scene.write('before')).toBeLessThan(10);
+  slow.slowness = 1000;
+  for (const restarts of [false, true]) {
+    if (restarts) {
+      slow.crash();
+      slow.start();
+      await scene.untilHealthy();
+    }
+    for (let second = 0; second < 5; second++, await scene.world.run(1000))
+      expect(await scene.write('slow')).toBeGreaterThan(40);
+    expect(scene.state.isr).toContain(slow.id);
+  }
+});
