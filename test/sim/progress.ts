@@ -1,7 +1,7 @@
-import type { World } from '../world/world.ts';
+import { hasEnded, type World } from '../world/world.ts';
 
 /** A failed log may wait a minute for its next repair. */
-export const HEAL_WITHIN_MS = 150_000;
+const HEAL_WITHIN_MS = 150_000;
 
 /** Runs a healed cluster until the condition holds, and restarts any broker that is down. */
 export async function demand(world: World, complaint: string, holds: () => boolean, everyMs = 100): Promise<void> {
@@ -15,11 +15,6 @@ export async function demand(world: World, complaint: string, holds: () => boole
 
 /** The same, until the work has ended. */
 export async function demandResult<Value>(world: World, complaint: string, work: Promise<Value>): Promise<Value> {
-  let hasEnded = false;
-  const noteEnd = () => {
-    hasEnded = true;
-  };
-  work.then(noteEnd, noteEnd);
-  await demand(world, complaint, () => hasEnded);
+  await demand(world, complaint, hasEnded(work));
   return work;
 }

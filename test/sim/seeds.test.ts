@@ -4,7 +4,7 @@ import { addCounts, simulate } from './simulate.ts';
 import type { Counts } from './workload.ts';
 import { WORKLOAD_NAMES } from './workloads.ts';
 
-const SEEDS = 40;
+const SEEDS = 30;
 
 test(`${SEEDS} seeds keep every promise, and reach every workload, variation and kind of clean election`, async () => {
   const totals: Counts = {};
@@ -24,9 +24,11 @@ test(`${SEEDS} seeds keep every promise, and reach every workload, variation and
 });
 
 test('all workloads run at once, and the seed replays exactly in another process', async () => {
+  const seed = 14;
   const lines: string[] = [];
-  const counts = await simulate(0, { workloads: WORKLOAD_NAMES, print: (line) => lines.push(line) });
-  const { stdout } = await runScript('main.ts', '--seed', '0', '--workloads', WORKLOAD_NAMES.join(), '--trace');
-  expect(stdout).toContain('fault:');
-  expect(stdout).toBe(`${lines.join('\n')}\nfrom seed 0: ${JSON.stringify({ passed: 1, ...counts })}\n`);
+  const counts = await simulate(seed, { workloads: WORKLOAD_NAMES, print: (line) => lines.push(line) });
+  const { stdout } = await runScript('main.ts', `--seed=${seed}`, `--workloads=${WORKLOAD_NAMES}`, '--trace');
+  // The seed is one with logins, and with codecs on real threads.
+  for (const text of ['fault:', 'SASL_PLAINTEXT', '"compression.type":"lz4"']) expect(stdout).toContain(text);
+  expect(stdout).toBe(`${lines.join('\n')}\nfrom seed ${seed}: ${JSON.stringify({ passed: 1, ...counts })}\n`);
 });

@@ -119,12 +119,7 @@ export class World {
 
   /** Runs until the work has ended. */
   async resultOf<Value>(work: Promise<Value>): Promise<Value> {
-    let hasEnded = false;
-    const noteEnd = () => {
-      hasEnded = true;
-    };
-    work.then(noteEnd, noteEnd);
-    await this.until('the work does not end', () => hasEnded);
+    await this.until('the work does not end', hasEnded(work));
     return work;
   }
 
@@ -159,4 +154,14 @@ export class World {
       for (const heal of heals) heal();
     };
   }
+}
+
+/** A condition to wait for. */
+export function hasEnded(work: Promise<unknown>): () => boolean {
+  let result = false;
+  const note = () => {
+    result = true;
+  };
+  work.then(note, note);
+  return () => result;
 }

@@ -12,16 +12,6 @@ const groupId = 'group';
 let world: World;
 let client: SimulatedClient;
 
-async function settled<Value>(work: Promise<Value>): Promise<Value> {
-  let isDone = false;
-  const done = () => {
-    isDone = true;
-  };
-  work.then(done, done);
-  await world.until('there is no answer', () => isDone);
-  return work;
-}
-
 const offsetsTopic = () => topicNamed(world.image, OFFSETS_TOPIC) as TopicState;
 const coordinator = () => world.machines[offsetsTopic().partitions[0].leader];
 const createTopic = () => world.request('createTopics', { name: 'topic', partitions: 1, config: {} });
@@ -50,9 +40,9 @@ beforeEach(async () => {
   await world.startAll();
   await createTopic();
   client = new SimulatedClient(world, 'client');
-  await settled(client.connectToCoordinator(groupId));
+  await world.resultOf(client.connectToCoordinator(groupId));
   await world.run(100);
-  expect(await settled(commit(1))).toBe(ErrorCode.NONE);
+  expect(await world.resultOf(commit(1))).toBe(ErrorCode.NONE);
 });
 
 test('a commit is neither confirmed nor shown until it is replicated', async () => {
@@ -62,15 +52,15 @@ test('a commit is neither confirmed nor shown until it is replicated', async () 
   );
   const committing = commit(2);
   await world.run(100);
-  expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.COORDINATOR_NOT_AVAILABLE });
+  expect(await world.resultOf(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.COORDINATOR_NOT_AVAILABLE });
   expect(await committing).toBe(ErrorCode.COORDINATOR_NOT_AVAILABLE);
   heal();
   await world.run(1000);
-  expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE, offset: 2 });
+  expect(await world.resultOf(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE, offset: 2 });
 });
 
 test('a new coordinator reads several segments, and answers only once its high watermark is current', async () => {
-  for (let offset = 2; offset <= 800; offset++) await settled(commit(offset, 'm'.repeat(4000)));
+  for (let offset = 2; offset <= 800; offset++) await world.resultOf(commit(offset, 'm'.repeat(4000)));
   const first = coordinator();
   const [a, b] = world.machines.filter((machine) => machine !== first);
   // The last commit reaches both followers, and the news that it is acknowledged does not.
@@ -84,35 +74,36 @@ test('a new coordinator reads several segments, and answers only once its high w
     'no coordinator takes over',
     () => [a, b].includes(coordinator()) && replicas.some((each) => each?.isLeader),
   );
-  expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.COORDINATOR_LOAD_IN_PROGRESS });
+  expect(await world.resultOf(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.COORDINATOR_LOAD_IN_PROGRESS });
   heal();
   await world.run(1000);
-  expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE, offset: 801 });
+  expect(await world.resultOf(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE, offset: 801 });
 });
 
 test('a new coordinator finds in a compacted log what was committed long ago', async () => {
   const topics = [
     { topicId: world.image.topicIdsByName.get('topic'), partitions: [{ committedMetadata: 'm'.repeat(4000) }] },
   ];
-  for (let count = 0; count < 800; count++) await settled(client.send(OffsetCommit, { groupId: 'busy', topics }));
+  for (let count = 0; count < 800; count++)
+    await world.resultOf(client.send(OffsetCommit, { groupId: 'busy', topics }));
   const first = coordinator();
   const sizeOn = ({ broker }: Machine) => broker?.partitions.find(offsetsTopic().id, 0)?.log.sizeBytes ?? Infinity;
   await world.until('the logs are not compacted', () => world.machines.every((each) => sizeOn(each) < 1024 * 1024));
   first.crash();
   await world.run(1000);
-  expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE, offset: 1 });
+  expect(await world.resultOf(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE, offset: 1 });
 });
 
 test('any other broker sends the client away', async () => {
   const other = world.machines.find((machine) => machine !== coordinator()) as Machine;
-  expect(await settled(fetchFrom(other))).toEqual({ errorCode: ErrorCode.NOT_COORDINATOR });
+  expect(await world.resultOf(fetchFrom(other))).toEqual({ errorCode: ErrorCode.NOT_COORDINATOR });
 });
 
 test('a topic that is made anew has no offsets', async () => {
   await world.request('deleteTopics', { name: 'topic' });
   await createTopic();
   await world.run(100);
-  expect(await settled(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE });
+  expect(await world.resultOf(fetchFrom(coordinator()))).toEqual({ errorCode: ErrorCode.NONE });
 });
 
 test('the partitions of __consumer_offsets cannot be added to, which would move groups away from their state', async () => {
