@@ -14,7 +14,7 @@ const BEARABLE_SLOWNESS = 30;
 
 export const FAULT_KINDS = [
   ...['crash', 'stop', 'powerCut', 'wipe', 'crashAll', 'pause', 'slowBroker'],
-  ...['isolate', 'cutOffFollowers', 'cutLink', 'cutOneWay', 'resetLinks', 'lossyNetwork', 'slowNetwork'],
+  ...['isolate', 'cutOffFollowers', 'unevenLogs', 'cutLink', 'cutOneWay', 'resetLinks', 'lossyNetwork', 'slowNetwork'],
   ...['apiOutage', 'slowApi', 'lateWrites', 'deleteLease', 'deleteMetadata'],
   ...['slowDisk', 'fullDisk', 'failingDisk', 'bitRot', 'rotEverywhere'],
   ...['reassign', 'electPreferred', 'changeMinIsr', 'churnTopics', 'checkpoint'],
@@ -61,14 +61,13 @@ export class Faults {
     /** One after another within a moment, or at once. */
     crashAll: () => {
       const dice = this.#dice;
-      const { machines, scheduler } = this.#world;
+      const { machines } = this.#world;
       const gapMs = dice.pick([0, 5, 300]);
       for (const [index, machine] of dice.shuffled(machines).entries()) {
-        const timer = scheduler.after(index * gapMs, () => {
+        this.#after(index * gapMs, () => {
           if (this.rules.flushes || dice.chance(0.4)) this.#cutPower(machine);
           else this.#takeDown(machine, dice.chance(0.8) ? 'crash' : 'stop');
         });
-        this.#unhealed.add(() => timer.cancel());
       }
     },
     pause: () => {
@@ -93,6 +92,19 @@ export class Faults {
       this.#forAWhile(this.#world.isolate(this.#victim(), others));
     },
     cutOffFollowers: () => this.cutOffFollowers(this.#dice),
+    /** One follower freezes, then another misses writes, and then the leader restarts. So each log ends elsewhere. */
+    unevenLogs: () => {
+      const { machines, network } = this.#world;
+      const { leader: leaderId, isr } = this.#anyPartition().state;
+      const [first, second] = this.#dice.shuffled(isr.filter((id) => id !== leaderId)).map((id) => machines[id]);
+      const [leader, frozen] = [machines[leaderId], first?.process];
+      if (leader === undefined || second === undefined || !frozen?.isRunning) return;
+      const gapMs = this.#dice.spread(200, 600);
+      frozen.pause();
+      this.#forAWhile(() => frozen.resume(), 5 * gapMs);
+      this.#after(gapMs, () => this.#forAWhile(network.cut(leader.name, second.name), gapMs));
+      this.#after(2 * gapMs - 1, () => this.#takeDown(leader, 'crash', 100));
+    },
     cutLink: () => this.#forAWhile(this.#world.isolate(this.#victim(), [this.#anyName()])),
     cutOneWay: () => {
       const [from, to] = this.#dice.shuffled([this.#victim().name, this.#anyName()]);
@@ -212,7 +224,7 @@ export class Faults {
     this.#takeDown(machine, this.rules.flushes || this.budget.take(machine) ? 'cutPower' : 'crash');
   }
 
-  #takeDown(machine: Machine, how: 'crash' | 'stop' | 'cutPower' | 'wipe'): void {
+  #takeDown(machine: Machine, how: 'crash' | 'stop' | 'cutPower' | 'wipe', forMs?: number): void {
     machine[how]();
     const restart = () => {
       machine.start();
@@ -220,7 +232,10 @@ export class Faults {
       if (machine.run === run || machine.broker === undefined) this.#world.scheduler.after(200, restart);
     };
     const { run } = machine;
-    this.#forAWhile(() => (how === 'stop' && machine.broker === undefined && !machine.isDown ? undefined : restart()));
+    this.#forAWhile(
+      () => (how === 'stop' && machine.broker === undefined && !machine.isDown ? undefined : restart()),
+      forMs,
+    );
   }
 
   #change<Target, Key extends keyof Target>(target: Target, key: Key, faulty: Target[Key], sound: Target[Key]): void {
@@ -230,11 +245,15 @@ export class Faults {
     });
   }
 
-  #forAWhile(heal: () => void): void {
-    const dice = this.#dice;
-    const { scheduler } = this.#world;
+  /** Unless all faults have healed by then. */
+  #after(delayMs: number, action: () => void): void {
+    const timer = this.#world.scheduler.after(delayMs, action);
+    this.#unhealed.add(() => timer.cancel());
+  }
+
+  #forAWhile(heal: () => void, forMs = this.#dice.spread(50, 9000)): void {
     this.#unhealed.add(heal);
-    scheduler.after(dice.spread(50, 9000), () => this.#unhealed.delete(heal) && heal());
+    this.#world.scheduler.after(forMs, () => this.#unhealed.delete(heal) && heal());
   }
 
   /** Asks the controller for something, through any broker. */

@@ -40,14 +40,14 @@ export const BROKEN_RECORD_RULES: Record<string, BrokenRule> = {
     // The leader's watermark is at most where its epoch ends.
     broken: 'const cut = log.truncateTo(offset); log.raiseHighWatermark(log.endOffset); return { cut };',
     failure: 'unsafe candidate',
-    faults: ['cutOffFollowers', 'crash', 'slowNetwork'],
+    faults: ['unevenLogs'],
   },
   'unclean-restart-is-distrusted': {
     file: 'controller/decisions/brokers.ts',
     sound: 'known !== undefined && cleanEpoch === known.epoch',
     broken: 'true',
     failure: 'unsafe candidate',
-    faults: ['crashAll', 'powerCut'],
+    faults: ['crashAll', 'wipe'],
   },
   'remembered-set-is-awaited': {
     file: 'controller/decisions/elect-leader.ts',
@@ -142,7 +142,7 @@ export const BROKEN_RECORD_RULES: Record<string, BrokenRule> = {
     file: 'security/acl-index.ts',
     sound: "return 'denied';",
     broken: 'continue;',
-    failure: 'forbidden',
+    failure: 'forbidden write',
     faults: [],
   },
   'passwords-are-checked': {
