@@ -1,6 +1,7 @@
 import type { AdminPortOpener } from './admin/port-part.ts';
 import type { ControllerEvent } from './controller-api/events.ts';
 import type { Host } from './host/host.ts';
+import type { CodeLoader } from './lifecycle/optional-part.ts';
 import type { BasicContext, PartDirectory, RegistrationStatus } from './lifecycle/part.ts';
 import type { Readiness } from './lifecycle/readiness.ts';
 import type { MetadataDelta } from './metadata/delta.ts';
@@ -21,6 +22,7 @@ export interface BrokerOptions {
   readonly cacheBytes: number;
   readonly certificates?: Certificates;
   readonly openAdminPort?: AdminPortOpener;
+  readonly loadCode?: CodeLoader;
   readonly onControllerEvent?: (event: ControllerEvent) => void;
 }
 

@@ -4,6 +4,7 @@ import { adminPortPart } from './admin/port-part.ts';
 import { clientPortsPart } from './api/client-ports-part.ts';
 import { handlersPart } from './api/handler-table.ts';
 import { kafkaApiPart } from './api/part.ts';
+import { stateTopicsPart } from './coordination/part.ts';
 import { groupsPart } from './groups/part.ts';
 import { limitsPart } from './limits/part.ts';
 import { membershipPart, sessionPart } from './membership/part.ts';
@@ -15,7 +16,7 @@ import { logsPart } from './replication/logs-part.ts';
 import { replicationPart } from './replication/part.ts';
 import { securityPart } from './security/part.ts';
 import { clockPart, clockWatchPart } from './time/part.ts';
-import { transactionsPart } from './transactions/part.ts';
+import { producerIdsPart, transactionCoordinatorPart, transactionsPart } from './transactions/part.ts';
 
 /**
  * What a broker is made of. The parts start, and hear of each change of the metadata, from the top down. They stop
@@ -39,7 +40,10 @@ export const PARTS = new PartList<RootContext>()
   .add(clockWatchPart)
   // The parts after it find the replicas in their new roles, and stop before the replicas do.
   .add(replicationPart)
+  .add(stateTopicsPart)
   .add(groupsPart)
+  .add(producerIdsPart)
+  .add(transactionCoordinatorPart)
   .add(transactionsPart)
   .add(adminPart)
   .add(handlersPart)

@@ -1,10 +1,11 @@
 import {
   ELECTION_KINDS,
-  METRICS,
   type MetricDefinition,
   SET_ASIDE_KINDS,
   SHRINK_REASONS,
 } from '../broker/admin/metrics/catalogue.ts';
+import { catalogueOf } from '../broker/admin/metrics.ts';
+import { PARTS } from '../broker/parts.ts';
 import { OPERATOR_METRICS } from '../operator/metrics/catalogue.ts';
 
 function metricTable(metrics: Readonly<Record<string, MetricDefinition>>): string {
@@ -31,7 +32,7 @@ counts a thing once: a partition is reported by its leader, or by the controller
 controller that committed it, and a group by its coordinator. Node's process metrics are served too.
 [Monitoring](monitoring.md) has the dashboards and the alerts.
 
-${metricTable(METRICS)}
+${metricTable(catalogueOf(PARTS.parts))}
 
 A broker's counters start anew with its process. So Prometheus misses what a controller counted after its last scrape,
 such as the shrinks of its own shutdown. Unclean elections are also counted in the metadata, so their alert misses none.

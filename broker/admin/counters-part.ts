@@ -4,7 +4,6 @@ import { TrafficCounts } from './metrics/traffic-counts.ts';
 
 export interface WithCounters {
   readonly traffic: TrafficCounts;
-  readonly convertedRecords: TrafficCounts['convertedRecords'];
   readonly controllerCounts: ControllerCounts;
 }
 
@@ -13,7 +12,6 @@ export const countersPart: Part<Pick<BasicContext, 'image'>, WithCounters> = {
   name: 'counters',
   start(needs): RunningPart<WithCounters> {
     const traffic = new TrafficCounts((topicId) => needs.image.topics.has(topicId));
-    const { convertedRecords } = traffic;
-    return { provides: { traffic, convertedRecords, controllerCounts: new ControllerCounts() } };
+    return { provides: { traffic, controllerCounts: new ControllerCounts() } };
   },
 };

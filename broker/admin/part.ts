@@ -1,7 +1,6 @@
 import type { WithGroups } from '../groups/part.ts';
 import type { Part, RunningPart } from '../lifecycle/part.ts';
 import type { WithSecurity } from '../security/part.ts';
-import type { TransactionCoordinator } from '../transactions/coordinator.ts';
 import { serveHighWatermarks } from './group-lag.ts';
 import { METRICS, type MetricName } from './metrics/catalogue.ts';
 import { writeConsumerLag } from './metrics/consumer-lag.ts';
@@ -12,20 +11,16 @@ import { writeHealth } from './metrics/health.ts';
 import { writePlacement } from './metrics/placement.ts';
 import { writeReplicaLag } from './metrics/replica-lag.ts';
 import { writeLogs } from './metrics/storage.ts';
-import { writeTransactions } from './metrics/transactions.ts';
 import type { PartMetrics, ServesMetrics } from './metrics.ts';
 import type { ChangeContext, ServesRoutes } from './route.ts';
 import { serveGroups } from './routes/groups.ts';
 import { servePositions } from './routes/partitions.ts';
 import { serveSetAside } from './routes/set-aside.ts';
 import { type ReportContext, serveReports } from './routes/survey.ts';
-import { serveTransactions } from './routes/transactions.ts';
 import { ROUTES } from './routes.ts';
 import { SetAsideInventory } from './set-aside/inventory.ts';
 
-interface Needs extends ChangeContext, ReportContext, WithGroups, WithSecurity {
-  readonly transactions: TransactionCoordinator;
-}
+interface Needs extends ChangeContext, ReportContext, WithGroups, WithSecurity {}
 
 interface Provides {
   readonly setAside: SetAsideInventory;
@@ -43,7 +38,6 @@ const metrics: PartMetrics<Needs & Provides, MetricName> = {
     broker.controllerCounts.write(page, broker);
     writePlacement(page, broker);
     writeFormats(page, broker);
-    writeTransactions(page, broker);
     yield* writeHealth(page, broker);
     yield* writeGroupCounts(page, broker);
     yield* writeReplicaLag(page, broker, replicas, broker.config['metrics.partition.series']);
@@ -58,7 +52,7 @@ export const adminPart: Part<Needs, Provides> & ServesRoutes<Needs> & ServesMetr
   name: 'admin',
   start(needs): RunningPart<Provides> {
     const setAside = new SetAsideInventory(needs);
-    for (const serve of [servePositions, serveHighWatermarks, serveGroups, serveTransactions]) serve(needs);
+    for (const serve of [servePositions, serveHighWatermarks, serveGroups]) serve(needs);
     for (const serve of [serveReports, serveSetAside]) serve(needs, setAside);
     return { provides: { setAside } };
   },

@@ -12,7 +12,6 @@ import { cancelReassignments, listReassignments, reassign } from './routes/reass
 import { listSetAside, removeSetAside } from './routes/set-aside.ts';
 import { liftThrottle } from './routes/throttle.ts';
 import { createTopic, deleteTopic, describeTopic, listTopics, updateTopic } from './routes/topics.ts';
-import { listTransactions } from './routes/transactions.ts';
 import { deleteUser, describeUser, listUsers, putUser } from './routes/users.ts';
 
 /** The routes for the cluster, its topics, groups and users. */
@@ -45,7 +44,6 @@ export const ROUTES: Routes<ChangeContext & WithCalls & WithSecurity> = {
 
   'GET /v1/groups': listGroups,
   'GET /v1/groups/:id': (broker, { subject }) => describeGroup(broker, subject),
-  'GET /v1/transactions': listTransactions,
   'GET /v1/users': listUsers,
   'GET /v1/users/:name': (broker, { subject }) => describeUser(broker, subject),
   'PUT /v1/users/:name': async (broker, { subject, input }) => putUser(broker, subject, await input()),

@@ -1,8 +1,9 @@
+import type { WithController } from '../controller-api/context.ts';
+import type { WithStateTopics } from '../coordination/part.ts';
 import { within } from '../host/clock.ts';
-import { isInternalTopic, isLegalTopicName, KRAFT_METADATA_TOPIC, OFFSETS_TOPIC } from '../metadata/topic-names.ts';
+import type { BasicContext } from '../lifecycle/part.ts';
+import { isInternalTopic, isLegalTopicName, KRAFT_METADATA_TOPIC } from '../metadata/topic-names.ts';
 import { accept, ErrorCode, type Refusal } from '../protocol/error-codes.ts';
-import { TRANSACTIONS_TOPIC } from '../transactions/context.ts';
-import type { ApiContext } from './context.ts';
 import { at, forward } from './forwarding.ts';
 import type { Call } from './handler.ts';
 
@@ -15,35 +16,37 @@ const UNDER_WAY: readonly number[] = [
   ErrorCode.NOT_CONTROLLER,
 ];
 
+export interface WithAutomaticCreation {
+  readonly automaticCreation: AutomaticCreation;
+}
+
 /**
  * Creates the topics that clients ask for in Metadata. As in Kafka, one that cannot be created is reported as unknown:
  * on any other error clients fail their records, though the cause may pass. The log gives the cause.
  */
 export class AutomaticCreation {
-  readonly #context: ApiContext;
+  readonly #context: BasicContext & WithStateTopics;
   #warnedAtMs = Number.NEGATIVE_INFINITY;
 
-  constructor(context: ApiContext) {
+  constructor(context: BasicContext & WithStateTopics) {
     this.#context = context;
   }
 
   /** Gives the names of those whose creation is done or under way. */
-  async createMissing(names: readonly string[], call: Call): Promise<ReadonlySet<string>> {
-    const { image, groups, transactions, host } = this.#context;
+  async createMissing(names: readonly string[], call: Call<WithController>): Promise<ReadonlySet<string>> {
+    const { image, stateTopics, host } = this.#context;
     const missing = names.filter(
       (name) => !image.topicIdsByName.has(name) && isLegalTopicName(name) && name !== KRAFT_METADATA_TOPIC,
     );
     const ordinary = missing.filter((name) => !isInternalTopic(name));
     const topics = ordinary.map((name) => accept({ name, config: {} }));
     // The coordinators know the partitions and settings of their topics.
-    const internal = Object.entries({ [OFFSETS_TOPIC]: groups, [TRANSACTIONS_TOPIC]: transactions }).filter(([name]) =>
-      missing.includes(name),
-    );
+    const internal = [...stateTopics.values()].filter(({ name }) => missing.includes(name));
     const outcomes = await Promise.all([
       forward(call, 'createTopics', topics, { timeoutMs: CREATION_WAIT_MS }),
-      ...internal.map(([, owner]) => within(host.clock, CREATION_WAIT_MS, owner.ensureTopic(), () => accept(null))),
+      ...internal.map((owner) => within(host.clock, CREATION_WAIT_MS, owner.ensureTopic(), () => accept(null))),
     ]);
-    const tried = [...ordinary, ...internal.map(([name]) => name)];
+    const tried = [...ordinary, ...internal.map(({ name }) => name)];
     const coming = new Set<string>();
     for (const [index, outcome] of outcomes.flat().entries()) {
       if (outcome.ok || UNDER_WAY.includes(outcome.errorCode)) coming.add(at(tried, index));

@@ -1,3 +1,4 @@
+import type { WithController } from '../controller-api/context.ts';
 import { type ClusterImage, type TopicState, topicNamed } from '../metadata/image.ts';
 import type { ResponseOf } from '../protocol/codec/schema.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
@@ -49,7 +50,7 @@ export function findResource(image: ClusterImage, { resourceType, resourceName }
 
 /** All that AlterConfigs and IncrementalAlterConfigs have in common. */
 export async function alterResources<Edit extends { readonly name: string }>(
-  call: Call,
+  call: Call<WithController>,
   request: { resources: readonly (NamedResource & { configs: readonly Edit[] })[]; validateOnly: boolean },
   interpret: (edits: readonly Edit[], resource: Resource) => OrRefusal<Alteration>,
 ): Promise<ResponseOf<typeof AlterConfigs>> {

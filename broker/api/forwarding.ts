@@ -1,3 +1,4 @@
+import type { WithController } from '../controller-api/context.ts';
 import type { ItemOf, RequestName, ResultOf } from '../controller-api/requests.ts';
 import { ErrorCode, type OrRefusal, type Refusal, refuse } from '../protocol/error-codes.ts';
 import type { Call } from './handler.ts';
@@ -12,7 +13,7 @@ export const REPEATED = refuse(ErrorCode.INVALID_REQUEST, 'The request names thi
  * A timeout of zero once meant "do not wait". Clients that still send it want the change made, so it gets the default.
  */
 export async function forward<Name extends RequestName>(
-  { context }: Call,
+  { context }: Call<WithController>,
   name: Name,
   checked: readonly OrRefusal<ItemOf<Name>>[],
   { timeoutMs = 0, validateOnly = false }: { readonly timeoutMs?: number; readonly validateOnly?: boolean },

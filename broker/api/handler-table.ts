@@ -1,10 +1,20 @@
-import type { Part } from '../lifecycle/part.ts';
-import type { ApiContext } from './context.ts';
+import type { WithController } from '../controller-api/context.ts';
+import type { WithStateTopics } from '../coordination/part.ts';
+import type { WithGroups } from '../groups/part.ts';
+import type { BasicContext, Part, PartDirectory, RunningPart } from '../lifecycle/part.ts';
+import type { WithCalls } from '../peer/part.ts';
+import type { Api } from '../protocol/codec/schema.ts';
+import type { WithAutomaticCreation } from './automatic-creation.ts';
+import { AutomaticCreation } from './automatic-creation.ts';
+import type { FetchContext, FetchState } from './fetch/context.ts';
+import { FetchSessions } from './fetch/fetch-sessions.ts';
 import type { Handler, ServesKafka } from './handler.ts';
+import { apisOf } from './handler.ts';
 import { createAcls, deleteAcls, describeAcls } from './handlers/acls.ts';
 import { alterConfigs } from './handlers/alter-configs.ts';
 import { alterPartitionReassignments } from './handlers/alter-partition-reassignments.ts';
 import { alterReplicaLogDirs } from './handlers/alter-replica-log-dirs.ts';
+import type { WithApis } from './handlers/api-versions.ts';
 import { apiVersions } from './handlers/api-versions.ts';
 import { alterClientQuotas, describeClientQuotas } from './handlers/client-quotas.ts';
 import { consumerGroupDescribe } from './handlers/consumer-group-describe.ts';
@@ -25,22 +35,19 @@ import { describeConfigs } from './handlers/describe-configs.ts';
 import { describeGroups } from './handlers/describe-groups.ts';
 import { describeLogDirs } from './handlers/describe-log-dirs.ts';
 import { describeProducers } from './handlers/describe-producers.ts';
-import { describeQuorum } from './handlers/describe-quorum.ts';
+import { describeQuorum, METADATA_VERSION } from './handlers/describe-quorum.ts';
 import { describeTopicPartitions } from './handlers/describe-topic-partitions.ts';
-import { describeTransactions } from './handlers/describe-transactions.ts';
 import { electLeaders } from './handlers/elect-leaders.ts';
 import { fetch } from './handlers/fetch.ts';
 import { findCoordinator } from './handlers/find-coordinator.ts';
 import { heartbeat } from './handlers/heartbeat.ts';
 import { incrementalAlterConfigs } from './handlers/incremental-alter-configs.ts';
-import { initProducerId } from './handlers/init-producer-id.ts';
 import { joinGroup } from './handlers/join-group.ts';
 import { leaveGroup } from './handlers/leave-group.ts';
 import { listConfigResources } from './handlers/list-config-resources.ts';
 import { listGroups } from './handlers/list-groups.ts';
 import { listOffsets } from './handlers/list-offsets.ts';
 import { listPartitionReassignments } from './handlers/list-partition-reassignments.ts';
-import { listTransactions } from './handlers/list-transactions.ts';
 import { metadata } from './handlers/metadata.ts';
 import { offsetCommit } from './handlers/offset-commit.ts';
 import { offsetDelete } from './handlers/offset-delete.ts';
@@ -50,11 +57,25 @@ import { produce } from './handlers/produce.ts';
 import { saslAuthenticate, saslHandshake } from './handlers/sasl.ts';
 import { alterUserScramCredentials, describeUserScramCredentials } from './handlers/scram-credentials.ts';
 import { syncGroup } from './handlers/sync-group.ts';
-import { addOffsetsToTxn, addPartitionsToTxn, endTxn } from './handlers/transactions.ts';
-import { txnOffsetCommit } from './handlers/txn-offset-commit.ts';
 import { updateFeatures } from './handlers/update-features.ts';
+import type { ProduceContext, ProduceState } from './produce/context.ts';
+import { RefusedBatches } from './produce/refused-batches.ts';
+import { TurnBudget } from './produce/turn-budget.ts';
 
-const HANDLERS: readonly Handler[] = [
+interface Needs
+  extends BasicContext,
+    Omit<ProduceContext, keyof ProduceState>,
+    Omit<FetchContext, keyof FetchState>,
+    WithCalls,
+    WithController,
+    WithGroups,
+    WithStateTopics {
+  readonly parts: PartDirectory<ServesKafka<never>>;
+}
+
+type Provides = ProduceState & FetchState & WithApis & WithAutomaticCreation;
+
+const HANDLERS: readonly Handler<Api, Needs & Provides>[] = [
   produce,
   fetch,
   listOffsets,
@@ -73,12 +94,7 @@ const HANDLERS: readonly Handler[] = [
   createTopics,
   deleteTopics,
   deleteRecords,
-  initProducerId,
   offsetForLeaderEpoch,
-  addPartitionsToTxn,
-  addOffsetsToTxn,
-  endTxn,
-  txnOffsetCommit,
   describeAcls,
   createAcls,
   deleteAcls,
@@ -106,17 +122,28 @@ const HANDLERS: readonly Handler[] = [
   updateFeatures,
   describeCluster,
   describeProducers,
-  describeTransactions,
-  listTransactions,
   consumerGroupHeartbeat,
   consumerGroupDescribe,
   listConfigResources,
   describeTopicPartitions,
 ];
 
-/** Kafka's APIs for records, topics, groups and the cluster. */
-export const handlersPart: Part<ApiContext> & ServesKafka<ApiContext> = {
+/** Kafka's APIs for records, topics, groups and the cluster, and what their requests share. */
+export const handlersPart: Part<Needs, Provides> & ServesKafka<Needs & Provides> = {
   name: 'handlers',
-  start: () => ({}),
+  start(needs): RunningPart<Provides> {
+    const { host, config, calls, parts } = needs;
+    calls.serve(METADATA_VERSION, () => needs.image.version);
+    return {
+      provides: {
+        apis: apisOf(parts.all),
+        automaticCreation: new AutomaticCreation(needs),
+        fetchSessions: new FetchSessions(host, config['max.incremental.fetch.session.cache.slots']),
+        parked: { partitions: 0 },
+        inlineBudget: new TurnBudget(host.clock),
+        refusedBatches: new RefusedBatches(host.clock),
+      },
+    };
+  },
   handlers: HANDLERS,
 };

@@ -1,31 +1,14 @@
+import type { BasicContext } from '../lifecycle/part.ts';
 import type { Limit } from '../limits/limits.ts';
 import type { Api, RequestOf, ResponseOf } from '../protocol/codec/schema.ts';
 import type { Identity } from '../security/identity.ts';
 import type { Rights } from '../security/rights.ts';
-import type { AutomaticCreation } from './automatic-creation.ts';
 import type { ConnectionQuotas } from './connections/connection-quotas.ts';
-import type { ApiContext } from './context.ts';
 import type { ConsumerLoads } from './fetch/consumer-loads.ts';
-import type { FetchSessions } from './fetch/fetch-sessions.ts';
-import type { RefusedBatches } from './produce/refused-batches.ts';
-import type { TurnBudget } from './produce/turn-budget.ts';
 
-/** What all connections of a broker share. */
-export interface Services {
-  readonly context: ApiContext;
-  readonly handlers: ReadonlyMap<number, BoundHandler>;
-  readonly automaticCreation: AutomaticCreation;
-  readonly fetchSessions: FetchSessions;
-  /** How many partitions all parked fetches name. */
-  readonly parked: { partitions: number };
-  readonly inlineBudget: TurnBudget;
-  readonly refusedBatches: RefusedBatches;
-}
-
-/** One request on its way through its handler. */
-export interface Call {
-  readonly context: ApiContext;
-  readonly services: Services;
+/** One request on its way through its handler. `Needs` is what the handler uses of the broker, beyond the basics. */
+export interface Call<Needs = unknown> {
+  readonly context: BasicContext & Needs;
   readonly listenerName: string;
   readonly version: number;
   readonly clientId: string | null;
@@ -70,8 +53,10 @@ export type AccessVerdict<Of extends Api> =
 /** What a client needs to be allowed for one API. The rules are in access/. */
 export type AccessRule<Of extends Api> = (request: RequestOf<Of>, call: Call) => AccessVerdict<Of>;
 
-export interface Handler<Of extends Api = Api> {
+export interface Handler<Of extends Api = Api, Needs = unknown> {
   readonly api: Of;
+  /** Never set: it makes the compiler check that the part which lists the handler has what it needs. */
+  readonly needs?: (context: Needs) => void;
   /**
    * The request may start while earlier pipelined ones on its connection still wait for their answers.
    * Any other request runs alone, so that it sees the effects of all before it.
@@ -80,24 +65,29 @@ export interface Handler<Of extends Api = Api> {
   /** Runs first, unless the client may do everything. */
   access(request: RequestOf<Of>, call: Call): AccessVerdict<Of>;
   /** Buffers in the request are valid only until this returns. */
-  handle(request: RequestOf<Of>, call: Call): Reply<Of> | Promise<Reply<Of>>;
+  handle(request: RequestOf<Of>, call: Call<Needs>): Reply<Of> | Promise<Reply<Of>>;
 }
 
 /** A part that answers Kafka requests. */
-export interface ServesKafka<_Context> {
-  readonly handlers?: readonly Handler[];
+export interface ServesKafka<Context> {
+  readonly handlers?: readonly Handler<Api, Context>[];
+}
+
+/** What the parts serve, in the order of the APIs' keys. */
+export function apisOf(parts: readonly ServesKafka<never>[]): Api[] {
+  return parts.flatMap(({ handlers = [] }) => handlers.map(({ api }) => api)).sort((a, b) => a.key - b.key);
 }
 
 /** A handler, with the context of the part that declares it. */
 export interface BoundHandler {
   readonly handler: Handler;
-  readonly context: ApiContext;
+  readonly context: BasicContext;
 }
 
-export function defineHandler<Of extends Api>(
+export function defineHandler<Of extends Api, Needs = unknown>(
   api: Of,
   access: AccessRule<NoInfer<Of>>,
-  handle: Handler<NoInfer<Of>>['handle'],
-): Handler<Of> {
+  handle: (request: RequestOf<NoInfer<Of>>, call: Call<Needs>) => Reply<NoInfer<Of>> | Promise<Reply<NoInfer<Of>>>,
+): Handler<Of, Needs> {
   return { api, access, handle };
 }

@@ -3,17 +3,11 @@ import { type Link, UNKNOWN_ADDRESS } from '../host/network.ts';
 import type { Limit } from '../limits/limits.ts';
 import type { MetadataDelta } from '../metadata/delta.ts';
 import type { Identity } from '../security/identity.ts';
-import { AutomaticCreation } from './automatic-creation.ts';
 import { Connection } from './connections/connection.ts';
 import { ConnectionCounts } from './connections/connection-counts.ts';
 import { IsolationWatch } from './connections/isolation-watch.ts';
 import { Login } from './connections/login.ts';
-import type { ApiContext } from './context.ts';
-import { FetchSessions } from './fetch/fetch-sessions.ts';
-import type { Services } from './handler.ts';
-import { METADATA_VERSION } from './handlers/describe-quorum.ts';
-import { RefusedBatches } from './produce/refused-batches.ts';
-import { TurnBudget } from './produce/turn-budget.ts';
+import type { ConnectionContext, Services } from './connections/services.ts';
 
 const CLOSE_TIMEOUT_MS = 1000;
 const MAX_SWEEP_PERIOD_MS = 10_000;
@@ -30,18 +24,9 @@ export class KafkaApi {
   #closing: Promise<void> | undefined;
   #onAllClosed: (() => void) | undefined;
 
-  constructor(context: ApiContext, handlers: Services['handlers']) {
+  constructor(context: ConnectionContext, handlers: Services['handlers']) {
     const { host, config } = context;
-    this.#services = {
-      context,
-      handlers,
-      automaticCreation: new AutomaticCreation(context),
-      fetchSessions: new FetchSessions(host, config['max.incremental.fetch.session.cache.slots']),
-      parked: { partitions: 0 },
-      inlineBudget: new TurnBudget(host.clock),
-      refusedBatches: new RefusedBatches(host.clock),
-    };
-    context.calls.serve(METADATA_VERSION, () => context.image.version);
+    this.#services = { context, handlers };
     const periodMs = Math.min(MAX_SWEEP_PERIOD_MS, Math.ceil(config['connections.max.idle.ms'] / 4));
     this.#idleSweep = host.clock.every(periodMs, () => this.#closeIdle());
     this.#counts = new ConnectionCounts(config);

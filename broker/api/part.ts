@@ -1,10 +1,10 @@
 import type { Part, PartDirectory, RunningPart } from '../lifecycle/part.ts';
 import type { WithClientPorts } from './client-ports-part.ts';
-import type { ApiContext } from './context.ts';
+import type { ConnectionContext } from './connections/services.ts';
 import type { BoundHandler, ServesKafka } from './handler.ts';
 import { KafkaApi } from './kafka-api.ts';
 
-interface Needs extends ApiContext, WithClientPorts {
+interface Needs extends ConnectionContext, WithClientPorts {
   readonly parts: PartDirectory<ServesKafka<never>>;
 }
 
@@ -18,7 +18,6 @@ export const kafkaApiPart: Part<Needs> = {
   },
 };
 
-/** In the order of their keys, which is how ApiVersions lists them. */
 function handlersByKey(parts: Needs['parts']): Map<number, BoundHandler> {
   const byKey = new Map<number, BoundHandler>();
   for (const part of parts.all) {
@@ -29,5 +28,5 @@ function handlersByKey(parts: Needs['parts']): Map<number, BoundHandler> {
       byKey.set(handler.api.key, { handler, context } as BoundHandler);
     }
   }
-  return new Map([...byKey].sort(([a], [b]) => a - b));
+  return byKey;
 }

@@ -1,9 +1,9 @@
 import { type ClusterImage, type PartitionId, type TopicState, topicNamed } from '../metadata/image.ts';
 import { isLegalTopicName } from '../metadata/topic-names.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
+import type { WithPartitions } from '../replication/part.ts';
 import type { ServedPartition } from '../replication/served-partition.ts';
 import { quoted } from '../settings/setting.ts';
-import type { ApiContext } from './context.ts';
 
 /** The error code for a name that no topic has. */
 export function missingTopicCode(name: string): number {
@@ -18,7 +18,7 @@ export function findTopic(image: ClusterImage, by: 'id' | 'name', key: string): 
 
 /** This broker's replica if it may serve a request that names the leader epoch (-1 for none), or else an error code. */
 export function findReplica(
-  context: ApiContext,
+  context: WithPartitions,
   topic: TopicState | number,
   partition: number,
   leaderEpoch: number,

@@ -7,6 +7,12 @@ export interface TrafficObserver {
   /** A client's batch was appended. A retry that wrote nothing does not count. */
   onProduced(topicId: string, bytes: number, records: number): void;
   onFetched(topicId: string, bytes: number): void;
+  /** Records were converted from or to message format v1. */
+  onConverted(direction: 'produce' | 'fetch', records: number): void;
+}
+
+export interface WithTraffic {
+  readonly traffic: TrafficObserver;
 }
 
 /** Finds the errors of any answer by the name that Kafka's messages give them. */

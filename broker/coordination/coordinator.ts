@@ -1,15 +1,14 @@
-import type { ResultOf } from '../controller-api/requests.ts';
-import { NO_LEADER, topicNamed } from '../metadata/image.ts';
+import { topicNamed } from '../metadata/image.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { ServedPartition } from '../replication/served-partition.ts';
-import { type CoordinatorContext, partitionOfKey, type Role, type Table } from './role.ts';
+import type { CoordinatorContext, Role, Table } from './role.ts';
 import { Shard } from './shard.ts';
+import { StateTopic } from './state-topic.ts';
 
 /** Most loads are over sooner than a client that was turned away would come back. */
 const LOAD_WAIT_MS = 500;
-const CREATION_TIMEOUT_MS = 2000;
 
-const NOT_COORDINATOR = refuse(ErrorCode.NOT_COORDINATOR, 'This broker is not the coordinator.');
+export const NOT_COORDINATOR = refuse(ErrorCode.NOT_COORDINATOR, 'This broker is not the coordinator.');
 const LOADING = refuse(ErrorCode.COORDINATOR_LOAD_IN_PROGRESS, 'The coordinator is loading its state.');
 
 /**
@@ -22,14 +21,14 @@ const LOADING = refuse(ErrorCode.COORDINATOR_LOAD_IN_PROGRESS, 'The coordinator 
  * A deposed leader that has yet to hear of it gets nothing new acknowledged. At worst it answers a read with what was
  * true before its successor began.
  */
-export class Coordinator<Of extends Table> {
+export class Coordinator<Of extends Table> extends StateTopic {
   readonly #context: CoordinatorContext;
   readonly #role: Role<Of>;
   readonly #shards = new Map<number, Shard<Of>>();
-  #creation: Promise<ResultOf<'createTopics'>[]> | undefined;
   #isStopped = false;
 
   constructor(context: CoordinatorContext, role: Role<Of>) {
+    super(context, role);
     this.#context = context;
     this.#role = role;
   }
@@ -50,33 +49,6 @@ export class Coordinator<Of extends Table> {
     this.#isStopped = true;
     for (const shard of this.#shards.values()) shard.end();
     this.#shards.clear();
-  }
-
-  /** Creates the topic unless it exists. A refusal says why it is still missing. */
-  async ensureTopic(): Promise<OrRefusal<null>> {
-    const { topic } = this.#role;
-    const exists = (): boolean => this.#context.image.topicIdsByName.has(topic);
-    if (exists()) return accept(null);
-    this.#creation ??= this.#context.controller
-      .request('createTopics', [this.#role.newTopic()], { timeoutMs: CREATION_TIMEOUT_MS })
-      .finally(() => {
-        this.#creation = undefined;
-      });
-    const [outcome] = await this.#creation;
-    if (exists() || outcome?.ok !== false) return accept(null);
-    return refuse(ErrorCode.COORDINATOR_NOT_AVAILABLE, `${topic} cannot be created. ${outcome.message}`);
-  }
-
-  /** Undefined while the topic does not exist. */
-  partitionOf(key: string): number | undefined {
-    const partitions = topicNamed(this.#context.image, this.#role.topic)?.partitions;
-    return partitions && partitionOfKey(key, partitions.length);
-  }
-
-  /** The id of the key's coordinator, or -1. */
-  locate(key: string): number {
-    const partitions = topicNamed(this.#context.image, this.#role.topic)?.partitions;
-    return partitions?.[partitionOfKey(key, partitions.length)]?.leader ?? NO_LEADER;
   }
 
   /** For a caller that itself holds back an answer until what it rests on is acknowledged. */

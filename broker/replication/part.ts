@@ -6,8 +6,13 @@ import { leaderSizesOf } from './leader-sizes.ts';
 import type { WithLogs } from './logs-part.ts';
 import type { Replica } from './replica.ts';
 import { ReplicaManager } from './replica-manager.ts';
+import type { ServedPartitions } from './served-partition.ts';
 
 type Needs = BasicContext & WithLogs & WithPeers & WithSession;
+
+export interface WithPartitions {
+  readonly partitions: ServedPartitions;
+}
 
 export interface WithReplicas {
   /** None unless the broker is registered. */

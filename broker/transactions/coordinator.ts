@@ -1,15 +1,15 @@
+import type { Admission, Producer } from '../coordination/admission.ts';
 import { Coordinator } from '../coordination/coordinator.ts';
-import { type Timer, within } from '../host/clock.ts';
+import { within } from '../host/clock.ts';
+import type { RunningPart } from '../lifecycle/part.ts';
 import { topicNamed } from '../metadata/image.ts';
-import type { PeerCall } from '../peer/calls.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { StatePosition } from '../protocol/records/marker.ts';
 import type { TransactionContext } from './context.ts';
-import { serveMarkers } from './markers.ts';
-import { type Claims, FIND_OWNERS, type OpenTransaction, OrphanSweep } from './orphans.ts';
-import { ProducerIds } from './producer-ids.ts';
+import type { Claims, OpenTransaction } from './orphans.ts';
+import type { WithProducerIds } from './producer-ids.ts';
 import { roleOf } from './role.ts';
-import { holds, type Producer, type TopicPartition, type TransactionState } from './state.ts';
+import { holds, type TransactionState } from './state.ts';
 import type { Entry, Result, TransactionTable } from './transaction-table.ts';
 import {
   addPartitions,
@@ -25,24 +25,20 @@ const ENDING_WAIT_MS = 500;
 /** A producer id, the markers of an earlier transaction and those of a fenced one may each be waited for. */
 const MAX_ROUNDS = 4;
 
-/** A request to add partitions to a transaction, or with `verifyOnly` to confirm that they are in it. */
-export interface Admission extends Producer {
-  readonly transactionalId: string;
-  readonly partitions: readonly TopicPartition[];
-  readonly verifyOnly: boolean;
+/** The optional part: a broker loads this file once the cluster has used transactions. */
+export function start(context: TransactionContext & WithProducerIds): RunningPart<TransactionCoordinator> {
+  const coordinator = new TransactionCoordinator(context);
+  coordinator.followLeadership();
+  return { provides: coordinator, onMetadata: () => coordinator.followLeadership(), stop: () => coordinator.stop() };
 }
-
-const ADMIT: PeerCall<Admission, OrRefusal<StatePosition>> = { name: 'admitToTransaction' };
 
 /** Coordinates the transactional ids of each partition of __transaction_state that this broker leads. */
 export class TransactionCoordinator extends Coordinator<TransactionTable> {
-  readonly producerIds: ProducerIds;
   /** The transactions that this run has ended. Those that timed out count as aborted too. */
   readonly ended: Readonly<Record<Result, number>>;
-  readonly #context: TransactionContext;
-  #sweeping: Timer | undefined;
+  readonly #context: TransactionContext & WithProducerIds;
 
-  constructor(context: TransactionContext) {
+  constructor(context: TransactionContext & WithProducerIds) {
     const ended = { committed: 0, aborted: 0, timedOut: 0 };
     const count = (result: Result): void => {
       ended[result]++;
@@ -50,25 +46,6 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
     super(context, roleOf(context, count));
     this.ended = ended;
     this.#context = context;
-    this.producerIds = new ProducerIds(context);
-  }
-
-  start(): void {
-    const { host, config, calls } = this.#context;
-    this.producerIds.start();
-    serveMarkers(this.#context);
-    const answerMs = config['broker.session.timeout.ms'] / 2;
-    const late = refuse(ErrorCode.COORDINATOR_NOT_AVAILABLE, 'The transaction coordinator is slow.');
-    calls.serve(ADMIT, (admission) => within(host.clock, answerMs, this.add(admission), () => late));
-    calls.serve(FIND_OWNERS, (open) => this.#findOwners(open));
-    const sweep = new OrphanSweep(this.#context);
-    this.#sweeping = host.clock.every(config['transaction.orphan.check.interval.ms'], () => void sweep.run());
-  }
-
-  override stop(): void {
-    super.stop();
-    this.producerIds.close();
-    this.#sweeping?.cancel();
   }
 
   async init(transactionalId: string, timeoutMs: number, claimed: Producer | undefined): Promise<OrRefusal<Producer>> {
@@ -95,16 +72,6 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
     return entry.ok ? accept(entry.value.position) : entry;
   }
 
-  /** The same from any broker, for the leader of a partition that is about to take a transaction's first write. */
-  async admit(admission: Admission): Promise<OrRefusal<StatePosition>> {
-    const { image, calls, config } = this.#context;
-    const coordinator = image.brokers.get(this.locate(admission.transactionalId));
-    const result = coordinator && (await calls.ask(coordinator, ADMIT, admission, config['broker.session.timeout.ms']));
-    return result?.answered
-      ? result.answer
-      : refuse(ErrorCode.COORDINATOR_NOT_AVAILABLE, 'The transaction coordinator is not available.');
-  }
-
   /** Yields who the producer is from now on, once the outcome is certain. The markers follow. */
   async end(transactionalId: string, request: Parameters<typeof endTransaction>[1]): Promise<OrRefusal<Producer>> {
     const entry = await this.#decide(transactionalId, (state, now) => endTransaction(state, request, now));
@@ -129,7 +96,7 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
       if (errorCode !== ErrorCode.NONE) return refuse(errorCode, causeOf(errorCode));
       if (kind === 'granted' && entry !== undefined) return accept(entry);
       if (kind === 'needsProducerId') {
-        unusedProducerId = await this.producerIds.take();
+        unusedProducerId = await this.#context.producerIds.take();
         if (unusedProducerId === undefined)
           return refuse(ErrorCode.COORDINATOR_LOAD_IN_PROGRESS, 'No producer id is at hand.');
       } else {
@@ -140,7 +107,7 @@ export class TransactionCoordinator extends Coordinator<TransactionTable> {
     return refuse(ErrorCode.CONCURRENT_TRANSACTIONS, 'The last transaction is still ending.');
   }
 
-  async #findOwners(open: readonly OpenTransaction[]): Promise<Claims> {
+  async findOwners(open: readonly OpenTransaction[]): Promise<Claims> {
     const owners: (string | null)[] = open.map(() => null);
     const searches = await this.durablyInAll((table, partition) => {
       const active = [...table.entries].filter(([, { state }]) => state.partitions.size > 0);

@@ -1,3 +1,4 @@
+import type { TopicPartition } from '../coordination/admission.ts';
 import { sleep } from '../host/clock.ts';
 import { topicNamed } from '../metadata/image.ts';
 import { OFFSETS_TOPIC } from '../metadata/topic-names.ts';
@@ -7,7 +8,6 @@ import type { Ending } from '../protocol/records/marker.ts';
 import { endAcknowledged } from '../replication/acknowledgement.ts';
 import type { ServedPartition } from '../replication/served-partition.ts';
 import type { TransactionContext } from './context.ts';
-import type { TopicPartition } from './state.ts';
 
 const FIRST_RETRY_MS = 10;
 const LAST_RETRY_MS = 500;

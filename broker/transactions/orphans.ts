@@ -1,9 +1,9 @@
+import type { TopicPartition } from '../coordination/admission.ts';
 import { topicNamed } from '../metadata/image.ts';
 import type { PeerCall } from '../peer/calls.ts';
 import { TRANSACTIONS_TOPIC, type TransactionContext } from './context.ts';
 import { writeMarker } from './markers.ts';
 import { openTransactionsIn } from './open-transactions.ts';
-import type { TopicPartition } from './state.ts';
 
 const CLAIM_TIMEOUT_MS = 10_000;
 

@@ -14,6 +14,10 @@ export interface ProducerIdSource {
   readonly controller: ControllerClient;
 }
 
+export interface WithProducerIds {
+  readonly producerIds: ProducerIds;
+}
+
 /** Gives out ids that no other producer of the cluster ever gets. Those that a stopped broker held are never used. */
 export class ProducerIds {
   readonly #source: ProducerIdSource;

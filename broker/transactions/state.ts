@@ -1,3 +1,5 @@
+import type { Producer, TopicPartition } from '../coordination/admission.ts';
+
 /** In the order of Kafka's codes. */
 export const STATUSES = [
   'Empty',
@@ -8,13 +10,6 @@ export const STATUSES = [
   'CompleteAbort',
 ] as const;
 type Status = (typeof STATUSES)[number];
-
-export interface Producer {
-  readonly producerId: number;
-  readonly producerEpoch: number;
-}
-
-export type TopicPartition = readonly [topic: string, partition: number];
 
 /** All that is kept of one transactional id. Its producer is the one that markers name. */
 export interface TransactionState extends Producer {

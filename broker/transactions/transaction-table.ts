@@ -1,3 +1,4 @@
+import type { TopicPartition } from '../coordination/admission.ts';
 import type { Journal } from '../coordination/journal.ts';
 import type { CoordinatorContext, Table } from '../coordination/role.ts';
 import { ENTRY_BYTES, type StateBudget } from '../coordination/state-budget.ts';
@@ -5,7 +6,7 @@ import { sleep, type Timer } from '../host/clock.ts';
 import { ErrorCode } from '../protocol/error-codes.ts';
 import type { Ending, StatePosition } from '../protocol/records/marker.ts';
 import { encodeState } from './records.ts';
-import { isEnding, partitionsOf, type TopicPartition, type TransactionState } from './state.ts';
+import { isEnding, partitionsOf, type TransactionState } from './state.ts';
 import { completed, timedOut } from './transitions.ts';
 
 const RETRY_MS = 100;

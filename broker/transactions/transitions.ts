@@ -1,5 +1,6 @@
+import type { Producer, TopicPartition } from '../coordination/admission.ts';
 import { ErrorCode } from '../protocol/error-codes.ts';
-import { holds, isEnding, type Producer, type TopicPartition, type TransactionState } from './state.ts';
+import { holds, isEnding, type TransactionState } from './state.ts';
 
 /** No producer is given a later epoch, so that the markers' epoch, which may be one higher, still fits 16 bits. */
 export const LAST_EPOCH = 32_766;

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 
@@ -6,7 +6,12 @@ const ROOT = join(import.meta.dirname, '../..');
 const BASE = ['host', 'protocol', 'settings', 'metadata', 'lifecycle'];
 const PEERS = [...BASE, 'peer', 'controller-api'];
 const COORDINATORS = [...PEERS, 'log', 'replication', 'coordination'];
-const SERVICES = [...COORDINATORS, 'groups', 'transactions', 'security', 'limits'];
+const SERVICES = [...COORDINATORS, 'groups', 'security', 'limits'];
+const FEATURE = [...SERVICES, 'api', 'admin-api', 'admin'];
+/** The other folders of `broker/` that have a `part.ts` are features. They need no row, and only the list imports them. */
+const FEATURES = readdirSync(join(ROOT, 'broker')).filter(
+  (name) => existsSync(join(ROOT, 'broker', name, 'part.ts')) && ![...FEATURE, 'time', 'membership'].includes(name),
+);
 const COMMANDS = [...BASE, 'admin-api', 'process', 'local', 'cli/terminal', 'cli/connect'];
 
 /**
@@ -35,11 +40,11 @@ const MAY_IMPORT: Record<string, string[]> = {
   replication: [...PEERS, 'limits', 'log'],
   coordination: [...PEERS, 'log', 'replication'],
   groups: COORDINATORS,
-  transactions: COORDINATORS,
   api: SERVICES,
   'admin-api': [...BASE, 'http'],
   admin: [...SERVICES, 'api', 'http', 'admin-api'],
-  broker: [...SERVICES, 'store', 'time', 'controller', 'membership', 'api', 'admin'],
+  ...Object.fromEntries(FEATURES.map((name) => [name, FEATURE])),
+  broker: [...SERVICES, ...FEATURES, 'store', 'time', 'controller', 'membership', 'api', 'admin'],
   process: [...BASE, 'addon', 'net', 'store', 'admin-api', 'admin', 'broker'],
   crds: [],
   kube: ['crds'],

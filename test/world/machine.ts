@@ -3,6 +3,7 @@ import type { ItemOf, RequestName, ResultOf } from '../../broker/controller-api/
 import type { Logger } from '../../broker/host/logger.ts';
 import type { PartitionId } from '../../broker/metadata/image.ts';
 import type { BrokerContext } from '../../broker/parts.ts';
+import { PARTS } from '../../broker/parts.ts';
 import type { Replica } from '../../broker/replication/replica.ts';
 import { parseBrokerConfig } from '../../broker/settings/broker-config.ts';
 import { SimulatedProcess } from './scheduler.ts';
@@ -11,6 +12,12 @@ import type { World } from './world.ts';
 
 export const LOG_DIRECTORY = '/data/logs';
 export const CLIENT_PORT = 9092;
+
+const MAX_LOAD_MS = 100;
+
+/** The code of the optional parts. It is imported ahead, since simulated time does not wait for real files. */
+const CODE = new Map();
+for (const part of PARTS.parts) if ('load' in part) CODE.set(part.load, await part.load());
 
 /** A machine with a volume, on which a shipping broker starts, stops and dies. */
 export class Machine {
@@ -106,6 +113,8 @@ export class Machine {
       objects: api.of(process),
       secret: 'the secret of the simulated cluster',
       cacheBytes: 64 * 1024,
+      loadCode: (load) =>
+        new Promise((resolve) => process.later(dice.spread(0.05, MAX_LOAD_MS), () => resolve(CODE.get(load)))),
       onControllerEvent: (event) => events.push(event),
     });
     broker.start().then(

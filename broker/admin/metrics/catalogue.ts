@@ -204,26 +204,6 @@ export const METRICS = {
     help: 'Files that this broker has set aside. A whole log counts as one.',
   },
   tidemark_set_aside_bytes: { type: 'gauge', labels: ['kind'], help: 'Bytes that this broker has set aside.' },
-  tidemark_transactions_total: {
-    type: 'counter',
-    labels: ['result'],
-    help: 'Transactions whose markers are all written: committed or aborted.',
-  },
-  tidemark_transaction_timeouts_total: {
-    type: 'counter',
-    labels: [],
-    help: 'Transactions aborted for their transaction.timeout.ms.',
-  },
-  tidemark_open_transactions: {
-    type: 'gauge',
-    labels: [],
-    help: 'Transactions that this broker coordinates and that have not ended.',
-  },
-  tidemark_oldest_open_transaction_age_seconds: {
-    type: 'gauge',
-    labels: [],
-    help: 'How long a transaction has held back read_committed consumers, at worst, in the partitions that this broker leads.',
-  },
   tidemark_broker_ready: { type: 'gauge', labels: [], help: '1 while /readyz succeeds.' },
   tidemark_cluster_format: {
     type: 'gauge',

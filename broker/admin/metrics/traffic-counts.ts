@@ -31,7 +31,7 @@ export class TrafficCounts implements TrafficObserver {
   readonly #apis = new Map<string, ApiCounts>();
   readonly #topics = new Map<string, TopicCounts>();
   readonly #topicExists: (topicId: string) => boolean;
-  readonly convertedRecords = { produce: 0, fetch: 0 };
+  readonly #converted = { produce: 0, fetch: 0 };
   #sweepAtSize = 0;
 
   constructor(topicExists: (topicId: string) => boolean) {
@@ -57,6 +57,10 @@ export class TrafficCounts implements TrafficObserver {
     this.#topic(topicId).fetchedBytes += bytes;
   }
 
+  onConverted(direction: 'produce' | 'fetch', records: number): void {
+    this.#converted[direction] += records;
+  }
+
   /** A topic has series wherever it has a replica, so that they outlast a change of leader. */
   *write(page: Page, replicas: readonly Replica[]): Generator<void> {
     for (const [api, { durations, errors }] of this.#apis) {
@@ -66,8 +70,8 @@ export class TrafficCounts implements TrafficObserver {
       }
       yield;
     }
-    page.add('tidemark_converted_records_total', ['Produce'], this.convertedRecords.produce);
-    page.add('tidemark_converted_records_total', ['Fetch'], this.convertedRecords.fetch);
+    page.add('tidemark_converted_records_total', ['Produce'], this.#converted.produce);
+    page.add('tidemark_converted_records_total', ['Fetch'], this.#converted.fetch);
     const written = new Set<string>();
     for (const { topicId, log } of replicas) {
       if (written.has(topicId)) continue;

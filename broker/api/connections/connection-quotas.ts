@@ -1,14 +1,15 @@
 import type { Timer } from '../../host/clock.ts';
+import type { BasicContext } from '../../lifecycle/part.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
+import type { WithSecurity } from '../../security/part.ts';
 import { type Allowance, allowanceOf } from '../../security/quota-meter.ts';
-import type { ApiContext } from '../context.ts';
 
 const KINDS = { produce: 'producer_byte_rate', fetch: 'consumer_byte_rate' } as const;
 type Direction = keyof typeof KINDS;
 
 /** Charges one connection's traffic to its quotas, and mutes it while it is over one (KIP-219). */
 export class ConnectionQuotas {
-  readonly #context: ApiContext;
+  readonly #context: BasicContext & WithSecurity;
   readonly #userName: string;
   readonly #onUnmuted: () => void;
   #known:
@@ -17,7 +18,7 @@ export class ConnectionQuotas {
   #mute: Timer | undefined;
   #closed = false;
 
-  constructor(context: ApiContext, userName: string, onUnmuted: () => void) {
+  constructor(context: BasicContext & WithSecurity, userName: string, onUnmuted: () => void) {
     this.#context = context;
     this.#userName = userName;
     this.#onUnmuted = onUnmuted;

@@ -7,10 +7,11 @@ import type { Identity } from '../../security/identity.ts';
 import type { Rights } from '../../security/rights.ts';
 import { handleIfAllowed } from '../access/rule.ts';
 import { ConsumerLoads } from '../fetch/consumer-loads.ts';
-import { type BoundHandler, type Call, Hangup, type Reply, type Services } from '../handler.ts';
+import { type BoundHandler, type Call, Hangup, type Reply } from '../handler.ts';
 import { reportErrors } from '../traffic-observer.ts';
 import { ConnectionQuotas } from './connection-quotas.ts';
 import { readRequest } from './read-request.ts';
+import type { Services } from './services.ts';
 
 const MAX_REQUESTS_IN_FLIGHT = 256;
 /** How long a request waits for this broker to be registered, before its client is left to try another. */
@@ -237,7 +238,6 @@ export class Connection implements LinkHandler {
   #newCall({ context }: BoundHandler, { version, clientId }: RequestHeader, requestBytes: number): Call {
     return {
       context,
-      services: this.#services,
       listenerName: this.#listenerName,
       version,
       clientId,

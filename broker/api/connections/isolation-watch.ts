@@ -1,5 +1,5 @@
 import type { Timer } from '../../host/clock.ts';
-import type { ApiContext } from '../context.ts';
+import type { ConnectionContext } from './services.ts';
 
 const MAX_CHECK_PERIOD_MS = 1000;
 
@@ -9,7 +9,7 @@ export class IsolationWatch {
   #sinceMs: number | undefined;
   #isOverdue = false;
 
-  constructor(context: Pick<ApiContext, 'host' | 'config' | 'isIsolated'>, onOverdue: () => void) {
+  constructor(context: Pick<ConnectionContext, 'host' | 'config' | 'isIsolated'>, onOverdue: () => void) {
     const { host, config } = context;
     const listeners = [...config.security.values()];
     if (listeners.every(({ mechanisms, clientAuth }) => mechanisms.length === 0 && clientAuth === 'none')) return;

@@ -9,9 +9,10 @@ import type { Identity } from '../../security/identity.ts';
 import type { SaslExchange, SaslStep } from '../../security/sasl/exchange.ts';
 import { SUSPENDED } from '../../security/security.ts';
 import type { SaslMechanism } from '../../settings/sasl-mechanisms.ts';
-import { Hangup, type Services } from '../handler.ts';
+import { Hangup } from '../handler.ts';
 import { describeApis } from '../handlers/api-versions.ts';
 import { readRequest } from './read-request.ts';
+import type { Services } from './services.ts';
 
 /** ApiVersions twice, the handshake and two messages of SCRAM, with some to spare. */
 const MAX_FRAMES = 8;
@@ -85,7 +86,7 @@ export class Login implements LinkHandler {
       this.#choose((request.message.body as RequestOf<typeof SaslHandshake>).mechanism, request.message);
     } else {
       const { body, version } = request.message;
-      const apis = describeApis(body as RequestOf<typeof ApiVersions>, version, this.#services);
+      const apis = describeApis(body as RequestOf<typeof ApiVersions>, version, this.#services.context);
       this.#link.send(encodeResponse(ApiVersions, request.message, apis));
     }
   }

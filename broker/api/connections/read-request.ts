@@ -3,8 +3,9 @@ import { TooManyElements, WireError } from '../../protocol/codec/reader.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { decodeRequest, encodeResponse, readRequestPrefix } from '../../protocol/frames.ts';
 import { ApiVersions } from '../../protocol/messages/api-versions.ts';
-import { type BoundHandler, Hangup, type Services } from '../handler.ts';
+import { type BoundHandler, Hangup } from '../handler.ts';
 import { versionRange } from '../handlers/api-versions.ts';
+import type { Services } from './services.ts';
 
 /** The request and its handler, or the answer if there can be none. */
 export function readRequest(

@@ -1,12 +1,13 @@
 import type { FileSlice } from '../../host/disk.ts';
+import type { BasicContext } from '../../lifecycle/part.ts';
 import type { ColdRead, LogReader } from '../../log/log.ts';
 import { accept } from '../../protocol/error-codes.ts';
 import { BatchFlag, batchBytesOf, hasFlag, nextOffsetOf } from '../../protocol/records/batch-header.ts';
 import { joined } from '../../protocol/records/codec.ts';
 import { MAX_DECOMPRESSED_BYTES, withRecords } from '../../protocol/records/compression.ts';
 import { toMessageSet } from '../../protocol/records/message-set.ts';
-import type { ApiContext } from '../context.ts';
 import type { ColdPartition } from './consumer-loads.ts';
+import type { FetchContext } from './context.ts';
 import type { FetchPosition } from './fetch-position.ts';
 import type { Part, Reading } from './read-records.ts';
 
@@ -18,7 +19,7 @@ const MAX_READS = 32;
 
 /** Like `readRecords`, for a consumer that knows only message format v1. */
 export async function readMessageSets(
-  context: ApiContext,
+  context: BasicContext & FetchContext,
   positions: readonly FetchPosition[],
   maxBytes: number,
 ): Promise<Reading> {
@@ -55,7 +56,7 @@ export async function readMessageSets(
 
 /** Converts what is at hand. If that yields no message, it gives the read at which it stopped. */
 async function convert(
-  context: ApiContext,
+  context: BasicContext & FetchContext,
   log: LogReader,
   limits: Parameters<typeof toMessageSet>[2],
 ): Promise<Buffer | ColdRead> {
@@ -78,7 +79,7 @@ async function convert(
         );
         if (!set.ok) return joined(parts);
         const { bytes, count, isCut } = set.value;
-        context.convertedRecords.fetch += count;
+        context.traffic.onConverted('fetch', count);
         parts.push(bytes);
         if (isCut) return joined(parts);
         left = { ...left, maxBytes: left.maxBytes - bytes.length, atLeastOne: left.atLeastOne && count === 0 };

@@ -6,13 +6,14 @@ import type { ServedPartition } from '../../replication/served-partition.ts';
 import { fetchDenial } from '../access/record-rules.ts';
 import type { Call } from '../handler.ts';
 import { findReplica, findTopic } from '../topic-lookup.ts';
+import type { FetchContext } from './context.ts';
 import type { FetchRequest, FetchTarget } from './fetch-sessions.ts';
 
 const FIRST_VERSION_WITH_FOLLOWER_READS = 11;
 
 /** Who fetches, as far as that changes the answer. */
 export interface FetchClient {
-  readonly call: Call;
+  readonly call: Call<FetchContext>;
   readonly topicsBy: 'id' | 'name';
   readonly needs: 'leader' | 'replica';
   readonly readsCommitted: boolean;
@@ -35,7 +36,7 @@ export type FetchPosition = {
  * Replication has its own port and protocol, so whoever claims a broker's id here is served as a consumer:
  * it reads below the high watermark, and its offset counts for nothing.
  */
-export function fetchClientOf(request: FetchRequest, call: Call): FetchClient {
+export function fetchClientOf(request: FetchRequest, call: Call<FetchContext>): FetchClient {
   const replicaId = call.version >= 15 ? request.replicaState.replicaId : request.replicaId;
   const isConsumer = replicaId === -1 && call.version >= FIRST_VERSION_WITH_FOLLOWER_READS;
   const selects = isConsumer && request.rackId !== '' && call.context.config['replica.selector.class'] !== null;

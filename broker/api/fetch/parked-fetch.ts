@@ -46,9 +46,9 @@ export function whenWorthAnswering(
     return totalBytes >= minBytes;
   };
   if (known.length === 0 || known.some((position) => isEnough(position, position))) return undefined;
-  const { context, services, requestBytes, clientAddress, clientId } = client.call;
+  const { context, requestBytes, clientAddress, clientId } = client.call;
   const weight = Math.max(positions.length, Math.floor(requestBytes / REQUEST_BYTES_PER_PARTITION));
-  if (weight > FEW_PARTITIONS && services.parked.partitions + weight > context.config['fetch.max.waiting.partitions']) {
+  if (weight > FEW_PARTITIONS && context.parked.partitions + weight > context.config['fetch.max.waiting.partitions']) {
     context.limits.note('fetch.max.waiting.partitions', { client: clientAddress, clientId });
     return undefined;
   }
@@ -72,11 +72,11 @@ function park(
     const watches: Cancel[] = [];
     const { onInterrupt } = call;
     let isFinished = false;
-    call.services.parked.partitions += weight;
+    call.context.parked.partitions += weight;
     const finish = (): void => {
       if (isFinished) return;
       isFinished = true;
-      call.services.parked.partitions -= weight;
+      call.context.parked.partitions -= weight;
       call.onInterrupt = onInterrupt;
       timer.cancel();
       for (const cancel of watches.splice(0)) cancel();

@@ -1,3 +1,4 @@
+import type { WithController } from '../../controller-api/context.ts';
 import { type Acl, matchesFilter } from '../../metadata/acls.ts';
 import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import { CreateAcls, DeleteAcls, DescribeAcls } from '../../protocol/messages/acls.ts';
@@ -19,20 +20,28 @@ export const describeAcls = defineHandler(DescribeAcls, describeAclsAccess, (req
   return { errorMessage: null, resources };
 });
 
-export const createAcls = defineHandler(CreateAcls, createAclsAccess, async ({ creations }, call) => {
-  const checked = creations.map((creation) => unenforced(call) ?? aclFromWire(creation));
-  return { results: (await forward(call, 'createAcls', checked, {})).map(errorFields) };
-});
+export const createAcls = defineHandler(
+  CreateAcls,
+  createAclsAccess,
+  async ({ creations }, call: Call<WithController>) => {
+    const checked = creations.map((creation) => unenforced(call) ?? aclFromWire(creation));
+    return { results: (await forward(call, 'createAcls', checked, {})).map(errorFields) };
+  },
+);
 
-export const deleteAcls = defineHandler(DeleteAcls, deleteAclsAccess, async ({ filters }, call) => {
-  const checked = filters.map((filter) => unenforced(call) ?? filterFromWire(filter));
-  return {
-    filterResults: (await forward(call, 'deleteAcls', checked, {})).map((outcome) => ({
-      ...errorFields(outcome),
-      matchingAcls: outcome.ok ? outcome.value.map((acl) => ({ errorMessage: null, ...aclToWire(acl) })) : [],
-    })),
-  };
-});
+export const deleteAcls = defineHandler(
+  DeleteAcls,
+  deleteAclsAccess,
+  async ({ filters }, call: Call<WithController>) => {
+    const checked = filters.map((filter) => unenforced(call) ?? filterFromWire(filter));
+    return {
+      filterResults: (await forward(call, 'deleteAcls', checked, {})).map((outcome) => ({
+        ...errorFields(outcome),
+        matchingAcls: outcome.ok ? outcome.value.map((acl) => ({ errorMessage: null, ...aclToWire(acl) })) : [],
+      })),
+    };
+  },
+);
 
 /** Whoever adds an ACL must not be left to think that it protects something. */
 function unenforced({ context }: Call): Refusal | undefined {

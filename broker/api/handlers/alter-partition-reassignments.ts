@@ -1,15 +1,17 @@
+import type { WithController } from '../../controller-api/context.ts';
 import { partitionOf, replicationFactor } from '../../metadata/image.ts';
 import { accept, ErrorCode, refuse } from '../../protocol/error-codes.ts';
 import { AlterPartitionReassignments } from '../../protocol/messages/alter-partition-reassignments.ts';
 import { alterReassignmentsAccess } from '../access/cluster-rules.ts';
 import { at, errorFields, forward } from '../forwarding.ts';
+import type { Call } from '../handler.ts';
 import { defineHandler } from '../handler.ts';
 import { identifyPartition } from '../topic-lookup.ts';
 
 export const alterPartitionReassignments = defineHandler(
   AlterPartitionReassignments,
   alterReassignmentsAccess,
-  async (request, call) => {
+  async (request, call: Call<WithController>) => {
     const { image } = call.context;
     const { topics, allowReplicationFactorChange } = request;
     const checked = topics.flatMap(({ name, partitions }) =>

@@ -2,7 +2,9 @@ import { resolve } from 'node:path';
 import { topicNamed } from '../../metadata/image.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { AlterReplicaLogDirs } from '../../protocol/messages/alter-replica-log-dirs.ts';
+import type { WithPartitions } from '../../replication/part.ts';
 import { alterReplicaLogDirsAccess } from '../access/cluster-rules.ts';
+import type { Call } from '../handler.ts';
 import { defineHandler } from '../handler.ts';
 import { partitionsByTopic } from '../topic-lookup.ts';
 
@@ -10,7 +12,7 @@ import { partitionsByTopic } from '../topic-lookup.ts';
 export const alterReplicaLogDirs = defineHandler(
   AlterReplicaLogDirs,
   alterReplicaLogDirsAccess,
-  (request, { context }) => {
+  (request, { context }: Call<WithPartitions>) => {
     const directory = resolve(context.config['log.dirs']);
     const moves = request.dirs.flatMap(({ path, topics }) =>
       topics.map(({ name, partitions }) => ({ name, partitions: partitions.map((index) => ({ index, path })) })),

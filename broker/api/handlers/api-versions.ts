@@ -1,20 +1,27 @@
+import type { BasicContext } from '../../lifecycle/part.ts';
 import type { Api, RequestOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { ApiVersions } from '../../protocol/messages/api-versions.ts';
 import { anyone } from '../access/rule.ts';
 import { FEATURE_LEVELS } from '../features.ts';
-import { defineHandler, type Services } from '../handler.ts';
+import type { Call } from '../handler.ts';
+import { defineHandler } from '../handler.ts';
 
 const SOFTWARE_LABEL = /^[a-z\d]([a-z\d.-]*[a-z\d])?$/i;
 
-export const apiVersions = defineHandler(ApiVersions, anyone, (request, { version, services }) =>
-  describeApis(request, version, services),
+export interface WithApis {
+  /** What all parts serve, in the order of their keys. */
+  readonly apis: readonly Api[];
+}
+
+export const apiVersions = defineHandler(ApiVersions, anyone, (request, { version, context }: Call<WithApis>) =>
+  describeApis(request, version, context),
 );
 
 export function describeApis(
   request: RequestOf<typeof ApiVersions>,
   version: number,
-  { context, handlers }: Services,
+  context: BasicContext & WithApis,
 ): ResponseOf<typeof ApiVersions> {
   const { clientSoftwareName, clientSoftwareVersion, clusterId, nodeId } = request;
   const isNamed =
@@ -25,7 +32,7 @@ export function describeApis(
     return { errorCode: ErrorCode.REBOOTSTRAP_REQUIRED };
   }
   return {
-    apiKeys: [...handlers.values()].map(({ handler }) => versionRange(handler.api)),
+    apiKeys: context.apis.map(versionRange),
     supportedFeatures: [...FEATURE_LEVELS].map(([name, level]) => ({ name, minVersion: level, maxVersion: level })),
     finalizedFeaturesEpoch: 0,
     finalizedFeatures: [...FEATURE_LEVELS].map(([name, level]) => ({

@@ -1,3 +1,4 @@
+import type { WithController } from '../../controller-api/context.ts';
 import type { QuotaChange } from '../../controller-api/requests.ts';
 import { MAX_NAME_CHARS } from '../../metadata/acls.ts';
 import { QUOTA_KINDS, type QuotaEntity, type QuotaKind, quotaKey } from '../../metadata/quotas.ts';
@@ -7,6 +8,7 @@ import { AlterClientQuotas, DescribeClientQuotas } from '../../protocol/messages
 import { own, quoted } from '../../settings/setting.ts';
 import { alterQuotasAccess, describeQuotasAccess } from '../access/cluster-rules.ts';
 import { at, errorFields, forward, REPEATED } from '../forwarding.ts';
+import type { Call } from '../handler.ts';
 import { defineHandler } from '../handler.ts';
 
 type Filter = RequestOf<typeof DescribeClientQuotas>;
@@ -28,25 +30,29 @@ export const describeClientQuotas = defineHandler(DescribeClientQuotas, describe
   return { entries: entries.filter(({ entity }) => matches(entity, filter)) };
 });
 
-export const alterClientQuotas = defineHandler(AlterClientQuotas, alterQuotasAccess, async (request, call) => {
-  const seen = new Set<string>();
-  const entries = request.entries.filter((entry) => !onlyClearsAddress(entry));
-  const checked = entries.map(changeOf).map((change) => {
-    if (!change.ok) return change;
-    const key = quotaKey(change.value.entity);
-    if (seen.has(key)) return REPEATED;
-    seen.add(key);
-    return change;
-  });
-  const outcomes = await forward(call, 'changeQuotas', checked, request);
-  const byEntry = new Map(outcomes.map((outcome, index) => [at(entries, index), outcome]));
-  return {
-    entries: request.entries.map((entry) => ({
-      entity: entry.entity,
-      ...errorFields(byEntry.get(entry) ?? accept(null)),
-    })),
-  };
-});
+export const alterClientQuotas = defineHandler(
+  AlterClientQuotas,
+  alterQuotasAccess,
+  async (request, call: Call<WithController>) => {
+    const seen = new Set<string>();
+    const entries = request.entries.filter((entry) => !onlyClearsAddress(entry));
+    const checked = entries.map(changeOf).map((change) => {
+      if (!change.ok) return change;
+      const key = quotaKey(change.value.entity);
+      if (seen.has(key)) return REPEATED;
+      seen.add(key);
+      return change;
+    });
+    const outcomes = await forward(call, 'changeQuotas', checked, request);
+    const byEntry = new Map(outcomes.map((outcome, index) => [at(entries, index), outcome]));
+    return {
+      entries: request.entries.map((entry) => ({
+        entity: entry.entity,
+        ...errorFields(byEntry.get(entry) ?? accept(null)),
+      })),
+    };
+  },
+);
 
 /** No address has a quota, so there is nothing to remove. */
 function onlyClearsAddress({ entity, ops }: Entry): boolean {

@@ -1,6 +1,7 @@
 import { ConsumerGroup } from '../../groups/consumer/consumer-group.ts';
 import { type PartitionKey, withNames } from '../../groups/consumer/partitions.ts';
 import { ownedIn } from '../../groups/consumer/stored-state.ts';
+import type { WithGroups } from '../../groups/part.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
@@ -8,6 +9,7 @@ import { ConsumerGroupDescribe } from '../../protocol/messages/consumer-group-de
 import { quoted } from '../../settings/setting.ts';
 import { consumerGroupDescribeAccess } from '../access/group-rules.ts';
 import { errorFields } from '../forwarding.ts';
+import type { Call } from '../handler.ts';
 import { defineHandler } from '../handler.ts';
 
 type Description = ElementOf<ResponseOf<typeof ConsumerGroupDescribe>, 'groups'>;
@@ -17,7 +19,7 @@ const MemberType = { classic: 0, consumer: 1 } as const;
 export const consumerGroupDescribe = defineHandler(
   ConsumerGroupDescribe,
   consumerGroupDescribeAccess,
-  async ({ groupIds, includeAuthorizedOperations }, { context, rights }) => {
+  async ({ groupIds, includeAuthorizedOperations }, { context, rights }: Call<WithGroups>) => {
     const describeOne = async (groupId: string): Promise<Description> => {
       if (groupId === '') return { groupId, errorCode: ErrorCode.INVALID_GROUP_ID };
       const found = await context.groups.durably(groupId, (table): Description => {

@@ -1,6 +1,7 @@
 import { compilePattern } from '../../coordination/pattern.ts';
 import { Epoch, type HeartbeatRequest, MAX_NAMED_TOPICS, TOO_MANY_TOPICS } from '../../groups/consumer/contract.ts';
 import { keysOf } from '../../groups/consumer/partitions.ts';
+import type { WithGroups } from '../../groups/part.ts';
 import type { RequestOf } from '../../protocol/codec/schema.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import { ConsumerGroupHeartbeat } from '../../protocol/messages/consumer-group-heartbeat.ts';
@@ -17,7 +18,7 @@ const MAX_OWNED_PARTITIONS = 250_000;
 export const consumerGroupHeartbeat = defineHandler(
   ConsumerGroupHeartbeat,
   consumerGroupHeartbeatAccess,
-  async (request, call) => {
+  async (request, call: Call<WithGroups>) => {
     const { groupId } = request;
     const valid = validate(request, call);
     if (!valid.ok) return errorFields(valid);

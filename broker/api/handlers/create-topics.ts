@@ -1,3 +1,4 @@
+import type { WithController } from '../../controller-api/context.ts';
 import type { NewTopic } from '../../controller-api/requests.ts';
 import { KRAFT_METADATA_TOPIC } from '../../metadata/topic-names.ts';
 import type { ElementOf, RequestOf } from '../../protocol/codec/schema.ts';
@@ -7,29 +8,34 @@ import { invalidConfig, quoted } from '../../settings/setting.ts';
 import { createTopicsAccess } from '../access/topic-rules.ts';
 import { describeTopicValues } from '../configs/describe.ts';
 import { at, distinct, errorFields, forward, REPEATED } from '../forwarding.ts';
+import type { Call } from '../handler.ts';
 import { defineHandler } from '../handler.ts';
 
 type Creatable = ElementOf<RequestOf<typeof CreateTopics>, 'topics'>;
 
 const UNSET = -1;
 
-export const createTopics = defineHandler(CreateTopics, createTopicsAccess, async (request, call) => {
-  const topics = distinct(request.topics, ({ name }) => name);
-  const checked = topics.map(({ item, repeated }) => (repeated ? REPEATED : newTopic(item)));
-  const outcomes = await forward(call, 'createTopics', checked, request);
-  return {
-    topics: outcomes.map((outcome, index) => ({
-      name: at(topics, index).item.name,
-      ...errorFields(outcome),
-      ...(outcome.ok && {
-        topicId: outcome.value.topicId,
-        numPartitions: outcome.value.partitions,
-        replicationFactor: outcome.value.replicas,
-        configs: describeTopicValues(call.context.image, outcome.value.config, outcome.value.replicas),
-      }),
-    })),
-  };
-});
+export const createTopics = defineHandler(
+  CreateTopics,
+  createTopicsAccess,
+  async (request, call: Call<WithController>) => {
+    const topics = distinct(request.topics, ({ name }) => name);
+    const checked = topics.map(({ item, repeated }) => (repeated ? REPEATED : newTopic(item)));
+    const outcomes = await forward(call, 'createTopics', checked, request);
+    return {
+      topics: outcomes.map((outcome, index) => ({
+        name: at(topics, index).item.name,
+        ...errorFields(outcome),
+        ...(outcome.ok && {
+          topicId: outcome.value.topicId,
+          numPartitions: outcome.value.partitions,
+          replicationFactor: outcome.value.replicas,
+          configs: describeTopicValues(call.context.image, outcome.value.config, outcome.value.replicas),
+        }),
+      })),
+    };
+  },
+);
 
 function newTopic({ name, numPartitions, replicationFactor, assignments, configs }: Creatable): OrRefusal<NewTopic> {
   if (name === KRAFT_METADATA_TOPIC) return refuse(ErrorCode.INVALID_REQUEST, `The name ${name} is reserved.`);

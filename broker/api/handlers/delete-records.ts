@@ -1,8 +1,10 @@
 import { isInternalTopic } from '../../metadata/topic-names.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { DeleteRecords } from '../../protocol/messages/delete-records.ts';
+import type { WithPartitions } from '../../replication/part.ts';
 import type { ServedPartition } from '../../replication/served-partition.ts';
 import { deleteRecordsAccess } from '../access/record-rules.ts';
+import type { Call } from '../handler.ts';
 import { defineHandler } from '../handler.ts';
 import { findReplica, findTopic, partitionsByTopic } from '../topic-lookup.ts';
 
@@ -13,39 +15,43 @@ interface Result {
   readonly lowWatermark: number;
 }
 
-export const deleteRecords = defineHandler(DeleteRecords, deleteRecordsAccess, async (request, call) => {
-  const { context } = call;
-  let giveUp = (): void => undefined;
-  const givenUp = new Promise<void>((resolve) => {
-    giveUp = resolve;
-  });
-  call.onInterrupt = () => giveUp();
-  const timer = context.host.clock.after(Math.max(0, request.timeoutMs), giveUp);
+export const deleteRecords = defineHandler(
+  DeleteRecords,
+  deleteRecordsAccess,
+  async (request, call: Call<WithPartitions>) => {
+    const { context } = call;
+    let giveUp = (): void => undefined;
+    const givenUp = new Promise<void>((resolve) => {
+      giveUp = resolve;
+    });
+    call.onInterrupt = () => giveUp();
+    const timer = context.host.clock.after(Math.max(0, request.timeoutMs), giveUp);
 
-  const asked = partitionsByTopic(
-    request.topics,
-    ({ name, partitions }) => [name, partitions],
-    ({ partitionIndex }) => partitionIndex,
-  );
-  const topics = await Promise.all(
-    asked.map(async ([name, partitions]) => {
-      const topic = findTopic(context.image, 'name', name);
-      const results = partitions.map(async ({ partitionIndex, offset }) => {
-        const isInternal = typeof topic !== 'number' && isInternalTopic(name);
-        const replica = isInternal
-          ? ErrorCode.INVALID_TOPIC_EXCEPTION
-          : findReplica(context, topic, partitionIndex, -1, 'leader');
-        return {
-          partitionIndex,
-          ...(typeof replica === 'number' ? failure(replica) : await trim(replica, offset, givenUp)),
-        };
-      });
-      return { name, partitions: await Promise.all(results) };
-    }),
-  );
-  timer.cancel();
-  return { topics };
-});
+    const asked = partitionsByTopic(
+      request.topics,
+      ({ name, partitions }) => [name, partitions],
+      ({ partitionIndex }) => partitionIndex,
+    );
+    const topics = await Promise.all(
+      asked.map(async ([name, partitions]) => {
+        const topic = findTopic(context.image, 'name', name);
+        const results = partitions.map(async ({ partitionIndex, offset }) => {
+          const isInternal = typeof topic !== 'number' && isInternalTopic(name);
+          const replica = isInternal
+            ? ErrorCode.INVALID_TOPIC_EXCEPTION
+            : findReplica(context, topic, partitionIndex, -1, 'leader');
+          return {
+            partitionIndex,
+            ...(typeof replica === 'number' ? failure(replica) : await trim(replica, offset, givenUp)),
+          };
+        });
+        return { name, partitions: await Promise.all(results) };
+      }),
+    );
+    timer.cancel();
+    return { topics };
+  },
+);
 
 /** Succeeds once every live replica has dropped the records, so that no new leader brings them back. */
 async function trim(replica: ServedPartition, asked: number, givenUp: Promise<void>): Promise<Result> {

@@ -1,3 +1,4 @@
+import type { BasicContext } from '../../lifecycle/part.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import { DescribeConfigs } from '../../protocol/messages/describe-configs.ts';
 import { ALL_BROKERS } from '../../settings/broker-config.ts';
@@ -9,7 +10,6 @@ import {
   describeBrokerDefaults,
   describeTopicConfig,
 } from '../configs/describe.ts';
-import type { ApiContext } from '../context.ts';
 import { distinct, errorFields } from '../forwarding.ts';
 import { defineHandler } from '../handler.ts';
 
@@ -29,7 +29,7 @@ export const describeConfigs = defineHandler(DescribeConfigs, describeConfigsAcc
   }),
 }));
 
-function describe(named: NamedResource, { image, config }: ApiContext): OrRefusal<ConfigDescription[]> {
+function describe(named: NamedResource, { image, config }: BasicContext): OrRefusal<ConfigDescription[]> {
   const resource = findResource(image, named);
   if (!resource.ok) return resource;
   if (resource.value.kind === 'topic') return accept(describeTopicConfig(image, resource.value.topic));

@@ -1,11 +1,13 @@
 import { ClassicGroup } from '../../groups/classic/classic-group.ts';
 import type { Group } from '../../groups/group.ts';
+import type { WithGroups } from '../../groups/part.ts';
 import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { DescribeGroups } from '../../protocol/messages/describe-groups.ts';
 import { quoted } from '../../settings/setting.ts';
 import { describeGroupsAccess } from '../access/group-rules.ts';
 import { errorFields } from '../forwarding.ts';
+import type { Call } from '../handler.ts';
 import { defineHandler } from '../handler.ts';
 
 type Description = ElementOf<ResponseOf<typeof DescribeGroups>, 'groups'>;
@@ -13,7 +15,7 @@ type Description = ElementOf<ResponseOf<typeof DescribeGroups>, 'groups'>;
 export const describeGroups = defineHandler(
   DescribeGroups,
   describeGroupsAccess,
-  async (request, { context, version, rights }) => {
+  async (request, { context, version, rights }: Call<WithGroups>) => {
     const describeOne = async (groupId: string): Promise<Description> => {
       const found = await context.groups.durably(groupId, (table) => describe(table.groups.get(groupId)));
       if (!found.ok) return { groupId, ...errorFields(found) };

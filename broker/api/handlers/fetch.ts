@@ -3,20 +3,22 @@ import { ErrorCode } from '../../protocol/error-codes.ts';
 import { Fetch } from '../../protocol/messages/fetch.ts';
 import { fetchAccess } from '../access/record-rules.ts';
 import { LeaderHints } from '../cluster-view.ts';
+import type { FetchContext } from '../fetch/context.ts';
 import { holdIfEmpty } from '../fetch/empty-answer.ts';
 import { type FetchClient, type FetchPosition, fetchClientOf, positionOf } from '../fetch/fetch-position.ts';
 import type { FetchPlan } from '../fetch/fetch-sessions.ts';
 import { isMissing, whenWorthAnswering } from '../fetch/parked-fetch.ts';
 import { readAnswer } from '../fetch/read-answer.ts';
 import { isEmpty, type Part, releaseParts } from '../fetch/read-records.ts';
+import type { Call } from '../handler.ts';
 import { defineHandler } from '../handler.ts';
 
 type Response = ResponseOf<typeof Fetch>;
 type PartitionResponse = ElementOf<ElementOf<Response, 'responses'>, 'partitions'>;
 
-export const fetch = defineHandler(Fetch, fetchAccess, async (request, call) => {
+export const fetch = defineHandler(Fetch, fetchAccess, async (request, call: Call<FetchContext>) => {
   const client = fetchClientOf(request, call);
-  const plan = call.services.fetchSessions.plan(request, client.topicsBy);
+  const plan = call.context.fetchSessions.plan(request, client.topicsBy);
   if (typeof plan === 'number') return { errorCode: plan };
   const locate = (): FetchPosition[] => plan.targets.map((target) => positionOf(client, target));
   let positions = locate();
@@ -63,7 +65,7 @@ function respond(
     const records = parts[index]?.slice;
     const isNews = noteTold(position) || records !== undefined;
     if (plan.incremental && !isNews) continue;
-    if (records !== undefined) call.services.fetchSessions.serveLast(plan.sessionId, target);
+    if (records !== undefined) call.context.fetchSessions.serveLast(plan.sessionId, target);
     if (records !== undefined && position.kind === 'readable')
       call.context.traffic.onFetched(position.replica.log.id.topicId, records.length);
     const partition =

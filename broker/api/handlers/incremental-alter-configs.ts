@@ -1,3 +1,4 @@
+import type { WithController } from '../../controller-api/context.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import { accept, ErrorCode, refuse } from '../../protocol/error-codes.ts';
 import { IncrementalAlterConfigs } from '../../protocol/messages/incremental-alter-configs.ts';
@@ -5,6 +6,7 @@ import { invalidConfig, own, quoted } from '../../settings/setting.ts';
 import { ALL_TOPIC_SETTINGS } from '../../settings/topic-settings.ts';
 import { incrementalAlterConfigsAccess } from '../access/cluster-rules.ts';
 import { alterResources, type Resource } from '../config-resources.ts';
+import type { Call } from '../handler.ts';
 import { defineHandler } from '../handler.ts';
 
 const SET = 0;
@@ -15,7 +17,7 @@ const SUBTRACT = 3;
 export const incrementalAlterConfigs = defineHandler(
   IncrementalAlterConfigs,
   incrementalAlterConfigsAccess,
-  (request, call) =>
+  (request, call: Call<WithController>) =>
     alterResources(call, request, (edits, resource) => {
       const values = new Map<string, string>();
       const unset: string[] = [];

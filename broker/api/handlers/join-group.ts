@@ -1,4 +1,5 @@
 import { failedJoin, type JoinAnswer, type JoinRequest } from '../../groups/classic/contract.ts';
+import type { WithGroups } from '../../groups/part.ts';
 import type { RequestOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { JoinGroup } from '../../protocol/messages/join-group.ts';
@@ -7,12 +8,12 @@ import { type Call, defineHandler } from '../handler.ts';
 
 type Request = RequestOf<typeof JoinGroup>;
 
-export const joinGroup = defineHandler(JoinGroup, joinGroupAccess, async (request, call) => {
+export const joinGroup = defineHandler(JoinGroup, joinGroupAccess, async (request, call: Call<WithGroups>) => {
   const answer = await join(request, call);
   return { ...answer, protocolName: answer.protocolName ?? (call.version >= 7 ? null : '') };
 });
 
-async function join(request: Request, call: Call): Promise<JoinAnswer> {
+async function join(request: Request, call: Call<WithGroups>): Promise<JoinAnswer> {
   const { groupId, memberId, sessionTimeoutMs } = request;
   const { groups, config } = call.context;
   if (groupId === '') return failedJoin(ErrorCode.INVALID_GROUP_ID, memberId);

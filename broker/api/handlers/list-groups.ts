@@ -1,12 +1,14 @@
+import type { WithGroups } from '../../groups/part.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { ListGroups } from '../../protocol/messages/list-groups.ts';
 import { listGroupsAccess } from '../access/group-rules.ts';
+import type { Call } from '../handler.ts';
 import { defineHandler } from '../handler.ts';
 
 export const listGroups = defineHandler(
   ListGroups,
   listGroupsAccess,
-  async ({ statesFilter, typesFilter }, { context }) => {
+  async ({ statesFilter, typesFilter }, { context }: Call<WithGroups>) => {
     const lists = await context.groups.durablyInAll((table) =>
       [...table.groups].map(([groupId, { membership }]) => ({
         groupId,

@@ -4,6 +4,7 @@ import type { ElementOf, RequestOf, ResponseOf } from '../../protocol/codec/sche
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { ListOffsets } from '../../protocol/messages/list-offsets.ts';
 import { DEBUGGING_REPLICA_ID, READ_COMMITTED } from '../../protocol/shared-fields.ts';
+import type { WithPartitions } from '../../replication/part.ts';
 import type { ServedPartition } from '../../replication/served-partition.ts';
 import { listOffsetsAccess } from '../access/record-rules.ts';
 import { type Call, defineHandler } from '../handler.ts';
@@ -33,41 +34,45 @@ const SHARED_TIMEOUT_MS = 1000;
 /** The same for a request of one partition. Some clients do not retry. */
 const SOLE_TIMEOUT_MS = 10_000;
 
-export const listOffsets = defineHandler(ListOffsets, listOffsetsAccess, async (request, call) => {
-  const timesAsked = new Map<string, Map<number, number>>();
-  for (const { name, partitions } of request.topics) {
-    const counts = timesAsked.get(name) ?? new Map<number, number>();
-    for (const { partitionIndex } of partitions) counts.set(partitionIndex, (counts.get(partitionIndex) ?? 0) + 1);
-    timesAsked.set(name, counts);
-  }
-  const asked = partitionsByTopic(
-    request.topics,
-    ({ name, partitions }) => [name, partitions],
-    (query) => query.partitionIndex,
-  );
-  const topics = asked.map(([name, queries]) => ({ name, queries, partitions: [] as Answer[] }));
-  const lookups = topics.flatMap((topic) => topic.queries.map((query, index) => ({ topic, query, index })));
-  const { clock } = call.context.host;
-  const deadlineMs = request.timeoutMs > 0 ? clock.nowMs() + request.timeoutMs : Number.POSITIVE_INFINITY;
-  const maxTimeoutMs = lookups.length === 1 ? SOLE_TIMEOUT_MS : SHARED_TIMEOUT_MS;
-  await inParallel(lookups, PARALLEL_LOOKUPS, async ({ topic: { name, partitions }, query, index }) => {
-    const { partitionIndex } = query;
-    const answer: Answer =
-      timesAsked.get(name)?.get(partitionIndex) === 1
-        ? await lookUp(name, query, request, call, Math.min(maxTimeoutMs, deadlineMs - clock.nowMs()))
-        : { errorCode: ErrorCode.INVALID_REQUEST };
-    const oldStyleOffsets = answer.offset === undefined || query.maxNumOffsets < 1 ? [] : [answer.offset];
-    partitions[index] = { partitionIndex, oldStyleOffsets, ...answer };
-  });
-  return { topics: topics.map(({ name, partitions }) => ({ name, partitions })) };
-});
+export const listOffsets = defineHandler(
+  ListOffsets,
+  listOffsetsAccess,
+  async (request, call: Call<WithPartitions>) => {
+    const timesAsked = new Map<string, Map<number, number>>();
+    for (const { name, partitions } of request.topics) {
+      const counts = timesAsked.get(name) ?? new Map<number, number>();
+      for (const { partitionIndex } of partitions) counts.set(partitionIndex, (counts.get(partitionIndex) ?? 0) + 1);
+      timesAsked.set(name, counts);
+    }
+    const asked = partitionsByTopic(
+      request.topics,
+      ({ name, partitions }) => [name, partitions],
+      (query) => query.partitionIndex,
+    );
+    const topics = asked.map(([name, queries]) => ({ name, queries, partitions: [] as Answer[] }));
+    const lookups = topics.flatMap((topic) => topic.queries.map((query, index) => ({ topic, query, index })));
+    const { clock } = call.context.host;
+    const deadlineMs = request.timeoutMs > 0 ? clock.nowMs() + request.timeoutMs : Number.POSITIVE_INFINITY;
+    const maxTimeoutMs = lookups.length === 1 ? SOLE_TIMEOUT_MS : SHARED_TIMEOUT_MS;
+    await inParallel(lookups, PARALLEL_LOOKUPS, async ({ topic: { name, partitions }, query, index }) => {
+      const { partitionIndex } = query;
+      const answer: Answer =
+        timesAsked.get(name)?.get(partitionIndex) === 1
+          ? await lookUp(name, query, request, call, Math.min(maxTimeoutMs, deadlineMs - clock.nowMs()))
+          : { errorCode: ErrorCode.INVALID_REQUEST };
+      const oldStyleOffsets = answer.offset === undefined || query.maxNumOffsets < 1 ? [] : [answer.offset];
+      partitions[index] = { partitionIndex, oldStyleOffsets, ...answer };
+    });
+    return { topics: topics.map(({ name, partitions }) => ({ name, partitions })) };
+  },
+);
 
 /** A debugging client may ask any replica, and sees past the high watermark. */
 async function lookUp(
   name: string,
   query: Query,
   request: RequestOf<typeof ListOffsets>,
-  { context, version }: Call,
+  { context, version }: Call<WithPartitions>,
   timeoutMs: number,
 ): Promise<Answer> {
   const debugging = request.replicaId === DEBUGGING_REPLICA_ID;

@@ -1,9 +1,11 @@
+import type { WithController } from '../../controller-api/context.ts';
 import { type ClusterImage, type PartitionState, type TopicState, topicNamed } from '../../metadata/image.ts';
 import { isInternalTopic } from '../../metadata/topic-names.ts';
 import { type ElementOf, type ResponseOf, ZERO_UUID } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { Metadata } from '../../protocol/messages/metadata.ts';
 import { metadataAccess } from '../access/topic-rules.ts';
+import type { WithAutomaticCreation } from '../automatic-creation.ts';
 import {
   advertisedControllerId,
   clusterOperations,
@@ -11,50 +13,55 @@ import {
   liveEndpoints,
   offlineReplicas,
 } from '../cluster-view.ts';
+import type { Call } from '../handler.ts';
 import { defineHandler, Hangup } from '../handler.ts';
 import { missingTopicCode } from '../topic-lookup.ts';
 
 type TopicResponse = ElementOf<ResponseOf<typeof Metadata>, 'topics'>;
 
-export const metadata = defineHandler(Metadata, metadataAccess, async (request, call) => {
-  const { context, version } = call;
-  const asked = version === 0 && request.topics?.length === 0 ? null : request.topics;
-  const ids = new Set(asked?.map(({ topicId }) => topicId).filter((id) => id !== ZERO_UUID));
-  // Versions 10 and 11 have a field for ids, which Kafka never served.
-  if (asked !== null && (ids.size > 0 ? version < 12 : asked.some(({ name }) => name === null))) {
-    const errorCode = ErrorCode.INVALID_REQUEST;
-    return { errorCode, topics: asked.map(({ name, topicId }) => ({ errorCode, name: name ?? '', topicId })) };
-  }
-  const names = ids.size > 0 ? [] : [...new Set(asked?.map(({ name }) => name ?? ''))];
-  const creates = request.allowAutoTopicCreation && context.config['auto.create.topics.enable'];
-  const coming = creates ? await call.services.automaticCreation.createMissing(names, call) : undefined;
+export const metadata = defineHandler(
+  Metadata,
+  metadataAccess,
+  async (request, call: Call<WithAutomaticCreation & WithController>) => {
+    const { context, version } = call;
+    const asked = version === 0 && request.topics?.length === 0 ? null : request.topics;
+    const ids = new Set(asked?.map(({ topicId }) => topicId).filter((id) => id !== ZERO_UUID));
+    // Versions 10 and 11 have a field for ids, which Kafka never served.
+    if (asked !== null && (ids.size > 0 ? version < 12 : asked.some(({ name }) => name === null))) {
+      const errorCode = ErrorCode.INVALID_REQUEST;
+      return { errorCode, topics: asked.map(({ name, topicId }) => ({ errorCode, name: name ?? '', topicId })) };
+    }
+    const names = ids.size > 0 ? [] : [...new Set(asked?.map(({ name }) => name ?? ''))];
+    const creates = request.allowAutoTopicCreation && context.config['auto.create.topics.enable'];
+    const coming = creates ? await call.context.automaticCreation.createMissing(names, call) : undefined;
 
-  const { image } = context;
-  const live = liveEndpoints(image, call.listenerName);
-  // Clients replace the brokers that they know with this list, and an empty one would strand them.
-  if (live.size === 0 || !context.registered) return new Hangup('this broker knows of no live broker');
-  const withOperations = (topic: TopicResponse): TopicResponse =>
-    request.includeTopicAuthorizedOperations
-      ? { ...topic, topicAuthorizedOperations: call.rights.operationsOn('Topic', topic.name ?? '') }
-      : topic;
-  const describe = (topic: TopicState | undefined): TopicResponse | undefined =>
-    topic && withOperations(describeTopic(topic, version, image, live));
-  return {
-    brokers: [...live.values()],
-    clusterId: image.clusterId,
-    controllerId: advertisedControllerId(call, live),
-    topics: [
-      ...[...(asked === null ? image.topics.keys() : ids)].map(
-        (topicId) =>
-          describe(image.topics.get(topicId)) ?? { errorCode: ErrorCode.UNKNOWN_TOPIC_ID, name: null, topicId },
-      ),
-      ...names.map(
-        (name) => describe(topicNamed(image, name)) ?? withOperations(describeMissing(name, coming?.has(name))),
-      ),
-    ],
-    clusterAuthorizedOperations: request.includeClusterAuthorizedOperations ? clusterOperations(call) : undefined,
-  };
-});
+    const { image } = context;
+    const live = liveEndpoints(image, call.listenerName);
+    // Clients replace the brokers that they know with this list, and an empty one would strand them.
+    if (live.size === 0 || !context.registered) return new Hangup('this broker knows of no live broker');
+    const withOperations = (topic: TopicResponse): TopicResponse =>
+      request.includeTopicAuthorizedOperations
+        ? { ...topic, topicAuthorizedOperations: call.rights.operationsOn('Topic', topic.name ?? '') }
+        : topic;
+    const describe = (topic: TopicState | undefined): TopicResponse | undefined =>
+      topic && withOperations(describeTopic(topic, version, image, live));
+    return {
+      brokers: [...live.values()],
+      clusterId: image.clusterId,
+      controllerId: advertisedControllerId(call, live),
+      topics: [
+        ...[...(asked === null ? image.topics.keys() : ids)].map(
+          (topicId) =>
+            describe(image.topics.get(topicId)) ?? { errorCode: ErrorCode.UNKNOWN_TOPIC_ID, name: null, topicId },
+        ),
+        ...names.map(
+          (name) => describe(topicNamed(image, name)) ?? withOperations(describeMissing(name, coming?.has(name))),
+        ),
+      ],
+      clusterAuthorizedOperations: request.includeClusterAuthorizedOperations ? clusterOperations(call) : undefined,
+    };
+  },
+);
 
 function describeMissing(name: string, isComing = false): TopicResponse {
   const errorCode = isComing ? ErrorCode.LEADER_NOT_AVAILABLE : missingTopicCode(name);

@@ -1,13 +1,15 @@
+import type { WithGroups } from '../../groups/part.ts';
 import { topicNamed } from '../../metadata/image.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { OffsetDelete } from '../../protocol/messages/offset-delete.ts';
 import { offsetDeleteAccess } from '../access/group-rules.ts';
+import type { Call } from '../handler.ts';
 import { defineHandler } from '../handler.ts';
 
 export const offsetDelete = defineHandler(
   OffsetDelete,
   offsetDeleteAccess,
-  async ({ groupId, topics }, { context }) => {
+  async ({ groupId, topics }, { context }: Call<WithGroups>) => {
     if (groupId === '') return { errorCode: ErrorCode.INVALID_GROUP_ID };
     const existing = new Map<string, Set<number>>();
     for (const { name, partitions } of topics) {

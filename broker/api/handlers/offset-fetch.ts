@@ -1,6 +1,7 @@
 import type { CommittedOffsets } from '../../groups/committed-offsets.ts';
 import { topicOfOffset } from '../../groups/expiry.ts';
 import type { CommittedOffset, OffsetRecord } from '../../groups/offset-records.ts';
+import type { WithGroups } from '../../groups/part.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import { type ElementOf, type RequestOf, type ResponseOf, ZERO_UUID } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
@@ -18,7 +19,7 @@ type PartitionResponse = ElementOf<TopicResponse, 'partitions'>;
 /** Four bytes of a request take a hundred times that to answer. */
 const MAX_ASKED_PARTITIONS = 1_000_000;
 
-export const offsetFetch = defineHandler(OffsetFetch, offsetFetchAccess, async (request, call) => {
+export const offsetFetch = defineHandler(OffsetFetch, offsetFetchAccess, async (request, call: Call<WithGroups>) => {
   const single = {
     groupId: request.groupId,
     memberId: null,
@@ -39,7 +40,7 @@ export const offsetFetch = defineHandler(OffsetFetch, offsetFetchAccess, async (
 async function fetchGroup(
   { groupId, memberId, memberEpoch, topics: asked }: AskedGroup,
   requireStable: boolean,
-  call: Call,
+  call: Call<WithGroups>,
 ): Promise<GroupResponse> {
   const { context, version } = call;
   const outcome = await context.groups.durably(groupId, (table) => {

@@ -1,12 +1,14 @@
 import { OffsetForLeaderEpoch } from '../../protocol/messages/offset-for-leader-epoch.ts';
+import type { WithPartitions } from '../../replication/part.ts';
 import { offsetForLeaderEpochAccess } from '../access/record-rules.ts';
+import type { Call } from '../handler.ts';
 import { defineHandler } from '../handler.ts';
 import { findReplica, findTopic } from '../topic-lookup.ts';
 
 export const offsetForLeaderEpoch = defineHandler(
   OffsetForLeaderEpoch,
   offsetForLeaderEpochAccess,
-  (request, { context }) => ({
+  (request, { context }: Call<WithPartitions>) => ({
     topics: request.topics.map(({ topic: name, partitions }) => {
       const topic = findTopic(context.image, 'name', name);
       return {

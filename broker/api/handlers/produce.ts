@@ -13,6 +13,7 @@ import { LeaderHints } from '../cluster-view.ts';
 import { type Call, type Handler, Hangup, type Reply } from '../handler.ts';
 import { Admissions } from '../produce/admissions.ts';
 import { batchRulesOf } from '../produce/batch-rules.ts';
+import type { ProduceContext } from '../produce/context.ts';
 import { sequencedOf } from '../produce/refused-batches.ts';
 import { partitionResponse, type Write } from '../produce/write.ts';
 import { findReplica, findTopic } from '../topic-lookup.ts';
@@ -24,7 +25,7 @@ const MIN_LEADER_ACK_TIMEOUT_MS = 30_000;
 /** Over all batches of a request. Each takes ten times the bytes of the record that it blames. */
 const MAX_RECORD_ERRORS = 1000;
 
-export const produce: Handler<typeof Produce> = {
+export const produce: Handler<typeof Produce, ProduceContext> = {
   api: Produce,
   access: produceAccess,
   pipelined: true,
@@ -33,7 +34,7 @@ export const produce: Handler<typeof Produce> = {
 
 /** One request: appends its batches at once, and answers when each is acknowledged or has failed. */
 class Production {
-  readonly #call: Call;
+  readonly #call: Call<ProduceContext>;
   readonly #acks: number;
   readonly #timeoutMs: number;
   readonly #throttleTimeMs: number;
@@ -47,7 +48,7 @@ class Production {
   #onAcknowledged: (() => void) | undefined;
   #disconnected = false;
 
-  constructor({ acks, timeoutMs, transactionalId }: RequestOf<typeof Produce>, call: Call) {
+  constructor({ acks, timeoutMs, transactionalId }: RequestOf<typeof Produce>, call: Call<ProduceContext>) {
     this.#call = call;
     this.#acks = acks;
     this.#admissions = transactionalId === null ? undefined : new Admissions(call, transactionalId);
@@ -90,7 +91,7 @@ class Production {
     const replica = this.#refusalOf(topic) ?? findReplica(this.#call.context, topic, index, -1, 'leader');
     if (typeof replica === 'number') {
       write.errorCode = replica;
-      this.#call.services.refusedBatches.noteRefused(write, replica);
+      this.#call.context.refusedBatches.noteRefused(write, replica);
       return write;
     }
     write.replica = replica;
@@ -114,7 +115,7 @@ class Production {
 
   async #convert(messageSet: Buffer, rules: BatchRules): Promise<OrRefusal<Buffer>> {
     const batch = await convertMessageSet(messageSet, rules);
-    if (batch.ok) this.#call.context.convertedRecords.produce += recordCountOf(batch.value);
+    if (batch.ok) this.#call.context.traffic.onConverted('produce', recordCountOf(batch.value));
     // These clients do not know the code.
     return !batch.ok && batch.errorCode === ErrorCode.INVALID_RECORD
       ? { ...batch, errorCode: ErrorCode.CORRUPT_MESSAGE }
@@ -129,7 +130,7 @@ class Production {
 
   #append(write: Write, replica: ServedPartition, batch: OrRefusal<Buffer>): void {
     const acks = this.#acks === -1 ? 'all' : 'leader';
-    const { refusedBatches } = this.#call.services;
+    const { refusedBatches } = this.#call.context;
     const { endOffset } = replica.log;
     const mayBeBehind = batch.ok || batch.errorCode === ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER;
     const behind = mayBeBehind ? refusedBatches.check(write, replica.log) : undefined;
@@ -175,7 +176,7 @@ class Production {
     for (const cancel of this.#waits) cancel();
     for (const write of this.#topics.flatMap(({ writes }) => writes)) {
       if (write.errorCode === ErrorCode.REQUEST_TIMED_OUT)
-        this.#call.services.refusedBatches.noteRefused(write, write.errorCode);
+        this.#call.context.refusedBatches.noteRefused(write, write.errorCode);
     }
   }
 

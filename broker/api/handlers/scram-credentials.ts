@@ -1,3 +1,4 @@
+import type { WithController } from '../../controller-api/context.ts';
 import type { CredentialChange } from '../../controller-api/requests.ts';
 import type { ElementOf, RequestOf } from '../../protocol/codec/schema.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
@@ -7,6 +8,7 @@ import { credentialOf, MAX_ITERATIONS, MIN_ITERATIONS } from '../../security/sas
 import { quoted } from '../../settings/setting.ts';
 import { alterCredentialsAccess, describeCredentialsAccess } from '../access/cluster-rules.ts';
 import { at, distinct, errorFields, forward } from '../forwarding.ts';
+import type { Call } from '../handler.ts';
 import { defineHandler } from '../handler.ts';
 
 type Request = RequestOf<typeof AlterUserScramCredentials>;
@@ -39,7 +41,7 @@ export const describeUserScramCredentials = defineHandler(
 export const alterUserScramCredentials = defineHandler(
   AlterUserScramCredentials,
   alterCredentialsAccess,
-  async ({ deletions, upsertions }, call) => {
+  async ({ deletions, upsertions }, call: Call<WithController>) => {
     const edits = distinct<Edit>([...deletions, ...upsertions], ({ name }) => name);
     const names = edits.map(({ item }) => item.name);
     const checked = edits.map(({ item, repeated }) => (repeated ? TWICE : changeOf(item)));

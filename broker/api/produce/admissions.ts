@@ -1,3 +1,4 @@
+import type { Producer, TopicPartition, WithAdmission } from '../../coordination/admission.ts';
 import { hasEndedSince, hasOpenTransaction } from '../../log/producers/transaction-gate.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import {
@@ -9,7 +10,6 @@ import {
 } from '../../protocol/records/batch-header.ts';
 import type { StatePosition } from '../../protocol/records/marker.ts';
 import type { ServedPartition } from '../../replication/served-partition.ts';
-import type { Producer, TopicPartition } from '../../transactions/state.ts';
 import type { Call } from '../handler.ts';
 
 const FIRST_VERSION_WITH_ABORTABLE = 11;
@@ -32,14 +32,14 @@ interface Question {
 
 /** Lets one produce request's batches begin a transaction in a log only with the word of their coordinator (KIP-890). */
 export class Admissions {
-  readonly #call: Call;
+  readonly #call: Call<WithAdmission>;
   readonly #transactionalId: string;
   readonly #answers = new Map<ServedPartition, Answer>();
   #producer: Producer | undefined;
   /** It takes in the partitions of this turn, and is then asked. */
   #unasked: Question | undefined;
 
-  constructor(call: Call, transactionalId: string) {
+  constructor(call: Call<WithAdmission>, transactionalId: string) {
     this.#call = call;
     this.#transactionalId = transactionalId;
   }

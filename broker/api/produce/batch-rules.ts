@@ -1,10 +1,15 @@
 import type { BatchRules } from '../../protocol/records/validate-batch.ts';
 import type { ServedPartition } from '../../replication/served-partition.ts';
 import type { Call } from '../handler.ts';
+import type { ProduceState } from './context.ts';
 
 /** What the topic, the broker and the version of the request allow of a batch. */
-export function batchRulesOf({ config }: ServedPartition, call: Call, allowsTransactions: boolean): BatchRules {
-  const { context, version, services } = call;
+export function batchRulesOf(
+  { config }: ServedPartition,
+  call: Call<ProduceState>,
+  allowsTransactions: boolean,
+): BatchRules {
+  const { context, version } = call;
   const codec = config['compression.type'];
   const nowMs = context.host.clock.wallMs();
   // What the machine's clock allows is taken too, since the cluster's time needs a moment to follow a step of all clocks.
@@ -24,7 +29,7 @@ export function batchRulesOf({ config }: ServedPartition, call: Call, allowsTran
     maxDecompressedBytes: context.config['max.decompressed.batch.bytes'],
     maxRequestBytes: context.config['socket.request.max.bytes'],
     sender: call,
-    inlineBudget: services.inlineBudget,
+    inlineBudget: context.inlineBudget,
     allowsTransactions,
     refusesZstd: version < 7,
   };

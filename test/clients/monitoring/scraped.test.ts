@@ -4,8 +4,9 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { METRICS } from '../../../broker/admin/metrics/catalogue.ts';
+import { catalogueOf } from '../../../broker/admin/metrics.ts';
 import { lostFileName, segmentFileName } from '../../../broker/log/files/file-names.ts';
+import { PARTS } from '../../../broker/parts.ts';
 import { ALERTS } from '../../../monitoring/alerts.ts';
 import { DASHBOARDS } from '../../../monitoring/dashboards.ts';
 import { readCluster } from '../../../operator/metrics/cluster-figures.ts';
@@ -137,7 +138,9 @@ test('every panel has data once a cluster has been through faults, and the alert
   // promtool's tests feed the rules by hand, so only this shows that the series which they name exist.
   const served = await prometheus.get('label/__name__/values');
   const named = ALERTS.flatMap(({ expr }) => expr.match(/\b(tidemark|process)_\w+/g) ?? []);
-  const listed = Object.entries(METRICS).map(([name, { type }]) => (type === 'histogram' ? `${name}_bucket` : name));
+  const listed = Object.entries(catalogueOf(PARTS.parts)).map(([name, { type }]) =>
+    type === 'histogram' ? `${name}_bucket` : name,
+  );
   expect([...named, ...listed].filter((name) => !served.includes(name))).toEqual([]);
 
   await troubled.commit('a "b"\\\nc', orders, [0]);

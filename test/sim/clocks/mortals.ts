@@ -133,7 +133,7 @@ export class Mortals {
     const body = { transactionalId, transactionTimeoutMs: 10_000 };
     await accepted(this.#client().ask([TRANSACTIONS_TOPIC, 0], [InitProducerId, 4], body, (answer) => answer));
     const fates = () => {
-      const table = this.#coordinator(TRANSACTIONS_TOPIC)?.transactions.servingTable(0);
+      const table = this.#coordinator(TRANSACTIONS_TOPIC)?.transactionCoordinator.current?.servingTable(0);
       return table ? [!table.entries.has(transactionalId)] : [];
     };
     return { name: `transactional ${transactionalId}`, bornAtMs, lifeMs: LIFE_MS, fates };

@@ -22,7 +22,8 @@ async function withOpenTransaction(settings = {}, timeoutMs = 60_000) {
   await done(scene.controller.broker?.transactions.ensureTopic());
   await scene.untilHealthy();
   const state = () => topicNamed(world.image, TRANSACTIONS_TOPIC)?.partitions[0] as PartitionState;
-  const coordinator = () => world.machines[state().leader].broker?.transactions;
+  const coordinator = () => world.machines[state().leader].broker?.transactionCoordinator.current;
+  await world.until('the coordinator is not loaded', () => coordinator() !== undefined);
   const { value: producer } = await done(coordinator()?.init('t', timeoutMs, undefined));
   const add = (transactionalId = 't', by = producer) =>
     done(coordinator()?.add({ transactionalId, ...by, partitions: [['orders', 0]], verifyOnly: false }));
@@ -76,6 +77,7 @@ test('a transaction whose coordinator cannot be asked is not taken for an orphan
   expect(stableOffset()).toBe(0);
   world.machines[spare].start();
   await scene.untilHealthy();
+  await world.until('the coordinator is not loaded', () => coordinator() !== undefined);
   expect((await done(coordinator()?.end('t', { ...producer, commits: true, raisesEpoch: true }))).ok).toBe(true);
   await world.until('the transaction hangs', () => stableOffset() === 2);
 });

@@ -84,7 +84,7 @@ async function start({ world, faults }: Run, dice: Dice): Promise<RunningWorkloa
 /** No coordinator has a transaction left, and the reader is at the end of every replica. */
 function hasReadAll({ machines }: World, topic: TopicState, { positions }: Reader): boolean {
   return machines.every(({ broker, replicas }) => {
-    const tables = [...(broker?.transactions.servingTables().values() ?? [])];
+    const tables = [...(broker?.transactionCoordinator.current?.servingTables().values() ?? [])];
     const logs = replicas.map(({ log }) => log);
     return (
       tables.every(({ openCount }) => openCount === 0) &&

@@ -1,3 +1,4 @@
+import type { Producer } from '../../../broker/coordination/admission.ts';
 import type { TopicState } from '../../../broker/metadata/image.ts';
 import { OFFSETS_TOPIC } from '../../../broker/metadata/topic-names.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
@@ -9,7 +10,6 @@ import { Produce } from '../../../broker/protocol/messages/produce.ts';
 import { TxnOffsetCommit } from '../../../broker/protocol/messages/txn-offset-commit.ts';
 import { BatchFlag } from '../../../broker/protocol/records/batch-header.ts';
 import { TRANSACTIONS_TOPIC } from '../../../broker/transactions/context.ts';
-import type { Producer } from '../../../broker/transactions/state.ts';
 import { batchOf } from '../../support/batches.ts';
 import type { World } from '../../world/world.ts';
 import { Connections, type Target } from '../clients/connections.ts';

@@ -209,7 +209,8 @@ test.each([
   const { world, machine } = pair;
   const topic = kind === 'groups' ? '__consumer_offsets' : '__transaction_state';
   await pair.done(machine.broker[kind].ensureTopic());
-  await world.until('it does not serve', () => machine.broker[kind].servingTables().size === 1);
+  const coordinator = () => (kind === 'groups' ? machine.broker.groups : machine.broker.transactionCoordinator.current);
+  await world.until('it does not serve', () => coordinator()?.servingTables().size === 1);
   const records = [{ key: Buffer.from(key, 'hex'), value: Buffer.from(value, 'hex') }];
   machine.broker.partitions.find(world.image.topicIdsByName.get(topic), 0).append(buildBatch({ records }), 'all');
   const segment = () => machine.disk.readFile(`${LOG_DIRECTORY}/${topic}-0/00000000000000000000.log`)?.toString('hex');
@@ -218,6 +219,6 @@ test.each([
   machine.start();
   await pair.untilLogged(`{"topic":"${topic}","partition":0,"cause":"a record has ${complaint}"}`);
   await world.run(20_000);
-  expect([machine.broker[kind].servingTables().size, segment()]).toEqual([0, before]);
+  expect([coordinator().servingTables().size, segment()]).toEqual([0, before]);
   expect(before).toContain(key);
 });

@@ -1,4 +1,5 @@
 // Today's public names, one a line, from the catalogues that the product itself runs on.
+
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command } from 'commander';
@@ -7,8 +8,10 @@ import { parse } from 'yaml';
 import { z } from 'zod';
 import { ErrorBody, ROUTES, type Route } from '../../../admin-api/contract.ts';
 import { certificateLogin, clientFiles, passwordLogin } from '../../../apply/client-files.ts';
-import { ELECTION_KINDS, METRICS, SHRINK_REASONS } from '../../../broker/admin/metrics/catalogue.ts';
+import { ELECTION_KINDS, SHRINK_REASONS } from '../../../broker/admin/metrics/catalogue.ts';
+import { catalogueOf } from '../../../broker/admin/metrics.ts';
 import { STATUS_BY_CODE } from '../../../broker/admin/request-error.ts';
+import { PARTS } from '../../../broker/parts.ts';
 import { DEFAULT_PORTS } from '../../../broker/settings/broker-config.ts';
 import { ALL_BROKER_SETTINGS } from '../../../broker/settings/broker-settings.ts';
 import { ALL_TOPIC_SETTINGS } from '../../../broker/settings/topic-settings.ts';
@@ -82,7 +85,7 @@ function routeNames(): string[] {
 /** A metric's labels are in one line, since a new one would split the series that queries match. */
 function monitoringNames(): string[] {
   return [
-    ...Object.entries({ ...METRICS, ...OPERATOR_METRICS }).map(
+    ...Object.entries({ ...catalogueOf(PARTS.parts), ...OPERATOR_METRICS }).map(
       ([name, { type, labels }]) => `metric ${name}{${labels.toSorted()}}: ${type}`,
     ),
     ...Object.keys(SHRINK_REASONS).map((reason) => `metric tidemark_isr_shrinks_total reason = ${reason}`),

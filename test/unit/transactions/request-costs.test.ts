@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { matching } from '../../../broker/api/handlers/list-transactions.ts';
 import { Admissions } from '../../../broker/api/produce/admissions.ts';
 import { accept, ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { BatchFlag } from '../../../broker/protocol/records/batch-header.ts';
+import { matching } from '../../../broker/transactions/handlers/list-transactions.ts';
 import { batchOf } from '../../support/batches.ts';
 
 test('a produce request asks its coordinator about one producer, and about each partition once', async () => {

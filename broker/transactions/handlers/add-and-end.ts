@@ -1,3 +1,6 @@
+import { type Call, defineHandler } from '../../api/handler.ts';
+import type { TopicPartition } from '../../coordination/admission.ts';
+import type { WithGroups } from '../../groups/part.ts';
 import { topicNamed } from '../../metadata/image.ts';
 import { isInternalTopic, OFFSETS_TOPIC } from '../../metadata/topic-names.ts';
 import type { ElementOf, RequestOf, ResponseOf } from '../../protocol/codec/schema.ts';
@@ -5,9 +8,8 @@ import { ErrorCode, type OrRefusal } from '../../protocol/error-codes.ts';
 import { AddOffsetsToTxn } from '../../protocol/messages/add-offsets-to-txn.ts';
 import { AddPartitionsToTxn } from '../../protocol/messages/add-partitions-to-txn.ts';
 import { EndTxn } from '../../protocol/messages/end-txn.ts';
-import type { TopicPartition } from '../../transactions/state.ts';
-import { addOffsetsAccess, addPartitionsAccess, endTxnAccess } from '../access/transaction-rules.ts';
-import { type Call, defineHandler } from '../handler.ts';
+import type { WithTransactions } from '../transactions.ts';
+import { addOffsetsAccess, addPartitionsAccess, endTxnAccess } from './access-rules.ts';
 
 type Addition = ElementOf<RequestOf<typeof AddPartitionsToTxn>, 'transactions'>;
 type TopicResults = ResponseOf<typeof AddPartitionsToTxn>['resultsByTopicV3AndBelow'];
@@ -15,43 +17,55 @@ type TopicResults = ResponseOf<typeof AddPartitionsToTxn>['resultsByTopicV3AndBe
 const FIRST_VERSION_WITH_FENCED = 2;
 const FIRST_VERSION_THAT_RAISES_EPOCH = 5;
 
-export const addPartitionsToTxn = defineHandler(AddPartitionsToTxn, addPartitionsAccess, async (request, call) => {
-  if (call.version >= 4) {
-    const resultsByTransaction = [];
-    for (const each of request.transactions) {
-      resultsByTransaction.push({ transactionalId: each.transactionalId, topicResults: await add(each, call) });
+export const addPartitionsToTxn = defineHandler(
+  AddPartitionsToTxn,
+  addPartitionsAccess,
+  async (request, call: Call<WithTransactions>) => {
+    if (call.version >= 4) {
+      const resultsByTransaction = [];
+      for (const each of request.transactions) {
+        resultsByTransaction.push({ transactionalId: each.transactionalId, topicResults: await add(each, call) });
+      }
+      return { resultsByTransaction };
     }
-    return { resultsByTransaction };
-  }
-  const addition = {
-    transactionalId: request.v3AndBelowTransactionalId,
-    producerId: request.v3AndBelowProducerId,
-    producerEpoch: request.v3AndBelowProducerEpoch,
-    topics: request.v3AndBelowTopics,
-    verifyOnly: false,
-  };
-  return { resultsByTopicV3AndBelow: await add(addition, call) };
-});
+    const addition = {
+      transactionalId: request.v3AndBelowTransactionalId,
+      producerId: request.v3AndBelowProducerId,
+      producerEpoch: request.v3AndBelowProducerEpoch,
+      topics: request.v3AndBelowTopics,
+      verifyOnly: false,
+    };
+    return { resultsByTopicV3AndBelow: await add(addition, call) };
+  },
+);
 
 export const addOffsetsToTxn = defineHandler(
   AddOffsetsToTxn,
   addOffsetsAccess,
-  async (request, { context, version }) => {
+  async (request, { context, version }: Call<WithGroups & WithTransactions>) => {
     const { groups, transactions } = context;
     await groups.ensureTopic();
     const partition = groups.partitionOf(request.groupId);
     if (partition === undefined) return { errorCode: ErrorCode.COORDINATOR_NOT_AVAILABLE };
-    const added = await transactions.add({ ...request, partitions: [[OFFSETS_TOPIC, partition]], verifyOnly: false });
+    const added = await transactions.onCoordinator((coordinator) =>
+      coordinator.add({ ...request, partitions: [[OFFSETS_TOPIC, partition]], verifyOnly: false }),
+    );
     return { errorCode: errorCodeOf(added, version >= FIRST_VERSION_WITH_FENCED) };
   },
 );
 
-export const endTxn = defineHandler(EndTxn, endTxnAccess, async (request, { context, version }) => {
-  const { transactionalId, producerId, producerEpoch, committed: commits } = request;
-  const raisesEpoch = version >= FIRST_VERSION_THAT_RAISES_EPOCH;
-  const ended = await context.transactions.end(transactionalId, { producerId, producerEpoch, commits, raisesEpoch });
-  return ended.ok ? ended.value : { errorCode: errorCodeOf(ended, version >= FIRST_VERSION_WITH_FENCED) };
-});
+export const endTxn = defineHandler(
+  EndTxn,
+  endTxnAccess,
+  async (request, { context, version }: Call<WithTransactions>) => {
+    const { transactionalId, producerId, producerEpoch, committed: commits } = request;
+    const raisesEpoch = version >= FIRST_VERSION_THAT_RAISES_EPOCH;
+    const ended = await context.transactions.onCoordinator((coordinator) =>
+      coordinator.end(transactionalId, { producerId, producerEpoch, commits, raisesEpoch }),
+    );
+    return ended.ok ? ended.value : { errorCode: errorCodeOf(ended, version >= FIRST_VERSION_WITH_FENCED) };
+  },
+);
 
 export function errorCodeOf(outcome: OrRefusal<unknown>, knowsFenced: boolean): number {
   if (outcome.ok) return ErrorCode.NONE;
@@ -60,14 +74,19 @@ export function errorCodeOf(outcome: OrRefusal<unknown>, knowsFenced: boolean): 
 }
 
 /** All of the partitions or none. Only a coordinator writes to an internal topic. */
-async function add({ topics, ...addition }: Addition, { context, version }: Call): Promise<TopicResults> {
+async function add(
+  { topics, ...addition }: Addition,
+  { context, version }: Call<WithTransactions>,
+): Promise<TopicResults> {
   const faultOf = ([topic, partition]: TopicPartition): number | undefined => {
     if (version < 4 && isInternalTopic(topic)) return ErrorCode.TOPIC_AUTHORIZATION_FAILED;
     return topicNamed(context.image, topic)?.partitions[partition] ? undefined : ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
   };
   const partitions = topics.flatMap(({ name, partitions }) => partitions.map((index): TopicPartition => [name, index]));
   const isSound = partitions.every((each) => faultOf(each) === undefined);
-  const added = isSound ? await context.transactions.add({ ...addition, partitions }) : undefined;
+  const added = isSound
+    ? await context.transactions.onCoordinator((coordinator) => coordinator.add({ ...addition, partitions }))
+    : undefined;
   const errorCode = added && errorCodeOf(added, version >= FIRST_VERSION_WITH_FENCED);
   return topics.map(({ name, partitions }) => ({
     name,

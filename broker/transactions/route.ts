@@ -1,13 +1,13 @@
-import type { OpenTransaction, TransactionList } from '../../../admin-api/contract.ts';
-import type { BasicContext } from '../../lifecycle/part.ts';
-import type { PeerCall } from '../../peer/calls.ts';
-import type { WithCalls } from '../../peer/part.ts';
-import type { WithReplicas } from '../../replication/part.ts';
-import { ageSecondsOf, openTransactionsIn } from '../../transactions/open-transactions.ts';
-import { findOwners } from '../../transactions/orphans.ts';
-import { askBrokers, REPORT_TIMEOUT_MS } from '../ask-brokers.ts';
-import type { RouteContext } from '../route.ts';
-import { currentImage } from './lookups.ts';
+import type { OpenTransaction, TransactionList } from '../../admin-api/contract.ts';
+import { askBrokers, REPORT_TIMEOUT_MS } from '../admin/ask-brokers.ts';
+import type { RouteContext } from '../admin/route.ts';
+import { currentImage } from '../admin/routes/lookups.ts';
+import type { BasicContext } from '../lifecycle/part.ts';
+import type { PeerCall } from '../peer/calls.ts';
+import type { WithCalls } from '../peer/part.ts';
+import type { WithReplicas } from '../replication/part.ts';
+import { ageSecondsOf, openTransactionsIn } from './open-transactions.ts';
+import { findOwners } from './orphans.ts';
 
 const MAX_LISTED = 100;
 
@@ -15,7 +15,7 @@ type Unowned = Omit<OpenTransaction, 'transactionalId'>;
 
 const OPEN_TRANSACTIONS: PeerCall<null, Unowned[]> = { name: 'openTransactions' };
 
-export function serveTransactions(broker: BasicContext & WithCalls & WithReplicas): void {
+export function serveOpenTransactions(broker: BasicContext & WithCalls & WithReplicas): void {
   broker.calls.serve(OPEN_TRANSACTIONS, () => {
     const wallMs = broker.host.clock.wallMs();
     const open = openTransactionsIn(broker.replicas()).map((each): Unowned => {
@@ -36,7 +36,7 @@ export function serveTransactions(broker: BasicContext & WithCalls & WithReplica
 }
 
 /** Logs know only producer ids, so the coordinators are asked for the names. */
-export async function listTransactions(broker: RouteContext & WithCalls): Promise<TransactionList> {
+export async function listOpenTransactions(broker: RouteContext & WithCalls): Promise<TransactionList> {
   const questions = [...currentImage(broker).brokers.keys()].map((id) => [id, null] as const);
   const results = await askBrokers(broker, OPEN_TRANSACTIONS, questions);
   const open = oldest([...results.values()].flatMap((result) => (result.answered ? result.answer : [])));

@@ -1,25 +1,30 @@
+import { commitOffsets } from '../../api/commit-offsets.ts';
+import { type Call, defineHandler } from '../../api/handler.ts';
 import type { OffsetRecord } from '../../groups/offset-records.ts';
+import type { WithGroups } from '../../groups/part.ts';
 import { OFFSETS_TOPIC } from '../../metadata/topic-names.ts';
 import type { RequestOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { TxnOffsetCommit } from '../../protocol/messages/txn-offset-commit.ts';
-import { txnOffsetCommitAccess } from '../access/transaction-rules.ts';
-import { commitOffsets } from '../commit-offsets.ts';
-import { type Call, defineHandler } from '../handler.ts';
+import type { WithTransactions } from '../transactions.ts';
+import { txnOffsetCommitAccess } from './access-rules.ts';
 
 /** From here on a producer does not add the group's partition itself. */
 const FIRST_VERSION_THAT_ADDS = 5;
 
-export const txnOffsetCommit = defineHandler(TxnOffsetCommit, txnOffsetCommitAccess, (request, call) =>
-  commitOffsets({ ...request, retentionTimeMs: -1 }, call, call.version >= 6 ? 'id' : 'name', async (records) =>
-    forVersion(await commit(request, records, call), call.version),
-  ),
+export const txnOffsetCommit = defineHandler(
+  TxnOffsetCommit,
+  txnOffsetCommitAccess,
+  (request, call: Call<WithGroups & WithTransactions>) =>
+    commitOffsets({ ...request, retentionTimeMs: -1 }, call, call.version >= 6 ? 'id' : 'name', async (records) =>
+      forVersion(await commit(request, records, call), call.version),
+    ),
 );
 
 async function commit(
   request: RequestOf<typeof TxnOffsetCommit>,
   records: readonly OffsetRecord[],
-  call: Call,
+  call: Call<WithGroups & WithTransactions>,
 ): Promise<number> {
   const { groups, transactions, config } = call.context;
   const { transactionalId, groupId, producerId, producerEpoch, memberId } = request;

@@ -1,3 +1,5 @@
+import { ALLOWED, denialOf, forEach, topicDenial } from '../../api/access/rule.ts';
+import type { AccessRule } from '../../api/handler.ts';
 import { CLUSTER } from '../../metadata/acls.ts';
 import type { ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
@@ -7,8 +9,6 @@ import { DescribeTransactions } from '../../protocol/messages/describe-transacti
 import type { EndTxn } from '../../protocol/messages/end-txn.ts';
 import type { ListTransactions } from '../../protocol/messages/list-transactions.ts';
 import { TxnOffsetCommit } from '../../protocol/messages/txn-offset-commit.ts';
-import type { AccessRule } from '../handler.ts';
-import { ALLOWED, denialOf, forEach, topicDenial } from './rule.ts';
 
 /** Version 4 and later are for Kafka's brokers. Partitions are added all together or not at all. */
 export const addPartitionsAccess: AccessRule<typeof AddPartitionsToTxn> = (request, call) => {

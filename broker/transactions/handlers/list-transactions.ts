@@ -1,10 +1,13 @@
+import type { Call } from '../../api/handler.ts';
+import { defineHandler } from '../../api/handler.ts';
 import { compilePattern, type Matcher } from '../../coordination/pattern.ts';
 import type { Clock } from '../../host/clock.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { ListTransactions } from '../../protocol/messages/list-transactions.ts';
-import { STATUSES, type TransactionState } from '../../transactions/state.ts';
-import { listTransactionsAccess } from '../access/transaction-rules.ts';
-import { defineHandler } from '../handler.ts';
+import { TRANSACTIONS_TOPIC } from '../context.ts';
+import { STATUSES, type TransactionState } from '../state.ts';
+import type { WithTransactionCoordinator } from '../transactions.ts';
+import { listTransactionsAccess } from './access-rules.ts';
 
 /** Kafka has two more, which never show. */
 const KNOWN_STATES: readonly string[] = [...STATUSES, 'Dead', 'PrepareEpochFence'];
@@ -15,7 +18,7 @@ const MAX_STEPS_PER_ID = 2_000_000;
 export const listTransactions = defineHandler(
   ListTransactions,
   listTransactionsAccess,
-  async (request, { context }) => {
+  async (request, { context }: Call<WithTransactionCoordinator>) => {
     const { durationFilter, transactionalIdPattern } = request;
     const pattern = transactionalIdPattern ? compilePattern(transactionalIdPattern) : undefined;
     if (pattern?.ok === false) return { errorCode: pattern.errorCode };
@@ -25,7 +28,10 @@ export const listTransactions = defineHandler(
       (states.size === 0 || states.has(status)) &&
       (producerIds.size === 0 || producerIds.has(producerId)) &&
       (durationFilter < 0 || wallMs - startedAtMs > durationFilter);
-    const tables = await context.transactions.durablyInAll((table) =>
+    const { transactionCoordinator: optional, image } = context;
+    // Tools call this on every cluster, and must not load the coordinator where it has nothing to list.
+    const coordinator = image.topicIdsByName.has(TRANSACTIONS_TOPIC) ? await optional.load() : optional.current;
+    const searches = await coordinator?.durablyInAll((table) =>
       [...table.entries]
         .filter(([, { state }]) => isWanted(state))
         .map(([transactionalId, { state }]) => ({
@@ -34,6 +40,7 @@ export const listTransactions = defineHandler(
           transactionState: state.status,
         })),
     );
+    const tables = searches ?? [];
     // A partition that has just moved away is its new leader's to list.
     for (const table of tables)
       if (!table.ok && table.errorCode !== ErrorCode.NOT_COORDINATOR) return { errorCode: table.errorCode };
