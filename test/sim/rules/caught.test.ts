@@ -11,5 +11,6 @@ test('each broken rule is caught by its own failure, in a seed that passes with 
   ).toEqual([]);
   expect(lines).toHaveLength(BROKEN_RULES.size);
   expect(status).toBe(0);
-  if (lines.some((line) => line.includes(', after '))) console.warn('To save a search: npm run sim:rules -- --update');
+  if (lines.some((line) => /seed \d+, after/.test(line)))
+    console.warn('To save a search: npm run sim:rules -- --update');
 }, 900_000);
