@@ -15,6 +15,8 @@ const SECONDS: Record<string, number> = {
   'kubernetes/invalid': 20,
   'kubernetes/examples': 15,
   'kubernetes/cli': 15,
+  'sim/rules/caught': 25,
+  'sim/seeds': 25,
 };
 
 function secondsOf({ project, moduleId }: TestSpecification): number {

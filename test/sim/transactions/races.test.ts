@@ -13,12 +13,7 @@ const SETTINGS = { 'transaction.state.log.num.partitions': '1', 'transaction.orp
 async function withOpenTransaction(settings = {}, timeoutMs = 60_000) {
   const scene = await Scene.start({ settings: { ...SETTINGS, ...settings } });
   const { world } = scene;
-  const done = async <Value>(work: Promise<Value> | undefined): Promise<Value> => {
-    const results: Value[] = [];
-    void work?.then((value) => results.push(value));
-    await world.until('the work does not end', () => results.length > 0);
-    return results[0];
-  };
+  const done = <Value>(work: Promise<Value> | undefined) => world.resultOf(work as Promise<Value>);
   await done(scene.controller.broker?.transactions.ensureTopic());
   await scene.untilHealthy();
   const state = () => topicNamed(world.image, TRANSACTIONS_TOPIC)?.partitions[0] as PartitionState;
