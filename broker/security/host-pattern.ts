@@ -9,9 +9,15 @@ const IPV6_BITS = 128;
 
 /** Undefined unless it is an IP address. */
 export function parseAddress(text: string): Address | undefined {
-  // The library's own parser of IPv4 would also take `10` for an address, and `010.0.0.1` for octal.
-  const inIpv6 = /^\d+(\.\d+){3}$/.test(text) ? `::ffff:${text}` : text.replace(/%.*/, '');
-  return ipaddr.IPv6.isValid(inIpv6) ? ipaddr.IPv6.parse(inIpv6) : undefined;
+  // The library would also take `10` for an IPv4 address, `010.0.0.1` as octal, and `::10.0.0.1` as `10.0.0.1`.
+  const [, ipv4] = /^(?:::ffff:)?(\d{1,3}(?:\.\d{1,3}){3})$/i.exec(text) ?? [];
+  if (ipv4 !== undefined) return parseIpv6(`::ffff:${ipv4}`);
+  const withoutZone = text.replace(/%.*/, '');
+  return withoutZone.includes('.') ? undefined : parseIpv6(withoutZone);
+}
+
+function parseIpv6(text: string): Address | undefined {
+  return ipaddr.IPv6.isValid(text) ? ipaddr.IPv6.parse(text) : undefined;
 }
 
 /** For an ACL's host: `*`, an address, or a range such as 10.0.0.0/8. Anything else matches nobody. */

@@ -1,10 +1,12 @@
 // Both builds of zstd work only on the thread that calls them, so large jobs go to threads of our own. There are as
 // many as `inTurn` lets jobs run at once. They start with the first such job, and end when none has come for a while.
 import { once } from 'node:events';
-import { createRequire } from 'node:module';
+import { extname } from 'node:path';
 import { Worker } from 'node:worker_threads';
 
 const IDLE_MS = 10_000;
+/** It lies beside this file in the source, in dist/, and in the broker's bundle. */
+const THREAD_FILE = new URL(`zstd-thread${extname(import.meta.url)}`, import.meta.url);
 
 type Task = { readonly level: number | undefined } | { readonly maxBytes: number };
 export type Job = Task & { readonly input: ArrayBuffer };
@@ -29,9 +31,7 @@ export async function runOnThread(bytes: Buffer, task: Task): Promise<Buffer | u
 
 function takeThread(): Worker {
   const waiting = idle.pop();
-  // By the package's own name for the file, which holds in the bundled broker too.
-  if (waiting === undefined)
-    return new Worker(createRequire(import.meta.url).resolve('#zstd-thread'), { execArgv: [] });
+  if (waiting === undefined) return new Worker(THREAD_FILE, { execArgv: [] });
   clearTimeout(waiting.retirement);
   waiting.thread.ref();
   return waiting.thread;
