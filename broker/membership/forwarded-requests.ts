@@ -1,3 +1,15 @@
+// Forwarding to the controller. Any broker takes a client's request to change the metadata, checks its ACLs, and sends
+// it on over its session. As in Kafka, it sends it again on each new session, until it is answered or times out.
+//
+// Why it is safe: the controller decides a request against the metadata that it is about to extend, never against this
+// broker's copy, and answers only once that commit is confirmed. A deposed controller's commit conflicts, so it reports
+// no change that was not made. The commit travels ahead of the answer on the same session, so this broker's metadata
+// already shows the change when its client hears of it. A request may be applied twice, if the first answer was lost,
+// and may be applied after it has timed out. So requests state a result, such as "12 partitions", rather than a step. A
+// repeat finds it reached and changes nothing, or is refused as in TOPIC_ALREADY_EXISTS, unless someone else has
+// changed the same thing in between, which it then overwrites as a client's own retry would. A repeated reservation of
+// producer ids wastes a block, and gives no id twice. An answer that needs no commit, such as a refusal, can come from
+// a controller that has not yet noticed that it is deposed.
 import type { ControllerClient, ItemOf, RequestName, RequestOptions, ResultOf } from '../controller-api/requests.ts';
 import type { ForwardedRequest } from '../controller-api/session-messages.ts';
 import type { Clock } from '../host/clock.ts';
@@ -10,7 +22,7 @@ interface Pending {
   settle(outcomes: readonly OrRefusal<unknown>[]): void;
 }
 
-/** Requests to the controller. As in Kafka, each is sent again to a new one until it is answered or times out. */
+/** The requests that wait for the controller's answer. */
 export class ForwardedRequests implements ControllerClient {
   readonly #clock: Clock;
   readonly #send: (request: ForwardedRequest) => void;

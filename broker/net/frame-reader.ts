@@ -1,5 +1,5 @@
 import type { Overrun } from '../host/network.ts';
-import { type Claim, type Lane, type ReadBudget, shareOf } from './read-budget.ts';
+import { type Claim, type LinkGroup, type ReadBudget, shareOf } from './read-budget.ts';
 import { PREFIX_BYTES, SCRATCH_BYTES, type SharedResources } from './shared-resources.ts';
 
 /** A read that ends a frame may take this much of the next, which saves a system call for a small copy. */
@@ -30,7 +30,7 @@ interface PartialFrame {
  */
 export class FrameReader {
   readonly #shared: SharedResources;
-  readonly #lane: Lane;
+  readonly #group: LinkGroup;
   readonly #sink: FrameSink;
   #partial: PartialFrame | undefined;
   /** Read but not yet looked at: part of a prefix, or at most one read that met a pause or the budget. */
@@ -45,9 +45,9 @@ export class FrameReader {
   #reading = true;
   #inputEnded = false;
 
-  constructor(shared: SharedResources, lane: Lane, sink: FrameSink) {
+  constructor(shared: SharedResources, group: LinkGroup, sink: FrameSink) {
     this.#shared = shared;
-    this.#lane = lane;
+    this.#group = group;
     this.#sink = sink;
   }
 
@@ -176,7 +176,7 @@ export class FrameReader {
     const budget = this.#shared.readBudgets[shareOf(bytes, this.#largestFrameBytes)];
     this.#claim = {
       budget,
-      lane: this.#lane,
+      group: this.#group,
       bytes,
       receivedBytes: () => this.#partial?.filled ?? 0,
       isAtWork: () => false,

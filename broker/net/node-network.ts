@@ -6,7 +6,7 @@ import type { Logger } from '../host/logger.ts';
 import { type Address, DialError, type Link, type Listener, type Network, type Tls } from '../host/network.ts';
 import { BufferPool } from './buffer-pool.ts';
 import { EndOfTurn } from './end-of-turn.ts';
-import { type Lane, ReadBudget } from './read-budget.ts';
+import { type LinkGroup, ReadBudget } from './read-budget.ts';
 import { SendBudget } from './send-budget.ts';
 import { SCRATCH_BYTES, type SharedResources } from './shared-resources.ts';
 import { adoptOnread, reopenWithOnread } from './socket-handle.ts';
@@ -57,17 +57,17 @@ function listen(
   onLink: (link: Link) => void,
   tls: Tls | undefined,
 ): Promise<Listener> {
-  const lane: Lane = {};
+  const group: LinkGroup = {};
   const acceptor =
     tls &&
     new TlsAcceptor(tls, {
-      onSecure: (socket) => onLink(secureLink(shared, lane, socket, portable)),
-      onPlain: tls.alsoPlain ? (socket) => onLink(new SocketLink(shared, lane, () => socket)) : undefined,
+      onSecure: (socket) => onLink(secureLink(shared, group, socket, portable)),
+      onPlain: tls.alsoPlain ? (socket) => onLink(new SocketLink(shared, group, () => socket)) : undefined,
     });
   const server = createServer({ pauseOnConnect: true, allowHalfOpen: true }, (accepted) => {
     const open = (onread: OnReadOpts): Socket =>
       portable ? accepted : (reopenWithOnread(accepted, onread) ?? accepted);
-    if (acceptor === undefined) onLink(new SocketLink(shared, lane, open));
+    if (acceptor === undefined) onLink(new SocketLink(shared, group, open));
     else acceptor.accept(accepted);
   });
   const close = (): void => {
@@ -83,9 +83,14 @@ function listen(
   });
 }
 
-function secureLink(shared: SharedResources, lane: Lane, socket: TLSSocket, portable: boolean | undefined): SocketLink {
+function secureLink(
+  shared: SharedResources,
+  group: LinkGroup,
+  socket: TLSSocket,
+  portable: boolean | undefined,
+): SocketLink {
   const open = (onread: OnReadOpts): Socket => (portable ? socket : (adoptOnread(socket, onread) ?? socket));
-  return new SocketLink(shared, lane, open, tlsFactsOf(socket));
+  return new SocketLink(shared, group, open, tlsFactsOf(socket));
 }
 
 function dial(
@@ -97,11 +102,11 @@ function dial(
 ): Promise<Link> {
   return new Promise<Link>((resolve, reject) => {
     const { host, port } = address;
-    const lane: Lane = {};
+    const group: LinkGroup = {};
     // A plain socket takes `onread` only when it is made, and a TLS socket's link needs the finished handshake.
     const opening = tls
       ? connectTls(address, tls.keys())
-      : new SocketLink(shared, lane, (onread) => connect({ host, port, onread, allowHalfOpen: true }));
+      : new SocketLink(shared, group, (onread) => connect({ host, port, onread, allowHalfOpen: true }));
     const socket = opening instanceof SocketLink ? opening.socket : opening;
     let isOpen = false;
     const fail = (cause: string, refused: boolean): void => {
@@ -120,7 +125,7 @@ function dial(
       isOpen = true;
       clearTimeout(timer);
       socket.off('error', onError);
-      resolve(opening instanceof SocketLink ? opening : secureLink(shared, lane, opening, portable));
+      resolve(opening instanceof SocketLink ? opening : secureLink(shared, group, opening, portable));
     });
   }).catch((error: Error) => {
     throw error instanceof DialError ? error : new DialError(address, error.message, false);

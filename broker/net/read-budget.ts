@@ -7,8 +7,8 @@ const ORDINARY_BYTES = 2 * 1024 * 1024;
 export type ReadShare = 'proven' | 'ordinary' | 'huge';
 
 /**
- * A length costs nothing to announce, so frames that may never arrive have budgets of their own, and cannot hold up
- * a link that has sent a frame of half the size before.
+ * Which budget a frame draws on. Anyone can announce a large frame and never send it. A link that has already sent one
+ * of at least half the size is `proven`, and draws on a budget that such announcements cannot exhaust.
  */
 export function shareOf(bytes: number, largestSentBytes: number): ReadShare {
   if (bytes <= 2 * largestSentBytes) return 'proven';
@@ -16,11 +16,11 @@ export function shareOf(bytes: number, largestSentBytes: number): ReadShare {
 }
 
 /** The links of one listener, or one dialled link. Only its identity matters. */
-export type Lane = object;
+export type LinkGroup = object;
 
-/** A wish for the memory of one large frame. */
+/** A request for the memory of one large frame. */
 export interface Claim {
-  readonly lane: Lane;
+  readonly group: LinkGroup;
   readonly bytes: number;
   receivedBytes(): number;
   /** The frame has arrived, and waits for the broker rather than for its sender. */
@@ -32,7 +32,7 @@ export interface Claim {
 
 /**
  * Bounds the memory of large frames. A frame gets all its memory or none, so frames never wait for each other in a
- * circle. A lane that holds nothing is always served: clients cannot hold up replication, and a frame larger than the
+ * circle. A group that holds nothing is always served: clients cannot hold up replication, and a frame larger than the
  * whole budget still passes. The oldest and the newest claim take turns, so that none waits for ever, and a crowd
  * that has stalled does not stand between a later one and its memory.
  */
@@ -40,11 +40,11 @@ export class ReadBudget {
   readonly #maxBytes: number;
   readonly #stallMs: number;
   #heldBytes = 0;
-  readonly #heldByLane = new WeakMap<Lane, number>();
+  readonly #heldByGroup = new WeakMap<LinkGroup, number>();
   /** With what each had received at the last check, if it has seen one. */
   readonly #granted = new Map<Claim, number | undefined>();
-  /** Only lanes that hold something have a queue. */
-  readonly #queues = new Map<Lane, { claims: Claim[]; isNewestsTurn: boolean }>();
+  /** Only groups that hold something have a queue. */
+  readonly #queues = new Map<LinkGroup, { claims: Claim[]; isNewestsTurn: boolean }>();
   #checking: NodeJS.Timeout | undefined;
 
   constructor(maxBytes: number, stallMs: number) {
@@ -54,9 +54,9 @@ export class ReadBudget {
 
   /** True if granted at once. If not, `onGranted` is called in turn. */
   request(claim: Claim): boolean {
-    const queue = this.#queues.get(claim.lane);
+    const queue = this.#queues.get(claim.group);
     if (queue === undefined && this.#tryGrant(claim)) return true;
-    if (queue === undefined) this.#queues.set(claim.lane, { claims: [claim], isNewestsTurn: true });
+    if (queue === undefined) this.#queues.set(claim.group, { claims: [claim], isNewestsTurn: true });
     else queue.claims.push(claim);
     this.#checking ??= setInterval(() => this.#evictStalled(), this.#stallMs).unref();
     return false;
@@ -64,16 +64,16 @@ export class ReadBudget {
 
   /** Also withdraws a claim that still waits. */
   release(claim: Claim): void {
-    if (this.#granted.delete(claim)) this.#count(claim.lane, -claim.bytes);
+    if (this.#granted.delete(claim)) this.#count(claim.group, -claim.bytes);
     else {
-      const claims = this.#queues.get(claim.lane)?.claims ?? [];
+      const claims = this.#queues.get(claim.group)?.claims ?? [];
       if (claims.includes(claim)) claims.splice(claims.indexOf(claim), 1);
     }
     if (this.#queues.size > 0) this.#serveQueues();
   }
 
   #serveQueues(): void {
-    for (const [lane, queue] of this.#queues) {
+    for (const [group, queue] of this.#queues) {
       for (;;) {
         const index = queue.isNewestsTurn ? queue.claims.length - 1 : 0;
         const next = queue.claims[index];
@@ -82,20 +82,20 @@ export class ReadBudget {
         queue.isNewestsTurn = !queue.isNewestsTurn;
         next.onGranted();
       }
-      if (queue.claims.length === 0) this.#queues.delete(lane);
+      if (queue.claims.length === 0) this.#queues.delete(group);
     }
   }
 
   #tryGrant(claim: Claim): boolean {
-    if (this.#heldBytes + claim.bytes > this.#maxBytes && this.#heldByLane.get(claim.lane)) return false;
+    if (this.#heldBytes + claim.bytes > this.#maxBytes && this.#heldByGroup.get(claim.group)) return false;
     this.#granted.set(claim, undefined);
-    this.#count(claim.lane, claim.bytes);
+    this.#count(claim.group, claim.bytes);
     return true;
   }
 
-  #count(lane: Lane, bytes: number): void {
+  #count(group: LinkGroup, bytes: number): void {
     this.#heldBytes += bytes;
-    this.#heldByLane.set(lane, (this.#heldByLane.get(lane) ?? 0) + bytes);
+    this.#heldByGroup.set(group, (this.#heldByGroup.get(group) ?? 0) + bytes);
   }
 
   #evictStalled(): void {

@@ -9,7 +9,7 @@ import {
 } from '../host/network.ts';
 import { FrameReader } from './frame-reader.ts';
 import { FrameWriter } from './frame-writer.ts';
-import type { Lane } from './read-budget.ts';
+import type { LinkGroup } from './read-budget.ts';
 import type { SharedResources } from './shared-resources.ts';
 
 const DEFAULT_MAX_FRAME_BYTES = 100 * 1024 * 1024;
@@ -36,10 +36,10 @@ export class SocketLink implements Link {
   #closeReason: string | undefined;
   #overrun: Overrun | undefined;
 
-  constructor(shared: SharedResources, lane: Lane, open: OpenSocket, tls?: TlsFacts) {
+  constructor(shared: SharedResources, group: LinkGroup, open: OpenSocket, tls?: TlsFacts) {
     this.tls = tls;
     this.#shared = shared;
-    const reader = new FrameReader(shared, lane, this);
+    const reader = new FrameReader(shared, group, this);
     this.#reader = reader;
     this.socket = open({
       buffer: () => reader.nextTarget(),

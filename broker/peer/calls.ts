@@ -1,3 +1,13 @@
+// Calls between brokers: a question in JSON, and its answer, matched by an id that is unique on their link.
+//
+// Why it is safe: a call names one incarnation of a broker, and the dialer refuses any other, so a broker that has
+// restarted never gets a question that was meant for its earlier run. A question is sent once, and is never repeated
+// here, so it is acted on at most once. A call without an answer may still have been acted on, even later, and even
+// after a newer call that went over a new link. So a caller that tries again needs a question that can be repeated, and
+// whoever answers must check its own state, since the caller's metadata may be old. A timeout closes the link, so no
+// late answer is taken for another's. Callers find an incarnation in the metadata, where it appears only once all of
+// its parts have started. So "unknown call" means an earlier release, provided that a part serves its calls from its
+// start.
 import { type Clock, within } from '../host/clock.ts';
 import type { Address, Link } from '../host/network.ts';
 import { type Channel, channelOver } from './channel.ts';
@@ -26,15 +36,15 @@ export interface Callee {
 export type CallResult<Answer> =
   { readonly answered: true; readonly answer: Answer } | { readonly answered: false; readonly reason: string };
 
-type Asked = { readonly id: number; readonly name: string; readonly question: unknown };
-type Answered = { readonly id: number; readonly result: CallResult<unknown> };
+type CallRequest = { readonly id: number; readonly name: string; readonly question: unknown };
+type CallResponse = { readonly id: number; readonly result: CallResult<unknown> };
 
 /** Questions between brokers. They need no controller, and a link is dialled only once there is something to ask. */
 export class PeerCalls {
   readonly #clock: Clock;
   readonly #servers = new Map<string, (question: never) => unknown>();
-  readonly #lines = new Map<number, Line>();
-  readonly #accepted = new Set<Channel<Asked, Answered>>();
+  readonly #outgoing = new Map<number, OutgoingCalls>();
+  readonly #accepted = new Set<Channel<CallRequest, CallResponse>>();
   #open: { peers: Peers; self: PeerIdentity } | undefined;
 
   constructor(clock: Clock) {
@@ -57,13 +67,13 @@ export class PeerCalls {
     timeoutMs: number,
   ): Promise<CallResult<Answer>> {
     if (this.#open === undefined) return Promise.resolve(unanswered('this broker is not running'));
-    const line =
-      callee.incarnation === this.#open.self.incarnation ? undefined : this.#lineTo(callee, this.#open.peers);
-    const result = line?.ask(call.name, question) ?? this.#answer(call.name, question);
+    const outgoing =
+      callee.incarnation === this.#open.self.incarnation ? undefined : this.#outgoingTo(callee, this.#open.peers);
+    const result = outgoing?.ask(call.name, question) ?? this.#answer(call.name, question);
     return within(this.#clock, timeoutMs, result as Promise<CallResult<Answer>>, () => {
       const reason = `no answer came within ${timeoutMs} ms`;
       // The link may be dead without having closed.
-      line?.close(reason);
+      outgoing?.close(reason);
       return unanswered(reason);
     });
   }
@@ -73,7 +83,7 @@ export class PeerCalls {
   }
 
   accept(link: Link): void {
-    const channel = channelOver<Asked, Answered>(link);
+    const channel = channelOver<CallRequest, CallResponse>(link);
     this.#accepted.add(channel);
     channel.attach({
       onMessage: async ({ id, name, question }) => {
@@ -88,7 +98,7 @@ export class PeerCalls {
 
   close(): void {
     this.#open = undefined;
-    for (const line of this.#lines.values()) line.close('this broker is stopping');
+    for (const outgoing of this.#outgoing.values()) outgoing.close('this broker is stopping');
     for (const channel of this.#accepted) channel.close('flush');
   }
 
@@ -98,23 +108,23 @@ export class PeerCalls {
     return { answered: true, answer: await server(question as never) };
   }
 
-  #lineTo(callee: Callee, peers: Peers): Line {
-    const known = this.#lines.get(callee.id);
+  #outgoingTo(callee: Callee, peers: Peers): OutgoingCalls {
+    const known = this.#outgoing.get(callee.id);
     if (known?.isOpen && known.incarnation === callee.incarnation) return known;
     known?.close('the broker has restarted');
-    const line = new Line(callee, peers);
-    this.#lines.set(callee.id, line);
-    return line;
+    const outgoing = new OutgoingCalls(callee, peers);
+    this.#outgoing.set(callee.id, outgoing);
+    return outgoing;
   }
 }
 
 /** The link to one run of one broker, and the questions that wait on it. */
-class Line {
+class OutgoingCalls {
   readonly incarnation: string;
   isOpen = true;
-  readonly #pending = new Map<number, { asked: Asked; settle: (result: CallResult<unknown>) => void }>();
+  readonly #pending = new Map<number, { request: CallRequest; settle: (result: CallResult<unknown>) => void }>();
   readonly #cancelDial: () => void;
-  #channel: Channel<Answered, Asked> | undefined;
+  #channel: Channel<CallResponse, CallRequest> | undefined;
   #lastId = 0;
 
   constructor({ id, incarnation, peerAddress }: Callee, peers: Peers) {
@@ -128,9 +138,9 @@ class Line {
   ask(name: string, question: unknown): Promise<CallResult<unknown>> {
     if (this.#pending.size >= MAX_PENDING_PER_PEER) return Promise.resolve(unanswered('too many calls are waiting'));
     return new Promise((settle) => {
-      const asked = { id: ++this.#lastId, name, question };
-      this.#pending.set(asked.id, { asked, settle });
-      this.#channel?.send(asked);
+      const request = { id: ++this.#lastId, name, question };
+      this.#pending.set(request.id, { request, settle });
+      this.#channel?.send(request);
     });
   }
 
@@ -143,7 +153,7 @@ class Line {
     this.#pending.clear();
   }
 
-  #onOpen(channel: Channel<Answered, Asked>): void {
+  #onOpen(channel: Channel<CallResponse, CallRequest>): void {
     this.#channel = channel;
     channel.attach({
       onMessage: ({ id, result }) => {
@@ -152,7 +162,7 @@ class Line {
       },
       onClose: (reason) => this.close(reason),
     });
-    for (const { asked } of this.#pending.values()) channel.send(asked);
+    for (const { request } of this.#pending.values()) channel.send(request);
   }
 }
 

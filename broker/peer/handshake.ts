@@ -1,3 +1,14 @@
+// The handshake on the peer port. Each side sends an introduction: its protocol versions, broker id, incarnation and a
+// fresh nonce, and from the dialer a purpose. Each then sends an HMAC, keyed by the cluster's secret, of its own role
+// and both introductions.
+//
+// Why it is safe: a link is handed out only once the other side's proof has been checked. A proof covers the checker's
+// own nonce, so none that was recorded earlier passes. It covers the role, so a side's own proof cannot be sent back to
+// it. It covers both introductions, so nobody can alter an id, a purpose or a version on the way. The dialer proves
+// first, so a stranger who connects gets nothing to guess the secret from. Under TLS the proof also covers the session,
+// so the holder of some other certificate cannot relay it. Without TLS the frames after the handshake are neither
+// encrypted nor authenticated: the handshake then keeps out those who can reach the port, but not one who can alter
+// traffic. Before a proof, a link may send only small frames, and only until a timeout.
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { Host } from '../host/host.ts';
 import type { Link } from '../host/network.ts';
@@ -27,23 +38,19 @@ interface Introduction extends PeerIdentity {
   readonly purpose?: Purpose;
 }
 
-export interface HandshakeOutcome {
+export interface HandshakeCallbacks {
   /** Must attach a handler to the link. */
   onProven(peer: Introduction): void;
   /** `isMismatch`: the two releases have no protocol version in common. */
   onFailed(reason: string, isMismatch: boolean): void;
 }
 
-/**
- * Both sides introduce themselves, the dialer with a purpose, and then prove the secret over both introductions.
- * Under TLS the proof covers the session too, so the holder of some other certificate cannot relay it.
- * The dialer proves first, so that a stranger who connects learns nothing to guess the secret from.
- */
+/** The dialer gives a purpose, and the side that accepted gives none. */
 export function shakeHands(
   link: Link,
   own: Credentials,
   purpose: Purpose | undefined,
-  outcome: HandshakeOutcome,
+  callbacks: HandshakeCallbacks,
 ): void {
   const isDialer = purpose !== undefined;
   const nonce = own.host.random.bytes(16).toString('base64url');
@@ -76,11 +83,11 @@ export function shakeHands(
       }
       timer.cancel();
       if (!isDialer) link.send([proof(false)]);
-      outcome.onProven(JSON.parse(theirs) as Introduction);
+      callbacks.onProven(JSON.parse(theirs) as Introduction);
     },
     onClose(reason): void {
       timer.cancel();
-      outcome.onFailed(mismatch ?? reason, mismatch !== undefined);
+      callbacks.onFailed(mismatch ?? reason, mismatch !== undefined);
     },
   });
   link.send([Buffer.from(mine)]);

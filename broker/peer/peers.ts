@@ -11,7 +11,7 @@ export interface PeerTarget extends PeerIdentity {
   readonly peerAddress: Address;
 }
 
-export interface DialOutcome {
+export interface DialCallbacks {
   /** Must attach a handler to the link. */
   onOpen(link: Link): void;
   /** `gone`: nothing listens at the address, or another process does. */
@@ -43,11 +43,11 @@ export class Peers {
     return this.#listener.address;
   }
 
-  /** Returns a function that calls the attempt off, after which `outcome` hears nothing. */
-  dial(target: PeerTarget, purpose: Purpose, outcome: DialOutcome): () => void {
+  /** Returns a function that calls the attempt off, after which `callbacks` hears nothing. */
+  dial(target: PeerTarget, purpose: Purpose, callbacks: DialCallbacks): () => void {
     let wanted = true;
     const fail = (reason: string, gone: boolean): void => {
-      if (wanted) outcome.onFailed(reason, gone);
+      if (wanted) callbacks.onFailed(reason, gone);
     };
     const introduce = (link: Link): void =>
       shakeHands(link, this.#credentials, purpose, {
@@ -58,7 +58,7 @@ export class Peers {
         onProven(peer): void {
           link.maxFrameBytes = MAX_PEER_FRAME_BYTES;
           if (wanted && peer.incarnation === target.incarnation) {
-            outcome.onOpen(link);
+            callbacks.onOpen(link);
             return;
           }
           discard(link, 'not the wanted peer');

@@ -1,7 +1,7 @@
 import { type Timer, within } from '../host/clock.ts';
 import type { Logger } from '../host/logger.ts';
 import type { BrokerState, ClusterImage } from '../metadata/image.ts';
-import type { PeerCall, PeerCalls } from '../peer/calls.ts';
+import { isUnknownCall, type PeerCall, type PeerCalls } from '../peer/calls.ts';
 import type { LeaseBody } from '../store/object-store.ts';
 import { TOLERANCE_MS } from './agree.ts';
 import { type ClusterClock, type Reading, TICK_MS, type TimeReport } from './cluster-clock.ts';
@@ -101,7 +101,7 @@ export class ClockWatch {
     const { calls, image, readLease } = this.#context;
     const result = await calls.ask(peer, TIME, null, CALL_TIMEOUT_MS);
     if (result.answered) return result.answer;
-    if (peer.id !== image().controllerId || !result.reason.includes('does not know the call')) return undefined;
+    if (peer.id !== image().controllerId || !isUnknownCall(result)) return undefined;
     // Release 0.1.0 does not tell the time, but as the controller it writes its clock into the Lease each second.
     const lease = await readLease().catch(() => undefined);
     return lease?.holder?.incarnation === peer.incarnation ? { clockMs: lease.renewedAtMs } : undefined;

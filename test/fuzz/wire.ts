@@ -32,7 +32,7 @@ const shared = {
   native: undefined,
 };
 /** One for all cases, so that a claim which is never given back holds up the next. */
-const lane = {};
+const group = {};
 
 /** However a stream is cut into reads, it yields the frames that a walk over all of it finds. */
 export const frames: Target = (dice) => {
@@ -50,7 +50,7 @@ export const frames: Target = (dice) => {
     expected.push(stream.subarray(at + 4, at + 4 + size));
   }
   const seen: typeof expected = [];
-  const reader: FrameReader = new FrameReader(shared, lane, {
+  const reader: FrameReader = new FrameReader(shared, group, {
     maxFrameBytes: MAX_FRAME_BYTES,
     onFrame: (frame) => seen.push(Buffer.from(frame)),
     setReading() {},

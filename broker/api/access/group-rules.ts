@@ -14,7 +14,7 @@ import type { OffsetFetch } from '../../protocol/messages/offset-fetch.ts';
 import { KeyType } from '../../protocol/shared-fields.ts';
 import { errorFields } from '../forwarding.ts';
 import type { AccessRule, AccessVerdict, Call } from '../handler.ts';
-import { ALLOWED, DENIED, type Denial, denialOf, forEach, sift, topicDenial } from './rule.ts';
+import { ALLOWED, DENIED, type Denial, denialOf, forEach, splitByAccess, topicDenial } from './rule.ts';
 
 type AskedTopic = { readonly name: string; readonly topicId?: string; readonly partitionIndexes: readonly number[] };
 type GroupOffsets = ElementOf<ResponseOf<typeof OffsetFetch>, 'groups'>;
@@ -44,7 +44,7 @@ export const consumerGroupHeartbeatAccess: AccessRule<typeof ConsumerGroupHeartb
 
 /** A group is refused as a whole if it has partitions of a topic that the client may not describe. */
 export const consumerGroupDescribeAccess: AccessRule<typeof ConsumerGroupDescribe> = (request, call) => {
-  const { allowed, refusals } = sift(
+  const { allowed, refusals } = splitByAccess(
     request.groupIds,
     (groupId) => denialOf(call, 'Describe', 'Group', groupId),
     (groupId, denial) => ({ groupId, ...denial }),
@@ -63,7 +63,7 @@ export const consumerGroupDescribeAccess: AccessRule<typeof ConsumerGroupDescrib
 };
 
 export const findCoordinatorAccess: AccessRule<typeof FindCoordinator> = (request, call) => {
-  const { allowed, refusals } = sift(
+  const { allowed, refusals } = splitByAccess(
     call.version < 4 ? [request.key] : request.coordinatorKeys,
     (key) => {
       if (request.keyType === KeyType.group) return denialOf(call, 'Describe', 'Group', key);
@@ -141,7 +141,7 @@ export const offsetFetchAccess: AccessRule<typeof OffsetFetch> = (request, call)
     const topics = call.version >= 2 ? [] : request.topics?.map((topic) => blanked(topic, denial));
     return { kind: 'refused', reply: { ...denial, topics } };
   }
-  const { allowed, refusals } = sift(request.groups, judge, ({ groupId }, denial) => ({ groupId, ...denial }));
+  const { allowed, refusals } = splitByAccess(request.groups, judge, ({ groupId }, denial) => ({ groupId, ...denial }));
   // The handler goes by a group's first mention.
   const asked = new Map(allowed.toReversed().map(({ groupId, topics }) => [groupId, topics]));
   const screen = (group: GroupOffsets): GroupOffsets => ({

@@ -75,7 +75,7 @@ export function forEach<Of extends Api, Asked extends keyof RequestOf<Of>, Answe
 ): AccessRule<Of> {
   return (request, call) => {
     const items = (request[asked] ?? []) as readonly ElementOf<RequestOf<Of>, Asked>[];
-    const { allowed, refusals } = sift(items, (item) => judge(item, call, request), refuse);
+    const { allowed, refusals } = splitByAccess(items, (item) => judge(item, call, request), refuse);
     if (refusals.length === 0) return ALLOWED;
     return {
       kind: 'narrowed',
@@ -85,7 +85,7 @@ export function forEach<Of extends Api, Asked extends keyof RequestOf<Of>, Answe
   };
 }
 
-export function sift<Item, Refusal>(
+export function splitByAccess<Item, Refusal>(
   items: readonly Item[],
   judge: (item: Item) => Denial | undefined,
   refuse: (item: Item, denial: Denial) => Refusal,

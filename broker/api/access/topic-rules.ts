@@ -7,7 +7,7 @@ import type { DeleteTopics } from '../../protocol/messages/delete-topics.ts';
 import type { DescribeTopicPartitions } from '../../protocol/messages/describe-topic-partitions.ts';
 import type { Metadata } from '../../protocol/messages/metadata.ts';
 import type { AccessRule, Call } from '../handler.ts';
-import { ALLOWED, DENIED, type Denial, denialOf, forEach, sift, topicDenial } from './rule.ts';
+import { ALLOWED, DENIED, type Denial, denialOf, forEach, splitByAccess, topicDenial } from './rule.ts';
 
 // A client that may not describe a topic gets the same answer whether or not the topic exists.
 
@@ -23,7 +23,7 @@ export const metadataAccess: AccessRule<typeof Metadata> = (request, call) => {
   const asksForAll = request.topics === null || (call.version === 0 && request.topics.length === 0);
   const ids = request.topics?.filter(({ topicId }) => topicId !== ZERO_UUID) ?? [];
   const creates = request.allowAutoTopicCreation && config['auto.create.topics.enable'];
-  const { allowed, refusals } = sift(
+  const { allowed, refusals } = splitByAccess(
     ids.length > 0 ? ids : (request.topics ?? []),
     ({ name, topicId }) => {
       if (ids.length > 0) return call.version < 12 ? undefined : topicDenial(call, 'Describe', 'id', topicId);
@@ -53,7 +53,7 @@ export const describeTopicPartitionsAccess: AccessRule<typeof DescribeTopicParti
   const names = asksForAll
     ? [...call.context.image.topicIdsByName.keys()].filter((name) => call.rights.may('Describe', 'Topic', name))
     : request.topics.map(({ name }) => name);
-  const { allowed, refusals } = sift(
+  const { allowed, refusals } = splitByAccess(
     names.filter((name) => name >= (cursor?.topicName ?? '')),
     (name) => denialOf(call, 'Describe', 'Topic', name),
     (name, { errorCode }) => ({ name, errorCode }),
@@ -69,7 +69,7 @@ export const describeTopicPartitionsAccess: AccessRule<typeof DescribeTopicParti
 };
 
 export const createTopicsAccess: AccessRule<typeof CreateTopics> = (request, call) => {
-  const { allowed, refusals } = sift(
+  const { allowed, refusals } = splitByAccess(
     request.topics,
     ({ name }) => creationDenial(call, name),
     ({ name }, denial) => ({ name, ...denial }),
@@ -97,7 +97,7 @@ export const createPartitionsAccess = forEach(
 export const deleteTopicsAccess: AccessRule<typeof DeleteTopics> = (request, call) => {
   if (call.rights.may('Delete', 'Cluster', CLUSTER)) return ALLOWED;
   const { image } = call.context;
-  const { allowed, refusals } = sift(
+  const { allowed, refusals } = splitByAccess(
     [...request.topics, ...request.topicNames.map((name) => ({ name, topicId: ZERO_UUID }))],
     ({ name, topicId }) => {
       if (name === null) return topicDenial(call, 'Delete', 'id', topicId);

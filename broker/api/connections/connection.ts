@@ -23,8 +23,8 @@ const LIMIT_OF = {
   unsent: 'queued.max.response.bytes',
 } as const;
 
-/** A request whose turn to be answered has not passed. */
-interface Owed {
+/** A request that has started, and whose response has not been sent. */
+interface InFlightRequest {
   readonly pipelined: boolean;
   readonly call: Call | undefined;
   /** Undefined while the handler is at work. */
@@ -41,9 +41,10 @@ export class Connection implements LinkHandler {
   readonly #link: Link;
   readonly #listenerName: string;
   readonly #onClosed: (connection: Connection) => void;
-  readonly #owed: Owed[] = [];
+  readonly #inFlight: InFlightRequest[] = [];
   /** A copy of the one request that was read and may not start yet. */
   #held: Buffer | undefined;
+  /** How many handlers keep later requests from starting, while they work on copies of their own. */
   #holds = 0;
   /** Set while the last request is held, or at work on copies of itself, and its memory is counted for that. */
   #stopCounting: (() => void) | undefined;
@@ -99,14 +100,14 @@ export class Connection implements LinkHandler {
     if (overrun !== undefined) this.#services.context.limits.note(LIMIT_OF[overrun], { client: this.address, reason });
     this.#closed = true;
     this.#stopReading();
-    for (const { call } of this.#owed) call?.onInterrupt?.('disconnected');
-    this.#letGo();
+    for (const { call } of this.#inFlight) call?.onInterrupt?.('disconnected');
+    this.#releaseIfIdle();
   }
 
   /** Takes no more requests, and closes once those that have started are answered. */
   end(): void {
     this.#stopReading();
-    for (const { call } of this.#owed) call?.onInterrupt?.('stopping');
+    for (const { call } of this.#inFlight) call?.onInterrupt?.('stopping');
     this.#advance();
   }
 
@@ -127,7 +128,7 @@ export class Connection implements LinkHandler {
   }
 
   /** Work that outlives its link still counts as a connection, or clients that hang up could queue it without bound. */
-  #letGo(): void {
+  #releaseIfIdle(): void {
     if (this.#keepsCopies) return;
     this.#stopCounting?.();
     this.#stopCounting = undefined;
@@ -136,7 +137,7 @@ export class Connection implements LinkHandler {
 
   #mayStart(frame: Buffer): boolean {
     if (!this.#services.context.registered || this.#saturated) return false;
-    const last = this.#owed.at(-1);
+    const last = this.#inFlight.at(-1);
     if (last === undefined) return true;
     return (
       last.pipelined &&
@@ -146,7 +147,9 @@ export class Connection implements LinkHandler {
   }
 
   get #saturated(): boolean {
-    return this.#holds > 0 || this.#owed.length >= MAX_REQUESTS_IN_FLIGHT || this.#quotas.muted || this.#link.congested;
+    return (
+      this.#holds > 0 || this.#inFlight.length >= MAX_REQUESTS_IN_FLIGHT || this.#quotas.muted || this.#link.congested
+    );
   }
 
   /** Sends what is ready, starts what was held, and then reads on or not. */
@@ -158,11 +161,11 @@ export class Connection implements LinkHandler {
       this.#start(held);
       this.#sendAnswers();
     }
-    this.#letGo();
+    this.#releaseIfIdle();
     if (this.#ending) {
       // Reading goes on, into nothing: closing a socket with unread bytes would reset it and drop the answers.
       this.#setPaused(false);
-      if (this.#owed.length === 0) this.#link.end();
+      if (this.#inFlight.length === 0) this.#link.end();
       return;
     }
     if (this.#held !== undefined && !this.#services.context.registered) this.#awaitRegistration();
@@ -177,12 +180,12 @@ export class Connection implements LinkHandler {
   }
 
   #sendAnswers(): void {
-    for (let answer = this.#owed[0]?.answer; answer !== undefined; answer = this.#owed[0]?.answer) {
-      this.#owed.shift();
+    for (let answer = this.#inFlight[0]?.answer; answer !== undefined; answer = this.#inFlight[0]?.answer) {
+      this.#inFlight.shift();
       if (answer === null) continue;
       if (answer instanceof Hangup) {
         // A later answer would be taken for this one's.
-        for (const { call } of this.#owed.splice(0)) call?.onInterrupt?.('disconnected');
+        for (const { call } of this.#inFlight.splice(0)) call?.onInterrupt?.('disconnected');
         return;
       }
       this.#link.send(answer);
@@ -207,16 +210,16 @@ export class Connection implements LinkHandler {
   #start(frame: Buffer): void {
     const request = readRequest(this.#services, frame);
     if (request instanceof Hangup || Array.isArray(request)) {
-      const owed: Owed = { pipelined: false, call: undefined, answer: undefined };
-      this.#owed.push(owed);
-      this.#settle(owed, request);
+      const inFlight: InFlightRequest = { pipelined: false, call: undefined, answer: undefined };
+      this.#inFlight.push(inFlight);
+      this.#settle(inFlight, request);
       return;
     }
     const { bound, message } = request;
     const { handler } = bound;
     const call = this.#newCall(bound, message, frame.length);
-    const owed: Owed = { pipelined: handler.pipelined === true, call, answer: undefined };
-    this.#owed.push(owed);
+    const inFlight: InFlightRequest = { pipelined: handler.pipelined === true, call, answer: undefined };
+    this.#inFlight.push(inFlight);
     // The closure below outlives the frame, so it must not keep the request's views of it.
     const header = { version: message.version, correlationId: message.correlationId };
     const { host, traffic } = this.#services.context;
@@ -224,7 +227,7 @@ export class Connection implements LinkHandler {
     const finish = (reply: Reply<Api>): void => {
       traffic.onAnswered(handler.api.name, host.clock.nowMs() - startedMs);
       reportErrors(traffic, handler.api.name, reply);
-      this.#settle(owed, encode(handler.api, header, reply));
+      this.#settle(inFlight, encode(handler.api, header, reply));
     };
     const reply = handleIfAllowed(handler, message.body, call);
     if (reply instanceof Promise) {
@@ -260,11 +263,11 @@ export class Connection implements LinkHandler {
     });
   };
 
-  #settle(owed: Owed, answer: FramePart[] | Hangup | null): void {
-    owed.answer = answer;
+  #settle(inFlight: InFlightRequest, answer: FramePart[] | Hangup | null): void {
+    inFlight.answer = answer;
     if (!(answer instanceof Hangup) || this.#ending) return;
     this.#stopReading();
-    const fields = { client: this.#link.remoteAddress, clientId: owed.call?.clientId, reason: answer.reason };
+    const fields = { client: this.#link.remoteAddress, clientId: inFlight.call?.clientId, reason: answer.reason };
     const { limits, security } = this.#services.context;
     if (answer.limit === undefined) security.logSparingly(fields, 'closing a client connection');
     else limits.note(answer.limit, fields);

@@ -17,7 +17,7 @@ import type { Services } from './services.ts';
 /** ApiVersions twice, the handshake and two messages of SCRAM, with some to spare. */
 const MAX_FRAMES = 8;
 
-export interface LoginOutcome {
+export interface LoginCallbacks {
   /** Must attach another handler to the link. */
   onProven(identity: Identity): void;
   onClosed(): void;
@@ -29,20 +29,20 @@ export class Login implements LinkHandler {
   readonly #link: Link;
   readonly #listener: string;
   readonly #mechanisms: readonly SaslMechanism[];
-  readonly #outcome: LoginOutcome;
+  readonly #callbacks: LoginCallbacks;
   #timer: Timer;
   /** After version 0 of the handshake, the mechanism's messages come bare, with no Kafka request around them. */
   #chosen: { mechanism: SaslMechanism; exchange: SaslExchange; isBare: boolean } | undefined;
   #frames = 0;
   #closed = false;
 
-  constructor(services: Services, link: Link, listener: string, outcome: LoginOutcome) {
+  constructor(services: Services, link: Link, listener: string, callbacks: LoginCallbacks) {
     const { host, config } = services.context;
     this.#services = services;
     this.#link = link;
     this.#listener = listener;
     this.#mechanisms = config.security.get(listener)?.mechanisms ?? [];
-    this.#outcome = outcome;
+    this.#callbacks = callbacks;
     link.maxFrameBytes = config['sasl.server.max.receive.size'];
     this.#timer = host.clock.after(config['connection.authentication.timeout.ms'], () => {
       services.context.limits.note('connection.authentication.timeout.ms', { client: link.remoteAddress });
@@ -61,7 +61,7 @@ export class Login implements LinkHandler {
     if (overrun === 'frame') this.#services.context.limits.note('sasl.server.max.receive.size', fields);
     this.#closed = true;
     this.#timer.cancel();
-    this.#outcome.onClosed();
+    this.#callbacks.onClosed();
   }
 
   abort(reason: string): void {
@@ -131,7 +131,7 @@ export class Login implements LinkHandler {
       this.#link.send(header === undefined ? [step.reply] : encodeResponse(SaslAuthenticate, header, body));
       if (step.kind !== 'proven') return;
       this.#timer.cancel();
-      this.#outcome.onProven(step.identity);
+      this.#callbacks.onProven(step.identity);
     }
   }
 

@@ -29,11 +29,11 @@ export const produce: Handler<typeof Produce, ProduceContext> = {
   api: Produce,
   access: produceAccess,
   pipelined: true,
-  handle: (request, call) => new Production(request, call).run(request.topicData),
+  handle: (request, call) => new ProduceRequest(request, call).run(request.topicData),
 };
 
 /** One request: appends its batches at once, and answers when each is acknowledged or has failed. */
-class Production {
+class ProduceRequest {
   readonly #call: Call<ProduceContext>;
   readonly #acks: number;
   readonly #timeoutMs: number;

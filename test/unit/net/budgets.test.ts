@@ -12,8 +12,8 @@ function overrunsOf(link: Link) {
 }
 
 it('serves the newest and the oldest claim in turn', () => {
-  const [budget, lane, order] = [new ReadBudget(1, 60_000), {}, [] as number[]];
-  const idle = { lane, bytes: 1, receivedBytes: () => 0, isAtWork: () => false, onStalled() {} };
+  const [budget, group, order] = [new ReadBudget(1, 60_000), {}, [] as number[]];
+  const idle = { group, bytes: 1, receivedBytes: () => 0, isAtWork: () => false, onStalled() {} };
   const claims = Array.from({ length: 6 }, (_, n) => ({ ...idle, onGranted: () => order.push(n) }));
   expect(claims.map((claim) => budget.request(claim))).toEqual([true, false, false, false, false, false]);
   for (let count = 0; count < 5; count++) budget.release(claims[order.at(-1) ?? 0]);
@@ -59,9 +59,9 @@ it('counts a frame for as long as its handler keeps it', async () => {
 });
 
 it('evicts a claim that is idle, and not one that is at work', async () => {
-  const [budget, lane, stalled] = [new ReadBudget(2, 5), {}, [] as string[]];
+  const [budget, group, stalled] = [new ReadBudget(2, 5), {}, [] as string[]];
   const claim = (name: string) => ({
-    ...{ lane, bytes: 1, receivedBytes: () => 1, onGranted() {} },
+    ...{ group, bytes: 1, receivedBytes: () => 1, onGranted() {} },
     isAtWork: () => name === 'at work',
     onStalled: () => stalled.push(name),
   });
