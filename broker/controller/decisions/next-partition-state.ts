@@ -53,7 +53,7 @@ export function nextPartitionState(
   };
 }
 
-/** A choice within the ISR keeps the kind of an earlier election, so that it never hides an unclean one. */
+/** Keeps, replaces or removes the leader. A choice within the ISR keeps the kind of an earlier election. */
 function withLeader(change: PartitionChange, facts: ElectionFacts): PartitionChange {
   const { state, election } = change;
   if (state.isr.includes(state.leader)) {

@@ -57,6 +57,18 @@ const CASES: [string, Case, Partial<PartitionState>, PartitionChange['election']
     'preferred',
   ],
   [
+    'an election starts an epoch even if the leader gets its place back',
+    { wanted: { leader: 1 }, election: 'isr', answersProposal: true, demoted: [1] },
+    { leader: 0, leaderEpoch: 6 },
+    'isr',
+  ],
+  [
+    'a choice that falls out of the ISR keeps its kind',
+    { wanted: { leader: 2, isr: [1] }, election: 'preferred' },
+    { leader: 1, leaderEpoch: 6 },
+    'preferred',
+  ],
+  [
     'the last in-sync replica leaves no leader',
     { wanted: { isr: [], elr: [0] }, fenced: [0] },
     { leader: NO_LEADER, leaderEpoch: 6 },
