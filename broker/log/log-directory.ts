@@ -39,7 +39,12 @@ export interface LogStoreOptions extends HousekeepingOptions {
 /** Recovers every log. Rejects if the directory cannot be used, or a later release wrote it. */
 export async function openLogStore(host: Volume['host'], options: LogStoreOptions): Promise<LogStore> {
   const store = new LogDirectory(host, options);
-  await store.open();
+  try {
+    await store.open();
+  } catch (error) {
+    await store.abandon();
+    throw error;
+  }
   return store;
 }
 
@@ -102,10 +107,14 @@ class LogDirectory implements LogStore {
     const marker = readCleanMarker(host.disk, directory);
     this.#volume.mayHaveRebooted = marker === undefined && mayHaveRebooted(host.disk, directory);
     const names = host.disk.list(directory).flatMap((entry) => (entry.isDirectory ? [entry.name] : []));
+    const failures: unknown[] = [];
     await inParallel(names.sort(), PARALLEL_LOGS, async (name) => {
+      if (failures.length > 0) return;
       if (name.startsWith(DELETED_PREFIX) && !/-\d+$/.test(name)) this.#removeInBackground(`${directory}/${name}`);
-      else await this.#openFound(name, marker === undefined ? 'crash' : 'clean');
+      else await this.#openFound(name, marker === undefined ? 'crash' : 'clean').catch((error) => failures.push(error));
     });
+    // Not sooner, or recoveries would go on writing after the broker has let go of the directory.
+    if (failures.length > 0) throw failures[0];
     // Only now, so that a start that is refused leaves the marker to the release that wrote it.
     await removeCleanMarker(host.disk, directory);
     const isClean = marker !== undefined && holdsAllOf(marker, (topicId, partition) => this.get(topicId, partition));
@@ -113,6 +122,11 @@ class LogDirectory implements LogStore {
     await space.measure();
     if (space.hasSpace && this.logs().every((log) => !log.failed)) markBoot(host.disk, directory);
     this.#housekeeping.start();
+  }
+
+  /** After a failed `open`: closes the files, and writes nothing. */
+  async abandon(): Promise<void> {
+    await Promise.all([...this.#logs.values()].map((log) => log.close()));
   }
 
   attach(owner: LogOwner): void {

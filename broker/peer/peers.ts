@@ -29,6 +29,9 @@ export class Peers {
   readonly #credentials: Credentials;
   readonly #tls: Tls | undefined;
   readonly #unproven = new Set<Link>();
+  /** Dialled links whose handshake has not ended. */
+  readonly #dialled = new Set<Link>();
+  #isClosed = false;
   #listener: Listener | undefined;
   #warnedMs = Number.NEGATIVE_INFINITY;
 
@@ -47,15 +50,22 @@ export class Peers {
   dial(target: PeerTarget, purpose: Purpose, callbacks: DialCallbacks): () => void {
     let wanted = true;
     const fail = (reason: string, gone: boolean): void => {
-      if (wanted) callbacks.onFailed(reason, gone);
+      if (wanted && !this.#isClosed) callbacks.onFailed(reason, gone);
     };
-    const introduce = (link: Link): void =>
+    const introduce = (link: Link): void => {
+      if (this.#isClosed) {
+        discard(link, 'the broker is stopping');
+        return;
+      }
+      this.#dialled.add(link);
       shakeHands(link, this.#credentials, purpose, {
         onFailed: (reason, isMismatch) => {
+          this.#dialled.delete(link);
           if (isMismatch) this.#warn({ broker: target.brokerId, reason }, "cannot work with a broker's release");
           fail(reason, false);
         },
-        onProven(peer): void {
+        onProven: (peer) => {
+          this.#dialled.delete(link);
           link.maxFrameBytes = MAX_PEER_FRAME_BYTES;
           if (wanted && peer.incarnation === target.incarnation) {
             callbacks.onOpen(link);
@@ -65,6 +75,7 @@ export class Peers {
           fail(`another process, of broker ${peer.brokerId}, has the address`, true);
         },
       });
+    };
     const tls = target.peerAddress.tls && this.#tls;
     this.#host.network.dial(target.peerAddress, this.#credentials.timeoutMs, tls).then(introduce, (error) => {
       const gone = error instanceof DialError && error.refused;
@@ -77,9 +88,11 @@ export class Peers {
     };
   }
 
+  /** Ends all handshakes. A dial that is under way reports nothing, so nobody tries again. */
   close(): void {
+    this.#isClosed = true;
     this.#listener?.close();
-    for (const link of this.#unproven) link.abort('the broker is stopping');
+    for (const link of [...this.#unproven, ...this.#dialled]) link.abort('the broker is stopping');
   }
 
   #admit(link: Link, accept: PeerAcceptor): void {

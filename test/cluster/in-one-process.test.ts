@@ -11,6 +11,7 @@ test('brokers that have stopped, or have failed to start, leave no file, port or
     'a busy PEER port': [],
     'a busy OTHER port': [],
     'a busy ADMIN port': [],
+    'a log of a later release': [],
     'a part that fails': [],
   });
 });

@@ -1,13 +1,18 @@
 // Starts and stops brokers in this process, and prints what each case has left behind.
+
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, readlinkSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readlinkSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { writeSealed } from '../../broker/files/sealed-file.ts';
+import { CHECKPOINT_FILE } from '../../broker/log/files/file-names.ts';
 import { PARTS } from '../../broker/parts.ts';
+import { nodeDisk } from '../../broker/process/node-disk.ts';
 import { runBroker } from '../../broker/process/run-broker.ts';
 import { readOrCreateSecret } from '../../broker/process/secret-file.ts';
+import { NEWEST_FORMAT, NewerFormatError } from '../../broker/protocol/formats.ts';
 import { CreateTopics } from '../../broker/protocol/messages/create-topics.ts';
 import { FindCoordinator } from '../../broker/protocol/messages/find-coordinator.ts';
 import { Produce } from '../../broker/protocol/messages/produce.ts';
@@ -44,13 +49,13 @@ function openDescriptors(): string[] {
 
 const before = openDescriptors();
 
-/** Sockets close over a few turns of the loop, so it waits for that. No timer is given the time to run out. */
+/** Sockets close over a few turns of the loop, so it waits for that. */
 async function leftBehind(): Promise<string[]> {
-  const timers = process.getActiveResourcesInfo().filter((type) => type === 'Timeout');
+  const timers = () => process.getActiveResourcesInfo().filter((type) => type === 'Timeout');
   const opened = () =>
     openDescriptors().filter((path) => !before.includes(path) && (path.startsWith(folder) || /^socket:/.test(path)));
-  await eventually(() => opened().length === 0, 3000).catch(() => {});
-  return [...timers, ...opened()];
+  await eventually(() => timers().length + opened().length === 0, 3000).catch(() => {});
+  return [...timers(), ...opened()];
 }
 
 async function threeBrokers(): Promise<void> {
@@ -89,12 +94,23 @@ async function busyPort(listener: string): Promise<void> {
   occupant.close();
 }
 
+/** As after a crash, so that the other logs' files are open by the time of the refusal. */
+async function laterLog(): Promise<void> {
+  const directory = join(folder, 'broker-0');
+  for (const name of readdirSync(directory)) if (name.includes('clean')) rmSync(join(directory, name));
+  rmSync(join(directory, 'orders-0', CHECKPOINT_FILE));
+  mkdirSync(join(directory, 'unreadable-0'));
+  await writeSealed(nodeDisk, () => join(directory, 'unreadable-0', CHECKPOINT_FILE), NEWEST_FORMAT + 1, {});
+  await assert.rejects(runBroker(configOf(0, { 'log.dirs': directory })), NewerFormatError);
+}
+
 const failing = { name: 'failing', start: () => Promise.reject(new Error('it cannot start')) };
 const cases = {
   'three brokers': threeBrokers,
   'a busy PEER port': () => busyPort('PEER'),
   'a busy OTHER port': () => busyPort('OTHER'),
   'a busy ADMIN port': () => busyPort('ADMIN'),
+  'a log of a later release': laterLog,
   'a part that fails': () =>
     assert.rejects(runBroker(configOf(0), PARTS.parts.toSpliced(-1, 0, failing)), /cannot start/),
 };
