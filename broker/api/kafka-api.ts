@@ -43,7 +43,7 @@ export class KafkaApi {
     if (this.#closing !== undefined) {
       link.abort('the broker is stopping');
     } else if (client === UNKNOWN_ADDRESS) {
-      // Its requests can still be read, and nothing that goes by address would apply to them.
+      // Its requests can still be read, and would escape the ACLs and limits that go by address.
       link.abort('it was reset before it was accepted');
     } else if (limit !== undefined) {
       limits.note(limit, { client });

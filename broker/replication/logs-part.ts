@@ -22,7 +22,7 @@ export const logsPart: Part<Needs, WithLogs> = {
     const logs = await openLogs({ host, config, cacheBytes, volumeFormat: () => needs.volumeFormat }, (forgotten) =>
       limits.note('max.producer.ids', { forgotten }),
     );
-    // The mark names the last registration. A run that never registers has changed no log, and passes on the earlier mark.
+    // The mark names the last registration. A run that never registers appends nothing, and passes on the old mark.
     let brokerEpoch = logs.cleanShutdownEpoch;
     return {
       provides: { logs, pace: logs.pace },

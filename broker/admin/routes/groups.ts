@@ -20,7 +20,7 @@ type Description = GroupInfo | 'unknown' | 'notServing';
 
 const LIST_GROUPS: PeerCall<null, { partitions: number[]; groups: GroupSummary[] }> = { name: 'listGroups' };
 const DESCRIBE_GROUP: PeerCall<{ id: string; partition: number }, Description> = { name: 'describeGroup' };
-/** A coordinator asks leaders in its turn. */
+/** Longer, since a coordinator has to ask the partitions' leaders before it can answer. */
 const COORDINATOR_TIMEOUT_MS = 3 * REPORT_TIMEOUT_MS;
 
 export function serveGroups(broker: BasicContext & WithCalls & WithGroups): void {

@@ -55,7 +55,7 @@ export async function putUser(
   return describeUser(broker, name);
 }
 
-/** Keeps those that fit the password, since a new salt would make a change of what is none. */
+/** Keeps the credentials that fit the password. A new salt would turn an unchanged user into a commit. */
 async function credentialsFor(
   password: string | null,
   known: ScramCredentials,

@@ -6,7 +6,7 @@ import type { BasicContext } from '../../lifecycle/part.ts';
 import type { WithLogs } from '../../replication/logs-part.ts';
 import { scanVolume } from './scan.ts';
 
-/** A scan is good for this many times as long as it took. Files also go with their topic, or by hand. */
+/** A scan is reused for this many times as long as it took. It must expire, since files also vanish without notice. */
 const REST_FACTOR = 50;
 const MAX_AGE_MS = 5 * 60_000;
 

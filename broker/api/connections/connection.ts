@@ -46,7 +46,7 @@ export class Connection implements LinkHandler {
   #held: Buffer | undefined;
   /** How many handlers keep later requests from starting, while they work on copies of their own. */
   #holds = 0;
-  /** Set while the last request is held, or at work on copies of itself, and its memory is counted for that. */
+  /** Releases the memory budget of the last request, which stays taken while copies of that request are kept. */
   #stopCounting: (() => void) | undefined;
   #closed = false;
   #registrationTimer: Timer | undefined;

@@ -12,7 +12,7 @@ import { type Call, defineHandler } from '../handler.ts';
 
 type Request = RequestOf<typeof ConsumerGroupHeartbeat>;
 
-/** More than one record of a member's assignment can hold. */
+/** No member can own more, since its assignment has to fit into one record. */
 const MAX_OWNED_PARTITIONS = 250_000;
 
 export const consumerGroupHeartbeat = defineHandler(

@@ -16,7 +16,7 @@ type GroupResponse = ElementOf<ResponseOf<typeof OffsetFetch>, 'groups'>;
 type TopicResponse = ElementOf<GroupResponse, 'topics'>;
 type PartitionResponse = ElementOf<TopicResponse, 'partitions'>;
 
-/** Four bytes of a request take a hundred times that to answer. */
+/** A partition takes four bytes to ask for and about 400 to answer, so the request's size is no bound. */
 const MAX_ASKED_PARTITIONS = 1_000_000;
 
 export const offsetFetch = defineHandler(OffsetFetch, offsetFetchAccess, async (request, call: Call<WithGroups>) => {

@@ -22,7 +22,7 @@ const FIRST_VERSION_WITH_BATCHES = 3;
 const NO_RECORDS = Buffer.alloc(0);
 /** A leader that syncs each write may take a while, also for a client that sent no timeout. */
 const MIN_LEADER_ACK_TIMEOUT_MS = 30_000;
-/** Over all batches of a request. Each takes ten times the bytes of the record that it blames. */
+/** The most bad records that one response names. An error message can be ten times the size of its record. */
 const MAX_RECORD_ERRORS = 1000;
 
 export const produce: Handler<typeof Produce, ProduceContext> = {
@@ -40,7 +40,7 @@ class ProduceRequest {
   readonly #throttleTimeMs: number;
   readonly #admissions: Admissions | undefined;
   readonly #topics: { name: string; topicId: string; writes: Write[] }[] = [];
-  /** Those that first wait for a check off the loop, or for the word of their coordinator. */
+  /** Batches that first wait for a check off the loop, or for their transaction's coordinator. */
   readonly #laterAppends: Promise<void>[] = [];
   readonly #waits: Cancel[] = [];
   #recordErrors = 0;

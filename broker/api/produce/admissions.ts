@@ -30,13 +30,13 @@ interface Question {
   readonly answer: Answer;
 }
 
-/** Lets one produce request's batches begin a transaction in a log only with the word of their coordinator (KIP-890). */
+/** Lets one produce request's batches begin a transaction in a log only if their coordinator agrees (KIP-890). */
 export class Admissions {
   readonly #call: Call<WithAdmission>;
   readonly #transactionalId: string;
   readonly #answers = new Map<ServedPartition, Answer>();
   #producer: Producer | undefined;
-  /** It takes in the partitions of this turn, and is then asked. */
+  /** The next question to the coordinator. It gathers the partitions of this turn of the loop, and is then sent. */
   #unasked: Question | undefined;
 
   constructor(call: Call<WithAdmission>, transactionalId: string) {
@@ -62,7 +62,7 @@ export class Admissions {
     else append(this.#skipsFirstBatch(copy, replica) ? NOT_FIRST : accept(copy));
   }
 
-  /** A log takes any sequence from a producer that it does not know. But these count anew in each transaction. */
+  /** A log takes any sequence from an unknown producer. From version 12 on, though, each transaction starts at 0. */
   #skipsFirstBatch(batch: Buffer, { log }: ServedPartition): boolean {
     const isUnknown = log.producer(producerIdOf(batch)) === undefined;
     return this.#call.version >= FIRST_VERSION_THAT_ADDS && isUnknown && baseSequenceOf(batch) !== 0;
@@ -93,7 +93,7 @@ export class Admissions {
     return { partitions, answer };
   }
 
-  /** Producers know few of a coordinator's errors. As in Kafka, one that passes is told as NOT_ENOUGH_REPLICAS. */
+  /** Producers know few of a coordinator's errors. As in Kafka, a temporary one becomes NOT_ENOUGH_REPLICAS. */
   #forProducer({ errorCode, message }: Refusal): Refusal {
     switch (errorCode) {
       case ErrorCode.PRODUCER_FENCED:
