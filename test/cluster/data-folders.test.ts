@@ -1,9 +1,10 @@
 // Every release must open the data folders of all releases so far, and find all that is in them.
-import { cpSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ErrorCode } from '../../broker/protocol/error-codes.ts';
+import { NEWEST_FORMAT } from '../../broker/protocol/formats.ts';
 import { DescribeAcls } from '../../broker/protocol/messages/acls.ts';
 import { DescribeClientQuotas } from '../../broker/protocol/messages/client-quotas.ts';
 import { ConsumerGroupDescribe } from '../../broker/protocol/messages/consumer-group-describe.ts';
@@ -38,9 +39,19 @@ import { logIn } from './security/logins.ts';
 
 /** The last versions that name topics. */
 const BY_NAME = { fetch: 12, produce: 12, offsetFetch: 9 };
-const FOLDERS = readdirSync(DATA_FOLDERS).flatMap((release) => [`${release}/stopped`, `${release}/crashed`]);
+const FOLDERS = readdirSync(DATA_FOLDERS).flatMap((release) => [
+  [`${release}/stopped`, 'as it is'],
+  [`${release}/crashed`, 'as it is'],
+  [`${release}/crashed`, 'upgraded'],
+]);
 
-describe.each(FOLDERS)('the data folder %s', (name) => {
+function formatOf(folder: string): number {
+  return Number(
+    /tidemark\.format=(\d+)/.exec(readFileSync(join(folder, 'broker-0/logs/meta.properties'), 'utf8'))?.[1],
+  );
+}
+
+describe.each(FOLDERS)('the data folder %s, %s', (name, state) => {
   let folder: string;
   let cluster: DevCluster | undefined;
   let client: WireClient;
@@ -50,6 +61,12 @@ describe.each(FOLDERS)('the data folder %s', (name) => {
     cpSync(join(DATA_FOLDERS, name), folder, { recursive: true });
     const settings = { 'listener.security.protocol.map': 'CLIENT:SASL_PLAINTEXT' };
     cluster = await startOn(folder, WRITTEN_AT_MS + 300_000, settings);
+    if (state === 'upgraded') {
+      await cluster.admin().upgradeFormat(NEWEST_FORMAT);
+      await eventually(() => formatOf(folder) === NEWEST_FORMAT);
+      await cluster.down();
+      await cluster.up();
+    }
     client = await WireClient.connect(cluster.ports[0]);
     expect(await logIn(client, USER)).toMatchObject({ errorCode: 0 });
     await eventually(async () => (await transactionOf('open')).errorCode === 0);
@@ -202,6 +219,11 @@ describe.each(FOLDERS)('the data folder %s', (name) => {
     await eventually(async () => (await transactionOf('open')).transactionState === 'CompleteCommit');
     expect(await valuesOf('payments')).toEqual(['committed', 'open']);
     expect(await offsetsOf('open-group')).toEqual(committed);
+  });
+
+  test('keeps its format until it is upgraded', async () => {
+    const format = state === 'upgraded' ? NEWEST_FORMAT : formatOf(join(DATA_FOLDERS, name));
+    expect([(await cluster?.admin().cluster())?.format, formatOf(folder)]).toEqual([format, format]);
   });
 
   test('was read as it is: nothing was rebuilt, repaired or set aside', () => {

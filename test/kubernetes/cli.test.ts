@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { headOfFirstFormat } from '../support/first-format.ts';
 import { kubectlPlugin, until } from './support/bed.ts';
 import { cluster, topic, useNamespace } from './support/operator.ts';
 
@@ -9,6 +10,9 @@ function plugin(words: string, input = '') {
 }
 
 test('kubectl tidemark finds the only Cluster, and reaches each of its brokers through the API server', async () => {
+  // For the next test, the cluster is one that release 0.1.0 has formed.
+  const head = { apiVersion: 'tidemark.dev/v1', kind: 'ClusterState', metadata: { name: 'events' } };
+  await namespace.apply({ ...head, state: headOfFirstFormat() });
   await namespace.apply(cluster('events', { brokers: 2 }));
   await namespace.apply(topic('orders', { partitions: 2 }));
   await namespace.condition('tmt/orders', 'InSync');
@@ -30,4 +34,21 @@ test('kubectl tidemark finds the only Cluster, and reaches each of its brokers t
   expect((await plugin('status --cluster other')).stderr).toContain(
     'no Cluster other. Name one with --cluster: it has events.',
   );
+});
+
+test('the cluster stays at format 1 until spec.format asks for more, and never goes back', async () => {
+  await namespace.condition('tmc/events', 'Running');
+  expect(await namespace.get('tmc/events')).toMatchObject({ status: { format: 1 } });
+  expect((await plugin('doctor')).stdout).toContain(`patch tmc/events --type merge -p '{"spec":{"format":2}}'`);
+
+  await namespace.patchSpec('tmc/events', { format: 3 });
+  await namespace.condition('tmc/events', 'Refused', 'Ready', /^spec.format is 3: This release knows no format 3/);
+  await namespace.patchSpec('tmc/events', { format: null });
+  await namespace.patchSpec('tmc/events', { format: 2 });
+  await namespace.condition('tmc/events', 'Running');
+  expect(await namespace.get('tmc/events')).toMatchObject({ status: { format: 2 } });
+  expect(await namespace.events('FormatUpgraded')).toEqual([expect.stringContaining('from 1 to 2')]);
+  expect((await namespace.get('lease/events-controller')).metadata.annotations?.['tidemark.dev/format']).toBe('2');
+  expect((await plugin('format upgrade')).stdout).toBe('The cluster already writes format 2.\n');
+  await expect(namespace.patchSpec('tmc/events', { format: 1 })).rejects.toThrow('a format never goes down');
 });

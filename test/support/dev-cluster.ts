@@ -14,6 +14,8 @@ export const TIDEMARK = join(import.meta.dirname, '../../dist/cli/main.js');
 export interface DevClusterOptions {
   readonly brokers?: number;
   readonly settings?: Readonly<Record<string, string | number | boolean>>;
+  /** A folder of the caller's, which `stop` leaves. */
+  readonly directory?: string;
   readonly args?: readonly string[];
   /** Whether the supervisor restarts brokers. By default tests do, with `restart`. */
   readonly supervised?: boolean;
@@ -22,7 +24,7 @@ export interface DevClusterOptions {
 }
 
 export class DevCluster {
-  readonly directory = mkdtempSync(join(tmpdir(), 'tidemark-'));
+  readonly directory: string;
   readonly ids: number[];
   /** All that the supervisor and the brokers have printed. */
   output = '';
@@ -34,6 +36,7 @@ export class DevCluster {
 
   private constructor(options: DevClusterOptions, firstPort: number) {
     this.ids = [...Array(options.brokers ?? 3).keys()];
+    this.directory = options.directory ?? mkdtempSync(join(tmpdir(), 'tidemark-'));
     this.#options = options;
     this.#firstPort = firstPort;
   }
@@ -141,7 +144,7 @@ export class DevCluster {
   async stop(): Promise<void> {
     for (const admin of this.#admins.values()) admin.close();
     await this.down();
-    rmSync(this.directory, { recursive: true, force: true });
+    if (this.#options.directory === undefined) rmSync(this.directory, { recursive: true, force: true });
   }
 
   #spawn(args: readonly string[]): ChildProcess {

@@ -11,6 +11,9 @@ const STAGES = ['written', 'copied', 'read', 'source', 'copies'];
 /** Runs Pipeline.java until the test ends, and judges what it reports. */
 export class Pipeline {
   readonly #program: RunningProgram;
+  readonly #numbers: Record<string, number[][]> = Object.fromEntries(
+    STAGES.map((stage) => [stage, Array.from({ length: PARTITIONS }, () => [])]),
+  );
 
   private constructor(program: RunningProgram) {
     this.#program = program;
@@ -45,12 +48,10 @@ export class Pipeline {
 
   /** By partition. */
   #numbersOf(stage: string): number[][] {
-    const numbers: number[][] = Array.from({ length: PARTITIONS }, () => []);
-    for (const line of this.#program.lines) {
-      if (!line.startsWith(stage)) continue;
-      const [, partition, number] = line.split(' ').map(Number);
-      numbers[partition].push(number);
+    for (const line of this.#program.lines.splice(0)) {
+      const [name, partition, number] = line.split(' ');
+      this.#numbers[name][Number(partition)].push(Number(number));
     }
-    return numbers;
+    return this.#numbers[stage];
   }
 }

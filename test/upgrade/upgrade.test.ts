@@ -3,6 +3,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, onTestFailed, onTestFinished, test } from 'vitest';
 import { nodeDisk } from '../../broker/process/node-disk.ts';
+import { advanceFormat } from '../../operator/cluster/format.ts';
 import { eventually } from '../support/eventually.ts';
 import { contentsOf } from '../unit/formats/contents.ts';
 import { buildRelease, COMMIT_OF_0_1_0 } from './earlier-release.ts';
@@ -42,6 +43,14 @@ function volumeFormats(cluster: MixedCluster): string[] {
   return IDS.map((id) => readFileSync(join(cluster.volume(id), 'meta.properties'), 'utf8').split('\n')[0]);
 }
 
+/** What the operator makes of `spec.format: 2`, when it asks broker 0. */
+async function operatorsVerdict(cluster: MixedCluster): Promise<string | undefined> {
+  const admin = cluster.admin();
+  const resource = { metadata: { name: 'events' }, spec: { format: 2 } };
+  const view = { info: await admin.cluster(), brokers: await admin.brokers() };
+  return (await advanceFormat({ admins: { call: (_, ask) => ask(admin) } }, resource, view))?.message;
+}
+
 test('under load, brokers roll from 0.1.0 and back, then on to format 2, which 0.1.0 refuses untouched', async () => {
   const cluster = await createCluster();
   for (const id of IDS) cluster.start(id, earlier);
@@ -51,9 +60,13 @@ test('under load, brokers roll from 0.1.0 and back, then on to format 2, which 0
     status: 1,
     stderr: expect.stringContaining('Release 0.1.0 reads only format 1. Upgrade brokers 0, 1 and 2 first.'),
   });
+  expect(await operatorsVerdict(cluster)).toMatch(/^spec.format is 2: the image of events-0, .* is release 0\.1\.0/);
 
   await roll(cluster, load, current, 'last');
   expect(volumeFormats(cluster)).toEqual(Array(3).fill('tidemark.format=1'));
+  // The store is served by this code, so 0.1.0 must be shown to open its files too.
+  const { FileStore } = await import(join(earlier, 'dist/broker/store/adapters/file-store.js'));
+  await FileStore.open(cluster.storeFolder);
   await roll(cluster, load, earlier, 'last');
   await roll(cluster, load, current, 'first');
 
@@ -122,6 +135,25 @@ test.each([
   };
   expect(await cluster.tidemark(current, 'format upgrade')).toMatchObject(refused);
   await cluster.stop(2);
-  await expect(cluster.admin().upgradeFormat(2)).rejects.toThrow('Upgrade broker 2');
+  expect(await operatorsVerdict(cluster)).toMatch(/^spec.format is 2: .* Upgrade broker 2/);
   expect(volumeFormats(cluster)).toEqual(Array(3).fill('tidemark.format=1'));
+});
+
+test('a broker that was down during the upgrade stays out as 0.1.0, and then joins as this release', async () => {
+  const cluster = await createCluster();
+  for (const id of IDS) cluster.start(id, id === 2 ? earlier : current);
+  await cluster.untilHealthy();
+  await cluster.stop(2);
+  cluster.start(2, current);
+  await cluster.untilHealthy();
+  await cluster.stop(2);
+  expect((await cluster.tidemark(current, 'format upgrade')).stdout).toContain('No answer came from broker 2.');
+
+  const waiting = cluster.start(2, earlier);
+  await eventually(() => waiting.output.includes(REFUSAL));
+  await cluster.stop(2);
+  expect((await cluster.admin().format()).brokers[2]).toEqual({ id: 2, newestFormat: 2 });
+  cluster.start(2, current);
+  await cluster.untilHealthy();
+  await eventually(() => expect(volumeFormats(cluster)).toEqual(Array(3).fill('tidemark.format=2')));
 });
