@@ -2,13 +2,14 @@ import type { V1Node, V1PersistentVolumeClaim, V1Pod } from '@kubernetes/client-
 import type { Logger } from '../broker/host/logger.ts';
 import type { ClusterSpec, ClusterStatus } from '../crds/cluster.ts';
 import { CLUSTER_LABEL } from '../crds/kind.ts';
-import type { Topic, TopicStatus } from '../crds/topic.ts';
+import { type Topic, type TopicStatus, topicNameOf } from '../crds/topic.ts';
 import type { UserSpec, UserStatus } from '../crds/user.ts';
 import type { KubeApi } from '../kube/api.ts';
 import { CLAIM_SELECTOR, MANAGED_SELECTOR } from '../kube/names.ts';
 import type { KubeObject, ObjectName, Stored } from '../kube/objects.ts';
 import { MANAGED_KINDS, type ManagedKind } from './cluster/manifests.ts';
 import { Informer } from './runtime/informer.ts';
+import type { ObjectIndex } from './runtime/object-index.ts';
 
 // The API server has checked these against the definitions and filled in their defaults.
 export type ClusterObject = Stored<KubeObject & { spec: ClusterSpec; status?: ClusterStatus }>;
@@ -19,6 +20,8 @@ export type UserObject = Stored<KubeObject & { spec: UserSpec; status?: UserStat
 export class Caches {
   readonly clusters: Informer<ClusterObject>;
   readonly topics: Informer<TopicObject>;
+  /** By namespace, cluster and the name of the topic. */
+  readonly topicsByName: Pick<ObjectIndex<TopicObject>, 'like'>;
   readonly users: Informer<UserObject>;
   readonly pods: Informer<V1Pod>;
   readonly claims: Informer<V1PersistentVolumeClaim>;
@@ -31,6 +34,9 @@ export class Caches {
     const own = { namespaces, labelSelector: MANAGED_SELECTOR };
     this.clusters = new Informer(api, log, 'Cluster', { namespaces });
     this.topics = new Informer(api, log, 'Topic', { namespaces });
+    this.topicsByName = this.topics.indexBy(
+      (topic) => `${topic.metadata.namespace}/${topic.spec.cluster}/${topicNameOf(topic)}`,
+    );
     this.users = new Informer(api, log, 'User', { namespaces });
     this.pods = new Informer(api, log, 'Pod', own);
     this.nodes = new Informer(api, log, 'Node');

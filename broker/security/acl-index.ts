@@ -1,4 +1,5 @@
 import { type Acl, type Operation, principalOf, type ResourceType, WILDCARD } from '../metadata/acls.ts';
+import { LayeredMap } from '../metadata/layered-map.ts';
 import { type Address, hostMatcher } from './host-pattern.ts';
 
 export interface Requester {
@@ -20,7 +21,8 @@ type Entries = Map<string, Entry[]>;
 interface OfType {
   readonly Literal: Map<string, Entries>;
   readonly Prefixed: Map<string, Entries>;
-  readonly prefixLengths: Set<number>;
+  /** How many ACLs have a prefix of each length. */
+  readonly prefixLengths: Map<number, number>;
 }
 
 const EVERYONE = principalOf(WILDCARD);
@@ -30,21 +32,20 @@ const IMPLIED_BY: { readonly [Implied in Operation]?: readonly Operation[] } = {
   DescribeConfigs: ['AlterConfigs'],
 };
 
-/** One version of the ACLs, arranged so that a verdict does not cost more as they grow in number. */
+/** The ACLs, arranged so that a verdict does not cost more as they grow in number. */
 export class AclIndex {
   readonly #types = new Map<ResourceType, OfType>();
+  #acls: ReadonlyMap<string, Acl> = new Map();
 
-  constructor(acls: Iterable<Acl>) {
-    for (const acl of acls) {
-      const ofType = obtain(this.#types, acl.resourceType, () => ({
-        Literal: new Map(),
-        Prefixed: new Map(),
-        prefixLengths: new Set<number>(),
-      }));
-      if (acl.patternType === 'Prefixed') ofType.prefixLengths.add(acl.resourceName.length);
-      const entries = obtain(ofType[acl.patternType], acl.resourceName, (): Entries => new Map());
-      obtain(entries, acl.principal, () => []).push({ acl, coversHost: hostMatcher(acl.host) });
+  /** Brings it to this version of the image's ACLs, at the cost of what differs from the last. */
+  follow(acls: ReadonlyMap<string, Acl>): this {
+    if (acls === this.#acls) return this;
+    for (const { before, after } of LayeredMap.changes(this.#acls, acls).values()) {
+      if (before !== undefined) this.#remove(before);
+      if (after !== undefined) this.#add(after);
     }
+    this.#acls = acls;
+    return this;
   }
 
   judge({ principal, address }: Requester, operation: Operation, type: ResourceType, name: string): AclVerdict {
@@ -74,11 +75,47 @@ export class AclIndex {
     }
   }
 
+  #add(acl: Acl): void {
+    obtain(this.#entriesOf(acl), acl.principal, () => []).push({ acl, coversHost: hostMatcher(acl.host) });
+    this.#countPrefix(acl, 1);
+  }
+
+  /** Nothing empty stays, since a pattern with no ACL left makes its resources unlisted again. */
+  #remove(acl: Acl): void {
+    const entries = this.#entriesOf(acl);
+    const others = entries.get(acl.principal)?.filter((entry) => entry.acl !== acl) ?? [];
+    if (others.length > 0) entries.set(acl.principal, others);
+    else entries.delete(acl.principal);
+    if (entries.size === 0) this.#ofType(acl)[acl.patternType].delete(acl.resourceName);
+    this.#countPrefix(acl, -1);
+  }
+
+  #countPrefix(acl: Acl, step: 1 | -1): void {
+    if (acl.patternType !== 'Prefixed') return;
+    const { prefixLengths } = this.#ofType(acl);
+    const { length } = acl.resourceName;
+    const count = (prefixLengths.get(length) ?? 0) + step;
+    if (count > 0) prefixLengths.set(length, count);
+    else prefixLengths.delete(length);
+  }
+
+  #entriesOf(acl: Acl): Entries {
+    return obtain(this.#ofType(acl)[acl.patternType], acl.resourceName, (): Entries => new Map());
+  }
+
+  #ofType({ resourceType }: Acl): OfType {
+    return obtain(this.#types, resourceType, () => ({
+      Literal: new Map(),
+      Prefixed: new Map(),
+      prefixLengths: new Map(),
+    }));
+  }
+
   #bearingOn(type: ResourceType, name: string): Entries[] {
     const ofType = this.#types.get(type);
     if (ofType === undefined) return [];
     const found = [ofType.Literal.get(name), ofType.Literal.get(WILDCARD)];
-    for (const length of ofType.prefixLengths) {
+    for (const length of ofType.prefixLengths.keys()) {
       if (length <= name.length) found.push(ofType.Prefixed.get(name.slice(0, length)));
     }
     return found.filter((entries) => entries !== undefined);

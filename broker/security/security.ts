@@ -53,7 +53,7 @@ export class Security {
   readonly #certificates: Certificates;
   readonly #saslServers: SaslServers;
   readonly #logged = new Map<string, { sinceMs: number; lines: number }>();
-  #indexed: { acls: ClusterImage['acls']; index: AclIndex } | undefined;
+  readonly #aclIndex = new AclIndex();
   #authenticationFailures = 0;
   #deniedRequests = 0;
 
@@ -139,7 +139,7 @@ export class Security {
     const isExempt = config['authorizer.class.name'] === null || config['super.users'].includes(principal);
     if (isExempt) return new Rights(requester, undefined);
     return new Rights(requester, {
-      acls: () => this.#aclIndex(),
+      acls: () => this.#aclIndex.follow(this.#broker.image.acls),
       allowsUnlisted: config['allow.everyone.if.no.acl.found'],
       onDenied: (operation, resourceType, name) => {
         this.#deniedRequests++;
@@ -147,12 +147,6 @@ export class Security {
         this.logSparingly({ principal, client, operation, resourceType, resourceName }, 'access denied');
       },
     });
-  }
-
-  #aclIndex(): AclIndex {
-    const { acls } = this.#broker.image;
-    if (this.#indexed?.acls !== acls) this.#indexed = { acls, index: new AclIndex(acls.values()) };
-    return this.#indexed.index;
   }
 
   /** For what a client can cause as often as it likes. */

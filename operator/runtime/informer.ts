@@ -2,6 +2,7 @@ import { ListWatch, Watch } from '@kubernetes/client-node';
 import type { Logger } from '../../broker/host/logger.ts';
 import type { KubeApi } from '../../kube/api.ts';
 import { collectionPath, type Kind, type KubeObject, type ObjectName, type Stored } from '../../kube/objects.ts';
+import { ObjectIndex } from './object-index.ts';
 import { OwnWrites } from './own-writes.ts';
 
 const RESTART_DELAY_MS = 2000;
@@ -63,6 +64,17 @@ export class Informer<Body extends KubeObject = KubeObject> {
 
   onAdd(listener: () => void): void {
     for (const watch of this.#watches) watch.on('add', listener);
+  }
+
+  /** It follows the watch, as `list` does. Call it before `start`. */
+  indexBy(keyOf: (object: Stored<Body>) => string): Pick<ObjectIndex<Body>, 'like'> {
+    const index = new ObjectIndex(keyOf);
+    for (const watch of this.#watches) {
+      watch.on('add', (object) => index.set(object));
+      watch.on('update', (object) => index.set(object));
+      watch.on('delete', (object) => index.delete(object));
+    }
+    return index;
   }
 
   get(name: ObjectName): Stored<Body> | undefined {

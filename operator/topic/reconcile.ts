@@ -58,7 +58,7 @@ async function converge(context: Context, topic: TopicObject): Promise<Report<To
   if (topic.spec.paused) return unapplied(topic, PAUSED);
   const checked = check(topicSchema, topic);
   if (!checked.ok) return unapplied(topic, notReady('InvalidSpec', describeProblems(checked.problems)));
-  const owner = ownerOf(topic, caches.topics.list(topic.metadata.namespace));
+  const owner = ownerOf(topic, caches.topicsByName.like(topic));
   if (owner.metadata.uid !== topic.metadata.uid) {
     const message = `The Topic ${owner.metadata.name} already manages "${topicNameOf(topic)}". Delete one of the two.`;
     return { conditions: { Ready: notReady('Conflict', message) } };
@@ -109,7 +109,7 @@ function unapplied({ status }: TopicObject, verdict: Verdict): Report<TopicStatu
 async function finalize(context: Context, topic: TopicObject): Promise<undefined> {
   if (!hasFinalizer(topic)) return;
   const cluster = clusterOf(context, topic);
-  const owns = ownerOf(topic, context.caches.topics.list(topic.metadata.namespace)).metadata.uid === topic.metadata.uid;
+  const owns = ownerOf(topic, context.caches.topicsByName.like(topic)).metadata.uid === topic.metadata.uid;
   // One that never got as far as managing the topic has no right to delete it.
   const managed = owns && topic.status?.topicId !== undefined && !isInternalTopic(topicNameOf(topic));
   if (managed && topic.spec.deletionPolicy === 'Delete') {

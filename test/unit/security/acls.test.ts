@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { type Acl, matchesFilter } from '../../../broker/metadata/acls.ts';
+import { type Acl, aclKey, matchesFilter } from '../../../broker/metadata/acls.ts';
 import { AclIndex } from '../../../broker/security/acl-index.ts';
 import { hostMatcher, parseAddress } from '../../../broker/security/host-pattern.ts';
 
@@ -16,12 +16,16 @@ const anyAcl: fc.Arbitrary<Acl> = fc.record({
   permission: fc.constantFrom('Allow', 'Deny'),
 });
 
-test('the index gives the verdict of a walk over all ACLs', () => {
+const byKey = (acls: Acl[]) => new Map(acls.map((acl) => [aclKey(acl), acl]));
+
+test('the index gives the verdict of a walk over all ACLs, whichever it held before', () => {
   const property = fc.property(
     fc.array(anyAcl, { maxLength: 30, size: 'max' }),
     operation,
     name,
-    (acls, asked, resourceName) => {
+    fc.array(anyAcl, { maxLength: 30, size: 'max' }),
+    (acls, asked, resourceName, removed) => {
+      const index = new AclIndex().follow(byKey([...acls.slice(0, 10), ...removed])).follow(byKey(acls));
       const bearing = acls.filter((acl) =>
         matchesFilter(acl, { resourceType: 'Topic', resourceName, patternType: 'Match' }),
       );
@@ -31,7 +35,7 @@ test('the index gives the verdict of a walk over all ACLs', () => {
       const implying = { Describe: 'Read', DescribeConfigs: 'AlterConfigs' }[asked as string];
       const isAllowed = has('Allow', [asked, 'All', implying]) && !has('Deny', [asked, 'All']);
       const ann = { principal: 'User:ann', address: parseAddress('::ffff:10.0.0.1') };
-      expect(new AclIndex(acls).judge(ann, asked, 'Topic', resourceName)).toBe(
+      expect(index.judge(ann, asked, 'Topic', resourceName)).toBe(
         isAllowed ? 'allowed' : bearing.length > 0 ? 'denied' : 'unlisted',
       );
     },
@@ -69,12 +73,9 @@ test('an unknown address is within the reach of every Deny, and of no Allow for 
     operation: 'Write',
   } as const;
   const judge = (...acls: Pick<Acl, 'host' | 'permission'>[]) =>
-    new AclIndex(acls.map((each) => ({ ...acl, ...each }))).judge(
-      { principal: 'User:ann', address: undefined },
-      'Write',
-      'Topic',
-      't',
-    );
+    new AclIndex()
+      .follow(byKey(acls.map((each) => ({ ...acl, ...each }))))
+      .judge({ principal: 'User:ann', address: undefined }, 'Write', 'Topic', 't');
   expect(judge({ host: '*', permission: 'Allow' })).toBe('allowed');
   expect(judge({ host: '*', permission: 'Allow' }, { host: '10.0.0.1', permission: 'Deny' })).toBe('denied');
   expect(judge({ host: '10.0.0.1', permission: 'Allow' })).toBe('denied');
