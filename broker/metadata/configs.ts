@@ -6,10 +6,11 @@ import type { TopicConfig } from '../settings/topic-config.ts';
 import { TOPIC_SETTINGS } from '../settings/topic-settings.ts';
 import type { ClusterImage, TopicState } from './image.ts';
 
+const NO_SETTINGS: ConfigValues = {};
 const resolved = new WeakMap<ConfigValues, WeakMap<ConfigValues, TopicConfig>>();
 
 /** The topic's own settings, over the cluster's defaults, over the built-in ones. The same inputs give the same object. */
-export function topicConfigOf(image: ClusterImage, topic: TopicState): TopicConfig {
+export function topicConfigOf(image: ClusterImage, topic: Pick<TopicState, 'config'>): TopicConfig {
   let byOwnValues = resolved.get(image.topicDefaults);
   if (byOwnValues === undefined) {
     byOwnValues = new WeakMap();
@@ -17,7 +18,11 @@ export function topicConfigOf(image: ClusterImage, topic: TopicState): TopicConf
   }
   let config = byOwnValues.get(topic.config);
   if (config === undefined) {
-    config = typedValues(TOPIC_SETTINGS, { ...image.topicDefaults, ...topic.config });
+    // Most topics set nothing of their own, and share one object.
+    const isShared = topic.config !== NO_SETTINGS && Object.keys(topic.config).length === 0;
+    config = isShared
+      ? topicConfigOf(image, { config: NO_SETTINGS })
+      : typedValues(TOPIC_SETTINGS, { ...image.topicDefaults, ...topic.config });
     byOwnValues.set(topic.config, config);
   }
   return config;

@@ -45,7 +45,10 @@ export class LayeredMap<Key, Value extends NonNullable<unknown>> implements Read
     const changes = new Map<Key, Change<Value>>();
     for (const map of [after, before]) {
       for (const key of sharesBase ? LayeredMap.#editedKeysOf(map) : map.keys()) {
-        if (before.get(key) !== after.get(key)) changes.set(key, { before: before.get(key), after: after.get(key) });
+        if (changes.has(key)) continue;
+        const earlier = before.get(key);
+        const later = after.get(key);
+        if (earlier !== later) changes.set(key, { before: earlier, after: later });
       }
     }
     return changes;

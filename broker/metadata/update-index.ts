@@ -57,7 +57,7 @@ function edit(group: ShapeGroup): EditedGroup {
 }
 
 function keyOf({ replicas, adding, removing, isr, leader }: PartitionShape, minIsr: number): string {
-  return `${replicas.join()} ${adding.join()} ${removing.join()} ${isr.join()} ${leader} ${minIsr}`;
+  return JSON.stringify([replicas, adding, removing, isr, leader, minIsr]);
 }
 
 function updateTopics({ before: { index }, topics }: MetadataDelta): Omit<MetadataIndex, 'shapes'> {
@@ -74,7 +74,9 @@ function updateTopics({ before: { index }, topics }: MetadataDelta): Omit<Metada
     else if (before === undefined) ranks.set(id, nextRank++);
     if (after?.wantedReplicas || after?.leaderZones) withGoals.set(id, true);
     else withGoals.delete(id);
-    if (after !== undefined && after.name !== collisionKey(after.name)) names.set(collisionKey(after.name), after.name);
+    if (after === undefined || after.name === before?.name) continue;
+    const key = collisionKey(after.name);
+    if (key !== after.name) names.set(key, after.name);
   }
   return { ranks: ranks.finish(), nextRank, withGoals: withGoals.finish(), namesByCollisionKey: names.finish() };
 }
