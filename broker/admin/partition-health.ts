@@ -1,8 +1,9 @@
 import type { PartitionHealth } from '../../admin-api/contract.ts';
 import { topicConfigOf } from '../metadata/configs.ts';
-import { type ClusterImage, NO_LEADER, replicationFactor, type TopicState } from '../metadata/image.ts';
+import type { TopicState } from '../metadata/entities/topics.ts';
+import { type ClusterImage, NO_LEADER, replicationFactor } from '../metadata/image.ts';
+import type { CountedShape } from '../metadata/index/metadata-index.ts';
 import { isReassigning, preferredLeader } from '../metadata/layout.ts';
-import type { CountedShape } from '../metadata/metadata-index.ts';
 import { minInSyncReplicas } from '../settings/topic-config.ts';
 
 export function partitionHealth(image: ClusterImage, shapes: Iterable<CountedShape>): PartitionHealth {

@@ -1,5 +1,7 @@
 import { CLUSTER } from '../metadata/acls.ts';
-import { type BrokerState, type ClusterImage, isActive, type PartitionState } from '../metadata/image.ts';
+import type { BrokerState } from '../metadata/entities/brokers.ts';
+import type { PartitionState } from '../metadata/entities/topics.ts';
+import { type ClusterImage, isActive } from '../metadata/image.ts';
 import type { Call } from './handler.ts';
 
 // The cluster as a client of one listener may see it.

@@ -1,5 +1,6 @@
 import type { WithController } from '../controller-api/context.ts';
-import { type ClusterImage, type TopicState, topicNamed } from '../metadata/image.ts';
+import type { TopicState } from '../metadata/entities/topics.ts';
+import { type ClusterImage, topicNamed } from '../metadata/image.ts';
 import type { ResponseOf } from '../protocol/codec/schema.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { AlterConfigs } from '../protocol/messages/alter-configs.ts';

@@ -1,4 +1,5 @@
-import { type ClusterImage, type PartitionId, type TopicState, topicNamed } from '../metadata/image.ts';
+import type { TopicState } from '../metadata/entities/topics.ts';
+import { type ClusterImage, type PartitionId, topicNamed } from '../metadata/image.ts';
 import { isLegalTopicName } from '../metadata/topic-names.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { WithPartitions } from '../replication/part.ts';

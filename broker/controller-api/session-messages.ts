@@ -1,5 +1,6 @@
 import type { ChainPosition } from '../metadata/chain-position.ts';
-import type { BrokerState, PartitionId } from '../metadata/image.ts';
+import type { BrokerState } from '../metadata/entities/brokers.ts';
+import type { PartitionId } from '../metadata/image.ts';
 import type { PeerCall } from '../peer/calls.ts';
 import type { OrRefusal } from '../protocol/error-codes.ts';
 import type { ConfigValues } from '../settings/setting.ts';

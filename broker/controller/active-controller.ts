@@ -1,7 +1,8 @@
 import type { ForwardedRequest, ReplicaReport } from '../controller-api/session-messages.ts';
 import type { Timer } from '../host/clock.ts';
 import { encodeSnapshot } from '../metadata/commits.ts';
-import type { BrokerState, ClusterImage } from '../metadata/image.ts';
+import type { BrokerState } from '../metadata/entities/brokers.ts';
+import type { ClusterImage } from '../metadata/image.ts';
 import { ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { HeldLease } from '../store/held-lease.ts';
 import type { HeadLoss, MetadataStore } from '../store/metadata-store.ts';

@@ -14,7 +14,8 @@
 import type { ForwardedRequest, ToBroker, ToController, VolumeReport } from '../controller-api/session-messages.ts';
 import { Ticker } from '../host/ticker.ts';
 import { decodeSnapshot } from '../metadata/commits.ts';
-import { type BrokerState, type ClusterImage, isActive } from '../metadata/image.ts';
+import type { BrokerState } from '../metadata/entities/brokers.ts';
+import { type ClusterImage, isActive } from '../metadata/image.ts';
 import { standingOf } from '../metadata/standing.ts';
 import type { Channel } from '../peer/channel.ts';
 import type { PeerIdentity } from '../peer/handshake.ts';

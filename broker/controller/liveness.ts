@@ -1,5 +1,6 @@
 import type { Ticker } from '../host/ticker.ts';
-import { type BrokerState, type ClusterImage, isActive } from '../metadata/image.ts';
+import type { BrokerState } from '../metadata/entities/brokers.ts';
+import { type ClusterImage, isActive } from '../metadata/image.ts';
 import { probeForCrash } from '../peer/crash-probe.ts';
 import type { HeldLease } from '../store/held-lease.ts';
 import type { ControllerContext } from './context.ts';

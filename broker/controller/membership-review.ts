@@ -11,7 +11,8 @@
 // acknowledge no `acks=all` write that its successor lacks.
 import type { Registration } from '../controller-api/session-messages.ts';
 import { formatAddress } from '../host/network.ts';
-import type { BrokerState, ClusterImage } from '../metadata/image.ts';
+import type { BrokerState } from '../metadata/entities/brokers.ts';
+import type { ClusterImage } from '../metadata/image.ts';
 import type { BrokerSession } from './broker-session.ts';
 import type { BrokerChange } from './decisions/brokers.ts';
 import type { Liveness } from './liveness.ts';

@@ -1,5 +1,6 @@
 import type { Clock } from '../host/clock.ts';
-import { type ClusterImage, type TopicState, topicNamed } from '../metadata/image.ts';
+import type { TopicState } from '../metadata/entities/topics.ts';
+import { type ClusterImage, topicNamed } from '../metadata/image.ts';
 import { ZERO_UUID } from '../protocol/codec/schema.ts';
 import type { GroupMembership } from './group-membership.ts';
 import type { CommittedOffset } from './offset-records.ts';

@@ -1,6 +1,7 @@
 import type { Host } from '../host/host.ts';
 import type { MetadataDelta } from '../metadata/delta.ts';
-import type { BrokerState, ClusterImage } from '../metadata/image.ts';
+import type { BrokerState } from '../metadata/entities/brokers.ts';
+import type { ClusterImage } from '../metadata/image.ts';
 import type { BrokerConfig } from '../settings/broker-config.ts';
 
 /**

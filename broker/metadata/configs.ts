@@ -4,7 +4,8 @@ import { DYNAMIC_BROKER_SETTINGS } from '../settings/broker-settings.ts';
 import { type ConfigValues, typedValues } from '../settings/setting.ts';
 import type { TopicConfig } from '../settings/topic-config.ts';
 import { TOPIC_SETTINGS } from '../settings/topic-settings.ts';
-import type { ClusterImage, TopicState } from './image.ts';
+import type { TopicState } from './entities/topics.ts';
+import type { ClusterImage } from './image.ts';
 
 const NO_SETTINGS: ConfigValues = {};
 const resolved = new WeakMap<ConfigValues, WeakMap<ConfigValues, TopicConfig>>();

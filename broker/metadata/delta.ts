@@ -1,5 +1,6 @@
 import { type EntityName, type KeyOf, mapEntities, type ValueOf } from './entities/table.ts';
-import type { ClusterImage, PartitionState, TopicState } from './image.ts';
+import type { PartitionState, TopicState } from './entities/topics.ts';
+import type { ClusterImage } from './image.ts';
 import { type Change, LayeredMap } from './layered-map.ts';
 
 type EntityChanges = { readonly [Name in EntityName]: ReadonlyMap<KeyOf<Name>, Change<ValueOf<Name>>> };

@@ -1,10 +1,11 @@
 import { deltaBetween, type MetadataDelta } from './delta.ts';
 import { ENTITY_NAMES, type EntityName, entityNamed } from './entities/table.ts';
+import type { PartitionState } from './entities/topics.ts';
 import { knownTopic, toRow, writablePartitions } from './entities/topics.ts';
-import type { ClusterImage, PartitionId, PartitionState } from './image.ts';
+import type { ClusterImage, PartitionId } from './image.ts';
+import { updateIndex } from './index/update.ts';
 import { LayeredMap } from './layered-map.ts';
 import { entitiesChangedBy, fromStoredLayout, type MetadataRecord } from './records.ts';
-import { updateIndex } from './update-index.ts';
 
 type MapName = EntityName | 'topicIdsByName';
 type Editable<Of> =

@@ -1,61 +1,11 @@
-import type { Address } from '../host/network.ts';
 import { FIRST_FORMAT } from '../protocol/formats.ts';
 import type { ConfigValues } from '../settings/setting.ts';
+import type { BrokerState } from './entities/brokers.ts';
 import { type EntityMaps, mapEntities } from './entities/table.ts';
-import type { MetadataIndex } from './metadata-index.ts';
+import type { PartitionShape, PartitionState, TopicState } from './entities/topics.ts';
+import { EMPTY_INDEX, type MetadataIndex } from './index/metadata-index.ts';
 
 export const NO_LEADER = -1;
-
-export interface BrokerState {
-  readonly id: number;
-  /** Rises with each registration. */
-  readonly epoch: number;
-  /** The run of the process that registered. */
-  readonly incarnation: string;
-  readonly zone: string | null;
-  /** The machine that it runs on, if it names one. */
-  readonly node?: string;
-  readonly peerAddress: Address;
-  /** What clients are told, by listener name. */
-  readonly listeners: Readonly<Record<string, Address>>;
-  /** The newest stored format that its release reads. The cluster's format is never raised above it. */
-  readonly newestFormat: number;
-  readonly fenced: boolean;
-  readonly shuttingDown: boolean;
-}
-
-export interface PartitionState {
-  /** In order of preference for leadership. */
-  readonly replicas: readonly number[];
-  /** Replicas that a reassignment is bringing in, and those that it will drop. */
-  readonly adding: readonly number[];
-  readonly removing: readonly number[];
-  readonly isr: readonly number[];
-  /** Eligible leader replicas: out of the ISR, yet sure to hold everything below the high watermark. */
-  readonly elr: readonly number[];
-  /** Replicas that may hold the last copy of an acknowledged write, but may also have lost data. */
-  readonly remembered: readonly number[];
-  /** Replicas whose storage has failed. */
-  readonly offline: readonly number[];
-  readonly leader: number;
-  readonly leaderEpoch: number;
-  readonly partitionEpoch: number;
-}
-
-/** Where a partition's replicas are and what they do, which many partitions have in common. */
-export type PartitionShape = Pick<PartitionState, 'replicas' | 'adding' | 'removing' | 'isr' | 'leader'>;
-
-export interface TopicState {
-  readonly id: string;
-  readonly name: string;
-  /** Only the keys that were set on this topic. */
-  readonly config: ConfigValues;
-  readonly partitions: readonly PartitionState[];
-  /** A replication factor that the balancer has yet to reach. */
-  readonly wantedReplicas?: number;
-  /** The zones that lead the partitions, in turn. Never empty. */
-  readonly leaderZones?: readonly string[];
-}
 
 /** What an administrator wants of the brokers. */
 export interface Layout {
@@ -104,7 +54,7 @@ export interface ClusterImage extends EntityMaps {
   readonly topicDefaults: ConfigValues;
   readonly nextProducerId: number;
   readonly topicIdsByName: ReadonlyMap<string, string>;
-  /** Ask it through `metadata-index.ts`, rather than walk all topics. */
+  /** Ask it through `index/queries.ts`, rather than walk all topics. */
   readonly index: MetadataIndex;
 }
 
@@ -122,7 +72,7 @@ export const EMPTY_IMAGE: ClusterImage = {
   nextProducerId: 0,
   ...(mapEntities(() => new Map()) as EntityMaps),
   topicIdsByName: new Map(),
-  index: { shapes: new Map(), ranks: new Map(), nextRank: 0, withGoals: new Map(), namesByCollisionKey: new Map() },
+  index: EMPTY_INDEX,
 };
 
 export function topicNamed(image: ClusterImage, name: string): TopicState | undefined {

@@ -1,5 +1,7 @@
 import type { BrokerConfig } from '../settings/broker-config.ts';
-import { type BrokerState, type ClusterImage, NO_LEADER, type PartitionShape, type TopicState } from './image.ts';
+import type { BrokerState } from './entities/brokers.ts';
+import type { PartitionShape, TopicState } from './entities/topics.ts';
+import { type ClusterImage, NO_LEADER } from './image.ts';
 import { type BrokersImage, standingOf } from './standing.ts';
 
 /** The registered brokers that may be given replicas, by id. */

@@ -4,8 +4,10 @@
 // ISR: after a yes, each partition that has the broker in its ISR either has a replica to spare, or has all its
 // replicas in sync, so that waiting would not help and the answer warns instead. The answer is about one broker and reserves
 // nothing: two that each may stop must not stop together, which is the caller's to prevent (operator/eviction/judge.ts).
-import { type ClusterImage, isActive, NO_LEADER, type PartitionShape } from './image.ts';
-import { countPartitions, type FoundPartition, findPartitions, type ShapeFilter } from './metadata-index.ts';
+
+import type { PartitionShape } from './entities/topics.ts';
+import { type ClusterImage, isActive, NO_LEADER } from './image.ts';
+import { countPartitions, type FoundPartition, findPartitions, type ShapeFilter } from './index/queries.ts';
 
 export interface StopVerdict {
   readonly mayStop: boolean;

@@ -1,6 +1,7 @@
-import type { BrokerState, ClusterImage } from './image.ts';
+import type { BrokerState } from './entities/brokers.ts';
+import type { ClusterImage } from './image.ts';
+import { shapeGroups } from './index/queries.ts';
 import { usableBrokers } from './layout.ts';
-import { shapeGroups } from './metadata-index.ts';
 
 /** What a broker fails together with. */
 export interface Site {

@@ -17,7 +17,8 @@
 
 import type { Logger } from '../host/logger.ts';
 import type { FollowerLog } from '../log/log.ts';
-import type { PartitionId, PartitionState } from '../metadata/image.ts';
+import type { PartitionState } from '../metadata/entities/topics.ts';
+import type { PartitionId } from '../metadata/image.ts';
 import { ErrorCode } from '../protocol/error-codes.ts';
 import { BATCH_HEADER_BYTES, baseOffsetOf, batchBytesOf, nextOffsetOf } from '../protocol/records/batch-header.ts';
 import { hidesMarker } from '../protocol/records/filler.ts';

@@ -2,7 +2,7 @@
 
 import type { ShrinkReason } from '../controller-api/events.ts';
 import type { LogReader } from '../log/log.ts';
-import type { PartitionState } from '../metadata/image.ts';
+import type { PartitionState } from '../metadata/entities/topics.ts';
 import { standingOf } from '../metadata/standing.ts';
 import type { ReplicationContext } from './context.ts';
 import type { FollowerProgress } from './follower-progress.ts';

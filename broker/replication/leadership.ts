@@ -20,7 +20,8 @@
 
 import type { IsrProposal } from '../controller-api/session-messages.ts';
 import type { LeaderLog } from '../log/log.ts';
-import type { PartitionId, PartitionState } from '../metadata/image.ts';
+import type { PartitionState } from '../metadata/entities/topics.ts';
+import type { PartitionId } from '../metadata/image.ts';
 import type { TopicConfig } from '../settings/topic-config.ts';
 import type { ReplicationContext } from './context.ts';
 import type { Position } from './fetch-protocol.ts';

@@ -1,6 +1,7 @@
 import type { CopyAnswer, CopyQuestion, RepairVerdict, WantedCopy } from '../log/damage/copies.ts';
 import type { LogStore, MaintainedLog } from '../log/log.ts';
-import type { PartitionId, PartitionState } from '../metadata/image.ts';
+import type { PartitionState } from '../metadata/entities/topics.ts';
+import type { PartitionId } from '../metadata/image.ts';
 import { isUnknownCall, type PeerCall, type PeerCalls } from '../peer/calls.ts';
 import type { TopicConfig } from '../settings/topic-config.ts';
 import type { ReplicationContext } from './context.ts';

@@ -1,6 +1,7 @@
 import { encodeLogEnd } from '../controller-api/session-messages.ts';
 import { type Appended, type EpochEnd, type Log, NO_EPOCH } from '../log/log.ts';
-import { NO_LEADER, type PartitionState, replicationFactor } from '../metadata/image.ts';
+import type { PartitionState } from '../metadata/entities/topics.ts';
+import { NO_LEADER, replicationFactor } from '../metadata/image.ts';
 import { ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { Ending } from '../protocol/records/marker.ts';
 import { minInSyncReplicas, type TopicConfig } from '../settings/topic-config.ts';

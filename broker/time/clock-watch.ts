@@ -1,6 +1,7 @@
 import { type Timer, within } from '../host/clock.ts';
 import type { Logger } from '../host/logger.ts';
-import type { BrokerState, ClusterImage } from '../metadata/image.ts';
+import type { BrokerState } from '../metadata/entities/brokers.ts';
+import type { ClusterImage } from '../metadata/image.ts';
 import { isUnknownCall, type PeerCall, type PeerCalls } from '../peer/calls.ts';
 import type { LeaseBody } from '../store/object-store.ts';
 import { TOLERANCE_MS } from './agree.ts';

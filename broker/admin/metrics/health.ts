@@ -1,8 +1,9 @@
 import type { PartitionHealth } from '../../../admin-api/contract.ts';
 import type { WithSession } from '../../controller-api/context.ts';
 import type { BasicContext } from '../../lifecycle/part.ts';
-import { NO_LEADER, type PartitionShape } from '../../metadata/image.ts';
-import { shapeGroups } from '../../metadata/metadata-index.ts';
+import type { PartitionShape } from '../../metadata/entities/topics.ts';
+import { NO_LEADER } from '../../metadata/image.ts';
+import { shapeGroups } from '../../metadata/index/queries.ts';
 import { partitionHealth } from '../partition-health.ts';
 import type { Page } from './page.ts';
 import { Tally } from './tally.ts';

@@ -1,7 +1,7 @@
 import type { BrokerInfo, BrokerList, ClusterInfo } from '../../../admin-api/contract.ts';
 import { isActive, NO_LEADER } from '../../metadata/image.ts';
+import { shapeGroups } from '../../metadata/index/queries.ts';
 import { isReassigning, preferredLeader } from '../../metadata/layout.ts';
-import { shapeGroups } from '../../metadata/metadata-index.ts';
 import { statusOf } from '../../metadata/standing.ts';
 import { partitionHealth } from '../partition-health.ts';
 import type { ChangeContext, RouteContext } from '../route.ts';

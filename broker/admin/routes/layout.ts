@@ -1,7 +1,7 @@
 import type { ChangeLayout, LayoutInfo, StopAnswer } from '../../../admin-api/contract.ts';
 import { type ClusterImage, isActive } from '../../metadata/image.ts';
+import { countPartitions } from '../../metadata/index/queries.ts';
 import { isReassigning } from '../../metadata/layout.ts';
-import { countPartitions } from '../../metadata/metadata-index.ts';
 import { spreadOf } from '../../metadata/spread.ts';
 import { standingOf, statusOf } from '../../metadata/standing.ts';
 import { quoted } from '../../settings/setting.ts';

@@ -1,5 +1,6 @@
-import { type ClusterImage, type PartitionState, type TopicState, topicNamed } from '../../metadata/image.ts';
-import { findPartitions, type ShapeFilter } from '../../metadata/metadata-index.ts';
+import type { PartitionState, TopicState } from '../../metadata/entities/topics.ts';
+import { type ClusterImage, topicNamed } from '../../metadata/image.ts';
+import { findPartitions, type ShapeFilter } from '../../metadata/index/queries.ts';
 import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import { quoted } from '../../settings/setting.ts';
 import { RequestError } from '../request-error.ts';

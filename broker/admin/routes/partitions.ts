@@ -6,9 +6,10 @@ import type {
   ReplicaDetail,
 } from '../../../admin-api/contract.ts';
 import type { BasicContext } from '../../lifecycle/part.ts';
-import { NO_LEADER, type PartitionShape } from '../../metadata/image.ts';
+import type { PartitionShape } from '../../metadata/entities/topics.ts';
+import { NO_LEADER } from '../../metadata/image.ts';
+import { findTopics } from '../../metadata/index/queries.ts';
 import { isReassigning } from '../../metadata/layout.ts';
-import { findTopics } from '../../metadata/metadata-index.ts';
 import type { WithCalls } from '../../peer/part.ts';
 import { followerLagsOf } from '../../replication/follower-lags.ts';
 import type { WithReplicas } from '../../replication/part.ts';

@@ -1,6 +1,7 @@
 import type { Reassign } from '../../../admin-api/contract.ts';
 import type { TopicConfigChange } from '../../controller-api/requests.ts';
-import { type ClusterImage, type TopicState, topicNamed } from '../../metadata/image.ts';
+import type { TopicState } from '../../metadata/entities/topics.ts';
+import { type ClusterImage, topicNamed } from '../../metadata/image.ts';
 import { isReassigning } from '../../metadata/layout.ts';
 import { ALL_BROKERS } from '../../settings/broker-config.ts';
 import type { ConfigValues } from '../../settings/setting.ts';

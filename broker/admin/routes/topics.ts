@@ -8,13 +8,8 @@ import type {
 } from '../../../admin-api/contract.ts';
 import type { TopicChange } from '../../controller-api/requests.ts';
 import { topicConfigOf } from '../../metadata/configs.ts';
-import {
-  type ClusterImage,
-  NO_LEADER,
-  type PartitionState,
-  replicationFactor,
-  type TopicState,
-} from '../../metadata/image.ts';
+import type { PartitionState, TopicState } from '../../metadata/entities/topics.ts';
+import { type ClusterImage, NO_LEADER, replicationFactor } from '../../metadata/image.ts';
 import { pinnedZone, targetReplicas } from '../../metadata/layout.ts';
 import { minInSyncReplicas } from '../../settings/topic-config.ts';
 import { ALL_TOPIC_SETTINGS } from '../../settings/topic-settings.ts';

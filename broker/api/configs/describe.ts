@@ -1,4 +1,5 @@
-import { type ClusterImage, replicationFactor, type TopicState } from '../../metadata/image.ts';
+import type { TopicState } from '../../metadata/entities/topics.ts';
+import { type ClusterImage, replicationFactor } from '../../metadata/image.ts';
 import { ALL_BROKERS, type BrokerConfig, topicDefaultsOf } from '../../settings/broker-config.ts';
 import { ALL_BROKER_SETTINGS, ALTERABLE_BROKER_KEYS } from '../../settings/broker-settings.ts';
 import { settingsOfListeners } from '../../settings/listener-security.ts';

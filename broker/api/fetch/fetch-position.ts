@@ -1,5 +1,6 @@
 import type { EpochEnd } from '../../log/log.ts';
-import { isActive, type TopicState } from '../../metadata/image.ts';
+import type { TopicState } from '../../metadata/entities/topics.ts';
+import { isActive } from '../../metadata/image.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { DEBUGGING_REPLICA_ID, READ_COMMITTED } from '../../protocol/shared-fields.ts';
 import type { ServedPartition } from '../../replication/served-partition.ts';

@@ -1,7 +1,7 @@
 // Kubernetes takes the place of KRaft's quorum, so this describes the metadata in KRaft's terms. The controller is the
 // leader, every broker is a voter because any can take over, and each commit is one offset.
 
-import type { BrokerState } from '../../metadata/image.ts';
+import type { BrokerState } from '../../metadata/entities/brokers.ts';
 import { KRAFT_METADATA_TOPIC } from '../../metadata/topic-names.ts';
 import type { PeerCall } from '../../peer/calls.ts';
 import type { WithCalls } from '../../peer/part.ts';

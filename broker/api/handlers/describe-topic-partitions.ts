@@ -1,4 +1,5 @@
-import { type PartitionState, topicNamed } from '../../metadata/image.ts';
+import type { PartitionState } from '../../metadata/entities/topics.ts';
+import { topicNamed } from '../../metadata/image.ts';
 import { isInternalTopic } from '../../metadata/topic-names.ts';
 import type { ElementOf, ResponseOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';

@@ -1,6 +1,6 @@
 import { topicNamed } from '../../metadata/image.ts';
+import { findTopics } from '../../metadata/index/queries.ts';
 import { isReassigning } from '../../metadata/layout.ts';
-import { findTopics } from '../../metadata/metadata-index.ts';
 import { ListPartitionReassignments } from '../../protocol/messages/list-partition-reassignments.ts';
 import { listReassignmentsAccess } from '../access/cluster-rules.ts';
 import { defineHandler } from '../handler.ts';

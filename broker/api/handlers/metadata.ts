@@ -1,5 +1,6 @@
 import type { WithController } from '../../controller-api/context.ts';
-import { type ClusterImage, type PartitionState, type TopicState, topicNamed } from '../../metadata/image.ts';
+import type { PartitionState, TopicState } from '../../metadata/entities/topics.ts';
+import { type ClusterImage, topicNamed } from '../../metadata/image.ts';
 import { isInternalTopic } from '../../metadata/topic-names.ts';
 import { type ElementOf, type ResponseOf, ZERO_UUID } from '../../protocol/codec/schema.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';

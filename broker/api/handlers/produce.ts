@@ -1,5 +1,5 @@
 import type { Timer } from '../../host/clock.ts';
-import type { TopicState } from '../../metadata/image.ts';
+import type { TopicState } from '../../metadata/entities/topics.ts';
 import { isInternalTopic } from '../../metadata/topic-names.ts';
 import type { RequestOf } from '../../protocol/codec/schema.ts';
 import { ErrorCode, type OrRefusal } from '../../protocol/error-codes.ts';

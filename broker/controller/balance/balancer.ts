@@ -1,7 +1,7 @@
 import { LEADER_SIZES } from '../../controller-api/session-messages.ts';
 import type { Timer } from '../../host/clock.ts';
 import { type ClusterImage, isActive, partitionKey } from '../../metadata/image.ts';
-import { topicsWithGoals } from '../../metadata/metadata-index.ts';
+import { topicsWithGoals } from '../../metadata/index/queries.ts';
 import { standingOf } from '../../metadata/standing.ts';
 import type { CommitLoop } from '../commit-loop.ts';
 import type { ControllerContext } from '../context.ts';

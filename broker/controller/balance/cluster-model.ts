@@ -1,4 +1,5 @@
-import { type ClusterImage, type PartitionId, type PartitionState, partitionKey } from '../../metadata/image.ts';
+import type { PartitionState } from '../../metadata/entities/topics.ts';
+import { type ClusterImage, type PartitionId, partitionKey } from '../../metadata/image.ts';
 import { pinnedZone, targetReplicas } from '../../metadata/layout.ts';
 import { neighbours, type Site, siteOf } from '../../metadata/spread.ts';
 import { type Standing, standingOf } from '../../metadata/standing.ts';

@@ -1,6 +1,6 @@
 import { type ClusterImage, NO_LEADER } from '../../metadata/image.ts';
+import { countPartitions, type ShapeFilter, topicsWithGoals } from '../../metadata/index/queries.ts';
 import { anyBrokerShedsReplicas, targetReplicas } from '../../metadata/layout.ts';
-import { countPartitions, type ShapeFilter, topicsWithGoals } from '../../metadata/metadata-index.ts';
 import { standingOf, statusOf } from '../../metadata/standing.ts';
 import type { CommitBuilder } from '../decisions/commit-builder.ts';
 import { returnLeaders } from '../decisions/elect-on-request.ts';

@@ -1,6 +1,7 @@
-import type { ClusterImage, PartitionId, TopicState } from '../../metadata/image.ts';
+import type { TopicState } from '../../metadata/entities/topics.ts';
+import type { ClusterImage, PartitionId } from '../../metadata/image.ts';
+import { findPartitions, type ShapeFilter, topicsWithGoals } from '../../metadata/index/queries.ts';
 import { pinnedZone, targetReplicas, usableBrokers } from '../../metadata/layout.ts';
-import { findPartitions, type ShapeFilter, topicsWithGoals } from '../../metadata/metadata-index.ts';
 import { standingOf } from '../../metadata/standing.ts';
 import { type Ids, sameIds } from '../decisions/id-lists.ts';
 import { ClusterModel, type PartitionModel, type Sizes } from './cluster-model.ts';

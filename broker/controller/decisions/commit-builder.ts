@@ -2,17 +2,16 @@ import type { ControllerEvent, ShrinkReason } from '../../controller-api/events.
 import type { LogEnd } from '../../controller-api/session-messages.ts';
 import { topicConfigOf } from '../../metadata/configs.ts';
 import { tombstoneKey } from '../../metadata/entities/tombstones.ts';
+import type { PartitionState, TopicState } from '../../metadata/entities/topics.ts';
 import {
   type ClusterImage,
   type Layout,
   type PartitionId,
-  type PartitionState,
   partitionOf,
   replicationFactor,
-  type TopicState,
 } from '../../metadata/image.ts';
 import { ImageBuilder } from '../../metadata/image-builder.ts';
-import { findPartitions, type ShapeFilter } from '../../metadata/metadata-index.ts';
+import { findPartitions, type ShapeFilter } from '../../metadata/index/queries.ts';
 import { type MetadataRecord, toStoredLayout } from '../../metadata/records.ts';
 import { minInSyncReplicas, type TopicConfig } from '../../settings/topic-config.ts';
 import type { ElectionFacts } from './elect-leader.ts';

@@ -9,7 +9,7 @@
 
 import type { ElectionKind } from '../../controller-api/events.ts';
 import type { LogEnd } from '../../controller-api/session-messages.ts';
-import type { PartitionState } from '../../metadata/image.ts';
+import type { PartitionState } from '../../metadata/entities/topics.ts';
 import { byPreference } from '../../metadata/layout.ts';
 import { type BrokersImage, standingOf } from '../../metadata/standing.ts';
 import type { TopicConfig } from '../../settings/topic-config.ts';

@@ -1,7 +1,8 @@
 import type { Election } from '../../controller-api/requests.ts';
-import { NO_LEADER, type PartitionId, type PartitionState, partitionOf } from '../../metadata/image.ts';
+import type { PartitionState } from '../../metadata/entities/topics.ts';
+import { NO_LEADER, type PartitionId, partitionOf } from '../../metadata/image.ts';
+import type { ShapeFilter } from '../../metadata/index/queries.ts';
 import { isReassigning, preferredLeader } from '../../metadata/layout.ts';
-import type { ShapeFilter } from '../../metadata/metadata-index.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import type { CommitBuilder } from './commit-builder.ts';
 import { electLeader } from './elect-leader.ts';

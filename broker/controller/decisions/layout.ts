@@ -1,13 +1,8 @@
 import type { LayoutChange, TopicGoal } from '../../controller-api/requests.ts';
-import {
-  type ClusterImage,
-  type PartitionShape,
-  replicationFactor,
-  type TopicState,
-  topicNamed,
-} from '../../metadata/image.ts';
+import type { PartitionShape, TopicState } from '../../metadata/entities/topics.ts';
+import { type ClusterImage, replicationFactor, topicNamed } from '../../metadata/image.ts';
+import { findTopics, inImageOrder, type ShapeFilter } from '../../metadata/index/queries.ts';
 import { targetReplicas, usableBrokers } from '../../metadata/layout.ts';
-import { findTopics, inImageOrder, type ShapeFilter } from '../../metadata/metadata-index.ts';
 import { standingOf } from '../../metadata/standing.ts';
 import { INTERNAL_TOPICS, isInternalTopic } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';

@@ -8,7 +8,8 @@
 // state is void.
 
 import type { ElectionKind } from '../../controller-api/events.ts';
-import { NO_LEADER, type PartitionState, replicationFactor } from '../../metadata/image.ts';
+import type { PartitionState } from '../../metadata/entities/topics.ts';
+import { NO_LEADER, replicationFactor } from '../../metadata/image.ts';
 import { isReassigning } from '../../metadata/layout.ts';
 import { standingOf } from '../../metadata/standing.ts';
 import { minInSyncReplicas } from '../../settings/topic-config.ts';

@@ -1,6 +1,7 @@
-import type { ClusterImage, TopicState } from '../../metadata/image.ts';
+import type { TopicState } from '../../metadata/entities/topics.ts';
+import type { ClusterImage } from '../../metadata/image.ts';
+import { shapeGroups } from '../../metadata/index/queries.ts';
 import { pinnedZone, targetReplicas, usableBrokers } from '../../metadata/layout.ts';
-import { shapeGroups } from '../../metadata/metadata-index.ts';
 import { neighbours, type Site, siteOf } from '../../metadata/spread.ts';
 import { type Standing, standingOf } from '../../metadata/standing.ts';
 import type { Ids } from './id-lists.ts';

@@ -7,7 +7,8 @@
 // new replicas, which may by then have helped to commit records, so it is refused if too few copies would be left,
 // unless the topic allows unclean elections.
 import type { Reassignment } from '../../controller-api/requests.ts';
-import { type PartitionId, type PartitionState, partitionOf } from '../../metadata/image.ts';
+import type { PartitionState } from '../../metadata/entities/topics.ts';
+import { type PartitionId, partitionOf } from '../../metadata/image.ts';
 import { isReassigning } from '../../metadata/layout.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import { checkReplicas } from './assignment-checks.ts';

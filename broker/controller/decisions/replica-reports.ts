@@ -1,6 +1,7 @@
 import type { ShrinkReason } from '../../controller-api/events.ts';
 import type { IsrProposal, ReplicaHealth } from '../../controller-api/session-messages.ts';
-import { NO_LEADER, type PartitionId, type PartitionState, partitionKey, partitionOf } from '../../metadata/image.ts';
+import type { PartitionState } from '../../metadata/entities/topics.ts';
+import { NO_LEADER, type PartitionId, partitionKey, partitionOf } from '../../metadata/image.ts';
 import { byPreference } from '../../metadata/layout.ts';
 import { standingOf } from '../../metadata/standing.ts';
 import type { ChangeOptions, CommitBuilder } from './commit-builder.ts';

@@ -6,11 +6,11 @@ import type {
   TopicReference,
 } from '../../controller-api/requests.ts';
 import { type Random, randomId } from '../../host/random.ts';
-import { MAX_TOPIC_PARTITIONS } from '../../metadata/entities/topics.ts';
-import { type ClusterImage, NO_LEADER, type TopicState, topicNamed } from '../../metadata/image.ts';
+import { MAX_TOPIC_PARTITIONS, type TopicState } from '../../metadata/entities/topics.ts';
+import { type ClusterImage, NO_LEADER, topicNamed } from '../../metadata/image.ts';
+import { collidingName } from '../../metadata/index/queries.ts';
 import { checkDeletable, checkInternalConfig, withRequiredSettings } from '../../metadata/internal-topics.ts';
 import { byPreference, intendedBrokerCount, targetReplicas } from '../../metadata/layout.ts';
-import { collidingName } from '../../metadata/metadata-index.ts';
 import { standingOf } from '../../metadata/standing.ts';
 import { collisionKey, INTERNAL_TOPICS, isInternalTopic, isLegalTopicName } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse, refusePast } from '../../protocol/error-codes.ts';

@@ -1,6 +1,24 @@
+import type { Address } from '../../host/network.ts';
 import type { ConfigValues } from '../../settings/setting.ts';
-import type { BrokerState } from '../image.ts';
 import type { Entity } from './entity.ts';
+
+export interface BrokerState {
+  readonly id: number;
+  /** Rises with each registration. */
+  readonly epoch: number;
+  /** The run of the process that registered. */
+  readonly incarnation: string;
+  readonly zone: string | null;
+  /** The machine that it runs on, if it names one. */
+  readonly node?: string;
+  readonly peerAddress: Address;
+  /** What clients are told, by listener name. */
+  readonly listeners: Readonly<Record<string, Address>>;
+  /** The newest stored format that its release reads. The cluster's format is never raised above it. */
+  readonly newestFormat: number;
+  readonly fenced: boolean;
+  readonly shuttingDown: boolean;
+}
 
 type BrokerRecord =
   { readonly type: 'broker'; readonly broker: BrokerState } | { readonly type: 'brokerRemoved'; readonly id: number };

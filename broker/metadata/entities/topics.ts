@@ -1,9 +1,41 @@
 import type { ConfigValues } from '../../settings/setting.ts';
-import type { PartitionState, TopicState } from '../image.ts';
 import type { LayeredMap } from '../layered-map.ts';
 import type { Entity } from './entity.ts';
 
 export const MAX_TOPIC_PARTITIONS = 100_000;
+
+export interface PartitionState {
+  /** In order of preference for leadership. */
+  readonly replicas: readonly number[];
+  /** Replicas that a reassignment is bringing in, and those that it will drop. */
+  readonly adding: readonly number[];
+  readonly removing: readonly number[];
+  readonly isr: readonly number[];
+  /** Eligible leader replicas: out of the ISR, yet sure to hold everything below the high watermark. */
+  readonly elr: readonly number[];
+  /** Replicas that may hold the last copy of an acknowledged write, but may also have lost data. */
+  readonly remembered: readonly number[];
+  /** Replicas whose storage has failed. */
+  readonly offline: readonly number[];
+  readonly leader: number;
+  readonly leaderEpoch: number;
+  readonly partitionEpoch: number;
+}
+
+/** Where a partition's replicas are and what they do, which many partitions have in common. */
+export type PartitionShape = Pick<PartitionState, 'replicas' | 'adding' | 'removing' | 'isr' | 'leader'>;
+
+export interface TopicState {
+  readonly id: string;
+  readonly name: string;
+  /** Only the keys that were set on this topic. */
+  readonly config: ConfigValues;
+  readonly partitions: readonly PartitionState[];
+  /** A replication factor that the balancer has yet to reach. */
+  readonly wantedReplicas?: number;
+  /** The zones that lead the partitions, in turn. Never empty. */
+  readonly leaderZones?: readonly string[];
+}
 
 type Ids = readonly number[];
 

@@ -1,5 +1,6 @@
 import type { ItemOf, RequestName } from '../../../broker/controller-api/requests.ts';
-import type { PartitionId, PartitionState, TopicState } from '../../../broker/metadata/image.ts';
+import type { PartitionState, TopicState } from '../../../broker/metadata/entities/topics.ts';
+import type { PartitionId } from '../../../broker/metadata/image.ts';
 import { isInternalTopic } from '../../../broker/metadata/topic-names.ts';
 import type { Dice } from '../../world/dice.ts';
 import type { Machine } from '../../world/machine.ts';

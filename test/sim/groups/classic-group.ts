@@ -1,4 +1,4 @@
-import type { TopicState } from '../../../broker/metadata/image.ts';
+import type { TopicState } from '../../../broker/metadata/entities/topics.ts';
 import type { Dice } from '../../world/dice.ts';
 import type { World } from '../../world/world.ts';
 import { Consumer } from './consumer.ts';

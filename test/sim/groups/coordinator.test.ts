@@ -1,5 +1,6 @@
 import { beforeEach, expect, test } from 'vitest';
-import { type TopicState, topicNamed } from '../../../broker/metadata/image.ts';
+import type { TopicState } from '../../../broker/metadata/entities/topics.ts';
+import { topicNamed } from '../../../broker/metadata/image.ts';
 import { OFFSETS_TOPIC } from '../../../broker/metadata/topic-names.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { OffsetCommit } from '../../../broker/protocol/messages/offset-commit.ts';

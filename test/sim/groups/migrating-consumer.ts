@@ -1,4 +1,4 @@
-import type { TopicState } from '../../../broker/metadata/image.ts';
+import type { TopicState } from '../../../broker/metadata/entities/topics.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { ConsumerGroupHeartbeat } from '../../../broker/protocol/messages/consumer-group-heartbeat.ts';
 import { Heartbeat } from '../../../broker/protocol/messages/heartbeat.ts';

@@ -1,4 +1,5 @@
-import { type TopicState, topicNamed } from '../../../broker/metadata/image.ts';
+import type { TopicState } from '../../../broker/metadata/entities/topics.ts';
+import { topicNamed } from '../../../broker/metadata/image.ts';
 import { OFFSETS_TOPIC } from '../../../broker/metadata/topic-names.ts';
 import type { Dice } from '../../world/dice.ts';
 import type { World } from '../../world/world.ts';

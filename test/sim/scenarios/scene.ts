@@ -1,4 +1,5 @@
-import { type PartitionId, type PartitionState, partitionOf } from '../../../broker/metadata/image.ts';
+import type { PartitionState } from '../../../broker/metadata/entities/topics.ts';
+import { type PartitionId, partitionOf } from '../../../broker/metadata/image.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import type { ConfigValues } from '../../../broker/settings/setting.ts';
 import { batchOf } from '../../support/batches.ts';

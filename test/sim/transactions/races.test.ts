@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { hasEndedSince } from '../../../broker/log/producers/transaction-gate.ts';
-import { type PartitionState, topicNamed } from '../../../broker/metadata/image.ts';
+import type { PartitionState } from '../../../broker/metadata/entities/topics.ts';
+import { topicNamed } from '../../../broker/metadata/image.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { BatchFlag } from '../../../broker/protocol/records/batch-header.ts';
 import { TRANSACTIONS_TOPIC } from '../../../broker/transactions/context.ts';

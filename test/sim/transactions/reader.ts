@@ -1,4 +1,4 @@
-import type { TopicState } from '../../../broker/metadata/image.ts';
+import type { TopicState } from '../../../broker/metadata/entities/topics.ts';
 import { OFFSETS_TOPIC } from '../../../broker/metadata/topic-names.ts';
 import { Fetch } from '../../../broker/protocol/messages/fetch.ts';
 import { OffsetFetch } from '../../../broker/protocol/messages/offset-fetch.ts';

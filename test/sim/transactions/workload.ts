@@ -1,5 +1,6 @@
 import { partitionOfKey } from '../../../broker/coordination/role.ts';
-import { type TopicState, topicNamed } from '../../../broker/metadata/image.ts';
+import type { TopicState } from '../../../broker/metadata/entities/topics.ts';
+import { topicNamed } from '../../../broker/metadata/image.ts';
 import { TRANSACTIONS_TOPIC } from '../../../broker/transactions/context.ts';
 import type { Dice } from '../../world/dice.ts';
 import type { World } from '../../world/world.ts';

@@ -1,5 +1,5 @@
 import type { Producer } from '../../../broker/coordination/admission.ts';
-import type { TopicState } from '../../../broker/metadata/image.ts';
+import type { TopicState } from '../../../broker/metadata/entities/topics.ts';
 import { OFFSETS_TOPIC } from '../../../broker/metadata/topic-names.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
 import { AddOffsetsToTxn } from '../../../broker/protocol/messages/add-offsets-to-txn.ts';

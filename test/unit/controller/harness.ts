@@ -6,7 +6,8 @@ import { LogEnds } from '../../../broker/controller/decisions/log-ends.ts';
 import { judgeProposal, retryElection } from '../../../broker/controller/decisions/replica-reports.ts';
 import type { ItemOf, RequestName } from '../../../broker/controller-api/requests.ts';
 import { applyCommit, encodeCommit } from '../../../broker/metadata/commits.ts';
-import { EMPTY_IMAGE, type PartitionState, topicNamed } from '../../../broker/metadata/image.ts';
+import type { PartitionState } from '../../../broker/metadata/entities/topics.ts';
+import { EMPTY_IMAGE, topicNamed } from '../../../broker/metadata/image.ts';
 import { type BrokerConfig, parseBrokerConfig } from '../../../broker/settings/broker-config.ts';
 import { Dice } from '../../world/dice.ts';
 

@@ -7,7 +7,9 @@ import {
   type WantedChange,
 } from '../../../broker/controller/decisions/next-partition-state.ts';
 import { topicConfigOf } from '../../../broker/metadata/configs.ts';
-import { type BrokerState, EMPTY_IMAGE, NO_LEADER, type PartitionState } from '../../../broker/metadata/image.ts';
+import type { BrokerState } from '../../../broker/metadata/entities/brokers.ts';
+import type { PartitionState } from '../../../broker/metadata/entities/topics.ts';
+import { EMPTY_IMAGE, NO_LEADER } from '../../../broker/metadata/image.ts';
 
 const BROKERS = [0, 1, 2, 3, 4];
 const EMPTY = { adding: [], removing: [], elr: [], remembered: [], offline: [], leaderEpoch: 5, partitionEpoch: 9 };

@@ -1,7 +1,7 @@
 import type { HeartbeatRequest } from '../../../broker/groups/consumer/contract.ts';
 import { keysOf } from '../../../broker/groups/consumer/partitions.ts';
 import type { Profile } from '../../../broker/groups/consumer/records.ts';
-import type { TopicState } from '../../../broker/metadata/image.ts';
+import type { TopicState } from '../../../broker/metadata/entities/topics.ts';
 import { GROUP, Harness, REBALANCE_MS, SEES_ALL, SESSION_MS } from './harness.ts';
 
 /** A client of the consumer protocol that does at once what it is told. Partitions are written `topic/index`. */

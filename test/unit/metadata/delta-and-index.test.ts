@@ -5,15 +5,15 @@ import { affectedPartitions, affectedTopics, deltaBetween } from '../../../broke
 import { ENTITY_NAMES } from '../../../broker/metadata/entities/table.ts';
 import { EMPTY_IMAGE, replicationFactor } from '../../../broker/metadata/image.ts';
 import { ImageBuilder } from '../../../broker/metadata/image-builder.ts';
-import { LayeredMap } from '../../../broker/metadata/layered-map.ts';
-import { isReassigning } from '../../../broker/metadata/layout.ts';
 import {
   collidingName,
   countPartitions,
   findPartitions,
   shapeGroups,
   topicsWithGoals,
-} from '../../../broker/metadata/metadata-index.ts';
+} from '../../../broker/metadata/index/queries.ts';
+import { LayeredMap } from '../../../broker/metadata/layered-map.ts';
+import { isReassigning } from '../../../broker/metadata/layout.ts';
 import { minInSyncReplicas } from '../../../broker/settings/topic-config.ts';
 import { Dice } from '../../world/dice.ts';
 import { addTopic, BROKER_IDS, changeAtRandom, commit } from './random-commits.ts';

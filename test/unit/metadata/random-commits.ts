@@ -1,6 +1,7 @@
 import { applyCommit, encodeCommit } from '../../../broker/metadata/commits.ts';
 import type { MetadataDelta } from '../../../broker/metadata/delta.ts';
-import type { ClusterImage, PartitionState } from '../../../broker/metadata/image.ts';
+import type { PartitionState } from '../../../broker/metadata/entities/topics.ts';
+import type { ClusterImage } from '../../../broker/metadata/image.ts';
 import type { ImageBuilder } from '../../../broker/metadata/image-builder.ts';
 import type { Dice } from '../../world/dice.ts';
 

@@ -1,44 +1,11 @@
-// Partitions differ in few ways: thousands have the same replicas, ISR and leader. The index groups them by that shape.
-// A question such as "which are on broker 3?", "which are at min ISR?" or "which are moving?" is put to each shape once,
-// and only the topics that have a matching shape are looked into. Nothing here depends on the brokers or the layout, so
-// a question may, and their changes cost the index nothing.
-
-import { minInSyncReplicas } from '../settings/topic-config.ts';
-import { topicConfigOf } from './configs.ts';
-import { knownTopic } from './entities/topics.ts';
-import {
-  type ClusterImage,
-  type PartitionShape,
-  type PartitionState,
-  replicationFactor,
-  type TopicState,
-} from './image.ts';
-import { collisionKey } from './topic-names.ts';
+import { minInSyncReplicas } from '../../settings/topic-config.ts';
+import { topicConfigOf } from '../configs.ts';
+import { knownTopic, type PartitionShape, type PartitionState, type TopicState } from '../entities/topics.ts';
+import { type ClusterImage, replicationFactor } from '../image.ts';
+import { collisionKey } from '../topic-names.ts';
+import type { ShapeGroup } from './metadata-index.ts';
 
 export type ShapeFilter = (shape: PartitionShape, minIsr: number) => boolean;
-
-export interface CountedShape {
-  readonly shape: PartitionShape;
-  readonly minIsr: number;
-  readonly count: number;
-}
-
-/** All partitions of one shape and min ISR. */
-export interface ShapeGroup extends CountedShape {
-  readonly countsByTopicId: ReadonlyMap<string, number>;
-}
-
-/** It follows from the image's topics and their defaults, and is never stored. The order of its maps means nothing. */
-export interface MetadataIndex {
-  readonly shapes: ReadonlyMap<string, ShapeGroup>;
-  /** By topic id, numbers that rise in the image's order of topics. */
-  readonly ranks: ReadonlyMap<string, number>;
-  readonly nextRank: number;
-  /** The ids of topics with `wantedReplicas` or `leaderZones`. */
-  readonly withGoals: ReadonlyMap<string, true>;
-  /** The names that differ from their `collisionKey`, by that key. */
-  readonly namesByCollisionKey: ReadonlyMap<string, string>;
-}
 
 export interface FoundPartition {
   readonly topic: TopicState;

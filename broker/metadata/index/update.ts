@@ -1,10 +1,11 @@
-import { minInSyncReplicas } from '../settings/topic-config.ts';
-import { topicConfigOf } from './configs.ts';
-import { affectedPartitions, affectedTopics, type MetadataDelta } from './delta.ts';
-import { type ClusterImage, type PartitionShape, replicationFactor, type TopicState } from './image.ts';
-import { LayeredMap } from './layered-map.ts';
+import { minInSyncReplicas } from '../../settings/topic-config.ts';
+import { topicConfigOf } from '../configs.ts';
+import { affectedPartitions, affectedTopics, type MetadataDelta } from '../delta.ts';
+import type { PartitionShape, TopicState } from '../entities/topics.ts';
+import { type ClusterImage, replicationFactor } from '../image.ts';
+import { LayeredMap } from '../layered-map.ts';
+import { collisionKey } from '../topic-names.ts';
 import type { MetadataIndex, ShapeGroup } from './metadata-index.ts';
-import { collisionKey } from './topic-names.ts';
 
 interface EditedGroup extends ShapeGroup {
   count: number;
