@@ -55,6 +55,7 @@ export class QuotaMeter {
     const atMs = this.#clock.nowMs();
     const before = this.#accounts.get(account) ?? { bytes: 0, atMs };
     const bytes = Math.max(0, before.bytes - ((atMs - before.atMs) * bytesPerSecond) / 1000) + added;
+    // Entered anew, so that the map stays in the order of use.
     this.#accounts.delete(account);
     this.#accounts.set(account, { bytes, atMs });
     if (this.#accounts.size > MAX_ACCOUNTS) this.#accounts.delete(this.#accounts.keys().next().value ?? account);

@@ -73,14 +73,14 @@ export class ClassicMembers implements ClassicMemberApi {
     if (protocolType !== 'consumer' || subscription === undefined || !this.#sharesProtocol(profile)) {
       return failedJoin(ErrorCode.INCONSISTENT_GROUP_PROTOCOL, '');
     }
-    const member = classicMemberProfile(instanceId, profile, subscription, request.viewer);
-    if (!member.ok) return failedJoin(member.errorCode, request.memberId);
+    const converted = classicMemberProfile(instanceId, profile, subscription, request.viewer);
+    if (!converted.ok) return failedJoin(converted.errorCode, request.memberId);
     const memberId = request.memberId || group.newMemberId();
     if (request.memberId === '' && instanceId === null && request.takesIdFirst) {
       return failedJoin(ErrorCode.MEMBER_ID_REQUIRED, memberId);
     }
     const known = request.memberId !== '' && instanceId !== null ? group.identify(request) : undefined;
-    const added = known?.ok === false ? known : group.addOrUpdateMember(memberId, member.value);
+    const added = known?.ok === false ? known : group.addOrUpdateMember(memberId, converted.value);
     const owned = keysOfNamed(group.services.image(), subscription.owned);
     const advanced = added.ok ? group.advance(memberId, owned) : added;
     if (!advanced.ok) return failedJoin(advanced.errorCode, request.memberId);

@@ -6,7 +6,7 @@ import type { ConsumerGroup } from './consumer-group.ts';
 import { Epoch, type HeartbeatAnswer, type HeartbeatRequest } from './contract.ts';
 import { DONE } from './group-writer.ts';
 import { byTopic } from './partitions.ts';
-import { isCurrent } from './reconcile.ts';
+import { acceptsEpoch } from './reconcile.ts';
 import { MemberState, type PartitionEpochs, type Profile } from './records.ts';
 
 export const BLANK_PROFILE: Profile = {
@@ -64,7 +64,7 @@ function mayJoin({ stored }: ConsumerGroup, { memberId, instanceId }: HeartbeatR
 function mayContinue(group: ConsumerGroup, request: HeartbeatRequest): OrRefusal<unknown> {
   const member = group.identify(request);
   const current = group.stored.currentAssignmentOf(request.memberId);
-  if (!member.ok || isCurrent(current, request.epoch, request.owned)) return member;
+  if (!member.ok || acceptsEpoch(current, request.epoch, request.owned)) return member;
   const message = `The member's epoch is ${current.epoch}, not ${request.epoch}. It must give up its partitions and join again.`;
   return refuse(ErrorCode.FENCED_MEMBER_EPOCH, message);
 }

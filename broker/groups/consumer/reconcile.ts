@@ -41,7 +41,7 @@ export function reconcile(
 }
 
 /** A member that missed the answer with its new epoch may go on, if it consumes nothing that is no longer its own. */
-export function isCurrent(current: CurrentAssignment, epoch: number, owned: Owned): boolean {
+export function acceptsEpoch(current: CurrentAssignment, epoch: number, owned: Owned): boolean {
   if (epoch === current.epoch) return true;
   return epoch === current.previousEpoch && owned !== null && owned.every((key) => current.assigned.has(key));
 }

@@ -9,7 +9,7 @@ import type { PatternViews, Resolution } from './pattern-views.ts';
 import type { Change, Profile } from './records.ts';
 import type { StoredState } from './stored-state.ts';
 
-type Wish = readonly [profile: Profile, hiddenDigest: string];
+type Subscription = readonly [profile: Profile, hiddenDigest: string];
 
 const DIGESTS = new WeakMap<Profile, string>();
 
@@ -24,10 +24,10 @@ function sha256(value: unknown): Buffer {
   return createHash('sha256').update(JSON.stringify(value)).digest();
 }
 
-/** Members that wish alike count once. */
-function topicSum(wishes: Iterable<Wish>, foundCountOf: (pattern: string | null) => number): number {
+/** Members that subscribe alike count once. */
+function topicSum(subscriptions: Iterable<Subscription>, foundCountOf: (pattern: string | null) => number): number {
   const counts = new Map<string, number>();
-  for (const [profile, hiddenDigest] of wishes) {
+  for (const [profile, hiddenDigest] of subscriptions) {
     counts.set(subscriptionDigest(profile) + hiddenDigest, profile.topics.length + foundCountOf(profile.pattern));
   }
   return [...counts.values()].reduce((sum, count) => sum + count, 0);
@@ -53,7 +53,7 @@ export class Subscriptions {
   allTopics(): Set<string> {
     const all = new Set<string>();
     const expanded = new Set<string>();
-    for (const [{ id }] of this.#alike()) {
+    for (const [{ id }] of this.#membersByCohort()) {
       for (const name of this.#namedBy(id)) all.add(name);
       if (expanded.has(this.#expansionKey(id))) continue;
       expanded.add(this.#expansionKey(id));
@@ -64,7 +64,7 @@ export class Subscriptions {
 
   cohorts(): Cohort[] {
     const expansions = new Map<string, AssignableTopic[]>();
-    return this.#alike().map((members) => {
+    return this.#membersByCohort().map((members) => {
       const [{ id }] = members;
       const found = expansions.get(this.#expansionKey(id)) ?? this.existing(this.#views.visibleTo(id));
       expansions.set(this.#expansionKey(id), found);
@@ -81,12 +81,12 @@ export class Subscriptions {
    */
   admit(memberId: string, profile: Profile, resolution?: Resolution): OrRefusal<null> {
     const max = this.#services.config['group.consumer.max.subscribed.topics'];
-    const wishes = new Map<string, Wish>();
-    for (const [id, each] of this.#stored.profiles) wishes.set(id, [each, this.#views.hiddenDigest(id)]);
+    const subscriptions = new Map<string, Subscription>();
+    for (const [id, each] of this.#stored.profiles) subscriptions.set(id, [each, this.#views.hiddenDigest(id)]);
     const foundNow = (pattern: string | null): number => this.#views.foundBy(pattern).length;
-    const before = topicSum(wishes.values(), foundNow);
-    wishes.set(memberId, [profile, resolution?.hiddenDigest ?? '']);
-    const after = topicSum(wishes.values(), (pattern) =>
+    const before = topicSum(subscriptions.values(), foundNow);
+    subscriptions.set(memberId, [profile, resolution?.hiddenDigest ?? '']);
+    const after = topicSum(subscriptions.values(), (pattern) =>
       resolution && pattern === profile.pattern ? resolution.foundCount : foundNow(pattern),
     );
     if (after <= Math.max(max, before)) return DONE;
@@ -110,7 +110,9 @@ export class Subscriptions {
   }
 
   patternCountWith(memberId: string, pattern: string): number {
-    const others = [...this.#stored.profiles].flatMap(([id, profile]) => (id !== memberId && profile.pattern) || []);
+    const others = [...this.#stored.profiles].flatMap(([id, other]) =>
+      id !== memberId && other.pattern ? [other.pattern] : [],
+    );
     return new Set([pattern, ...others]).size;
   }
 
@@ -133,12 +135,15 @@ export class Subscriptions {
     return `${this.#views.hiddenDigest(memberId)} ${this.#stored.profiles.get(memberId)?.pattern ?? ''}`;
   }
 
-  #alike(): [Subscriber, ...Subscriber[]][] {
+  /** A cohort is the members that subscribe alike and may see the same topics. */
+  #membersByCohort(): [Subscriber, ...Subscriber[]][] {
     const cohorts = new Map<string, [Subscriber, ...Subscriber[]]>();
     for (const [id, profile] of this.#stored.profiles) {
       const key = subscriptionDigest(profile) + this.#views.hiddenDigest(id);
       const member = { id, instanceId: profile.instanceId, previous: this.#stored.get('target', id) ?? NO_PARTITIONS };
-      if (cohorts.get(key)?.push(member) === undefined) cohorts.set(key, [member]);
+      const cohort = cohorts.get(key);
+      if (cohort === undefined) cohorts.set(key, [member]);
+      else cohort.push(member);
     }
     return [...cohorts.values()];
   }
