@@ -62,12 +62,12 @@ export class ColdWait {
     return whenWorthAnswering(this.#client, positions, wait);
   }
 
-  /** The last wait before an answer, for loads that are about to end. `hasNothingLive`: it holds only loaded records, or none. */
-  #gather(hasNothingLive: boolean): Promise<void> | undefined {
+  /** The last wait before an answer, for loads that are about to end. An answer of live records waits only for reloads. */
+  #gather(answersColdOnly: boolean): Promise<void> | undefined {
     const { clock } = this.#client.call.context.host;
     const nowMs = clock.nowMs();
     const waits = this.#awaited.flatMap((each) => {
-      const waitMs = each.load.startedMs + graceMsOf(each, hasNothingLive) - nowMs;
+      const waitMs = each.load.startedMs + graceMsOf(each, answersColdOnly) - nowMs;
       return waitMs > 0 ? each.load.endsWithin(waitMs) : [];
     });
     this.#hasGathered = true;
@@ -76,8 +76,8 @@ export class ColdWait {
 }
 
 /** For how long from its start a load holds up an answer. */
-function graceMsOf({ isDamaged, earlierLoadMs }: ConsumerLoad, hasNothingLive: boolean): number {
+function graceMsOf({ isDamaged, earlierLoadMs }: ConsumerLoad, answersColdOnly: boolean): number {
   // This consumer returns later than records stay warm. If no fetch waited for them, it would never get them.
   if (earlierLoadMs !== undefined) return Math.min(GATHER_MS + 2 * earlierLoadMs, MAX_RELOAD_WAIT_MS);
-  return hasNothingLive && !isDamaged ? GATHER_MS : 0;
+  return answersColdOnly && !isDamaged ? GATHER_MS : 0;
 }

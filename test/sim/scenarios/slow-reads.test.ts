@@ -171,6 +171,7 @@ test('a follower does not wait for a stalled file that has been deleted', async 
   const { world, slow, replica, write } = await start(Infinity, 3);
   world.machines[1].start();
   await world.until('it asks for nothing', () => slow.reads === 1 && replica(SLOW)?.highWatermark === RECORDS);
+  await world.run(100);
   slow.delayMs = 0;
   void replica(SLOW)?.deleteRecordsBefore(RECORDS);
   await world.run(100);
