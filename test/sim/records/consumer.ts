@@ -33,9 +33,9 @@ export class Consumer {
   readonly #options: ConsumerOptions;
   readonly #client: SimulatedClient;
   /** The ranges that it was led past. Whether they held anything of worth is only known in the end. */
-  readonly #gaps: [from: number, to: number][] = [];
-  /** What it has read since it last started over, and the offset from which none of that has expired. */
-  #pass = { records: [] as ReadRecord[], from: 0 };
+  readonly #gaps: { from: number; to: number; seenAtMs: number }[] = [];
+  /** What it has read since it last started over. */
+  #records: ReadRecord[] = [];
   #position = 0;
   #leaderEpoch = 0;
   #isWithLeader = false;
@@ -63,13 +63,15 @@ export class Consumer {
     const { name } = this.#options;
     this.#startOver();
     while (this.#position < this.#history.endOffset) await this.#step(100_000);
-    for (const [from, to] of this.#gaps) this.#history.checkGap(from, to, `skipped record: ${name} never got`);
-    this.#history.checkWhole(this.#pass.records, this.#pass.from, `what ${name} reads`);
+    for (const { from, to, seenAtMs } of this.#gaps)
+      this.#history.checkGap(from, to, `skipped record: ${name} never got`, seenAtMs);
+    // What it lacks is among those gaps, unless retention has moved it on.
+    this.#history.checkWhole(this.#records, this.#history.endOffset, `what ${name} reads`);
   }
 
   #startOver(): void {
     this.#position = 0;
-    this.#pass = { records: [], from: 0 };
+    this.#records = [];
   }
 
   async #step(maxBytes: number): Promise<void> {
@@ -119,7 +121,7 @@ export class Consumer {
     for (const record of recordsOf(batch)) {
       if (record.offset < this.#position) continue;
       this.#history.commit(record.offset, record, witness);
-      this.#pass.records.push(record);
+      this.#records.push(record);
       this.#skipTo(record.offset);
       this.#position++;
       this.consumed++;
@@ -128,7 +130,11 @@ export class Consumer {
   }
 
   #skipTo(offset: number): void {
-    if (offset > this.#position) this.#gaps.push([this.#position, offset]);
+    if (offset <= this.#position) return;
+    this.#world.trace(`${this.#options.name} is led from ${this.#position} to ${offset}`, {
+      by: this.#client.machine?.id,
+    });
+    this.#gaps.push({ from: this.#position, to: offset, seenAtMs: this.#world.scheduler.wallMs });
     this.#position = offset;
   }
 
@@ -141,7 +147,6 @@ export class Consumer {
       throw new Error(`lost position: ${this.#options.name} is out of range at ${where}`);
     }
     this.#position = startOffset;
-    this.#pass.from = startOffset;
   }
 
   async #checkEnd(): Promise<void> {

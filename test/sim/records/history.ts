@@ -4,6 +4,9 @@ import type { ReadRecord } from '../../support/batches.ts';
 /** The value of every write that must be refused. */
 export const FORBIDDEN_VALUE = 'forbidden';
 
+/** Of the topics whose records expire. */
+export const RETENTION_MS = 3000;
+
 export type WrittenRecord = Pick<ReadRecord, 'key' | 'value' | 'timestampMs'>;
 
 /** A partition of the workload, and what its topic does to records. */
@@ -27,7 +30,7 @@ export class History {
   readonly name: string;
   /** After the last record that is known. */
   endOffset = 0;
-  readonly #records = new Map<number, { name: string; key: string | null; isTombstone: boolean }>();
+  readonly #records = new Map<number, WrittenRecord & { name: string }>();
   readonly #offsets = new Map<string, number>();
   readonly #latestOfKey = new Map<string | null, number>();
 
@@ -45,19 +48,23 @@ export class History {
     if (record.value === FORBIDDEN_VALUE) throw new Error(`forbidden write: ${witness} has one at ${offset}`);
     const first = this.#offsets.get(name);
     if (first !== undefined) throw new Error(`duplicate: ${witness} has ${name} at ${offset}, and also at ${first}`);
-    this.#records.set(offset, { name, key: record.key, isTombstone: record.value === null });
+    this.#records.set(offset, { ...record, name });
     this.#offsets.set(name, offset);
     this.#latestOfKey.set(record.key, Math.max(offset, this.#latestOfKey.get(record.key) ?? 0));
     this.endOffset = Math.max(this.endOffset, offset + 1);
   }
 
-  /** Throws unless compaction may have removed whatever was committed in the range. Returns how many records that is. */
-  checkGap(from: number, to: number, failure: string): number {
+  /**
+   * Throws unless compaction may have removed whatever was committed in the range. Returns how many records that is.
+   * With `seenAtMs`, what had expired by then may be missing too: damage to it is not repaired once a replica has deleted it.
+   */
+  checkGap(from: number, to: number, failure: string, seenAtMs = -Infinity): number {
     let count = 0;
     for (let offset = from; offset < to; offset++) {
       const record = this.#records.get(offset);
       if (record === undefined) continue;
-      const isObsolete = record.isTombstone || this.#latestOfKey.get(record.key) !== offset;
+      if (this.partition.cleanup === 'expire' && seenAtMs - record.timestampMs > RETENTION_MS) continue;
+      const isObsolete = record.value === null || this.#latestOfKey.get(record.key) !== offset;
       if (this.partition.cleanup !== 'compact' || !isObsolete)
         throw new Error(`${failure} ${record.name} at ${offset}`);
       count++;

@@ -7,13 +7,13 @@ import { demand, demandResult } from '../progress.ts';
 import type { Run, RunningWorkload, Workload } from '../workload.ts';
 import { declareUsers, READER, SECURED, Trespasser, WRITER } from './access.ts';
 import { Consumer } from './consumer.ts';
-import { History, type RecordsPartition } from './history.ts';
+import { History, RETENTION_MS, type RecordsPartition } from './history.ts';
 import { Producer } from './producer.ts';
 import { checkFiles, checkNewRecords, checkNothingIsGivenUp } from './replica-checks.ts';
 
 const CLEANUPS = {
   keep: {},
-  expire: { 'retention.ms': '3000' },
+  expire: { 'retention.ms': String(RETENTION_MS) },
   compact: {
     'cleanup.policy': 'compact',
     'segment.ms': '1000',
