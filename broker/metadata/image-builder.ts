@@ -1,7 +1,6 @@
 import { deltaBetween, type MetadataDelta } from './delta.ts';
 import { ENTITY_NAMES, type EntityName, entityNamed } from './entities/table.ts';
-import type { PartitionState } from './entities/topics.ts';
-import { knownTopic, toRow, writablePartitions } from './entities/topics.ts';
+import { knownTopic, type PartitionState, toRow, writablePartitions } from './entities/topics.ts';
 import type { ClusterImage, PartitionId } from './image.ts';
 import { updateIndex } from './index/update.ts';
 import { LayeredMap } from './layered-map.ts';
