@@ -22,12 +22,14 @@ export async function removeLeftoverUsers(context: Context, cluster: ClusterObje
 }
 
 async function reviewUsers(context: Context, cluster: ClusterObject, admin: AdminClient): Promise<void> {
+  const before = context.caches.usersOf(cluster.metadata);
   for (const user of await admin.users()) {
     if (!user.managed) continue;
     // Looked up after the brokers have answered, who hear of a user only once its User is known.
     const verdict = judgeManagedUser(user, context.caches.usersOf(cluster.metadata));
     if (verdict === 'admit') await admin.putUser(user.name, { managed: true });
-    if (verdict !== 'delete') continue;
+    // A User that has gone since the brokers were asked may have taken its user along. If not, the next poll finds that.
+    if (verdict !== 'delete' || judgeManagedUser(user, before) !== 'delete') continue;
     await admin.deleteUser(user.name);
     const message = `Deleted the user ${user.name} with its ACLs and quotas, because its User is gone.`;
     await recordEvent(context, 'Cluster', cluster, { type: 'Normal', reason: 'UserDeleted', message });

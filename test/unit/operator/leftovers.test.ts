@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { judgeManagedUser } from '../../../operator/user/leftovers.ts';
+import { judgeManagedUser, removeLeftoverUsers } from '../../../operator/user/leftovers.ts';
 
 const DELETED = { paused: true, deletionTimestamp: 'now', finalizers: ['example.com/backup'] };
 
@@ -28,4 +28,27 @@ test.each([
 ])('a managed user, when %s', (_, name, resources, whileActive, whileSuspended) => {
   const verdicts = [false, true].map((suspended) => judgeManagedUser({ name, suspended }, resources));
   expect(verdicts).toEqual([whileActive, whileSuspended]);
+});
+
+test('a user is no leftover if its User goes while the brokers are asked, but only if it is listed again', async () => {
+  let resources = [user('shop', { ...DELETED, finalizers: ['tidemark.dev/delete-data'] })];
+  const done: string[] = [];
+  const admin = {
+    async users() {
+      resources = [];
+      return [{ name: 'shop', managed: true, suspended: false }];
+    },
+    deleteUser: async (name: string) => done.push(name),
+  };
+  const context = {
+    admins: { call: (_: object, ask: (client: object) => unknown) => ask(admin) },
+    caches: { usersOf: () => resources },
+    api: { create: async (_kind: string, _namespace: string, { reason }) => done.push(reason) },
+    log: { info() {} },
+  };
+  const cluster = { metadata: { namespace: 'shop', name: 'events' } };
+  await removeLeftoverUsers(context, cluster);
+  expect(done).toEqual([]);
+  await removeLeftoverUsers(context, cluster);
+  expect(done).toEqual(['shop', 'UserDeleted']);
 });
