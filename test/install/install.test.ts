@@ -29,10 +29,44 @@ const USER_ENV = {
   npm_config_build_from_source: 'true',
   npm_config_nodedir: join(scratch, 'no-headers'),
 };
-let packed: { filename: string; files: { path: string }[] };
+/** With these, npm needs a third less CPU. */
+const THRIFTY_NODE = { NODE_OPTIONS: '--max-semi-space-size=64', UV_THREADPOOL_SIZE: '1' };
+
+interface Tarball {
+  readonly filename: string;
+  readonly files: { path: string }[];
+}
+
+let packed: Tarball;
+
+const pathsIn = ({ files }: Tarball) => files.map(({ path }) => path);
 
 async function run(cwd: string, [command, ...args]: string[], env = {}): Promise<string> {
   return (await finished(spawn(command, args, { cwd, env: { ...USER_ENV, ...env } }), { timeoutMs: 280_000 })).stdout;
+}
+
+async function commitAll(tree: string, newRepository: string): Promise<void> {
+  await run(scratch, ['git', 'init', '--quiet', newRepository]);
+  await run(tree, ['git', '--git-dir', join(newRepository, '.git'), '--work-tree', '.', 'add', '--all']);
+  await run(newRepository, [
+    'git',
+    '-c',
+    'user.name=test',
+    '-c',
+    'user.email=test@example.com',
+    'commit',
+    '-qm',
+    'All',
+  ]);
+}
+
+async function pack(cwd: string, ...what: string[]): Promise<Tarball> {
+  const report = await run(cwd, ['npm', 'pack', '--json', '--silent', ...what], THRIFTY_NODE);
+  return Object.values<Tarball>(JSON.parse(report))[0];
+}
+
+function installGlobally(prefix: string, what: string): Promise<string> {
+  return run(scratch, ['npm', 'install', '--global', '--prefix', prefix, what], THRIFTY_NODE);
 }
 
 /** Gives the project's `tidemark` command. */
@@ -40,7 +74,7 @@ async function installInProject(name: string, args: string[], env = {}): Promise
   const project = join(scratch, name);
   mkdirSync(project);
   writeFileSync(join(project, 'package.json'), '{}');
-  await run(project, ['npm', 'install', ...args], env);
+  await run(project, ['npm', 'install', ...args], { ...THRIFTY_NODE, ...env });
   return join(project, 'node_modules/.bin/tidemark');
 }
 
@@ -70,32 +104,29 @@ async function noticesOfCluster(node: string, tidemark: string): Promise<string[
 }
 
 beforeAll(async () => {
-  await run(scratch, ['git', 'init', '--quiet', repository]);
-  await run(ROOT, ['git', '--git-dir', join(repository, '.git'), '--work-tree', '.', 'add', '--all']);
-  await run(repository, ['git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-qm', 'All']);
+  await commitAll(ROOT, repository);
   await run(repository, ['git', 'checkout', '--quiet', '.']);
 
   symlinkSync(join(ROOT, 'node_modules'), join(repository, 'node_modules'));
   mkdirSync(join(repository, 'dist'));
   writeFileSync(join(repository, 'dist/stale.js'), '');
-  const [report] = await Promise.all([
-    run(repository, ['npm', 'pack', '--json', '--silent']),
-    installInProject('node-20', [`${NODE_20_PACKAGE}@20.19.0`]),
-  ]);
-  [packed] = Object.values<typeof packed>(JSON.parse(report));
+  [packed] = await Promise.all([pack(repository), installInProject('node-20', [`${NODE_20_PACKAGE}@20.19.0`])]);
+  await installInProject('no-scripts', ['--ignore-scripts', join(repository, packed.filename)]);
 });
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
 test('the tarball holds the program, the chart and the examples, and nothing of this machine', () => {
-  const paths = packed.files.map(({ path }) => path);
+  const paths = pathsIn(packed);
   expect(paths).toEqual(expect.arrayContaining(['dist/cli/main.js', 'native/addon.cc', 'examples/minimal.yaml']));
   expect(paths.map((path) => dirname(path))).toContain('charts/tidemark');
   expect(paths.filter((path) => /stale\.js|tsbuildinfo|\.node$|node_modules|^test\//.test(path))).toEqual([]);
 });
 
-test('installed globally from the tarball, it compiles an addon that serves both Nodes', async () => {
+test('packed from git and installed globally, it compiles an addon that serves both Nodes', async () => {
+  const tarball = await pack(scratch, `git+file://${repository}`);
+  expect(pathsIn(tarball)).toEqual(pathsIn(packed));
   const prefix = join(scratch, 'global');
-  await run(scratch, ['npm', 'install', '--global', '--prefix', prefix, join(repository, packed.filename)]);
+  await installGlobally(prefix, join(scratch, tarball.filename));
   for (const node of [NODE_20, NODE_24]) {
     const notices = await noticesOfCluster(node, join(prefix, 'bin/tidemark'));
     expect(notices).toEqual([expect.stringContaining('runs without zstd-napi, so')]);
@@ -103,7 +134,7 @@ test('installed globally from the tarball, it compiles an addon that serves both
 });
 
 test('installed without scripts, it runs on Node 20, says once what it lacks, and exports no internals', async () => {
-  const tidemark = await installInProject('no-scripts', ['--ignore-scripts', join(repository, packed.filename)]);
+  const tidemark = join(scratch, 'no-scripts/node_modules/.bin/tidemark');
   expect(await noticesOfCluster(NODE_20, tidemark)).toEqual([
     expect.stringMatching(/without its addon .* and zstd-napi.*install a C\+\+ compiler/),
   ]);
@@ -116,8 +147,7 @@ test('installed without scripts, it runs on Node 20, says once what it lacks, an
 });
 
 test('installed from the tarball, tidemark/testing has types, and passes its example on Node 20', async () => {
-  await installInProject('library', ['--ignore-scripts', join(repository, packed.filename)]);
-  const project = join(scratch, 'library');
+  const project = join(scratch, 'no-scripts');
   cpSync(join(project, 'node_modules/tidemark/examples'), join(project, 'examples'), { recursive: true });
   const example = join(project, 'examples/vitest');
   mkdirSync(join(example, 'node_modules'));
@@ -153,15 +183,12 @@ test('installed from git without a compiler, it runs', async () => {
   expect(await noticesOfCluster(NODE_24, tidemark)).toEqual([expect.stringContaining('without its addon')]);
 });
 
-test('installed globally from git, it asks to be packed first, and then runs', async () => {
-  const url = `git+file://${repository}`;
-  const install = (prefix: string, what: string) =>
-    run(scratch, ['npm', 'install', '--global', '--prefix', prefix, what]);
-  await expect(install(join(scratch, 'refused'), url)).rejects.toThrow('npm pack <url>');
-  const prefix = join(scratch, 'global-from-git');
-  await run(scratch, ['npm', 'pack', url]);
-  await install(prefix, join(scratch, packed.filename));
-  expect(await noticesOfCluster(NODE_20, join(prefix, 'bin/tidemark'))).toEqual([
-    expect.stringContaining('runs without zstd-napi, so'),
-  ]);
+test('installed globally from git, it asks to be packed first', async () => {
+  // Without the dependencies, which npm would install before it runs the script that refuses.
+  const bare = join(scratch, 'bare');
+  const { name, version, scripts } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+  cpSync(join(ROOT, 'prepare.sh'), join(bare, 'prepare.sh'));
+  writeFileSync(join(bare, 'package.json'), JSON.stringify({ name, version, scripts }));
+  await commitAll(bare, bare);
+  await expect(installGlobally(join(scratch, 'refused'), `git+file://${bare}`)).rejects.toThrow('npm pack <url>');
 });
