@@ -26,7 +26,7 @@ async function start(name: string, spec: object = {}): Promise<void> {
 }
 
 function objectsOf(name: string): Promise<string[]> {
-  return namespace.names(KINDS, '-l', `tidemark.dev/cluster=${name}`);
+  return namespace.names(KINDS, { labelSelector: `tidemark.dev/cluster=${name}` });
 }
 
 /** A Service that was just made takes a moment to lead anywhere. */

@@ -71,10 +71,9 @@ test('only the working operator exports figures about resources', async () => {
     expect(text).toContain('tidemark_cluster_reachable{resource_namespace="install",cluster="events"} 1\n');
     expect(text).toContain('_under_replicated_partitions{resource_namespace="install",cluster="events"} 0\n');
     expect(text).not.toMatch(/^tidemark_operator_unsettled_seconds.*"install"/m);
-    const [standby] = await operatorNamespace.list<V1Pod>(
-      'pods',
-      `--field-selector=metadata.name!=${leader.metadata.name}`,
-    );
+    const [standby] = await operatorNamespace.list<V1Pod>('pods', {
+      fieldSelector: `metadata.name!=${leader.metadata.name}`,
+    });
     const idle = await operatorMetrics(standby);
     expect(idle).toContain('tidemark_operator_leader 0\n');
     expect(idle).not.toContain('resource_namespace=');

@@ -184,7 +184,7 @@ test('a login cannot be dropped by leaving its line out', async () => {
 
 test("an ACL's host is the client's own address, through every external Service", async () => {
   const fromHere = { ...WRITES_ORDERS[0], host: OWN_ADDRESS };
-  const services = await namespace.list<V1Service>('services', '--field-selector', 'spec.type=NodePort');
+  const services = await namespace.list<V1Service>('services', { fieldSelector: 'spec.type=NodePort' });
   expect(services.map(({ spec }) => spec?.externalTrafficPolicy)).toEqual(['Local', 'Local', 'Local']);
   await namespace.apply(user('till', { listener: 'External', acls: [fromHere] }));
   const flags = await mount('till');

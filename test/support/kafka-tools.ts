@@ -15,7 +15,12 @@ export const CLASS_ARCHIVE = `class-archive-${KAFKA_VERSION}`;
 /** A short-lived JVM starts sooner with these. It passes over an archive that another Java has made. */
 export function quickJvm(): string[] {
   const archive = join(CACHE, CLASS_ARCHIVE, 'classes.jsa');
-  return [...SMALL_JVM, ...(existsSync(archive) ? [`-XX:SharedArchiveFile=${archive}`, '-Xlog:cds=off'] : [])];
+  const unverified = ['-XX:+UnlockDiagnosticVMOptions', '-XX:-BytecodeVerificationRemote'];
+  return [
+    ...SMALL_JVM,
+    ...unverified,
+    ...(existsSync(archive) ? [`-XX:SharedArchiveFile=${archive}`, '-Xlog:cds=off'] : []),
+  ];
 }
 
 const ARTIFACTS = [

@@ -8,7 +8,7 @@ import { type Finished, finished } from '../../support/finished.ts';
 
 const TESTBED = fileURLToPath(new URL('../testbed/testbed.sh', import.meta.url));
 const PLUGIN = fileURLToPath(new URL('../../../dist/cli/kubectl.js', import.meta.url));
-const POLL_MS = 300;
+const POLL_MS = 100;
 
 /** Outside the bed, kubectl would act on whatever cluster the developer's kubeconfig names. */
 function bedDirectory(): string {
@@ -46,7 +46,7 @@ export function killContainer({ spec, status }: V1Pod): Promise<void> {
   return ctr(String(spec?.nodeName), 'tasks', 'kill', '--signal', 'SIGKILL', container);
 }
 
-/** As `eventually`, at a pace that suits checks which start a program. */
+/** As `eventually`, at the pace of Kubernetes. */
 export function until<Value>(check: () => Value | Promise<Value>, timeoutMs = 180_000): Promise<Value> {
   let attempts = 0;
   return eventually(async () => {

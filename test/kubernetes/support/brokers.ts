@@ -27,7 +27,7 @@ export class Brokers {
 
   /** By Pod name. They change whenever a broker is restarted. */
   async runs(): Promise<Record<string, string | undefined>> {
-    const pods = await this.#namespace.list<V1Pod>('pods', '-l', `tidemark.dev/cluster=${this.#cluster}`);
+    const pods = await this.#namespace.list<V1Pod>('pods', { labelSelector: `tidemark.dev/cluster=${this.#cluster}` });
     return Object.fromEntries(
       pods.map(({ metadata, status }) => [metadata.name, status?.containerStatuses?.[0]?.containerID]),
     );

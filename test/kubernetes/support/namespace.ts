@@ -2,6 +2,7 @@ import { stringify } from 'yaml';
 import type { Condition } from '../../../crds/kind.ts';
 import type { KubeObject, Stored } from '../../../kube/objects.ts';
 import type { Finished } from '../../support/finished.ts';
+import { readObject, readObjects, type Selectors } from './api.ts';
 import { run, until } from './bed.ts';
 
 type Reporting = KubeObject & { status?: { conditions?: Condition[] } };
@@ -58,25 +59,22 @@ export class Namespace {
     await this.kubectl('patch', object, '--type=merge', '-p', JSON.stringify({ spec }));
   }
 
-  async get<Body = KubeObject>(object: string): Promise<Stored<Body>> {
-    return JSON.parse(await this.kubectl('get', object, '-o', 'json'));
+  get<Body = KubeObject>(object: string): Promise<Stored<Body>> {
+    return readObject(this.name, object);
   }
 
-  async list<Body = KubeObject>(kinds: string, ...flags: string[]): Promise<Stored<Body>[]> {
-    return JSON.parse(await this.kubectl('get', kinds, ...flags, '-o', 'json')).items;
+  async list<Body = KubeObject>(kinds: string, selectors?: Selectors): Promise<Stored<Body>[]> {
+    return (await Promise.all(kinds.split(',').map((kind) => readObjects<Body>(this.name, kind, selectors)))).flat();
   }
 
-  async names(kinds: string, ...flags: string[]): Promise<string[]> {
-    return (await this.list(kinds, ...flags)).map(({ kind, metadata }) => `${kind}/${metadata.name}`).sort();
+  async names(kinds: string, selectors?: Selectors): Promise<string[]> {
+    return (await this.list(kinds, selectors)).map(({ kind, metadata }) => `${kind}/${metadata.name}`).sort();
   }
 
   /** The messages of the operator's Events with this reason. */
   async events(reason: string): Promise<string[]> {
-    const events = await this.list<{ message: string }>(
-      'events',
-      '--field-selector',
-      `reason=${reason},source=tidemark-operator`,
-    );
+    const fieldSelector = `reason=${reason},source=tidemark-operator`;
+    const events = await this.list<{ message: string }>('events', { fieldSelector });
     return events.map(({ message }) => message);
   }
 

@@ -32,10 +32,6 @@ export async function startExample(namespace: Namespace, spec: object = {}): Pro
 
 /** Begins a change, and kills the working operator with SIGKILL once `begin` has seen that it is under way. */
 export async function killOperatorAfter(begin: () => Promise<unknown>): Promise<void> {
-  // Kubernetes is ever slower to restart a container that keeps dying.
-  const last = await leadingOperator();
-  if (last.status?.containerStatuses?.[0]?.restartCount)
-    await operatorNamespace.kubectl('delete', 'pod', last.metadata.name);
   await begin();
   // A Pod's status may still name the container that was killed last.
   await until(async () => killContainer(await leadingOperator()));

@@ -37,7 +37,8 @@ _control_plane() {
   identity scheduler /CN=system:kube-scheduler
   identity proxy /CN=system:kube-proxy
 
-  spawn etcd etcd --data-dir "$STATE/etcd" --logger zap \
+  # Its data is in memory, where no busy disk can hold up a commit.
+  spawn etcd etcd --data-dir /run/etcd --logger zap \
     --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379 \
     --listen-peer-urls http://127.0.0.1:2380
   # Records what Pods ask of the API server. Kubernetes' own controllers are left out.
@@ -53,7 +54,7 @@ END
   # resourceVersion then fails with "Too large resource version".
   # With aggregator routing, webhooks are called at their Pods' addresses, so also while node 1 is stopped.
   spawn apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 \
-    --feature-gates WatchList=false --enable-aggregator-routing \
+    --feature-gates WatchList=false --enable-aggregator-routing --enable-priority-and-fairness=false \
     --audit-policy-file "$STATE/audit.yaml" --audit-log-path "$LOG/audit.log" \
     --advertise-address $HUB --service-cluster-ip-range 10.96.0.0/16 \
     --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction \
@@ -66,9 +67,11 @@ END
   save_pid apiserver $!
   wait_for 90 "the API server" kubectl get --raw /readyz
   say "API server ready"
+  # Tests read through it, which costs far less than a kubectl for each look.
+  spawn kubectl-proxy kubectl proxy --port 8001
 
   spawn controller-manager kube-controller-manager --kubeconfig "$STATE/controller-manager.kubeconfig" \
-    --leader-elect=false --secure-port 0 --use-service-account-credentials \
+    --leader-elect=false --secure-port 0 --use-service-account-credentials --kube-api-qps 200 --kube-api-burst 400 \
     --service-account-private-key-file "$PKI/sa.key" --root-ca-file "$PKI/ca.crt" \
     --flex-volume-plugin-dir /var/lib/flexvolume
   spawn scheduler kube-scheduler --kubeconfig "$STATE/scheduler.kubeconfig" \

@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # The bed's own image store, and copying from it to the nodes.
 
+# A containerd's folder with every image unpacked. Each node starts with a copy of it.
+NODE_IMAGES=$DIR/images/containerd
+IMAGES=(pause:bed busybox:bed tidemark:dev)
+
 _buildah() {
   mkdir -p "$DIR/images/tmp"
   echo '{"default": [{"type": "insecureAcceptAnything"}]}' >"$DIR/images/policy.json"
@@ -34,11 +38,37 @@ base_images() {
   _buildah copy -q "$c" "$DEB/usr/bin/catatonit" /pause
   _buildah config --entrypoint '["/pause", "-P"]' "$c"
   _buildah commit -q --rm --timestamp 0 "$c" localhost/pause:bed >/dev/null
-  export_image pause:bed "$STATE/pause.tar"
 
   c=$(_buildah from scratch)
   _buildah copy -q "$c" "$DEB/bin/busybox" /bin/busybox
   _buildah run "$c" /bin/busybox --install -s /bin
   _buildah config --env PATH=/bin --cmd /bin/sh "$c"
   _buildah commit -q --rm --timestamp 0 "$c" localhost/busybox:bed >/dev/null
+}
+
+unpack_node_images() {
+  local ids image containerd
+  ids=$(for image in "${IMAGES[@]}"; do _buildah images -q "localhost/$image"; done)
+  [[ -e $NODE_IMAGES.ids && $(<"$NODE_IMAGES.ids") == "$ids" ]] && return
+  rm -rf "$NODE_IMAGES"{,.ids}
+  printf 'version = 2\ndisabled_plugins = ["io.containerd.internal.v1.opt", "io.containerd.grpc.v1.cri"]\n' \
+    >"$STATE/containerd.toml"
+  spawn containerd containerd --config "$STATE/containerd.toml" --root "$NODE_IMAGES"
+  containerd=$!
+  wait_for 30 containerd test -S /run/containerd/containerd.sock
+  for image in "${IMAGES[@]}"; do
+    export_image "$image" "$STATE/image.tar"
+    ctr -n k8s.io images import "$STATE/image.tar" >/dev/null
+  done
+  rm "$STATE/image.tar"
+  kill $containerd && wait $containerd
+  echo "$ids" >"$NODE_IMAGES.ids"
+}
+
+# Hard links will do for all but the databases, since containerd changes no layer.
+copy_node_images() {
+  local copy=$STATE/node$1/lib/containerd
+  mkdir -p "$(dirname "$copy")"
+  cp -al "$NODE_IMAGES" "$copy"
+  (cd "$NODE_IMAGES" && cp --parents --remove-destination ./*/*.db "$copy")
 }

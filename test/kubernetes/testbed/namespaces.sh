@@ -1,17 +1,40 @@
 # shellcheck shell=bash
 # The namespaces that keep the bed and its nodes apart from the host, and the ways into them.
 
+own_user_namespace() { [[ $(readlink "/proc/$1/ns/user") != "$(readlink /proc/self/ns/user)" ]]; }
+
+# They end with this script, unless the caller clears the trap on EXIT.
+open_namespaces() {
+  gone bed >/dev/null || die "already up"
+  rm -rf "$STATE" "$LOG"; mkdir -p "$STATE" "$LOG"
+  printf 'nameserver %s\nsearch default.svc.cluster.local svc.cluster.local cluster.local\n' $HUB >"$STATE/resolv.conf"
+
+  spawn bed env -i PATH="$BED_PATH" TESTBED_DIR="$DIR" TESTBED_ID="$ID" \
+    unshare --mount --propagation private bash "$SELF" _outer
+  local outer=$!
+  trap 'kill -KILL $(pgrep -P '$outer') '$outer' 2>/dev/null' EXIT
+  disown $outer
+  wait_for 10 "the user namespace" own_user_namespace $outer
+  # A partial identity map: Pods can use any 16-bit user id, and kubelet sees that it is
+  # in a user namespace, which makes it accept read-only sysctls.
+  echo "0 0 65536" >/proc/$outer/uid_map
+  echo "0 0 65536" >/proc/$outer/gid_map
+  wait_for 10 "the bed's namespaces" test -e "$STATE/bed/ready"
+  save_pid bed "$(pgrep -P $outer)"
+}
+
 in_bed() {
   local pid
-  if [[ ${TESTBED_INSIDE:-} == "$DIR" ]]; then "$@"; return; fi
+  if [[ ${TESTBED_INSIDE:-} == "$BED" ]]; then "$@"; return; fi
   pid=$(pid_of bed) || die "the bed is not up"
   nsenter -t "$pid" -U -m -n -p -u -i --wdns="$PWD" \
-    env PATH="$BED_PATH" TESTBED_DIR="$DIR" TESTBED_INSIDE="$DIR" KUBECONFIG="$STATE/admin.kubeconfig" \
-    KUBECACHEDIR="$STATE/cache/kubectl" HELM_CACHE_HOME="$STATE/cache/helm" "$@"
+    env PATH="$BED_PATH" TESTBED_DIR="$DIR" TESTBED_ID="$ID" TESTBED_INSIDE="$BED" \
+    KUBECONFIG="$STATE/admin.kubeconfig" KUBECACHEDIR="$STATE/cache/kubectl" HELM_CACHE_HOME="$STATE/cache/helm" "$@"
 }
 
 # Daemons get a clean environment: the caller's proxy settings must not reach them.
-internal() { in_bed env -i PATH="$BED_PATH" HOME="$STATE" TESTBED_DIR="$DIR" \
+# Most are Go programs, which use less CPU with one thread for their code and fewer collections.
+internal() { in_bed env -i PATH="$BED_PATH" HOME="$STATE" GOMAXPROCS=1 GOGC=400 TESTBED_DIR="$DIR" TESTBED_ID="$ID" \
   TESTBED_NODES="$NODES" KUBECONFIG="$STATE/admin.kubeconfig" bash "$SELF" "$@"; }
 
 # Runs in a new mount namespace. "bind" makes the remount apply to this namespace's view

@@ -60,7 +60,7 @@ END
   cat >"$conf/kubelet.yaml" <<END
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
-featureGates: {KubeletInUserNamespace: true}
+featureGates: {KubeletInUserNamespace: true, KubeletCrashLoopBackOffMax: true}
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
 failSwapOn: false
@@ -77,11 +77,13 @@ resolvConf: ""
 # Images cannot be pulled again, and the disk is shared: never collect or evict for space.
 imageGCHighThresholdPercent: 100
 evictionHard: {memory.available: 100Mi}
+localStorageCapacityIsolation: false
+# A container that dies is restarted after a second, however often that happens.
+crashLoopBackOff: {maxContainerRestartPeriod: 1s}
 END
 
   spawn "$name-containerd" containerd --config "$conf/containerd.toml"
   wait_for 30 "containerd on $name" test -S /run/containerd/containerd.sock
-  ctr -n k8s.io images import "$STATE/pause.tar" >/dev/null
   spawn "$name-kubelet" kubelet --config "$conf/kubelet.yaml" --kubeconfig "$STATE/$name.kubeconfig" \
     --node-ip "$addr" --node-labels "topology.kubernetes.io/zone=zone-$n"
   spawn "$name-proxy" kube-proxy --kubeconfig "$STATE/proxy.kubeconfig" --proxy-mode nftables \

@@ -6,6 +6,8 @@
 
 NODE_BINARY=$PROJECT/node_modules/node/bin/node
 PREBUILDS=$DIR/images/prebuilds
+# With these, npm needs a third less CPU.
+THRIFTY_NODE='NODE_OPTIONS=--max-semi-space-size=64 UV_THREADPOOL_SIZE=1'
 
 node_base_image() {
   local root=$DIR/images/base-root c library
@@ -20,7 +22,8 @@ node_base_image() {
     install -D "$library" "$root$library"
   done
   cp -r "$TOOLS/conda/lib/node_modules/npm" "$root/opt/node"
-  ln -s ../npm/bin/npm-cli.js "$root/opt/node/bin/npm"
+  printf '#!/bin/sh\n%s exec node /opt/node/npm/bin/npm-cli.js "$@"\n' "$THRIFTY_NODE" >"$root/opt/node/bin/npm"
+  chmod +x "$root/opt/node/bin/npm"
   echo 'root:x:0:0::/root:/bin/sh' >"$root/etc/passwd"
 
   c=$(_buildah from scratch)
@@ -40,16 +43,22 @@ _image() {
     -v /usr:/usr:ro -v /etc/alternatives:/etc/alternatives:ro -v "$1:/root/.npm" -v "$PREBUILDS:/prebuilds:ro" \
     "$PROJECT" >"$LOG/image.log" 2>&1 || { tail -n 40 "$LOG/image.log" >&2; die "the image did not build"; }
   say "image built"
-  _load tidemark:dev
 }
 
-# The one step outside the bed: it leaves every locked package in npm's cache.
+# _build NPM_CACHE NPM_REGISTRY
+_build() {
+  base_images
+  _image "$@"
+  unpack_node_images
+}
+
+# Leaves every locked package in npm's cache.
 fill_npm_cache() {
   local copy=$DIR/images/packages
   cmp -s "$PROJECT/package-lock.json" "$copy/package-lock.json.cached" && return
   mkdir -p "$copy"
   cp "$PROJECT"/package{,-lock}.json "$copy"
-  npm ci --prefix "$copy" --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel error >&2
+  env $THRIFTY_NODE npm ci --prefix "$copy" --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel error >&2
   rm -rf "$copy/node_modules"
   mv "$copy"/package-lock.json{,.cached}
 }
@@ -63,10 +72,17 @@ pack_zstd_binary() {
   tar -czf "$PREBUILDS/$name" -C "$package" build/Release/binding.node
 }
 
-cmd_image() {
+# The steps outside the bed.
+prepare_build() {
   [[ -x $NODE_BINARY ]] || die "run 'npm ci' first"
   fill_npm_cache
   pack_zstd_binary
+  install_example_packages
+}
+
+cmd_image() {
+  prepare_build
   internal _image "$(npm config get cache)" "$(npm config get registry)"
+  internal _load tidemark:dev
   say "image loaded"
 }

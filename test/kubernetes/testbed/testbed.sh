@@ -4,12 +4,14 @@
 #
 #   npm run testbed -- COMMAND
 #
-#   up                   install what is missing, start an empty cluster, build and load the image
+#   up                   build, and start
+#   build                install what is missing, and build the Dockerfile as localhost/tidemark:dev
+#   start                start an empty cluster whose nodes have the images of the last build
 #   run CMD...           run CMD in the bed's network (kubectl, helm, kcat, node 24)
 #   down                 stop everything; tools, images and logs stay
 #   with CMD...          up, run CMD, down
 #   install              only fetch the programs
-#   image                build the Dockerfile again and load it as localhost/tidemark:dev
+#   image                build the Dockerfile again, and load it into the running nodes
 #   buildah ARGS...      run buildah on the bed's own image store
 #   podman ARGS...       run podman, which sees that store's images
 #   podman-service       serve Docker's API at /run/podman.sock in the bed
@@ -21,6 +23,7 @@
 #   api-thaw             let it go on
 #
 #   TESTBED_DIR          state folder (.cache/testbed)
+#   TESTBED_ID           which of several beds, which share only tools and images (1)
 #   TESTBED_NODES        number of nodes, 1 to 9, one zone each (3)
 #
 # Layout. The bed is a set of user, PID, mount and network namespaces with no link to
@@ -39,7 +42,9 @@ SELF=$(readlink -f "$0")
 PROJECT=$(readlink -f "$(dirname "$SELF")/../../..")
 DIR=$(readlink -m "${TESTBED_DIR:-$PROJECT/.cache/testbed}")
 NODES=${TESTBED_NODES:-3}
-TOOLS=$DIR/tools DEB=$DIR/tools/deb STATE=$DIR/cluster LOG=$DIR/log
+ID=${TESTBED_ID:-1}
+TOOLS=$DIR/tools DEB=$DIR/tools/deb BED=$DIR/bed-$ID
+STATE=$BED/cluster LOG=$BED/log
 PKI=$STATE/pki HUB=10.200.0.1
 VOLUMES_PER_NODE=32
 BED_PATH=$TOOLS/bin:$TOOLS/conda/bin:$DEB/usr/bin:$DEB/usr/sbin:/usr/sbin:/usr/bin:/sbin:/bin
@@ -53,41 +58,35 @@ nodes_ready() { (($(kubectl get nodes --no-headers | grep -cw Ready) == NODES));
 _up() {
   local n
   _control_plane
-  base_images
-  for n in $(seq "$NODES"); do _node_start "$n"; done
-  _load busybox:bed
+  for n in $(seq "$NODES"); do
+    copy_node_images "$n"
+    _node_start "$n"
+  done
   volumes | kubectl create -f - >/dev/null
   wait_for 90 "the nodes" nodes_ready
   wait_for 60 "the default service account" kubectl get serviceaccount default
 }
 
-own_user_namespace() { [[ $(readlink "/proc/$1/ns/user") != "$(readlink /proc/self/ns/user)" ]]; }
-
-cmd_up() {
+cmd_start() {
   [[ $NODES == [1-9] ]] || die "TESTBED_NODES must be 1 to 9"
-  gone bed >/dev/null || die "already up"
-  cmd_install
-  install_example_packages
-  rm -rf "$STATE" "$LOG"; mkdir -p "$STATE" "$LOG"
-  printf 'nameserver %s\nsearch default.svc.cluster.local svc.cluster.local cluster.local\n' $HUB >"$STATE/resolv.conf"
-
-  spawn bed env -i PATH="$BED_PATH" TESTBED_DIR="$DIR" \
-    unshare --mount --propagation private bash "$SELF" _outer
-  local outer=$!
-  trap 'kill -KILL $(pgrep -P '$outer') '$outer' 2>/dev/null' EXIT
-  wait_for 10 "the user namespace" own_user_namespace $outer
-  # A partial identity map: Pods can use any 16-bit user id, and kubelet sees that it is
-  # in a user namespace, which makes it accept read-only sysctls.
-  echo "0 0 65536" >/proc/$outer/uid_map
-  echo "0 0 65536" >/proc/$outer/gid_map
-  wait_for 10 "the bed's namespaces" test -e "$STATE/bed/ready"
-  save_pid bed "$(pgrep -P $outer)"
-
+  [[ -e $NODE_IMAGES.ids ]] || die "run 'build' first"
+  open_namespaces
   internal _up
-  cmd_image
   trap - EXIT
   say "up with $NODES node(s)"
 }
+
+# It needs a bed's namespaces, but no Kubernetes in them.
+cmd_build() (
+  cmd_install
+  prepare_build
+  open_namespaces
+  internal _build "$(npm config get cache)" "$(npm config get registry)"
+  trap - EXIT
+  stop bed
+)
+
+cmd_up() { cmd_build; cmd_start; }
 
 cmd_down() { stop bed; rm -rf "$STATE"; say down; }
 
@@ -101,12 +100,12 @@ cmd_with() {
 case $DIR/ in // | /run/* | /var/lib/* | /var/log/*) die "TESTBED_DIR cannot be / or under /run, /var/lib or /var/log" ;; esac
 action=${1:-}; shift || true
 case $action in
-  install | up | down | image) "cmd_$action" ;;
+  install | build | start | up | down | image) "cmd_$action" ;;
   run) in_bed "${@:?give a command}" ;;
   with) cmd_with "${@:?give a command}" ;;
   buildah | podman | load | node-run | node-stop | node-start) internal "_${action/-/_}" "${@:?missing argument}" ;;
   api-freeze | api-thaw | podman-service) internal "_${action/-/_}" ;;
   # Steps that this script starts itself inside the namespaces.
-  _outer | _init | _up | _buildah | _load | _image | _node_* | _api_* | _podman*) "$action" "$@" ;;
-  *) sed -n '2,24s/^# \?//p' "$SELF" >&2; exit 2 ;;
+  _outer | _init | _up | _buildah | _load | _image | _build | _node_* | _api_* | _podman*) "$action" "$@" ;;
+  *) sed -n '2,27s/^# \?//p' "$SELF" >&2; exit 2 ;;
 esac

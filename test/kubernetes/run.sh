@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Runs the Kubernetes tests. They cordon nodes and stop the operator, so a bed takes one file at a time.
+# The whole suite is split between two beds. With arguments, which go to vitest, there is one.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+TESTBED=test/kubernetes/testbed/testbed.sh
+
+# on_bed ID VITEST_ARGUMENTS...
+on_bed() (
+  export TESTBED_ID=$1
+  shift
+  $TESTBED start
+  trap '$TESTBED down' EXIT
+  $TESTBED run node_modules/.bin/vitest run --project kubernetes "$@"
+)
+
+$TESTBED build
+if (($# > 0)); then
+  on_bed 1 "$@"
+  exit
+fi
+
+shards=()
+for id in 1 2; do
+  # Without the trap, what runs in the background would ignore Ctrl-C.
+  (trap - INT; on_bed $id --shard $id/2 2>&1 | sed -u "s/^/bed $id: /") &
+  shards+=($!)
+done
+status=0
+for shard in "${shards[@]}"; do wait "$shard" || status=$?; done
+exit $status
