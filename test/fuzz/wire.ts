@@ -164,7 +164,7 @@ export const logins: Target = async (dice) => {
   const proof = Buffer.from(clientKey.map((byte, at) => byte ^ signature[at])).toString('base64');
   const last = exchange.step(Buffer.concat([signed, say(2, `,p=${proof}`)]));
   if (last.kind !== 'proven') return 'refused';
-  assert.deepEqual([knowsPassword, last.userName], [true, 'ann']);
+  assert.deepEqual([knowsPassword, last.identity.userName], [true, 'ann']);
   return 'accepted';
 };
 
