@@ -1,4 +1,5 @@
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../protocol/error-codes.ts';
+import { NewerFormatError } from '../protocol/formats.ts';
 import { nearestName } from './nearest-name.ts';
 import type { ValueType } from './value-types.ts';
 
@@ -61,8 +62,9 @@ export function typedValues<Table extends Settings>(settings: Table, values: Con
     const text = values[key] ?? setting.default;
     if (text === null) return [key, null];
     const parsed = setting.type.parse(text);
-    // Falling back to the default could delete data that the stored value was meant to keep.
-    if (parsed === undefined) throw new Error(`This version cannot honour ${key}=${quoted(text)}.`);
+    // A later release validated it. Falling back to the default could delete data that the value was meant to keep.
+    if (parsed === undefined)
+      throw new NewerFormatError('The metadata', `${key}=${quoted(text)}, of some later format`);
     return [key, parsed.value];
   });
   return Object.fromEntries(entries);

@@ -76,6 +76,15 @@ test.each([
   expect(() => decodeSnapshot(text)).toThrow(complaint);
 });
 
+test.each([
+  [{ ...TOPIC, config: { 'cleanup.policy': 'archive' } }],
+  [TOPIC, { type: 'topicDefaults', config: { 'cleanup.policy': 'archive' } }],
+])('a head with a value that this release cannot honour is not taken for damaged (%#)', async (...records) => {
+  const { open, put, refuses } = await stored();
+  put('events', { format: 1, changes: [commitOf(...records)] });
+  await refuses(() => open().load(), 'The metadata has cleanup.policy="archive", of some later format');
+});
+
 test("a snapshot keeps the settings, and the members of a record's value, that this release does not know", () => {
   const config = { 'later.setting': '1' };
   const records = [
