@@ -6,6 +6,9 @@
 // that it cannot read. All else follows that commit and is repeated until it is done: the controller marks the Lease,
 // and each broker its volume. An earlier release looks at those marks before it writes. Where one is still missing, it
 // gets as far as the metadata, and refuses that. A rebuild takes the highest format that any broker reports.
+//
+// The commit can be lost like any other, with the head and every copy that is heard. The cluster then has the earlier
+// format and some volumes the later. Those keep an earlier release out all the same, and a later rebuild follows them.
 import { ErrorCode, type Refusal, refuse } from '../protocol/error-codes.ts';
 import { NEWEST_FORMAT } from '../protocol/formats.ts';
 import type { BrokerConfig } from '../settings/broker-config.ts';

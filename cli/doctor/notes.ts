@@ -1,5 +1,4 @@
 import type { FormatInfo } from '../../admin-api/contract.ts';
-import type { Place } from '../connect/target.ts';
 import { patch, tidemark } from '../terminal/suggest.ts';
 import { brokersNamed, bytes, counted, present } from '../terminal/text.ts';
 import { spaceRemedies } from './broker-faults.ts';
@@ -33,7 +32,7 @@ export function notes(facts: Facts): Finding[] {
       cause: `Leadership is kept from ${brokersNamed(demoted)}`,
       remedies: [{ advice: 'End the demotion:', command: tidemark(place, `brokers promote ${demoted.join(' ')}`) }],
     },
-    format !== undefined && upgradableFormat(place, format),
+    format !== undefined && upgradableFormat(facts, format),
     moving > 0 && {
       ...note,
       code: 'Reassigning',
@@ -50,8 +49,15 @@ export function notes(facts: Facts): Finding[] {
   );
 }
 
-function upgradableFormat(place: Place, { format, newestFormat, obstacle }: FormatInfo): Finding | false {
+function upgradableFormat(facts: Facts, { format, newestFormat, obstacle }: FormatInfo): Finding | false {
   if (format === newestFormat || obstacle !== undefined) return false;
+  const { place } = facts;
+  // An upgrade that was lost with the metadata has left its mark on them.
+  const ahead = reportsOf(facts).flatMap(({ id, volumeFormat = format }) => (volumeFormat > format ? id : []));
+  const rollback =
+    ahead.length === 0
+      ? 'It can still be rolled back to the earlier release.'
+      : `An earlier upgrade has marked the volumes of ${brokersNamed(ahead)}, so it cannot be rolled back.`;
   const command =
     place.kind === 'kubernetes'
       ? patch(place, `tmc/${place.cluster}`, { format: newestFormat })
@@ -60,7 +66,7 @@ function upgradableFormat(place: Place, { format, newestFormat, obstacle }: Form
     code: 'FormatUpgradable',
     severity: 'note',
     cause: `The cluster writes format ${format}, and every broker reads ${newestFormat}`,
-    evidence: ['It can still be rolled back to the earlier release.'],
+    evidence: [rollback],
     remedies: [{ advice: 'Once you will not roll back, upgrade it:', command }],
   };
 }

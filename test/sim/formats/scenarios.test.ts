@@ -129,6 +129,22 @@ test('a store that is restored from before the upgrade does not undo it', async 
   await expectEverywhere(world, 2);
 });
 
+test('an upgrade that an ordered rebuild has lost stays on the volumes, and can be asked for again', async () => {
+  const world = await atFirstFormat();
+  const missed = follower(world);
+  missed.crash();
+  await upgraded(world);
+  for (const machine of world.machines) if (machine !== missed) machine.crash();
+  world.api.restore(undefined);
+  missed.start();
+  await world.run(3000);
+  await world.order('orderRebuild', null);
+  await world.startAll();
+  expect(world.image).toMatchObject({ rebuilds: 1, format: 1 });
+  expect(world.machines.map(markOfVolume)).toEqual(world.machines.map((machine) => (machine === missed ? 1 : 2)));
+  await expectEverywhere(await upgraded(world), 2);
+});
+
 test.each([1, 2])('with no metadata left at all, the volumes keep a cluster at format %i', async (format) => {
   const world = await atFirstFormat();
   await world.order('upgradeFormat', format);
