@@ -1,4 +1,5 @@
 import { sleep } from '../../host/clock.ts';
+import { RetiredFileError } from '../files/open-files.ts';
 import type { OffsetRange } from '../log.ts';
 import { DamageError, KnownDamageError } from '../segments/batch-scan.ts';
 import type { DamagedRange, Segment } from '../segments/segment.ts';
@@ -54,9 +55,13 @@ export class LogDamage {
     return undefined;
   }
 
-  /** Resolves when the read that threw is worth trying again. An error that is not a segment's damage fails the log. */
+  /**
+   * Resolves when the read that threw is worth trying again. An error fails the log, unless it comes from a segment's
+   * damage or removal.
+   */
   notice(error: unknown): Promise<void> {
     const { content, files, tasks } = this.#log;
+    if (error instanceof RetiredFileError) return Promise.resolve();
     if (error instanceof KnownDamageError) return sleep(files.home.volume.host.clock, READER_WAIT_MS);
     const file = error instanceof DamageError ? error.file : undefined;
     const segment = content.segments.find((each) => each.file === file);

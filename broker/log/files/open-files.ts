@@ -34,6 +34,9 @@ export class OpenFiles {
   }
 }
 
+/** Retention, compaction or a truncation took the file out of its log while a reader waited. The disk is not at fault. */
+export class RetiredFileError extends Error {}
+
 /** A file that is opened when it is needed. */
 export class PooledFile {
   /** The same object for all files of one log. */
@@ -57,7 +60,7 @@ export class PooledFile {
   /** Good until the next wait, or the use of another file. */
   use(): DiskFile {
     // Opening would create the file anew.
-    if (this.#retired) throw new Error(`${this.#path()} is no longer in use`);
+    if (this.#retired) throw new RetiredFileError(`${this.#path()} is no longer in use`);
     this.#pool.touch(this);
     this.#file ??= this.#pool.disk.open(this.#path());
     return this.#file;

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import type { ColdRead } from '../../../broker/log/log.ts';
+import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
 import { batchOf } from '../../support/batches.ts';
 import { slowReadsOf } from '../../support/slow-reads.ts';
 import { Bench, FOLDER, ID } from './bench.ts';
@@ -38,4 +39,38 @@ test('a load that does not end is logged once', async () => {
   await bench.scheduler.run(30_000);
   for (let asked = 0; asked < 3; asked++) expect(load(0)).toBe(loads[0]);
   expect(warnings()).toHaveLength(1);
+});
+
+test('a load that starts after compaction has replaced its segment leaves the log in service', async () => {
+  const bench = await new Bench(0, { 'cleanup.policy': ['compact'] }).open();
+  for (let count = 0; count < 50; count++) {
+    bench.log.appendAsLeader(buildBatch({ records: [{ key: 'key', value: `${count}`, timestampMs: 0 }] }), 0);
+  }
+  bench.log.raiseHighWatermark(bench.log.endOffset);
+  bench.log.distrustCache();
+  // A fetch of an old version starts its loads only once it has converted the records of its other partitions.
+  const read = bench.log.read(0, { endOffset: Infinity, maxBytes: 1000, atLeastOneBatch: true }) as ColdRead;
+  await bench.scheduler.run(5000);
+  await bench.load(read);
+  expect(bench.log.failed).toBe(false);
+  const records = await bench.records();
+  expect([records.length < 50, records.at(-1)?.value]).toEqual([true, '49']);
+});
+
+test('a lookup by time whose segment is deleted while its index is rebuilt leaves the log in service', async () => {
+  const bench = new Bench();
+  const slow = slowReadsOf(bench.disk, bench.scheduler, `${FOLDER}/`);
+  await bench.open();
+  bench.fill(50);
+  await bench.restart('clean', () => bench.done(bench.disk.remove(bench.files('.index')[0] as string)));
+  slow.delayMs = Infinity;
+  // The lookup waits behind this load for its turn at the file.
+  (bench.log.read(0, { endOffset: Infinity, maxBytes: 1000, atLeastOneBatch: true }) as ColdRead).load();
+  const lookup = bench.log.offsetAtTime(0, 50_000);
+  await bench.scheduler.run(100);
+  bench.log.advanceStartOffset(40);
+  await bench.done(bench.log.checkpoint());
+  slow.resume();
+  expect(await bench.done(lookup)).toMatchObject({ kind: 'found', offset: 40 });
+  expect(bench.log.failed).toBe(false);
 });
