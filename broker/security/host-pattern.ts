@@ -6,6 +6,7 @@ export type Address = ipaddr.IPv6;
 
 const IPV4_BITS = 32;
 const IPV6_BITS = 128;
+const IPV6_GROUPS = 8;
 
 /** Undefined unless it is an IP address. */
 export function parseAddress(text: string): Address | undefined {
@@ -13,7 +14,12 @@ export function parseAddress(text: string): Address | undefined {
   const [, ipv4] = /^(?:::ffff:)?(\d{1,3}(?:\.\d{1,3}){3})$/i.exec(text) ?? [];
   if (ipv4 !== undefined) return parseIpv6(`::ffff:${ipv4}`);
   const withoutZone = text.replace(/%.*/, '');
-  return withoutZone.includes('.') ? undefined : parseIpv6(withoutZone);
+  if (withoutZone.includes('.')) return undefined;
+  // The library refuses a `::` that stands for no group. Release 0.1.0 took it, and a stored Deny must go on matching.
+  const halves = withoutZone.split('::');
+  const groups = halves.flatMap((half) => (half === '' ? [] : half.split(':')));
+  const hasAllGroups = halves.length === 2 && groups.length === IPV6_GROUPS && !groups.includes('');
+  return parseIpv6(hasAllGroups ? groups.join(':') : withoutZone);
 }
 
 function parseIpv6(text: string): Address | undefined {
