@@ -63,10 +63,6 @@ export class Membership implements SessionHandler {
     return this.#copy.image;
   }
 
-  get volumeFormat(): number {
-    return this.#identity.format;
-  }
-
   get yieldsControl(): boolean {
     return standingOf(this.image, this.#context.self.brokerId).yieldsControl;
   }
