@@ -1,6 +1,6 @@
 import type { Clock } from '../../host/clock.ts';
 import type { LogDamage } from '../damage/log-damage.ts';
-import type { TimeLookupResult, TimestampedOffset, TimeTarget } from '../log.ts';
+import type { TimeLookupResult, TimeTarget } from '../log.ts';
 import type { LogContent } from '../log-content.ts';
 import { Load } from './load.ts';
 import { offsetAtTime, offsetOfMaxTimestamp } from './time-search.ts';
@@ -76,12 +76,16 @@ export class TimeLookups {
   async #search(target: TimeTarget): Promise<Answer> {
     const content = this.#content;
     const [endOffset, lastEpoch, greatestMs] = [content.endOffset, content.epochs.last, greatestTimestampIn(content)];
+    // Noted first, since a segment can be cut while the batch that was found in it is decompressed.
+    const revisions = new Map(content.segments.map((segment) => [segment, segment.revision]));
     const search = await this.#damage.retry(() =>
       target === 'greatest' ? offsetOfMaxTimestamp(content) : offsetAtTime(content, target),
     );
     const found = search?.result;
     if (found !== undefined) {
-      const isUnchanged = watchRecord(content, found);
+      const segment = content.segments[content.indexOf(found.offset)];
+      const isUnchanged = (): boolean =>
+        segment !== undefined && segment.revision === revisions.get(segment) && found.offset >= content.startOffset;
       return {
         result: { kind: 'found', ...found },
         isCurrent: () => isUnchanged() && (target !== 'greatest' || greatestTimestampIn(content) === greatestMs),
@@ -99,11 +103,4 @@ export class TimeLookups {
 
 function greatestTimestampIn({ segments }: LogContent): number {
   return segments.reduce((max, { maxTimestampMs }) => Math.max(max, maxTimestampMs), Number.NEGATIVE_INFINITY);
-}
-
-/** Gives a test of whether the record has been neither deleted, truncated nor rewritten since this call. */
-function watchRecord(content: LogContent, { offset }: TimestampedOffset): () => boolean {
-  const segment = content.segments[content.indexOf(offset)];
-  const revision = segment?.revision;
-  return () => segment !== undefined && segment.revision === revision && offset >= content.startOffset;
 }

@@ -1,6 +1,7 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import type { ColdRead } from '../../../broker/log/log.ts';
 import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
+import { codecThreads } from '../../../broker/protocol/records/off-loop.ts';
 import { batchOf } from '../../support/batches.ts';
 import { slowReadsOf } from '../../support/slow-reads.ts';
 import { Bench, FOLDER, ID } from './bench.ts';
@@ -73,4 +74,20 @@ test('a lookup by time whose segment is deleted while its index is rebuilt leave
   slow.resume();
   expect(await bench.done(lookup)).toMatchObject({ kind: 'found', offset: 40 });
   expect(bench.log.failed).toBe(false);
+});
+
+test('a lookup by time keeps no answer whose batch was truncated while it was decompressed', async () => {
+  const bench = await new Bench(0, { 'segment.bytes': 1 << 20 }).open();
+  bench.log.appendAsLeader(batchOf(['first'], { timestampMs: 1 }), 0);
+  bench.log.appendAsLeader(batchOf(['x'.repeat(500_000)], { timestampMs: 10, compression: 'gzip' }), 0);
+  const decompressing = Promise.withResolvers<void>();
+  let job: Promise<unknown> | undefined;
+  const threads = vi.spyOn(codecThreads, 'run').mockImplementation((run) => (job = decompressing.promise.then(run)));
+  onTestFinished(() => threads.mockRestore());
+  expect(await bench.done(bench.log.offsetAtTime(10, 100))).toEqual({ kind: 'timed out' });
+  await bench.done(bench.log.truncateTo(1));
+  bench.log.appendAsLeader(batchOf(['other'], { timestampMs: 2 }), 1);
+  decompressing.resolve();
+  await job;
+  expect(await bench.done(bench.log.offsetAtTime(10, 100))).toEqual({ kind: 'none' });
 });
