@@ -223,17 +223,24 @@ describe('a new start of tidemark dev', () => {
   });
 
   test("keeps what --set and a Cluster's config gave the last, until a value is written out", async () => {
-    const declared = 'brokers: 1, storage: {size: 1Gi}, config: {log.cleanup.policy: compact}';
+    const declared =
+      'brokers: 1, storage: {size: 1Gi}, config: {log.cleanup.policy: compact, log.cleaner.delete.retention.ms: 2d}';
     writeFileSync(file, resource('Cluster', declared));
+    // Compaction would delete records that the folder holds, so it takes a --set.
+    expect(await restart()).toContain('Add --set log.cleanup.policy=compact once');
+    expect(await inForce(TOPIC, 'patched')).toMatchObject({ 'cleanup.policy': 'delete' });
+    settings['log.cleanup.policy'] = 'compact';
     Object.assign(settings, { 'log.retention.hours': 1000, 'offsets.retention.minutes': 99_999 });
     await restart();
 
     writeFileSync(file, topicFile());
+    delete settings['log.cleanup.policy'];
     delete settings['log.retention.hours'];
     delete settings['offsets.retention.minutes'];
     expect(await restart()).toContain('write out log.retention.hours=1000, or else log.retention.ms=604800000');
     expect(await inForce(TOPIC, 'patched')).toMatchObject({
       'retention.ms': '3600000000',
+      'delete.retention.ms': '172800000',
       'cleanup.policy': 'compact',
     });
     expect(await inForce(BROKER, '0')).toMatchObject({ 'offsets.retention.minutes': '99999' });
