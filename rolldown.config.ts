@@ -11,6 +11,13 @@ export default defineConfig([
     preserveEntrySignatures: 'allow-extension',
     output: { dir: 'dist/cli', chunkFileNames: 'broker-[name].js' },
   },
+  // The same for a test cluster's supervisor, for which every test waits.
+  {
+    ...shared,
+    input: './testing/supervisor.ts',
+    preserveEntrySignatures: 'allow-extension',
+    output: { dir: 'dist/testing', chunkFileNames: 'supervisor-[name].js' },
+  },
   // The broker starts its zstd threads from a file beside its own.
   { ...shared, input: './broker/protocol/records/zstd/zstd-thread.ts', output: { dir: 'dist/cli' } },
 ]);

@@ -13,6 +13,8 @@ import { defaultsNeedingAgreement, publishTopicDefaults } from './decisions/conf
 import { type BrokerReport, type FirstCommit, missingReports, planRebuild } from './decisions/rebuild.ts';
 
 const WARN_EVERY_MS = 10_000;
+/** Brokers that are up report at once, so the first looks come soon. */
+const FIRST_WAIT_MS = 10;
 
 export interface RebuildSources {
   readonly sessions: ReadonlySet<BrokerSession>;
@@ -56,7 +58,11 @@ export async function gatherRebuild(
   const reason =
     head === undefined ? 'the metadata store holds no cluster' : "the stored metadata is older than a broker's copy";
   let warnedMs = host.clock.nowMs();
-  while ((await store.verify()) === 'current') {
+  for (
+    let waitMs = FIRST_WAIT_MS;
+    (await store.verify()) === 'current';
+    waitMs = Math.min(2 * waitMs, timing.heartbeatMs / 2)
+  ) {
     const byBroker = new Map<number, BrokerReport>();
     for (const session of sources.sessions) {
       if (session.report !== undefined) byBroker.set(session.brokerId, session.report);
@@ -80,7 +86,7 @@ export async function gatherRebuild(
       warnedMs = host.clock.nowMs();
       host.logger.warn({ reason, missing }, 'waiting for every broker to report, or for an order to rebuild');
     }
-    await sleep(host.clock, timing.heartbeatMs / 2);
+    await sleep(host.clock, waitMs);
   }
   return undefined;
 }

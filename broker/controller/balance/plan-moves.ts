@@ -1,9 +1,9 @@
 import type { TopicState } from '../../metadata/entities/topics.ts';
+import { type Ids, sameIds } from '../../metadata/id-lists.ts';
 import type { ClusterImage, PartitionId } from '../../metadata/image.ts';
 import { findPartitions, type ShapeFilter, topicsWithGoals } from '../../metadata/index/queries.ts';
 import { pinnedZone, targetReplicas, usableBrokers } from '../../metadata/layout.ts';
 import { standingOf } from '../../metadata/standing.ts';
-import { type Ids, sameIds } from '../decisions/id-lists.ts';
 import { ClusterModel, type PartitionModel, type Sizes } from './cluster-model.ts';
 import { evenLeaders } from './even-leaders.ts';
 import { levelReplicas } from './level-replicas.ts';

@@ -1,7 +1,7 @@
+import type { Ids } from '../../metadata/id-lists.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import { usableBrokers } from '../../metadata/layout.ts';
 import { brokersShareNode, neighbours, type Site, siteOf } from '../../metadata/spread.ts';
-import type { Ids } from '../decisions/id-lists.ts';
 
 /** One replica goes from one broker to another. */
 export interface Swap {

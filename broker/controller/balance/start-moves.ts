@@ -1,8 +1,8 @@
+import { sameIds, without } from '../../metadata/id-lists.ts';
 import { type ClusterImage, NO_LEADER, type PartitionId, partitionKey, partitionOf } from '../../metadata/image.ts';
 import { isReassigning, targetReplicas } from '../../metadata/layout.ts';
 import { standingOf } from '../../metadata/standing.ts';
 import type { CommitBuilder } from '../decisions/commit-builder.ts';
-import { sameIds, without } from '../decisions/id-lists.ts';
 import { reassign } from '../decisions/reassignment.ts';
 import type { Sizes } from './cluster-model.ts';
 import type { Move } from './plan-moves.ts';

@@ -1,9 +1,9 @@
+import { type Ids, without } from '../../metadata/id-lists.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import { usableBrokers } from '../../metadata/layout.ts';
 import { standingOf } from '../../metadata/standing.ts';
 import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import { quoted } from '../../settings/setting.ts';
-import { type Ids, without } from './id-lists.ts';
 
 export function checkZones(image: ClusterImage, zones: readonly string[]): Refusal | undefined {
   if (zones.length === 0) return undefined;

@@ -1,10 +1,10 @@
 import type { ShrinkReason } from '../../controller-api/events.ts';
 import type { Registration } from '../../controller-api/session-messages.ts';
 import type { BrokerState } from '../../metadata/entities/brokers.ts';
+import { without } from '../../metadata/id-lists.ts';
 import { NO_LEADER } from '../../metadata/image.ts';
 import type { ShapeFilter } from '../../metadata/index/queries.ts';
 import type { CommitBuilder } from './commit-builder.ts';
-import { without } from './id-lists.ts';
 import { withIsr } from './isr-changes.ts';
 
 export type BrokerChange =

@@ -3,6 +3,7 @@ import type { LogEnd } from '../../controller-api/session-messages.ts';
 import { topicConfigOf } from '../../metadata/configs.ts';
 import { tombstoneKey } from '../../metadata/entities/tombstones.ts';
 import type { PartitionState, TopicState } from '../../metadata/entities/topics.ts';
+import { type Ids, sameIds, union, without } from '../../metadata/id-lists.ts';
 import {
   type ClusterImage,
   type Layout,
@@ -15,7 +16,6 @@ import { findPartitions, type ShapeFilter } from '../../metadata/index/queries.t
 import { type MetadataRecord, toStoredLayout } from '../../metadata/records.ts';
 import { minInSyncReplicas, type TopicConfig } from '../../settings/topic-config.ts';
 import type { ElectionFacts } from './elect-leader.ts';
-import { type Ids, sameIds, union, without } from './id-lists.ts';
 import { LogEnds } from './log-ends.ts';
 import { nextPartitionState, type WantedChange } from './next-partition-state.ts';
 

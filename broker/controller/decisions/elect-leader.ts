@@ -10,10 +10,10 @@
 import type { ElectionKind } from '../../controller-api/events.ts';
 import type { LogEnd } from '../../controller-api/session-messages.ts';
 import type { PartitionState } from '../../metadata/entities/topics.ts';
+import type { Ids } from '../../metadata/id-lists.ts';
 import { byPreference } from '../../metadata/layout.ts';
 import { type BrokersImage, standingOf } from '../../metadata/standing.ts';
 import type { TopicConfig } from '../../settings/topic-config.ts';
-import type { Ids } from './id-lists.ts';
 
 /** All that the choice of a leader depends on, beside the partition's state. */
 export interface ElectionFacts {

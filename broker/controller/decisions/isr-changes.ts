@@ -10,7 +10,7 @@
 // - A replica that may have lost data is taken out of both sets. Below min ISR it is remembered instead, so that the
 //   three sets together still have every member of the last ISR that met min ISR.
 import type { PartitionState } from '../../metadata/entities/topics.ts';
-import { type Ids, union, without } from './id-lists.ts';
+import { type Ids, union, without } from '../../metadata/id-lists.ts';
 
 /** Sets the ISR, and the ELR and remembered set that go with it. The `distrusted` may have lost data. */
 export function withIsr(state: PartitionState, isr: Ids, minIsr: number, distrusted: Ids = []): PartitionState {

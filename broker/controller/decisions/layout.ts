@@ -1,5 +1,6 @@
 import type { LayoutChange, TopicGoal } from '../../controller-api/requests.ts';
 import type { PartitionShape, TopicState } from '../../metadata/entities/topics.ts';
+import { type Ids, sameIds, union, without } from '../../metadata/id-lists.ts';
 import { type ClusterImage, replicationFactor, topicNamed } from '../../metadata/image.ts';
 import { findTopics, inImageOrder, type ShapeFilter } from '../../metadata/index/queries.ts';
 import { targetReplicas, usableBrokers } from '../../metadata/layout.ts';
@@ -11,7 +12,6 @@ import { quoted } from '../../settings/setting.ts';
 import { checkFactor, checkZones } from './assignment-checks.ts';
 import type { CommitBuilder } from './commit-builder.ts';
 import { returnLeaders } from './elect-on-request.ts';
-import { type Ids, sameIds, union, without } from './id-lists.ts';
 import { DEFAULT_REPLICATION_FACTOR, unknownTopic } from './topics.ts';
 
 const MAX_TOPICS_NAMED = 5;

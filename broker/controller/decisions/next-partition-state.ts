@@ -9,12 +9,12 @@
 
 import type { ElectionKind } from '../../controller-api/events.ts';
 import type { PartitionState } from '../../metadata/entities/topics.ts';
+import { sameIds, without } from '../../metadata/id-lists.ts';
 import { NO_LEADER, replicationFactor } from '../../metadata/image.ts';
 import { isReassigning } from '../../metadata/layout.ts';
 import { standingOf } from '../../metadata/standing.ts';
 import { minInSyncReplicas } from '../../settings/topic-config.ts';
 import { canLead, type ElectionFacts, electLeader } from './elect-leader.ts';
-import { sameIds, without } from './id-lists.ts';
 import { withIsr, withReplicas } from './isr-changes.ts';
 
 const LISTS = ['replicas', 'adding', 'removing', 'isr', 'elr', 'remembered', 'offline'] as const;

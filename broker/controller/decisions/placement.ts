@@ -1,10 +1,10 @@
 import type { TopicState } from '../../metadata/entities/topics.ts';
+import type { Ids } from '../../metadata/id-lists.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import { shapeGroups } from '../../metadata/index/queries.ts';
 import { pinnedZone, targetReplicas, usableBrokers } from '../../metadata/layout.ts';
 import { neighbours, type Site, siteOf } from '../../metadata/spread.ts';
 import { type Standing, standingOf } from '../../metadata/standing.ts';
-import type { Ids } from './id-lists.ts';
 import { least } from './least.ts';
 
 interface Load extends Site {

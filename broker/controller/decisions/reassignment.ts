@@ -8,13 +8,13 @@
 // unless the topic allows unclean elections.
 import type { Reassignment } from '../../controller-api/requests.ts';
 import type { PartitionState } from '../../metadata/entities/topics.ts';
+import { union, without } from '../../metadata/id-lists.ts';
 import { type PartitionId, partitionOf } from '../../metadata/image.ts';
 import { isReassigning } from '../../metadata/layout.ts';
 import { accept, ErrorCode, type OrRefusal, refuse } from '../../protocol/error-codes.ts';
 import { checkReplicas } from './assignment-checks.ts';
 import type { CommitBuilder } from './commit-builder.ts';
 import { unknownPartition } from './elect-on-request.ts';
-import { union, without } from './id-lists.ts';
 import { withIsr, withReplicas } from './isr-changes.ts';
 
 /** Starts, changes or cancels a reassignment. A later commit completes it once the new replicas are in sync. */

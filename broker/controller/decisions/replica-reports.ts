@@ -1,11 +1,11 @@
 import type { ShrinkReason } from '../../controller-api/events.ts';
 import type { IsrProposal, ReplicaHealth } from '../../controller-api/session-messages.ts';
 import type { PartitionState } from '../../metadata/entities/topics.ts';
+import { union, without } from '../../metadata/id-lists.ts';
 import { NO_LEADER, type PartitionId, partitionKey, partitionOf } from '../../metadata/image.ts';
 import { byPreference } from '../../metadata/layout.ts';
 import { standingOf } from '../../metadata/standing.ts';
 import type { ChangeOptions, CommitBuilder } from './commit-builder.ts';
-import { union, without } from './id-lists.ts';
 import { withIsr } from './isr-changes.ts';
 
 /** What it takes to tell a leader that is cut off from one whose followers are down. */

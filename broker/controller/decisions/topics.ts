@@ -7,6 +7,7 @@ import type {
 } from '../../controller-api/requests.ts';
 import { type Random, randomId } from '../../host/random.ts';
 import { MAX_TOPIC_PARTITIONS, type TopicState } from '../../metadata/entities/topics.ts';
+import type { Ids } from '../../metadata/id-lists.ts';
 import { type ClusterImage, NO_LEADER, topicNamed } from '../../metadata/image.ts';
 import { collidingName } from '../../metadata/index/queries.ts';
 import { checkDeletable, checkInternalConfig, withRequiredSettings } from '../../metadata/internal-topics.ts';
@@ -19,7 +20,6 @@ import { quoted } from '../../settings/setting.ts';
 import { validateTopicConfig } from '../../settings/topic-config.ts';
 import { checkAssignment, checkFactor, checkZones } from './assignment-checks.ts';
 import type { CommitBuilder } from './commit-builder.ts';
-import type { Ids } from './id-lists.ts';
 import { Placement } from './placement.ts';
 
 export const DEFAULT_REPLICATION_FACTOR = 3;

@@ -1,16 +1,12 @@
 import { minInSyncReplicas } from '../../settings/topic-config.ts';
 import { topicConfigOf } from '../configs.ts';
 import { affectedPartitions, affectedTopics, type MetadataDelta } from '../delta.ts';
-import type { PartitionShape, TopicState } from '../entities/topics.ts';
+import type { TopicState } from '../entities/topics.ts';
 import { type ClusterImage, replicationFactor } from '../image.ts';
 import { LayeredMap } from '../layered-map.ts';
 import { collisionKey } from '../topic-names.ts';
-import type { MetadataIndex, ShapeGroup } from './metadata-index.ts';
-
-interface EditedGroup extends ShapeGroup {
-  count: number;
-  readonly countsByTopicId: LayeredMap<string, number>;
-}
+import type { MetadataIndex } from './metadata-index.ts';
+import { ShapeCounts } from './shape-counts.ts';
 
 /** The index of `delta.image`, made from that of `delta.before`, which stays as it is. */
 export function updateIndex(delta: MetadataDelta): MetadataIndex {
@@ -20,21 +16,12 @@ export function updateIndex(delta: MetadataDelta): MetadataIndex {
 }
 
 function updateShapes(delta: MetadataDelta): MetadataIndex['shapes'] {
-  const shapes = new LayeredMap(delta.before.index.shapes);
-  const edited = new Map<string, EditedGroup>();
+  const counts = new ShapeCounts(delta.before.index.shapes);
   const tally = (image: ClusterImage, topic: TopicState, partitions: readonly number[], step: 1 | -1): void => {
     const config = topicConfigOf(image, topic);
     for (const partition of partitions) {
       const shape = topic.partitions[partition];
-      if (shape === undefined) continue;
-      const minIsr = minInSyncReplicas(config, replicationFactor(shape));
-      const key = keyOf(shape, minIsr);
-      const group = edited.get(key) ?? edit(shapes.get(key) ?? emptyGroup(shape, minIsr));
-      edited.set(key, group);
-      group.count += step;
-      const inTopic = (group.countsByTopicId.get(topic.id) ?? 0) + step;
-      if (inTopic === 0) group.countsByTopicId.delete(topic.id);
-      else group.countsByTopicId.set(topic.id, inTopic);
+      if (shape !== undefined) counts.add(topic.id, shape, minInSyncReplicas(config, replicationFactor(shape)), step);
     }
   };
   for (const change of affectedTopics(delta)) {
@@ -42,23 +29,7 @@ function updateShapes(delta: MetadataDelta): MetadataIndex['shapes'] {
     if (change.before !== undefined) tally(delta.before, change.before, partitions, -1);
     if (change.after !== undefined) tally(delta.image, change.after, partitions, 1);
   }
-  for (const [key, group] of edited) {
-    if (group.count === 0) shapes.delete(key);
-    else shapes.set(key, { ...group, countsByTopicId: group.countsByTopicId.finish() });
-  }
-  return shapes.finish();
-}
-
-function emptyGroup({ replicas, adding, removing, isr, leader }: PartitionShape, minIsr: number): ShapeGroup {
-  return { shape: { replicas, adding, removing, isr, leader }, minIsr, count: 0, countsByTopicId: new Map() };
-}
-
-function edit(group: ShapeGroup): EditedGroup {
-  return { ...group, countsByTopicId: new LayeredMap(group.countsByTopicId) };
-}
-
-function keyOf({ replicas, adding, removing, isr, leader }: PartitionShape, minIsr: number): string {
-  return JSON.stringify([replicas, adding, removing, isr, leader, minIsr]);
+  return counts.finish();
 }
 
 function updateTopics({ before: { index }, topics }: MetadataDelta): Omit<MetadataIndex, 'shapes'> {

@@ -1,0 +1,79 @@
+import type { PartitionShape } from '../entities/topics.ts';
+import { sameIds } from '../id-lists.ts';
+import { LayeredMap } from '../layered-map.ts';
+import type { MetadataIndex, ShapeGroup } from './metadata-index.ts';
+
+interface EditedGroup extends ShapeGroup {
+  count: number;
+  readonly countsByTopicId: LayeredMap<string, number>;
+  /** The topic that was counted last, and the change of its count that `countsByTopicId` has yet to get. */
+  topicId: string;
+  pending: number;
+}
+
+/** The next version of the index's shapes. A failover calls `add` twice for each partition, so that allocates nothing. */
+export class ShapeCounts {
+  readonly #shapes: LayeredMap<string, ShapeGroup>;
+  readonly #edited = new Map<string, EditedGroup>();
+  /** The last group of each hash. It spares most partitions the making of their key. */
+  readonly #byHash = new Map<number, EditedGroup>();
+
+  constructor(shapes: MetadataIndex['shapes']) {
+    this.#shapes = new LayeredMap(shapes);
+  }
+
+  add(topicId: string, shape: PartitionShape, minIsr: number, step: 1 | -1): void {
+    const group = this.#groupOf(shape, minIsr);
+    if (group.topicId !== topicId) settle(group);
+    group.topicId = topicId;
+    group.pending += step;
+    group.count += step;
+  }
+
+  finish(): MetadataIndex['shapes'] {
+    for (const [key, group] of this.#edited) {
+      settle(group);
+      const { shape, minIsr, count, countsByTopicId } = group;
+      if (count === 0) this.#shapes.delete(key);
+      else this.#shapes.set(key, { shape, minIsr, count, countsByTopicId: countsByTopicId.finish() });
+    }
+    return this.#shapes.finish();
+  }
+
+  #groupOf(shape: PartitionShape, minIsr: number): EditedGroup {
+    const hash = hashOf(shape.replicas, hashOf(shape.isr, shape.leader));
+    const likely = this.#byHash.get(hash);
+    if (likely?.minIsr === minIsr && isSameShape(likely.shape, shape)) return likely;
+    const { replicas, adding, removing, isr, leader } = shape;
+    const key = JSON.stringify([replicas, adding, removing, isr, leader, minIsr]);
+    let group = this.#edited.get(key);
+    if (group === undefined) {
+      const known = this.#shapes.get(key);
+      const counts = { count: known?.count ?? 0, countsByTopicId: new LayeredMap(known?.countsByTopicId ?? new Map()) };
+      group = { shape: { replicas, adding, removing, isr, leader }, minIsr, ...counts, topicId: '', pending: 0 };
+      this.#edited.set(key, group);
+    }
+    this.#byHash.set(hash, group);
+    return group;
+  }
+}
+
+function settle(group: EditedGroup): void {
+  const { countsByTopicId, topicId, pending } = group;
+  if (pending === 0) return;
+  const count = (countsByTopicId.get(topicId) ?? 0) + pending;
+  if (count === 0) countsByTopicId.delete(topicId);
+  else countsByTopicId.set(topicId, count);
+  group.pending = 0;
+}
+
+function hashOf(ids: readonly number[], seed: number): number {
+  let hash = seed;
+  for (const id of ids) hash = (Math.imul(hash, 1021) + id + 1) & 0x3fff_ffff;
+  return hash;
+}
+
+function isSameShape(a: PartitionShape, b: PartitionShape): boolean {
+  const isSamePlace = sameIds(a.replicas, b.replicas) && sameIds(a.adding, b.adding) && sameIds(a.removing, b.removing);
+  return isSamePlace && a.leader === b.leader && sameIds(a.isr, b.isr);
+}
