@@ -22,10 +22,11 @@ export function batchRulesOf(
     timestampBeforeMaxMs: config['message.timestamp.before.max.ms'] + Math.max(0, -skewMs),
     timestampAfterMaxMs: config['message.timestamp.after.max.ms'] + Math.max(0, skewMs),
     requiresKeys: config['cleanup.policy'].includes('compact'),
-    ...(codec !== 'producer' && {
-      compression: codec === 'uncompressed' ? 'none' : codec,
-      compressionLevels: { gzip: config['compression.gzip.level'], zstd: config['compression.zstd.level'] },
-    }),
+    compression: codec === 'producer' ? undefined : codec === 'uncompressed' ? 'none' : codec,
+    compressionLevels:
+      codec === 'producer'
+        ? undefined
+        : { gzip: config['compression.gzip.level'], zstd: config['compression.zstd.level'] },
     maxDecompressedBytes: context.config['max.decompressed.batch.bytes'],
     maxRequestBytes: context.config['socket.request.max.bytes'],
     sender: call,
