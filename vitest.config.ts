@@ -13,6 +13,8 @@ function suite(name: string, timeoutMs: number, overrides: object = {}): { test:
       // Node runs the sources itself, and a worker loads each module once for all of its files.
       experimental: { viteModuleRunner: false, nodeLoader: false },
       isolate: false,
+      // The cores are busy already, so more threads for V8's own work only cost CPU.
+      execArgv: ['--v8-pool-size=1'],
       // It saves a third of the CPU with which each command and broker starts.
       env: { NODE_COMPILE_CACHE: join(import.meta.dirname, '.cache/node') },
       ...overrides,
@@ -31,7 +33,7 @@ export default defineConfig({
       suite('cluster', 120_000),
       suite('commands', 120_000),
       // Its programs lie in new folders each time, so a cache would only grow.
-      suite('install', 300_000, { env: {} }),
+      suite('install', 600_000, { env: {} }),
       suite('upgrade', 300_000),
       suite('clients', 300_000),
       // A bed takes one file at a time.

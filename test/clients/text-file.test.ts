@@ -80,6 +80,8 @@ function expectIdenticalReplicas(topic: string, compression: Compression): void 
   expect(new Set([...codecs, 'none'])).toEqual(new Set([compression, 'none']));
 }
 
+const wholeText = summary(asInput(text));
+
 const PRODUCERS = {
   kcat: (topic: string, compression: Compression) =>
     kcat(['-P', '-t', topic, '-K', '\t', '-z', compression], asInput(text)),
@@ -96,7 +98,7 @@ for (const [client, produce] of Object.entries(PRODUCERS)) {
   test.each(COMPRESSIONS)(`${client} writes a text file with the codec %s`, async (compression) => {
     const { name } = await create(`${client}-${compression}`);
     await produce(name, compression);
-    expect(summary(await readWithKcat(name))).toEqual(summary(asInput(text)));
+    expect(summary(await readWithKcat(name))).toEqual(wholeText);
     expectIdenticalReplicas(name, compression);
   });
 }

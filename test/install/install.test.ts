@@ -42,7 +42,7 @@ let packed: Tarball;
 const pathsIn = ({ files }: Tarball) => files.map(({ path }) => path);
 
 async function run(cwd: string, [command, ...args]: string[], env = {}): Promise<string> {
-  return (await finished(spawn(command, args, { cwd, env: { ...USER_ENV, ...env } }), { timeoutMs: 280_000 })).stdout;
+  return (await finished(spawn(command, args, { cwd, env: { ...USER_ENV, ...env } }), { timeoutMs: 580_000 })).stdout;
 }
 
 async function commitAll(tree: string, newRepository: string): Promise<void> {

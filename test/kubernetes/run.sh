@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the Kubernetes tests. They cordon nodes and stop the operator, so a bed takes one file at a time.
+# Runs the Kubernetes tests on the image of the last `testbed.sh build`.
+# They cordon nodes and stop the operator, so a bed takes one file at a time.
 # The whole suite is split between two beds. With arguments, which go to vitest, there is one.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -14,7 +15,6 @@ on_bed() (
   $TESTBED run node_modules/.bin/vitest run --project kubernetes "$@"
 )
 
-$TESTBED build
 if (($# > 0)); then
   on_bed 1 "$@"
   exit

@@ -8,7 +8,7 @@ import { type Finished, finished } from '../../support/finished.ts';
 
 const TESTBED = fileURLToPath(new URL('../testbed/testbed.sh', import.meta.url));
 const PLUGIN = fileURLToPath(new URL('../../../dist/cli/kubectl.js', import.meta.url));
-const POLL_MS = 100;
+const POLL_MS = 200;
 
 /** Outside the bed, kubectl would act on whatever cluster the developer's kubeconfig names. */
 function bedDirectory(): string {

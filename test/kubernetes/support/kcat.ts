@@ -4,8 +4,8 @@ import { createInterface } from 'node:readline';
 import { expect, onTestFinished } from 'vitest';
 import { run, until } from './bed.ts';
 
-const PERIOD_MS = 50;
-const RECORDS_PER_PERIOD = 12;
+const PERIOD_MS = 100;
+const RECORDS_PER_PERIOD = 24;
 const PADDING = '.'.repeat(100);
 /** By default librdkafka waits 60 s on a lost node, and 30 s on the address of a Pod that has been replaced. */
 const PROMPT = ['socket.timeout.ms=5000', 'socket.connection.setup.timeout.ms=3000', 'reconnect.backoff.max.ms=1000'];

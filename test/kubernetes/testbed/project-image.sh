@@ -34,18 +34,18 @@ node_base_image() {
   rm -rf "$root"
 }
 
-# _image NPM_CACHE NPM_REGISTRY
+# _image NPM_CACHE NPM_REGISTRY KEEPS_LAYERS
 _image() {
   local base
   base=localhost/node:$("$NODE_BINARY" --version)-$(md5sum <<<"$2 $(declare -f node_base_image)" | cut -c1-8)
   _buildah inspect --type image "$base" >/dev/null 2>&1 || node_base_image "$base" "$2"
-  _buildah bud --layers --build-arg "BASE=$base" --tag localhost/tidemark:dev \
+  _buildah bud --layers="$3" --build-arg "BASE=$base" --tag localhost/tidemark:dev \
     -v /usr:/usr:ro -v /etc/alternatives:/etc/alternatives:ro -v "$1:/root/.npm" -v "$PREBUILDS:/prebuilds:ro" \
     "$PROJECT" >"$LOG/image.log" 2>&1 || { tail -n 40 "$LOG/image.log" >&2; die "the image did not build"; }
   say "image built"
 }
 
-# _build NPM_CACHE NPM_REGISTRY
+# _build NPM_CACHE NPM_REGISTRY KEEPS_LAYERS
 _build() {
   base_images
   _image "$@"
@@ -80,9 +80,14 @@ prepare_build() {
   install_example_packages
 }
 
+# CI builds once, so it has no use for a layer of each step.
+with_build_settings() {
+  internal "$1" "$(npm config get cache)" "$(npm config get registry)" "$([[ ${CI:-} ]] && echo false || echo true)"
+}
+
 cmd_image() {
   prepare_build
-  internal _image "$(npm config get cache)" "$(npm config get registry)"
+  with_build_settings _image
   internal _load tidemark:dev
   say "image loaded"
 }

@@ -81,7 +81,7 @@ cmd_build() (
   cmd_install
   prepare_build
   open_namespaces
-  internal _build "$(npm config get cache)" "$(npm config get registry)"
+  with_build_settings _build
   trap - EXIT
   stop bed
 )
