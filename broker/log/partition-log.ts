@@ -327,7 +327,7 @@ export class PartitionLog implements Log, BusyLog {
     if (this.failed) return;
     const { clock } = this.files.home.volume.host;
     this.advanceStartOffset(retainedFrom(this.#content, this.#config, clock, runningMs));
-    this.#content.producers.forgetIdle((seenAtMs) => clock.ageMs(seenAtMs) > producerIdExpirationMs);
+    this.#content.producers.forgetIdle(clock, producerIdExpirationMs);
     for (const segment of this.#content.segments.slice(0, -1)) segment.releaseIdleMemory();
   }
 

@@ -15,6 +15,7 @@
  * `producer.id.expiration.ms`, or less at the limit of producer-budget.ts.
  */
 
+import type { Clock } from '../../host/clock.ts';
 import { ErrorCode, type Refusal, refuse } from '../../protocol/error-codes.ts';
 import {
   BatchFlag,
@@ -41,6 +42,8 @@ const SEQUENCE_RANGE = 2 ** 31;
 /** A leader takes no more. A log that is copied or read again may meet more, and keeps this many of the newest. */
 export const MAX_PRODUCERS = 100_000;
 const MAX_UNDO_STEPS = 10_000;
+/** More than brokers that agree on the time can differ by. */
+const CLOCK_SLACK_MS = 5000;
 
 const NO_TRANSACTION: Pick<ProducerState, 'openOffset' | 'lastMarker'> = {};
 
@@ -193,8 +196,16 @@ export class ProducerStates {
     }
   }
 
-  forgetIdle(isExpired: (seenAtMs: number) => boolean): void {
-    for (const { id, seenAtMs } of this.#withoutTransaction()) if (isExpired(seenAtMs)) this.#states.delete(id);
+  forgetIdle(clock: Pick<Clock, 'wallMs' | 'ageMs'>, expirationMs: number): void {
+    if (this.size === 0) return;
+    const wallMs = clock.wallMs();
+    const isTimeKnown = clock.ageMs(wallMs) > -CLOCK_SLACK_MS;
+    for (const state of this.#withoutTransaction()) {
+      if (clock.ageMs(state.seenAtMs) > expirationMs) this.#states.delete(state.id);
+      // Recovery stamps by a clock that nobody has checked yet. If that was ahead, the age would never start.
+      else if (isTimeKnown && state.seenAtMs > wallMs + CLOCK_SLACK_MS)
+        this.#states.set(state.id, { ...state, seenAtMs: wallMs });
+    }
   }
 
   /** One with an open transaction stays in any case. */

@@ -74,6 +74,15 @@ test.each([EIGHT_DAYS_MS, -EIGHT_DAYS_MS])(
   },
 );
 
+test('a broker that recovers its logs with its clock ahead forgets their producers on time', async () => {
+  const [first] = await start(3);
+  await makeOneOfEach();
+  first.crash();
+  first.clockErrorMs = EIGHT_DAYS_MS;
+  first.start();
+  await expectAllToGoOnTime();
+});
+
 test.each([EIGHT_DAYS_MS, -EIGHT_DAYS_MS])('two clocks that were always %d ms apart fill no disk', async (errorMs) => {
   await start(2, ([first]) => {
     first.clockErrorMs = errorMs;
