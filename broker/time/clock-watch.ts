@@ -6,9 +6,11 @@ import { isUnknownCall, type PeerCall, type PeerCalls } from '../peer/calls.ts';
 import type { LeaseBody } from '../store/object-store.ts';
 import { TOLERANCE_MS } from './agree.ts';
 import { type ClusterClock, type Reading, TICK_MS, type TimeReport } from './cluster-clock.ts';
+import type { EarlySpan } from './early-stamps.ts';
 import type { TimeFile } from './time-file.ts';
 
-export const TIME: PeerCall<null, TimeReport> = { name: 'time' };
+/** The question carries the asker's early spans, if any. Others ask it only every 10 s, and its stamps reach them sooner. */
+export const TIME: PeerCall<readonly EarlySpan[] | null, TimeReport> = { name: 'time' };
 
 /** While nothing is in doubt. Otherwise clocks are compared at each tick. */
 const COMPARE_EVERY_MS = 10_000;
@@ -42,7 +44,10 @@ export class ClockWatch {
   constructor(context: ClockWatchContext) {
     const { clock, calls } = context;
     this.#context = context;
-    calls.serve(TIME, () => clock.report());
+    calls.serve(TIME, (earlySpans) => {
+      clock.learnEarlySpans(earlySpans ?? []);
+      return clock.report();
+    });
     this.#timer = clock.every(TICK_MS, () => this.#tick());
   }
 
@@ -86,9 +91,12 @@ export class ClockWatch {
     this.#comparedAtMs = startMs;
     // After a pause, the readings are not of one moment.
     if (this.#isStopped || clock.nowMs() - startMs > TOLERANCE_MS) return;
+    const { earlySpans } = clock;
     clock.compare([...readings.values()]);
     file.writeIfDue();
     this.#logSkew();
+    // The next tick then tells the others.
+    if (clock.earlySpans !== earlySpans) this.#comparedAtMs = -Infinity;
   }
 
   #peersElsewhere(): BrokerState[] {
@@ -99,8 +107,8 @@ export class ClockWatch {
   }
 
   async #read(peer: BrokerState): Promise<TimeReport | undefined> {
-    const { calls, image, readLease } = this.#context;
-    const result = await calls.ask(peer, TIME, null, CALL_TIMEOUT_MS);
+    const { calls, clock, image, readLease } = this.#context;
+    const result = await calls.ask(peer, TIME, clock.earlySpans.length > 0 ? clock.earlySpans : null, CALL_TIMEOUT_MS);
     if (result.answered) return result.answer;
     if (peer.id !== image().controllerId || !isUnknownCall(result)) return undefined;
     // Release 0.1.0 does not tell the time, but as the controller it writes its clock into the Lease each second.

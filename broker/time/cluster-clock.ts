@@ -70,6 +70,10 @@ export class ClusterClock implements Clock {
     return this.isAlone ? 0 : widthMs(this.#known());
   }
 
+  get earlySpans(): readonly EarlySpan[] {
+    return this.#earlyStamps.spans;
+  }
+
   nowMs(): number {
     return this.#machine.nowMs();
   }
@@ -114,6 +118,10 @@ export class ClusterClock implements Clock {
     const known = this.#known();
     const isKnown = !this.isAlone && widthMs(known) < Infinity;
     return { clockMs: this.machineMs(), ...(isKnown && { known }), earlySpans: this.#earlyStamps.spans };
+  }
+
+  learnEarlySpans(spans: readonly EarlySpan[]): void {
+    this.#earlyStamps.learn(spans);
   }
 
   kept(): KeptTime | undefined {

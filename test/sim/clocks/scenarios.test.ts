@@ -1,6 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import type { BrokerContext } from '../../../broker/parts.ts';
 import { TIME } from '../../../broker/time/clock-watch.ts';
+import type { ClusterClock } from '../../../broker/time/cluster-clock.ts';
 import { LOG_DIRECTORY, type Machine } from '../../world/machine.ts';
 import { World } from '../../world/world.ts';
 import { Lifetimes } from './lifetimes.ts';
@@ -142,6 +143,17 @@ test('what a broker stamps with its clock behind, before it finds the others, is
   await world.run(3000);
   await restart(first);
   await expectAllToGoOnTime();
+});
+
+test('a broker tells the others of its early stamps, also if they never ask it', async () => {
+  const [first, ...others] = await start(3);
+  const span = { fromMs: 1000, toMs: 2000, byMs: 50_000 };
+  const clockOf = ({ broker }: Machine) => broker?.host.clock as ClusterClock;
+  vi.spyOn(clockOf(first), 'report').mockImplementation(() => ({ clockMs: world.scheduler.wallMs }));
+  clockOf(first).learnEarlySpans([span]);
+  first.clockErrorMs = -50_000;
+  await world.run(2500);
+  expect(others.map((machine) => clockOf(machine).earlySpans)).toEqual([[span], [span]]);
 });
 
 test('two brokers on one node do not outvote a third', async () => {
