@@ -27,7 +27,6 @@ interface Credentials {
 
 /** All that one value of a listener's `authentication` means for the brokers and for Users. */
 interface AuthenticationKind {
-  readonly usesSasl: boolean;
   /** Without the prefix `listener.name.NAME.`. */
   readonly listenerSettings: ConfigValues;
   /** The name by which the brokers know the User of this name. */
@@ -37,7 +36,6 @@ interface AuthenticationKind {
 
 export const AUTHENTICATIONS: Record<LoginAuthentication, AuthenticationKind> = {
   Scram: {
-    usesSasl: true,
     listenerSettings: {},
     usernameOf: (name) => name,
     async credentials({ username, present }): Promise<Credentials> {
@@ -46,7 +44,6 @@ export const AUTHENTICATIONS: Record<LoginAuthentication, AuthenticationKind> = 
     },
   },
   Certificate: {
-    usesSasl: false,
     listenerSettings: { 'ssl.client.auth': 'required', 'ssl.client.known.users.only': 'true' },
     usernameOf: (name) => `CN=${name}`,
     async credentials({ username, present, secretDaysOld, mountPath, authority }): Promise<Credentials> {

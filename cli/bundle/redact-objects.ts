@@ -1,14 +1,9 @@
 import { GROUP } from '../../crds/kind.ts';
+import { START_PLAN_VARIABLE } from '../../kube/start-plan.ts';
 import { mapValues, REDACTED, redactSettings } from './redact.ts';
 
 /** What the operator and the chart set. */
-const SHOWN_VARIABLES = [
-  'BROKER_DOMAIN',
-  'EXTERNAL_PORT',
-  'EXTERNAL_PROTOCOL',
-  'PROTOCOLS',
-  'TIDEMARK_WATCH_NAMESPACES',
-];
+const SHOWN_VARIABLES = ['BROKER_DOMAIN', START_PLAN_VARIABLE, 'TIDEMARK_WATCH_NAMESPACES'];
 /** The fields of a Pod that take any text, also from whatever injects containers and volumes. */
 const FREE_TEXT = ['command', 'args', 'httpHeaders', 'volumeAttributes', 'options'];
 

@@ -1,7 +1,8 @@
-import { CustomObjectsApi, KubeConfig, type V1Pod, type V1Secret } from '@kubernetes/client-node';
+import { CustomObjectsApi, KubeConfig, type V1ConfigMap, type V1Pod, type V1Secret } from '@kubernetes/client-node';
 import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
-import { CLUSTER_KIND } from '../../crds/cluster.ts';
-import { type Condition, GROUP, VERSION } from '../../crds/kind.ts';
+import { CLUSTER_KIND, type ClusterSpec, type ClusterStatus } from '../../crds/cluster.ts';
+import { GROUP, VERSION } from '../../crds/kind.ts';
+import { CLIENT_LISTENER, listenerNamed, speaksTls } from '../../crds/listeners.ts';
 import { type Topic, topicNameOf } from '../../crds/topic.ts';
 import type { User } from '../../crds/user.ts';
 import { readAdminToken, readTrust, servesTls } from '../../kube/admin-access.ts';
@@ -10,9 +11,10 @@ import { names, SECRETS, selectorLabels, selectorText } from '../../kube/names.t
 import type { Kind, ObjectName, Stored } from '../../kube/objects.ts';
 import { type Forward, forwardPort } from '../../kube/port-forward.ts';
 import { type Files, filesOf } from '../../kube/secret.ts';
+import { recordedAddress } from '../../kube/start-broker.ts';
+import { listenersOfPod, type ServedListener, variablesOf } from '../../kube/start-plan.ts';
 import { flagsOf } from '../terminal/suggest.ts';
 import { listed } from '../terminal/text.ts';
-import { listenerOfPod, type PodEnvironment, variablesOf } from './pod-listener.ts';
 import {
   type AdminEndpoint,
   type KafkaRoute,
@@ -30,10 +32,7 @@ import { within } from './within.ts';
 
 const API_TIMEOUT_MS = 8000;
 
-type ClusterObject = Stored<{
-  spec: { demotedBrokers?: number[] };
-  status?: { conditions?: Condition[]; externalBootstrap?: string };
-}>;
+type ClusterObject = Stored<{ spec: ClusterSpec; status?: ClusterStatus }>;
 
 /** A Cluster resource, whose Pods are reached through the API server. */
 export class KubernetesCluster implements Target, KubernetesResources {
@@ -94,35 +93,29 @@ export class KubernetesCluster implements Target, KubernetesResources {
 
   async kafkaRoute(options: RouteOptions): Promise<KafkaRoute> {
     const [pods, user] = await Promise.all([this.pods(), options.user && this.#user(options.user)]);
-    const listener = (options.listener ?? (user ? user.spec.listener : 'client')).toLowerCase();
-    const { pod, port, env } = this.#listener(pods, listener);
-    const { isTls, authentication, ownVolume } = listenerOfPod(env, listener);
+    const listener = await this.#listener(pods, options.listener ?? (user ? user.spec.listener : CLIENT_LISTENER));
+    const { name, port, authentication, secretName } = listener;
     if (options.user !== undefined && authentication === 'None') {
-      throw new Error(`The ${listener} listener of ${this.place.title} takes no logins. Leave out --user.`);
+      throw new Error(`The ${name} listener of ${this.place.title} takes no logins. Leave out --user.`);
     }
     const stored = user ? await this.#secretOf(user) : undefined;
-    const ownSecret = pod.spec?.volumes?.find(({ name }) => name === ownVolume)?.secret?.secretName;
     const trust = async (): Promise<string | undefined> => {
-      if (user && user.spec.listener.toLowerCase() === listener) return stored?.['ca.crt'];
-      if (ownSecret === undefined) return this.#trust();
+      if (user && user.spec.listener.toLowerCase() === name) return stored?.['ca.crt'];
+      if (secretName === undefined) return this.#trust();
       // Few may read it, and a public issuer needs none.
-      return (await this.#files(ownSecret).catch(() => undefined))?.['ca.crt'];
+      return (await this.#files(secretName).catch(() => undefined))?.['ca.crt'];
     };
-    // A certificate of the user's own need have no other names than those that clients dial.
-    const outside =
-      ownSecret && listener === 'external' ? (await this.#resource()).status?.externalBootstrap : undefined;
-    const hostOf = (id: number): string =>
-      outside?.replace(/^\[|\]?:\d+$/g, '') ?? `${names.pod(this.name.name, id)}.${env.BROKER_DOMAIN}`;
+    const hostOf = await this.#certifiedHosts(listener);
     return {
-      bootstrap: [...pods.keys()].map((nodeId) => ({ nodeId, host: hostOf(nodeId), port })),
+      bootstrap: [...pods].map(([nodeId, pod]) => ({ nodeId, host: hostOf(pod), port })),
       dial: ({ nodeId = 0 }) => this.#forward(nodeId, port),
-      security: { authentication, trust: isTls ? trust : undefined, stored },
+      security: { authentication, trust: speaksTls(listener) ? trust : undefined, stored },
     };
   }
 
-  async usersWhoMay(access: RecordAccess, listener = 'client'): Promise<string[]> {
-    const { env } = this.#listener(await this.pods(), listener.toLowerCase());
-    return listenerOfPod(env, listener).authentication === 'None' ? [] : usersAllowed(await this.#users(), access);
+  async usersWhoMay(access: RecordAccess, listener = CLIENT_LISTENER): Promise<string[]> {
+    const { authentication } = await this.#listener(await this.pods(), listener);
+    return authentication === 'None' ? [] : usersAllowed(await this.#users(), access);
   }
 
   /** By broker id. */
@@ -164,19 +157,26 @@ export class KubernetesCluster implements Target, KubernetesResources {
     await answerOf(this.api, patched);
   }
 
-  #listener(pods: Map<number, V1Pod>, name: string): { pod: V1Pod; port: number; env: PodEnvironment } {
+  async #listener(pods: Map<number, V1Pod>, name: string): Promise<ServedListener> {
     if (pods.size === 0) throw new Error(`${this.place.title} has no Pods.`);
-    const known = new Set<string>();
-    for (const pod of pods.values()) {
-      for (const { ports = [] } of pod.spec?.containers ?? []) {
-        const port = ports.find((each) => each.name === name)?.containerPort;
-        if (port !== undefined) return { pod, port, env: variablesOf(pod) };
-        for (const each of ports) known.add(each.name ?? '');
-      }
-    }
+    const { spec } = await this.#resource();
+    const served = [...pods.values()].flatMap((pod) => listenersOfPod(pod, spec));
+    const listener = listenerNamed(served, name);
+    if (listener !== undefined) return listener;
+    const known = listed([...new Set(served.map((each) => each.name))], 20);
     throw new Error(
-      `The brokers have no listener ${name}. Name one with --listener: their ports are ${listed([...known], 20)}.`,
+      `The brokers have no listener ${name.toLowerCase()}. Name one with --listener: they have ${known}.`,
     );
+  }
+
+  /** The name to check in each Pod's certificate. A supplied one need have no other than the one that is advertised. */
+  async #certifiedHosts({ name, secretName }: ServedListener): Promise<(pod: V1Pod) => string> {
+    const addresses = { ...this.name, name: names.addresses(this.name.name) };
+    const isRecorded = secretName !== undefined && name !== CLIENT_LISTENER;
+    const stored = isRecorded ? await answerOf(this.api, this.api.get<V1ConfigMap>('ConfigMap', addresses)) : undefined;
+    return (pod) =>
+      recordedAddress((key) => stored?.data?.[key], name, pod.metadata?.name ?? '', pod.spec?.nodeName ?? '')?.host ??
+      `${pod.metadata?.name}.${variablesOf(pod).BROKER_DOMAIN}`;
   }
 
   async #users(): Promise<Stored<User>[]> {

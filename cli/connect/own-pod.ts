@@ -3,10 +3,11 @@ import { join } from 'node:path';
 import { readText } from '../../broker/process/text-file.ts';
 import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
 import { parseProperties } from '../../broker/settings/properties.ts';
+import { CLIENT_LISTENER, listenerNamed, speaksTls } from '../../crds/listeners.ts';
 import { TLS_VOLUME } from '../../kube/admin-access.ts';
 import { brokerIds, names, SECRETS } from '../../kube/names.ts';
+import { type PodEnvironment, startPlanIn } from '../../kube/start-plan.ts';
 import { flagsOf } from '../terminal/suggest.ts';
-import { listenerOfPod, type PodEnvironment } from './pod-listener.ts';
 import type { KafkaRoute, Target, TargetOptions } from './target.ts';
 
 const LOOPBACK = '127.0.0.1';
@@ -20,9 +21,11 @@ export function ownPodTarget(
   env: PodEnvironment,
   mounts = '/etc/tidemark',
 ): Target | undefined {
-  const { POD_NAME, BROKER_DOMAIN, PROTOCOLS = '' } = env;
+  const { POD_NAME, BROKER_DOMAIN } = env;
+  const plan = startPlanIn(env);
   const path = join(mounts, 'config/broker.properties');
-  if (POD_NAME === undefined || BROKER_DOMAIN === undefined || !existsSync(path)) return undefined;
+  if (POD_NAME === undefined || BROKER_DOMAIN === undefined || plan === undefined || !existsSync(path))
+    return undefined;
   const settings = parseProperties(readText(path), path);
   const { 'cluster.name': cluster = '', 'store.namespace': namespace } = settings;
   const isOther = (options.cluster ?? cluster) !== cluster || (options.namespace ?? namespace) !== namespace;
@@ -47,17 +50,18 @@ export function ownPodTarget(
     adminEndpoints: async () =>
       ids.map((id) => ({
         name: `broker ${id}`,
-        url: `${PROTOCOLS.includes('ADMIN:SSL') ? 'https' : 'http'}://${id === ownId ? LOOPBACK : hostOf(id)}:${DEFAULT_PORTS.ADMIN}`,
+        url: `${speaksTls(plan.admin) ? 'https' : 'http'}://${id === ownId ? LOOPBACK : hostOf(id)}:${DEFAULT_PORTS.ADMIN}`,
         tls: { ca: caIn(TLS_VOLUME), servername: hostOf(id) },
       })),
-    async kafkaRoute({ listener = 'CLIENT' }): Promise<KafkaRoute> {
-      if (listener.toUpperCase() !== 'CLIENT')
-        throw new Error(`In a broker's Pod, reach the listener ${listener} by --bootstrap.`);
-      const { isTls, authentication, ownVolume } = listenerOfPod(env, listener);
+    async kafkaRoute({ listener: name = CLIENT_LISTENER }): Promise<KafkaRoute> {
+      const listener = listenerNamed(plan.listeners, name);
+      if (listener?.advertises !== 'podName')
+        throw new Error(`In a broker's Pod, reach the listener ${name} by --bootstrap.`);
+      const { port, authentication, volume } = listener;
       return {
-        bootstrap: ids.map((nodeId) => ({ nodeId, host: hostOf(nodeId), port: DEFAULT_PORTS.CLIENT })),
+        bootstrap: ids.map((nodeId) => ({ nodeId, host: hostOf(nodeId), port })),
         dial: async (broker) => (broker.nodeId === ownId ? { ...broker, host: LOOPBACK } : broker),
-        security: { authentication, trust: isTls ? async () => caIn(ownVolume ?? TLS_VOLUME) : undefined },
+        security: { authentication, trust: volume === undefined ? undefined : async () => caIn(volume) },
       };
     },
   };

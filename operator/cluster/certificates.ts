@@ -1,4 +1,5 @@
 import type { V1Secret } from '@kubernetes/client-node';
+import { listenersOf } from '../../crds/listeners.ts';
 import type { KubeApi } from '../../kube/api.ts';
 import { names } from '../../kube/names.ts';
 import type { Stored } from '../../kube/objects.ts';
@@ -10,7 +11,6 @@ import type { Exposure } from './external.ts';
 import { type Owner, ownedMetadata } from './manifests.ts';
 import { NameTaken } from './name-taken.ts';
 import type { DesiredCluster } from './plan.ts';
-import { clientListeners } from './security.ts';
 
 /** A Secret that `spec.tls` names would keep a broker from starting. */
 export class UnusableCertificate extends Error {}
@@ -29,7 +29,7 @@ export async function ensureCertificates(
   const files = await brokerFiles(authority, certifiedHosts(desired, exposure), filesOf(leaf));
   await writeSecret(api, ownedMetadata(owner, leafName), leaf, files);
 
-  for (const name of new Set(clientListeners(spec).flatMap(({ secretName }) => secretName ?? []))) {
+  for (const name of new Set(listenersOf(spec).flatMap(({ secretName }) => secretName ?? []))) {
     if (keyPairIn(await readFiles(api, owner.namespace, name)) !== undefined) continue;
     throw new UnusableCertificate(
       `spec.tls names the Secret ${name}, which must exist, with a tls.crt and its tls.key.`,

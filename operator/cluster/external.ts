@@ -2,12 +2,12 @@ import type { V1Node, V1Pod, V1Service } from '@kubernetes/client-node';
 import { type Address, formatAddress } from '../../broker/host/network.ts';
 import type { ClusterStatus } from '../../crds/cluster.ts';
 import type { External } from '../../crds/cluster-external.ts';
+import { EXTERNAL_PORT } from '../../crds/listeners.ts';
 import { brokerIds, names, selectorLabels } from '../../kube/names.ts';
 import type { Stored } from '../../kube/objects.ts';
 import type { ClusterObject } from '../caches.ts';
 import { met, underway, type Verdict } from '../runtime/status.ts';
 import { type Manifest, type Owner, owned } from './manifests.ts';
-import { EXTERNAL_PORT } from './pod.ts';
 import { isReady, listed } from './pod-state.ts';
 
 const MAX_BOOTSTRAP_SERVERS = 3;

@@ -1,7 +1,7 @@
 import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
+import { EXTERNAL_PORT } from '../../crds/listeners.ts';
 import { names, selectorLabels } from '../../kube/names.ts';
 import { type Manifest, type Owner, owned } from './manifests.ts';
-import { EXTERNAL_PORT } from './pod.ts';
 
 /** Each is a rule's `from`, as the chart gives it. */
 export interface NetworkAccess {

@@ -15,11 +15,11 @@ import { hashOf, satisfies } from '../runtime/drift.ts';
 import { sameQuantity } from '../runtime/quantity.ts';
 import { brokerProperties } from './broker-properties.ts';
 import { type Exposure, planExposure } from './external.ts';
+import { podSecurity } from './listeners/security.ts';
 import { clusterManifests, type ManagedKind, type Manifest, type Owner, owned } from './manifests.ts';
 import { type NetworkAccess, networkPolicy } from './network-policy.ts';
 import { brokerPodSpec, ZONE_LABEL } from './pod.ts';
 import { POD_MARKS } from './pod-state.ts';
-import { podSecurity } from './security.ts';
 
 const DEFAULT_RESOURCES = { requests: { cpu: '100m', memory: '256Mi' } };
 
@@ -131,7 +131,6 @@ function podSpec(
     imagePullSecrets: defaults.imagePullSecrets,
     resources: { requests: speltAs(stored?.requests, requests), limits: speltAs(stored?.limits, limits) },
     domain: serviceDomain(names.headlessService(owner.name), owner.namespace, defaults),
-    hasExternalListener: spec.external !== undefined,
     settings: settingsOfKind('static', settings),
     security: podSecurity(owner.name, spec),
     options: spec.pod ?? {},

@@ -1,37 +1,15 @@
 import type { V1Container, V1PodSpec, V1Probe, V1ResourceRequirements } from '@kubernetes/client-node';
-import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
 import type { ConfigValues } from '../../broker/settings/setting.ts';
 import type { PodOptions } from '../../crds/cluster-pod.ts';
 import { names, SECRETS, selectorLabels } from '../../kube/names.ts';
+import { startCommand } from '../../kube/start-broker.ts';
+import { BROKER_CONTAINER, START_PLAN_VARIABLE, type StartPlan } from '../../kube/start-plan.ts';
 import { MOUNTS, PROPERTIES_FILE } from './broker-properties.ts';
-import type { PodSecurity } from './security.ts';
+import type { PodSecurity } from './listeners/security.ts';
 
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
 export const DATA_VOLUME = 'data';
-export const EXTERNAL_PORT = 9094;
 const USER_ID = 10001;
-
-/**
- * Works out what differs from Pod to Pod. The zone and the external address come from ConfigMaps that cover all nodes,
- * so that a broker needs neither the right to read nodes nor a running operator in order to start. One whose external
- * address is not known yet starts without that listener, and is restarted when it is.
- */
-const START_SCRIPT = `zone=$(cat "${MOUNTS.zones}/$NODE_NAME" 2>/dev/null)
-host=$(cat "${MOUNTS.addresses}/host.$POD_NAME" 2>/dev/null || cat "${MOUNTS.addresses}/node.$NODE_NAME" 2>/dev/null)
-port=$(cat "${MOUNTS.addresses}/port.$POD_NAME" 2>/dev/null)
-case $host in *:*) host="[$host]" ;; esac
-case $POD_IP in *:*) ip="[$POD_IP]" any='[::]' ;; *) ip=$POD_IP any=0.0.0.0 ;; esac
-bound="CLIENT://$any:${DEFAULT_PORTS.CLIENT},PEER://$any:${DEFAULT_PORTS.PEER},ADMIN://$any:${DEFAULT_PORTS.ADMIN}"
-told="CLIENT://$POD_NAME.$BROKER_DOMAIN:${DEFAULT_PORTS.CLIENT},PEER://$ip:${DEFAULT_PORTS.PEER}"
-if [ -n "$EXTERNAL_PORT" ] && [ -n "$host" ] && [ -n "$port" ]; then
-  bound="$bound,EXTERNAL://$any:$EXTERNAL_PORT" told="$told,EXTERNAL://$host:$port"
-  PROTOCOLS="$PROTOCOLS,EXTERNAL:$EXTERNAL_PROTOCOL" SETTINGS="$SETTINGS $EXTERNAL_SETTINGS"
-fi
-for setting in $SETTINGS "listener.security.protocol.map=$PROTOCOLS"; do set -- "$@" --set "$setting"; done
-exec tidemark broker --config ${MOUNTS.config}/${PROPERTIES_FILE} "$@" \\
-  --set "node.id=\${POD_NAME##*-}" \${zone:+--set "broker.rack=$zone"} \\
-  --set "listeners=$bound" --set "advertised.listeners=$told"
-`;
 
 export interface BrokerPod {
   readonly cluster: string;
@@ -40,7 +18,6 @@ export interface BrokerPod {
   readonly resources: V1ResourceRequirements;
   /** Under which each Pod has its stable name. */
   readonly domain: string;
-  readonly hasExternalListener: boolean;
   /** Part of the Pod, so that a container which restarts during a roll keeps those that it had. */
   readonly settings: ConfigValues;
   readonly security: PodSecurity;
@@ -92,34 +69,22 @@ function spreading(cluster: string, options: PodOptions): Partial<V1PodSpec> {
   };
 }
 
-function brokerContainer({
-  image,
-  resources,
-  domain,
-  hasExternalListener,
-  security,
-  settings,
-}: BrokerPod): V1Container {
-  const ports = { ...DEFAULT_PORTS, ...(hasExternalListener && { EXTERNAL: EXTERNAL_PORT }) };
+function brokerContainer({ image, resources, domain, security, settings }: BrokerPod): V1Container {
+  const paths = { properties: `${MOUNTS.config}/${PROPERTIES_FILE}`, zones: MOUNTS.zones, addresses: MOUNTS.addresses };
+  const plan: StartPlan = { ...security.plan, paths };
   const fields = { POD_NAME: 'metadata.name', POD_IP: 'status.podIP', NODE_NAME: 'spec.nodeName' };
+  const flags = Object.entries(settings).flatMap(([key, value]) => ['--set', `${key}=${value}`]);
   return {
-    name: 'broker',
+    name: BROKER_CONTAINER,
     image,
-    // Kubernetes would expand $(NAME) in a value.
-    command: [
-      'sh',
-      '-c',
-      START_SCRIPT,
-      'sh',
-      ...Object.entries(settings).flatMap(([key, value]) => ['--set', `${key}=${value.split('$').join('$$')}`]),
-    ],
+    // Kubernetes would expand $(NAME).
+    command: [...startCommand(), ...flags].map((word) => word.split('$').join('$$')),
     env: [
       ...Object.entries(fields).map(([name, fieldPath]) => ({ name, valueFrom: { fieldRef: { fieldPath } } })),
       { name: 'BROKER_DOMAIN', value: domain },
-      ...(hasExternalListener ? [{ name: 'EXTERNAL_PORT', value: String(EXTERNAL_PORT) }] : []),
-      ...Object.entries(security.env).map(([name, value]) => ({ name, value })),
+      { name: START_PLAN_VARIABLE, value: JSON.stringify(plan) },
     ],
-    ports: Object.entries(ports).map(([name, containerPort]) => ({ name: name.toLowerCase(), containerPort })),
+    ports: [...plan.listeners, plan.peer, plan.admin].map(({ name, port }) => ({ name, containerPort: port })),
     resources,
     // Recovering large logs may take long, and killing the broker would only start that again.
     startupProbe: probe('/healthz', 1, 3600),

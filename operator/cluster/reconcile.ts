@@ -17,10 +17,10 @@ import { UnusableCertificate } from './certificates.ts';
 import { converge } from './converge.ts';
 import { finalizeCluster } from './finalize.ts';
 import { degradedCondition, healthFields } from './health.ts';
+import { openListenerWarning } from './listeners/security.ts';
 import { lossVerdict } from './losses.ts';
 import { NameTaken } from './name-taken.ts';
 import { serviceDomain } from './plan.ts';
-import { openListenerWarning } from './security.ts';
 import { viewCluster } from './view.ts';
 
 /** Brokers' health raises no Kubernetes event, so it is polled. */

@@ -1,11 +1,11 @@
 import type { PutUser } from '../../admin-api/contract.ts';
 import { clientFiles } from '../../apply/client-files.ts';
 import { rightsOf } from '../../apply/user.ts';
+import type { LoginListener } from '../../crds/listeners.ts';
 import type { UserSpec } from '../../crds/user.ts';
 import type { Files } from '../../kube/secret.ts';
 import { AUTHENTICATIONS } from '../authentications.ts';
 import { type Authority, trustOf } from '../certificates/authority.ts';
-import type { LoginListener } from '../cluster/security.ts';
 
 /** The listener that a User connects to. */
 export interface UserListener {

@@ -4,6 +4,7 @@ import { missingClusterProblem } from '../../apply/missing-cluster.ts';
 import { slipsOf } from '../../apply/slips.ts';
 import { declareUser } from '../../apply/user.ts';
 import { API_VERSION } from '../../crds/kind.ts';
+import { hasLogin, listenerNamed, listenersOf } from '../../crds/listeners.ts';
 import { check, describeProblems } from '../../crds/problems.ts';
 import { type UserStatus, userSchema } from '../../crds/user.ts';
 import { isRejection } from '../../kube/api.ts';
@@ -16,7 +17,6 @@ import { authorityIn } from '../certificates/authority.ts';
 import { DAY_MS } from '../certificates/key-pair.ts';
 import { readFiles } from '../cluster/certificates.ts';
 import { isReady } from '../cluster/pod-state.ts';
-import { authenticationField, clientListeners, hasLogin } from '../cluster/security.ts';
 import type { Context } from '../context.ts';
 import { hasFinalizer, setFinalizer } from '../runtime/finalizer.ts';
 import { met, notReady, PAUSED, underway, type Verdict, writeStatus } from '../runtime/status.ts';
@@ -106,9 +106,9 @@ async function findListener(
   user: UserObject,
 ): Promise<UserListener | Verdict> {
   const isExternal = user.spec.listener === 'External';
-  const listener = clientListeners(spec).find(({ name }) => name === user.spec.listener);
+  const listener = listenerNamed(listenersOf(spec), user.spec.listener);
   if (listener === undefined || !hasLogin(listener)) {
-    const field = authenticationField(user.spec.listener);
+    const field = `${listener?.field ?? 'spec.external'}.authentication`;
     const remedy = `Set ${field} of the Cluster ${metadata.name} to ${AUTHENTICATION_CHOICES}, or change spec.listener.`;
     return notReady('NoAuthentication', `Nobody logs in on the listener ${user.spec.listener}. ${remedy}`);
   }

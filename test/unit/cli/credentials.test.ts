@@ -3,14 +3,16 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { ownPodTarget } from '../../../cli/connect/own-pod.ts';
-import { listenerOfPod } from '../../../cli/connect/pod-listener.ts';
 import { usersAllowed } from '../../../cli/connect/user-resources.ts';
 import { clusterSchema } from '../../../crds/cluster.ts';
+import { listenersOf } from '../../../crds/listeners.ts';
 import { userSchema } from '../../../crds/user.ts';
+import { listenersOfPod, START_PLAN_VARIABLE } from '../../../kube/start-plan.ts';
 import { brokerProperties } from '../../../operator/cluster/broker-properties.ts';
-import { clientListeners, podSecurity } from '../../../operator/cluster/security.ts';
+import { podSecurity } from '../../../operator/cluster/listeners/security.ts';
 
 const specOf = (change: object) => clusterSchema.shape.spec.parse({ brokers: 3, storage: { size: '1Gi' }, ...change });
+const planOf = (change: object) => JSON.stringify(podSecurity('events', specOf(change)).plan);
 const outside = (authentication: string) => ({ external: { type: 'NodePort', authentication } });
 
 test.each([
@@ -19,14 +21,14 @@ test.each([
   { tls: {}, ...outside('Certificate') },
   { tls: { secretName: 'own' }, authentication: 'Certificate', ...outside('Scram') },
   { tls: { externalSecretName: 'public' }, authentication: 'Scram', ...outside('None') },
-])("a Pod's variables tell what its listeners speak, for %j", (change) => {
-  const spec = specOf(change);
-  const { env, volumes } = podSecurity('events', spec);
-  for (const { name, authentication, secretName } of clientListeners(spec)) {
-    const { ownVolume, ...rest } = listenerOfPod(env, name);
-    expect(rest).toEqual({ isTls: 'tls' in change, authentication });
-    expect(volumes.find((volume) => volume.name === ownVolume)?.secretName).toBe(secretName);
-  }
+])('a Pod tells what its listeners speak though its Cluster is ahead of it, for %j', (change) => {
+  const env = [{ name: START_PLAN_VARIABLE, value: planOf(change) }];
+  const pod = { spec: { containers: [{ name: 'sidecar' }, { name: 'broker', env }] } };
+  const served = listenersOf(specOf(change)).map(({ field, expose, ...rest }) => rest);
+  expect(listenersOfPod(pod, specOf({ authentication: 'Scram', tls: {} }))).toMatchObject(
+    JSON.parse(JSON.stringify(served)),
+  );
+  expect(listenersOfPod({}, specOf(change))).toMatchObject(served);
 });
 
 test("in a broker's Pod the cluster is its own, unless another is named", async () => {
@@ -35,7 +37,7 @@ test("in a broker's Pod the cluster is its own, unless another is named", async 
   const env = {
     POD_NAME: 'events-1',
     BROKER_DOMAIN: 'brokers',
-    ...podSecurity('events', specOf({ tls: { secretName: 'own' } })).env,
+    [START_PLAN_VARIABLE]: planOf({ tls: { secretName: 'own' } }),
   };
   expect(ownPodTarget({}, env, mounts)).toBeUndefined();
   const files = {

@@ -1,21 +1,19 @@
-import { execFileSync } from 'node:child_process';
 import { X509Certificate } from 'node:crypto';
-import type { V1StatefulSet } from '@kubernetes/client-node';
 import { expect, test } from 'vitest';
 import { checkBrokerSettings } from '../../../apply/broker-settings.ts';
-import { parseBrokerConfig } from '../../../broker/settings/broker-config.ts';
-import { parseProperties } from '../../../broker/settings/properties.ts';
 import { clusterSchema } from '../../../crds/cluster.ts';
+import { listenersOf } from '../../../crds/listeners.ts';
 import { userSchema } from '../../../crds/user.ts';
 import { renewAuthority } from '../../../operator/certificates/authority.ts';
 import { brokerFiles } from '../../../operator/certificates/leaves.ts';
 import { certifiedHosts } from '../../../operator/cluster/certificates.ts';
 import { bootstrapFields, planExposure } from '../../../operator/cluster/external.ts';
+import { openListenerWarning } from '../../../operator/cluster/listeners/security.ts';
 import { networkPolicy } from '../../../operator/cluster/network-policy.ts';
 import { planCluster } from '../../../operator/cluster/plan.ts';
-import { clientListeners, openListenerWarning } from '../../../operator/cluster/security.ts';
 import { planUser } from '../../../operator/user/plan.ts';
 import { pod } from './fixtures.ts';
+import { startedBroker } from './started-broker.ts';
 
 const owner = { namespace: 'shop', name: 'events', uid: 'uid' };
 const defaults = { image: 'tidemark:1', imagePullSecrets: [], clusterDomain: 'cluster.local' };
@@ -29,28 +27,8 @@ function planned(change: object) {
   return { desired, ...planCluster(desired, { find: () => undefined, nodes, secretsHash: 's' }) };
 }
 
-/** Runs the Pod's start script, with every file that it reads holding `found`, and parses what the broker is given. */
-function started(change: object, found = '30000') {
-  const { spec } = planned(change).writes.at(-1).object as V1StatefulSet;
-  const [{ command, env }] = spec.template.spec.containers;
-  const [, , script, ...rest] = command;
-  const printing = `cat() { echo ${found}; }\n${script.replace('exec tidemark', "printf '%s\\n'")}`;
-  const values = {
-    ...Object.fromEntries(env.map(({ name, value }) => [name, value])),
-    POD_NAME: 'events-0',
-    POD_IP: '10.1.0.1',
-  };
-  const words = execFileSync('/bin/sh', ['-c', printing, ...rest], { env: values, encoding: 'utf8' }).split('\n');
-  const settings = parseProperties(
-    words
-      .filter((word) => word.includes('='))
-      .join('\n')
-      .replaceAll('--set=', ''),
-    'arguments',
-  );
-  const parsed = parseBrokerConfig(settings);
-  if (!parsed.ok) throw new Error(parsed.message);
-  return { settings, listeners: Object.fromEntries(parsed.value.security) };
+function started(change: object, addresses: object = { 'node.n1': '10.0.0.1', 'port.events-0': '30000' }) {
+  return startedBroker(planned(change).manifests, { addresses });
 }
 
 test('each listener gets its own login and certificate, and peers are encrypted unless that is turned off', () => {
@@ -70,7 +48,7 @@ test('each listener gets its own login and certificate, and peers are encrypted 
     CLIENT: { certificate: { cert: '/etc/tidemark/client-tls/tls.crt' } },
     PEER: { certificate: undefined },
   });
-  expect(Object.keys(started(spec, '').listeners).sort()).toEqual(['ADMIN', 'CLIENT', 'PEER']);
+  expect(Object.keys(started(spec, {}).listeners).sort()).toEqual(['ADMIN', 'CLIENT', 'PEER']);
 });
 
 test.each([
@@ -151,7 +129,7 @@ test('an empty list of clients lets in nobody, and not everybody', () => {
 });
 
 function user(cluster: object, spec: object = {}, present = {}, suppliedCa?: string) {
-  const [listener] = clientListeners(planned(cluster).desired.spec);
+  const [listener] = listenersOf(planned(cluster).desired.spec);
   const entrance = { listener, bootstrap: 'b:9092', authority: 'tls' in cluster ? authority : undefined, suppliedCa };
   return planUser('shop', userSchema.shape.spec.parse({ cluster: 'events', ...spec }), entrance, present);
 }

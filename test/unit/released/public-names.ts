@@ -17,9 +17,9 @@ import { ALL_BROKER_SETTINGS } from '../../../broker/settings/broker-settings.ts
 import { ALL_TOPIC_SETTINGS } from '../../../broker/settings/topic-settings.ts';
 import { type JsonSchema, KINDS, structuralSchema } from '../../../crds/definitions.ts';
 import { API_VERSION } from '../../../crds/kind.ts';
+import { EXTERNAL_PORT } from '../../../crds/listeners.ts';
 import { labelsOf, names, SECRETS } from '../../../kube/names.ts';
 import { ALERTS } from '../../../monitoring/alerts.ts';
-import { EXTERNAL_PORT } from '../../../operator/cluster/pod.ts';
 import { OPERATOR_METRICS } from '../../../operator/metrics/catalogue.ts';
 import { type Direction, requirement, schemaNames } from './schema-names.ts';
 
