@@ -4,8 +4,19 @@ import { createHmac } from 'node:crypto';
 import type { ConnectionOptions } from 'node:tls';
 import type { PresharedKey } from '../broker/host/network.ts';
 
-export function presharedKeyOf(token: string): PresharedKey {
-  return { identity: 'tidemark-admin', psk: createHmac('sha256', token).update('admin port').digest() };
+const IDENTITY = 'tidemark-admin';
+
+/** The identity tells a broker that holds two tokens which is meant. It shows no more of it than the handshake does. */
+function presharedKeyOf(token: string): PresharedKey {
+  const derive = (purpose: string): Buffer => createHmac('sha256', token).update(purpose).digest();
+  return { identity: `${IDENTITY} ${derive('identity').toString('hex', 0, 8)}`, psk: derive('admin port') };
+}
+
+/** A broker's side. A client with an unknown token meets the first key, and so learns that its token is wrong. */
+export function presharedKeysOf(tokens: readonly string[]): (identity: string) => Buffer | undefined {
+  const keys = tokens.map(presharedKeyOf);
+  return (identity) =>
+    identity.startsWith(IDENTITY) ? (keys.find((key) => key.identity === identity) ?? keys[0])?.psk : undefined;
 }
 
 export function tokenTlsOptions(token: string): ConnectionOptions {

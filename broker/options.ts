@@ -16,8 +16,12 @@ export interface BrokerOptions {
   /** The parts get it as `host`, with the cluster's time in place of this machine's. */
   readonly machine: Host;
   readonly objects: ObjectStore;
-  /** What brokers prove to each other. */
-  readonly secret: string;
+  /** What brokers prove to each other: the cluster's secret, and during a rotation the next one. */
+  readonly secrets: readonly [string, ...string[]];
+  /** For what must stay the same through a rotation, such as unknown users' salts. By default, the cluster's secret. */
+  readonly seed?: string;
+  /** Whether it holds a next secret or a next admin token. */
+  readonly isRotating?: boolean;
   /** About how much of its logs the page cache can hold. */
   readonly cacheBytes: number;
   readonly certificates?: Certificates;

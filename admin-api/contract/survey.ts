@@ -90,6 +90,8 @@ export const BrokerReport = z.object({
   operatorSilentSeconds: seconds.optional(),
   /** The format that its volume is marked with. */
   volumeFormat: count.optional(),
+  /** It was started with a next cluster secret or admin token, which it accepts beside the present one. */
+  holdsNextSecret: z.boolean().optional(),
   /** What its own settings would give topics if it were the controller, where no cluster-wide setting decides. */
   topicDefaults: config.optional(),
   /** With the first few ranges that are lost. Missing if the volume did not answer. */

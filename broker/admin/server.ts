@@ -15,11 +15,12 @@ const MAX_CONNECTIONS = 1024;
 
 export interface AdminServerOptions {
   readonly broker: AdminPortContext;
-  readonly token: string;
+  /** Two during a rotation. */
+  readonly tokens: readonly string[];
   readonly logger: Logger;
 }
 
-export function createAdminServer({ broker, token, logger }: AdminServerOptions): FastifyInstance {
+export function createAdminServer({ broker, tokens, logger }: AdminServerOptions): FastifyInstance {
   const metrics = new BrokerMetrics(broker.parts, processMetrics(), broker.host.scheduler);
   const scrapes = new ScrapesInFlight();
   const onError = (error: FastifyError, _: FastifyRequest, reply: FastifyReply): void =>
@@ -58,7 +59,7 @@ export function createAdminServer({ broker, token, logger }: AdminServerOptions)
       if (needsTls && !('encrypted' in request.socket)) {
         throw new RequestError('TLS_REQUIRED', 'This broker serves /v1 only by https.');
       }
-      if (carriesToken(request.headers.authorization, token)) return;
+      if (tokens.some((token) => carriesToken(request.headers.authorization, token))) return;
       reply.header('www-authenticate', 'Bearer');
       throw new RequestError('UNAUTHORIZED', 'Send the admin token as "Authorization: Bearer <token>".');
     });

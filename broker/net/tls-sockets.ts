@@ -9,7 +9,7 @@ import {
   type Server,
   type TLSSocket,
 } from 'node:tls';
-import type { Address, PresharedKey, Tls, TlsFacts, TlsKeys } from '../host/network.ts';
+import type { Address, Tls, TlsFacts, TlsKeys } from '../host/network.ts';
 import type { HandshakePace } from './handshake-pace.ts';
 
 const MAX_HANDSHAKES = 4096;
@@ -18,7 +18,8 @@ const HANDSHAKE_RECORD = 0x16;
 const BINDING_LABEL = 'EXPORTER-Channel-Binding';
 
 /** One with a pre-shared key can do without a certificate. */
-export type AcceptedTls = Omit<Tls, 'keys'> & Partial<Pick<Tls, 'keys'>> & { readonly presharedKey?: PresharedKey };
+export type AcceptedTls = Omit<Tls, 'keys'> &
+  Partial<Pick<Tls, 'keys'>> & { readonly presharedKeyFor?: (identity: string) => Buffer | undefined };
 
 export interface TlsArrivals {
   /** Nothing has been read from it yet. */
@@ -94,14 +95,13 @@ export class TlsAcceptor {
   }
 
   #createServer(keys: TlsKeys | undefined): Server {
-    const { clientAuth, presharedKey, onFailed } = this.#tls;
-    const keyOf = (_: TLSSocket, identity: string): Buffer | null =>
-      identity === presharedKey?.identity ? presharedKey.psk : null;
+    const { clientAuth, presharedKeyFor, onFailed } = this.#tls;
+    const keyOf = (_: TLSSocket, identity: string): Buffer | null => presharedKeyFor?.(identity) ?? null;
     return createServer({
       ...contextOptions(keys, this.#tls),
       requestCert: clientAuth !== 'none',
       rejectUnauthorized: clientAuth === 'required',
-      pskCallback: presharedKey && keyOf,
+      pskCallback: presharedKeyFor && keyOf,
     })
       .on('secureConnection', (socket) => this.#onSecure(socket))
       .on('tlsClientError', (error: NodeJS.ErrnoException, socket) => {

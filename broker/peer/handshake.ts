@@ -9,6 +9,8 @@
 // so the holder of some other certificate cannot relay it. Without TLS the frames after the handshake are neither
 // encrypted nor authenticated: the handshake then keeps out those who can reach the port, but not one who can alter
 // traffic. Before a proof, a link may send only small frames, and only until a timeout.
+//
+// While the secret is rotated, a broker holds two. It takes a proof of either, and answers with the same one.
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { Host } from '../host/host.ts';
 import type { Link } from '../host/network.ts';
@@ -28,7 +30,8 @@ export interface PeerIdentity {
 export interface Credentials {
   readonly host: Pick<Host, 'clock' | 'random'>;
   readonly self: PeerIdentity;
-  readonly secret: string;
+  /** A dialer proves the first. */
+  readonly secrets: readonly [string, ...string[]];
   readonly timeoutMs: number;
 }
 
@@ -41,8 +44,8 @@ interface Introduction extends PeerIdentity {
 export interface HandshakeCallbacks {
   /** Must attach a handler to the link. */
   onProven(peer: Introduction): void;
-  /** `isMismatch`: the two releases have no protocol version in common. */
-  onFailed(reason: string, isMismatch: boolean): void;
+  /** `mismatch`: the two releases have no protocol version in common. `hangup`: it ended before its time was up. */
+  onFailed(reason: string, cause: 'mismatch' | 'hangup' | 'timeout'): void;
 }
 
 /** The dialer gives a purpose, and the side that accepted gives none. */
@@ -58,12 +61,16 @@ export function shakeHands(
   const mine = JSON.stringify({ protocols: PROTOCOLS, brokerId, incarnation, nonce, purpose } satisfies Introduction);
   let theirs: string | undefined;
   let mismatch: string | undefined;
-  const proof = (byDialer: boolean): Buffer =>
-    createHmac('sha256', own.secret)
+  let isLate = false;
+  const proof = (secret: string, byDialer: boolean): Buffer =>
+    createHmac('sha256', secret)
       .update(JSON.stringify([byDialer, ...(isDialer ? [mine, theirs] : [theirs, mine])]))
       .update(link.tls?.binding ?? '')
       .digest();
-  const timer = own.host.clock.after(own.timeoutMs, () => link.abort('the handshake timed out'));
+  const timer = own.host.clock.after(own.timeoutMs, () => {
+    isLate = true;
+    link.abort('the handshake timed out');
+  });
 
   link.maxFrameBytes = MAX_HANDSHAKE_BYTES;
   link.attach({
@@ -73,21 +80,25 @@ export function shakeHands(
         // Before the proof, which a later protocol may make differently. Our introduction tells them the same.
         mismatch = protocolMismatch(theirs);
         if (mismatch !== undefined) link.end();
-        else if (isDialer) link.send([proof(true)]);
+        else if (isDialer) link.send([proof(own.secrets[0], true)]);
         return;
       }
-      const expected = proof(!isDialer);
-      if (frame.length !== expected.length || !timingSafeEqual(frame, expected)) {
+      const proven = own.secrets.find((secret) => {
+        const expected = proof(secret, !isDialer);
+        return frame.length === expected.length && timingSafeEqual(frame, expected);
+      });
+      if (proven === undefined) {
         link.abort('the peer does not know the cluster secret');
         return;
       }
       timer.cancel();
-      if (!isDialer) link.send([proof(false)]);
+      if (!isDialer) link.send([proof(proven, false)]);
       callbacks.onProven(JSON.parse(theirs) as Introduction);
     },
     onClose(reason): void {
       timer.cancel();
-      callbacks.onFailed(mismatch ?? reason, mismatch !== undefined);
+      if (mismatch !== undefined) callbacks.onFailed(mismatch, 'mismatch');
+      else callbacks.onFailed(reason, isLate ? 'timeout' : 'hangup');
     },
   });
   link.send([Buffer.from(mine)]);

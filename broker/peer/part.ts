@@ -5,12 +5,12 @@ import type { Timing } from '../host/ticker.ts';
 import type { BasicContext, Part, RunningPart } from '../lifecycle/part.ts';
 import { advertisedAddress } from '../settings/broker-config.ts';
 import { PeerCalls } from './calls.ts';
-import type { Purpose } from './handshake.ts';
+import type { Credentials, Purpose } from './handshake.ts';
 import { discard, type PeerAcceptor, Peers, type PeerTarget } from './peers.ts';
 import { pulseKeys, Vouching } from './vouching.ts';
 
 interface Needs extends BasicContext {
-  readonly secret: string;
+  readonly secrets: Credentials['secrets'];
   readonly security: { tlsOf(listener: string): Tls | undefined };
 }
 
@@ -33,13 +33,13 @@ export interface WithPeers extends WithCalls {
 /** Listens on the peer port, and carries the calls between brokers. */
 export const peersPart: Part<Needs, WithPeers> = {
   name: 'peers',
-  async start({ brokerId, host, config, secret, security }): Promise<RunningPart<WithPeers>> {
+  async start({ brokerId, host, config, secrets, security }): Promise<RunningPart<WithPeers>> {
     const timing = {
       heartbeatMs: config['broker.heartbeat.interval.ms'],
       sessionTimeoutMs: config['broker.session.timeout.ms'],
     };
     const identity = { brokerId, incarnation: randomId(host.random) };
-    const peers = new Peers(host, identity, secret, timing.sessionTimeoutMs, security.tlsOf('PEER'));
+    const peers = new Peers(host, identity, secrets, timing.sessionTimeoutMs, security.tlsOf('PEER'));
     const calls = new PeerCalls(host.clock, host.scheduler);
     const acceptors = new Map<Purpose, PeerAcceptor>([['call', (link) => calls.accept(link)]]);
     const bound = await peers.listen(config.listeners.PEER, (link, peer, purpose) => {
@@ -49,8 +49,8 @@ export const peersPart: Part<Needs, WithPeers> = {
     });
     calls.open(peers, identity);
     const self = { ...identity, peerAddress: advertisedAddress(config, 'PEER', bound) };
-    const vouching = new Vouching(host, secret, timing);
-    const pulse = await host.pulses.serve(bound, pulseKeys(secret, identity.incarnation)).catch((error: Error) => {
+    const vouching = new Vouching(host, secrets, timing);
+    const pulse = await host.pulses.serve(bound, pulseKeys(secrets[0], identity.incarnation)).catch((error: Error) => {
       const message = 'this broker gives no pulse, so a turn of its loop that outlasts the session timeout fences it';
       if (config['cluster.brokers'] > 1) host.logger.warn({ cause: error.message }, message);
       return undefined;

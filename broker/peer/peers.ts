@@ -30,14 +30,16 @@ export class Peers {
   readonly #unproven = new Set<Link>();
   /** Dialled links whose handshake has not ended. */
   readonly #dialled = new Set<Link>();
+  /** By broker id, the secret that it last took. */
+  readonly #taken = new Map<number, string>();
   #isClosed = false;
   #listener: Listener | undefined;
   #warnedMs = Number.NEGATIVE_INFINITY;
 
-  constructor(host: Host, self: PeerIdentity, secret: string, timeoutMs: number, tls?: Tls) {
+  constructor(host: Host, self: PeerIdentity, secrets: Credentials['secrets'], timeoutMs: number, tls?: Tls) {
     this.#host = host;
     this.#tls = tls && { ...tls, alsoPlain: true };
-    this.#credentials = { host, self, secret, timeoutMs };
+    this.#credentials = { host, self, secrets, timeoutMs };
   }
 
   async listen(address: Address, accept: PeerAcceptor): Promise<Address> {
@@ -51,20 +53,24 @@ export class Peers {
     const fail = (reason: string, gone: boolean): void => {
       if (wanted && !this.#isClosed) callbacks.onFailed(reason, gone);
     };
-    const introduce = (link: Link): void => {
+    const introduce = (link: Link, secret: string, other: string | undefined): void => {
       if (this.#isClosed) {
         discard(link, 'the broker is stopping');
         return;
       }
       this.#dialled.add(link);
-      shakeHands(link, this.#credentials, purpose, {
-        onFailed: (reason, isMismatch) => {
+      shakeHands(link, { ...this.#credentials, secrets: [secret] }, purpose, {
+        onFailed: (reason, cause) => {
           this.#dialled.delete(link);
-          if (isMismatch) this.#warn({ broker: target.brokerId, reason }, "cannot work with a broker's release");
-          fail(reason, false);
+          if (cause === 'mismatch')
+            this.#warn({ broker: target.brokerId, reason }, "cannot work with a broker's release");
+          // A broker that does not hold the secret just hangs up.
+          if (cause === 'hangup' && other !== undefined && wanted && !this.#isClosed) connect(other, undefined);
+          else fail(reason, false);
         },
         onProven: (peer) => {
           this.#dialled.delete(link);
+          this.#taken.set(target.brokerId, secret);
           link.maxFrameBytes = MAX_PEER_FRAME_BYTES;
           if (wanted && peer.incarnation === target.incarnation) {
             callbacks.onOpen(link);
@@ -76,12 +82,22 @@ export class Peers {
       });
     };
     const tls = target.peerAddress.tls && this.#tls;
-    this.#host.network.dial(target.peerAddress, this.#credentials.timeoutMs, tls).then(introduce, (error) => {
+    const onUnreached = (error: unknown): void => {
       const gone = error instanceof DialError && error.refused;
       const reason = error instanceof Error ? error.message : String(error);
       if (tls && !gone) this.#warn({ reason }, 'cannot reach a broker over TLS');
       fail(reason, gone);
-    });
+    };
+    const { secrets, timeoutMs } = this.#credentials;
+    const connect = (secret: string, other: string | undefined): void => {
+      const dialled = this.#host.network.dial(target.peerAddress, timeoutMs, tls);
+      dialled.then((link) => introduce(link, secret, other), onUnreached);
+    };
+    const first = this.#taken.get(target.brokerId) ?? secrets[0];
+    connect(
+      first,
+      secrets.find((secret) => secret !== first),
+    );
     return () => {
       wanted = false;
     };

@@ -45,14 +45,14 @@ export class Vouching {
   /** Pulses that have vouched for a peer. */
   count = 0;
   readonly #host: Pick<Host, 'clock' | 'logger' | 'pulses'>;
-  readonly #secret: string;
+  readonly #secrets: readonly string[];
   readonly #timing: Timing;
   /** By incarnation. */
   readonly #suspects = new Map<string, Suspect>();
 
-  constructor(host: Pick<Host, 'clock' | 'logger' | 'pulses'>, secret: string, timing: Timing) {
+  constructor(host: Pick<Host, 'clock' | 'logger' | 'pulses'>, secrets: readonly string[], timing: Timing) {
     this.#host = host;
-    this.#secret = secret;
+    this.#secrets = secrets;
     this.#timing = timing;
   }
 
@@ -65,7 +65,9 @@ export class Vouching {
     let suspect = this.#suspects.get(peer.incarnation);
     if (nowMs <= lastVouchedMs) {
       suspect ??= this.#suspect(peer.incarnation);
-      if (nowMs - suspect.askedMs >= heartbeatMs / 2) void this.#ask(peer, suspect);
+      const isDue = nowMs - suspect.askedMs >= heartbeatMs / 2;
+      // A peer answers under only one secret.
+      if (isDue) for (const secret of this.#secrets) void this.#ask(peer, suspect, secret);
     }
     return Math.max(heardMs, Math.min(suspect?.vouchedMs ?? heardMs, lastVouchedMs));
   }
@@ -78,13 +80,13 @@ export class Vouching {
     return suspect;
   }
 
-  async #ask({ incarnation, peerAddress }: Peer, suspect: Suspect): Promise<void> {
+  async #ask({ incarnation, peerAddress }: Peer, suspect: Suspect, secret: string): Promise<void> {
     const { clock, logger, pulses } = this.#host;
     const { heartbeatMs, sessionTimeoutMs } = this.#timing;
     const askedMs = clock.nowMs();
     suspect.askedMs = askedMs;
     const timeoutMs = Math.min(sessionTimeoutMs, 8 * heartbeatMs);
-    const pulse = await pulses.take(peerAddress, pulseKeys(this.#secret, incarnation), timeoutMs);
+    const pulse = await pulses.take(peerAddress, pulseKeys(secret, incarnation), timeoutMs);
     const { last } = suspect;
     if (pulse === undefined || (last !== undefined && last.askedMs > askedMs)) return;
     suspect.last = { pulse, askedMs };

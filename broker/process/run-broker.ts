@@ -25,7 +25,7 @@ import { lockDirectory } from './directory-lock.ts';
 import { measuredClock } from './measured-clock.ts';
 import { budgetWithin, economizeWithin, readMemoryLimits } from './memory-limits.ts';
 import { nodeDisk } from './node-disk.ts';
-import { newSecret, readOrCreateSecret, readSecret } from './secret-file.ts';
+import { newSecret, readOrCreateSecret, readSecret, readSecretBeside } from './secret-file.ts';
 
 const READY_POLL_MS = 10;
 
@@ -76,6 +76,8 @@ async function optionsOf(config: BrokerConfig, logger: Logger, releases: (() => 
   const tokenFile = config['admin.token.file'];
   const token =
     tokenFile === null ? await readOrCreateSecret(join(config['log.dirs'], 'admin.token')) : readSecret(tokenFile);
+  const nextSecret = readSecretBeside(config['cluster.secret.file'], 'next');
+  const nextToken = readSecretBeside(tokenFile, 'next');
   const memoryLimits = readMemoryLimits(config['memory.max.bytes']);
   economizeWithin(memoryLimits);
   const memory = budgetWithin(memoryLimits);
@@ -109,9 +111,11 @@ async function optionsOf(config: BrokerConfig, logger: Logger, releases: (() => 
     },
     certificates: await openCertificates(config, logger, releases),
     objects: await openObjectStore(config, secret),
-    secret,
+    secrets: nextSecret === undefined ? [secret] : [secret, nextSecret],
+    seed: readSecretBeside(config['cluster.secret.file'], 'seed'),
+    isRotating: (nextSecret ?? nextToken) !== undefined,
     cacheBytes: memoryLimits.processBytes / 4,
-    openAdminPort: (context) => openAdminPort(context, token),
+    openAdminPort: (context) => openAdminPort(context, nextToken === undefined ? [token] : [token, nextToken]),
   };
 }
 

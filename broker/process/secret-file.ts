@@ -5,12 +5,19 @@ import { readText } from './text-file.ts';
 
 const MIN_SECRET_CHARS = 16;
 
-/** Copies that differ only in encoding, line ends or the space around lines give the same secret. */
 export function readSecret(path: string): string {
-  const secret = readText(path)
-    .trim()
-    .replace(/\s*[\r\n]\s*/g, '\n');
-  if (secret.length < MIN_SECRET_CHARS) throw new Error(`${path} must hold at least ${MIN_SECRET_CHARS} characters`);
+  return secretIn(readText(path), path);
+}
+
+/** From the file that has the name of `path` and this ending, if there is one. */
+export function readSecretBeside(path: string | null, ending: 'next' | 'seed'): string | undefined {
+  return path !== null && existsSync(`${path}.${ending}`) ? readSecret(`${path}.${ending}`) : undefined;
+}
+
+/** Copies that differ only in encoding, line ends or the space around lines give the same secret. */
+export function secretIn(text: string, source: string): string {
+  const secret = text.trim().replace(/\s*[\r\n]\s*/g, '\n');
+  if (secret.length < MIN_SECRET_CHARS) throw new Error(`${source} must hold at least ${MIN_SECRET_CHARS} characters`);
   return secret;
 }
 

@@ -5,7 +5,8 @@ import { type Certificates, Security } from './security.ts';
 const INDEXING: Work = { name: 'ACL index', priority: 'cluster' };
 
 interface Needs extends BasicContext {
-  readonly secret: string;
+  readonly secrets: readonly [string, ...string[]];
+  readonly seed?: string;
   readonly certificates?: Certificates;
 }
 
@@ -16,7 +17,7 @@ export interface WithSecurity {
 export const securityPart: Part<Needs, WithSecurity> = {
   name: 'security',
   start(needs): RunningPart<WithSecurity> {
-    const security = new Security(needs, needs.secret, needs.certificates ?? new Map());
+    const security = new Security(needs, needs.seed ?? needs.secrets[0], needs.certificates ?? new Map());
     return {
       provides: { security },
       onMetadata({ acls }): void {

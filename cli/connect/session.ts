@@ -30,6 +30,7 @@ export class Session {
   readonly adminsByName = new Map<string, AdminClient>();
   readonly #ca: string | undefined;
   readonly #clients = new Map<string, AdminClient>();
+  #token: string | undefined;
   #admin: AdminClient | undefined;
 
   constructor(target: Target, options: TargetOptions) {
@@ -64,6 +65,12 @@ export class Session {
   /** Asks all brokers at once, so that a dead or frozen one costs little. */
   async connect(): Promise<void> {
     const [endpoints, token] = await Promise.all([this.target.adminEndpoints(), this.target.token()]);
+    // It may have been rotated since, under a command that watches.
+    if (token !== this.#token) {
+      for (const client of this.#clients.values()) client.close();
+      this.#clients.clear();
+      this.#token = token;
+    }
     const probes: (Probe & { admin: AdminClient; refusal?: string })[] = [];
     await new Promise<unknown>((enough) => {
       const asked = endpoints.map(async (endpoint) => {
@@ -102,7 +109,7 @@ export class Session {
     try {
       return await ask(this.admin);
     } catch (error) {
-      if (!(error instanceof AdminError && error.retriable)) throw error;
+      if (!(error instanceof AdminError && (error.retriable || error.status === 401))) throw error;
       await this.connect();
       return ask(this.admin);
     }

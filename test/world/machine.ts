@@ -47,6 +47,8 @@ export class Machine {
   /** Where the broker says that it runs, from its next start. */
   node: string;
   zone: string | undefined;
+  /** From its next start. */
+  secrets: BrokerOptions['secrets'] = ['the secret of the simulated cluster'];
   /** Counts starts. */
   run = 0;
   readonly #world: World;
@@ -133,7 +135,7 @@ export class Machine {
         ...resourcesOf(process, { sliceMs: this.sliceMs, memoryBytes: this.memoryBytes }),
       },
       objects: api.of(process),
-      secret: 'the secret of the simulated cluster',
+      secrets: this.secrets,
       cacheBytes: 64 * 1024,
       loadCode: (load) =>
         new Promise((resolve) => process.later(dice.spread(0.05, MAX_LOAD_MS), () => resolve(CODE.get(load)))),

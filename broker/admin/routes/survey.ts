@@ -34,6 +34,7 @@ export interface ReportContext
     WithVolumeGauge {
   readonly clockSkewMs: number | undefined;
   readonly volumeFormat: number;
+  readonly isRotating?: boolean;
 }
 
 export function serveReports(broker: ReportContext, inventory: SetAsideInventory): void {
@@ -85,6 +86,7 @@ function reportOf(broker: ReportContext, space: VolumeSpace | undefined, { lag, 
     load: loadReport(broker),
     operatorSilentSeconds: broker.operatorContact.silentSeconds,
     volumeFormat: broker.volumeFormat,
+    holdsNextSecret: broker.isRotating ?? false,
     topicDefaults: broker.registered ? ownTopicDefaults(broker) : undefined,
   };
 }

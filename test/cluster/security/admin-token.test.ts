@@ -96,3 +96,25 @@ test('a broker that speaks only plain HTTP is asked through the tunnel alone', a
   expect([created.name, info.servedBy.id]).toEqual(['tunnelled', 0]);
   expect(direct.bytes()).not.toContain(cluster.token);
 });
+
+test('a broker that is started with a next token takes both, by TLS and as bearer, and no third', async () => {
+  const next = 'the next admin token';
+  const holdsNext = async (token: string) => {
+    const admin = new AdminClient({ url: cluster.adminUrl(0), token });
+    onTestFinished(() => admin.close());
+    const [report] = (await admin.survey()).brokers;
+    return report.answered && report.holdsNextSecret;
+  };
+  const statusWith = async (token: string) =>
+    (await fetch(`${cluster.adminUrl(0)}/v1/cluster`, { headers: { authorization: `Bearer ${token}` } })).status;
+  expect(await holdsNext(cluster.token)).toBe(false);
+  expect(await statusWith(next)).toBe(401);
+
+  writeFileSync(join(cluster.directory, 'admin.token.next'), `\ufeff${next}\r\n`);
+  await cluster.kill(0, 'SIGTERM');
+  await cluster.restart(0);
+  await cluster.untilHealthy();
+  expect([await holdsNext(cluster.token), await holdsNext(next)]).toEqual([true, true]);
+  expect(await Promise.all([cluster.token, next, 'a third'].map(statusWith))).toEqual([200, 200, 401]);
+  await expect(holdsNext('a third')).rejects.toThrow('it has another admin token');
+});

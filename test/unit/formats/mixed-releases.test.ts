@@ -43,7 +43,7 @@ class Pair {
       logger: quiet,
       ...resourcesOf(this.process),
     } as Host;
-    this.peers = new Peers(this.host, LATER, 'the secret of the simulated cluster', 3000);
+    this.peers = new Peers(this.host, LATER, ['the secret of the simulated cluster'], 3000);
   }
 
   get machine() {

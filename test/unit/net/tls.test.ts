@@ -109,7 +109,7 @@ it('lets in a client with no certificate where one is only requested, but not on
 it("does not let the holder of a good certificate relay two brokers' handshake", async () => {
   const { pair } = await serve(await tlsFrom());
   const host = { clock: systemClock, random: systemRandom };
-  const own = { host, self: { brokerId: 0, incarnation: 'a' }, secret: 'shared', timeoutMs: 60_000 };
+  const own = { host, self: { brokerId: 0, incarnation: 'a' }, secrets: ['shared'], timeoutMs: 60_000 };
   const outcome = (link: Link, purpose?: 'call') =>
     new Promise((resolve) => shakeHands(link, own, purpose, { onProven: () => resolve('proven'), onFailed: resolve }));
   const [dialler, acceptor] = await pair();

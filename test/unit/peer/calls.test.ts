@@ -17,7 +17,7 @@ async function connected() {
     const network = world.network.of(clock);
     const host = { clock, random: world.dice, network, logger: quiet, ...resourcesOf(clock) } as Host;
     const identity = { brokerId: id, incarnation: name };
-    const peers = new Peers(host, identity, 'the secret of the simulated cluster', 3000);
+    const peers = new Peers(host, identity, ['the secret of the simulated cluster'], 3000);
     const calls = new PeerCalls(clock, host.scheduler);
     calls.open(peers, identity);
     calls.serve(ECHO, (delayMs: number) => new Promise((answer) => clock.after(delayMs, () => answer(delayMs))));
