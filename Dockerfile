@@ -1,4 +1,4 @@
-# Any glibc image with Node 24, npm and a shell. Without a C++ compiler it needs apt, to fetch one for the build.
+# Any glibc image with Node 24, its headers, npm and a shell. Without a C++ compiler it needs apt, to fetch one for the build.
 ARG BASE=docker.io/library/node:24-bookworm-slim
 
 FROM ${BASE} AS toolchain
@@ -8,7 +8,13 @@ COPY package.json package-lock.json ./
 
 FROM toolchain AS dependencies
 # The prepare script would build the sources, which this stage does not have.
-RUN npm pkg delete scripts.prepare && npm ci --omit=dev --no-audit --no-fund \
+# zstd-napi is compiled against the base's own headers. Otherwise it downloads its binary from GitHub, or headers from
+# nodejs.org, and behind a mirror npm would drop it without a word.
+RUN npm pkg delete scripts.prepare \
+  && npm_config_build_from_source="${npm_config_build_from_source:-true}" JOBS=max \
+    npm_config_nodedir="$(node -p 'path.resolve(process.execPath, "../..")')" \
+    npm ci --omit=dev --foreground-scripts --no-audit --no-fund \
+  && find node_modules/zstd-napi/build node_modules/zstd-napi/deps -type f ! -path '*/Release/binding.node' ! -name LICENSE -delete \
   && find node_modules -type f \( -name '*.map' -o -name '*.d.ts' \) -delete
 
 FROM toolchain AS build

@@ -67,6 +67,18 @@ test('it runs as another user, and advertises what it is told', async () => {
   expect(stdout).toContain(`broker 0 at 127.0.0.1:${port}`);
 });
 
+test('it has native code for zstd, and needs no compiler to run', async () => {
+  const port = await freePortRange(1);
+  const id = await start('-p', `${port}:9092`, '-e', `TIDEMARK_ADVERTISE=127.0.0.1:${port}`);
+  const packed = { bootstrap: `127.0.0.1:${port}`, topic: 'packed' };
+  const record = 'tide '.repeat(1000);
+  await until(() => run('kcat', ['-L', '-m', '1', '-b', packed.bootstrap]));
+  await run('kcat', ['-P', '-b', packed.bootstrap, '-t', packed.topic, '-z', 'zstd'], { input: `${record}\n` });
+  expect(await readAll(packed)).toEqual([record]);
+  expect(await podman('exec', id, 'cat', '/proc/1/maps')).toContain('zstd-napi/build/Release/binding.node');
+  expect(await podman('exec', id, 'sh', '-c', 'command -v g++ || echo none')).toBe('none');
+});
+
 test('it stops cleanly while it waits for its address', async () => {
   const id = await start('-e', 'TIDEMARK_ADVERTISE=later');
   await until(async () => expect(await podman('logs', id)).toContain('waiting for tidemark-advertise'));

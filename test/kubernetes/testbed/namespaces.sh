@@ -48,6 +48,12 @@ _outer() {
     exec unshare --mount --net --uts --ipc --pid --fork --mount-proc bash "$0" _init bed' "$SELF"
 }
 
+# Lets the unpacked Debian programs find their libraries. Only for a mount namespace of one's own.
+mount_debian_libraries() {
+  local lib; lib=/usr/lib/$(uname -m)-linux-gnu
+  mount -t overlay -o "ro,lowerdir=$lib:$DEB$lib" overlay "$lib"
+}
+
 # Process 1 of the bed or of a node.
 _init() {
   local name=$1
@@ -62,11 +68,7 @@ _init() {
   mkdir -p "$(dirname "$(readlink -m /etc/resolv.conf)")"
   [[ -e /etc/resolv.conf ]] || touch "$(readlink -m /etc/resolv.conf)"
   mount --bind "$STATE/resolv.conf" /etc/resolv.conf
-  if [[ $name == bed ]]; then
-    # Lets the unpacked Debian programs find their libraries.
-    local lib; lib=/usr/lib/$(uname -m)-linux-gnu
-    mount -t overlay -o "ro,lowerdir=$lib:$DEB$lib" overlay "$lib"
-  fi
+  if [[ $name == bed ]]; then mount_debian_libraries; fi
   mount --make-rshared /
   hostname "$name"
   ip link set lo up

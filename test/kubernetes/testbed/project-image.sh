@@ -29,16 +29,24 @@ node_base_image() {
   c=$(_buildah from scratch)
   _buildah copy -q "$c" "$root" /
   _buildah config --env PATH=/opt/node/bin:/usr/local/bin:/usr/bin --env npm_config_offline=true \
-    --env npm_config_registry="$2" --env npm_config_zstd_napi_local_prebuilds=/prebuilds "$c"
+    --env npm_config_registry="$2" --env npm_config_zstd_napi_local_prebuilds=/prebuilds \
+    --env npm_config_build_from_source=false "$c"
   _buildah commit -q --rm --timestamp 0 "$c" "$1" >/dev/null
   rm -rf "$root"
+}
+
+# node_base NPM_REGISTRY: makes the base if it is missing, and prints its name
+node_base() {
+  local base
+  base=localhost/node:$("$NODE_BINARY" --version)-$(md5sum <<<"$1 $(declare -f node_base_image)" | cut -c1-8)
+  _buildah inspect --type image "$base" >/dev/null 2>&1 || (set -e; node_base_image "$base" "$1") >&2
+  echo "$base"
 }
 
 # _image NPM_CACHE NPM_REGISTRY KEEPS_LAYERS
 _image() {
   local base
-  base=localhost/node:$("$NODE_BINARY" --version)-$(md5sum <<<"$2 $(declare -f node_base_image)" | cut -c1-8)
-  _buildah inspect --type image "$base" >/dev/null 2>&1 || node_base_image "$base" "$2"
+  base=$(node_base "$2")
   _buildah bud --layers="$3" --build-arg "BASE=$base" --tag localhost/tidemark:dev \
     -v /usr:/usr:ro -v /etc/alternatives:/etc/alternatives:ro -v "$1:/root/.npm" -v "$PREBUILDS:/prebuilds:ro" \
     "$PROJECT" >"$LOG/image.log" 2>&1 || { tail -n 40 "$LOG/image.log" >&2; die "the image did not build"; }

@@ -10,6 +10,7 @@
 #   run CMD...           run CMD in the bed's network (kubectl, helm, kcat, node 24)
 #   down                 stop everything; tools, images and logs stay
 #   with CMD...          up, run CMD, down
+#   with-debian CMD...   build the Dockerfile on Debian as localhost/tidemark:dev, and run CMD with Podman alone
 #   install              only fetch the programs
 #   image                build the Dockerfile again, and load it into the running nodes
 #   buildah ARGS...      run buildah on the bed's own image store
@@ -49,7 +50,7 @@ PKI=$STATE/pki HUB=10.200.0.1
 VOLUMES_PER_NODE=32
 BED_PATH=$TOOLS/bin:$TOOLS/conda/bin:$DEB/usr/bin:$DEB/usr/sbin:/usr/sbin:/usr/bin:/sbin:/bin
 
-for part in processes install namespaces control-plane nodes images project-image podman; do
+for part in processes install namespaces control-plane nodes images project-image debian-image podman; do
   source "$(dirname "$SELF")/$part.sh"
 done
 
@@ -102,10 +103,11 @@ action=${1:-}; shift || true
 case $action in
   install | build | start | up | down | image) "cmd_$action" ;;
   run) in_bed "${@:?give a command}" ;;
+  with-debian) cmd_with_debian "${@:?give a command}" ;;
   with) cmd_with "${@:?give a command}" ;;
   buildah | podman | load | node-run | node-stop | node-start) internal "_${action/-/_}" "${@:?missing argument}" ;;
   api-freeze | api-thaw | podman-service) internal "_${action/-/_}" ;;
   # Steps that this script starts itself inside the namespaces.
-  _outer | _init | _up | _buildah | _load | _image | _build | _node_* | _api_* | _podman*) "$action" "$@" ;;
-  *) sed -n '2,27s/^# \?//p' "$SELF" >&2; exit 2 ;;
+  _outer | _init | _up | _buildah | _load | _image | _build | _build_on_debian | _node_* | _api_* | _podman*) "$action" "$@" ;;
+  *) sed -n '2,28s/^# \?//p' "$SELF" >&2; exit 2 ;;
 esac
