@@ -49,8 +49,7 @@ export function definitionYaml(kind: KindDefinition): string {
   const definition = {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    // Removing a definition would delete every object of its kind, so uninstalling the chart leaves it.
-    metadata: { name: `${plural}.${GROUP}`, annotations: { 'helm.sh/resource-policy': 'keep' } },
+    metadata: { name: `${plural}.${GROUP}` },
     spec: {
       group: GROUP,
       scope: 'Namespaced',
@@ -59,5 +58,15 @@ export function definitionYaml(kind: KindDefinition): string {
     },
   };
   const text = stringify(definition, { lineWidth: 0, aliasDuplicateObjects: false, version: '1.1' });
-  return `# Generated from crds/ by \`npx vitest run test/unit/crds --update\`.\n${text}`;
+  return [
+    // The values of an earlier release, which `helm upgrade --reuse-values` takes, have no such key.
+    '{{- if dig "enabled" true (.Values.crds | default dict) }}',
+    '# Generated from crds/ by `npx vitest run test/unit/crds --update`.',
+    `${withChartMetadata(text, '"tidemark.definitionMetadata" .')}{{- end }}\n`,
+  ].join('\n');
+}
+
+/** Has a template of the chart write the labels and annotations of the object in `text`. */
+export function withChartMetadata(text: string, template: string): string {
+  return text.replace(/^spec:$/m, `  {{- include ${template} | nindent 2 }}\nspec:`);
 }

@@ -6,6 +6,7 @@ import { stringify } from 'yaml';
 import { ALL_BROKER_SETTINGS } from '../../broker/settings/broker-settings.ts';
 import { ALL_TOPIC_SETTINGS } from '../../broker/settings/topic-settings.ts';
 import { CLUSTER_KIND } from '../../crds/cluster.ts';
+import { withChartMetadata } from '../../crds/definitions.ts';
 import { GROUP, type KindDefinition, VERSION } from '../../crds/kind.ts';
 import { TOPIC_KIND } from '../../crds/topic.ts';
 import { USER_KIND } from '../../crds/user.ts';
@@ -70,7 +71,9 @@ const MAX_FAULTS_SHOWN = 5;
 
 /** The text of the chart's file. */
 export function policiesYaml(): string {
-  const documents = POLICIES.flatMap(objectsOf).map((each) => stringify(each, { lineWidth: 0, version: '1.1' }));
+  const documents = POLICIES.flatMap(objectsOf).map((each) =>
+    withChartMetadata(stringify(each, { lineWidth: 0, version: '1.1' }), '"tidemark.metadata" (list .)'),
+  );
   return `# Generated from apply/admission/ by \`npx vitest run test/unit/crds --update\`.\n${documents.join('---\n')}`;
 }
 

@@ -47,8 +47,22 @@ resources:
     cpu: 50m
     memory: 160Mi
 
+# Where the operator's Pods run. They are kept on different nodes whatever these say, unless only one node is left.
 nodeSelector: {}
 tolerations: []
+affinity: {}
+priorityClassName: ""
+
+# For every object of the chart. The labels also go on the operator's Pods. They cannot replace the chart's own.
+labels: {}
+annotations: {}
+# For the operator's Pods alone.
+podLabels: {}
+podAnnotations: {}
+
+# The definitions of Cluster, Topic, User and ClusterState. Turning this off leaves those that are installed.
+crds:
+  enabled: true
 
 monitoring:
   # PodMonitors for the operator and for the brokers of every namespace. Installed only where their CRD exists.

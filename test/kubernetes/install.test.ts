@@ -106,11 +106,22 @@ test.each([
   [BROKER_USER, 'get secrets', 'no'],
   [BROKER_USER, 'get pods', 'no'],
   [OPERATOR_USER, 'list secrets', 'no'],
-  [OPERATOR_USER, 'create pods', 'no'],
   [OPERATOR_USER, 'delete persistentvolumes', 'no'],
 ])('may %s %s? %s', async (user, action, answer) => {
   const args = ['auth', 'can-i', ...action.split(' '), '-n', namespace.name, '--as', user];
   expect((await run('kubectl', args, { mayFail: true })).stdout.trim()).toBe(answer);
+});
+
+test('the operator may create a Pod only as a dry run', async () => {
+  const { spec } = await namespace.get<V1Pod>('pod/events-0');
+  const input = JSON.stringify({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'bare' }, spec });
+  const create = (...flags: string[]) =>
+    run('kubectl', ['create', '-f', '-', '-n', namespace.name, '--as', OPERATOR_USER, ...flags], {
+      input,
+      mayFail: true,
+    });
+  expect((await create('--dry-run=server')).stdout).toContain('pod/bare created (server dry run)');
+  expect((await create()).stderr).toContain('the operator creates Pods only as a dry run');
 });
 
 test("the API server gives the brokers' calls for the Lease and the head a priority level of their own", async () => {

@@ -32,6 +32,30 @@
     resources: [secrets]
     verbs: [get, create, update]
 
+  # Adopting an object. OpenShift lets only those who may delete it change its owner references.
+  - apiGroups: [""]
+    resources: [configmaps, secrets, serviceaccounts]
+    verbs: [delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [delete]
+
+  # The user and group ids that OpenShift allots to a namespace.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+
+  # Whether Kubernetes would refuse a broker's Pod, by a dry run, and why it has.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
+
   # Brokers' readiness.
   - apiGroups: [""]
     resources: [pods]

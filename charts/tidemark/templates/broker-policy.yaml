@@ -4,9 +4,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: tidemark-brokers
-  labels: {{- include "tidemark.labels" . | nindent 4 }}
-  annotations:
-    helm.sh/resource-policy: keep
+  {{- include "tidemark.metadata" (list . (dict "helm.sh/resource-policy" "keep")) | nindent 2 }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -48,9 +46,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: tidemark-brokers
-  labels: {{- include "tidemark.labels" . | nindent 4 }}
-  annotations:
-    helm.sh/resource-policy: keep
+  {{- include "tidemark.metadata" (list . (dict "helm.sh/resource-policy" "keep")) | nindent 2 }}
 spec:
   policyName: tidemark-brokers
   validationActions: [Deny]

@@ -3,24 +3,37 @@ kind: Deployment
 metadata:
   name: tidemark-operator
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "tidemark.labels" . | nindent 4 }}
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 spec:
   replicas: {{ .Values.replicas }}
   selector:
     matchLabels: {{- include "tidemark.selectorLabels" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "tidemark.labels" . | nindent 8 }}
+      {{- $own := include "tidemark.ownLabels" . | fromYaml }}
+      labels: {{- include "tidemark.texts" (list .Values.labels .Values.podLabels $own) | nindent 8 }}
+      annotations: {{- include "tidemark.texts" (list .Values.podAnnotations) | nindent 8 }}
     spec:
       serviceAccountName: tidemark-operator
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
+      {{- with .Values.affinity }}
+      affinity: {{ toJson . }}
+      {{- end }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      # Replicas share a node only if no other would have them: with one node, there is no skew.
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
+          whenUnsatisfiable: DoNotSchedule
+          # A node that is cordoned, lost or reserved does not count.
+          nodeTaintsPolicy: Honor
+          # Nor do the Pods that an upgrade is about to replace.
+          matchLabelKeys: [pod-template-hash]
           labelSelector:
             matchLabels: {{- include "tidemark.selectorLabels" . | nindent 14 }}
       securityContext:

@@ -13,7 +13,7 @@ kind: Secret
 metadata:
   name: tidemark-webhook
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "tidemark.labels" . | nindent 4 }}
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 type: kubernetes.io/tls
 data: {{ toJson $certificate }}
 ---
@@ -23,19 +23,19 @@ kind: Service
 metadata:
   name: tidemark-webhook
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "tidemark.labels" . | nindent 4 }}
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 spec:
   selector: {{- include "tidemark.selectorLabels" . | nindent 4 }}
   ports:
     - {name: https, port: 443, targetPort: webhook}
 ---
-# A drain leaves one replica to answer.
+# A drain leaves one replica to answer. If there is only one, it may go, or the drain would never end.
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: tidemark-operator
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "tidemark.labels" . | nindent 4 }}
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -46,8 +46,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: tidemark-evictions
-  labels: {{- include "tidemark.labels" . | nindent 4 }}
-  annotations: {{ (.Values.webhook).annotations | default dict | toJson }}
+  {{- include "tidemark.metadata" (list . (.Values.webhook).annotations) | nindent 2 }}
 webhooks:
   - name: evictions.tidemark.dev
     admissionReviewVersions: [v1]

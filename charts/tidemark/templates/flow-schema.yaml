@@ -4,7 +4,7 @@ apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: PriorityLevelConfiguration
 metadata:
   name: tidemark
-  labels: {{- include "tidemark.labels" . | nindent 4 }}
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 spec:
   type: Limited
   limited:
@@ -21,7 +21,7 @@ apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
 metadata:
   name: tidemark
-  labels: {{- include "tidemark.labels" . | nindent 4 }}
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 spec:
   priorityLevelConfiguration: {name: tidemark}
   # After the schemas for Kubernetes' own components, which end at 900, and before service-accounts at 9000.

@@ -4,7 +4,7 @@ kind: NetworkPolicy
 metadata:
   name: tidemark-operator
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "tidemark.labels" . | nindent 4 }}
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 spec:
   podSelector:
     matchLabels: {{- include "tidemark.selectorLabels" . | nindent 6 }}

@@ -3,14 +3,14 @@ kind: ServiceAccount
 metadata:
   name: tidemark-operator
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "tidemark.labels" . | nindent 4 }}
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 ---
 # The name is fixed, so that a second release fails to install rather than fight the first.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: tidemark-operator
-  labels: {{- include "tidemark.labels" . | nindent 4 }}
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 rules:
   # Brokers' zones and addresses, and whether a node is lost.
   - apiGroups: [""]
@@ -28,7 +28,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: tidemark-operator
-  labels: {{- include "tidemark.labels" . | nindent 4 }}
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidemark-operator}
 subjects:
   - {kind: ServiceAccount, name: tidemark-operator, namespace: {{ .Release.Namespace | quote }}}
@@ -40,7 +40,7 @@ kind: Role
 metadata:
   name: tidemark-operator
   namespace: {{ quote . }}
-  labels: {{- include "tidemark.labels" $ | nindent 4 }}
+  {{- include "tidemark.metadata" (list $) | nindent 2 }}
 rules:
   {{- if has . $.Values.watchNamespaces }}
   {{- include "tidemark.namespacedRules" $ }}
@@ -56,7 +56,7 @@ kind: RoleBinding
 metadata:
   name: tidemark-operator
   namespace: {{ quote . }}
-  labels: {{- include "tidemark.labels" $ | nindent 4 }}
+  {{- include "tidemark.metadata" (list $) | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tidemark-operator}
 subjects:
   - {kind: ServiceAccount, name: tidemark-operator, namespace: {{ $.Release.Namespace | quote }}}

@@ -3,6 +3,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: tidemark-clusters
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -567,6 +568,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: tidemark-clusters
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 spec:
   policyName: tidemark-clusters
   validationActions:
@@ -576,6 +578,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: tidemark-topics
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -843,6 +846,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: tidemark-topics
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 spec:
   policyName: tidemark-topics
   validationActions:
@@ -852,6 +856,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: tidemark-users
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -897,6 +902,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: tidemark-users
+  {{- include "tidemark.metadata" (list .) | nindent 2 }}
 spec:
   policyName: tidemark-users
   validationActions:

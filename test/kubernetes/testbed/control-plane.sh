@@ -53,11 +53,12 @@ END
   # etcd 3.4.16 cannot report watch progress. With WatchList on, a watch that gives no
   # resourceVersion then fails with "Too large resource version".
   # With aggregator routing, webhooks are called at their Pods' addresses, so also while node 1 is stopped.
+  # OwnerReferencesPermissionEnforcement is on in OpenShift.
   spawn apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 \
     --feature-gates WatchList=false --enable-aggregator-routing \
     --audit-policy-file "$STATE/audit.yaml" --audit-log-path "$LOG/audit.log" \
     --advertise-address $HUB --service-cluster-ip-range 10.96.0.0/16 \
-    --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction \
+    --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction,OwnerReferencesPermissionEnforcement \
     --client-ca-file "$PKI/ca.crt" \
     --tls-cert-file "$PKI/apiserver.crt" --tls-private-key-file "$PKI/apiserver.key" \
     --service-account-issuer https://kubernetes.default.svc \

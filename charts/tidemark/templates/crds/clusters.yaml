@@ -1,10 +1,10 @@
+{{- if dig "enabled" true (.Values.crds | default dict) }}
 # Generated from crds/ by `npx vitest run test/unit/crds --update`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: clusters.tidemark.dev
-  annotations:
-    helm.sh/resource-policy: keep
+  {{- include "tidemark.definitionMetadata" . | nindent 2 }}
 spec:
   group: tidemark.dev
   scope: Namespaced
@@ -203,6 +203,1729 @@ spec:
                             minLength: 1
                         required:
                           - name
+                    env:
+                      description: As in a container. Added to the broker's variables.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                          value:
+                            type: string
+                          valueFrom:
+                            type: object
+                            properties:
+                              secretKeyRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                  key:
+                                    type: string
+                                    minLength: 1
+                                  optional:
+                                    type: boolean
+                                required:
+                                  - name
+                                  - key
+                              configMapKeyRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                  key:
+                                    type: string
+                                    minLength: 1
+                                  optional:
+                                    type: boolean
+                                required:
+                                  - name
+                                  - key
+                              fieldRef:
+                                type: object
+                                properties:
+                                  fieldPath:
+                                    type: string
+                                    minLength: 1
+                                  apiVersion:
+                                    type: string
+                                required:
+                                  - fieldPath
+                              resourceFieldRef:
+                                type: object
+                                properties:
+                                  resource:
+                                    type: string
+                                    minLength: 1
+                                  containerName:
+                                    type: string
+                                  divisor:
+                                    x-kubernetes-int-or-string: true
+                                    pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                                required:
+                                  - resource
+                              fileKeyRef:
+                                type: object
+                                properties: {}
+                                x-kubernetes-preserve-unknown-fields: true
+                        required:
+                          - name
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
+                    volumes:
+                      description: As in a Pod. Added to the operator's own.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                          configMap:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                minLength: 1
+                              items:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                      minLength: 1
+                                    path:
+                                      type: string
+                                      minLength: 1
+                                    mode:
+                                      type: integer
+                                      minimum: 0
+                                  required:
+                                    - key
+                                    - path
+                              defaultMode:
+                                type: integer
+                                minimum: 0
+                              optional:
+                                type: boolean
+                            required:
+                              - name
+                          secret:
+                            type: object
+                            properties:
+                              secretName:
+                                type: string
+                                minLength: 1
+                              items:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                      minLength: 1
+                                    path:
+                                      type: string
+                                      minLength: 1
+                                    mode:
+                                      type: integer
+                                      minimum: 0
+                                  required:
+                                    - key
+                                    - path
+                              defaultMode:
+                                type: integer
+                                minimum: 0
+                              optional:
+                                type: boolean
+                            required:
+                              - secretName
+                          emptyDir:
+                            type: object
+                            properties:
+                              medium:
+                                type: string
+                              sizeLimit:
+                                x-kubernetes-int-or-string: true
+                                pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                          persistentVolumeClaim:
+                            type: object
+                            properties:
+                              claimName:
+                                type: string
+                                minLength: 1
+                              readOnly:
+                                type: boolean
+                            required:
+                              - claimName
+                          hostPath:
+                            type: object
+                            properties:
+                              path:
+                                type: string
+                                minLength: 1
+                              type:
+                                type: string
+                            required:
+                              - path
+                          nfs:
+                            type: object
+                            properties:
+                              server:
+                                type: string
+                                minLength: 1
+                              path:
+                                type: string
+                                minLength: 1
+                              readOnly:
+                                type: boolean
+                            required:
+                              - server
+                              - path
+                          image:
+                            type: object
+                            properties:
+                              reference:
+                                type: string
+                                minLength: 1
+                              pullPolicy:
+                                type: string
+                            required:
+                              - reference
+                          csi:
+                            type: object
+                            properties:
+                              driver:
+                                type: string
+                                minLength: 1
+                              readOnly:
+                                type: boolean
+                              fsType:
+                                type: string
+                              volumeAttributes:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              nodePublishSecretRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                required:
+                                  - name
+                            required:
+                              - driver
+                          projected:
+                            type: object
+                            properties:
+                              sources:
+                                type: array
+                                items:
+                                  type: object
+                                  properties: {}
+                                  x-kubernetes-preserve-unknown-fields: true
+                              defaultMode:
+                                type: integer
+                                minimum: 0
+                            required:
+                              - sources
+                          downwardAPI:
+                            type: object
+                            properties:
+                              defaultMode:
+                                type: integer
+                                minimum: 0
+                              items:
+                                type: array
+                                items:
+                                  type: object
+                                  properties: {}
+                                  x-kubernetes-preserve-unknown-fields: true
+                          ephemeral:
+                            type: object
+                            properties:
+                              volumeClaimTemplate:
+                                type: object
+                                properties: {}
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                              - volumeClaimTemplate
+                        required:
+                          - name
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
+                    volumeMounts:
+                      description: As in a container. Added to the broker's mounts.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                          mountPath:
+                            type: string
+                            minLength: 1
+                          readOnly:
+                            type: boolean
+                          recursiveReadOnly:
+                            type: string
+                          subPath:
+                            type: string
+                          subPathExpr:
+                            type: string
+                          mountPropagation:
+                            type: string
+                        required:
+                          - name
+                          - mountPath
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - mountPath
+                    sidecars:
+                      description: As a Pod's `containers`. They run beside the broker.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                          image:
+                            type: string
+                            pattern: ^\S+$
+                          imagePullPolicy:
+                            type: string
+                            enum:
+                              - Always
+                              - IfNotPresent
+                              - Never
+                          command:
+                            type: array
+                            items:
+                              type: string
+                          args:
+                            type: array
+                            items:
+                              type: string
+                          workingDir:
+                            type: string
+                          env:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                value:
+                                  type: string
+                                valueFrom:
+                                  type: object
+                                  properties:
+                                    secretKeyRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          minLength: 1
+                                        key:
+                                          type: string
+                                          minLength: 1
+                                        optional:
+                                          type: boolean
+                                      required:
+                                        - name
+                                        - key
+                                    configMapKeyRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          minLength: 1
+                                        key:
+                                          type: string
+                                          minLength: 1
+                                        optional:
+                                          type: boolean
+                                      required:
+                                        - name
+                                        - key
+                                    fieldRef:
+                                      type: object
+                                      properties:
+                                        fieldPath:
+                                          type: string
+                                          minLength: 1
+                                        apiVersion:
+                                          type: string
+                                      required:
+                                        - fieldPath
+                                    resourceFieldRef:
+                                      type: object
+                                      properties:
+                                        resource:
+                                          type: string
+                                          minLength: 1
+                                        containerName:
+                                          type: string
+                                        divisor:
+                                          x-kubernetes-int-or-string: true
+                                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                                      required:
+                                        - resource
+                                    fileKeyRef:
+                                      type: object
+                                      properties: {}
+                                      x-kubernetes-preserve-unknown-fields: true
+                              required:
+                                - name
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                              - name
+                          envFrom:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                prefix:
+                                  type: string
+                                configMapRef:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      minLength: 1
+                                    optional:
+                                      type: boolean
+                                  required:
+                                    - name
+                                secretRef:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      minLength: 1
+                                    optional:
+                                      type: boolean
+                                  required:
+                                    - name
+                          ports:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                containerPort:
+                                  type: integer
+                                  minimum: 1
+                                  maximum: 65535
+                                name:
+                                  type: string
+                                  minLength: 1
+                                protocol:
+                                  type: string
+                                  enum:
+                                    - TCP
+                                    - UDP
+                                    - SCTP
+                                hostPort:
+                                  type: integer
+                                  minimum: 1
+                                  maximum: 65535
+                                hostIP:
+                                  type: string
+                              required:
+                                - containerPort
+                          resources:
+                            type: object
+                            properties:
+                              requests:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                              limits:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                          volumeMounts:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                mountPath:
+                                  type: string
+                                  minLength: 1
+                                readOnly:
+                                  type: boolean
+                                recursiveReadOnly:
+                                  type: string
+                                subPath:
+                                  type: string
+                                subPathExpr:
+                                  type: string
+                                mountPropagation:
+                                  type: string
+                              required:
+                                - name
+                                - mountPath
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                              - mountPath
+                          volumeDevices:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                devicePath:
+                                  type: string
+                                  minLength: 1
+                              required:
+                                - name
+                                - devicePath
+                          securityContext:
+                            type: object
+                            properties:
+                              runAsUser:
+                                type: integer
+                                minimum: 0
+                              runAsGroup:
+                                type: integer
+                                minimum: 0
+                              runAsNonRoot:
+                                type: boolean
+                              seccompProfile:
+                                type: object
+                                properties:
+                                  type:
+                                    type: string
+                                    enum:
+                                      - RuntimeDefault
+                                      - Localhost
+                                      - Unconfined
+                                  localhostProfile:
+                                    type: string
+                                required:
+                                  - type
+                              appArmorProfile:
+                                type: object
+                                properties:
+                                  type:
+                                    type: string
+                                    enum:
+                                      - RuntimeDefault
+                                      - Localhost
+                                      - Unconfined
+                                  localhostProfile:
+                                    type: string
+                                required:
+                                  - type
+                              seLinuxOptions:
+                                type: object
+                                properties:
+                                  user:
+                                    type: string
+                                  role:
+                                    type: string
+                                  type:
+                                    type: string
+                                  level:
+                                    type: string
+                              allowPrivilegeEscalation:
+                                type: boolean
+                              privileged:
+                                type: boolean
+                              readOnlyRootFilesystem:
+                                type: boolean
+                              capabilities:
+                                type: object
+                                properties:
+                                  add:
+                                    type: array
+                                    items:
+                                      type: string
+                                  drop:
+                                    type: array
+                                    items:
+                                      type: string
+                              procMount:
+                                type: string
+                          startupProbe:
+                            type: object
+                            properties:
+                              exec:
+                                type: object
+                                properties:
+                                  command:
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                  - command
+                              httpGet:
+                                type: object
+                                properties:
+                                  port:
+                                    x-kubernetes-int-or-string: true
+                                  path:
+                                    type: string
+                                  host:
+                                    type: string
+                                  scheme:
+                                    type: string
+                                  httpHeaders:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          minLength: 1
+                                        value:
+                                          type: string
+                                      required:
+                                        - name
+                                        - value
+                                required:
+                                  - port
+                              tcpSocket:
+                                type: object
+                                properties:
+                                  port:
+                                    x-kubernetes-int-or-string: true
+                                  host:
+                                    type: string
+                                required:
+                                  - port
+                              grpc:
+                                type: object
+                                properties:
+                                  port:
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 65535
+                                  service:
+                                    type: string
+                                required:
+                                  - port
+                              initialDelaySeconds:
+                                type: integer
+                                minimum: 0
+                              periodSeconds:
+                                type: integer
+                                minimum: 0
+                              timeoutSeconds:
+                                type: integer
+                                minimum: 0
+                              successThreshold:
+                                type: integer
+                                minimum: 0
+                              failureThreshold:
+                                type: integer
+                                minimum: 0
+                              terminationGracePeriodSeconds:
+                                type: integer
+                                minimum: 0
+                          livenessProbe:
+                            type: object
+                            properties:
+                              exec:
+                                type: object
+                                properties:
+                                  command:
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                  - command
+                              httpGet:
+                                type: object
+                                properties:
+                                  port:
+                                    x-kubernetes-int-or-string: true
+                                  path:
+                                    type: string
+                                  host:
+                                    type: string
+                                  scheme:
+                                    type: string
+                                  httpHeaders:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          minLength: 1
+                                        value:
+                                          type: string
+                                      required:
+                                        - name
+                                        - value
+                                required:
+                                  - port
+                              tcpSocket:
+                                type: object
+                                properties:
+                                  port:
+                                    x-kubernetes-int-or-string: true
+                                  host:
+                                    type: string
+                                required:
+                                  - port
+                              grpc:
+                                type: object
+                                properties:
+                                  port:
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 65535
+                                  service:
+                                    type: string
+                                required:
+                                  - port
+                              initialDelaySeconds:
+                                type: integer
+                                minimum: 0
+                              periodSeconds:
+                                type: integer
+                                minimum: 0
+                              timeoutSeconds:
+                                type: integer
+                                minimum: 0
+                              successThreshold:
+                                type: integer
+                                minimum: 0
+                              failureThreshold:
+                                type: integer
+                                minimum: 0
+                              terminationGracePeriodSeconds:
+                                type: integer
+                                minimum: 0
+                          readinessProbe:
+                            type: object
+                            properties:
+                              exec:
+                                type: object
+                                properties:
+                                  command:
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                  - command
+                              httpGet:
+                                type: object
+                                properties:
+                                  port:
+                                    x-kubernetes-int-or-string: true
+                                  path:
+                                    type: string
+                                  host:
+                                    type: string
+                                  scheme:
+                                    type: string
+                                  httpHeaders:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          minLength: 1
+                                        value:
+                                          type: string
+                                      required:
+                                        - name
+                                        - value
+                                required:
+                                  - port
+                              tcpSocket:
+                                type: object
+                                properties:
+                                  port:
+                                    x-kubernetes-int-or-string: true
+                                  host:
+                                    type: string
+                                required:
+                                  - port
+                              grpc:
+                                type: object
+                                properties:
+                                  port:
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 65535
+                                  service:
+                                    type: string
+                                required:
+                                  - port
+                              initialDelaySeconds:
+                                type: integer
+                                minimum: 0
+                              periodSeconds:
+                                type: integer
+                                minimum: 0
+                              timeoutSeconds:
+                                type: integer
+                                minimum: 0
+                              successThreshold:
+                                type: integer
+                                minimum: 0
+                              failureThreshold:
+                                type: integer
+                                minimum: 0
+                              terminationGracePeriodSeconds:
+                                type: integer
+                                minimum: 0
+                          lifecycle:
+                            type: object
+                            properties:
+                              postStart:
+                                type: object
+                                properties:
+                                  exec:
+                                    type: object
+                                    properties:
+                                      command:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                      - command
+                                  httpGet:
+                                    type: object
+                                    properties:
+                                      port:
+                                        x-kubernetes-int-or-string: true
+                                      path:
+                                        type: string
+                                      host:
+                                        type: string
+                                      scheme:
+                                        type: string
+                                      httpHeaders:
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              minLength: 1
+                                            value:
+                                              type: string
+                                          required:
+                                            - name
+                                            - value
+                                    required:
+                                      - port
+                                  tcpSocket:
+                                    type: object
+                                    properties:
+                                      port:
+                                        x-kubernetes-int-or-string: true
+                                      host:
+                                        type: string
+                                    required:
+                                      - port
+                                  sleep:
+                                    type: object
+                                    properties:
+                                      seconds:
+                                        type: integer
+                                        minimum: 0
+                                    required:
+                                      - seconds
+                              preStop:
+                                type: object
+                                properties:
+                                  exec:
+                                    type: object
+                                    properties:
+                                      command:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                      - command
+                                  httpGet:
+                                    type: object
+                                    properties:
+                                      port:
+                                        x-kubernetes-int-or-string: true
+                                      path:
+                                        type: string
+                                      host:
+                                        type: string
+                                      scheme:
+                                        type: string
+                                      httpHeaders:
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              minLength: 1
+                                            value:
+                                              type: string
+                                          required:
+                                            - name
+                                            - value
+                                    required:
+                                      - port
+                                  tcpSocket:
+                                    type: object
+                                    properties:
+                                      port:
+                                        x-kubernetes-int-or-string: true
+                                      host:
+                                        type: string
+                                    required:
+                                      - port
+                                  sleep:
+                                    type: object
+                                    properties:
+                                      seconds:
+                                        type: integer
+                                        minimum: 0
+                                    required:
+                                      - seconds
+                              stopSignal:
+                                type: string
+                          restartPolicy:
+                            type: string
+                          resizePolicy:
+                            type: array
+                            items:
+                              type: object
+                              properties: {}
+                              x-kubernetes-preserve-unknown-fields: true
+                          terminationMessagePath:
+                            type: string
+                          terminationMessagePolicy:
+                            type: string
+                          stdin:
+                            type: boolean
+                          stdinOnce:
+                            type: boolean
+                          tty:
+                            type: boolean
+                        required:
+                          - name
+                          - image
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
+                    initContainers:
+                      description: "As in a Pod. One with `restartPolicy: Always` starts before the broker, and stops after it."
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                          image:
+                            type: string
+                            pattern: ^\S+$
+                          imagePullPolicy:
+                            type: string
+                            enum:
+                              - Always
+                              - IfNotPresent
+                              - Never
+                          command:
+                            type: array
+                            items:
+                              type: string
+                          args:
+                            type: array
+                            items:
+                              type: string
+                          workingDir:
+                            type: string
+                          env:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                value:
+                                  type: string
+                                valueFrom:
+                                  type: object
+                                  properties:
+                                    secretKeyRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          minLength: 1
+                                        key:
+                                          type: string
+                                          minLength: 1
+                                        optional:
+                                          type: boolean
+                                      required:
+                                        - name
+                                        - key
+                                    configMapKeyRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          minLength: 1
+                                        key:
+                                          type: string
+                                          minLength: 1
+                                        optional:
+                                          type: boolean
+                                      required:
+                                        - name
+                                        - key
+                                    fieldRef:
+                                      type: object
+                                      properties:
+                                        fieldPath:
+                                          type: string
+                                          minLength: 1
+                                        apiVersion:
+                                          type: string
+                                      required:
+                                        - fieldPath
+                                    resourceFieldRef:
+                                      type: object
+                                      properties:
+                                        resource:
+                                          type: string
+                                          minLength: 1
+                                        containerName:
+                                          type: string
+                                        divisor:
+                                          x-kubernetes-int-or-string: true
+                                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                                      required:
+                                        - resource
+                                    fileKeyRef:
+                                      type: object
+                                      properties: {}
+                                      x-kubernetes-preserve-unknown-fields: true
+                              required:
+                                - name
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                              - name
+                          envFrom:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                prefix:
+                                  type: string
+                                configMapRef:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      minLength: 1
+                                    optional:
+                                      type: boolean
+                                  required:
+                                    - name
+                                secretRef:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      minLength: 1
+                                    optional:
+                                      type: boolean
+                                  required:
+                                    - name
+                          ports:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                containerPort:
+                                  type: integer
+                                  minimum: 1
+                                  maximum: 65535
+                                name:
+                                  type: string
+                                  minLength: 1
+                                protocol:
+                                  type: string
+                                  enum:
+                                    - TCP
+                                    - UDP
+                                    - SCTP
+                                hostPort:
+                                  type: integer
+                                  minimum: 1
+                                  maximum: 65535
+                                hostIP:
+                                  type: string
+                              required:
+                                - containerPort
+                          resources:
+                            type: object
+                            properties:
+                              requests:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                              limits:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                          volumeMounts:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                mountPath:
+                                  type: string
+                                  minLength: 1
+                                readOnly:
+                                  type: boolean
+                                recursiveReadOnly:
+                                  type: string
+                                subPath:
+                                  type: string
+                                subPathExpr:
+                                  type: string
+                                mountPropagation:
+                                  type: string
+                              required:
+                                - name
+                                - mountPath
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                              - mountPath
+                          volumeDevices:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                devicePath:
+                                  type: string
+                                  minLength: 1
+                              required:
+                                - name
+                                - devicePath
+                          securityContext:
+                            type: object
+                            properties:
+                              runAsUser:
+                                type: integer
+                                minimum: 0
+                              runAsGroup:
+                                type: integer
+                                minimum: 0
+                              runAsNonRoot:
+                                type: boolean
+                              seccompProfile:
+                                type: object
+                                properties:
+                                  type:
+                                    type: string
+                                    enum:
+                                      - RuntimeDefault
+                                      - Localhost
+                                      - Unconfined
+                                  localhostProfile:
+                                    type: string
+                                required:
+                                  - type
+                              appArmorProfile:
+                                type: object
+                                properties:
+                                  type:
+                                    type: string
+                                    enum:
+                                      - RuntimeDefault
+                                      - Localhost
+                                      - Unconfined
+                                  localhostProfile:
+                                    type: string
+                                required:
+                                  - type
+                              seLinuxOptions:
+                                type: object
+                                properties:
+                                  user:
+                                    type: string
+                                  role:
+                                    type: string
+                                  type:
+                                    type: string
+                                  level:
+                                    type: string
+                              allowPrivilegeEscalation:
+                                type: boolean
+                              privileged:
+                                type: boolean
+                              readOnlyRootFilesystem:
+                                type: boolean
+                              capabilities:
+                                type: object
+                                properties:
+                                  add:
+                                    type: array
+                                    items:
+                                      type: string
+                                  drop:
+                                    type: array
+                                    items:
+                                      type: string
+                              procMount:
+                                type: string
+                          startupProbe:
+                            type: object
+                            properties:
+                              exec:
+                                type: object
+                                properties:
+                                  command:
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                  - command
+                              httpGet:
+                                type: object
+                                properties:
+                                  port:
+                                    x-kubernetes-int-or-string: true
+                                  path:
+                                    type: string
+                                  host:
+                                    type: string
+                                  scheme:
+                                    type: string
+                                  httpHeaders:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          minLength: 1
+                                        value:
+                                          type: string
+                                      required:
+                                        - name
+                                        - value
+                                required:
+                                  - port
+                              tcpSocket:
+                                type: object
+                                properties:
+                                  port:
+                                    x-kubernetes-int-or-string: true
+                                  host:
+                                    type: string
+                                required:
+                                  - port
+                              grpc:
+                                type: object
+                                properties:
+                                  port:
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 65535
+                                  service:
+                                    type: string
+                                required:
+                                  - port
+                              initialDelaySeconds:
+                                type: integer
+                                minimum: 0
+                              periodSeconds:
+                                type: integer
+                                minimum: 0
+                              timeoutSeconds:
+                                type: integer
+                                minimum: 0
+                              successThreshold:
+                                type: integer
+                                minimum: 0
+                              failureThreshold:
+                                type: integer
+                                minimum: 0
+                              terminationGracePeriodSeconds:
+                                type: integer
+                                minimum: 0
+                          livenessProbe:
+                            type: object
+                            properties:
+                              exec:
+                                type: object
+                                properties:
+                                  command:
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                  - command
+                              httpGet:
+                                type: object
+                                properties:
+                                  port:
+                                    x-kubernetes-int-or-string: true
+                                  path:
+                                    type: string
+                                  host:
+                                    type: string
+                                  scheme:
+                                    type: string
+                                  httpHeaders:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          minLength: 1
+                                        value:
+                                          type: string
+                                      required:
+                                        - name
+                                        - value
+                                required:
+                                  - port
+                              tcpSocket:
+                                type: object
+                                properties:
+                                  port:
+                                    x-kubernetes-int-or-string: true
+                                  host:
+                                    type: string
+                                required:
+                                  - port
+                              grpc:
+                                type: object
+                                properties:
+                                  port:
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 65535
+                                  service:
+                                    type: string
+                                required:
+                                  - port
+                              initialDelaySeconds:
+                                type: integer
+                                minimum: 0
+                              periodSeconds:
+                                type: integer
+                                minimum: 0
+                              timeoutSeconds:
+                                type: integer
+                                minimum: 0
+                              successThreshold:
+                                type: integer
+                                minimum: 0
+                              failureThreshold:
+                                type: integer
+                                minimum: 0
+                              terminationGracePeriodSeconds:
+                                type: integer
+                                minimum: 0
+                          readinessProbe:
+                            type: object
+                            properties:
+                              exec:
+                                type: object
+                                properties:
+                                  command:
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                  - command
+                              httpGet:
+                                type: object
+                                properties:
+                                  port:
+                                    x-kubernetes-int-or-string: true
+                                  path:
+                                    type: string
+                                  host:
+                                    type: string
+                                  scheme:
+                                    type: string
+                                  httpHeaders:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          minLength: 1
+                                        value:
+                                          type: string
+                                      required:
+                                        - name
+                                        - value
+                                required:
+                                  - port
+                              tcpSocket:
+                                type: object
+                                properties:
+                                  port:
+                                    x-kubernetes-int-or-string: true
+                                  host:
+                                    type: string
+                                required:
+                                  - port
+                              grpc:
+                                type: object
+                                properties:
+                                  port:
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 65535
+                                  service:
+                                    type: string
+                                required:
+                                  - port
+                              initialDelaySeconds:
+                                type: integer
+                                minimum: 0
+                              periodSeconds:
+                                type: integer
+                                minimum: 0
+                              timeoutSeconds:
+                                type: integer
+                                minimum: 0
+                              successThreshold:
+                                type: integer
+                                minimum: 0
+                              failureThreshold:
+                                type: integer
+                                minimum: 0
+                              terminationGracePeriodSeconds:
+                                type: integer
+                                minimum: 0
+                          lifecycle:
+                            type: object
+                            properties:
+                              postStart:
+                                type: object
+                                properties:
+                                  exec:
+                                    type: object
+                                    properties:
+                                      command:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                      - command
+                                  httpGet:
+                                    type: object
+                                    properties:
+                                      port:
+                                        x-kubernetes-int-or-string: true
+                                      path:
+                                        type: string
+                                      host:
+                                        type: string
+                                      scheme:
+                                        type: string
+                                      httpHeaders:
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              minLength: 1
+                                            value:
+                                              type: string
+                                          required:
+                                            - name
+                                            - value
+                                    required:
+                                      - port
+                                  tcpSocket:
+                                    type: object
+                                    properties:
+                                      port:
+                                        x-kubernetes-int-or-string: true
+                                      host:
+                                        type: string
+                                    required:
+                                      - port
+                                  sleep:
+                                    type: object
+                                    properties:
+                                      seconds:
+                                        type: integer
+                                        minimum: 0
+                                    required:
+                                      - seconds
+                              preStop:
+                                type: object
+                                properties:
+                                  exec:
+                                    type: object
+                                    properties:
+                                      command:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                      - command
+                                  httpGet:
+                                    type: object
+                                    properties:
+                                      port:
+                                        x-kubernetes-int-or-string: true
+                                      path:
+                                        type: string
+                                      host:
+                                        type: string
+                                      scheme:
+                                        type: string
+                                      httpHeaders:
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              minLength: 1
+                                            value:
+                                              type: string
+                                          required:
+                                            - name
+                                            - value
+                                    required:
+                                      - port
+                                  tcpSocket:
+                                    type: object
+                                    properties:
+                                      port:
+                                        x-kubernetes-int-or-string: true
+                                      host:
+                                        type: string
+                                    required:
+                                      - port
+                                  sleep:
+                                    type: object
+                                    properties:
+                                      seconds:
+                                        type: integer
+                                        minimum: 0
+                                    required:
+                                      - seconds
+                              stopSignal:
+                                type: string
+                          restartPolicy:
+                            type: string
+                          resizePolicy:
+                            type: array
+                            items:
+                              type: object
+                              properties: {}
+                              x-kubernetes-preserve-unknown-fields: true
+                          terminationMessagePath:
+                            type: string
+                          terminationMessagePolicy:
+                            type: string
+                          stdin:
+                            type: boolean
+                          stdinOnce:
+                            type: boolean
+                          tty:
+                            type: boolean
+                        required:
+                          - name
+                          - image
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
+                    securityContext:
+                      description: As in a Pod. Each field replaces the operator's choice.
+                      type: object
+                      properties:
+                        runAsUser:
+                          type: integer
+                          minimum: 0
+                        runAsGroup:
+                          type: integer
+                          minimum: 0
+                        runAsNonRoot:
+                          type: boolean
+                        seccompProfile:
+                          type: object
+                          properties:
+                            type:
+                              type: string
+                              enum:
+                                - RuntimeDefault
+                                - Localhost
+                                - Unconfined
+                            localhostProfile:
+                              type: string
+                          required:
+                            - type
+                        appArmorProfile:
+                          type: object
+                          properties:
+                            type:
+                              type: string
+                              enum:
+                                - RuntimeDefault
+                                - Localhost
+                                - Unconfined
+                            localhostProfile:
+                              type: string
+                          required:
+                            - type
+                        seLinuxOptions:
+                          type: object
+                          properties:
+                            user:
+                              type: string
+                            role:
+                              type: string
+                            type:
+                              type: string
+                            level:
+                              type: string
+                        fsGroup:
+                          type: integer
+                          minimum: 0
+                        fsGroupChangePolicy:
+                          type: string
+                          enum:
+                            - OnRootMismatch
+                            - Always
+                        supplementalGroups:
+                          type: array
+                          items:
+                            type: integer
+                            minimum: 0
+                        supplementalGroupsPolicy:
+                          type: string
+                        seLinuxChangePolicy:
+                          type: string
+                        sysctls:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                minLength: 1
+                              value:
+                                type: string
+                            required:
+                              - name
+                              - value
+                    containerSecurityContext:
+                      description: The `securityContext` of the broker's container. Each field replaces the operator's choice.
+                      type: object
+                      properties:
+                        runAsUser:
+                          type: integer
+                          minimum: 0
+                        runAsGroup:
+                          type: integer
+                          minimum: 0
+                        runAsNonRoot:
+                          type: boolean
+                        seccompProfile:
+                          type: object
+                          properties:
+                            type:
+                              type: string
+                              enum:
+                                - RuntimeDefault
+                                - Localhost
+                                - Unconfined
+                            localhostProfile:
+                              type: string
+                          required:
+                            - type
+                        appArmorProfile:
+                          type: object
+                          properties:
+                            type:
+                              type: string
+                              enum:
+                                - RuntimeDefault
+                                - Localhost
+                                - Unconfined
+                            localhostProfile:
+                              type: string
+                          required:
+                            - type
+                        seLinuxOptions:
+                          type: object
+                          properties:
+                            user:
+                              type: string
+                            role:
+                              type: string
+                            type:
+                              type: string
+                            level:
+                              type: string
+                        allowPrivilegeEscalation:
+                          type: boolean
+                        privileged:
+                          type: boolean
+                        readOnlyRootFilesystem:
+                          type: boolean
+                        capabilities:
+                          type: object
+                          properties:
+                            add:
+                              type: array
+                              items:
+                                type: string
+                            drop:
+                              type: array
+                              items:
+                                type: string
+                        procMount:
+                          type: string
+                    serviceAccountAnnotations:
+                      description: For the brokers' ServiceAccount, which all pools share, such as a cloud's role.
+                      type: object
+                      additionalProperties:
+                        type: string
                   description: The brokers' Pods. A change restarts them, one at a time.
                 tls:
                   type: object
@@ -380,3 +2103,4 @@ spec:
           x-kubernetes-validations:
             - rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$')
               message: a Cluster's name has at most 40 lower-case letters, digits and '-', and starts with a letter
+{{- end }}

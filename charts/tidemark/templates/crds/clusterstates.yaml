@@ -1,10 +1,10 @@
+{{- if dig "enabled" true (.Values.crds | default dict) }}
 # Generated from crds/ by `npx vitest run test/unit/crds --update`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: clusterstates.tidemark.dev
-  annotations:
-    helm.sh/resource-policy: keep
+  {{- include "tidemark.definitionMetadata" . | nindent 2 }}
 spec:
   group: tidemark.dev
   scope: Namespaced
@@ -37,3 +37,4 @@ spec:
               x-kubernetes-preserve-unknown-fields: true
           required:
             - state
+{{- end }}

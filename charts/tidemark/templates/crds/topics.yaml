@@ -1,10 +1,10 @@
+{{- if dig "enabled" true (.Values.crds | default dict) }}
 # Generated from crds/ by `npx vitest run test/unit/crds --update`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: topics.tidemark.dev
-  annotations:
-    helm.sh/resource-policy: keep
+  {{- include "tidemark.definitionMetadata" . | nindent 2 }}
 spec:
   group: tidemark.dev
   scope: Namespaced
@@ -187,3 +187,4 @@ spec:
             - rule: self.spec.cluster == oldSelf.spec.cluster || !has(oldSelf.status) || !has(oldSelf.status.topicId)
               message: cluster cannot be changed once the topic exists; create another Topic
               fieldPath: .spec.cluster
+{{- end }}

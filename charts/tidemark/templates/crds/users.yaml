@@ -1,10 +1,10 @@
+{{- if dig "enabled" true (.Values.crds | default dict) }}
 # Generated from crds/ by `npx vitest run test/unit/crds --update`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: users.tidemark.dev
-  annotations:
-    helm.sh/resource-policy: keep
+  {{- include "tidemark.definitionMetadata" . | nindent 2 }}
 spec:
   group: tidemark.dev
   scope: Namespaced
@@ -229,3 +229,4 @@ spec:
             - rule: self.spec.cluster == oldSelf.spec.cluster || !has(oldSelf.status) || !has(oldSelf.status.username)
               message: cluster cannot be changed once the user exists; create another User
               fieldPath: .spec.cluster
+{{- end }}
