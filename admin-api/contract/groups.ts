@@ -40,6 +40,8 @@ export const StalledPartition = GroupPosition.extend({
   isMemberBusy: z.boolean(),
   /** It has no offset, and may have begun at the end of the log, after these records. */
   mayBeAtEnd: z.boolean(),
+  /** What shows the stall of a group that has no offset in the topic. The offset is then where those fetches began. */
+  fetches: z.enum(['repeated', 'stopped']).optional(),
 });
 export type StalledPartition = z.infer<typeof StalledPartition>;
 

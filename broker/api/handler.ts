@@ -15,6 +15,8 @@ export interface Call<Needs = unknown> {
   readonly version: number;
   readonly clientId: string | null;
   readonly clientAddress: string;
+  /** A later connection has a greater one. */
+  readonly connectionNumber: number;
   readonly requestBytes: number;
   readonly identity: Identity;
   readonly rights: Rights;

@@ -47,6 +47,8 @@ export class MemberHistory {
   unsettledAtMs = 0;
   rebalances: RebalanceSeries | undefined;
   lastDeparted: MemberIdentity | undefined;
+  /** Whether that one said that it leaves. */
+  wasExitOrderly = false;
   readonly #services: Services;
   #isOccupied = false;
   /** The last few times at which it lost its last member since it woke. The latest is last. */
@@ -114,7 +116,12 @@ export class MemberHistory {
     this.unsettledAtMs = this.#nowMs;
   }
 
-  noteDeparture({ id, instanceId, clientId, clientHost }: MemberIdentity, assigned: readonly NamedPartitions[]): void {
+  noteDeparture(
+    { id, instanceId, clientId, clientHost }: MemberIdentity,
+    assigned: readonly NamedPartitions[],
+    isOrderly: boolean,
+  ): void {
+    this.wasExitOrderly = isOrderly;
     this.lastDeparted = {
       id: shortened(id),
       instanceId: instanceId && shortened(instanceId),

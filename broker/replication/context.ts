@@ -5,6 +5,7 @@ import type { PartitionState } from '../metadata/entities/topics.ts';
 import type { ClusterImage, PartitionId } from '../metadata/image.ts';
 import type { BrokerConfig } from '../settings/broker-config.ts';
 import type { DiskDelays } from './disk-delays.ts';
+import type { FetchTrails } from './fetch-trails.ts';
 import type { FollowerWaits } from './follower-waits.ts';
 import type { Outbox } from './outbox.ts';
 import type { Throttle } from './throttle.ts';
@@ -27,6 +28,7 @@ export interface ReplicationContext {
   readonly diskDelays: DiskDelays;
   readonly followerWaits: FollowerWaits;
   readonly meters: TrafficMeters;
+  readonly fetchTrails: FetchTrails;
   /** The newest. A replica's own state may be older, as role-changes.ts explains. */
   readonly image: ClusterImage;
   /** The leaderships in which time alone may change something. */

@@ -23,6 +23,7 @@ import { DiskDelays } from './disk-delays.ts';
 import { serveEarlierProducers } from './earlier-producers.ts';
 import { FailedLogs } from './failed-logs.ts';
 import { FetchServer } from './fetch-server.ts';
+import { FetchTrails } from './fetch-trails.ts';
 import { Fetcher } from './fetcher.ts';
 import { FollowerWaits } from './follower-waits.ts';
 import { HeldReplicas } from './held-replicas.ts';
@@ -61,6 +62,7 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
   readonly diskDelays: DiskDelays;
   readonly followerWaits = new FollowerWaits();
   readonly meters: TrafficMeters;
+  readonly fetchTrails: FetchTrails;
   readonly unsettled = new Set<Unsettled>();
   readonly controllerSilenceMs: () => number;
   /** The last one that was acted on. */
@@ -93,6 +95,7 @@ export class ReplicaManager implements ServedPartitions, ReplicationContext {
     this.pace = parts.logs.pace;
     this.diskDelays = new DiskDelays(clock);
     this.meters = new TrafficMeters(parts.host, parts.config, () => parts.report({ type: 'busy', items: [] }));
+    this.fetchTrails = new FetchTrails(clock, parts.host.memory.accounts.caches);
     this.#server = new FetchServer(this, ({ topicId, partition }) => this.find(topicId, partition));
     this.#replicas = new HeldReplicas(parts.host.memory.accounts.partitions);
     this.#roleChanges = new RoleChanges(parts.host, (topicId, partition) => this.#update(topicId, partition));

@@ -6,11 +6,11 @@ import { ErrorCode, type OrRefusal, refuse } from '../protocol/error-codes.ts';
 import type { Ending } from '../protocol/records/marker.ts';
 import { minInSyncReplicas, type TopicConfig } from '../settings/topic-config.ts';
 import type { ReplicationContext } from './context.ts';
+import type { FetchTrails } from './fetch-trails.ts';
 import { type FlushedReplica, FlushPolicy } from './flush-policy.ts';
 import type { FollowingReplica } from './follow.ts';
 import { Leadership, type LedReplica } from './leadership.ts';
 import type { Cancel, ServedPartition } from './served-partition.ts';
-import { StartReaders } from './start-readers.ts';
 
 interface Waiter {
   readonly nextOffset: number;
@@ -36,7 +36,7 @@ export class Replica implements ServedPartition, LedReplica, FollowingReplica, F
   log: Log;
   minIsr = 1;
   leadership: Leadership | undefined;
-  startReaders: StartReaders | undefined;
+  readonly trailNumber: number;
   readonly flushPolicy: FlushPolicy;
   readonly #context: ReplicationContext;
   #waiters: Set<Waiter> | undefined;
@@ -52,6 +52,7 @@ export class Replica implements ServedPartition, LedReplica, FollowingReplica, F
     this.log = log;
     this.state = state;
     this.config = config;
+    this.trailNumber = context.fetchTrails.nextNumber();
     this.flushPolicy = new FlushPolicy(context, this);
   }
 
@@ -179,9 +180,8 @@ export class Replica implements ServedPartition, LedReplica, FollowingReplica, F
     this.#context.meters.noteFetched(this, bytes);
   }
 
-  noteReadFromStart(clientId: string): void {
-    this.startReaders ??= new StartReaders();
-    this.startReaders.note(clientId, this.#context.host.clock.wallMs());
+  get fetchTrails(): FetchTrails {
+    return this.#context.fetchTrails;
   }
 
   deleteRecordsBefore(offset: number): Promise<void> {

@@ -2,6 +2,7 @@ import type { Appended, EpochEnd, LogReader } from '../log/log.ts';
 import type { OrRefusal } from '../protocol/error-codes.ts';
 import type { Ending } from '../protocol/records/marker.ts';
 import type { TopicConfig } from '../settings/topic-config.ts';
+import type { FetchTrails } from './fetch-trails.ts';
 
 export type Cancel = () => void;
 
@@ -31,8 +32,9 @@ export interface ServedPartition {
   whenAcknowledged(nextOffset: number, acks: 'leader' | 'all', done: (errorCode: number) => void): Cancel;
   /** A consumer is sent this many bytes of its records. */
   noteFetched(bytes: number): void;
-  /** They begin with its first. */
-  noteReadFromStart(clientId: string): void;
+  /** Those of the whole broker, and this replica's number among them. */
+  readonly fetchTrails: FetchTrails;
+  readonly trailNumber: number;
   /** The least start offset among the live replicas, as the leader knows them. */
   readonly lowWatermark: number;
   /** For the leader. Resolves once its own new start offset is durable. */

@@ -85,6 +85,7 @@ function stallOf(place: Reach, { id, stall }: GroupSummary): Trouble | undefined
         `${first.isCrashLooping ? 'Its latest member was' : 'The partition is with'} ${memberNamed(first.member)}.`,
       first.isMemberBusy && 'It is working through a backlog on another partition, and may yet come to this one.',
       first.mayBeAtEnd && 'If it began at the end of the log, by auto.offset.reset=latest, it has had nothing to read.',
+      first.fetches !== undefined && 'If it keeps its offsets outside the cluster, a record must be skipped there.',
       ...others.map(
         (other) =>
           `Also ${partitionNamed(other)} at offset ${other.offset}, for ${duration(other.seconds)}${other.member ? `, with ${memberNamed(other.member)}` : ''}.`,
@@ -105,11 +106,13 @@ function stallOf(place: Reach, { id, stall }: GroupSummary): Trouble | undefined
   return { id, weight: first.seconds, finding };
 }
 
-function symptomOf({ seconds, committedOffset, isCrashLooping, isRecommitting }: StalledPartition): string {
+function symptomOf({ seconds, committedOffset, isCrashLooping, isRecommitting, fetches }: StalledPartition): string {
   const lasting = `For ${duration(seconds)}`;
   const never = committedOffset === null ? ' It has never committed on this partition.' : '';
   if (isCrashLooping)
     return `${lasting} its members have come and gone without getting further, as in a crash loop.${never}`;
+  if (fetches === 'repeated') return `${lasting} it has fetched the same records again and again.${never}`;
+  if (fetches === 'stopped') return `${lasting} it has not asked for more than it was sent.${never}`;
   if (isRecommitting) return `${lasting} it has kept committing offset ${committedOffset}.`;
   return `${lasting} a record has waited, and the group has not moved.${never}`;
 }

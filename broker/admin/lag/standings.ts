@@ -9,6 +9,7 @@ import type { BasicContext } from '../../lifecycle/part.ts';
 import type { TopicState } from '../../metadata/entities/topics.ts';
 import { type ClusterImage, NO_LEADER, topicNamed } from '../../metadata/image.ts';
 import type { WithCalls } from '../../peer/part.ts';
+import { readerHashOf } from '../../replication/fetch-trails.ts';
 import { askBrokers, PARTITIONS_PER_CALL, PartitionQuestions } from '../ask-brokers.ts';
 import { HIGH_WATERMARKS, UNREAD, type Unread, type UnreadQuestion } from './unread.ts';
 
@@ -119,6 +120,8 @@ export function leaderOf(image: ClusterImage, { topic, partition }: Pick<Row, 't
 
 function isWorkedOff({ commit, unread }: Row, { atMs, timeoutMs }: Standing): boolean {
   const sinceMs = atMs - timeoutMs;
+  const { askedAtMs = 0, unaskedSinceMs = atMs } = unread?.fetching ?? {};
+  if (askedAtMs > sinceMs && unaskedSinceMs <= sinceMs) return true;
   return commit !== undefined && commit.movedAtMs > sinceMs && (unread?.oldest?.arrivedAtMs ?? atMs) <= sinceMs;
 }
 
@@ -130,7 +133,14 @@ function questionOf({ topic, partition, commit, member }: Row, { group, timeoutM
   if (commit !== undefined) return [topic.id, partition, commit.offset];
   const { lastDeparted, wokeAtMs = 0, unsettledAtMs = 0 } = group.history ?? {};
   const joinedMs = member && ([unsettledAtMs, unsettledAtMs + timeoutMs / 4] as const);
-  return [topic.id, partition, { clientId: (member ?? lastDeparted)?.clientId ?? '', wokeAtMs, joinedMs }];
+  const { clientId = '', clientHost = '' } = member ?? lastDeparted ?? {};
+  // A host is written as Java writes it, after a slash.
+  const readerHash = readerHashOf(clientId, clientHost.slice(1));
+  return [
+    topic.id,
+    partition,
+    { readerHash, goesByFetches: !group.offsets.byTopic.has(topic.name), wokeAtMs, joinedMs },
+  ];
 }
 
 async function askUnread(

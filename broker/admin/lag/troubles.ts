@@ -38,10 +38,10 @@ export function* troublesOf(standing: Standing, step: Step): Job<Troubles> {
   const resting = { isActive: false, rows: new Worst<Row>(), expiredRecords: 0 };
   for (const row of standing.rows) {
     if (step.isFull()) yield;
-    const { oldest, expired = 0 } = row.unread ?? {};
+    const { oldest, expired = 0, fetching } = row.unread ?? {};
     const stall = stallOf(row, standing);
     if (stall !== undefined) (stall.isCertain ? stalled : suspects).add([row, stall], stall.forMs);
-    if (oldest?.isGuess === false) behind.add(row, lagSecondsOf(row, standing.atMs) ?? 0);
+    if (oldest?.isGuess === false && fetching === undefined) behind.add(row, lagSecondsOf(row, standing.atMs) ?? 0);
     const usedShare = oldest?.retention?.usedShare ?? 0;
     if (expired === 0 && usedShare < ENDANGERED_SHARE) continue;
     const endangered = isActiveOn(row, standing) ? active : resting;
@@ -78,7 +78,7 @@ function describeRebalancing(standing: Standing, furthest: Row | undefined): Tro
 }
 
 function stalledPartition(standing: Standing, row: Row, stall: Stall): StalledPartition {
-  const { forMs, isCrashLooping, isRecommitting, isMemberBusy } = stall;
+  const { forMs, isCrashLooping, isRecommitting, isMemberBusy, fetches } = stall;
   const mayBeAtEnd = row.unread?.oldest?.isGuess === true;
   return {
     ...positionOf(standing, row),
@@ -87,6 +87,7 @@ function stalledPartition(standing: Standing, row: Row, stall: Stall): StalledPa
     isRecommitting,
     isMemberBusy,
     mayBeAtEnd,
+    fetches,
   };
 }
 

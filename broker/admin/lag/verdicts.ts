@@ -1,5 +1,7 @@
 // Whether a group is in trouble.
+import { MAX_PAUSE_MS } from '../../groups/member-history.ts';
 import type { Row, Standing } from './standings.ts';
+import type { Fetching } from './unread.ts';
 
 /** A deployment that starts or rolls a few members takes fewer. */
 const ENDLESS_ROUNDS = 5;
@@ -7,12 +9,18 @@ const ENDLESS_ROUNDS = 5;
 const TIMEOUTS_WHILE_BUSY = 30;
 /** Two commits that lie closer than this are one act, such as a reset of offsets. */
 const MIN_COMMITTING_MS = 1000;
+/** A client may fetch the same records twice, after a rebalance or a lost answer. */
+const STUCK_PASSES = 3;
+/** A slow consumer works off this many records in a timeout, and does not fetch meanwhile. */
+const RECORDS_PER_TIMEOUT = 100;
 
 export interface Stall {
   readonly forMs: number;
   readonly isCrashLooping: boolean;
   readonly isRecommitting: boolean;
   readonly isMemberBusy: boolean;
+  /** For a group that has no offset in the topic. */
+  readonly fetches?: 'repeated' | 'stopped';
   /** Otherwise it is too early to tell, or the group may never have had to read the record. */
   readonly isCertain: boolean;
 }
@@ -31,9 +39,11 @@ type Effort = readonly [fromMs: number, toMs: number];
  */
 export function stallOf(row: Row, standing: Standing): Stall | undefined {
   const { timeoutMs } = standing;
-  const { oldest, expired } = row.unread ?? {};
+  const { oldest, expired, fetching } = row.unread ?? {};
   // Once its offset is out of range, no record is to blame.
   if (oldest === undefined || oldest.isHeldBack || expired !== 0) return undefined;
+  if (fetching !== undefined)
+    return repeatedFetches(row, standing, fetching) ?? stoppedFetches(row, standing, fetching);
   const waitingSinceMs = Math.max(oldest.arrivedAtMs, row.commit?.movedAtMs ?? 0);
   const effort = effortOn(row, standing, waitingSinceMs);
   if (effort === undefined) return undefined;
@@ -49,6 +59,39 @@ export function stallOf(row: Row, standing: Standing): Stall | undefined {
     isRecommitting: (row.commit?.atMs ?? 0) > sinceMs + forMs / 2,
     isCertain: forMs >= timeoutMs * (isMemberBusy ? TIMEOUTS_WHILE_BUSY : 1) && !oldest.isGuess,
   };
+}
+
+/** Its member goes back for the same records again and again, whether it retries or is restarted. */
+function repeatedFetches(row: Row, standing: Standing, { passes }: Fetching): Stall | undefined {
+  const { group, atMs, timeoutMs } = standing;
+  const { history } = group;
+  if (passes === undefined || history === undefined || atMs - passes.lastAtMs > MAX_PAUSE_MS) return undefined;
+  // A member that comes back under another client id or address has one pass to its name.
+  const isRenamed = passes.count === 1 && passes.isFromStart;
+  const sinceMs = isRenamed ? Math.max(history.wokeAtMs, row.unread?.oldest?.arrivedAtMs ?? 0) : passes.firstAtMs;
+  const isCrashLooping = history.hasCrashLoopedSince(sinceMs);
+  if (passes.count < STUCK_PASSES && !isCrashLooping) return undefined;
+  const forMs = passes.lastAtMs - sinceMs;
+  if (forMs < timeoutMs / 4 || effortOn(row, standing, sinceMs) === undefined) return undefined;
+  // A job that reads the whole topic on each run looks just like a client that fetches ahead, fails and shuts down.
+  const mayBeJob = passes.hasReachedEnd && history.wasExitOrderly && history.lastExitMs >= sinceMs;
+  const isCertain = forMs >= timeoutMs && !mayBeJob;
+  return { forMs, isCrashLooping, isMemberBusy: false, isRecommitting: false, fetches: 'repeated', isCertain };
+}
+
+/** Its member was sent records and has not asked for more. One that has caught up keeps asking. */
+function stoppedFetches({ member }: Row, standing: Standing, fetching: Fetching): Stall | undefined {
+  const { group, atMs, timeoutMs, busyMembers } = standing;
+  if (member === undefined || group.history === undefined) return undefined;
+  const { askedAtMs, unaskedSinceMs, sentRecords } = fetching;
+  const sinceMs = Math.max(askedAtMs, group.history.unsettledAtMs);
+  const forMs = atMs - sinceMs;
+  if (forMs < timeoutMs) return undefined;
+  const isMemberBusy = busyMembers.has(member);
+  const timeouts = Math.min(TIMEOUTS_WHILE_BUSY, Math.ceil(sentRecords / RECORDS_PER_TIMEOUT));
+  const waitedMs = atMs - Math.max(sinceMs, unaskedSinceMs ?? atMs);
+  const isCertain = waitedMs >= timeoutMs * (isMemberBusy ? TIMEOUTS_WHILE_BUSY : timeouts);
+  return { forMs, isCrashLooping: false, isMemberBusy, isRecommitting: false, fetches: 'stopped', isCertain };
 }
 
 /** False for an abandoned group, for a job between its runs, and for a topic that the group has given up. */

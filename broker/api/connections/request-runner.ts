@@ -40,6 +40,8 @@ export interface RequestOwner {
   abort(reason: string): void;
 }
 
+let lastConnectionNumber = 0;
+
 /** Takes each request of one connection from its frame to its answer, and counts its time and memory meanwhile. */
 export class RequestRunner {
   /** A request waits to be decoded. That can take long, so its frame counts as stalled when others need the room. */
@@ -53,6 +55,7 @@ export class RequestRunner {
   readonly #inFlight: InFlightRequest[];
   readonly #rights: Rights;
   readonly #loads: ConsumerLoads;
+  readonly #connectionNumber = ++lastConnectionNumber;
 
   constructor(
     services: Services,
@@ -205,6 +208,7 @@ export class RequestRunner {
       version,
       clientId,
       clientAddress: this.#owner.address,
+      connectionNumber: this.#connectionNumber,
       requestBytes,
       identity: this.#owner.identity,
       rights: this.#rights,

@@ -4,6 +4,7 @@ import type { TopicState } from '../../metadata/entities/topics.ts';
 import { isActive } from '../../metadata/image.ts';
 import { ErrorCode } from '../../protocol/error-codes.ts';
 import { DEBUGGING_REPLICA_ID, READ_COMMITTED } from '../../protocol/shared-fields.ts';
+import { type Reader, readerHashOf } from '../../replication/fetch-trails.ts';
 import type { ServedPartition } from '../../replication/served-partition.ts';
 import { fetchDenial } from '../access/record-rules.ts';
 import type { Call } from '../handler.ts';
@@ -15,7 +16,7 @@ import { visitAll } from './visit-all.ts';
 const FIRST_VERSION_WITH_FOLLOWER_READS = 11;
 
 /** Who fetches, as far as that changes the answer. */
-export interface FetchClient {
+export interface FetchClient extends Reader {
   readonly call: Call<FetchContext>;
   readonly topicsBy: 'id' | 'name';
   readonly needs: 'leader' | 'replica';
@@ -45,6 +46,8 @@ export function fetchClientOf(request: FetchRequest, call: Call<FetchContext>): 
   const selects = isConsumer && request.rackId !== '' && call.context.config['replica.selector.class'] !== null;
   return {
     call,
+    readerHash: readerHashOf(call.clientId ?? '', call.clientAddress),
+    connectionNumber: call.connectionNumber,
     topicsBy: call.version >= 13 ? 'id' : 'name',
     needs: isConsumer || replicaId === DEBUGGING_REPLICA_ID ? 'replica' : 'leader',
     readsCommitted: request.isolationLevel === READ_COMMITTED,
@@ -82,6 +85,7 @@ export function positionOf(client: FetchClient, target: FetchTarget): FetchPosit
       return { kind: 'diverged', target, topicId, replica, end };
     }
     if (fetchOffset <= replica.log.endOffset) {
+      replica.fetchTrails.noteAsked(replica, client, fetchOffset);
       const brokerId = nearerReplica(client, topic, target, replica);
       if (brokerId !== undefined) return { kind: 'redirected', target, topicId, replica, brokerId };
       const endOffset = client.readsCommitted ? replica.log.stableOffset : replica.highWatermark;

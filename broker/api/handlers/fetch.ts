@@ -63,11 +63,12 @@ async function handle(request: FetchRequest, call: Call<FetchContext>): Promise<
 }
 
 function respond(
-  { call, topicsBy, readsCommitted }: FetchClient,
+  client: FetchClient,
   plan: FetchPlan,
   positions: readonly FetchPosition[],
   parts: readonly (Part | undefined)[],
 ): Response | Promise<Response> {
+  const { call, topicsBy, readsCommitted } = client;
   const hints = new LeaderHints(call);
   const responses: { topic: string; topicId: string; partitions: PartitionResponse[] }[] = [];
   let bytes = 0;
@@ -81,9 +82,10 @@ function respond(
     if (records !== undefined && position.kind === 'readable') {
       call.context.traffic.onFetched(position.replica.log.id.topicId, records.length);
       position.replica.noteFetched(records.length);
-      if (target.request.fetchOffset <= position.replica.log.startOffset)
-        position.replica.noteReadFromStart(call.clientId ?? '');
+      position.replica.fetchTrails.noteSent(position.replica, client, target.request.fetchOffset);
     }
+    if (position.kind === 'redirected')
+      position.replica.fetchTrails.noteRedirected(position.replica, client, target.request.fetchOffset);
     const partition =
       position.kind === 'refused'
         ? refusal(position, call.version, hints)

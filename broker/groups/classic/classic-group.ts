@@ -157,7 +157,7 @@ export class ClassicGroup implements GroupMembership<'classic'>, ClassicMemberAp
         instanceId,
       });
       if (typeof member === 'number') return member;
-      this.rebalancer.dismiss(member);
+      this.rebalancer.dismiss(member, true);
       return ErrorCode.NONE;
     });
     if (this.roster.size < sizeBefore) this.rebalancer.rebalance('a member left');

@@ -64,11 +64,11 @@ export class Rebalancer {
   }
 
   /** For a member that has left, or is taken to be gone. */
-  dismiss(member: Member): void {
+  dismiss(member: Member, hasLeft = false): void {
     const { id, instanceId, profile, assignment } = member;
     const assigned = this.protocolType === 'consumer' ? readAssignment(assignment)?.assigned : undefined;
     const { clientId, clientHost } = profile;
-    this.#history?.noteDeparture({ id, instanceId, clientId, clientHost }, assigned ?? []);
+    this.#history?.noteDeparture({ id, instanceId, clientId, clientHost }, assigned ?? [], hasLeft);
     this.roster.remove(member);
   }
 

@@ -61,7 +61,7 @@ export class ClassicMembers implements ClassicMemberApi {
       return member.ok ? ErrorCode.NONE : member.errorCode;
     });
     if (memberIds.size === 0) return errorCodes;
-    const removed = group.remove([...memberIds], 'a member left');
+    const removed = group.remove([...memberIds], 'a member left', true);
     return removed.ok ? errorCodes : errorCodes.map((each) => (each === ErrorCode.NONE ? removed.errorCode : each));
   }
 

@@ -204,14 +204,14 @@ export class ConsumerGroup implements GroupMembership<'consumer'> {
     return written.ok ? accept(value) : written;
   }
 
-  remove(memberIds: readonly string[], reason: string): OrRefusal<null> {
+  remove(memberIds: readonly string[], reason: string, haveLeft = false): OrRefusal<null> {
     const { host } = this.services;
     const changes = [...memberIds.flatMap(tombstonesOf), ...this.#subscriptions.patternsLeftBy(memberIds)];
     if (memberIds.length === this.stored.profiles.size) {
       const value = { epoch: this.stored.epoch + 1, changedAtMs: host.clock.wallMs() };
       changes.push({ part: 'targetEpoch', name: '', value });
     }
-    for (const memberId of memberIds) this.#noteDeparture(memberId);
+    for (const memberId of memberIds) this.#noteDeparture(memberId, haveLeft);
     const written = this.writer.write([...changes, this.targets.nextEpoch()]);
     if (!written.ok) return written;
     if (this.isAbandoned) this.#history?.noteEmpty();
@@ -243,12 +243,12 @@ export class ConsumerGroup implements GroupMembership<'consumer'> {
     return this.services.historyOf(this.id);
   }
 
-  #noteDeparture(id: string): void {
+  #noteDeparture(id: string, hasLeft: boolean): void {
     const profile = this.stored.profiles.get(id);
     if (profile === undefined) return;
     const { instanceId, clientId, clientHost } = profile;
     const assigned = withNames(this.services.image(), ownedIn(this.stored.currentAssignmentOf(id)));
-    this.#history?.noteDeparture({ id, instanceId, clientId, clientHost }, assigned);
+    this.#history?.noteDeparture({ id, instanceId, clientId, clientHost }, assigned, hasLeft);
   }
 
   #isStable(memberId: string): boolean {

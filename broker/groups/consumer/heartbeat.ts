@@ -78,7 +78,9 @@ function leave(group: ConsumerGroup, request: HeartbeatRequest): OrRefusal<Heart
   const member = group.identify(request);
   if (!member.ok) return member;
   const left =
-    epoch === Epoch.leavesTemporarily ? leaveTemporarily(group, memberId) : group.remove([memberId], 'a member left');
+    epoch === Epoch.leavesTemporarily
+      ? leaveTemporarily(group, memberId)
+      : group.remove([memberId], 'a member left', true);
   return left.ok ? accept({ memberId, memberEpoch: epoch }) : left;
 }
 

@@ -162,9 +162,10 @@ describe.each<Protocol>(['classic', 'consumer'])('a group of the %s protocol', (
     await expectStall(scene, { offset, committedOffset, isCrashLooping: true, member: { clientId: 'app' } });
   });
 
-  test('without an offset is stalled only if it must have come to a record', async () => {
+  test('that commits on other partitions is stalled only if it must have come to a record', async () => {
     const { scene, world, app } = await withBacklog();
     await app.join();
+    await app.commit(0, 1);
     await scene.consumer('stranger').fetch(0);
     await world.run(2 * TIMEOUT_MS);
     await expectNoTrouble(scene);
@@ -227,6 +228,101 @@ describe.each<Protocol>(['classic', 'consumer'])('a group of the %s protocol', (
     expect((await scene.describe()).rebalancing).toMatchObject(churn);
     await world.run(TIMEOUT_MS);
     await expectNoTrouble(scene);
+  });
+});
+
+describe('a group that has no offset in the topic', () => {
+  async function withRecords(count: number, protocol: Protocol = 'classic', config = {}) {
+    const scene = await new LagScene().start(config);
+    scene.replica.append(batchOf(Array(count).fill('record'), { timestampMs: scene.world.scheduler.wallMs }), 'all');
+    await scene.world.run(1000);
+    return { scene, world: scene.world, app: scene.consumer('app', protocol) };
+  }
+
+  test.each([0, 10])('is in no trouble while it follows the log from offset %s', async (start) => {
+    const { scene, world, app } = await withRecords(10, 'classic', { 'retention.ms': String(3 * TIMEOUT_MS) });
+    await app.join();
+    await app.fetch(start);
+    for (let offset = 10; offset < 20; offset++, await world.run(TIMEOUT_MS / 2)) {
+      await scene.write();
+      await app.fetch(offset);
+      await app.fetch(offset + 1);
+      await expectNoTrouble(scene);
+      expect((await scene.describe()).stall).toBeUndefined();
+    }
+  });
+
+  test('is not blamed for records that no leader saw it fetch', async () => {
+    const { scene, world, app } = await withRecords(10);
+    await app.join();
+    await world.run(TIMEOUT_MS);
+    await scene.write();
+    await world.run(2 * TIMEOUT_MS);
+    await expectNoTrouble(scene);
+  });
+
+  test('is stalled once its member has stopped asking, after time for what it was sent', async () => {
+    const { scene, world, app } = await withRecords(300);
+    await app.join();
+    await app.fetch(0);
+    await world.run(2 * TIMEOUT_MS);
+    expect((await scene.describe()).stall).toMatchObject({ partitions: 0, longest: [{ fetches: 'stopped' }] });
+    await world.run(TIMEOUT_MS);
+    await expectStall(scene, { offset: 0, fetches: 'stopped' });
+    await app.fetch(300);
+    await expectNoTrouble(scene);
+  });
+
+  test.each([0, 4])('is stalled while its member fetches ahead and goes back to offset %s', async (offset) => {
+    const { scene, world, app } = await withRecords(10);
+    await app.join();
+    await app.fetch(0);
+    for (let retry = 0; retry < 4; retry++, await world.run(TIMEOUT_MS / 2)) {
+      await app.fetch(10);
+      await app.fetch(offset);
+    }
+    await expectStall(scene, { offset, fetches: 'repeated', isCrashLooping: false });
+    for (let poll = 0; poll < 8; poll++, await world.run(TIMEOUT_MS / 2)) await app.fetch(10);
+    await expectNoTrouble(scene);
+  });
+
+  test('is not blamed for the retries of another consumer with its client id', async () => {
+    const { scene, world, app } = await withRecords(10);
+    const namesake = scene.consumer('app');
+    await app.join();
+    await app.fetch(10);
+    for (let retry = 0; retry < 6; retry++, await world.run(TIMEOUT_MS / 2)) {
+      await namesake.fetch(4);
+      await app.fetch(10, true);
+      await expectNoTrouble(scene);
+    }
+  });
+
+  describe.each<Protocol>(['classic', 'consumer'])('and whose members of the %s protocol come and go', (protocol) => {
+    async function afterRuns(fetchesOf: (run: number) => number[], nameOf = (_run: number) => 'app') {
+      const { scene, world } = await withRecords(10);
+      for (let run = 0; run < 3; run++, await world.run(TIMEOUT_MS)) {
+        const app = scene.consumer(nameOf(run), protocol);
+        await app.join();
+        for (const offset of fetchesOf(run)) await app.fetch(offset);
+        await app.leave();
+      }
+      return scene;
+    }
+
+    test('is stalled if each begins at one record, and gets no further', async () => {
+      await expectStall(await afterRuns(() => [4, 6]), { offset: 4, isCrashLooping: true });
+      const renamed = await afterRuns(
+        () => [0],
+        (run) => `app-${run}`,
+      );
+      await expectStall(renamed, { offset: 0, isCrashLooping: true });
+    });
+
+    test('is in no trouble if each goes on from the last, or reads to the end', async () => {
+      await expectNoTrouble(await afterRuns((run) => [3 * run, 3 * run + 3]));
+      await expectNoTrouble(await afterRuns(() => [0, 10]));
+    });
   });
 });
 

@@ -155,10 +155,11 @@ class Consumer {
     expect(answer.topics[0].partitions[0].errorCode).toBe(0);
   }
 
-  async fetch(fetchOffset: number): Promise<void> {
+  /** Each fetch has a new connection, unless `staysConnected`. */
+  async fetch(fetchOffset: number, staysConnected = false): Promise<void> {
     const { world } = this.#scene;
     const topics = [{ topic: 'orders', partitions: [{ partition: 0, fetchOffset, partitionMaxBytes: 1000 }] }];
-    await world.resultOf(this.#client.connect(this.#scene.leaderOf()));
+    if (!staysConnected) await world.resultOf(this.#client.connect(this.#scene.leaderOf()));
     await world.resultOf(this.#client.send(Fetch, { topics }, 5000, 12));
   }
 
