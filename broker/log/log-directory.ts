@@ -98,6 +98,7 @@ class LogDirectory implements LogStore {
       writeBehind: new WriteBehind(options.writeBehindBytes),
       mayHaveRebooted: true,
       damageCounts: { repairedRanges: 0, setAside: 0 },
+      homesWithDamagedFiles: new WeakSet(),
       producerMemory,
       producerBudget:
         options.producerLimit &&
@@ -267,6 +268,12 @@ class LogDirectory implements LogStore {
     return [...this.#setAside].flatMap(({ files }) =>
       files.exists ? files.home.path.slice(directory.length + 1) : [],
     );
+  }
+
+  lacksDamagedFiles(folder: string): boolean {
+    const { directory, homesWithDamagedFiles } = this.#volume;
+    const log = this.#byPath.get(`${directory}/${folder}`);
+    return log ? !log.failed && !homesWithDamagedFiles.has(log.files.home) : false;
   }
 
   async deleteSetAside(folder: string): Promise<boolean> {

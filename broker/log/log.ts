@@ -307,6 +307,8 @@ export interface LogStore {
   setAside(log: Log): void;
   /** The names of the folders whose logs were set aside, and not taken back. */
   setAsideFolders(): string[];
+  /** Whether the store knows, without reading the folder, that it has no `.damaged` file. */
+  lacksDamagedFiles(folder: string): boolean;
   /** Deletes one of those, or an `aside+` folder that holds no log. False for any other name, and if it cannot. */
   deleteSetAside(folder: string): Promise<boolean>;
   /** Flushes and closes every log. With an epoch, and no failed log, it marks the shutdown as clean. */

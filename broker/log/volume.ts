@@ -34,6 +34,8 @@ export interface Volume {
   /** Whether writes of the last run that were not synced may be gone. */
   mayHaveRebooted: boolean;
   readonly damageCounts: { repairedRanges: number; setAside: number };
+  /** The folders in which `.damaged` files were found at recovery, or have been put since. */
+  readonly homesWithDamagedFiles: WeakSet<object>;
   readonly producerMemory: ProducerMemory;
   readonly producerBudget: ProducerBudget | undefined;
 }

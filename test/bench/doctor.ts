@@ -40,8 +40,10 @@ export async function doctor({ load, runs, partitions: wanted }: Bench): Promise
     const examine = () =>
       eventually(async () => (await tidemark('doctor')).stdout.includes(`${groups - 5} more groups have`), 120_000);
     const scrape = (id: number) => fetch(`${cluster.adminUrl(id)}/metrics`).then((page) => page.arrayBuffer());
+    // A person on call gets this one, from brokers that were never asked or scraped.
+    await measure('tidemark doctor, first run', examine, { below: 3 });
     for (let run = 0; run < runs; run++) {
-      await measure('tidemark doctor', examine, { below: 3 });
+      await measure('tidemark doctor, later runs', examine, { below: 3 });
       await measure('scrape all brokers', () => Promise.all(cluster.ids.map(scrape)));
     }
   });

@@ -101,7 +101,7 @@ export class SetAsideInventory {
   async #scan(): Promise<void> {
     const { host, config, logs } = this.#broker;
     const [changes, startMs] = [this.#changes, host.clock.nowMs()];
-    const found = await scanVolume(config['log.dirs'], new Set(logs.setAsideFolders())).catch(() => undefined);
+    const found = await scanVolume(config['log.dirs'], logs).catch(() => undefined);
     const endMs = host.clock.nowMs();
     this.#last = { found, changes, expiresMs: endMs + Math.min(MAX_AGE_MS, REST_FACTOR * (endMs - startMs)) };
   }

@@ -2,22 +2,32 @@ import { lstat, opendir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SetAsideFile, SetAsideOnVolume } from '../../../admin-api/contract.ts';
 import { ASIDE_PREFIX, DAMAGED_SUFFIX, parseLostFileName } from '../../log/files/file-names.ts';
+import type { LogStore } from '../../log/log.ts';
 
 /** For each kind, so that many damaged files cannot crowd out a loss. */
 export const MAX_LISTED_FILES = 5000;
+/** So a small volume is read whole, which also finds what a person has put there. */
+export const FOLDERS_READ_ANYWAY = 100;
 
 /**
- * Finds what was set aside on a volume, by any run of any release. `unusedFolders` hold logs that kept their names.
+ * Finds what was set aside on a volume, by any run of any release. Each folder that it reads costs a turn of the
+ * loop, so it passes over those that the store vouches for.
  * It makes one call at a time, off the loop, and follows no link. It rejects only if `directory` cannot be read.
  */
-export async function scanVolume(directory: string, unusedFolders: ReadonlySet<string>): Promise<SetAsideOnVolume> {
+export async function scanVolume(
+  directory: string,
+  store: Pick<LogStore, 'setAsideFolders' | 'lacksDamagedFiles'>,
+): Promise<SetAsideOnVolume> {
+  const unusedFolders = new Set(store.setAsideFolders());
+  let folders = 0;
   const totals = { lost: { files: 0, bytes: 0 }, damaged: { files: 0, bytes: 0 }, log: { files: 0, bytes: 0 } };
   const byFolder = new Map<string, SetAsideFile[]>();
   // A few entries at a time, since a volume can have a hundred thousand folders.
-  for await (const entry of await opendir(directory)) {
+  for await (const entry of await opendir(directory, { bufferSize: 512 })) {
     if (!entry.isDirectory()) continue;
     const folder = entry.name;
     const isSetAside = folder.startsWith(ASIDE_PREFIX) || unusedFolders.has(folder);
+    if (++folders > FOLDERS_READ_ANYWAY && !isSetAside && store.lacksDamagedFiles(folder)) continue;
     for await (const file of isSetAside ? wholeLog(directory, folder) : damagedFiles(directory, folder)) {
       const total = totals[file.kind];
       total.bytes += file.bytes;

@@ -82,8 +82,9 @@ export async function recordLoss(
   lost: OffsetRange,
   write?: (path: string) => Promise<void>,
 ): Promise<void> {
-  const { host, damageCounts } = files.home.volume;
+  const { host, damageCounts, homesWithDamagedFiles } = files.home.volume;
   const path = `${files.home.path}/${lostFileName(lost)}`;
+  homesWithDamagedFiles.add(files.home);
   host.disk.open(path).close();
   await write?.(path);
   await host.disk.syncDirectory(files.home.path);

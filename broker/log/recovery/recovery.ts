@@ -183,6 +183,7 @@ class Recovery {
     const { path, volume } = this.#files.home;
     const names = volume.host.disk.list(path).map(({ name }) => name);
     this.content.cutOffset = Math.max(0, ...names.flatMap((name) => parseCutOffName(name) ?? []));
+    if (names.some((name) => name.endsWith(DAMAGED_SUFFIX))) volume.homesWithDamagedFiles.add(this.#files.home);
     this.#hasCheckpointFile = names.includes(CHECKPOINT_FILE);
     const leftovers = names.filter(
       (name) => name.endsWith(DELETED_SUFFIX) || name === DRAFT_FILE || name === REPAIR_FILE,
@@ -290,6 +291,7 @@ class Recovery {
     if (untrimmed.length + laterBases.length > 0) {
       const message = keeps ? 'cut the end off a log, and kept it in .damaged files' : 'cut a torn tail off a log';
       this.#warn({ endOffset: content.endOffset }, message);
+      if (keeps) volume.homesWithDamagedFiles.add(files.home);
     }
     const suffix = `.${volume.host.clock.wallMs()}${DAMAGED_SUFFIX}`;
     if (keeps && last !== undefined && untrimmed.includes(last)) {

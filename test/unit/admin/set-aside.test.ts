@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { writeSetAside } from '../../../broker/admin/metrics/damage.ts';
 import { Page } from '../../../broker/admin/metrics/page.ts';
 import { SetAsideInventory } from '../../../broker/admin/set-aside/inventory.ts';
-import { MAX_LISTED_FILES } from '../../../broker/admin/set-aside/scan.ts';
+import { FOLDERS_READ_ANYWAY, MAX_LISTED_FILES } from '../../../broker/admin/set-aside/scan.ts';
 
 const lostName = (first: number, next: number) =>
   `${String(first).padStart(20, '0')}.${String(next).padStart(20, '0')}.lost.damaged`;
@@ -19,7 +19,7 @@ function volume() {
     if (time.timesOut) action();
     return { cancel() {} };
   };
-  const storage = { setAsideCount: 0, setAsideFolders: () => [] };
+  const storage = { setAsideCount: 0, setAsideFolders: () => [], lacksDamagedFiles: (_folder: string) => false };
   const host = { clock: { nowMs: () => time.nowMs, after } };
   const inventory = new SetAsideInventory({ host, config: { 'log.dirs': directory }, logs: storage });
   const write = (path: string) => {
@@ -52,6 +52,17 @@ test('a slow volume gives the count before, and one that cannot be read gives no
   expect([await count(), inventory.isBehind]).toEqual([1, true]);
   time.timesOut = false;
   expect([await count(), inventory.isBehind]).toEqual([undefined, false]);
+});
+
+test('of a large volume, few folders are read that the store vouches for', async () => {
+  const { storage, inventory, write } = volume();
+  // These files only show which folders were read.
+  for (let index = 0; index < 3 * FOLDERS_READ_ANYWAY; index++) write(`sound-${index}/1.damaged`);
+  for (let index = 0; index < 10; index++) write(`other-${index}/${lostName(1, 2)}`);
+  storage.lacksDamagedFiles = (folder) => folder.startsWith('sound');
+  const { totals } = await inventory.read(1);
+  expect(totals.lost.files).toBe(10);
+  expect(totals.damaged.files).toBeLessThanOrEqual(FOLDERS_READ_ANYWAY);
 });
 
 test('the list is bounded, the totals are whole, and no loss is crowded out', async () => {

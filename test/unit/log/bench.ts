@@ -95,6 +95,14 @@ export class Bench {
     else this.disk.crashProcess();
     await meanwhile?.();
     await this.open();
+    this.#checkVouching();
+  }
+
+  /** Nobody looks into a folder that the store vouches for. */
+  #checkVouching(): void {
+    const folder = FOLDER.slice(FOLDER.lastIndexOf('/') + 1);
+    if (this.store.lacksDamagedFiles(folder) && this.files('.damaged').length > 0)
+      throw new Error('the store overlooks a .damaged file');
   }
 
   /** Finds all damage, and repairs it from the other logs as replication would. */

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseLostFileName } from '../../../broker/log/files/file-names.ts';
 import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
@@ -69,8 +70,9 @@ test.each(EACH_BYTE)(
     await bench.restart(how, () => bench.disk.corrupt(bench.files('.log')[0], 3 * BATCH_BYTES + byte));
     const damaged = segmentsOf(bench)[0].subarray(3 * BATCH_BYTES, 4 * BATCH_BYTES);
     await bench.mend();
-    await bench.restart('power cut');
     const isLost = byte >= BatchField.crc;
+    expect(bench.store.lacksDamagedFiles(basename(FOLDER))).toBe(!isLost);
+    await bench.restart('power cut');
     expect(await offsetsOf(bench)).toEqual(upTo(40).filter((offset) => offset !== 3 || !isLost));
     expect(lossesOf(bench)).toEqual(isLost ? [{ firstOffset: 3, nextOffset: 4 }] : []);
     expect(bench.files('.damaged').map((path) => bench.disk.readFile(path))).toEqual(isLost ? [damaged] : []);
