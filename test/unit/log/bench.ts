@@ -1,3 +1,4 @@
+import { basename, dirname } from 'node:path';
 import type { WantedCopy } from '../../../broker/log/damage/copies.ts';
 import type { ColdRead, Log, LogConfig, LogStore, TimeTarget } from '../../../broker/log/log.ts';
 import { openLogStore } from '../../../broker/log/log-directory.ts';
@@ -100,8 +101,9 @@ export class Bench {
 
   /** Nobody looks into a folder that the store vouches for. */
   #checkVouching(): void {
-    const folder = FOLDER.slice(FOLDER.lastIndexOf('/') + 1);
-    if (this.store.lacksDamagedFiles(folder) && this.files('.damaged').length > 0)
+    const folder = basename(FOLDER);
+    const exists = this.disk.list(dirname(FOLDER)).some(({ name }) => name === folder);
+    if (exists && this.store.lacksDamagedFiles(folder) && this.files('.damaged').length > 0)
       throw new Error('the store overlooks a .damaged file');
   }
 
