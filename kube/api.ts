@@ -1,4 +1,11 @@
-import { createConfiguration, HttpMethod, KubeConfig, RequestContext } from '@kubernetes/client-node';
+import {
+  createConfiguration,
+  HttpMethod,
+  KubeConfig,
+  RequestContext,
+  type ResponseContext,
+} from '@kubernetes/client-node';
+import { retireConnections, reuseConnections } from './connections.ts';
 import {
   collectionPath,
   type Kind,
@@ -8,24 +15,36 @@ import {
   RESOURCES,
   type Stored,
 } from './objects.ts';
+import { type Cause, type Failure, type WatchEvent, watchEvents } from './watch-events.ts';
 
 const TIMEOUT_MS = 5000;
 const LIST_TIMEOUT_MS = 60_000;
+const WATCH_GRACE_MS = 10_000;
 const LOG_TIMEOUT_MS = 20_000;
 const MAX_RETRY_AFTER_MS = 60_000;
-const FIELD_MANAGER = 'tidemark-operator';
+const PAGE_OBJECTS = 500;
+const MAX_LIST_ATTEMPTS = 3;
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+export const FIELD_MANAGER = 'tidemark-operator';
 const APPLY = { query: { fieldManager: FIELD_MANAGER, force: 'true' }, contentType: 'application/apply-patch+yaml' };
 
 export class KubeError extends Error {
   readonly status: number;
   /** How long the API server asks to be left alone. */
   readonly retryAfterMs: number;
+  readonly causes: readonly Cause[];
 
-  constructor(status: number, message: string, retryAfterMs = 0) {
+  constructor(status: number, message: string, retryAfterMs = 0, causes: readonly Cause[] = []) {
     super(message);
     this.status = status;
     this.retryAfterMs = retryAfterMs;
+    this.causes = causes;
   }
+}
+
+export function errorOf({ code = 500, message, details }: Failure, retryAfterSeconds?: string): KubeError {
+  const retryAfterMs = Number(retryAfterSeconds ?? details?.retryAfterSeconds) * 1000 || 0;
+  return new KubeError(code, String(message), Math.min(retryAfterMs, MAX_RETRY_AFTER_MS), details?.causes);
 }
 
 /** At least `backoffMs` and what the API server asked for, and up to half as long again, so that retries spread out. */
@@ -47,9 +66,26 @@ interface Call {
   readonly body?: object;
   readonly query?: Record<string, string>;
   readonly contentType?: string;
+  readonly accept?: string;
   readonly timeoutMs?: number;
+  readonly signal?: AbortSignal;
   /** The answer is no JSON. */
   readonly isText?: boolean;
+}
+
+export interface List<Body> {
+  items: Stored<Body>[];
+  metadata: { resourceVersion: string; continue?: string };
+}
+
+export interface WatchRequest {
+  readonly kind: Kind;
+  readonly namespace: string | undefined;
+  readonly labelSelector: string;
+  readonly resourceVersion: string;
+  /** When the server is to end it. */
+  readonly timeoutSeconds: number;
+  readonly signal: AbortSignal;
 }
 
 interface DeleteOptions {
@@ -69,21 +105,6 @@ export function loadKubeConfig(): KubeConfig {
   }
   reuseConnections(config);
   return config;
-}
-
-/**
- * The client makes a new connection pool, and so a TLS handshake, for each request. Keep one while credentials last.
- * This replaces a private method, so the client's version is pinned.
- */
-function reuseConnections(config: KubeConfig): void {
-  const internals = config as unknown as { createDispatcher(cluster: unknown, tls: Record<string, unknown>): unknown };
-  const create = internals.createDispatcher.bind(config);
-  let last: { credentials: string; dispatcher: unknown } | undefined;
-  internals.createDispatcher = (cluster, tls): unknown => {
-    const credentials = Object.values(tls).join('\n');
-    if (last?.credentials !== credentials) last = { credentials, dispatcher: create(cluster, tls) };
-    return last.dispatcher;
-  };
 }
 
 /**
@@ -109,13 +130,50 @@ export class KubeApi {
     return orMissing(this.#call<Body>(HttpMethod.GET, `${collectionPath(kind)}/${encodeURIComponent(name)}`));
   }
 
-  list<Body = KubeObject>(
+  /** In pages, which are all of one version. `trim` gets each object before the next page is asked for. */
+  async list<Body = KubeObject>(
     kind: Kind,
     namespace?: string,
     labelSelector = '',
-  ): Promise<{ items: Stored<Body>[]; metadata: { resourceVersion: string } }> {
-    const call = { query: { labelSelector }, timeoutMs: LIST_TIMEOUT_MS };
-    return this.#call(HttpMethod.GET, collectionPath(kind, namespace), call);
+    { trim, signal }: { trim?: (object: Stored<Body>) => void; signal?: AbortSignal } = {},
+  ): Promise<List<Body>> {
+    let items: Stored<Body>[] = [];
+    let token = '';
+    for (let attempts = 1; ; ) {
+      const query = { labelSelector, limit: String(PAGE_OBJECTS), ...(token && { continue: token }) };
+      const call = { query, timeoutMs: LIST_TIMEOUT_MS, signal };
+      try {
+        const page = await this.#call<List<Body>>(HttpMethod.GET, collectionPath(kind, namespace), call);
+        for (const object of page.items) {
+          trim?.(object);
+          items.push(object);
+        }
+        token = page.metadata?.continue ?? '';
+        if (token === '') return { items, metadata: page.metadata };
+      } catch (error) {
+        if (!hasStatus(error, 410) || attempts++ === MAX_LIST_ATTEMPTS) throw error;
+        // The token has expired. The server offers another, but its pages would be of a later version than these.
+        [items, token] = [[], ''];
+      }
+    }
+  }
+
+  /** The version that a list would have now. */
+  async latestVersion(kind: Kind, namespace: string | undefined, signal: AbortSignal): Promise<string> {
+    // With a selector, the server might read every object before it finds one.
+    const call = { query: { limit: '1' }, accept: METADATA_ONLY, timeoutMs: LIST_TIMEOUT_MS, signal };
+    const { metadata } = await this.#call<List<KubeObject>>(HttpMethod.GET, collectionPath(kind, namespace), call);
+    return metadata.resourceVersion;
+  }
+
+  /** Resolves once the server has accepted the watch. Reading fails if the server does not end it in time. */
+  async watch<Body>(request: WatchRequest): Promise<AsyncIterable<WatchEvent<Body>>> {
+    const { kind, namespace, labelSelector, resourceVersion, timeoutSeconds, signal } = request;
+    const from = { labelSelector, resourceVersion, timeoutSeconds: String(timeoutSeconds) };
+    const query = { watch: 'true', allowWatchBookmarks: 'true', ...from };
+    const call = { query, timeoutMs: 1000 * timeoutSeconds + WATCH_GRACE_MS, signal };
+    const { body } = await this.#send(HttpMethod.GET, collectionPath(kind, namespace), call);
+    return watchEvents((body as unknown as { stream(): AsyncIterable<Uint8Array> }).stream());
   }
 
   /** The end of a container's log. With `previous`, that of its run before this one. */
@@ -185,36 +243,54 @@ export class KubeApi {
   }
 
   async #call<Answer>(method: HttpMethod, path: string, call: Call = {}): Promise<Answer> {
+    const text = await (await this.#send(method, path, call)).body.text();
+    return call.isText ? (text as Answer) : JSON.parse(text);
+  }
+
+  async #send(method: HttpMethod, path: string, call: Call): Promise<ResponseContext> {
     // It fails rather than waits, since what it would send may be out of date by then.
-    const hold = this.#holds.get(laneOf(path));
+    const lane = laneOf(path, call);
+    const hold = this.#holds.get(lane);
     const leftMs = (hold?.untilMs ?? 0) - performance.now();
-    if (hold !== undefined && leftMs > 0) throw new KubeError(hold.error.status, hold.error.message, leftMs);
+    if (hold !== undefined && leftMs > 0)
+      throw new KubeError(hold.error.status, hold.error.message, leftMs, hold.error.causes);
     const server = this.config.getCurrentCluster()?.server;
     const request = new RequestContext(`${server}${path}?${new URLSearchParams(call.query)}`, method);
-    request.setSignal(AbortSignal.timeout(call.timeoutMs ?? TIMEOUT_MS));
+    const timeout = AbortSignal.timeout(call.timeoutMs ?? TIMEOUT_MS);
+    request.setSignal(call.signal ? AbortSignal.any([timeout, call.signal]) : timeout);
     request.setHeaderParam('User-Agent', FIELD_MANAGER);
+    if (call.accept !== undefined) request.setHeaderParam('Accept', call.accept);
     if (call.body !== undefined) {
       request.setHeaderParam('Content-Type', call.contentType ?? 'application/json');
       request.setBody(JSON.stringify(call.body));
     }
     await this.config.applySecurityAuthentication(request);
-    const response = await this.#http.send(request).toPromise();
-    const text = await response.body.text();
-    const status = response.httpStatusCode;
-    if (status < 300) return call.isText ? (text as Answer) : JSON.parse(text);
-    const retryAfterMs = Math.min(Number(response.headers['retry-after']) * 1000 || 0, MAX_RETRY_AFTER_MS);
-    const error = new KubeError(status, explanation(text), retryAfterMs);
-    if (retryAfterMs > 0 && (status === 429 || status === 503)) {
-      this.#holds.set(laneOf(path), { error, untilMs: performance.now() + retryAfterMs });
+    const response = await this.#http
+      .send(request)
+      .toPromise()
+      .catch((error) => {
+        if (timeout.aborted) retireConnections(request);
+        throw error;
+      });
+    const code = response.httpStatusCode;
+    if (code < 300) return response;
+    const error = errorOf({ ...failureIn(await response.body.text()), code }, response.headers['retry-after']);
+    if (error.retryAfterMs > 0 && (code === 429 || code === 503)) {
+      const nowMs = performance.now();
+      for (const [held, { untilMs }] of this.#holds) if (untilMs < nowMs) this.#holds.delete(held);
+      this.#holds.set(lane, { error, untilMs: nowMs + error.retryAfterMs });
     }
     throw error;
   }
 }
 
-/** Leases may have a priority level of their own, and an eviction is also put off for reasons other than load. */
-function laneOf(path: string): string {
+/**
+ * Leases may have a priority level of their own. A watch or an eviction is also put off for reasons other than load,
+ * which are those of its own kind or Pod.
+ */
+function laneOf(path: string, { query }: Call): string {
   if (path.startsWith(`/apis/${RESOURCES.Lease.apiVersion}/`)) return 'leases';
-  return path.endsWith('/eviction') ? 'evictions' : 'others';
+  return query?.watch !== undefined || path.endsWith('/eviction') ? path : 'others';
 }
 
 function typed(kind: Kind, object: KubeObject): KubeObject {
@@ -230,10 +306,10 @@ async function orMissing<Answer>(call: Promise<Answer>): Promise<Answer | undefi
   }
 }
 
-function explanation(responseText: string): string {
+function failureIn(responseText: string): Failure {
   try {
-    return String(JSON.parse(responseText).message);
+    return JSON.parse(responseText);
   } catch {
-    return responseText.slice(0, 200);
+    return { message: responseText.slice(0, 200) };
   }
 }

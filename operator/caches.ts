@@ -8,7 +8,7 @@ import type { KubeApi } from '../kube/api.ts';
 import { CLAIM_SELECTOR, MANAGED_SELECTOR } from '../kube/names.ts';
 import type { KubeObject, ObjectName, Stored } from '../kube/objects.ts';
 import { MANAGED_KINDS, type ManagedKind } from './cluster/manifests.ts';
-import { Informer } from './runtime/informer.ts';
+import { type Cache, dropManagedFields, Informer } from './runtime/informer.ts';
 import type { IndexReader } from './runtime/object-index.ts';
 
 // The API server has checked these against the definitions and filled in their defaults.
@@ -31,7 +31,7 @@ export class Caches {
   readonly claims: Informer<V1PersistentVolumeClaim>;
   readonly nodes: Informer<V1Node>;
   readonly managed: Readonly<Record<ManagedKind, Informer>>;
-  readonly all: readonly Pick<Informer, 'start' | 'stop' | 'synced'>[];
+  readonly all: readonly Cache[];
 
   /** With no `namespaces`, it watches all. */
   constructor(api: KubeApi, log: Logger, namespaces: readonly string[]) {
@@ -45,13 +45,9 @@ export class Caches {
     this.users = new Informer(api, log, 'User', { namespaces });
     this.usersByCluster = this.users.indexBy(({ metadata, spec }) => `${metadata.namespace}/${spec.cluster}`);
     this.pods = new Informer(api, log, 'Pod', own);
-    this.nodes = new Informer(api, log, 'Node');
+    this.nodes = new Informer(api, log, 'Node', { trim: trimNode });
     this.claims = new Informer(api, log, 'PersistentVolumeClaim', { namespaces, labelSelector: CLAIM_SELECTOR });
-    this.nodes.onChange((node) => {
-      const { addresses, conditions } = node.status ?? {};
-      node.status = { addresses, conditions: conditions?.filter(({ type }) => type === 'Ready') };
-    });
-    const managed = MANAGED_KINDS.map((kind) => [kind, new Informer(api, log, kind, own)]);
+    const managed = MANAGED_KINDS.map((kind) => [kind, new Informer(api, log, kind, { ...own, trim: keepWhole })]);
     this.managed = Object.fromEntries(managed);
     this.all = [
       this.clusters,
@@ -62,6 +58,17 @@ export class Caches {
       this.nodes,
       ...Object.values(this.managed),
     ];
+    // A kind that changes seldom may show no sign of a restore by itself.
+    for (const cache of this.all) {
+      cache.onRewind(() => {
+        for (const other of this.all) other.distrust();
+      });
+    }
+  }
+
+  /** Whether all that is known of a namespace, and of the nodes, is being kept current. */
+  areCurrent(namespace: string): boolean {
+    return this.all.every((cache) => cache.isCurrent(namespace));
   }
 
   /** Undefined also while it is being deleted. */
@@ -97,6 +104,15 @@ export class Caches {
   usersOf({ namespace, name }: ObjectName): UserObject[] {
     return this.usersByCluster.withKey(`${namespace}/${name}`);
   }
+}
+
+/** Its managed fields tell a person's edit from what a webhook has made of the operator's own write. */
+function keepWhole(): void {}
+
+function trimNode(node: Stored<V1Node>): void {
+  dropManagedFields(node);
+  const { addresses, conditions } = node.status ?? {};
+  node.status = { addresses, conditions: conditions?.filter(({ type }) => type === 'Ready') };
 }
 
 function partsOf<Body extends KubeObject>({ namespace, name }: ObjectName, cache: Informer<Body>): Stored<Body>[] {

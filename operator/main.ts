@@ -54,13 +54,23 @@ export async function runOperator(options: OperatorOptions): Promise<RunningOper
   const reconcilers = new Reconcilers({ api, caches, admins, defaults, metrics, log });
 
   let election: Election | undefined;
-  const server = await serveAdmin(options.adminPort ?? DEFAULT_PORTS.ADMIN, metrics, () => election !== undefined);
+  metrics.watchCaches(caches.all);
+  const whyUnready = (): string | undefined => {
+    if (election === undefined) return 'still listing resources';
+    // One namespace that can no longer be read must not take the webhook from the others.
+    if ((namespaces.length > 0 ? namespaces : [namespace]).some((each) => caches.areCurrent(each))) return undefined;
+    const stale = caches.all.filter((cache) => cache.staleMs !== undefined).map(({ kind }) => kind);
+    return `these caches are stale: ${stale.join(', ')}`;
+  };
+  const server = await serveAdmin(options.adminPort ?? DEFAULT_PORTS.ADMIN, metrics, whyUnready);
   const webhook =
     certificateFolder &&
     (await serveEvictionWebhook({
       ...{ port: WEBHOOK_PORT, certificateFolder, log },
       mayEvict: async (pod) =>
-        election ? mayEvict({ api, caches, admins }, pod) : { mayStop: false, reason: 'the operator is starting' },
+        caches.areCurrent(pod.namespace)
+          ? mayEvict({ api, caches, admins }, pod)
+          : { mayStop: false, reason: `the operator is ${election ? 'listing its resources again' : 'starting'}` },
     }));
   for (const informer of caches.all) informer.start();
   const syncing = setInterval(() => {
@@ -97,13 +107,19 @@ function chartSettings(env: NodeJS.ProcessEnv): ChartSettings {
   };
 }
 
-async function serveAdmin(port: number, metrics: OperatorMetrics, isReady: () => boolean): Promise<Server> {
+async function serveAdmin(
+  port: number,
+  metrics: OperatorMetrics,
+  whyUnready: () => string | undefined,
+): Promise<Server> {
   const server = createServer(async (request, response) => {
     if (request.url === '/metrics') response.setHeader('Content-Type', metrics.contentType).end(await metrics.render());
     else if (request.url === '/healthz') response.end('ok\n');
     else if (request.url !== '/readyz') response.writeHead(404).end();
-    else if (isReady()) response.end('ok\n');
-    else response.writeHead(503).end('still listing resources\n');
+    else {
+      const reason = whyUnready();
+      response.writeHead(reason === undefined ? 200 : 503).end(`${reason ?? 'ok'}\n`);
+    }
   });
   await once(server.listen(port), 'listening');
   return server;

@@ -4,6 +4,7 @@ import { keyOf, nameOfKey, type ObjectName, type Stored } from '../kube/objects.
 import type { ClusterObject } from './caches.ts';
 import { reconcileCluster } from './cluster/reconcile.ts';
 import type { Context } from './context.ts';
+import { onCurrentKnowledge, type Reconcile } from './current-knowledge.ts';
 import type { ReconciledKind } from './metrics/operator-metrics.ts';
 import { NOT_SERVING } from './runtime/degraded.ts';
 import { conditionOf } from './runtime/status.ts';
@@ -11,8 +12,6 @@ import { WorkQueue } from './runtime/work-queue.ts';
 import { wakeOutdatedTopics } from './topic/outdated-health.ts';
 import { reconcileTopic } from './topic/reconcile.ts';
 import { reconcileUser } from './user/reconcile.ts';
-
-type Reconcile = (context: Context, name: ObjectName) => Promise<number | undefined>;
 
 const MAX_WOKEN_BY_STATUS = 200;
 
@@ -100,11 +99,12 @@ function measuredQueue(context: Context, kind: ReconciledKind, concurrency: numb
   const { log, metrics } = context;
   // A conflict only means that a cache was behind.
   const isFailure = (error: unknown): boolean => !hasStatus(error, 409);
+  const guarded = onCurrentKnowledge(kind, reconcile);
   const work = async (key: string): Promise<number | undefined> => {
     const startMs = performance.now();
     let failed = false;
     try {
-      return await reconcile(context, nameOfKey(key));
+      return await guarded(context, nameOfKey(key));
     } catch (error) {
       failed = isFailure(error);
       if (failed) metrics.markUnsettled(kind, nameOfKey(key));

@@ -38,6 +38,21 @@ export const OPERATOR_METRICS = {
     labels: ['kind', 'resource_namespace', 'resource'],
     help: 'For a resource that is failing or changing, the time since it last made progress.',
   },
+  tidemark_operator_cache_stale_seconds: {
+    type: 'gauge',
+    labels: ['kind'],
+    help: "For how long this replica's copy of a kind of object has not been kept current. Above 0, it changes nothing.",
+  },
+  tidemark_operator_cache_lists_total: {
+    type: 'counter',
+    labels: ['kind', 'reason'],
+    help: 'Full lists: at the `start`, after a watch has `failed` or `expired`, when the API server has `rewound`, or to `refresh`.',
+  },
+  tidemark_operator_cache_objects: {
+    type: 'gauge',
+    labels: ['kind'],
+    help: "Objects in this replica's copy.",
+  },
   tidemark_cluster_reachable: {
     type: 'gauge',
     labels: CLUSTER_LABELS,

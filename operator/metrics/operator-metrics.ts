@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { keyOf, nameOfKey, type ObjectName } from '../../kube/objects.ts';
+import type { Cache } from '../runtime/informer.ts';
+import { LIST_REASONS } from '../runtime/watch-loop.ts';
 import { OPERATOR_METRICS, type OperatorMetricName } from './catalogue.ts';
 import { ClusterFigures, type ClusterReading } from './cluster-figures.ts';
 
@@ -70,6 +72,16 @@ export class OperatorMetrics {
 
   watchQueue(kind: ReconciledKind, depth: () => number): void {
     this.#queues.set(kind, depth);
+  }
+
+  watchCaches(caches: readonly Pick<Cache, 'kind' | 'staleMs' | 'size' | 'lists'>[]): void {
+    this.#sampled('tidemark_operator_cache_stale_seconds', () =>
+      caches.map(({ kind, staleMs = 0 }) => [[kind], staleMs / 1000]),
+    );
+    this.#sampled('tidemark_operator_cache_lists_total', () =>
+      caches.flatMap(({ kind, lists }) => LIST_REASONS.map((reason): Sample => [[kind, reason], lists[reason] ?? 0])),
+    );
+    this.#sampled('tidemark_operator_cache_objects', () => caches.map(({ kind, size }) => [[kind], size]));
   }
 
   countReconcile(kind: ReconciledKind, seconds: number, failed: boolean): void {

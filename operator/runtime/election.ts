@@ -71,20 +71,22 @@ export class Election {
 
   async #run(): Promise<void> {
     while (!this.#stopping) {
+      const startMs = performance.now();
       try {
         await this.#attempt();
       } catch (error) {
         if (!hasStatus(error, 409)) this.#options.log.warn({ error: String(error) }, 'could not reach the Lease');
       }
-      if (!this.#stopping) await this.#rest();
+      // An attempt that timed out on a dead connection leaves time for only one more, so that follows at once.
+      if (!this.#stopping) await this.#rest(startMs + ATTEMPT_INTERVAL_MS - performance.now());
     }
   }
 
-  async #rest(): Promise<void> {
+  async #rest(forMs: number): Promise<void> {
     let timer: NodeJS.Timeout | undefined;
     await new Promise<void>((resolve) => {
       this.#wake = resolve;
-      timer = setTimeout(resolve, ATTEMPT_INTERVAL_MS);
+      timer = setTimeout(resolve, Math.max(0, forMs));
     });
     clearTimeout(timer);
   }

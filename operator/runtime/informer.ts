@@ -1,81 +1,131 @@
-import { ListWatch, Watch } from '@kubernetes/client-node';
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from '../../broker/host/logger.ts';
-import { type KubeApi, retryDelayMs } from '../../kube/api.ts';
-import { collectionPath, type Kind, type KubeObject, type ObjectName, type Stored } from '../../kube/objects.ts';
+import { type Kind, type KubeObject, keyOf, type ObjectName, RESOURCES, type Stored } from '../../kube/objects.ts';
 import { type IndexReader, ObjectIndex } from './object-index.ts';
 import { OwnWrites } from './own-writes.ts';
+import { type ListReason, type WatchApi, WatchLoop } from './watch-loop.ts';
 
-const RESTART_DELAY_MS = 2000;
-const MAX_THROTTLED_DELAY_MS = 32_000;
+/** A watch that works has brought a change by then. */
+const MAX_LAG_MS = 10_000;
 
-/** Which objects of a kind are watched. */
-export interface Scope {
+/** Declared as a method, so that an informer of one kind may stand for one of a more general kind. */
+type Listener<Body> = { call(object: Stored<Body>): void }['call'];
+
+export interface InformerOptions<Body> {
   /** None stands for all. */
   readonly namespaces?: readonly string[];
   readonly labelSelector?: string;
+  /** Drops from an object what need not be kept. By default, its managed fields. */
+  readonly trim?: (object: Stored<Body>) => void;
+}
+
+/** An informer of any kind. */
+export type Cache = Pick<
+  Informer,
+  'kind' | 'start' | 'stop' | 'synced' | 'isCurrent' | 'staleMs' | 'size' | 'lists' | 'onRewind' | 'distrust'
+>;
+
+/** They are often the larger part of an object. */
+export function dropManagedFields({ metadata }: Stored): void {
+  delete metadata.managedFields;
 }
 
 /** A copy of the objects of one kind, kept current by a watch. */
 export class Informer<Body extends KubeObject = KubeObject> {
   readonly kind: Kind;
-  /** One for each namespace, or one for all. */
-  readonly #watches: readonly ListWatch<Stored<Body>>[];
-  readonly #restarts = new Map<ListWatch<Stored<Body>>, NodeJS.Timeout>();
+  /** How often it has listed. */
+  readonly lists: Partial<Record<ListReason, number>> = {};
+  /** One for each namespace, or one for all, whose key is undefined. */
+  readonly #loops = new Map<string | undefined, WatchLoop<Body>>();
+  /** By namespace, then by name. */
+  readonly #objects = new Map<string | undefined, Map<string, Stored<Body>>>();
+  readonly #indexes: Record<'set' | 'delete', Listener<Body>>[] = [];
   readonly #ownWrites = new OwnWrites<Stored<Body>>();
-  readonly #log: Logger;
-  #throttled = { atMs: Number.NEGATIVE_INFINITY, delayMs: 0 };
-  #stopped = false;
+  readonly #trim: Listener<Body>;
+  readonly #changeListeners: Listener<Body>[] = [];
+  readonly #addListeners: (() => void)[] = [];
+  readonly #rewindListeners: (() => void)[] = [];
+  readonly #outdatedSinceMs = new WeakMap<Stored<Body>, number>();
 
-  constructor(api: KubeApi, log: Logger, kind: Kind, { namespaces = [], labelSelector }: Scope = {}) {
+  constructor(api: WatchApi, log: Logger, kind: Kind, options: InformerOptions<Body> = {}) {
+    const { namespaces = [], labelSelector = '', trim = dropManagedFields } = options;
     this.kind = kind;
-    this.#log = log;
-    // The client backs off for up to 30 s after each watch that saw no event, and notices nothing meanwhile.
-    const options = { delayFn: (): Promise<void> => new Promise((resolve) => setTimeout(resolve, 500)) };
-    this.#watches = (namespaces.length === 0 ? [undefined] : [...new Set(namespaces)]).map((namespace) => {
-      const list = (): Promise<{ items: Stored<Body>[] }> => api.list<Body>(kind, namespace, labelSelector);
-      const path = collectionPath(kind, namespace);
-      const watch = new ListWatch(path, new Watch(api.config), list, false, labelSelector, undefined, options);
-      watch.on('error', (error: Error) => this.#restartAfter(watch, error));
-      watch.on('delete', (object: Stored<Body>) => this.#ownWrites.forget(object));
-      return watch;
-    });
-    this.onChange((object) => this.#ownWrites.seen(object));
-    // Often the larger part of an object, and never read.
-    this.onChange((object) => delete object.metadata.managedFields);
+    this.#trim = trim;
+    for (const namespace of namespaces.length === 0 ? [undefined] : namespaces) {
+      const loop = new WatchLoop<Body>(
+        api,
+        log,
+        { kind, namespace, labelSelector },
+        {
+          // Only some lists name the kind of each item, which must compare equal to what a watch has brought.
+          trim: (object) => trim(Object.assign(object, { apiVersion: RESOURCES[kind].apiVersion, kind })),
+          replace: (objects, reason) => this.#replace(namespace, objects, reason),
+          set: (object) => this.#set(object),
+          delete: (object) => this.#delete(object),
+          onRewind: () => this.#rewound(),
+        },
+      );
+      this.#loops.set(namespace, loop);
+    }
   }
 
-  /** Whether a list has arrived and is being kept current. Until then, absence means nothing. */
+  /** Whether a list has arrived. Until then, absence means nothing. */
   get synced(): boolean {
-    return this.#watches.every((watch) => watch.latestResourceVersion() !== '');
+    return [...this.#loops.values()].every((loop) => loop.hasListed);
+  }
+
+  /** The longest that a part of it has not been kept current. Undefined while all is. */
+  get staleMs(): number | undefined {
+    const stale = [...this.#loops.values()].flatMap(({ staleMs }) => staleMs ?? []);
+    return stale.length === 0 ? undefined : Math.max(...stale);
+  }
+
+  get size(): number {
+    return [...this.#objects.values()].reduce((sum, { size }) => sum + size, 0);
+  }
+
+  isCurrent(namespace: string): boolean {
+    return (this.#loops.get(namespace) ?? this.#loops.get(undefined))?.staleMs === undefined;
   }
 
   start(): void {
-    for (const watch of this.#watches) this.#start(watch);
+    for (const loop of this.#loops.values()) loop.start();
   }
 
   stop(): void {
-    this.#stopped = true;
-    for (const timer of this.#restarts.values()) clearTimeout(timer);
-    for (const watch of this.#watches) void watch.stop();
+    for (const loop of this.#loops.values()) loop.stop();
+  }
+
+  /** Makes it stale until it has listed again. */
+  distrust(): void {
+    for (const loop of this.#loops.values()) loop.distrust();
+  }
+
+  /** Tells that the API server has another state of `cached`. If the watch does not bring that, it has lost its place. */
+  foundOutdated(cached: Stored<Body>): void {
+    const sinceMs = this.#outdatedSinceMs.get(cached) ?? performance.now();
+    this.#outdatedSinceMs.set(cached, sinceMs);
+    if (performance.now() - sinceMs >= MAX_LAG_MS) this.#rewound();
   }
 
   /** Calls `listener` for each object that is added, changed or deleted. */
   onChange(listener: (object: Stored<Body>) => void): void {
-    for (const watch of this.#watches) watch.on('change', listener);
+    this.#changeListeners.push(listener);
   }
 
   onAdd(listener: () => void): void {
-    for (const watch of this.#watches) watch.on('add', listener);
+    this.#addListeners.push(listener);
+  }
+
+  /** Calls `listener` on any sign that the API server has gone back in time. */
+  onRewind(listener: () => void): void {
+    this.#rewindListeners.push(listener);
   }
 
   /** It follows the watch, as `list` does. Call it before `start`. */
-  indexBy(keyOf: (object: Stored<Body>) => string): IndexReader<Body> {
-    const index = new ObjectIndex(keyOf);
-    for (const watch of this.#watches) {
-      watch.on('add', (object) => index.set(object));
-      watch.on('update', (object) => index.set(object));
-      watch.on('delete', (object) => index.delete(object));
-    }
+  indexBy(indexKeyOf: (object: Stored<Body>) => string): IndexReader<Body> {
+    const index = new ObjectIndex(indexKeyOf);
+    this.#indexes.push(index);
     return index;
   }
 
@@ -86,39 +136,52 @@ export class Informer<Body extends KubeObject = KubeObject> {
 
   /** Makes `get` give the result of a write until the watch has caught up with it. */
   wrote(before: Stored<Body>, after: Stored<Body>): void {
-    delete after.metadata.managedFields;
+    this.#trim(after);
     const cached = this.#cached(before.metadata);
     if (cached !== undefined) this.#ownWrites.add(cached, before, after);
   }
 
   list(namespace?: string): readonly Stored<Body>[] {
-    return this.#watches.flatMap((watch) => watch.list(namespace));
+    if (namespace !== undefined) return [...(this.#objects.get(namespace)?.values() ?? [])];
+    return [...this.#objects.values()].flatMap((objects) => [...objects.values()]);
   }
 
   #cached({ namespace, name }: ObjectName): Stored<Body> | undefined {
-    return this.#watches.map((watch) => watch.get(name, namespace)).find((object) => object !== undefined);
+    return this.#objects.get(namespace)?.get(name);
   }
 
-  #start(watch: ListWatch<Stored<Body>>): void {
-    watch.start().catch((error: Error) => this.#restartAfter(watch, error));
+  #replace(namespace: string | undefined, objects: readonly Stored<Body>[], reason: ListReason): void {
+    this.lists[reason] = (this.lists[reason] ?? 0) + 1;
+    // A restore may have undone them, and brought back the very versions that they replaced.
+    this.#ownWrites.clear();
+    const listed = new Set(objects.map(({ metadata }) => keyOf(metadata)));
+    for (const object of this.list(namespace)) if (!listed.has(keyOf(object.metadata))) this.#delete(object);
+    // After a restore, equal versions no longer mean equal objects.
+    for (const object of objects) if (!isDeepStrictEqual(this.#cached(object.metadata), object)) this.#set(object);
   }
 
-  /** The client hides a watch's Retry-After. So while watches are turned away, the wait doubles as the API server's does. */
-  #backoffMs(error: Error & { statusCode?: number }): number {
-    if (error.statusCode !== 429) return RESTART_DELAY_MS;
-    const atMs = performance.now();
-    const last = this.#throttled;
-    const delayMs = atMs - last.atMs < 2 * last.delayMs ? 2 * last.delayMs : RESTART_DELAY_MS;
-    this.#throttled = { atMs, delayMs: Math.min(delayMs, MAX_THROTTLED_DELAY_MS) };
-    return this.#throttled.delayMs;
+  #set(object: Stored<Body>): void {
+    const { namespace, name } = object.metadata;
+    const isNew = this.#cached(object.metadata) === undefined;
+    this.#objects.set(namespace, (this.#objects.get(namespace) ?? new Map()).set(name, object));
+    for (const index of this.#indexes) index.set(object);
+    this.#ownWrites.seen(object);
+    if (isNew) for (const listener of this.#addListeners) listener();
+    for (const listener of this.#changeListeners) listener(object);
   }
 
-  /** The client's watch stays stopped after an error, until it is started again. */
-  #restartAfter(watch: ListWatch<Stored<Body>>, error: Error): void {
-    if (this.#stopped) return;
-    this.#log.warn({ kind: this.kind, error: error.message }, 'a watch failed and will be restarted');
-    clearTimeout(this.#restarts.get(watch));
-    const timer = setTimeout(() => this.#start(watch), retryDelayMs(error, this.#backoffMs(error)));
-    this.#restarts.set(watch, timer);
+  #delete(object: Stored<Body>): void {
+    const { namespace, name } = object.metadata;
+    const objects = this.#objects.get(namespace);
+    objects?.delete(name);
+    if (objects?.size === 0) this.#objects.delete(namespace);
+    for (const index of this.#indexes) index.delete(object);
+    this.#ownWrites.forget(object);
+    for (const listener of this.#changeListeners) listener(object);
+  }
+
+  #rewound(): void {
+    this.distrust();
+    for (const listener of this.#rewindListeners) listener();
   }
 }

@@ -20,6 +20,10 @@ export class OwnWrites<Item extends Stored> {
     if (this.latest(cached) === cached) this.forget(cached);
   }
 
+  clear(): void {
+    this.#byKey.clear();
+  }
+
   forget({ metadata }: Item): void {
     this.#byKey.delete(keyOf(metadata));
   }

@@ -37,6 +37,7 @@ async function reviewUsers(context: Context, cluster: ClusterObject, admin: Admi
       .toReversed()
       .map((each) => [each.status?.username, [each]]),
   );
+  let stored: UserObject[] | undefined;
   for (const user of users) {
     // Nearly all are settled by their own User, without a look at the others.
     if (!user.managed || judgeManagedUser(user, byUsername.get(user.name) ?? []) === 'keep') continue;
@@ -45,10 +46,18 @@ async function reviewUsers(context: Context, cluster: ClusterObject, admin: Admi
     if (verdict === 'admit') await admin.putUser(user.name, { managed: true });
     // A User that has gone since the brokers were asked may have taken its user along. If not, the next poll finds that.
     if (verdict !== 'delete' || judgeManagedUser(user, before) !== 'delete') continue;
+    // A cache can lack a User without knowing that it is stale, as just after a restore of etcd.
+    stored ??= await storedUsers(context, cluster);
+    if (judgeManagedUser(user, stored) !== 'delete') continue;
     await admin.deleteUser(user.name);
     const message = `Deleted the user ${user.name} with its ACLs and quotas, because its User is gone.`;
     await recordEvent(context, 'Cluster', cluster, { type: 'Normal', reason: 'UserDeleted', message });
   }
+}
+
+async function storedUsers({ api }: Context, { metadata }: ClusterObject): Promise<UserObject[]> {
+  const { items } = await api.list<UserObject>('User', metadata.namespace);
+  return items.filter(({ spec }) => spec.cluster === metadata.name);
 }
 
 /** `admit` ends a suspension. `resources` are the Users of its Cluster. */

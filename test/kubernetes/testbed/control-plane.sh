@@ -21,35 +21,15 @@ users: [{name: $1, user: {client-certificate: "$PKI/$1.crt", client-key: "$PKI/$
 END
 }
 
-_control_plane() {
-  ip link add hub type bridge
-  ip link set hub address 02:00:00:00:00:01 up
-  ip addr add $HUB/24 dev hub
-
-  mkdir -m 700 "$PKI"
-  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 30 \
-    -subj /CN=testbed -keyout "$PKI/ca.key" -out "$PKI/ca.crt" 2>>"$LOG/openssl.log"
-  openssl ecparam -name prime256v1 -genkey -noout -out "$PKI/sa.key"
-  certificate apiserver /CN=kube-apiserver \
-    "IP:$HUB,IP:10.96.0.1,DNS:kubernetes,DNS:kubernetes.default,DNS:kubernetes.default.svc,DNS:kubernetes.default.svc.cluster.local"
-  identity admin /O=system:masters/CN=admin
-  identity controller-manager /CN=system:kube-controller-manager
-  identity scheduler /CN=system:kube-scheduler
-  identity proxy /CN=system:kube-proxy
-
+start_etcd() {
   # Its data is in memory, where no busy disk can hold up a commit.
   spawn etcd etcd --data-dir /run/etcd --logger zap \
     --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379 \
     --listen-peer-urls http://127.0.0.1:2380
-  # Records what Pods ask of the API server. Kubernetes' own controllers are left out.
-  cat >"$STATE/audit.yaml" <<END
-apiVersion: audit.k8s.io/v1
-kind: Policy
-omitStages: [RequestReceived]
-rules:
-  - {level: None, userGroups: ["system:serviceaccounts:kube-system"]}
-  - {level: Metadata, userGroups: ["system:serviceaccounts"]}
-END
+  save_pid etcd $!
+}
+
+_api_start() {
   # etcd 3.4.16 cannot report watch progress. With WatchList on, a watch that gives no
   # resourceVersion then fails with "Too large resource version".
   # With aggregator routing, webhooks are called at their Pods' addresses, so also while node 1 is stopped.
@@ -67,6 +47,35 @@ END
     --kubelet-certificate-authority "$PKI/ca.crt" --kubelet-preferred-address-types InternalIP
   save_pid apiserver $!
   wait_for 90 "the API server" kubectl get --raw /readyz
+}
+
+_control_plane() {
+  ip link add hub type bridge
+  ip link set hub address 02:00:00:00:00:01 up
+  ip addr add $HUB/24 dev hub
+
+  mkdir -m 700 "$PKI"
+  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 30 \
+    -subj /CN=testbed -keyout "$PKI/ca.key" -out "$PKI/ca.crt" 2>>"$LOG/openssl.log"
+  openssl ecparam -name prime256v1 -genkey -noout -out "$PKI/sa.key"
+  certificate apiserver /CN=kube-apiserver \
+    "IP:$HUB,IP:10.96.0.1,DNS:kubernetes,DNS:kubernetes.default,DNS:kubernetes.default.svc,DNS:kubernetes.default.svc.cluster.local"
+  identity admin /O=system:masters/CN=admin
+  identity controller-manager /CN=system:kube-controller-manager
+  identity scheduler /CN=system:kube-scheduler
+  identity proxy /CN=system:kube-proxy
+
+  start_etcd
+  # Records what Pods ask of the API server. Kubernetes' own controllers are left out.
+  cat >"$STATE/audit.yaml" <<END
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+  - {level: None, userGroups: ["system:serviceaccounts:kube-system"]}
+  - {level: Metadata, userGroups: ["system:serviceaccounts"]}
+END
+  _api_start
   say "API server ready"
   # Tests read through it, which costs far less than a kubectl for each look.
   spawn kubectl-proxy kubectl proxy --port 8001
@@ -93,3 +102,14 @@ END
 
 _api_freeze() { kill -STOP "$(pid_of apiserver)"; }
 _api_thaw() { kill -CONT "$(pid_of apiserver)"; }
+
+_etcd_backup() { ETCDCTL_API=3 etcdctl snapshot save "$STATE/etcd.db" >>"$LOG/etcd.log" 2>&1; }
+
+# Without raising the revision, so versions go back and are given out a second time.
+_etcd_restore() {
+  stop apiserver
+  stop etcd
+  rm -rf /run/etcd
+  ETCDCTL_API=3 etcdctl snapshot restore "$STATE/etcd.db" --data-dir /run/etcd >>"$LOG/etcd.log" 2>&1
+  start_etcd
+}

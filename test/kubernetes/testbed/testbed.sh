@@ -22,6 +22,9 @@
 #   node-start N         start it again
 #   api-freeze           suspend the API server's process
 #   api-thaw             let it go on
+#   etcd-backup          save a copy of etcd's data
+#   etcd-restore         stop the API server, and put that copy back
+#   api-start            start the API server again
 #
 #   TESTBED_DIR          state folder (.cache/testbed)
 #   TESTBED_ID           which of several beds, which share only tools and images (1)
@@ -106,8 +109,8 @@ case $action in
   with-debian) cmd_with_debian "${@:?give a command}" ;;
   with) cmd_with "${@:?give a command}" ;;
   buildah | podman | load | node-run | node-stop | node-start) internal "_${action/-/_}" "${@:?missing argument}" ;;
-  api-freeze | api-thaw | podman-service) internal "_${action/-/_}" ;;
+  api-freeze | api-thaw | api-start | etcd-backup | etcd-restore | podman-service) internal "_${action/-/_}" ;;
   # Steps that this script starts itself inside the namespaces.
-  _outer | _init | _up | _buildah | _load | _image | _build | _build_on_debian | _node_* | _api_* | _podman*) "$action" "$@" ;;
-  *) sed -n '2,28s/^# \?//p' "$SELF" >&2; exit 2 ;;
+  _outer | _init | _up | _buildah | _load | _image | _build | _build_on_debian | _node_* | _api_* | _etcd_* | _podman*) "$action" "$@" ;;
+  *) sed -n '2,31s/^# \?//p' "$SELF" >&2; exit 2 ;;
 esac

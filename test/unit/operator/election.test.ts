@@ -28,10 +28,14 @@ function swap(next: Lease): Stored<Lease> {
 }
 
 function replica(identity: string) {
-  const link = { state: 'up' as 'up' | 'refused' | 'silent', answerDelayMs: 0 };
+  const link = { state: 'up' as 'up' | 'refused' | 'silent' | 'dead', answerDelayMs: 0 };
   const call = async <Answer>(act: () => Answer): Promise<Answer> => {
     if (link.state === 'refused') throw new Error('connection refused');
     if (link.state === 'silent') await new Promise(() => {});
+    if (link.state === 'dead') {
+      link.state = 'up';
+      await new Promise((_, reject) => setTimeout(reject, 5000, new Error('timed out')));
+    }
     const answer = act();
     if (link.answerDelayMs > 0) await new Promise((resolve) => setTimeout(resolve, link.answerDelayMs));
     return answer;
@@ -79,6 +83,14 @@ test('a short outage changes nothing', async () => {
   for (const link of links) link.state = 'refused';
   await pass(6000);
   for (const link of links) link.state = 'up';
+  await pass(60_000);
+  expect(history()).toEqual(['a leads']);
+});
+
+test('a call that times out on a dead connection does not cost the Lease, even if a new one is slow', async () => {
+  const { link } = replica('a');
+  await pass(4001);
+  Object.assign(link, { state: 'dead', answerDelayMs: 1000 });
   await pass(60_000);
   expect(history()).toEqual(['a leads']);
 });

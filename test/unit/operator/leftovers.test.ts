@@ -5,7 +5,7 @@ const DELETED = { paused: true, deletionTimestamp: 'now', finalizers: ['example.
 
 const user = (username: string | undefined, { paused = false, ...metadata } = {}) => ({
   metadata: { name: 'shop', ...metadata },
-  spec: { paused },
+  spec: { paused, cluster: 'events' },
   status: username && { username },
 });
 
@@ -32,6 +32,7 @@ test.each([
 
 test('a user is no leftover if its User goes while the brokers are asked, but only if it is listed again', async () => {
   let resources = [user('shop', { ...DELETED, finalizers: ['tidemark.dev/delete-data'] })];
+  let stored = [user('shop')];
   const done: string[] = [];
   const admin = {
     async users() {
@@ -43,12 +44,19 @@ test('a user is no leftover if its User goes while the brokers are asked, but on
   const context = {
     admins: { call: (_: object, ask: (client: object) => unknown) => ask(admin) },
     caches: { usersOf: () => resources },
-    api: { create: async (_kind: string, _namespace: string, { reason }) => done.push(reason) },
+    api: {
+      list: async () => ({ items: stored }),
+      create: async (_kind: string, _namespace: string, { reason }) => done.push(reason),
+    },
     log: { info() {} },
   };
   const cluster = { metadata: { namespace: 'shop', name: 'events' } };
   await removeLeftoverUsers(context, cluster);
   expect(done).toEqual([]);
+  // The cache lacks a User that the API server has.
+  await removeLeftoverUsers(context, cluster);
+  expect(done).toEqual([]);
+  stored = [];
   await removeLeftoverUsers(context, cluster);
   expect(done).toEqual(['shop', 'UserDeleted']);
 });

@@ -39,6 +39,7 @@ test('every metric of the catalogue has a series', async () => {
   const metrics = leader();
   await metrics.observeCluster(EVENTS, reading(['a', 0]));
   metrics.markUnsettled('Cluster', EVENTS);
+  metrics.watchCaches([{ kind: 'Pod', staleMs: undefined, size: 3, lists: { start: 1 } }]);
   for (const name of Object.keys(OPERATOR_METRICS)) expect(await metrics.render()).toMatch(new RegExp(`^${name}`, 'm'));
 });
 
