@@ -4,6 +4,7 @@ import { MANAGED_BY_LABEL, MANAGER } from '../../kube/names.ts';
 import type { KubeObject, ObjectName, Stored } from '../../kube/objects.ts';
 import { isOwnedBy } from '../../kube/secret.ts';
 import type { Context } from '../context.ts';
+import { withoutHandAdditions } from '../runtime/hand-additions.ts';
 import { ensureCertificates } from './certificates.ts';
 import type { ManagedKind, Manifest, Owner } from './manifests.ts';
 import { NameTaken } from './name-taken.ts';
@@ -58,8 +59,17 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
 
   if (plan.replacesStatefulSet)
     await api.deleteUnchanged('StatefulSet', find('StatefulSet', owner) as Stored, { propagationPolicy: 'Orphan' });
+  else if (fresh.size === 0) await removeHandAdditions(context, plan);
   await deleteUnwanted(context, owner, plan);
   return { plan, rejection };
+}
+
+async function removeHandAdditions({ api, caches }: Context, { manifests }: ClusterPlan): Promise<void> {
+  for (const { kind, name, object } of manifests) {
+    const observed = caches.managed[kind].get(name);
+    const spec = observed && withoutHandAdditions(observed, object);
+    if (observed !== undefined && spec !== undefined) await api.patch(kind, observed, { spec });
+  }
 }
 
 async function deleteUnwanted({ api, caches }: Context, owner: Owner, plan: ClusterPlan): Promise<void> {

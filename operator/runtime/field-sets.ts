@@ -1,0 +1,42 @@
+// Reads `metadata.managedFields`, where the API server records which client has set which field.
+import { isDeepStrictEqual } from 'node:util';
+import type { V1ManagedFieldsEntry } from '@kubernetes/client-node';
+import type { KubeObject } from '../../kube/objects.ts';
+
+/** A tree in which `f:name` is a field, `k:{…}` and `v:…` are items of a list, and `.` is the node itself. */
+export interface FieldSet {
+  readonly [step: string]: FieldSet;
+}
+
+export interface OwnedItem {
+  /** The fields that identify an object in its list, or a plain item's value. */
+  readonly key: unknown;
+  readonly fields: FieldSet;
+}
+
+export function fieldSetsOf(object: KubeObject, isWanted: (entry: V1ManagedFieldsEntry) => boolean): FieldSet[] {
+  const entries = object.metadata?.managedFields ?? [];
+  return entries.flatMap((entry) => (!entry.subresource && isWanted(entry) && (entry.fieldsV1 as FieldSet)) || []);
+}
+
+/** The value is owned as a whole: it is plain, or a list or a map that cannot be merged. */
+export function isWhole(set: FieldSet | undefined): boolean {
+  return set !== undefined && Object.keys(set).length === 0;
+}
+
+export function fieldOf(set: FieldSet | undefined, name: string): FieldSet | undefined {
+  return set?.[`f:${name}`];
+}
+
+export function itemsOf(set: FieldSet | undefined): OwnedItem[] {
+  return Object.entries(set ?? {}).flatMap(([step, fields]) =>
+    /^[kv]:/.test(step) ? [{ key: JSON.parse(step.slice(2)), fields }] : [],
+  );
+}
+
+/** An item may leave a field of its key to a default, as a port does its protocol. */
+export function hasKey(item: unknown, key: unknown): boolean {
+  if (typeof key !== 'object' || key === null || typeof item !== 'object' || item === null) return item === key;
+  const fields = item as Record<string, unknown>;
+  return Object.entries(key).every(([name, value]) => isDeepStrictEqual(fields[name] ?? value, value));
+}
