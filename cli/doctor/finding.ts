@@ -38,6 +38,8 @@ type FindingCode =
   | 'GroupNearRetention'
   | 'GroupLostRecords'
   | 'GroupsUnseen'
+  | 'BudgetsOverlap'
+  | 'RollBlocked'
   | 'ClusterNotReady'
   | 'ResourceNotReady'
   | 'ResourcesUnread'

@@ -3,6 +3,7 @@ import type { ClusterSpec, ClusterStatus } from '../../crds/cluster.ts';
 import type { Topic, TopicStatus } from '../../crds/topic.ts';
 import type { UserSpec, UserStatus } from '../../crds/user.ts';
 import type { KubeApi } from '../../kube/api.ts';
+import type { Budget } from '../../kube/budgets.ts';
 import { OPERATOR_SELECTOR, selectorLabels, selectorText } from '../../kube/names.ts';
 import type { Kind, ObjectName, Stored } from '../../kube/objects.ts';
 import { within } from '../connect/within.ts';
@@ -26,6 +27,8 @@ export interface KubernetesFacts {
   readonly topics: readonly TopicResource[];
   readonly users: readonly UserResource[];
   readonly pods: readonly Stored<V1Pod>[];
+  /** All in the namespace. None if they could not be listed. */
+  readonly budgets: readonly Budget[];
   /** Those of the Pods, by name. Null for one that is deleted. One that cannot be read is missing. */
   readonly nodes: ReadonlyMap<string, V1Node | null>;
   /** The operator's Deployments. Undefined if one could be where the user may not look. */
@@ -42,11 +45,12 @@ export async function gatherKubernetesFacts(api: KubeApi, name: ObjectName, kube
       unread.push(`${kind}s: ${message}`);
       return [];
     });
-  const [clusters, topics, users, pods, operators] = await Promise.all([
+  const [clusters, topics, users, pods, budgets, operators] = await Promise.all([
     list<ClusterResource>('Cluster'),
     list<TopicResource>('Topic'),
     list<UserResource>('User'),
     list<V1Pod>('Pod', selectorText(selectorLabels(name.name))),
+    listOf<Budget>(api, 'PodDisruptionBudget', name.namespace).catch(() => []),
     findOperators(api, name.namespace),
   ]);
   const areUnread = unread.some((why) => why.startsWith('Clusters'));
@@ -54,7 +58,7 @@ export async function gatherKubernetesFacts(api: KubeApi, name: ObjectName, kube
   const isOfInterest = ({ spec }: TopicResource | UserResource): boolean =>
     spec.cluster === name.name || clusterNames?.includes(spec.cluster) === false;
   return {
-    ...{ name, kubectl, nowMs: Date.now(), clusterNames, pods, operators, unread: unread.sort() },
+    ...{ name, kubectl, nowMs: Date.now(), clusterNames, pods, budgets, operators, unread: unread.sort() },
     cluster: clusters.find(({ metadata }) => metadata.name === name.name),
     topics: topics.filter(isOfInterest),
     users: users.filter(isOfInterest),

@@ -1,5 +1,6 @@
 import type { Session } from '../connect/session.ts';
 import { type NoCluster, Unreachable } from '../connect/target.ts';
+import { blockedEvictions } from '../doctor/blocked-evictions.ts';
 import { diagnose, diagnoseSilence } from '../doctor/diagnose.ts';
 import { type Facts, gatherWholeFacts } from '../doctor/facts.ts';
 import type { Finding } from '../doctor/finding.ts';
@@ -8,6 +9,7 @@ import { gatherLoad } from '../doctor/load.ts';
 import { withLostNodes } from '../doctor/lost-nodes.ts';
 import { missingOperator } from '../doctor/missing-operator.ts';
 import { readersIn } from '../doctor/readers.ts';
+import { conditionOf } from '../doctor/resource-state.ts';
 import { likelyMistakes } from '../doctor/slips.ts';
 import { uncheckedResources, unreadyResources } from '../doctor/unready-resources.ts';
 
@@ -65,6 +67,9 @@ function asSilence(error: unknown, kubernetes: KubernetesFacts | undefined): Unr
 /** Causes come before their symptoms, and notes last. */
 export function withKubernetes(kubernetes: KubernetesFacts, facts: Facts | undefined, ofBrokers: Finding[]): Finding[] {
   const causes = [...missingOperator(kubernetes, facts?.survey ?? []), ...withLostNodes(kubernetes, ofBrokers)];
-  const all = [...causes, ...unreadyResources(kubernetes, causes), ...uncheckedResources(kubernetes)];
+  const blocked = blockedEvictions(kubernetes);
+  const isExplained = blocked.length > 0 && conditionOf(kubernetes.cluster, 'Ready')?.reason === 'RollBlocked';
+  const shown = causes.filter(({ code }) => !(isExplained && code === 'ClusterNotReady'));
+  const all = [...shown, ...blocked, ...unreadyResources(kubernetes, causes), ...uncheckedResources(kubernetes)];
   return all.sort((a, b) => Number(a.severity === 'note') - Number(b.severity === 'note'));
 }

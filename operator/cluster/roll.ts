@@ -9,7 +9,7 @@
 import type { V1Pod, V1StatefulSet } from '@kubernetes/client-node';
 import { AdminError } from '../../admin-api/client.ts';
 import type { StopAnswer } from '../../admin-api/contract.ts';
-import { hasStatus, isRejection } from '../../kube/api.ts';
+import { isRejection } from '../../kube/api.ts';
 import { names, selectorLabels, selectorText } from '../../kube/names.ts';
 import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
@@ -18,6 +18,7 @@ import { recordEvent } from '../runtime/events.ts';
 import { conditionOf, met, notReady, underway, type Verdict } from '../runtime/status.ts';
 import type { ClusterPlan } from './plan.ts';
 import { isTerminating, listed, markOf } from './pod-state.ts';
+import { tryEviction } from './refused-eviction.ts';
 import { isRolling, outdatedPods, planRoll, type RollState, type RollStep } from './roll-plan.ts';
 import { type ClusterView, isBlank } from './view.ts';
 
@@ -115,15 +116,9 @@ async function takeStep(context: Context, cluster: ClusterObject, step: RollStep
     case 'evict': {
       const answer = await mayEvict(context, step.pod.metadata);
       if (!answer.mayStop) return underway('RollWaiting', refusal(step.id, answer));
-      try {
-        // The budget admits one eviction at a time, whether it is a roll's or a drain's.
-        await api.evict(step.pod);
-      } catch (error) {
-        // As for a Pod under two budgets.
-        if (hasStatus(error, 500)) return notReady('RollBlocked', error.message);
-        if (!hasStatus(error, 429)) throw error;
-        return waitingFor(`the PodDisruptionBudget to let ${step.pod.metadata.name} go`);
-      }
+      // The budget admits one eviction at a time, whether it is a roll's or a drain's.
+      const refused = await tryEviction(api, step.pod);
+      if (refused !== undefined) return refused;
       if (answer.warning !== undefined) {
         const message = `${step.pod.metadata.name}: ${answer.warning}.`;
         await recordEvent(context, 'Cluster', cluster, { type: 'Warning', reason: 'NoSpareReplica', message });
