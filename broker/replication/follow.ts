@@ -13,7 +13,8 @@
  *
  * A leader forgets the epochs of what it has deleted. A follower whose log ends before all that it still knows cannot be
  * compared, and nor can an empty one that begins after the leader's. Both start over at the leader's first record,
- * unless they may be elected and so hold all that is committed.
+ * unless an election may rely on them: as members of the ISR, the ELR or the remembered set, or because they have agreed
+ * with this leader before and may be about to join. Those hold no record below the high watermark that is not committed.
  *
  * The leader counts no position of a slot that has diverged, and the follower takes no high watermark from it. The cut
  * is durable before the slot opens again, so a crash cannot bring back old records under offsets that were counted.

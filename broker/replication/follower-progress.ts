@@ -52,6 +52,11 @@ export class FollowerProgress {
     this.isFull = false;
   }
 
+  /** This run of the follower has told a position that showed no divergence, and has copied only this leader since. */
+  hasAgreedIn(incarnation: string): boolean {
+    return incarnation === this.#incarnation && this.offset !== UNKNOWN_OFFSET;
+  }
+
   /** What an earlier run of the broker held says nothing of this one. */
   forgetOtherRuns(incarnation: string | undefined): void {
     if (incarnation === this.#incarnation) return;

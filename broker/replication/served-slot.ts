@@ -84,7 +84,7 @@ export class ServedSlot implements FollowerFeed {
     this.#opening = undefined;
     const end = lastEpoch === NO_EPOCH ? { epoch: NO_EPOCH, endOffset: log.endOffset } : log.endOfEpoch(lastEpoch);
     if (end.epoch < lastEpoch || end.endOffset < offset) this.#verdict = { kind: 'diverged', slot: this.id, ...end };
-    else if (mustStartOver(replica, progress.id, opening))
+    else if (!progress.hasAgreedIn(this.incarnation) && mustStartOver(replica, progress.id, opening))
       this.#verdict = { kind: 'behind', slot: this.id, localStartOffset: log.localStartOffset };
     else {
       progress.feed?.onEnded();
@@ -172,9 +172,9 @@ export class ServedSlot implements FollowerFeed {
   }
 }
 
-/** Whether epochs cannot show that the follower's log is a prefix of this one. One that may be elected holds all that is committed. */
+/** Whether epochs cannot show that the follower's log is a prefix of this one. One that may be elected has agreed on all that is committed. */
 function mustStartOver({ log, state }: LedReplica, followerId: number, { lastEpoch, offset }: SlotOpening): boolean {
-  if (state.isr.includes(followerId) || state.elr.includes(followerId)) return false;
+  if ([state.isr, state.elr, state.remembered].some((ids) => ids.includes(followerId))) return false;
   // It is empty, and another leader has started it beyond records that this one keeps.
   if (lastEpoch === NO_EPOCH) return offset > Math.max(log.startOffset, log.localStartOffset);
   return offset <= log.localStartOffset && log.epochAt(offset - 1) === NO_EPOCH;

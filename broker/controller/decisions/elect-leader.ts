@@ -6,6 +6,9 @@
 // some since. Unless that many really have, one of them still holds all, and so does any whose log reaches at least as
 // far, by last leader epoch and then by end offset. Nobody knows which one that is, so the election waits for all
 // their answers. An unclean election gives all this up, and happens only by a topic's setting or by order.
+//
+// A log that has started over at its leader's first offset has no epoch until it gets a record. Only committed records
+// are deleted, so all before its end was committed. A log that ends earlier has lost some, and is not compared.
 
 import type { ElectionKind } from '../../controller-api/events.ts';
 import type { LogEnd } from '../../controller-api/session-messages.ts';
@@ -18,6 +21,8 @@ import type { TopicConfig } from '../../settings/topic-config.ts';
 /** The only settings that bear on a partition's next state, so that topics which agree on them are decided alike. */
 export const ELECTION_SETTINGS = ['min.insync.replicas', 'unclean.leader.election.enable'] as const;
 
+type Reach = Pick<LogEnd, 'lastEpoch' | 'endOffset' | 'lacksFirstSegments'>;
+
 /** All that the choice of a leader depends on, beside the partition's state. */
 export interface ElectionFacts {
   readonly image: BrokersImage;
@@ -26,7 +31,7 @@ export interface ElectionFacts {
   /** An administrator has ordered an unclean election. */
   readonly isUncleanOrdered: boolean;
   /** What the registered incarnation of the broker answered for this state of the partition. */
-  logEndOf(brokerId: number): Pick<LogEnd, 'lastEpoch' | 'endOffset' | 'lacksFirstSegments'> | undefined;
+  logEndOf(brokerId: number): Reach | undefined;
 }
 
 export type ElectionVerdict =
@@ -61,16 +66,21 @@ export function electLeader(state: PartitionState, facts: ElectionFacts): Electi
 
 /** Those whose logs reach furthest, whole logs before others. Undefined until all have answered. */
 function longestLogs(ids: Ids, facts: ElectionFacts): Ids | undefined {
-  let longest: number[] = [];
-  let furthest = { lastEpoch: Number.NEGATIVE_INFINITY, endOffset: 0, lacksFirstSegments: true };
+  const ends = new Map<number, Reach>();
   for (const id of ids) {
     const end = facts.logEndOf(id);
     if (end === undefined) return undefined;
-    const furtherBy = end.lastEpoch - furthest.lastEpoch || end.endOffset - furthest.endOffset;
-    const aheadBy = Number(furthest.lacksFirstSegments) - Number(end.lacksFirstSegments) || furtherBy;
-    if (aheadBy < 0) continue;
-    longest = aheadBy > 0 ? [id] : [...longest, id];
-    furthest = end;
+    ends.set(id, end);
   }
-  return longest;
+  const emptied = [...ends.values()].filter((end) => end.lastEpoch < 0 && !end.lacksFirstSegments);
+  const committedOffset = Math.max(0, ...emptied.map(({ endOffset }) => endOffset));
+  const rivals = [...ends].filter(([, { endOffset }]) => endOffset >= committedOffset);
+  return rivals.filter(([, end]) => rivals.every(([, other]) => aheadBy(end, other) >= 0)).map(([id]) => id);
+}
+
+function aheadBy(end: Reach, other: Reach): number {
+  // A new volume lacks everything, so it does not go before a log that lacks only its beginning.
+  const wholeness = (log: Reach): number =>
+    Number(!log.lacksFirstSegments && (log.lastEpoch >= 0 || log.endOffset > 0));
+  return wholeness(end) - wholeness(other) || end.lastEpoch - other.lastEpoch || end.endOffset - other.endOffset;
 }

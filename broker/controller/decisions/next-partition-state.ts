@@ -85,9 +85,9 @@ function withLeader(change: LedState, facts: ElectionFacts): LedState {
   if (!verdict.elected) return { state: { ...state, leader: NO_LEADER }, election };
   const { leader, kind } = verdict;
   if (kind === 'isr') return { state: { ...state, leader }, election: election ?? 'isr' };
-  // The eligible replicas do not hold what an uncleanly elected leader will call committed.
-  const elr = kind === 'unclean' ? [] : state.elr;
-  return { state: withIsr({ ...state, elr, leader }, [leader], minIsrOf(state, facts)), election: kind };
+  // The eligible and the remembered replicas do not hold what an uncleanly elected leader will call committed.
+  const { elr, remembered } = kind === 'unclean' ? { elr: [], remembered: [] } : state;
+  return { state: withIsr({ ...state, elr, remembered, leader }, [leader], minIsrOf(state, facts)), election: kind };
 }
 
 /** The member of the ISR that the leader must hand over to, if any. A replica whose log has failed is in no ISR. */

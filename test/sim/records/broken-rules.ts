@@ -58,7 +58,7 @@ export const BROKEN_RECORD_RULES: Record<string, BrokenRule> = {
   },
   'longest-remembered-log-wins': {
     file: 'controller/decisions/elect-leader.ts',
-    sound: 'end.lastEpoch - furthest.lastEpoch || end.endOffset - furthest.endOffset',
+    sound: 'wholeness(end) - wholeness(other) || end.lastEpoch - other.lastEpoch || end.endOffset - other.endOffset',
     broken: '0',
     failure: 'lost write',
     faults: ['crashAll', 'wipe'],

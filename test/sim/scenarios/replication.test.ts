@@ -52,21 +52,15 @@ async function sceneWithOrphan(): Promise<Scene> {
   return scene;
 }
 
-async function deleteAll(scene: Scene): Promise<void> {
-  const replica = scene.replicaOn(scene.leader);
-  void replica.deleteRecordsBefore(replica.highWatermark);
-  await scene.world.run(1000);
-}
-
 test('an orphan never counts as committed, though the leader has forgotten the epochs around it', async () => {
   const scene = await sceneWithOrphan();
   const [a, b, c] = scene.replicas;
   b.crash();
   await scene.untilState({ leader: c.id });
   await scene.write('third epoch');
-  await deleteAll(scene);
+  await scene.deleteAll();
   // Epochs are forgotten by the first deletion after their segments have gone.
-  await deleteAll(scene);
+  await scene.deleteAll();
   expect(scene.replicaOn(c).log.epochAt(1)).toBe(NO_EPOCH);
   // A slot that is throttled gets watermarks, and no other answer.
   scene.replicaOn(c).leadership.context.throttles.leader.spend(2000);
@@ -79,7 +73,7 @@ test('an orphan never counts as committed, though the leader has forgotten the e
 test("an orphan is dropped even if it ends where the leader's copy of the log begins", async () => {
   const scene = await sceneWithOrphan();
   const [a, b, c] = scene.replicas;
-  await deleteAll(scene);
+  await scene.deleteAll();
   c.crash();
   c.wipe();
   c.start();
@@ -104,7 +98,7 @@ test.each([2, 3, 4])(
     c.crash();
     b.crash();
     for (const value of ['lost', 'lost']) await scene.write(value);
-    await deleteAll(scene);
+    await scene.deleteAll();
     b.wipe();
     b.start();
     await scene.untilState({ isr: [a.id, b.id] });

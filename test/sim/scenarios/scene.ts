@@ -89,6 +89,12 @@ export class Scene {
     throw new Error(`${value} is never acknowledged`);
   }
 
+  async deleteAll(): Promise<void> {
+    const replica = this.replicaOn(this.leader);
+    void replica.deleteRecordsBefore(replica.highWatermark);
+    await this.world.run(1000);
+  }
+
   async reassign(machines: readonly Machine[]): Promise<void> {
     const answer = await this.world.request('reassignPartitions', {
       ...this.id,

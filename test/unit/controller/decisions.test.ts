@@ -71,7 +71,7 @@ describe('the remembered set', () => {
     expect(sent).toEqual({ ...end, lastEpoch: -4_294_967_294 });
     expect(decodeLogEnd(sent)).toEqual({ ...end, lacksFirstSegments: true });
     cluster.answer(0, sent.lastEpoch, sent.endOffset);
-    cluster.answer(1, -1, 0);
+    cluster.answer(1, 0, 1);
     expect(cluster.state.leader).toBe(1);
   });
 

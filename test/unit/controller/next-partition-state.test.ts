@@ -253,11 +253,11 @@ describe('in any situation', () => {
   );
 
   rule(
-    'an unclean election passes over no safe replica, and leaves none eligible',
+    'an unclean election passes over no safe replica, and leaves none eligible or remembered',
     ({ election }) => election === 'unclean',
     ({ before, after, cluster }) => {
       expect([...before.isr, ...before.elr].filter((id) => !cluster.fenced.includes(id))).toEqual([]);
-      expect(after).toMatchObject({ isr: [after.leader], elr: [] });
+      expect(after).toMatchObject({ isr: [after.leader], elr: [], remembered: [] });
     },
   );
 
