@@ -2,6 +2,7 @@ import type { Ticker } from '../host/ticker.ts';
 import type { BrokerState } from '../metadata/entities/brokers.ts';
 import { type ClusterImage, isActive } from '../metadata/image.ts';
 import { probeForCrash } from '../peer/crash-probe.ts';
+import { MAX_VOUCHED_MS, overdueMs } from '../peer/vouching.ts';
 import type { HeldLease } from '../store/held-lease.ts';
 import type { ControllerContext } from './context.ts';
 
@@ -14,6 +15,8 @@ export class Liveness {
   readonly #heardMs = new Map<string, number>();
   /** When each was last vouched for, or else heard. */
   readonly #aliveMs = new Map<string, number>();
+  /** When each was last heard only after its heartbeat was overdue. */
+  readonly #heardLateMs = new Map<string, number>();
   readonly #crashed = new Set<string>();
   /** Those whose silence has been counted as a failover. */
   readonly #timedOut = new Set<string>();
@@ -42,7 +45,7 @@ export class Liveness {
 
   /** At every heartbeat, also while the commit loop waits for the store. */
   watch(image: ClusterImage | undefined): void {
-    const { host, objects, self, vouching } = this.#context;
+    const { host, objects, self } = this.#context;
     if (!this.#lease.canRenew) {
       this.#findableMs = host.clock.nowMs();
       // This broker may be the one that is cut off. And a fence that is planned while the store is down would be stale
@@ -53,7 +56,7 @@ export class Liveness {
     for (const broker of image?.brokers.values() ?? []) {
       const { incarnation } = broker;
       if (!isActive(broker) || incarnation === self.incarnation) continue;
-      this.#aliveMs.set(incarnation, vouching.aliveMs(broker, this.#heardMs.get(incarnation) ?? this.#findableMs));
+      this.#aliveMs.set(incarnation, this.#knownToRunMs(broker));
     }
   }
 
@@ -63,7 +66,9 @@ export class Liveness {
   }
 
   noteHeard(incarnation: string): void {
-    this.#heardMs.set(incarnation, this.#context.host.clock.nowMs());
+    const nowMs = this.#context.host.clock.nowMs();
+    if (this.#isOverdue(this.#heardMs.get(incarnation) ?? nowMs)) this.#heardLateMs.set(incarnation, nowMs);
+    this.#heardMs.set(incarnation, nowMs);
     this.#crashed.delete(incarnation);
     this.#timedOut.delete(incarnation);
   }
@@ -110,9 +115,31 @@ export class Liveness {
   }
 
   forgetAllBut(incarnations: ReadonlySet<string>): void {
-    for (const table of [this.#heardMs, this.#aliveMs, this.#crashed, this.#timedOut]) {
+    for (const table of [this.#heardMs, this.#heardLateMs, this.#aliveMs, this.#crashed, this.#timedOut]) {
       for (const known of table.keys()) if (!incarnations.has(known)) table.delete(known);
     }
+  }
+
+  /**
+   * If another broker's heartbeats come late too, the lossy link may be this controller's own. A broker whose pulse shows
+   * that it sends its heartbeats is then given the time that probation needs to find out.
+   */
+  #knownToRunMs(broker: BrokerState): number {
+    const { vouching, self } = this.#context;
+    const heardMs = this.#heardMs.get(broker.incarnation);
+    const aliveMs = vouching.aliveMs(broker, heardMs ?? this.#findableMs);
+    const onTimeMs = vouching.onTimeMs(broker);
+    if (heardMs === undefined || onTimeMs <= aliveMs) return aliveMs;
+    const isAnotherLate = [...this.#heardMs].some(([other, otherMs]) => {
+      const lateMs = this.#isOverdue(otherMs) ? otherMs : (this.#heardLateMs.get(other) ?? Number.NEGATIVE_INFINITY);
+      return other !== broker.incarnation && other !== self.incarnation && lateMs > heardMs - MAX_VOUCHED_MS;
+    });
+    return isAnotherLate ? Math.min(onTimeMs, heardMs + MAX_VOUCHED_MS) : aliveMs;
+  }
+
+  #isOverdue(heardMs: number): boolean {
+    const { host, timing } = this.#context;
+    return host.clock.nowMs() - heardMs > overdueMs(timing.heartbeatMs);
   }
 
   #silenceMs(incarnation: string): number {

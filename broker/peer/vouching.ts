@@ -4,7 +4,8 @@
 //
 // So nothing vouches for a frozen process or machine, which gives no pulse; for a loop that hangs in a system call,
 // which does not compute; or for a broker whose heartbeats are sent and lost. A loop that spins for ever is vouched
-// for during MAX_VOUCHED_MS after its last message, and then the session timeout begins.
+// for during MAX_VOUCHED_MS after its last message, and then the session timeout begins. Only a controller that doubts
+// its own link gives the same time to a broker whose heartbeats are lost (controller/liveness.ts).
 //
 // Why it is safe: a pulse only delays a timeout, by a bound that the asker keeps on its own clock, and no guarantee
 // rests on timeouts. Its keys come from the cluster's secret and the incarnation, so a stranger can neither ask nor
@@ -25,6 +26,8 @@ interface Suspect {
   /** The latest pulse, and when it was asked for. */
   last: { readonly pulse: Pulse; readonly askedMs: number } | undefined;
   vouchedMs: number;
+  /** When a pulse last showed a loop that is on time. */
+  onTimeMs: number;
 }
 
 export function pulseKeys(secret: string, incarnation: string): PulseKeys {
@@ -36,7 +39,7 @@ export function isHeldButRunning(before: Pulse, now: Pulse, heartbeatMs: number)
   return now.sinceBeatMs > overdueMs(heartbeatMs) && now.cpuMs > before.cpuMs;
 }
 
-function overdueMs(heartbeatMs: number): number {
+export function overdueMs(heartbeatMs: number): number {
   return 1.5 * heartbeatMs;
 }
 
@@ -72,10 +75,16 @@ export class Vouching {
     return Math.max(heardMs, Math.min(suspect?.vouchedMs ?? heardMs, lastVouchedMs));
   }
 
+  /** When a silent peer was last known to send its heartbeats, which are then lost on the way. */
+  onTimeMs({ incarnation }: Peer): number {
+    return this.#suspects.get(incarnation)?.onTimeMs ?? Number.NEGATIVE_INFINITY;
+  }
+
   #suspect(incarnation: string): Suspect {
     const forgetBeforeMs = this.#host.clock.nowMs() - 2 * MAX_VOUCHED_MS - this.#timing.sessionTimeoutMs;
     for (const [other, { askedMs }] of this.#suspects) if (askedMs < forgetBeforeMs) this.#suspects.delete(other);
-    const suspect = { askedMs: Number.NEGATIVE_INFINITY, last: undefined, vouchedMs: Number.NEGATIVE_INFINITY };
+    const never = Number.NEGATIVE_INFINITY;
+    const suspect = { askedMs: never, last: undefined, vouchedMs: never, onTimeMs: never };
     this.#suspects.set(incarnation, suspect);
     return suspect;
   }
@@ -90,6 +99,7 @@ export class Vouching {
     const { last } = suspect;
     if (pulse === undefined || (last !== undefined && last.askedMs > askedMs)) return;
     suspect.last = { pulse, askedMs };
+    if (pulse.sinceBeatMs <= overdueMs(heartbeatMs)) suspect.onTimeMs = askedMs;
     // A pulse from an earlier silence says nothing of whether the loop computes now.
     if (last === undefined || askedMs - last.askedMs > sessionTimeoutMs) return;
     if (!isHeldButRunning(last.pulse, pulse, heartbeatMs)) return;

@@ -14,6 +14,7 @@ const VERDICT_MS = 11_000;
 const SYNCED = { 'flush.messages': '1' };
 
 interface WardOptions {
+  readonly seed?: number;
   readonly brokers?: number;
   readonly zones?: string[];
   readonly config?: ConfigValues;
@@ -21,8 +22,8 @@ interface WardOptions {
 }
 
 /** A cluster in which each of the first three brokers leads one partition and follows two. */
-async function startWard({ brokers = 3, zones, config = {}, writes = true }: WardOptions = {}) {
-  const world = new World({ seed: 1, brokers, zones });
+async function startWard({ seed = 1, brokers = 3, zones, config = {}, writes = true }: WardOptions = {}) {
+  const world = new World({ seed, brokers, zones });
   await world.startAll();
   const assignment = [0, 1, 2].map((first) => [first, (first + 1) % 3, (first + 2) % 3]);
   await world.order('createTopics', { name: 'orders', assignment, config });
@@ -125,6 +126,28 @@ describe('a sick broker is found, and only it', () => {
     await world.run(FIRST_HOLD_MS + 5000);
     expect(probationOf(bystander)).toEqual(probation);
   });
+});
+
+test.each([1, 5, 6, 7])(
+  'a controller that loses a third of its packets fences no other broker, seed %i',
+  async (seed) => {
+    const { world, controller, victim, bystander } = await startWard({ seed, writes: false });
+    badLink(world, controller, { lossRate: 0.35 });
+    const isFenced = ({ id }: Machine) => world.image.brokers.get(id)?.fenced;
+    await world.until(
+      'it stays the controller',
+      () => world.image.controllerId !== controller.id || isFenced(victim) || isFenced(bystander),
+    );
+    expect([isFenced(victim), isFenced(bystander)]).toEqual([false, false]);
+  },
+);
+
+test('a controller that loses packets still fences a frozen broker in time', async () => {
+  const { world, controller, victim } = await startWard({ writes: false });
+  badLink(world, controller, { lossRate: 0.2 });
+  await world.run(2000);
+  victim.process?.pause();
+  await world.until('it is not fenced', () => world.image.brokers.get(victim.id)?.fenced === true, 3500);
 });
 
 describe('nobody is blamed', () => {
