@@ -25,6 +25,8 @@ node_base_image() {
   printf '#!/bin/sh\n%s exec node /opt/node/npm/bin/npm-cli.js "$@"\n' "$THRIFTY_NODE" >"$root/opt/node/bin/npm"
   chmod +x "$root/opt/node/bin/npm"
   echo 'root:x:0:0::/root:/bin/sh' >"$root/etc/passwd"
+  # Otherwise a base that differs only in its variables would get the cached steps of the one before.
+  echo "$1" >"$root/etc/base"
 
   c=$(_buildah from scratch)
   _buildah copy -q "$c" "$root" /
