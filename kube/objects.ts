@@ -27,6 +27,7 @@ export const RESOURCES = {
   Deployment: { apiVersion: 'apps/v1', plural: 'deployments' },
   Event: { apiVersion: 'v1', plural: 'events' },
   Lease: { apiVersion: 'coordination.k8s.io/v1', plural: 'leases' },
+  Namespace: { apiVersion: 'v1', plural: 'namespaces' },
   NetworkPolicy: { apiVersion: 'networking.k8s.io/v1', plural: 'networkpolicies' },
   Node: { apiVersion: 'v1', plural: 'nodes' },
   PersistentVolume: { apiVersion: 'v1', plural: 'persistentvolumes' },

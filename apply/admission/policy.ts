@@ -12,7 +12,8 @@ import { TOPIC_KIND } from '../../crds/topic.ts';
 import { USER_KIND } from '../../crds/user.ts';
 import { RESERVED_KEYS } from '../broker-settings.ts';
 import { celQuoted, celText } from './cel.ts';
-import { ITEMS, KEYS, RULES, type Rule, VALUES } from './rules.ts';
+import { ITEMS, KEYS, type Rule, VALUES } from './rule.ts';
+import { RULES } from './rules.ts';
 import { type SettingRules, settingMessage, settingVariables } from './settings.ts';
 
 interface Policy {
@@ -128,17 +129,25 @@ function first(list: string): string {
 /** The messages about `spec`. None has an index, so that a fault which only moves in its list is not a new one. */
 function ruleFaults({ at, cel, remedy }: Rule): string {
   const steps = at.split('.');
-  const fork = steps.findIndex((step) => [ITEMS, KEYS, VALUES].includes(step));
-  const [above, [each, field]] = fork < 0 ? [steps, []] : [steps.slice(0, fork), steps.slice(fork)];
-  const [maybe, sure] = [`spec.?${above.join('.?')}`, `spec.${above.join('.')}`];
-  const subjects = {
-    [ITEMS]: `${maybe}.orValue([])${field ? `.map(item, has(item.${field}), item.${field})` : ''}`,
-    [KEYS]: `${maybe}.orValue({})`,
-    [VALUES]: `${maybe}.orValue({}).map(key, ${sure}[key])`,
-  }[each ?? ''];
-  const start = field ? `${sure}[].${field}` : sure;
-  const verb = each === undefined || field ? ' is ' : ' has ';
-  const shown = `(type(it) in [dyn(string), dyn(int)] ? ${celText(verb)} + ${celQuoted('string(it)')} : "")`;
+  const last = steps.at(-1) ?? '';
+  const isWhole = [ITEMS, KEYS, VALUES].includes(last);
+  const start = `spec.${(isWhole ? steps.slice(0, -1) : steps).join('.').replaceAll(`.${ITEMS}`, ITEMS)}`;
+  const shown = `(type(it) in [dyn(string), dyn(int)] ? ${celText(isWhole ? ' has ' : ' is ')} + ${celQuoted('string(it)')} : "")`;
   const message = `${celText(start)} + ${shown} + ${celText(`: ${remedy}.`)}`;
-  return `dyn(${subjects ?? `${maybe}.hasValue() ? [${sure}] : []`})\n    .map(it, !(${cel}),\n      ${message})`;
+  return messagesBelow('spec', steps, (subjects) => `dyn(${subjects})\n    .map(it, !(${cel}),\n      ${message})`);
+}
+
+/** `judge` makes a list of messages of a list of values. Lists cannot be flattened, so an item's messages become one. */
+function messagesBelow(root: string, steps: readonly string[], judge: (subjects: string) => string): string {
+  const fork = steps.findIndex((step) => [ITEMS, KEYS, VALUES].includes(step));
+  const [above, [each, ...below]] = fork < 0 ? [steps, []] : [steps.slice(0, fork), steps.slice(fork)];
+  const [maybe, sure] = [`${root}.?${above.join('.?')}`, `${root}.${above.join('.')}`];
+  if (each === undefined) return judge(`${maybe}.hasValue() ? [${sure}] : []`);
+  if (each === KEYS) return judge(`${maybe}.orValue({})`);
+  if (each === VALUES) return judge(`${maybe}.orValue({}).map(key, ${sure}[key])`);
+  const items = `${maybe}.orValue([])`;
+  if (below.length === 0) return judge(items);
+  if (below.length === 1) return judge(`${items}.map(item, has(item.${below[0]}), item.${below[0]})`);
+  const item = `in${below.length}`;
+  return `dyn(${items}).map(${item}, ${messagesBelow(item, below, judge)}).map(found, size(found) > 0, found.join(" "))`;
 }

@@ -5,23 +5,13 @@ import { INTERNAL_TOPICS, KRAFT_METADATA_TOPIC } from '../../broker/metadata/top
 import { NEWEST_FORMAT } from '../../broker/protocol/formats.ts';
 import type { ClusterSpec } from '../../crds/cluster.ts';
 import { CERTIFICATES_NEED_TLS } from '../../crds/cluster-security.ts';
-import { fieldPath, type Problem } from '../../crds/problems.ts';
+import type { Problem } from '../../crds/problems.ts';
 import { amountOf } from '../quantities.ts';
 import type { Resource } from '../resource.ts';
-import { celList, celText } from './cel.ts';
-import { DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE, type NameForm } from './names.ts';
-
-/** Steps of a rule's path: to each item of a list, to each key of a map, and to each of its values. */
-export const [ITEMS, KEYS, VALUES] = ['[]', '{}', '*'];
-
-export interface Rule {
-  /** Below `spec`, with dots between the steps. The rule holds where there is nothing. */
-  readonly at: string;
-  readonly remedy: string;
-  holds(it: never, spec: never): boolean;
-  /** The same, about `it` and `spec`. Absent if the resource's definition says so already. */
-  readonly cel?: string;
-}
+import { celList } from './cel.ts';
+import { DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE } from './names.ts';
+import { POD_ADDITION_RULES } from './pod-additions.ts';
+import { matching, problemsBy, type Rule } from './rule.ts';
 
 type Toleration = NonNullable<NonNullable<ClusterSpec['pod']>['tolerations']>[number];
 
@@ -30,10 +20,6 @@ const IPV4 = `${OCTET}(\\.${OCTET}){3}`;
 const IPV4_BITS = '/(3[0-2]|[12]?[0-9])';
 const IPV6 = '[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*';
 const IPV6_BITS = '/(12[0-8]|1[01][0-9]|[1-9]?[0-9])';
-
-function matching(at: string, { pattern, remedy }: NameForm): Rule {
-  return { at, remedy, holds: (it: string) => pattern.test(it), cel: `it.matches(${celText(pattern.source)})` };
-}
 
 function oneOf(at: string, choices: readonly string[]): Rule {
   const remedy = `use one of ${choices.join(', ')}`;
@@ -84,6 +70,7 @@ const POD_RULES: readonly Rule[] = [
     matching(`${at}.{}`, LABEL_KEY),
     matching(`${at}.*`, LABEL_VALUE),
   ]),
+  matching('pod.serviceAccountAnnotations.{}', LABEL_KEY),
   matching('pod.priorityClassName', DNS_SUBDOMAIN),
   oneOf('pod.affinity.{}', ['nodeAffinity', 'podAffinity', 'podAntiAffinity']),
   {
@@ -134,6 +121,7 @@ const CLUSTER_RULES: readonly Rule[] = [
   },
   ...RESOURCE_RULES,
   ...POD_RULES,
+  ...POD_ADDITION_RULES,
 ];
 
 export const RULES: Readonly<Record<Resource['kind'], readonly Rule[]>> = {
@@ -143,25 +131,5 @@ export const RULES: Readonly<Record<Resource['kind'], readonly Rule[]>> = {
 };
 
 export function brokenRules({ kind, spec }: Resource): Problem[] {
-  return RULES[kind].flatMap(({ at, holds, remedy }) =>
-    found(spec, at.split('.'), ['spec'])
-      .filter(({ it }) => !holds(it as never, spec as never))
-      .map(({ path, value }) => ({ field: fieldPath(path), value, remedy })),
-  );
-}
-
-interface Found {
-  readonly path: readonly PropertyKey[];
-  readonly value: unknown;
-  /** What the rule judges: the value, or its key. */
-  readonly it: unknown;
-}
-
-function found(value: unknown, [step, ...rest]: readonly string[], path: readonly PropertyKey[]): Found[] {
-  if (value === undefined) return [];
-  if (step === undefined) return [{ path, value, it: value }];
-  const fields = value as Record<string, unknown>;
-  if (step === KEYS) return Object.keys(fields).map((key) => ({ path: [...path, key], value: fields[key], it: key }));
-  const keys = step === ITEMS ? [...(value as unknown[]).keys()] : step === VALUES ? Object.keys(fields) : [step];
-  return keys.flatMap((key) => found(fields[key], rest, [...path, key]));
+  return problemsBy(RULES[kind], spec);
 }

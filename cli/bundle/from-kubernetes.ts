@@ -7,7 +7,7 @@ import { brokerIdOf, OPERATOR_SELECTOR } from '../../kube/names.ts';
 import { type Kind, RESOURCES, type Stored } from '../../kube/objects.ts';
 import { type KubernetesFacts, listOf } from '../doctor/kubernetes-facts.ts';
 import { type Contents, LOG_LINES, MAX_FILE_BYTES, type Source } from './contents.ts';
-import { redactObjects } from './redact-objects.ts';
+import { redactEventMessage, redactObjects } from './redact-objects.ts';
 
 const LOG_TAIL = { tailLines: LOG_LINES, limitBytes: MAX_FILE_BYTES };
 const METRICS_TIMEOUT_MS = 15_000;
@@ -108,7 +108,8 @@ async function eventsOf(api: KubeApi, { name: { name, namespace } }: KubernetesF
   return events
     .map(({ lastTimestamp, eventTime, metadata, type, reason, count, involvedObject, message }) => ({
       time: String(lastTimestamp ?? eventTime ?? metadata.creationTimestamp),
-      ...{ type, reason, count, object: `${involvedObject.kind}/${involvedObject.name}`, message },
+      ...{ type, reason, count, object: `${involvedObject.kind}/${involvedObject.name}` },
+      message: redactEventMessage({ reason, involvedObject, message }),
     }))
     .sort((a, b) => b.time.localeCompare(a.time));
 }

@@ -1,5 +1,6 @@
+import type { CoreV1Event } from '@kubernetes/client-node';
 import { GROUP } from '../../crds/kind.ts';
-import { START_PLAN_VARIABLE } from '../../kube/start-plan.ts';
+import { BROKER_CONTAINER, START_PLAN_VARIABLE } from '../../kube/start-plan.ts';
 import { mapValues, REDACTED, redactSettings } from './redact.ts';
 
 /** What the operator and the chart set. */
@@ -17,12 +18,24 @@ export function redactObjects(data: unknown): unknown {
     if (FREE_TEXT.includes(key)) return REDACTED;
     // Its message is the end of a log, perhaps a sidecar's.
     if (key === 'terminated') return { ...value, message: undefined };
+    // It quotes the hook's command and output.
+    if ('reason' in value && value.reason === 'PostStartHookError') return { ...value, message: undefined };
     if (key === 'config') return redactSettings(value);
     // Among them is kubectl's copy of the whole object.
-    if (key === 'annotations')
+    if (/^annotations$|Annotations$/.test(key))
       return mapValues(value, (text, name) => (name.startsWith(`${GROUP}/`) ? text : REDACTED));
     return key === 'env' && Array.isArray(value) ? value.map(redactVariable) : redactObjects(value);
   });
+}
+
+/** The kubelet quotes what a sidecar's probes and hooks run and print. */
+export function redactEventMessage({
+  reason = '',
+  involvedObject,
+  message,
+}: Omit<CoreV1Event, 'metadata'>): string | undefined {
+  const isBrokers = involvedObject.fieldPath === `spec.containers{${BROKER_CONTAINER}}`;
+  return /^(Unhealthy|ProbeWarning|Failed\w+Hook)$/.test(reason) && !isBrokers ? REDACTED : message;
 }
 
 function redactVariable(variable: { name: string; value?: string }): object {

@@ -9,7 +9,7 @@ import { names } from '../../kube/names.ts';
 import { keyOf, type ObjectName } from '../../kube/objects.ts';
 import { forwardPort } from '../../kube/port-forward.ts';
 import type { Caches } from '../caches.ts';
-import { isReady } from './pod-state.ts';
+import { isReady, isRunning } from './pod-state.ts';
 
 const TIMEOUT_MS = 5000;
 
@@ -121,7 +121,7 @@ export class AdminConnections {
   }
 
   #running(cluster: ObjectName): V1Pod[] {
-    return this.#caches.podsOf(cluster).filter(({ status }) => status?.phase === 'Running');
+    return this.#caches.podsOf(cluster).filter(isRunning);
   }
 }
 

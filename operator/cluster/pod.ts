@@ -6,10 +6,11 @@ import { startCommand } from '../../kube/start-broker.ts';
 import { BROKER_CONTAINER, START_PLAN_VARIABLE, type StartPlan } from '../../kube/start-plan.ts';
 import { MOUNTS, PROPERTIES_FILE } from './broker-properties.ts';
 import type { PodSecurity } from './listeners/security.ts';
+import { withAdditions } from './pods/additions.ts';
+import type { AllottedIds } from './pods/allotted-ids.ts';
 
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
 export const DATA_VOLUME = 'data';
-const USER_ID = 10001;
 
 export interface BrokerPod {
   readonly cluster: string;
@@ -22,6 +23,7 @@ export interface BrokerPod {
   readonly settings: ConfigValues;
   readonly security: PodSecurity;
   readonly options: PodOptions;
+  readonly allottedIds?: AllottedIds;
 }
 
 export function brokerPodSpec(pod: BrokerPod): V1PodSpec {
@@ -29,22 +31,13 @@ export function brokerPodSpec(pod: BrokerPod): V1PodSpec {
   const secrets = Object.values(SECRETS).map(({ name, key }) => ({
     secret: { name: name(cluster), items: [{ key, path: key }] },
   }));
-  return {
+  const own = {
     serviceAccountName: names.broker(cluster),
     enableServiceLinks: false,
     imagePullSecrets: options.imagePullSecrets ?? pod.imagePullSecrets.map((name) => ({ name })),
     nodeSelector: options.nodeSelector,
     tolerations: options.tolerations,
     priorityClassName: options.priorityClassName,
-    securityContext: {
-      runAsNonRoot: true,
-      runAsUser: USER_ID,
-      runAsGroup: USER_ID,
-      fsGroup: USER_ID,
-      // Otherwise each start waits for every segment's owner to be set again.
-      fsGroupChangePolicy: 'OnRootMismatch',
-      seccompProfile: { type: 'RuntimeDefault' },
-    },
     ...spreading(cluster, options),
     containers: [brokerContainer(pod)],
     volumes: [
@@ -55,6 +48,7 @@ export function brokerPodSpec(pod: BrokerPod): V1PodSpec {
       ...pod.security.volumes.map(({ name, secretName }) => ({ name, secret: { secretName, defaultMode: 0o440 } })),
     ],
   };
+  return withAdditions(own, options, pod.allottedIds);
 }
 
 /** Preferences only, so that three brokers still start on a laptop's one node. */
@@ -92,7 +86,6 @@ function brokerContainer({ image, resources, domain, security, settings }: Broke
     // The PodDisruptionBudget is only as current as this.
     readinessProbe: probe('/readyz', 1, 1),
     terminationMessagePolicy: 'FallbackToLogsOnError',
-    securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
     volumeMounts: [
       ...Object.entries(MOUNTS).map(([name, mountPath]) => ({ name, mountPath })),
       ...security.volumes.map(({ name, mountPath }) => ({ name, mountPath })),

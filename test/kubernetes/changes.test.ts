@@ -2,7 +2,7 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import type { BrokerInfo } from '../../admin-api/contract.ts';
 import type { TopicObject } from '../../operator/caches.ts';
-import { type AuditEvent, auditLog, ctr, run, until } from './support/bed.ts';
+import { type AuditEvent, auditLog, ctr, ownStatus, run, until } from './support/bed.ts';
 import { Brokers } from './support/brokers.ts';
 import { leadingOperator, operatorMetrics, operatorNamespace } from './support/chart.ts';
 import { underTraffic, write } from './support/kcat.ts';
@@ -66,9 +66,9 @@ test('a rolling upgrade restarts one broker at a time, the controller last', asy
   expect(order.toSorted()).toEqual(['events-0', 'events-1', 'events-2']);
   expect(order.at(-1)).toBe(`events-${controller}`);
   for (const [index, name] of order.entries()) {
-    const { spec, status } = await namespace.get<V1Pod>(`pod/${name}`);
-    expect(spec?.containers[0]?.image).toBe(NEXT_IMAGE);
-    const startedMs = Date.parse(String(status?.containerStatuses?.[0]?.state?.running?.startedAt));
+    const pod = await namespace.get<V1Pod>(`pod/${name}`);
+    expect(pod.spec?.containers.find((each) => each.name === 'broker')?.image).toBe(NEXT_IMAGE);
+    const startedMs = Date.parse(String(ownStatus(pod)?.state?.running?.startedAt));
     if (index < 2) expect(startedMs).toBeLessThan(Date.parse(evicted[index + 1].stageTimestamp));
   }
   expect(await listBrokers()).toMatchObject(ALL.map(() => ({ outOfSync: 0, dueToLead: 0 })));

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
+import { COMMIT_OF_0_1_0 } from '../upgrade/earlier-release.ts';
 import { run } from './support/bed.ts';
 import { CHART } from './support/chart.ts';
 import { examplePath } from './support/examples.ts';
@@ -14,8 +15,8 @@ function render(chart: string, values: object) {
   return run('helm', args, { input: JSON.stringify(values), mayFail: true });
 }
 
-async function objectsWith(values: object) {
-  const { stdout, stderr } = await render(CHART, values);
+async function objectsWith(values: object, chart = CHART) {
+  const { stdout, stderr } = await render(chart, values);
   expect(stderr).toBe('');
   return parseAllDocuments(stdout).flatMap((document) => document.toJS() ?? []);
 }
@@ -110,4 +111,15 @@ test('crds.enabled=false leaves out the definitions, and nothing else', async ()
   const kindsWith = async (values: object) => (await objectsWith(values)).map(({ kind }) => kind);
   const others = (await kindsWith({})).filter((kind) => kind !== 'CustomResourceDefinition');
   expect(await kindsWith({ crds: { enabled: false } })).toEqual(others);
+});
+
+test("with 0.1.0's values in place of its own, as after --reuse-values, it makes the same objects", async () => {
+  const chart = mkdtempSync(join(tmpdir(), 'tidemark-reused-'));
+  onTestFinished(() => rmSync(chart, { recursive: true }));
+  cpSync(CHART, chart, { recursive: true });
+  const { stdout: earlier } = await run('git', ['-C', CHART, 'show', `${COMMIT_OF_0_1_0}:charts/tidemark/values.yaml`]);
+  writeFileSync(join(chart, 'values.yaml'), earlier);
+  const namesIn = async (each: string) =>
+    (await objectsWith({}, each)).map(({ kind, metadata }) => `${kind}/${metadata.name}`);
+  expect(await namesIn(chart)).toEqual(await namesIn(CHART));
 });

@@ -1,7 +1,7 @@
 import type { V1ConfigMap, V1Pod, V1Service } from '@kubernetes/client-node';
 import { beforeAll, expect, test } from 'vitest';
 import type { ClusterObject, TopicObject } from '../../operator/caches.ts';
-import { type AuditEvent, auditLog, run, until } from './support/bed.ts';
+import { type AuditEvent, auditLog, ownStatus, run, until } from './support/bed.ts';
 import { Brokers } from './support/brokers.ts';
 import { leadingOperator, OPERATOR_USER, operatorMetrics, operatorNamespace } from './support/chart.ts';
 import { flowSchemaOf } from './support/flow-schema.ts';
@@ -221,5 +221,5 @@ test('nothing was forbidden to the operator or the brokers, and no container has
   );
   expect(forbidden).toEqual([]);
   const pods = await namespace.list<V1Pod>('pods');
-  expect(pods.map(({ status }) => status?.containerStatuses?.[0]?.restartCount)).toEqual([0, 0, 0]);
+  expect(pods.map((pod) => ownStatus(pod)?.restartCount)).toEqual([0, 0, 0]);
 });

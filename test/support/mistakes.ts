@@ -34,6 +34,11 @@ const acl = (fields: string, says?: RegExp): Row => [
   says,
 ];
 const external = (fields: string, says?: RegExp): Row => [`external: {authentication: Scram, ${fields}}`, says];
+const mount = (path: string, says?: RegExp): Row => [
+  `pod: {volumes: [{name: own, emptyDir: {}}], volumeMounts: [{name: own, mountPath: ${path}}]}`,
+  says,
+];
+const sidecar = (fields: string, says?: RegExp): Row => [`pod: {sidecars: [{name: own, image: a, ${fields}}]}`, says];
 const SPREAD = 'maxSkew: 1, topologyKey: zone';
 
 export const MISTAKES: readonly Sample[] = [
@@ -170,6 +175,31 @@ export const MISTAKES: readonly Sample[] = [
     [`pod: {topologySpreadConstraints: [{${SPREAD}, whenUnsatisfiable: Never}]}`, /DoNotSchedule/],
     ['pod: {tolerations: [{key: a, operator: Exists, value: b}]}', /has no value/],
     ['pod: {tolerations: [{key: a, tolerationSeconds: 5}]}', /NoExecute/],
+    ...['POD_NAME', 'TIDEMARK_CONFIG_LOG_DIRS'].map(
+      (name): Row => [`pod: {env: [{name: ${name}, value: a}]}`, /operator sets that variable/],
+    ),
+    ['pod: {env: [{name: A, value: 1}]}', /env\[.?0.?\]\.value/],
+    ['pod: {env: [{name: A}, {name: A}]}', /Duplicate value/],
+    ['pod: {env: {A: b}}', /spec\.pod\.env/],
+    ['pod: {env: [{name: A, valueFrom: {secretRef: {name: a}}}]}', /valueFrom\.secretRef/],
+    ['pod: {volumes: [{name: data, emptyDir: {}}]}', /has a volume of that name/],
+    ['pod: {volumes: [{name: Own, emptyDir: {}}]}', /lower-case/],
+    ['pod: {volumes: [{name: own, secret: {name: a}}]}', /secret\.name/],
+    ['pod: {volumeMounts: [{name: own, mountPath: /own}]}', /no such volume/],
+    ...['/', '/etc', '/etc/tidemark/', '/var/lib/tidemark/logs', '/usr/local/bin'].map((path) =>
+      mount(path, /overlaps/),
+    ),
+    ...['own', '/own/../etc', '/etc//tidemark', '/etc/./tidemark'].map((path) => mount(path, /absolute path/)),
+    ['pod: {sidecars: [{name: broker, image: a}]}', /broker's own container/],
+    ['pod: {initContainers: [{name: a}]}', /initContainers\[.?0.?\]\.image/],
+    sidecar('comand: [sh]', /comand/),
+    sidecar('livenessProbe: {httpGet: {port: 80, paht: /}}', /paht/),
+    sidecar('resources: {limits: {memory: 1GB}}', /limits\.memory/),
+    sidecar('volumeMounts: [{name: dta, mountPath: /data}]', /no such volume/),
+    sidecar('ports: [{containerPort: 9644}]', /listens on that port/),
+    sidecar('ports: [{containerPort: 80, name: admin}]', /by that name/),
+    ['pod: {securityContext: {readOnlyRootFilesystem: true}}', /securityContext\.readOnlyRootFilesystem/],
+    ['pod: {containerSecurityContext: {fsGroup: 1}}', /containerSecurityContext\.fsGroup/],
     external('type: LoadBalancer, sourceRanges: [10.0.0.7]', /10\.0\.0\.7\/32/),
     external('type: NodePort, sourceRanges: [10.0.0.0/8]', /only a LoadBalancer/),
     external('type: NodePort, host: "kafka:9094"', /spec\.external\.host/),
@@ -213,5 +243,12 @@ export const VALID: readonly Sample[] = [
     [`pod: {topologySpreadConstraints: [{${SPREAD}, whenUnsatisfiable: DoNotSchedule, labelSelector: {}}]}`],
     external('type: LoadBalancer, sourceRanges: [10.0.0.0/8, "fd00::/8"]'),
     external('type: NodePort, sourceRanges: []'),
+    ...['/tmp', '/etc/tidemark-own/', '/var/lib/tide', '/own/.hidden', '/usr/local/bin/tool'].map((path) =>
+      mount(path),
+    ),
+    sidecar('ports: [{containerPort: 9094}], volumeMounts: [{name: data, mountPath: /var/lib/tidemark}]'),
+    [
+      'pod: {env: [{name: NODE_OPTIONS, value: ""}, {name: own.name}], volumes: [{name: own-tls, secret: {secretName: a}}]}',
+    ],
   ]),
 ];

@@ -519,6 +519,9 @@ spec:
           dyn(spec.?pod.?nodeSelector.orValue({}).map(key, spec.pod.nodeSelector[key]))
             .map(it, !(it.matches("^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$")),
               "spec.pod.nodeSelector" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": a label's value has up to 63 letters, digits, '-', '_' and '.', and starts and ends with a letter or a digit.") +
+          dyn(spec.?pod.?serviceAccountAnnotations.orValue({}))
+            .map(it, !(it.matches("^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*\\/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$")),
+              "spec.pod.serviceAccountAnnotations" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": after a prefix such as example.com/, if any, a key has up to 63 letters, digits, '-', '_' and '.', and starts and ends with a letter or a digit.") +
           dyn(spec.?pod.?priorityClassName.hasValue() ? [spec.pod.priorityClassName] : [])
             .map(it, !(it.matches("^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")),
               "spec.pod.priorityClassName" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Kubernetes allows only lower-case letters and digits there, with '-' or '.' between them.") +
@@ -536,7 +539,103 @@ spec:
               "spec.pod.tolerations" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": with operator: Exists a toleration has no value, and otherwise it needs a key.") +
           dyn(spec.?pod.?tolerations.orValue([]))
             .map(it, !(!has(it.tolerationSeconds) || it.?effect.orValue("") == "NoExecute"),
-              "spec.pod.tolerations" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": tolerationSeconds needs effect: NoExecute."))
+              "spec.pod.tolerations" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": tolerationSeconds needs effect: NoExecute.") +
+          dyn(spec.?pod.?env.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(!it.matches("^(TIDEMARK_.*|POD_NAME|POD_IP|NODE_NAME|BROKER_DOMAIN|PATH)$")),
+              "spec.pod.env[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": the operator sets that variable itself. A broker's settings belong in spec.config.") +
+          dyn(spec.?pod.?volumes.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(it.matches("^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$")),
+              "spec.pod.volumes[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Kubernetes allows up to 63 lower-case letters, digits and inner '-' there.") +
+          dyn(spec.?pod.?volumes.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(!(it in ["data", "config", "zones", "addresses", "secrets", "tls", "certificate", "client-tls"] || (it == "external-tls" && has(spec.external)) || spec.?listeners.orValue([]).exists(each, it == each.name + "-tls"))),
+              "spec.pod.volumes[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": the operator has a volume of that name; use another.") +
+          dyn(spec.?pod.?volumeMounts.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !((it in ["data", "config", "zones", "addresses", "secrets", "tls", "certificate", "client-tls"] || (it == "external-tls" && has(spec.external)) || spec.?listeners.orValue([]).exists(each, it == each.name + "-tls")) || ([spec.?pod.orValue({})] + spec.?pools.orValue([]).map(pool, pool.?pod.orValue({}))).exists(pod, pod.?volumes.orValue([]).exists(each, each.name == it))),
+              "spec.pod.volumeMounts[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": there is no such volume; add it to volumes, or correct the name.") +
+          dyn(spec.?pod.?volumeMounts.orValue([]).map(item, has(item.mountPath), item.mountPath))
+            .map(it, !(it.matches("^(\\/([^/.][^/]*|\\.[^/.][^/]*|\\.\\.[^/]+))*\\/?$")),
+              "spec.pod.volumeMounts[].mountPath" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": use an absolute path without ., .. or //.") +
+          dyn(spec.?pod.?volumeMounts.orValue([]).map(item, has(item.mountPath), item.mountPath))
+            .map(it, !([it.endsWith("/") ? it : it + "/"].all(folder, !["/var/lib/tidemark/", "/etc/tidemark/", "/app/", "/var/run/secrets/kubernetes.io/", "/run/secrets/kubernetes.io/", "/usr/local/bin/node/", "/usr/local/bin/tidemark/"].exists(own, own.startsWith(folder) || folder.startsWith(own)))),
+              "spec.pod.volumeMounts[].mountPath" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": that overlaps the broker's own files; mount it outside /var/lib/tidemark, /etc/tidemark, /app, /var/run/secrets/kubernetes.io and /usr/local/bin.") +
+          dyn(spec.?pod.?sidecars.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(it.matches("^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$")),
+              "spec.pod.sidecars[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Kubernetes allows up to 63 lower-case letters, digits and inner '-' there.") +
+          dyn(spec.?pod.?sidecars.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(it != "broker"),
+              "spec.pod.sidecars[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": that is the broker's own container. To change it, use env, volumeMounts and containerSecurityContext.") +
+          dyn(spec.?pod.?sidecars.orValue([])).map(in3, dyn(in3.?volumeMounts.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !((it in ["data", "config", "zones", "addresses", "secrets", "tls", "certificate", "client-tls"] || (it == "external-tls" && has(spec.external)) || spec.?listeners.orValue([]).exists(each, it == each.name + "-tls")) || ([spec.?pod.orValue({})] + spec.?pools.orValue([]).map(pool, pool.?pod.orValue({}))).exists(pod, pod.?volumes.orValue([]).exists(each, each.name == it))),
+              "spec.pod.sidecars[].volumeMounts[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": there is no such volume; add it to volumes, or correct the name.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pod.?sidecars.orValue([])).map(in3, dyn(in3.?ports.orValue([]).map(item, has(item.containerPort), item.containerPort))
+            .map(it, !(!(it in [9091, 9092, 9644]) && !(it == 9094 && has(spec.external)) && spec.?listeners.orValue([]).all(each, each.port != it)),
+              "spec.pod.sidecars[].ports[].containerPort" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": the broker listens on that port; use another.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pod.?sidecars.orValue([])).map(in3, dyn(in3.?ports.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(!(it in ["peer", "client", "admin", "external"]) && spec.?listeners.orValue([]).all(each, each.name != it)),
+              "spec.pod.sidecars[].ports[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Services and PodMonitors find a port of the broker by that name; use another.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pod.?initContainers.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(it.matches("^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$")),
+              "spec.pod.initContainers[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Kubernetes allows up to 63 lower-case letters, digits and inner '-' there.") +
+          dyn(spec.?pod.?initContainers.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(it != "broker"),
+              "spec.pod.initContainers[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": that is the broker's own container. To change it, use env, volumeMounts and containerSecurityContext.") +
+          dyn(spec.?pod.?initContainers.orValue([])).map(in3, dyn(in3.?volumeMounts.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !((it in ["data", "config", "zones", "addresses", "secrets", "tls", "certificate", "client-tls"] || (it == "external-tls" && has(spec.external)) || spec.?listeners.orValue([]).exists(each, it == each.name + "-tls")) || ([spec.?pod.orValue({})] + spec.?pools.orValue([]).map(pool, pool.?pod.orValue({}))).exists(pod, pod.?volumes.orValue([]).exists(each, each.name == it))),
+              "spec.pod.initContainers[].volumeMounts[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": there is no such volume; add it to volumes, or correct the name.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pod.?initContainers.orValue([])).map(in3, dyn(in3.?ports.orValue([]).map(item, has(item.containerPort), item.containerPort))
+            .map(it, !(!(it in [9091, 9092, 9644]) && !(it == 9094 && has(spec.external)) && spec.?listeners.orValue([]).all(each, each.port != it)),
+              "spec.pod.initContainers[].ports[].containerPort" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": the broker listens on that port; use another.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pod.?initContainers.orValue([])).map(in3, dyn(in3.?ports.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(!(it in ["peer", "client", "admin", "external"]) && spec.?listeners.orValue([]).all(each, each.name != it)),
+              "spec.pod.initContainers[].ports[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Services and PodMonitors find a port of the broker by that name; use another.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in4, dyn(in4.?pod.?env.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(!it.matches("^(TIDEMARK_.*|POD_NAME|POD_IP|NODE_NAME|BROKER_DOMAIN|PATH)$")),
+              "spec.pools[].pod.env[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": the operator sets that variable itself. A broker's settings belong in spec.config.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in4, dyn(in4.?pod.?volumes.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(it.matches("^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$")),
+              "spec.pools[].pod.volumes[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Kubernetes allows up to 63 lower-case letters, digits and inner '-' there.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in4, dyn(in4.?pod.?volumes.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(!(it in ["data", "config", "zones", "addresses", "secrets", "tls", "certificate", "client-tls"] || (it == "external-tls" && has(spec.external)) || spec.?listeners.orValue([]).exists(each, it == each.name + "-tls"))),
+              "spec.pools[].pod.volumes[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": the operator has a volume of that name; use another.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in4, dyn(in4.?pod.?volumeMounts.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !((it in ["data", "config", "zones", "addresses", "secrets", "tls", "certificate", "client-tls"] || (it == "external-tls" && has(spec.external)) || spec.?listeners.orValue([]).exists(each, it == each.name + "-tls")) || ([spec.?pod.orValue({})] + spec.?pools.orValue([]).map(pool, pool.?pod.orValue({}))).exists(pod, pod.?volumes.orValue([]).exists(each, each.name == it))),
+              "spec.pools[].pod.volumeMounts[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": there is no such volume; add it to volumes, or correct the name.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in4, dyn(in4.?pod.?volumeMounts.orValue([]).map(item, has(item.mountPath), item.mountPath))
+            .map(it, !(it.matches("^(\\/([^/.][^/]*|\\.[^/.][^/]*|\\.\\.[^/]+))*\\/?$")),
+              "spec.pools[].pod.volumeMounts[].mountPath" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": use an absolute path without ., .. or //.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in4, dyn(in4.?pod.?volumeMounts.orValue([]).map(item, has(item.mountPath), item.mountPath))
+            .map(it, !([it.endsWith("/") ? it : it + "/"].all(folder, !["/var/lib/tidemark/", "/etc/tidemark/", "/app/", "/var/run/secrets/kubernetes.io/", "/run/secrets/kubernetes.io/", "/usr/local/bin/node/", "/usr/local/bin/tidemark/"].exists(own, own.startsWith(folder) || folder.startsWith(own)))),
+              "spec.pools[].pod.volumeMounts[].mountPath" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": that overlaps the broker's own files; mount it outside /var/lib/tidemark, /etc/tidemark, /app, /var/run/secrets/kubernetes.io and /usr/local/bin.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in4, dyn(in4.?pod.?sidecars.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(it.matches("^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$")),
+              "spec.pools[].pod.sidecars[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Kubernetes allows up to 63 lower-case letters, digits and inner '-' there.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in4, dyn(in4.?pod.?sidecars.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(it != "broker"),
+              "spec.pools[].pod.sidecars[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": that is the broker's own container. To change it, use env, volumeMounts and containerSecurityContext.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in6, dyn(in6.?pod.?sidecars.orValue([])).map(in3, dyn(in3.?volumeMounts.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !((it in ["data", "config", "zones", "addresses", "secrets", "tls", "certificate", "client-tls"] || (it == "external-tls" && has(spec.external)) || spec.?listeners.orValue([]).exists(each, it == each.name + "-tls")) || ([spec.?pod.orValue({})] + spec.?pools.orValue([]).map(pool, pool.?pod.orValue({}))).exists(pod, pod.?volumes.orValue([]).exists(each, each.name == it))),
+              "spec.pools[].pod.sidecars[].volumeMounts[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": there is no such volume; add it to volumes, or correct the name.")).map(found, size(found) > 0, found.join(" "))).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in6, dyn(in6.?pod.?sidecars.orValue([])).map(in3, dyn(in3.?ports.orValue([]).map(item, has(item.containerPort), item.containerPort))
+            .map(it, !(!(it in [9091, 9092, 9644]) && !(it == 9094 && has(spec.external)) && spec.?listeners.orValue([]).all(each, each.port != it)),
+              "spec.pools[].pod.sidecars[].ports[].containerPort" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": the broker listens on that port; use another.")).map(found, size(found) > 0, found.join(" "))).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in6, dyn(in6.?pod.?sidecars.orValue([])).map(in3, dyn(in3.?ports.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(!(it in ["peer", "client", "admin", "external"]) && spec.?listeners.orValue([]).all(each, each.name != it)),
+              "spec.pools[].pod.sidecars[].ports[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Services and PodMonitors find a port of the broker by that name; use another.")).map(found, size(found) > 0, found.join(" "))).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in4, dyn(in4.?pod.?initContainers.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(it.matches("^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$")),
+              "spec.pools[].pod.initContainers[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Kubernetes allows up to 63 lower-case letters, digits and inner '-' there.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in4, dyn(in4.?pod.?initContainers.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(it != "broker"),
+              "spec.pools[].pod.initContainers[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": that is the broker's own container. To change it, use env, volumeMounts and containerSecurityContext.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in6, dyn(in6.?pod.?initContainers.orValue([])).map(in3, dyn(in3.?volumeMounts.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !((it in ["data", "config", "zones", "addresses", "secrets", "tls", "certificate", "client-tls"] || (it == "external-tls" && has(spec.external)) || spec.?listeners.orValue([]).exists(each, it == each.name + "-tls")) || ([spec.?pod.orValue({})] + spec.?pools.orValue([]).map(pool, pool.?pod.orValue({}))).exists(pod, pod.?volumes.orValue([]).exists(each, each.name == it))),
+              "spec.pools[].pod.initContainers[].volumeMounts[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": there is no such volume; add it to volumes, or correct the name.")).map(found, size(found) > 0, found.join(" "))).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in6, dyn(in6.?pod.?initContainers.orValue([])).map(in3, dyn(in3.?ports.orValue([]).map(item, has(item.containerPort), item.containerPort))
+            .map(it, !(!(it in [9091, 9092, 9644]) && !(it == 9094 && has(spec.external)) && spec.?listeners.orValue([]).all(each, each.port != it)),
+              "spec.pools[].pod.initContainers[].ports[].containerPort" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": the broker listens on that port; use another.")).map(found, size(found) > 0, found.join(" "))).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in6, dyn(in6.?pod.?initContainers.orValue([])).map(in3, dyn(in3.?ports.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(!(it in ["peer", "client", "admin", "external"]) && spec.?listeners.orValue([]).all(each, each.name != it)),
+              "spec.pools[].pod.initContainers[].ports[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Services and PodMonitors find a port of the broker by that name; use another.")).map(found, size(found) > 0, found.join(" "))).map(found, size(found) > 0, found.join(" ")))
     - name: badChanges
       expression: "[]"
     - name: faults

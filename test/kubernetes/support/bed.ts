@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import type { V1Pod } from '@kubernetes/client-node';
+import type { V1ContainerStatus, V1Pod } from '@kubernetes/client-node';
 import { eventually } from '../../support/eventually.ts';
 import { type Finished, finished } from '../../support/finished.ts';
 
@@ -41,9 +41,14 @@ export async function ctr(node: string, ...args: string[]): Promise<void> {
   await testbed('node-run', nodeNumber(node), 'ctr', '-n', 'k8s.io', ...args);
 }
 
-export function killContainer({ spec, status }: V1Pod, signal = 'SIGKILL'): Promise<void> {
-  const container = String(status?.containerStatuses?.[0]?.containerID).replace('containerd://', '');
-  return ctr(String(spec?.nodeName), 'tasks', 'kill', '--signal', signal, container);
+/** Of the broker or the operator, among whatever else the Pod has. */
+export function ownStatus({ status }: V1Pod): V1ContainerStatus | undefined {
+  return status?.containerStatuses?.find(({ name }) => name === 'broker' || name === 'operator');
+}
+
+export function killContainer(pod: V1Pod, signal = 'SIGKILL'): Promise<void> {
+  const container = String(ownStatus(pod)?.containerID).replace('containerd://', '');
+  return ctr(String(pod.spec?.nodeName), 'tasks', 'kill', '--signal', signal, container);
 }
 
 /** As `eventually`, at the pace of Kubernetes. */

@@ -4,7 +4,7 @@ import { expect } from 'vitest';
 import { AdminClient } from '../../../admin-api/client.ts';
 import type { PartitionInfo } from '../../../admin-api/contract.ts';
 import { leaseName } from '../../../broker/store/object-store.ts';
-import { killContainer, until } from './bed.ts';
+import { killContainer, ownStatus, until } from './bed.ts';
 import type { Namespace } from './namespace.ts';
 
 /** The brokers of one Cluster, reached as its users and its monitoring reach them. */
@@ -29,9 +29,7 @@ export class Brokers {
   /** By Pod name. They change whenever a broker is restarted. */
   async runs(): Promise<Record<string, string | undefined>> {
     const pods = await this.#namespace.list<V1Pod>('pods', { labelSelector: `tidemark.dev/cluster=${this.#cluster}` });
-    return Object.fromEntries(
-      pods.map(({ metadata, status }) => [metadata.name, status?.containerStatuses?.[0]?.containerID]),
-    );
+    return Object.fromEntries(pods.map((pod) => [pod.metadata.name, ownStatus(pod)?.containerID]));
   }
 
   /** The broker that the Lease names. */

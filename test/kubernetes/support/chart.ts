@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import type { V1Lease, V1Pod } from '@kubernetes/client-node';
-import { run, until } from './bed.ts';
+import { ownStatus, run, until } from './bed.ts';
 import { Namespace } from './namespace.ts';
 
 export const CHART = fileURLToPath(new URL('../../../charts/tidemark', import.meta.url));
@@ -33,7 +33,7 @@ export function leadingOperator(): Promise<V1Pod & { metadata: { name: string } 
   return until(async () => {
     const { spec } = await operatorNamespace.get<V1Lease>('lease/tidemark-operator');
     const pod = await operatorNamespace.get<V1Pod>(`pod/${spec?.holderIdentity}`);
-    const isRunning = pod.status?.containerStatuses?.[0]?.state?.running && !pod.metadata.deletionTimestamp;
+    const isRunning = ownStatus(pod)?.state?.running && !pod.metadata.deletionTimestamp;
     if (!isRunning) throw new Error(`${pod.metadata.name} holds the Lease, but does not run`);
     return pod;
   });

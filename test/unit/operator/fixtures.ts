@@ -54,3 +54,12 @@ export function serving(cluster: ClusterInfo, layout: Partial<LayoutInfo> = {}):
 export function notServing(...answers: (ClusterInfo | undefined)[]): NotServing {
   return { serving: false, error: 'timed out', answers };
 }
+
+/** By default the sidecar is not ready. The kubelet lists containers by name, so it comes before the broker. */
+export function withSidecar(alone: Stored<V1Pod>, change: object = {}, phase = 'Running'): Stored<V1Pod> {
+  const sidecar = { name: 'a', ready: false, restartCount: 0, ...change };
+  const ready = alone.status.conditions[0].status === 'True';
+  const own = { ...alone.status.containerStatuses[0], ready, state: { running: {} } };
+  const conditions = [{ type: 'Ready', status: ready && sidecar.ready ? 'True' : 'False' }];
+  return { ...alone, status: { ...alone.status, phase, conditions, containerStatuses: [sidecar, own] } };
+}
