@@ -1,0 +1,70 @@
+// test/kubernetes/policies.test.ts has a real API server write the managed fields.
+import { expect, test } from 'vitest';
+import { satisfies, stamped } from '../../../operator/runtime/drift.ts';
+import { withoutHandAdditions } from '../../../operator/runtime/hand-additions.ts';
+
+const BROKER = 'k:{"name":"broker"}';
+const PORT = 'k:{"containerPort":9092,"protocol":"TCP"}';
+const CONTAINER = { name: 'broker', image: 'tidemark:1', cpu: 0.5, ports: [{ containerPort: 9092, name: 'client' }] };
+const DESIRED = stamped({ spec: { containers: [CONTAINER], tolerations: [{ key: 'own' }], secrets: [], rules: [] } });
+
+/** As the API server stores it after the operator's apply and a webhook. `own` and `others` are the sets of its spec. */
+function stored() {
+  const ports = { [PORT]: { '.': {}, 'f:containerPort': {}, 'f:name': {} } };
+  const broker = { '.': {}, 'f:name': {}, 'f:image': {}, 'f:cpu': {}, 'f:ports': ports };
+  const own = { 'f:containers': { [BROKER]: broker }, 'f:tolerations': {}, 'f:rules': {} };
+  const others = {};
+  const managedFields = [
+    { manager: 'tidemark-operator', operation: 'Apply', fieldsV1: { 'f:spec': own } },
+    { manager: 'kubectl-edit', operation: 'Update', fieldsV1: { 'f:spec': Object.assign(others, { '.': {} }) } },
+  ];
+  const container = { ...CONTAINER, image: 'mirror/tidemark:1', cpu: '500m' };
+  container.ports = [{ ...CONTAINER.ports[0], protocol: 'TCP' }];
+  const spec = {
+    containers: [{ name: 'sidecar' }, container],
+    tolerations: [{ key: 'own' }, { key: 'policy' }],
+    secrets: [{ name: 'mirror' }],
+  };
+  return { object: { metadata: { ...DESIRED.metadata, managedFields }, spec }, own, broker, others };
+}
+
+test('what the API server or a webhook has made of an apply is no drift, but an earlier apply is', () => {
+  const { object } = stored();
+  expect(satisfies(object, DESIRED)).toBe(true);
+  expect(withoutHandAdditions(object, DESIRED)).toBeUndefined();
+  expect(satisfies(object, stamped({ spec: { ...DESIRED.spec, tolerations: [] } }))).toBe(false);
+});
+
+test.each([
+  ['a value that a webhook rewrites', ({ broker }) => delete broker['f:image']],
+  ['a list that is set as a whole', ({ own }) => delete own['f:tolerations']],
+  ['an item', ({ object, own }) => object.spec.containers.pop() && delete own['f:containers']],
+  [
+    'a field of an item whose key has a default',
+    ({ object, broker }) => delete object.spec.containers[1].ports[0].name && delete broker['f:ports'][PORT]['f:name'],
+  ],
+  [
+    'a list that was empty',
+    ({ object, own, others }) => {
+      object.spec.rules = ['allow all'];
+      delete own['f:rules'];
+      others['f:rules'] = {};
+    },
+  ],
+  ['the whole record, as by a restore', ({ object }) => delete object.metadata.managedFields],
+])('it is drift if the operator has lost %s', (_, edit) => {
+  const state = stored();
+  edit(state);
+  expect(satisfies(state.object, DESIRED)).toBe(false);
+});
+
+test('of the items that the operator has not set, only those from kubectl are removed', () => {
+  const { object, others } = stored();
+  const before = structuredClone(object.spec);
+  object.spec.containers.push({ name: 'debug' });
+  object.spec.containers[1].ports.push({ containerPort: 9229, protocol: 'TCP' });
+  const ports = { [PORT]: { '.': {} }, 'k:{"containerPort":9229,"protocol":"TCP"}': { '.': {} } };
+  others['f:containers'] = { 'k:{"name":"debug"}': { '.': {} }, [BROKER]: { 'f:ports': ports } };
+  expect(satisfies(object, DESIRED)).toBe(true);
+  expect(withoutHandAdditions(object, DESIRED)).toEqual(before);
+});
