@@ -2,6 +2,7 @@ import { ADVERTISE_VARIABLE, readVariable } from '../broker/process/environment.
 import { advertising, givenSettings } from '../broker/process/given-settings.ts';
 import { keptFromLastStart, keptSettingsFile, recordKeptSettings } from '../broker/process/kept-settings.ts';
 import { LATER, receiveAddress } from '../broker/process/late-address.ts';
+import { readPodNames } from '../broker/process/pod-names.ts';
 import { type RunningBroker, runBroker } from '../broker/process/run-broker.ts';
 import { type BrokerConfig, parseBrokerConfig } from '../broker/settings/broker-config.ts';
 import { explainKept, valuesOf } from '../broker/settings/keeps-less.ts';
@@ -10,7 +11,10 @@ import { whenAskedToStop } from './terminal/signals.ts';
 
 export async function broker(options: { config?: string; set?: string[] }): Promise<void> {
   const askedToStop = whenAskedToStop();
-  const values = withPodsNode(givenSettings({ file: options.config, env: process.env, flags: options.set }));
+  const values = withPodsFacts(
+    givenSettings({ file: options.config, env: process.env, flags: options.set }),
+    options.config,
+  );
   const address = readVariable(process.env, ADVERTISE_VARIABLE);
   const running =
     address === LATER
@@ -21,10 +25,13 @@ export async function broker(options: { config?: string; set?: string[] }): Prom
   process.exit(0);
 }
 
-/** The operator names the node in a variable rather than a setting, which an older image in the same Pod would refuse. */
-function withPodsNode(values: ConfigValues): ConfigValues {
-  const node = values['store.type'] === 'kubernetes' ? readVariable(process.env, 'NODE_NAME') : undefined;
-  return node ? { 'broker.node.name': node, ...values } : values;
+/** The operator gives these in a variable and a file rather than as settings, which an older image would refuse. */
+function withPodsFacts(values: ConfigValues, configFile: string | undefined): ConfigValues {
+  if (values['store.type'] !== 'kubernetes') return values;
+  const node = readVariable(process.env, 'NODE_NAME');
+  const pods = configFile === undefined ? undefined : readPodNames(configFile);
+  const ids = pods && Object.keys(pods).join(',');
+  return { ...(node && { 'broker.node.name': node }), ...(ids && { 'cluster.broker.ids': ids }), ...values };
 }
 
 /** Undefined if it is asked to stop first. */

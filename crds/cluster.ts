@@ -1,6 +1,16 @@
 import { z } from 'zod';
+import { resourcesSchema, storageSchema } from './cluster-capacity.ts';
 import { externalSchema } from './cluster-external.ts';
 import { podSchema } from './cluster-pod.ts';
+import {
+  MAX_BROKERS,
+  MAX_POOLS_SHOWN,
+  POOL_RULES,
+  poolStatusSchema,
+  poolsSchema,
+  refinePools,
+  SOME_BROKERS,
+} from './cluster-pools.ts';
 import { authenticationSchema, CERTIFICATES_NEED_TLS, OMISSION_OPENS_NOTHING, tlsSchema } from './cluster-security.ts';
 import {
   API_VERSION,
@@ -19,33 +29,6 @@ const NAME_PATTERN = /^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$/;
 const NAME_REMEDY = "a Cluster's name has at most 40 lower-case letters, digits and '-', and starts with a letter";
 export const clusterNameSchema = z.string().max(40, NAME_REMEDY).regex(NAME_PATTERN, NAME_REMEDY);
 
-const QUANTITY = /^[0-9]+(\.[0-9]+)?(m|k|[MGTP]|[KMGTP]i)?$/;
-const quantitySchema = z
-  .union([z.int().min(0), z.string().regex(QUANTITY, 'use a quantity such as 500m, 2 or 1Gi')])
-  .meta({ 'x-kubernetes-int-or-string': true, pattern: QUANTITY.source });
-
-const storageSchema = z
-  .strictObject({
-    size: z
-      .string()
-      .max(20)
-      .regex(/^([1-9][0-9]*(\.[0-9]+)?|0\.[0-9]*[1-9][0-9]*)[MGTP]i?$/, 'use a size with a unit, such as 10Gi')
-      .describe("The least size of each broker's volume, such as `10Gi`. Smaller volumes are grown."),
-    className: z
-      .string()
-      .min(1)
-      .max(253)
-      .optional()
-      .describe("The volumes' StorageClass. Unset, the default class. Cannot be changed."),
-  })
-  .meta({
-    description: 'The volume of each broker.',
-    ...celRules({
-      rule: 'has(self.className) ? has(oldSelf.className) && self.className == oldSelf.className : !has(oldSelf.className)',
-      message: 'className cannot be changed, because volumes cannot move to another class',
-    }),
-  });
-
 const formatSchema = z
   .int()
   .min(1)
@@ -58,18 +41,24 @@ const formatSchema = z
     }),
   });
 
+const brokerIdsSchema = z.array(z.int().min(0).max(99_999)).max(MAX_BROKERS).optional();
+
 const clusterSpecSchema = z
   .strictObject({
     brokers: z
       .int()
-      .min(1)
-      .max(1000)
-      .describe('How many brokers to run. Replicas are moved to new ones, and off those that go.'),
-    demotedBrokers: z
-      .array(z.int().min(0).max(999))
-      .max(1000)
-      .optional()
-      .describe('Ids of brokers that keep their replicas, and lead only where no other can.'),
+      .min(0)
+      .max(MAX_BROKERS)
+      .describe(
+        'How many brokers to run, beside those of `pools`. Replicas are moved to new ones, and off those that go.',
+      ),
+    pools: poolsSchema.optional(),
+    demotedBrokers: brokerIdsSchema.describe(
+      'Ids of brokers that keep their replicas, and lead only where no other can.',
+    ),
+    drainedBrokers: brokerIdsSchema.describe(
+      'Ids of brokers that are emptied, get no new replicas, and may then stop.',
+    ),
     autoBalance: z
       .boolean()
       .optional()
@@ -79,11 +68,7 @@ const clusterSpecSchema = z
     storage: storageSchema,
     image: z.string().regex(/^\S+$/).optional().describe("The brokers' image. Unset, the operator's own."),
     format: formatSchema.optional(),
-    resources: z
-      .strictObject({
-        requests: z.record(z.string(), quantitySchema).optional().describe('What each broker is sure to get.'),
-        limits: z.record(z.string(), quantitySchema).optional().describe('The most that each broker may use.'),
-      })
+    resources: resourcesSchema
       .optional()
       .describe("As a container's `resources`. Unset, a broker requests 100m of CPU and 256Mi of memory."),
     config: configSchema.default({}).describe("Broker settings, by Kafka's names."),
@@ -100,7 +85,7 @@ const clusterSpecSchema = z
       "With `Delete`, deleting this resource also deletes its volume claims and metadata, and removing a broker deletes that broker's claim.",
     ),
   })
-  .meta(celRules(CERTIFICATES_NEED_TLS, OMISSION_OPENS_NOTHING));
+  .meta(celRules(CERTIFICATES_NEED_TLS, OMISSION_OPENS_NOTHING, SOME_BROKERS));
 
 const clusterStatusSchema = z.object({
   ...commonStatusFields,
@@ -112,6 +97,12 @@ const clusterStatusSchema = z.object({
     .describe('Their `bootstrap.servers`: with node ports, up to three addresses, so that one broker may be down.'),
   brokers: z.int().optional().describe('How many brokers have a Pod.'),
   readyBrokers: z.int().optional().describe('How many brokers are ready.'),
+  defaultPoolBrokers: z.int().optional().describe('How many of `spec.brokers` have a Pod, for `kubectl scale`.'),
+  pools: z
+    .array(poolStatusSchema)
+    .max(MAX_POOLS_SHOWN)
+    .optional()
+    .describe('Each pool, also one that is being removed.'),
   clusterId: z.string().optional().describe('The id that Kafka clients see.'),
   format: z.int().optional().describe('The stored format that the cluster writes.'),
   controller: z.string().optional().describe("The controller's Pod."),
@@ -123,12 +114,14 @@ const clusterStatusSchema = z.object({
   offlinePartitions: z.int().optional().describe('Partitions with no leader.'),
 });
 
-export const clusterSchema = z.object({
-  apiVersion: z.literal(API_VERSION),
-  kind: z.literal('Cluster'),
-  metadata: z.object({ name: clusterNameSchema }),
-  spec: clusterSpecSchema,
-});
+export const clusterSchema = z
+  .object({
+    apiVersion: z.literal(API_VERSION),
+    kind: z.literal('Cluster'),
+    metadata: z.object({ name: clusterNameSchema }),
+    spec: clusterSpecSchema,
+  })
+  .superRefine(refinePools);
 
 export type ClusterSpec = z.output<typeof clusterSpecSchema>;
 export type ClusterStatus = z.output<typeof clusterStatusSchema>;
@@ -140,10 +133,10 @@ export const CLUSTER_KIND: KindDefinition = {
   categories: ['tidemark'],
   description: 'A cluster of Tidemark brokers.',
   body: z.object({ spec: clusterSpecSchema, status: clusterStatusSchema.optional().meta(UNSEEN_STATUS) }),
-  rules: [{ rule: `self.metadata.name.matches('${NAME_PATTERN.source}')`, message: NAME_REMEDY }],
-  scale: { specReplicasPath: '.spec.brokers', statusReplicasPath: '.status.brokers' },
+  rules: [{ rule: `self.metadata.name.matches('${NAME_PATTERN.source}')`, message: NAME_REMEDY }, ...POOL_RULES],
+  scale: { specReplicasPath: '.spec.brokers', statusReplicasPath: '.status.defaultPoolBrokers' },
   columns: [
-    { name: 'Brokers', type: 'integer', jsonPath: '.spec.brokers' },
+    { name: 'Brokers', type: 'integer', jsonPath: '.status.brokers' },
     { name: 'Up', type: 'integer', jsonPath: '.status.readyBrokers' },
     { name: 'Controller', type: 'string', jsonPath: '.status.controller' },
     ...HEALTH_COLUMNS,

@@ -3,18 +3,14 @@
 // A Pod's ordinal is its broker's id. The default pool counts from 0, and each other pool from a multiple of 100. So the
 // name and the labels of a single claim tell its pool's range, with no status, uid or owner reference.
 import type { V1ObjectMeta, V1StatefulSet } from '@kubernetes/client-node';
+import { DEFAULT_POOL, IDS_PER_POOL } from '../crds/cluster-pools.ts';
 import { GROUP } from '../crds/kind.ts';
 
-/** What the top-level fields of a spec are called among the pools. */
-export const DEFAULT_POOL = 'default';
-export const IDS_PER_POOL = 100;
 export const DATA_VOLUME = 'data';
 /** On the StatefulSets, Pods and claims of every pool but the default one, whose selector cannot change. */
 export const POOL_LABEL = `${GROUP}/pool`;
 /** On a Cluster, as `fast=100,large=200`. It keeps a range for a pool that has no objects, or none yet. */
 export const POOL_IDS_ANNOTATION = `${GROUP}/pool-ids`;
-/** In the brokers' ConfigMap while there are pools: the name of each Pod, one to a line. */
-export const PODS_FILE = 'pods';
 
 export interface BrokerPlace {
   readonly id: number;
@@ -67,11 +63,11 @@ export class BrokerMap {
     return new BrokerMap(name, [...running, ...agreed, ...shown, ...noted]);
   }
 
-  /** From the lines of `PODS_FILE`. */
-  static ofPodNames(cluster: string, pods: readonly string[]): BrokerMap {
-    const ranges = pods.map((name): PoolRange => {
+  /** From Pods' names by broker id. */
+  static ofPodNames(cluster: string, pods: Readonly<Record<string, string>>): BrokerMap {
+    const ranges = Object.entries(pods).map(([id, name]): PoolRange => {
       const pool = name.slice(cluster.length + 1, name.lastIndexOf('-'));
-      return [pool || DEFAULT_POOL, firstIdOf(brokerIdOf({ metadata: { name } }))];
+      return [pool || DEFAULT_POOL, firstIdOf(Number(id))];
     });
     return new BrokerMap(cluster, ranges);
   }
@@ -116,6 +112,10 @@ export function statefulSetName(cluster: string, pool: string): string {
   return pool === DEFAULT_POOL ? cluster : `${cluster}-${pool}`;
 }
 
+export function statefulSetOfPod(pod: string): string {
+  return pod.replace(/-\d+$/, '');
+}
+
 /** Of a StatefulSet, a Pod or a claim. */
 export function poolOf({ metadata }: Named): string {
   return metadata?.labels?.[POOL_LABEL] ?? DEFAULT_POOL;
@@ -123,11 +123,6 @@ export function poolOf({ metadata }: Named): string {
 
 export function poolLabels(pool: string): Record<string, string> {
   return pool === DEFAULT_POOL ? {} : { [POOL_LABEL]: pool };
-}
-
-/** Of the broker that a Pod, or its claim, belongs to. */
-export function brokerIdOf({ metadata }: { metadata: { name: string } }): number {
-  return Number(metadata.name.split('-').at(-1));
 }
 
 /** Of the range that has this id. */

@@ -22,10 +22,11 @@ export const names = {
   trust: (cluster: string): string => `${cluster}-ca`,
   authority: (cluster: string): string => `${cluster}-authority`,
   certificate: (cluster: string): string => `${cluster}-broker-certificate`,
-  pod: (cluster: string, brokerId: number): string => `${cluster}-${brokerId}`,
+  /** The Secret with the StatefulSets that are being made again. */
+  successors: (cluster: string): string => `${cluster}-successors`,
 };
 
-/** Of the broker that a Pod, or its claim, belongs to. */
+/** Of the broker that a Pod, or its claim, belongs to. broker-map.ts leads the other way. */
 export function brokerIdOf({ metadata }: { metadata: { name: string } }): number {
   return Number(metadata.name.split('-').at(-1));
 }
@@ -33,10 +34,6 @@ export function brokerIdOf({ metadata }: { metadata: { name: string } }): number
 /** What the chart tells the operator in its environment. None stands for all. */
 export function watchedNamespaces(env: Readonly<Record<string, string | undefined>>): string[] {
   return env.TIDEMARK_WATCH_NAMESPACES?.match(/[^,\s]+/g) ?? [];
-}
-
-export function brokerIds(count: number): number[] {
-  return [...Array(count).keys()];
 }
 
 /** Each Secret's name, and the key of its one value. */

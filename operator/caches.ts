@@ -5,6 +5,7 @@ import { CLUSTER_LABEL } from '../crds/kind.ts';
 import { type Topic, type TopicStatus, topicNameOf } from '../crds/topic.ts';
 import type { UserSpec, UserStatus } from '../crds/user.ts';
 import type { KubeApi } from '../kube/api.ts';
+import { BrokerMap } from '../kube/broker-map.ts';
 import { CLAIM_SELECTOR, MANAGED_SELECTOR } from '../kube/names.ts';
 import type { KubeObject, ObjectName, Stored } from '../kube/objects.ts';
 import { MANAGED_KINDS, type ManagedKind } from './cluster/manifests.ts';
@@ -87,6 +88,12 @@ export class Caches {
 
   claimsOf(cluster: ObjectName): Stored<V1PersistentVolumeClaim>[] {
     return partsOf(cluster, this.claims);
+  }
+
+  brokerMapOf(cluster: Pick<ClusterObject, 'metadata'>): BrokerMap {
+    const { metadata } = cluster;
+    const statefulSets = this.managedOf(metadata, 'StatefulSet');
+    return BrokerMap.of(cluster, { statefulSets, pods: this.podsOf(metadata), claims: this.claimsOf(metadata) });
   }
 
   managedOf(cluster: ObjectName, kind: ManagedKind): Stored[] {

@@ -23,7 +23,8 @@ export const ClusterInfo = z.object({
   format: positive.optional(),
   /** The broker that answered. Unless it is registered, the rest may be out of date. */
   servedBy: z.object({ id: brokerId, registered: z.boolean(), ready: z.boolean(), reason: z.string().optional() }),
-  brokers: z.object({ total: count, active: count, highestId: brokerId.nullable() }),
+  /** The registered ones. `ids` is there if they do not go from 0 without a gap, except from release 0.1.0. */
+  brokers: z.object({ total: count, active: count, highestId: brokerId.nullable(), ids: brokerIds.optional() }),
   topics: count,
   partitions: PartitionHealth,
 });
@@ -130,8 +131,10 @@ export const SpreadInfo = z.object({
 export type SpreadInfo = z.infer<typeof SpreadInfo>;
 
 export const LayoutInfo = z.object({
-  /** Null until it is first set. */
+  /** How many the cluster is to consist of. Null until it is first set. */
   brokers: count.nullable(),
+  /** Their ids, if those do not go from 0 without a gap. */
+  members: brokerIds.optional(),
   demoted: brokerIds,
   /** Replicas and leaders are being spread, after a change of size or on request. */
   balancing: z.boolean(),
@@ -139,7 +142,7 @@ export const LayoutInfo = z.object({
   autoBalance: z.boolean().optional(),
   /** Partitions have been placed by load, so uneven counts of leaders are no fault. */
   balancedByLoad: z.boolean().optional(),
-  /** Registered brokers with an id of `brokers` or more. One that is drained may be stopped, and is then forgotten. */
+  /** Registered brokers that are not among those. One that is drained may be stopped, and is then forgotten. */
   leaving: z.array(z.object({ id: brokerId, replicas: count, drained: z.boolean() })),
   /** Partitions that are being moved now. */
   reassigning: count,
@@ -150,10 +153,17 @@ export const LayoutInfo = z.object({
 });
 export type LayoutInfo = z.infer<typeof LayoutInfo>;
 
+/** The ids of the brokers that the cluster is to consist of. Undefined until they are first set. */
+export function membersOf({ brokers, members }: LayoutInfo): number[] | undefined {
+  return members ?? (brokers === null ? undefined : [...Array(brokers).keys()]);
+}
+
 /** What is left out stays as it is. A refusal changes nothing. */
 export const ChangeLayout = z.strictObject({
   /** The cluster is to consist of this many, with ids from 0. */
   brokers: positive.max(1000).optional(),
+  /** Or of the brokers with these ids. No broker of release 0.1.0 may be up. */
+  members: z.array(brokerId.max(99_999)).min(1).max(1000).optional(),
   demoted: brokerIds.max(1000).optional(),
   /** True starts a balancing of all brokers. False ends any, once the moves under way are done. */
   balance: z.boolean().optional(),

@@ -88,6 +88,8 @@ export interface TopicChange extends TopicGoal {
 /** What is left out stays as it is. */
 export interface LayoutChange {
   readonly brokers?: number;
+  /** In place of a size. */
+  readonly members?: readonly number[];
   readonly demoted?: readonly number[];
   /** True starts a balancing of all brokers. False ends any, once the moves under way are done. */
   readonly balance?: boolean;

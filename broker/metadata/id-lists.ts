@@ -12,6 +12,10 @@ export function union(ids: Ids, more: Ids): Ids {
   return added.length === 0 ? ids : [...ids, ...added];
 }
 
+export function sortedSet(ids: Iterable<number>): number[] {
+  return [...new Set(ids)].sort((a, b) => a - b);
+}
+
 export function sameIds(a: Ids, b: Ids): boolean {
   return a === b || (a.length === b.length && a.every((id, index) => id === b[index]));
 }

@@ -13,6 +13,8 @@ export const NO_LEADER = -1;
 export interface Layout {
   /** The cluster is to consist of this many, with ids from 0. Null if it consists of all that register. */
   readonly brokers: number | null;
+  /** Only these of those ids, if there are gaps. Read both through members.ts. */
+  readonly members?: readonly number[];
   /** They lead only where no other replica is in sync. */
   readonly demoted: readonly number[];
   /** While a balancing is due, the brokers that may be given replicas by it. With none, it only evens the leaders. */

@@ -3,6 +3,7 @@ import { ailmentOf } from './ailment.ts';
 import type { BrokerState } from './entities/brokers.ts';
 import type { PartitionShape, TopicState } from './entities/topics.ts';
 import { type ClusterImage, NO_LEADER } from './image.ts';
+import { idsBelow, memberCount, memberIds } from './members.ts';
 import { type BrokersImage, standingOf } from './standing.ts';
 
 /** The registered brokers that may be given replicas, by id. */
@@ -17,7 +18,7 @@ export function anyBrokerShedsReplicas(image: ClusterImage): boolean {
 
 /** Counts also those that have yet to register. */
 export function intendedBrokerCount(image: ClusterImage, config: BrokerConfig): number {
-  return image.layout.brokers ?? Math.max(image.brokers.size, config['cluster.brokers']);
+  return memberCount(image.layout) ?? Math.max(image.brokers.size, config['cluster.brokers']);
 }
 
 /**
@@ -26,7 +27,9 @@ export function intendedBrokerCount(image: ClusterImage, config: BrokerConfig): 
  */
 export function expectedBrokerIds(image: ClusterImage, config: BrokerConfig): number[] {
   const isLone = config['store.type'] === 'file';
-  const intended = isLone ? [config['node.id']] : Array(image.layout.brokers ?? config['cluster.brokers']).keys();
+  const named = config['cluster.broker.ids'];
+  const configured = named.length > 0 ? named : idsBelow(config['cluster.brokers']);
+  const intended = isLone ? [config['node.id']] : (memberIds(image.layout) ?? configured);
   return [...new Set([...intended, ...image.brokers.keys()])].sort((a, b) => a - b);
 }
 

@@ -3,6 +3,7 @@
 import { probationOf } from './ailment.ts';
 import type { Absence, FillingVolume } from './healing.ts';
 import type { ClusterImage } from './image.ts';
+import { isMember } from './members.ts';
 import type { Probation } from './probation.ts';
 
 /** The part of the metadata that a standing depends on. */
@@ -12,7 +13,7 @@ export type BrokersImage = Pick<ClusterImage, 'brokers' | 'layout'>;
 export interface BrokerStatus {
   readonly state: 'active' | 'shuttingDown' | 'fenced';
   readonly demoted: boolean;
-  /** The cluster has been shrunk, and is to go on without it. */
+  /** The cluster is to go on without it. */
   readonly leaving: boolean;
   readonly probation?: Probation | undefined;
   readonly down?: Pick<Absence, 'forMs' | 'overdue' | 'lacksRoom'> | undefined;
@@ -83,7 +84,7 @@ export function statusOf(image: BrokersImage, brokerId: number): BrokerStatus {
   return {
     state: broker === undefined || broker.fenced ? 'fenced' : broker.shuttingDown ? 'shuttingDown' : 'active',
     demoted: layout.demoted.includes(brokerId),
-    leaving: layout.brokers !== null && brokerId >= layout.brokers,
+    leaving: !isMember(layout, brokerId),
     probation: probationOf(image, brokerId),
     down: broker?.fenced && broker.epoch === absence?.epoch ? absence : undefined,
     filling: broker?.fenced === false && !broker.shuttingDown ? layout.fillingVolumes?.[brokerId] : undefined,

@@ -15,6 +15,7 @@ import {
   flag,
   int,
   LONG_MAX,
+  listOf,
   long,
   matching,
   NEGATIVE,
@@ -78,6 +79,11 @@ export const STATIC_BROKER_SETTINGS = {
     type: int(1),
     default: '2000',
     doc: 'The silence after which a broker, a follower or the controller counts as lost, unless it is only busy. Failovers in quick succession lengthen it for a while.',
+  },
+  'cluster.broker.ids': {
+    type: listOf(int(0), 'broker ids, with commas between them'),
+    default: '',
+    doc: 'The ids of the brokers that cluster.brokers counts, if they do not go from 0 without a gap.',
   },
   'cluster.brokers': {
     type: int(1, 1000),

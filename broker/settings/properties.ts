@@ -4,6 +4,9 @@
 import type { ConfigValues } from './setting.ts';
 import { quoted } from './setting.ts';
 
+/** Beside a broker's configuration while its Cluster has pools: the name of each Pod, by broker id. */
+export const POD_NAMES_FILE = 'pods.properties';
+
 export interface Assignment {
   readonly key: string;
   readonly value: string;

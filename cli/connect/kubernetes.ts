@@ -7,7 +7,8 @@ import { type Topic, topicNameOf } from '../../crds/topic.ts';
 import type { User } from '../../crds/user.ts';
 import { readAdminToken, readTrust, servesTls } from '../../kube/admin-access.ts';
 import { KubeApi, KubeError } from '../../kube/api.ts';
-import { names, SECRETS, selectorLabels, selectorText } from '../../kube/names.ts';
+import { BrokerMap } from '../../kube/broker-map.ts';
+import { brokerIdOf, names, SECRETS, selectorLabels, selectorText } from '../../kube/names.ts';
 import type { Kind, ObjectName, Stored } from '../../kube/objects.ts';
 import { type Forward, forwardPort } from '../../kube/port-forward.ts';
 import { type Files, filesOf } from '../../kube/secret.ts';
@@ -41,8 +42,13 @@ export class KubernetesCluster implements Target, KubernetesResources {
   readonly api: KubeApi;
   readonly name: ObjectName;
   readonly #forwards = new Map<string, Promise<Forward>>();
+  readonly #found: Stored;
+  #map: BrokerMap;
 
-  private constructor(api: KubeApi, name: ObjectName, options: TargetOptions) {
+  private constructor(api: KubeApi, cluster: Stored, options: TargetOptions) {
+    const name = { namespace: cluster.metadata.namespace, name: cluster.metadata.name };
+    this.#found = cluster;
+    this.#map = BrokerMap.of(cluster);
     const scope = scopeOf(name.namespace, options);
     this.api = api;
     this.name = name;
@@ -52,6 +58,7 @@ export class KubernetesCluster implements Target, KubernetesResources {
       flags: flagsOf({ '--cluster': name.name, '--ca-file': options.caFile }) + scope,
       cluster: name.name,
       kubectl: `kubectl${scope}`,
+      podOf: (id) => this.#map.pod(id),
     };
   }
 
@@ -59,9 +66,11 @@ export class KubernetesCluster implements Target, KubernetesResources {
     const api = new KubeApi(loadConfig(options));
     const namespace =
       options.namespace ?? api.config.getContextObject(api.config.getCurrentContext())?.namespace ?? 'default';
-    const known = (await list(api, 'Cluster', namespace)).map(({ metadata }) => metadata.name);
+    const clusters = await list<Stored>(api, 'Cluster', namespace);
+    const known = clusters.map(({ metadata }) => metadata.name);
     const name = options.cluster ?? (known.length === 1 ? known[0] : undefined);
-    if (name !== undefined && known.includes(name)) return new KubernetesCluster(api, { namespace, name }, options);
+    const cluster = clusters.find(({ metadata }) => metadata.name === name);
+    if (cluster !== undefined) return new KubernetesCluster(api, cluster, options);
     if (known.length === 0) throw new NoCluster(api, namespace, `kubectl${scopeOf(namespace, options)}`);
     const problem = name === undefined ? 'several Clusters' : `no Cluster ${name}`;
     throw new Error(`Namespace ${namespace} has ${problem}. Name one with --cluster: it has ${listed(known, 20)}.`);
@@ -122,7 +131,8 @@ export class KubernetesCluster implements Target, KubernetesResources {
   async pods(): Promise<Map<number, V1Pod>> {
     const { name, namespace } = this.name;
     const pods = await list<V1Pod>(this.api, 'Pod', namespace, selectorText(selectorLabels(name)));
-    return new Map(pods.map((pod) => [Number(pod.metadata.name.slice(name.length + 1)), pod]));
+    this.#map = BrokerMap.of(this.#found, { pods });
+    return new Map(pods.filter((pod) => this.#map.placeOf(pod)).map((pod) => [brokerIdOf(pod), pod]));
   }
 
   async troubles(): Promise<{ notReady: string | undefined; pods: Record<number, string | undefined> }> {
@@ -226,11 +236,11 @@ export class KubernetesCluster implements Target, KubernetesResources {
   /** The name that a broker's certificate must have. It is never dialled. */
   #hostOf(brokerId: number): string {
     const { name, namespace } = this.name;
-    return `${names.pod(name, brokerId)}.${names.headlessService(name)}.${namespace}.svc`;
+    return `${this.#map.pod(brokerId)}.${names.headlessService(name)}.${namespace}.svc`;
   }
 
   #forward(brokerId: number, port: number): Promise<Forward> {
-    const pod = { namespace: this.name.namespace, name: names.pod(this.name.name, brokerId) };
+    const pod = { namespace: this.name.namespace, name: this.#map.pod(brokerId) };
     const key = `${pod.name}:${port}`;
     const forward = this.#forwards.get(key) ?? forwardPort(this.api.config, pod, port);
     this.#forwards.set(key, forward);

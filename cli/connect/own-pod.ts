@@ -1,11 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { idsBelow } from '../../broker/metadata/members.ts';
+import { readPodNames } from '../../broker/process/pod-names.ts';
 import { readText } from '../../broker/process/text-file.ts';
 import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
 import { parseProperties } from '../../broker/settings/properties.ts';
 import { CLIENT_LISTENER, listenerNamed, speaksTls } from '../../crds/listeners.ts';
 import { TLS_VOLUME } from '../../kube/admin-access.ts';
-import { brokerIds, names, SECRETS } from '../../kube/names.ts';
+import { BrokerMap } from '../../kube/broker-map.ts';
+import { brokerIdOf, SECRETS } from '../../kube/names.ts';
 import { type PodEnvironment, startPlanIn } from '../../kube/start-plan.ts';
 import { flagsOf } from '../terminal/suggest.ts';
 import type { KafkaRoute, Target, TargetOptions } from './target.ts';
@@ -32,9 +35,12 @@ export function ownPodTarget(
   if (isOther || (options.context ?? options.kubeconfig) !== undefined) return undefined;
 
   // The size is the Cluster's, which a broker that is about to be removed lies beyond.
-  const ownId = Number(POD_NAME.slice(cluster.length + 1));
-  const ids = [...new Set([ownId, ...brokerIds(Number(settings['cluster.brokers']))])];
-  const hostOf = (id: number): string => `${names.pod(cluster, id)}.${BROKER_DOMAIN}`;
+  const ownId = brokerIdOf({ metadata: { name: POD_NAME } });
+  const podNames = readPodNames(path);
+  const running = podNames ? Object.keys(podNames).map(Number) : idsBelow(Number(settings['cluster.brokers']));
+  const ids = [...new Set([ownId, ...running])];
+  const map = BrokerMap.ofPodNames(cluster, { ...podNames, [ownId]: POD_NAME });
+  const hostOf = (id: number): string => `${map.pod(id)}.${BROKER_DOMAIN}`;
   const caIn = (volume: string): string | undefined => {
     const file = join(mounts, volume, 'ca.crt');
     return existsSync(file) ? readText(file) : undefined;
@@ -44,6 +50,7 @@ export function ownPodTarget(
       ...{ kind: 'kubernetes', cluster, title: `Cluster ${cluster} in namespace ${namespace}` },
       flags: flagsOf({ '--cluster': cluster, '-n': namespace }),
       kubectl: `kubectl${flagsOf({ '-n': namespace })}`,
+      podOf: (id) => map.pod(id),
     },
     token: async () => readText(join(mounts, 'secrets', SECRETS.admin.key)).trim(),
     // Its own broker answers even if DNS is down, or a NetworkPolicy closes the others' admin ports.

@@ -24,7 +24,7 @@ export type Place = {
   readonly flags: string;
 } & (
   | { readonly kind: 'local'; readonly directory: string }
-  | { readonly kind: 'kubernetes'; readonly cluster: string; readonly kubectl: string }
+  | { readonly kind: 'kubernetes'; readonly cluster: string; readonly kubectl: string; podOf(brokerId: number): string }
   | { readonly kind: 'remote' }
 );
 

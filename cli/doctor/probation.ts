@@ -1,6 +1,5 @@
 import type { BrokerInfo, ProbationInfo } from '../../admin-api/contract.ts';
 import { beganAt, onProbationFor, termsOfReturn } from '../../admin-api/probation-text.ts';
-import { names } from '../../kube/names.ts';
 import type { Place } from '../connect/target.ts';
 import { counted, duration, present } from '../terminal/text.ts';
 import type { Facts } from './facts.ts';
@@ -81,7 +80,7 @@ function remediesFor(place: Place, { id, state, probation: { reason } }: OnProba
     place.kind === 'kubernetes' &&
       isOfItsNode && {
         advice: 'If its node is to blame, drain that node. This shows the node, and why the Pod last ended:',
-        command: `${place.kubectl} describe pod ${names.pod(place.cluster, id)}`,
+        command: `${place.kubectl} describe pod ${place.podOf(id)}`,
       },
   );
 }

@@ -1,5 +1,4 @@
 // Remedies that several findings share.
-import { names } from '../../kube/names.ts';
 import { brokerConfigFile } from '../../local/layout.ts';
 import type { Place } from '../connect/target.ts';
 import { patch, shellWord, tidemark } from '../terminal/suggest.ts';
@@ -11,7 +10,7 @@ export function startRemedy(place: Place, id: number): Remedy {
   if (place.kind === 'kubernetes') {
     return {
       advice: 'See why its Pod does not run:',
-      command: `${place.kubectl} describe pod ${names.pod(place.cluster, id)}`,
+      command: `${place.kubectl} describe pod ${place.podOf(id)}`,
     };
   }
   const command = `tidemark broker --config ${shellWord(brokerConfigFile(place.directory, id))}`;
@@ -20,7 +19,7 @@ export function startRemedy(place: Place, id: number): Remedy {
 
 export function logsRemedy(place: Place, id: number): Remedy {
   if (place.kind !== 'kubernetes') return { advice: `Read the log of broker ${id}.` };
-  return { advice: 'Read its log:', command: `${place.kubectl} logs ${names.pod(place.cluster, id)} --tail 50` };
+  return { advice: 'Read its log:', command: `${place.kubectl} logs ${place.podOf(id)} --tail 50` };
 }
 
 export function spaceRemedies(place: Place, { sizeBytes }: Report['disk']): Remedy[] {

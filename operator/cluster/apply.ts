@@ -1,4 +1,4 @@
-import { API_VERSION } from '../../crds/kind.ts';
+import { API_VERSION, CLUSTER_LABEL } from '../../crds/kind.ts';
 import { isRejection } from '../../kube/api.ts';
 import { MANAGED_BY_LABEL, MANAGER } from '../../kube/names.ts';
 import type { KubeObject, ObjectName, Stored } from '../../kube/objects.ts';
@@ -9,6 +9,7 @@ import { ensureCertificates } from './certificates.ts';
 import type { ManagedKind, Manifest, Owner } from './manifests.ts';
 import { NameTaken } from './name-taken.ts';
 import { type ClusterPlan, type DesiredCluster, planCluster } from './plan.ts';
+import { startRemakes } from './pools/remake.ts';
 import { ensureSecrets } from './secrets.ts';
 
 /** Services come first, because the ports that they are given go into a ConfigMap that new Pods read. */
@@ -57,8 +58,11 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
     plan = replan();
   }
 
-  if (plan.replacesStatefulSet)
-    await api.deleteUnchanged('StatefulSet', find('StatefulSet', owner) as Stored, { propagationPolicy: 'Orphan' });
+  const remakes = [...plan.successors].map(([name, successor]) => ({
+    stored: find('StatefulSet', { ...owner, name }) as Stored,
+    successor,
+  }));
+  if (remakes.length > 0) await startRemakes(api, owner, remakes);
   else if (fresh.size === 0) await removeHandAdditions(context, plan);
   await deleteUnwanted(context, owner, plan);
   return { plan, rejection };
@@ -87,8 +91,14 @@ function slot({ kind, name }: Pick<Manifest, 'kind' | 'name'>): string {
 }
 
 /** Never lets the operator take over an object that merely has the same name. */
-async function readOwn({ api }: Context, { kind, name }: Manifest): Promise<Stored | undefined> {
+async function readOwn({ api }: Context, { kind, name, object: wanted }: Manifest): Promise<Stored | undefined> {
   const object = await api.get(kind, name);
+  // A pool's StatefulSet can have the name of another Cluster's.
+  const [holder, cluster] = [object, wanted].map((each) => each?.metadata?.labels?.[CLUSTER_LABEL]);
+  if (holder !== undefined && holder !== cluster)
+    throw new NameTaken(
+      `The ${kind} ${name.name} belongs to the Cluster ${holder}. Give the pool or this Cluster another name.`,
+    );
   if (object === undefined || object.metadata.labels?.[MANAGED_BY_LABEL] === MANAGER) return object;
   if (object.metadata.ownerReferences?.some((owner) => owner.apiVersion === API_VERSION)) return object;
   const message = `The ${kind} ${name.name} exists and is not the operator's. Remove it, or give the Cluster another name.`;

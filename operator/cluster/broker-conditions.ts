@@ -1,3 +1,4 @@
+import type { BrokerMap } from '../../kube/broker-map.ts';
 import type { ClusterObject } from '../caches.ts';
 import { conditionOf, lastVerdict, type Verdict } from '../runtime/status.ts';
 import { rebuildVerdict, roomVerdict } from './healing-verdicts.ts';
@@ -10,11 +11,9 @@ const VERDICTS = { Responsive: probationVerdict, Healed: rebuildVerdict, HasRoom
  * What the brokers mend by themselves. These have no part in Ready, and are told of a paused Cluster too. While no
  * broker answers, the last verdicts stand, so that no Event comes twice.
  */
-export function brokerConditions(cluster: ClusterObject, view: ClusterView): Record<string, Verdict> {
+export function brokerConditions(cluster: ClusterObject, map: BrokerMap, view: ClusterView): Record<string, Verdict> {
   const conditions = Object.entries(VERDICTS).flatMap(([type, verdictOf]) => {
-    const verdict = view.serving
-      ? verdictOf(cluster.metadata.name, view.brokers)
-      : lastVerdict(conditionOf(cluster, type));
+    const verdict = view.serving ? verdictOf(map, view.brokers) : lastVerdict(conditionOf(cluster, type));
     return verdict === undefined ? [] : [[type, verdict] as const];
   });
   return Object.fromEntries(conditions);

@@ -1,20 +1,23 @@
 import { checkBrokerSettings } from '../../apply/broker-settings.ts';
 import { type ClusterStatus, clusterSchema } from '../../crds/cluster.ts';
 import { check, describeProblems, type Problem } from '../../crds/problems.ts';
-import { brokerIdOf } from '../../kube/names.ts';
 import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { changeNotice, recordEvent } from '../runtime/events.ts';
 import { notReady, type Report, type Verdict } from '../runtime/status.ts';
-import { growClaims } from './claims.ts';
 import { bootstrapFields, exposureVerdict } from './external.ts';
 import { advanceFormat } from './format.ts';
 import { readiness } from './health.ts';
 import { syncLogLevel } from './log-level.ts';
+import { declaredIds, overlapOf, wantedMembers } from './pools/inventory.ts';
+import { withPostponed } from './pools/postpone.ts';
+import { runningPools } from './pools/shapes.ts';
+import { decideSize, deleteEmptyStatefulSets, deleteSurplusClaims } from './pools/shrink.ts';
+import { balanceVerdict } from './pools/status.ts';
+import { takeInventory } from './pools/take-inventory.ts';
+import { tendVolumes } from './pools/volumes.ts';
 import { advanceReplacement } from './replace.ts';
 import { advanceRoll } from './roll.ts';
-import { decideSize, deleteSurplusClaims } from './shrink.ts';
-import { balanceVerdict } from './size.ts';
 import { spreadVerdict } from './spread.ts';
 import { applyKeepingSettings } from './static-settings.ts';
 import { syncMetadata, tellBrokers } from './sync-metadata.ts';
@@ -26,36 +29,49 @@ export async function converge(
   cluster: ClusterObject,
   seen: ClusterView,
 ): Promise<Report<ClusterStatus>> {
-  const { api, caches, defaults, metrics } = context;
+  const { caches, defaults, metrics } = context;
   const checked = check(clusterSchema, cluster);
   if (!checked.ok) return invalid(checked.problems);
   const { spec } = checked.value;
   const settings = checkBrokerSettings(spec.config);
   if (!settings.ok) return invalid(settings.problems);
+  const inventory = await takeInventory(context, cluster);
+  const { map, pods } = inventory;
+  const overlap = overlapOf(map, spec);
+  if (overlap !== undefined) return invalid([overlap]);
 
   const owner = cluster.metadata;
+  const [declared, members] = [declaredIds(map, spec), wantedMembers(map, spec)];
   const onChange = (sentence: string): Promise<void> =>
     recordEvent(context, 'Cluster', cluster, changeNotice(sentence));
-  const metadata = { spec, settings: settings.value, topics: caches.topicsOf(owner), onChange };
+  const metadata = { spec, settings: settings.value, members, topics: caches.topicsOf(owner), onChange };
   const synced = await tellBrokers(context, cluster, seen, async (admin, serving) => {
     await syncLogLevel(admin, metadata);
     return syncMetadata(admin, metadata, serving);
   });
-  const { size, view } = await decideSize(context, cluster, synced.view);
-  const desired = { owner, spec, settings: settings.value, brokers: size, defaults };
+  const size = await decideSize(context, cluster, inventory, synced.view);
+  const { brokers, idle, view } = size;
+  const pools = runningPools(spec, inventory, brokers);
+  const desired = { owner, spec, settings: settings.value, brokers, idle, pools, defaults };
   const { plan, rejection, kept } = await applyKeepingSettings(context, cluster, desired);
-  const claims = caches.claimsOf(owner).filter((claim) => brokerIdOf(claim) < size);
-  const storage = await growClaims(api, claims, spec.storage.size);
+  const storage = await tendVolumes(context, cluster, inventory, brokers);
   const replacement = await advanceReplacement(context, cluster, view);
-  const roll = await advanceRoll(context, { cluster, size, plan, view });
+  const roll = await advanceRoll(context, { cluster, places: brokers, idle, plan, view });
   const format = roll.verdict.holds && view.serving ? await advanceFormat(context, cluster, view) : undefined;
-  if (spec.deletionPolicy === 'Delete') await deleteSurplusClaims(context, cluster, size, view);
+  await deleteEmptyStatefulSets(context, inventory, pools);
+  await deleteSurplusClaims(context, cluster, size);
 
-  const pods = caches.podsOf(owner);
-  const surplus = pods.filter((pod) => brokerIdOf(pod) >= size).map(({ metadata }) => metadata.name);
+  const ids = brokers.map(({ id }) => id);
+  const surplusPods = pods
+    .map(({ metadata }) => metadata.name)
+    .filter((name) => !brokers.some(({ pod }) => pod === name));
+  const balance = { map, declared, members, awaited: synced.awaited, surplusPods };
   const steps = {
-    UpToDate: roll.verdict,
-    ...(view.serving && { Balanced: balanceVerdict(owner.name, view, surplus) }),
+    UpToDate: withPostponed(
+      roll.verdict,
+      declared.flatMap((id) => (ids.includes(id) ? [] : map.pod(id))),
+    ),
+    ...(view.serving && { Balanced: balanceVerdict(balance, view) }),
     StorageReady: storage,
     ...(plan.exposure && { ExternalReady: exposureVerdict(plan.exposure) }),
   };
@@ -64,12 +80,18 @@ export async function converge(
   const allKept = [...(synced.kept ?? []), ...kept];
   if (allKept.length > 0) faults.push(notReady('SettingKept', describeProblems(allKept)));
   if (rejection !== undefined) faults.push(notReady('Rejected', rejection));
-  const Ready = readiness({ name: owner.name, size, pods, view }, [...faults, ...Object.values(steps), format]);
+  const needed = ids.filter((id) => !idle.includes(id));
+  const Ready = readiness({ map, needed, pods, view }, [...faults, ...Object.values(steps), format]);
 
   const progress = { outdatedPods: roll.outdated, data: dataProgress(view, metrics.lagFalls(owner)) };
   // It has no part in Ready, since a cluster on a single node is as its spec says.
-  const Spread = view.serving ? spreadVerdict(owner.name, view) : undefined;
-  const fields = bootstrapFields(plan.exposure, cluster, pods);
+  const Spread = view.serving ? spreadVerdict(map, view) : undefined;
+  const fields = bootstrapFields(
+    plan.exposure,
+    cluster,
+    members.map((id) => map.place(id)),
+    pods,
+  );
   return { conditions: { Ready, ...steps, ...(Spread && { Spread }) }, fields, progress };
 }
 

@@ -3,7 +3,8 @@ import { type Address, formatAddress } from '../../broker/host/network.ts';
 import type { ClusterStatus } from '../../crds/cluster.ts';
 import type { External } from '../../crds/cluster-external.ts';
 import { EXTERNAL_PORT } from '../../crds/listeners.ts';
-import { brokerIds, names, selectorLabels } from '../../kube/names.ts';
+import type { BrokerPlace } from '../../kube/broker-map.ts';
+import { names, selectorLabels } from '../../kube/names.ts';
 import type { Stored } from '../../kube/objects.ts';
 import type { ClusterObject } from '../caches.ts';
 import { met, underway, type Verdict } from '../runtime/status.ts';
@@ -28,7 +29,7 @@ export interface Exposure {
 export function planExposure(
   owner: Owner,
   external: External,
-  brokers: number,
+  brokers: readonly BrokerPlace[],
   nodes: readonly Stored<V1Node>[],
   findService: (name: string) => V1Service | undefined,
 ): Exposure {
@@ -39,8 +40,8 @@ export function planExposure(
     (isNodePort ? portOf(service) : balancerHost(service)) !== undefined;
 
   const entries: [string, string | number | undefined][] = [];
-  for (const id of brokerIds(brokers)) {
-    const [pod, service] = [names.pod(owner.name, id), findService(names.brokerService(owner.name, id))];
+  for (const { id, pod } of brokers) {
+    const service = findService(names.brokerService(owner.name, id));
     const host = external.host?.replaceAll('{id}', String(id)) ?? (isNodePort ? undefined : balancerHost(service));
     entries.push([`host.${pod}`, host], [`port.${pod}`, portOf(service)]);
   }
@@ -76,11 +77,11 @@ export function externalAddress({ addresses }: Exposure, pod: string, node: stri
  */
 export function bootstrapFields(
   exposure: Exposure | undefined,
-  { metadata, spec, status }: ClusterObject,
+  { status }: ClusterObject,
+  members: readonly BrokerPlace[],
   pods: readonly Stored<V1Pod>[],
 ): Pick<ClusterStatus, 'externalBootstrap' | 'externalBootstrapServers'> {
-  const ways = brokerIds(Math.min(spec.brokers, MAX_BOOTSTRAP_SERVERS)).map((id) => {
-    const name = names.pod(metadata.name, id);
+  const ways = members.slice(0, MAX_BOOTSTRAP_SERVERS).map(({ pod: name }) => {
     const pod = pods.find((each) => each.metadata.name === name);
     return { pod, address: exposure?.bootstrap(externalAddress(exposure, name, pod?.spec?.nodeName)?.host) };
   });
@@ -98,7 +99,7 @@ export function exposureVerdict({ pending }: Exposure): Verdict {
   return met('Exposed', 'Every external Service has an address.');
 }
 
-function externalServices(owner: Owner, external: External, brokers: number): Manifest[] {
+function externalServices(owner: Owner, external: External, brokers: readonly BrokerPlace[]): Manifest[] {
   const { type, annotations, firstNodePort, sourceRanges, trafficPolicy = 'Local' } = external;
   const service = (name: string, portOffset: number, spec: object): Manifest => {
     const nodePort = firstNodePort === undefined ? undefined : firstNodePort + portOffset;
@@ -114,13 +115,13 @@ function externalServices(owner: Owner, external: External, brokers: number): Ma
     return owned(owner, 'Service', name, { spec: whole }, annotations);
   };
   const selector = selectorLabels(owner.name);
-  const brokerService = (id: number): Manifest =>
+  const brokerService = ({ id, pod }: BrokerPlace): Manifest =>
     service(names.brokerService(owner.name, id), id + 1, {
-      selector: { ...selector, 'statefulset.kubernetes.io/pod-name': names.pod(owner.name, id) },
+      selector: { ...selector, 'statefulset.kubernetes.io/pod-name': pod },
       // A broker that is catching up with one partition may lead another.
       publishNotReadyAddresses: true,
     });
-  return [service(names.externalService(owner.name), 0, { selector }), ...brokerIds(brokers).map(brokerService)];
+  return [service(names.externalService(owner.name), 0, { selector }), ...brokers.map(brokerService)];
 }
 
 function balancerHost(service: V1Service | undefined): string | undefined {

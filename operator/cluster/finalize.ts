@@ -24,8 +24,8 @@ export async function finalizeCluster(context: Context, cluster: ClusterObject):
 /** The data goes only after the brokers have: one that still ran would write the metadata again from its copy. */
 async function deleteData({ api }: Context, { namespace, name }: ObjectName): Promise<boolean> {
   const brokers = selectorText(selectorLabels(name));
-  const statefulSet = await api.get('StatefulSet', { namespace, name });
-  if (statefulSet?.metadata.labels?.[CLUSTER_LABEL] === name) await api.delete('StatefulSet', { namespace, name });
+  for (const { metadata } of (await api.list('StatefulSet', namespace, brokers)).items)
+    await api.delete('StatefulSet', metadata);
   const { items: pods } = await api.list('Pod', namespace, brokers);
   // While their StatefulSet is being replaced, Pods have no owner to take them along.
   const orphans = pods.filter((pod) => !pod.metadata.ownerReferences?.length && !isTerminating(pod));

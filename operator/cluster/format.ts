@@ -1,7 +1,6 @@
 import { AdminError } from '../../admin-api/client.ts';
 import { FIRST_FORMAT } from '../../broker/protocol/formats.ts';
 import { describeProblems } from '../../crds/problems.ts';
-import { names } from '../../kube/names.ts';
 import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { recordEvent } from '../runtime/events.ts';
@@ -25,7 +24,8 @@ export async function advanceFormat(
   const refused = (remedy: string): Verdict =>
     notReady('Refused', describeProblems([{ field: 'spec.format', value: wanted, remedy }]));
   if (view.info.format === undefined) {
-    const pods = listed(view.brokers.map(({ id }) => names.pod(metadata.name, id)));
+    const map = context.caches.brokerMapOf(cluster);
+    const pods = listed(view.brokers.map(({ id }) => map.pod(id)));
     return refused(`the image of ${pods} is release 0.1.0, which reads only format 1. Set a later spec.image`);
   }
   try {

@@ -1,43 +1,40 @@
 // What the controller does about brokers that stay down and volumes that fill. The messages leave out times and
 // counts, which would have the status written at every look.
 import type { BrokerInfo } from '../../admin-api/contract.ts';
-import { names } from '../../kube/names.ts';
+import type { BrokerMap } from '../../kube/broker-map.ts';
 import { met, notReady, type Verdict } from '../runtime/status.ts';
 import { listed } from './pod-state.ts';
 
-export function rebuildVerdict(cluster: string, brokers: readonly BrokerInfo[]): Verdict {
+export function rebuildVerdict(map: BrokerMap, brokers: readonly BrokerInfo[]): Verdict {
   const overdue = brokers.filter(({ down }) => down?.overdue);
   const holding = overdue.filter(({ replicas }) => replicas > 0);
   const stuck = holding.filter(({ down }) => down?.obstacle !== undefined && down.moving === 0);
   if (stuck.length > 0) {
-    const cause = `${podsOf(cluster, stuck)} stayed down, and the replicas cannot be rebuilt elsewhere.`;
+    const cause = `${podsOf(map, stuck)} stayed down, and the replicas cannot be rebuilt elsewhere.`;
     return notReady('CannotRebuild', `${cause} ${stuck[0]?.down?.obstacle?.message}`);
   }
   if (holding.length > 0)
-    return notReady(
-      'Rebuilding',
-      `${podsOf(cluster, holding)} stayed down, so the replicas are being rebuilt elsewhere.`,
-    );
+    return notReady('Rebuilding', `${podsOf(map, holding)} stayed down, so the replicas are being rebuilt elsewhere.`);
   if (overdue.length > 0)
-    return met('Rebuilt', `${podsOf(cluster, overdue)} stayed down, and other brokers hold the replicas now.`);
+    return met('Rebuilt', `${podsOf(map, overdue)} stayed down, and other brokers hold the replicas now.`);
   return met('NothingToRebuild', 'No broker has been down for broker.replace.after.ms.');
 }
 
-export function roomVerdict(cluster: string, brokers: readonly BrokerInfo[]): Verdict {
+export function roomVerdict(map: BrokerMap, brokers: readonly BrokerInfo[]): Verdict {
   const filling = brokers.filter((broker) => broker.filling !== undefined);
   const stuck = filling.filter((broker) => broker.filling?.obstacle !== undefined && broker.filling.moving === 0);
   if (stuck.length > 0) {
-    const cause = `The volume of ${podsOf(cluster, stuck)} is filling, and cannot shed replicas.`;
+    const cause = `The volume of ${podsOf(map, stuck)} is filling, and cannot shed replicas.`;
     return notReady('CannotShed', `${cause} ${stuck[0]?.filling?.obstacle?.message} Raise spec.storage.size.`);
   }
   if (filling.length > 0)
     return notReady(
       'Shedding',
-      `The volume of ${podsOf(cluster, filling)} is filling, so replicas move to brokers with room.`,
+      `The volume of ${podsOf(map, filling)} is filling, so replicas move to brokers with room.`,
     );
   return met('HasRoom', 'No volume is fuller than volume.shed.percent allows.');
 }
 
-function podsOf(cluster: string, brokers: readonly BrokerInfo[]): string {
-  return listed(brokers.map(({ id }) => names.pod(cluster, id)));
+function podsOf(map: BrokerMap, brokers: readonly BrokerInfo[]): string {
+  return listed(brokers.map(({ id }) => map.pod(id)));
 }

@@ -1,7 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { FIRST_FORMAT } from '../../broker/protocol/formats.ts';
 import type { ClusterStatus } from '../../crds/cluster.ts';
-import { brokerIds, names } from '../../kube/names.ts';
+import type { BrokerMap } from '../../kube/broker-map.ts';
 import { degradedVerdict, NOT_SERVING } from '../runtime/degraded.ts';
 import { met, notReady, timestampOf, underway, type Verdict } from '../runtime/status.ts';
 import { isReady, listed, whyNotReady } from './pod-state.ts';
@@ -9,15 +9,15 @@ import { isRolling } from './roll-plan.ts';
 import type { ClusterView } from './view.ts';
 
 export interface ClusterHealth {
-  readonly name: string;
-  /** How many brokers should run. */
-  readonly size: number;
+  readonly map: BrokerMap;
+  /** The ids of the brokers that should run. An idle one need not. */
+  readonly needed: readonly number[];
   readonly pods: readonly V1Pod[];
   readonly view: ClusterView;
 }
 
 export function healthFields(
-  { name, pods, view }: Omit<ClusterHealth, 'size'>,
+  { map, pods, view }: Omit<ClusterHealth, 'needed'>,
   last: ClusterStatus = {},
   now = new Date(),
 ): ClusterStatus {
@@ -30,7 +30,7 @@ export function healthFields(
     // Unlike the figures, these two stay true while the cluster does not answer.
     clusterId: info?.clusterId ?? last.clusterId,
     format: info === undefined ? last.format : (info.format ?? FIRST_FORMAT),
-    controller: controllerId === undefined ? undefined : names.pod(name, controllerId),
+    controller: controllerId === undefined ? undefined : map.pod(controllerId),
     underReplicatedPartitions: info?.partitions.underReplicated,
     underReplicatedSince: isUnderReplicated ? (last.underReplicatedSince ?? timestampOf(now)) : undefined,
     offlinePartitions: info?.partitions.offline,
@@ -56,20 +56,22 @@ export function readiness(health: ClusterHealth, steps: readonly (Verdict | unde
   return isRolling(change) && health.view.serving ? change : unhealthy;
 }
 
-function whyUnhealthy({ name, size, pods, view }: ClusterHealth): Verdict | undefined {
-  const waiting = brokerIds(size).flatMap((id) => {
-    const pod = pods.find(({ metadata }) => metadata?.name === names.pod(name, id));
-    return isReady(pod) ? [] : [`${names.pod(name, id)} (${whyNotReady(pod)})`];
+function whyUnhealthy({ map, needed, pods, view }: ClusterHealth): Verdict | undefined {
+  const waiting = needed.flatMap((id) => {
+    const pod = pods.find(({ metadata }) => metadata?.name === map.pod(id));
+    return isReady(pod) ? [] : [`${map.pod(id)} (${whyNotReady(pod)})`];
   });
   if (waiting.length > 0) {
     const served = (view.serving ? [view.info] : view.answers).find((info) => info?.servedBy.reason)?.servedBy;
-    const explanation = served === undefined ? '' : ` ${names.pod(name, served.id)} says: ${served.reason}`;
+    const explanation = served === undefined ? '' : ` ${map.pod(served.id)} says: ${served.reason}`;
     return underway('BrokersNotReady', `Waiting for ${listed(waiting)}.${explanation}`);
   }
   if (!view.serving) return notReady('Unreachable', `No broker answers the operator: ${view.error}`);
   const { brokers, partitions } = view.info;
-  if (brokers.active < size) {
-    return notReady('BrokersNotReady', `The controller hears ${brokers.active} of ${size} brokers.`);
+  const heard =
+    brokers.active - view.brokers.filter(({ id, state }) => state === 'active' && !needed.includes(id)).length;
+  if (heard < needed.length) {
+    return notReady('BrokersNotReady', `The controller hears ${heard} of ${needed.length} brokers.`);
   }
   const { offline } = partitions;
   return offline > 0 ? notReady('PartitionsOffline', `Partitions without a leader: ${offline}.`) : undefined;

@@ -1,18 +1,10 @@
-import type {
-  V1ObjectMeta,
-  V1PersistentVolumeClaimSpec,
-  V1PodTemplateSpec,
-  V1ServicePort,
-  V1StatefulSetSpec,
-} from '@kubernetes/client-node';
+import type { V1ObjectMeta, V1PodDisruptionBudgetSpec, V1ServicePort } from '@kubernetes/client-node';
 import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
 import { API_VERSION } from '../../crds/kind.ts';
 import { labelsOf, names, selectorLabels } from '../../kube/names.ts';
 import type { Kind, KubeObject, ObjectName } from '../../kube/objects.ts';
 import { stamped } from '../runtime/drift.ts';
-import { PROPERTIES_FILE } from './broker-properties.ts';
 import { brokerRights } from './broker-rights.ts';
-import { DATA_VOLUME } from './pod.ts';
 
 /** The kinds that a Cluster is made of, Secrets aside. */
 export const MANAGED_KINDS = [
@@ -36,12 +28,11 @@ export interface Manifest<OfKind extends Kind = ManagedKind> {
 export type Owner = ObjectName & { readonly uid: string };
 
 export interface ClusterParts {
-  readonly brokers: number;
-  readonly properties: string;
+  /** The files that all brokers share, by name. */
+  readonly config: Readonly<Record<string, string>>;
   readonly zonesByNode: Readonly<Record<string, string>>;
   readonly addresses: Readonly<Record<string, string>>;
-  readonly pod: V1PodTemplateSpec;
-  readonly claim: V1PersistentVolumeClaimSpec;
+  readonly budget: V1PodDisruptionBudgetSpec;
 }
 
 /** An object that Kubernetes deletes along with its Cluster. */
@@ -51,8 +42,9 @@ export function owned<OfKind extends Kind>(
   name: string,
   body: object,
   annotations?: Record<string, string>,
+  labels?: Record<string, string>,
 ): Manifest<OfKind> {
-  const metadata = { ...ownedMetadata(owner, name), annotations };
+  const metadata = { ...ownedMetadata(owner, name), labels: { ...labelsOf(owner.name), ...labels }, annotations };
   return { kind, name: { namespace: owner.namespace, name }, object: stamped({ metadata, ...body }) };
 }
 
@@ -61,7 +53,7 @@ export function ownedMetadata({ name: cluster, namespace, uid }: Owner, name: st
   return { name, namespace, labels: labelsOf(cluster), ownerReferences };
 }
 
-/** In an order in which nothing is made before what it needs. */
+/** All but the StatefulSets, in an order in which nothing is made before what it needs. */
 export function clusterManifests(owner: Owner, parts: ClusterParts): Manifest[] {
   const { name, namespace } = owner;
   const account = names.broker(name);
@@ -74,7 +66,7 @@ export function clusterManifests(owner: Owner, parts: ClusterParts): Manifest[] 
       roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: account },
       subjects: [{ kind: 'ServiceAccount', name: account, namespace }],
     }),
-    owned(owner, 'ConfigMap', names.config(name), { data: { [PROPERTIES_FILE]: parts.properties } }),
+    owned(owner, 'ConfigMap', names.config(name), { data: parts.config }),
     owned(owner, 'ConfigMap', names.zones(name), { data: parts.zonesByNode }),
     owned(owner, 'ConfigMap', names.addresses(name), { data: parts.addresses }),
     // A broker may be made a leader before Kubernetes has seen it ready, and its name must resolve by then.
@@ -82,28 +74,10 @@ export function clusterManifests(owner: Owner, parts: ClusterParts): Manifest[] 
       spec: { clusterIP: 'None', publishNotReadyAddresses: true, selector, ports },
     }),
     owned(owner, 'Service', names.bootstrapService(name), { spec: { selector, ports } }),
-    // Only the webhook can tell an unready broker that is down from one that is needed.
-    owned(owner, 'PodDisruptionBudget', account, {
-      spec: { maxUnavailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow', selector: { matchLabels: selector } },
-    }),
-    owned(owner, 'StatefulSet', name, { spec: statefulSetSpec(name, parts) }),
+    owned(owner, 'PodDisruptionBudget', account, { spec: parts.budget }),
   ];
 }
 
 function port(name: string, number: number): V1ServicePort {
   return { name, port: number, targetPort: name };
-}
-
-function statefulSetSpec(cluster: string, { brokers, pod, claim }: ClusterParts): V1StatefulSetSpec {
-  return {
-    replicas: brokers,
-    serviceName: names.headlessService(cluster),
-    // No broker of a new cluster is ready until all have started.
-    podManagementPolicy: 'Parallel',
-    // Kubernetes cannot tell when a broker may stop.
-    updateStrategy: { type: 'OnDelete' },
-    selector: { matchLabels: selectorLabels(cluster) },
-    template: pod,
-    volumeClaimTemplates: [{ metadata: { name: DATA_VOLUME }, spec: claim }],
-  };
 }

@@ -1,27 +1,30 @@
 import type {
   V1Node,
-  V1PersistentVolumeClaimSpec,
-  V1PodTemplateSpec,
+  V1PodSpec,
   V1ResourceRequirements,
   V1Service,
   V1StatefulSet,
+  V1StatefulSetSpec,
 } from '@kubernetes/client-node';
 import { settingsOfKind } from '../../apply/broker-settings.ts';
 import type { ConfigValues } from '../../broker/settings/setting.ts';
 import type { ClusterSpec } from '../../crds/cluster.ts';
-import { labelsOf, names } from '../../kube/names.ts';
+import type { PodOptions } from '../../crds/cluster-pod.ts';
+import type { BrokerPlace } from '../../kube/broker-map.ts';
+import { names } from '../../kube/names.ts';
 import type { KubeObject, ObjectName, Stored } from '../../kube/objects.ts';
-import { hashOf, satisfies } from '../runtime/drift.ts';
-import { sameQuantity } from '../runtime/quantity.ts';
-import { brokerProperties } from './broker-properties.ts';
+import { satisfies } from '../runtime/drift.ts';
+import { configFiles } from './broker-properties.ts';
 import { type Exposure, planExposure } from './external.ts';
 import { podSecurity } from './listeners/security.ts';
 import { clusterManifests, type ManagedKind, type Manifest, type Owner, owned } from './manifests.ts';
 import { type NetworkAccess, networkPolicy } from './network-policy.ts';
 import { brokerPodSpec, ZONE_LABEL } from './pod.ts';
 import { POD_MARKS } from './pod-state.ts';
-
-const DEFAULT_RESOURCES = { requests: { cpu: '100m', memory: '256Mi' } };
+import { budgetSpec } from './pools/budget.ts';
+import { formationMark } from './pools/formation.ts';
+import type { RunningPool } from './pools/shapes.ts';
+import { planStatefulSet } from './pools/stateful-set.ts';
 
 /** What the operator was started with. */
 export interface ClusterDefaults {
@@ -37,8 +40,11 @@ export interface DesiredCluster {
   readonly spec: ClusterSpec;
   /** `spec.config`, checked. */
   readonly settings: ConfigValues;
-  /** How many Pods to run, which is more than `spec.brokers` while some are drained. */
-  readonly brokers: number;
+  /** By id, those that run. They are more than the spec's while some are being emptied. */
+  readonly brokers: readonly BrokerPlace[];
+  /** The ids of those that nothing waits for. */
+  readonly idle: readonly number[];
+  readonly pools: readonly RunningPool[];
   readonly defaults: ClusterDefaults;
 }
 
@@ -56,9 +62,10 @@ export interface ClusterPlan {
   readonly writes: readonly Manifest[];
   /** All that it should have. */
   readonly manifests: readonly Manifest[];
-  /** A claim template cannot change, so the StatefulSet must go, without its Pods, and be made again. */
-  readonly replacesStatefulSet: boolean;
-  readonly revision: string;
+  /** By name, the StatefulSets that must go, without their Pods, and what each is to be made again as. */
+  readonly successors: ReadonlyMap<string, V1StatefulSetSpec>;
+  /** Of each pool's Pods. */
+  readonly revisions: ReadonlyMap<string, string>;
   readonly secretsHash: string;
   readonly exposure: Exposure | undefined;
   readonly zonesByNode: Readonly<Record<string, string>>;
@@ -68,15 +75,15 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
   const { owner, spec, brokers } = desired;
   const { nodes, secretsHash, trust } = observed;
   const { networkAccess } = desired.defaults;
-  const statefulSet = observed.find('StatefulSet', owner) as V1StatefulSet | undefined;
-  const claimSize = statefulSet?.spec?.volumeClaimTemplates?.[0]?.spec?.resources?.requests?.storage;
-  const { labels, annotations } = spec.pod ?? {};
-  const revision = hashOf([podSpec(desired, undefined), labels, annotations]);
-  const marks = { [POD_MARKS.revision]: revision, [POD_MARKS.secrets]: secretsHash, [POD_MARKS.brokers]: `${brokers}` };
-  const pod = {
-    metadata: { labels: { ...labels, ...labelsOf(owner.name) }, annotations: { ...annotations, ...marks } },
-    spec: podSpec(desired, statefulSet?.spec?.template.spec?.containers[0]?.resources),
+  const source = {
+    marks: { [POD_MARKS.secrets]: secretsHash, [POD_MARKS.brokers]: formationMark(brokers) },
+    podSpec: (resources: V1ResourceRequirements, options: PodOptions): V1PodSpec =>
+      podSpec(desired, resources, options),
   };
+  const statefulSets = desired.pools.map((pool) => {
+    const stored = observed.find('StatefulSet', { ...owner, name: pool.statefulSet });
+    return planStatefulSet(owner, pool, source, stored as V1StatefulSet | undefined);
+  });
   const findService = (name: string): V1Service | undefined => observed.find('Service', { ...owner, name });
   const exposure = spec.external && planExposure(owner, spec.external, brokers, nodes, findService);
   const zonesByNode = zonesOf(nodes);
@@ -85,25 +92,27 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
     ...(networkAccess ? [networkPolicy(owner, networkAccess, exposure !== undefined)] : []),
     ...(trust ? [owned(owner, 'ConfigMap', names.trust(owner.name), { data: { 'ca.crt': trust } })] : []),
     ...clusterManifests(owner, {
-      brokers,
-      properties: brokerProperties(owner, brokers, desired.settings),
+      config: configFiles(owner, brokers, desired.settings),
       zonesByNode,
       addresses: exposure?.addresses ?? {},
-      pod,
-      claim: claimSpec(spec, claimSize),
+      budget: budgetSpec(owner.name, brokers, desired.idle),
     }),
+    ...statefulSets.map(({ manifest }) => manifest),
   ];
-  const isGoing = statefulSet?.metadata?.deletionTimestamp !== undefined;
+  const isGoing = ({ kind, name }: Manifest): boolean =>
+    kind === 'StatefulSet' && observed.find(kind, name)?.metadata?.deletionTimestamp !== undefined;
   const writes = manifests.filter(
-    ({ kind, name, object }) => !(kind === 'StatefulSet' && isGoing) && !satisfies(observed.find(kind, name), object),
+    (each) => !isGoing(each) && !satisfies(observed.find(each.kind, each.name), each.object),
   );
   // Only once the API server has taken the rest of the spec, so that it will take the new StatefulSet too.
-  const isCurrent = !isGoing && !writes.some(({ kind }) => kind === 'StatefulSet');
+  const current = statefulSets.filter(({ manifest }) => !isGoing(manifest) && !writes.includes(manifest));
   return {
     writes,
     manifests,
-    replacesStatefulSet: isCurrent && claimSize !== undefined && !sameQuantity(claimSize, spec.storage.size),
-    revision,
+    successors: new Map(
+      current.flatMap(({ manifest, successor }) => (successor ? [[manifest.name.name, successor]] : [])),
+    ),
+    revisions: new Map(statefulSets.map(({ pool, revision }) => [pool, revision])),
     secretsHash,
     exposure,
     zonesByNode,
@@ -122,39 +131,17 @@ export function serviceDomain(service: string, namespace: string, { clusterDomai
 
 function podSpec(
   { owner, spec, settings, defaults }: DesiredCluster,
-  stored: V1ResourceRequirements | undefined,
-): V1PodTemplateSpec['spec'] {
-  const { requests, limits }: ClusterSpec['resources'] = spec.resources ?? DEFAULT_RESOURCES;
+  resources: V1ResourceRequirements,
+  options: PodOptions,
+): V1PodSpec {
   return brokerPodSpec({
     cluster: owner.name,
     image: spec.image ?? defaults.image,
     imagePullSecrets: defaults.imagePullSecrets,
-    resources: { requests: speltAs(stored?.requests, requests), limits: speltAs(stored?.limits, limits) },
+    resources,
     domain: serviceDomain(names.headlessService(owner.name), owner.namespace, defaults),
     settings: settingsOfKind('static', settings),
     security: podSecurity(owner.name, spec),
-    options: spec.pod ?? {},
+    options,
   });
-}
-
-/** Keeps the API server's spelling of an equal quantity, which would otherwise look like drift for ever. */
-function speltAs(
-  stored: Record<string, string> | undefined,
-  wanted: Record<string, string | number> | undefined,
-): Record<string, string> | undefined {
-  if (wanted === undefined) return undefined;
-  const entries = Object.entries(wanted).map(([resource, quantity]) => {
-    const spelling = stored?.[resource];
-    return [resource, spelling !== undefined && sameQuantity(spelling, quantity) ? spelling : String(quantity)];
-  });
-  return Object.fromEntries(entries);
-}
-
-function claimSpec({ storage }: ClusterSpec, storedSize: string | undefined): V1PersistentVolumeClaimSpec {
-  return {
-    accessModes: ['ReadWriteOnce'],
-    resources: { requests: { storage: storedSize ?? storage.size } },
-    storageClassName: storage.className,
-    volumeMode: 'Filesystem',
-  };
 }

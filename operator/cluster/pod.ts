@@ -10,7 +10,6 @@ import { withAdditions } from './pods/additions.ts';
 import type { AllottedIds } from './pods/allotted-ids.ts';
 
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
-export const DATA_VOLUME = 'data';
 
 export interface BrokerPod {
   readonly cluster: string;

@@ -1,6 +1,6 @@
 import type { BrokerInfo } from '../../admin-api/contract.ts';
 import { beganAt, onProbationFor, termsOfReturn } from '../../admin-api/probation-text.ts';
-import { names } from '../../kube/names.ts';
+import type { BrokerMap } from '../../kube/broker-map.ts';
 import { met, notReady, type Verdict } from '../runtime/status.ts';
 import { listed } from './pod-state.ts';
 
@@ -8,8 +8,8 @@ import { listed } from './pod-state.ts';
 const MAX_EXPLAINED = 5;
 
 /** Who is on probation. It says only what the metadata holds, so the status is written when that changes and not otherwise. */
-export function probationVerdict(cluster: string, brokers: readonly BrokerInfo[]): Verdict {
-  const held = brokers.flatMap(({ id, probation }) => (probation ? [{ pod: names.pod(cluster, id), probation }] : []));
+export function probationVerdict(map: BrokerMap, brokers: readonly BrokerInfo[]): Verdict {
+  const held = brokers.flatMap(({ id, probation }) => (probation ? [{ pod: map.pod(id), probation }] : []));
   if (held.length === 0) return met('Responsive', 'No broker is on probation.');
   const sentences = held
     .slice(0, MAX_EXPLAINED)

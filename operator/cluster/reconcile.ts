@@ -21,6 +21,9 @@ import { openListenerWarning } from './listeners/security.ts';
 import { lossVerdict } from './losses.ts';
 import { NameTaken } from './name-taken.ts';
 import { serviceDomain } from './plan.ts';
+import { numberPools } from './pools/numbering.ts';
+import { finishRemakes } from './pools/remake.ts';
+import { poolFields } from './pools/status.ts';
 import { viewCluster } from './view.ts';
 
 /** Brokers' health raises no Kubernetes event, so it is polled. */
@@ -41,7 +44,9 @@ export async function reconcileCluster(context: Context, name: ObjectName): Prom
     metrics.markUnsettled('Cluster', name, { isDeleting: true });
     return CHANGING_POLL_MS;
   }
-  const cluster = await setFinalizer(api, caches.clusters, cached, cached.spec.deletionPolicy === 'Delete');
+  const guarded = await setFinalizer(api, caches.clusters, cached, cached.spec.deletionPolicy === 'Delete');
+  const cluster = await numberPools(context, guarded);
+  await finishRemakes(api, cluster.metadata);
   const read = admins.call(name, readCluster);
   const [reported, reading] = await Promise.allSettled([
     reportOn(context, cluster),
@@ -76,17 +81,19 @@ async function reportOn(context: Context, cluster: ClusterObject): Promise<Repor
     ? { conditions: { Ready: PAUSED } }
     : await converge(context, cluster, view).catch(reportObstacle);
   const domain = serviceDomain(names.bootstrapService(metadata.name), metadata.namespace, context.defaults);
+  const [map, pods] = [context.caches.brokerMapOf(cluster), context.caches.podsOf(metadata)];
   const fields = {
     bootstrap: `${domain}:${DEFAULT_PORTS.CLIENT}`,
     externalBootstrap: status?.externalBootstrap,
     externalBootstrapServers: status?.externalBootstrapServers,
-    ...healthFields({ name: metadata.name, pods: context.caches.podsOf(metadata), view }, status),
+    ...healthFields({ map, pods, view }, status),
+    ...poolFields(spec, { map, pods, claims: context.caches.claimsOf(metadata) }, view, status),
     ...report.fields,
   };
   const conditions = {
     ...report.conditions,
     ...degradedCondition(view, status),
-    ...brokerConditions(cluster, view),
+    ...brokerConditions(cluster, map, view),
     ...warningOf(slipsOf({ kind: 'Cluster', spec })),
   };
   return { ...report, conditions, fields };

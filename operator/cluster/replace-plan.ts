@@ -1,17 +1,16 @@
 import type { V1Node, V1PersistentVolume, V1Pod } from '@kubernetes/client-node';
 import type { BrokerInfo, DownInfo } from '../../admin-api/contract.ts';
-import { names } from '../../kube/names.ts';
+import type { BrokerMap } from '../../kube/broker-map.ts';
 import type { Stored } from '../../kube/objects.ts';
 import type { Claim } from './claims.ts';
 import { isLocal, nodesWithAccess, unreachableSinceMs } from './node-reach.ts';
-import { DATA_VOLUME } from './pod.ts';
 import { isTerminating } from './pod-state.ts';
 
 /** As long as Kubernetes waits before it evicts a lost node's Pods, and time for an autoscaler to add a node. */
 const MAX_PATIENCE_MS = 300_000;
 
 export interface ReplacementState {
-  readonly cluster: string;
+  readonly map: BrokerMap;
   readonly brokers: readonly BrokerInfo[];
   readonly pods: readonly Stored<V1Pod>[];
   readonly claims: readonly Claim[];
@@ -50,10 +49,10 @@ export function isOverdue({ down, leaving }: BrokerInfo): boolean {
 
 /** By its name, since a copy of it may have the same labels. */
 export function claimOf(
-  { cluster, claims }: Pick<ReplacementState, 'cluster' | 'claims'>,
+  { map, claims }: Pick<ReplacementState, 'map' | 'claims'>,
   brokerId: number,
 ): Claim | undefined {
-  return claims.find(({ metadata }) => metadata.name === `${DATA_VOLUME}-${names.pod(cluster, brokerId)}`);
+  return claims.find(({ metadata }) => metadata.name === map.place(brokerId).claim);
 }
 
 /** The next step towards running a broker whose node is lost. replace.ts argues why it is safe. */
@@ -74,7 +73,7 @@ export function planReplacement(state: ReplacementState): ReplacementStep {
   if (next.refusal !== undefined) return wait(`It is not replaced: ${next.refusal}`);
   const awaited = state.brokers.find((other) => isAwaited(state, other) && !stranded.some(({ id }) => id === other.id));
   if (awaited !== undefined) {
-    return wait(`Brokers are replaced one at a time, so it waits for ${names.pod(state.cluster, awaited.id)}.`);
+    return wait(`Brokers are replaced one at a time, so it waits for ${state.map.pod(awaited.id)}.`);
   }
   const patienceMs = Math.min(next.down.forMs, MAX_PATIENCE_MS);
   const hasLasted = state.nowMs - next.sinceMs >= patienceMs;
@@ -143,6 +142,6 @@ function whyKept(volume: V1PersistentVolume, nodes: readonly V1Node[]): string |
   );
 }
 
-function podOf({ cluster, pods }: ReplacementState, brokerId: number): Stored<V1Pod> | undefined {
-  return pods.find(({ metadata }) => metadata.name === names.pod(cluster, brokerId));
+function podOf({ map, pods }: ReplacementState, brokerId: number): Stored<V1Pod> | undefined {
+  return pods.find(({ metadata }) => metadata.name === map.pod(brokerId));
 }

@@ -53,8 +53,8 @@ export async function advanceReplacement(
   return step.step === 'none' ? undefined : notReady('NodeLost', step.message);
 }
 
-async function planFrom({ api }: Context, { metadata }: ClusterObject, seen: Sighting): Promise<ReplacementStep> {
-  const state = { ...seen, cluster: metadata.name };
+async function planFrom({ api, caches }: Context, cluster: ClusterObject, seen: Sighting): Promise<ReplacementStep> {
+  const state = { ...seen, map: caches.brokerMapOf(cluster) };
   const names = seen.brokers.filter(isOverdue).flatMap(({ id }) => claimOf(state, id)?.spec?.volumeName || []);
   const found = await Promise.all(names.map((name) => api.getGlobal<V1PersistentVolume>('PersistentVolume', name)));
   const volumes = found.filter((volume) => volume !== undefined);

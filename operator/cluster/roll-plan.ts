@@ -1,17 +1,20 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import type { BrokerInfo } from '../../admin-api/contract.ts';
-import { brokerIds, names } from '../../kube/names.ts';
+import type { BrokerPlace } from '../../kube/broker-map.ts';
 import type { Stored } from '../../kube/objects.ts';
 import { type Exposure, externalAddress } from './external.ts';
 import { hasStarted, isReady, isTerminating, markOf, whyNotReady } from './pod-state.ts';
+import { awaitsOthersThan } from './pools/formation.ts';
 
 const ROLL_REASONS: readonly unknown[] = ['Rolling', 'RollWaiting', 'RollBlocked'];
 
 export interface RollState {
-  readonly cluster: string;
-  /** How many brokers run. Pods past that number are on their way out. */
-  readonly size: number;
-  readonly revision: string;
+  /** The brokers that run. Other Pods are on their way out. */
+  readonly places: readonly BrokerPlace[];
+  /** The ids of those that hold nothing. They are restarted too, and never waited for. */
+  readonly idle: readonly number[];
+  /** By pool. */
+  readonly revisions: ReadonlyMap<string, string>;
   readonly exposure: Exposure | undefined;
   readonly zonesByNode: Readonly<Record<string, string>>;
   readonly pods: readonly Stored<V1Pod>[];
@@ -33,6 +36,7 @@ export type RollStep =
 
 interface Member {
   readonly id: number;
+  readonly pool: string;
   readonly name: string;
   readonly pod: Stored<V1Pod> | undefined;
   /** Only if it is active, and in this very Pod. */
@@ -55,7 +59,7 @@ export function outdatedPods(state: RollState): string[] {
 export function planRoll(state: RollState): RollStep {
   const members = membersOf(state);
   const outdated = members.filter((each): each is Present => isOutdated(state, each) && !isTerminating(each.pod));
-  const others = members.filter((member) => !outdated.some(({ id }) => id === member.id));
+  const others = members.filter(({ id }) => !state.idle.includes(id) && !outdated.some((each) => each.id === id));
 
   // While the new spec has not shown that it starts, a Pod that has merely crashed is left to come back on the old one.
   const isRunning = ({ pod }: Member): boolean => pod !== undefined && !isTerminating(pod) && hasStarted(pod);
@@ -95,22 +99,22 @@ function restartOrder({ pod, broker }: Present): number {
   return broker.controller ? 3 : 2;
 }
 
-function membersOf({ cluster, size, pods, brokers }: RollState): Member[] {
-  return brokerIds(size).map((id) => {
-    const name = names.pod(cluster, id);
+function membersOf({ places, idle, pods, brokers }: RollState): Member[] {
+  return places.flatMap(({ id, pool, pod: name }) => {
     const pod = pods.find(({ metadata }) => metadata.name === name);
+    if (idle.includes(id) && isTerminating(pod)) return [];
     const known = typeof brokers === 'string' ? undefined : brokers.find((broker) => broker.id === id);
     const isHere = known !== undefined && known.peerAddress.host === pod?.status?.podIP;
     const isUnregistered = typeof brokers !== 'string' && !isHere;
-    return { id, name, pod, broker: isHere && known.state === 'active' ? known : undefined, isUnregistered };
+    return { id, pool, name, pod, broker: isHere && known.state === 'active' ? known : undefined, isUnregistered };
   });
 }
 
-function isOutdated(state: RollState, { name, pod, broker }: Member): boolean {
+function isOutdated(state: RollState, { pool, name, pod, broker }: Member): boolean {
   if (pod === undefined) return false;
-  if (markOf(pod, 'revision') !== state.revision) return true;
+  if (markOf(pod, 'revision') !== state.revisions.get(pool)) return true;
   // It would wait for ever for brokers that are no longer to come.
-  if (state.brokers === 'unformed') return Number(markOf(pod, 'brokers')) > state.size;
+  if (state.brokers === 'unformed') return awaitsOthersThan(markOf(pod, 'brokers'), state.places);
   if (broker === undefined || !isReady(pod)) return false;
   // A broker reads its zone and its external address as it starts, and either may become known only later.
   const zone = state.zonesByNode[pod.spec?.nodeName ?? ''];

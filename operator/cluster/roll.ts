@@ -10,7 +10,8 @@ import type { V1Pod, V1StatefulSet } from '@kubernetes/client-node';
 import { AdminError } from '../../admin-api/client.ts';
 import type { StopAnswer } from '../../admin-api/contract.ts';
 import { isRejection } from '../../kube/api.ts';
-import { names, selectorLabels, selectorText } from '../../kube/names.ts';
+import { type BrokerPlace, poolOf } from '../../kube/broker-map.ts';
+import { selectorLabels, selectorText } from '../../kube/names.ts';
 import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { mayEvict } from '../eviction/may-evict.ts';
@@ -18,6 +19,7 @@ import { recordEvent } from '../runtime/events.ts';
 import { conditionOf, met, notReady, underway, type Verdict } from '../runtime/status.ts';
 import type { ClusterPlan } from './plan.ts';
 import { isTerminating, listed, markOf } from './pod-state.ts';
+import { listParts } from './pools/numbering.ts';
 import { tryEviction } from './refused-eviction.ts';
 import { isRolling, outdatedPods, planRoll, type RollState, type RollStep } from './roll-plan.ts';
 import { type ClusterView, isBlank } from './view.ts';
@@ -26,7 +28,8 @@ const UP_TO_DATE = met('UpToDate', 'Every Pod runs the current spec.');
 
 export interface Roll {
   readonly cluster: ClusterObject;
-  readonly size: number;
+  readonly places: readonly BrokerPlace[];
+  readonly idle: readonly number[];
   readonly plan: ClusterPlan;
   readonly view: ClusterView;
 }
@@ -38,11 +41,11 @@ export interface RollProgress {
 
 /** Takes at most one step of a rolling restart, and says how it stands. */
 export async function advanceRoll(context: Context, roll: Roll): Promise<RollProgress> {
-  const { cluster, size, plan, view } = roll;
+  const { cluster, places, idle, plan, view } = roll;
   const pods = context.caches.podsOf(cluster.metadata);
-  const { revision, exposure, zonesByNode } = plan;
-  const wanted = { size, revision, exposure, zonesByNode };
-  let state: RollState = { cluster: cluster.metadata.name, ...wanted, pods, brokers: brokersIn(view) };
+  const { revisions, exposure, zonesByNode } = plan;
+  const wanted = { places, idle, revisions, exposure, zonesByNode };
+  let state: RollState = { ...wanted, pods, brokers: brokersIn(view) };
   const withOldSecrets = pods.filter((pod) => markOf(pod, 'secrets') !== plan.secretsHash && !isTerminating(pod));
   if (withOldSecrets.length > 0) return { verdict: secretReplaced(withOldSecrets), outdated: withOldSecrets.length };
   // The last broker too must catch up and lead again. At other times, who leads is not the operator's business.
@@ -75,12 +78,15 @@ function secretReplaced(pods: readonly V1Pod[]): Verdict {
   return notReady('SecretReplaced', `A Secret has been replaced. Delete these Pods, all at once: ${named}.`);
 }
 
-/** Until the StatefulSet's controller has seen the new template, it would make the same Pod again. */
+/** Until the StatefulSets' controller has seen a new template, it would make the same Pod again. */
 async function makesCurrentPods({ api }: Context, { cluster, plan }: Roll): Promise<boolean> {
-  const set = await api.get<V1StatefulSet>('StatefulSet', cluster.metadata);
-  if (set === undefined || set.metadata.deletionTimestamp !== undefined) return false;
-  const isSeen = set.status?.observedGeneration === set.metadata.generation;
-  return isSeen && markOf(set.spec?.template, 'revision') === plan.revision;
+  const sets = await listParts<V1StatefulSet>(api, 'StatefulSet', cluster.metadata);
+  return [...plan.revisions].every(([pool, revision]) => {
+    const set = sets.find((each) => poolOf(each) === pool);
+    if (set === undefined || set.metadata.deletionTimestamp !== undefined) return false;
+    const isSeen = set.status?.observedGeneration === set.metadata.generation;
+    return isSeen && markOf(set.spec?.template, 'revision') === revision;
+  });
 }
 
 /** A cache may not show yet that another Pod is on its way down. */
@@ -95,7 +101,7 @@ async function takeStep(context: Context, cluster: ClusterObject, step: RollStep
   const { metadata } = cluster;
   const mayStop = (id: number): Promise<StopAnswer> => admins.call(metadata, (admin) => admin.mayStop(id));
   const refusal = (id: number, { reason }: StopAnswer): string =>
-    `${names.pod(metadata.name, id)} may not stop: ${reason}.`;
+    `${context.caches.brokerMapOf(cluster).pod(id)} may not stop: ${reason}.`;
   switch (step.step) {
     case 'done':
       return UP_TO_DATE;

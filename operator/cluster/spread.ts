@@ -1,13 +1,13 @@
 import type { BrokerInfo } from '../../admin-api/contract.ts';
-import { names } from '../../kube/names.ts';
+import type { BrokerMap } from '../../kube/broker-map.ts';
 import { met, notReady, type Verdict } from '../runtime/status.ts';
 import { listed } from './pod-state.ts';
 import type { Serving } from './view.ts';
 
 /** Whether one node or zone would take several replicas with it. Undefined while the brokers' release does not say. */
-export function spreadVerdict(cluster: string, { layout: { spread }, brokers }: Serving): Verdict | undefined {
+export function spreadVerdict(map: BrokerMap, { layout: { spread }, brokers }: Serving): Verdict | undefined {
   if (spread === undefined || brokers.some(({ node }) => node === undefined)) return undefined;
-  const podsOf = (some: readonly BrokerInfo[]): string => listed(some.map(({ id }) => names.pod(cluster, id)));
+  const podsOf = (some: readonly BrokerInfo[]): string => listed(some.map(({ id }) => map.pod(id)));
   if (spread.sharingNode > 0) {
     const sharing = [...new Set(brokers.map(({ node }) => node))].flatMap((name) => {
       const there = brokers.filter(({ node }) => node === name);

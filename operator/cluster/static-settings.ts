@@ -1,4 +1,5 @@
-// The settings that brokers read as they start are part of their Pods, so the StatefulSet tells which are in force.
+// The settings that brokers read as they start are part of their Pods, so the default pool's StatefulSet, which
+// every Cluster has, tells which are in force.
 import { isDeepStrictEqual } from 'node:util';
 import type { V1PodSpec, V1StatefulSet } from '@kubernetes/client-node';
 import { settingsOfKind } from '../../apply/broker-settings.ts';

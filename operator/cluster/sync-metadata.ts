@@ -9,13 +9,15 @@ import type { ClusterSpec } from '../../crds/cluster.ts';
 import type { Problem } from '../../crds/problems.ts';
 import type { ClusterObject, TopicObject } from '../caches.ts';
 import type { Context } from '../context.ts';
-import { topicsInTheWay } from './size.ts';
+import { membersProblem, planMembers } from './pools/members.ts';
 import type { ClusterView, Serving } from './view.ts';
 
 /** The parts of a spec that the brokers keep in their metadata. */
 export interface DesiredMetadata {
   readonly spec: ClusterSpec;
   readonly settings: ConfigValues;
+  /** The ids of the brokers that are to hold the replicas. */
+  readonly members: readonly number[];
   readonly topics: readonly TopicObject[];
   /** Is told of each setting as soon as it has changed, with the old and the new value. */
   readonly onChange: (sentence: string) => Promise<void>;
@@ -27,22 +29,27 @@ export interface SyncResult {
   readonly refused: readonly Problem[];
   /** The defaults for topics that the spec leaves out and that stay all the same. */
   readonly kept?: readonly Problem[];
+  /** The brokers that must be up before the others are emptied. */
+  readonly awaited?: readonly number[];
 }
 
 /**
- * Tells the brokers their number, demotions and dynamic settings, each by itself so that a refusal stops no other.
+ * Tells the brokers their members, demotions and dynamic settings, each by itself so that a refusal stops no other.
  * They keep these in their metadata and do the work, whether the operator runs or not.
  */
 export async function syncMetadata(admin: AdminClient, desired: DesiredMetadata, view: Serving): Promise<SyncResult> {
   const { spec } = desired;
   const refused: Problem[] = [];
   let { layout } = view;
-  const send = async (field: keyof ClusterSpec, call: () => Promise<unknown>): Promise<void> => {
+  const send = async (field: keyof ClusterSpec | 'members', call: () => Promise<unknown>): Promise<void> => {
     try {
       await call();
     } catch (error) {
       if (!(error instanceof AdminError && error.status === 400)) throw error;
-      refused.push({ field: `spec.${field}`, value: spec[field], remedy: error.message });
+      const remedy = error.message;
+      refused.push(
+        field === 'members' ? membersProblem(spec, remedy) : { field: `spec.${field}`, value: spec[field], remedy },
+      );
     }
   };
   const change = async (request: ChangeLayout): Promise<void> => {
@@ -64,12 +71,11 @@ export async function syncMetadata(admin: AdminClient, desired: DesiredMetadata,
   if (autoBalance !== undefined && autoBalance !== (layout.autoBalance ?? false)) {
     await send('autoBalance', () => change({ autoBalance }));
   }
-  if (layout.brokers !== spec.brokers) {
-    const obstacle = topicsInTheWay(spec.brokers, view, desired.topics);
-    if (obstacle === undefined) await send('brokers', () => change({ brokers: spec.brokers }));
-    else refused.push(obstacle);
-  }
-  return { view: { ...view, layout }, refused, kept: kept.map(keptProblem) };
+  const next = planMembers(desired.members, view, desired.topics);
+  if (next.step === 'tell') await send('members', () => change(next.change));
+  if (next.step === 'refuse') refused.push(membersProblem(spec, next.remedy));
+  const awaited = next.step === 'wait' ? next.awaited : [];
+  return { view: { ...view, layout }, refused, kept: kept.map(keptProblem), awaited };
 }
 
 /** An empty change goes to the controller, and is answered only once this broker's metadata is as new as that one's. */

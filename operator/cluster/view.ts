@@ -1,5 +1,7 @@
 import { AdminError } from '../../admin-api/client.ts';
 import type { BrokerInfo, ClusterInfo, LayoutInfo } from '../../admin-api/contract.ts';
+import { sortedSet } from '../../broker/metadata/id-lists.ts';
+import { idsBelow } from '../../broker/metadata/members.ts';
 import type { ConfigValues } from '../../broker/settings/setting.ts';
 import type { ObjectName } from '../../kube/objects.ts';
 import type { AdminConnections } from './admin-connections.ts';
@@ -36,10 +38,15 @@ export async function viewCluster(admins: AdminConnections, cluster: ObjectName)
   }
 }
 
-/** How many Pods it takes to run every broker that the metadata knows. */
-export function knownBrokers(view: ClusterView): number {
+/** Of every broker that the metadata knows, or may know. */
+export function knownIds(view: ClusterView): number[] {
   const answers = view.serving ? [view.info] : view.answers;
-  return Math.max(0, ...answers.map((info) => (info?.brokers.highestId ?? -1) + 1));
+  const ids = answers.flatMap((info) => {
+    const { ids, highestId = null, total = 0 } = info?.brokers ?? {};
+    // Release 0.1.0 lists no ids where there are gaps.
+    return ids ?? (highestId === null ? [] : highestId < total ? idsBelow(total) : [highestId]);
+  });
+  return sortedSet([...ids, ...(view.serving ? view.brokers.map(({ id }) => id) : [])]);
 }
 
 /** Every running broker has answered, and none has ever been part of a cluster. */

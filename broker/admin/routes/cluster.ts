@@ -3,9 +3,11 @@ import type { WithSession } from '../../controller-api/context.ts';
 import type { Job } from '../../host/scheduler.ts';
 import { each } from '../../host/slices.ts';
 import { isStandingBy } from '../../metadata/held-out.ts';
+import { sortedSet } from '../../metadata/id-lists.ts';
 import { isActive, NO_LEADER } from '../../metadata/image.ts';
 import { shapeGroups } from '../../metadata/index/queries.ts';
 import { isReassigning, preferredLeader } from '../../metadata/layout.ts';
+import { isPlainSize } from '../../metadata/members.ts';
 import { statusOf } from '../../metadata/standing.ts';
 import { describeHealing } from '../healing-figures.ts';
 import { clusterHealth, oncePerImage } from '../image-figures.ts';
@@ -16,6 +18,7 @@ import { currentImage } from './lookups.ts';
 /** Answers on an unregistered broker too, so that one can ask why a cluster does not form. */
 export function* describeCluster(broker: RouteContext): Job<ClusterInfo> {
   const { image } = broker;
+  const ids = sortedSet(image.brokers.keys());
   return {
     clusterId: image.clusterId || null,
     controllerId: image.controllerId < 0 ? null : image.controllerId,
@@ -27,6 +30,7 @@ export function* describeCluster(broker: RouteContext): Job<ClusterInfo> {
       total: image.brokers.size,
       active: [...image.brokers.values()].filter(isActive).length,
       highestId: image.brokers.size === 0 ? null : Math.max(...image.brokers.keys()),
+      ids: isPlainSize(ids) || ids.length === 0 ? undefined : ids,
     },
     topics: image.topics.size,
     partitions: yield* clusterHealth(image),

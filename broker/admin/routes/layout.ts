@@ -6,6 +6,7 @@ import { Ailment, ailmentOf } from '../../metadata/ailment.ts';
 import { isActive } from '../../metadata/image.ts';
 import { shapeGroups } from '../../metadata/index/queries.ts';
 import { isReassigning } from '../../metadata/layout.ts';
+import { checkListedMembers, listedMembers, memberCount } from '../../metadata/members.ts';
 import { standingOf, statusOf } from '../../metadata/standing.ts';
 import { quoted } from '../../settings/setting.ts';
 import { clusterSpread, oncePerImage } from '../image-figures.ts';
@@ -20,7 +21,7 @@ export function describeLayout(broker: RouteContext): Job<LayoutInfo> {
 }
 
 const layoutOf = oncePerImage(function* (image): Job<LayoutInfo> {
-  const { brokers, demoted, balancingTargets } = image.layout;
+  const { demoted, balancingTargets } = image.layout;
   const leavingIds = [...image.brokers.keys()].filter((id) => statusOf(image, id).leaving).sort((a, b) => a - b);
   const needed = new Set(balancingTargets);
   const hosted = new Tally<number>();
@@ -38,7 +39,8 @@ const layoutOf = oncePerImage(function* (image): Job<LayoutInfo> {
   const cannotCopy = (id: number): boolean =>
     !standingOf(image, id).mayJoinIsr || ailmentOf(image, id) === Ailment.FULL;
   return {
-    brokers,
+    brokers: memberCount(image.layout),
+    members: listedMembers(image.layout)?.slice(),
     demoted: [...demoted],
     balancing: balancingTargets !== null,
     autoBalance: image.layout.autoBalance === true,
@@ -51,9 +53,12 @@ const layoutOf = oncePerImage(function* (image): Job<LayoutInfo> {
 });
 
 export async function changeLayout(broker: ChangeContext, change: ChangeLayout, run: RunJob): Promise<LayoutInfo> {
+  if (change.brokers !== undefined && change.members !== undefined)
+    throw new RequestError('INVALID_REQUEST', 'Give brokers or members, not both.');
   const image = currentImage(broker);
-  // A controller of release 0.1.0 would pass over it.
-  const refusal = change.autoBalance ? checkAutoBalanceFormat(image) : undefined;
+  // A controller of release 0.1.0 would pass over these.
+  const refusal =
+    (change.autoBalance ? checkAutoBalanceFormat(image) : undefined) ?? (change.members && checkListedMembers(image));
   if (refusal !== undefined) throw RequestError.of(refusal);
   await ask(broker, 'changeLayout', [change]);
   return run(describeLayout(broker));

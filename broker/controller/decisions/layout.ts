@@ -2,10 +2,18 @@ import type { LayoutChange, TopicGoal } from '../../controller-api/requests.ts';
 import type { Job } from '../../host/scheduler.ts';
 import { filtered } from '../../host/slices.ts';
 import type { PartitionShape, TopicState } from '../../metadata/entities/topics.ts';
-import { type Ids, sameIds, union, without } from '../../metadata/id-lists.ts';
+import { type Ids, sameIds, sortedSet, union, without } from '../../metadata/id-lists.ts';
 import { type ClusterImage, replicationFactor, topicNamed } from '../../metadata/image.ts';
 import type { ShapeFilter } from '../../metadata/index/queries.ts';
 import { targetReplicas, usableBrokers } from '../../metadata/layout.ts';
+import {
+  checkListedMembers,
+  idsBelow,
+  isMember,
+  isPlainSize,
+  memberIds,
+  membershipOf,
+} from '../../metadata/members.ts';
 import { standingOf } from '../../metadata/standing.ts';
 import { INTERNAL_TOPICS, isInternalTopic } from '../../metadata/topic-names.ts';
 import { accept, ErrorCode, type OrRefusal, type Refusal, refuse } from '../../protocol/error-codes.ts';
@@ -24,29 +32,35 @@ export function* changeLayout(commit: CommitBuilder, config: BrokerConfig, chang
   const tooEarly = change.autoBalance ? checkAutoBalanceFormat(commit.image) : undefined;
   if (tooEarly !== undefined) return tooEarly;
   const before = commit.image.layout;
-  const brokers = change.brokers ?? before.brokers;
-  const demoted = [...new Set(change.demoted ?? before.demoted)].sort((a, b) => a - b);
+  const members = wantedMembers(change);
+  const demoted = sortedSet(change.demoted ?? before.demoted);
   let { balancingTargets } = before;
-  if (brokers !== null && brokers !== before.brokers) {
-    if (config['store.type'] === 'file' && config['node.id'] >= brokers) {
-      const message = `A size of ${brokers} would remove broker ${config['node.id']}, which is the only one.`;
+  if (members !== undefined && !sameIds(members, memberIds(before) ?? [])) {
+    if (config['store.type'] === 'file' && !members.includes(config['node.id'])) {
+      const message = `A size of ${members.length} would remove broker ${config['node.id']}, which is the only one.`;
       return refuse(ErrorCode.INVALID_REQUEST, message);
     }
-    const refusal = yield* checkRoom(yield* commit.indexed(), brokers);
+    const tooOld = isPlainSize(members) ? undefined : checkListedMembers(commit.image);
+    const refusal = tooOld ?? (yield* checkRoom(yield* commit.indexed(), members.length));
     if (refusal !== undefined) return refusal;
-    balancingTargets = targetsAfterResize(commit.image, brokers);
-    fitInternalTopics(commit, config, brokers);
+    balancingTargets = targetsAfterResize(commit.image, members);
+    fitInternalTopics(commit, config, members.length);
   }
   if (change.balance === false) balancingTargets = null;
   const isSameBalancing = change.balance === undefined && balancingTargets === before.balancingTargets;
   const keepsManual = isSameBalancing ? before.keepsManual : (change.balance && change.keepManual) || undefined;
-  const layout = { ...before, brokers, demoted, balancingTargets, keepsManual };
+  const layout = { ...before, ...(members && membershipOf(members)), demoted, balancingTargets, keepsManual };
   commit.setLayout(layout);
   if (change.balance)
     commit.setLayout({ ...layout, balancingTargets: union(balancingTargets ?? [], everyUsableId(commit.image)) });
   if (change.autoBalance !== undefined) setAutoBalance(commit, change.autoBalance);
   if (!sameIds(demoted, before.demoted)) yield* followDemotions(commit, without(before.demoted, demoted));
   return accept(null);
+}
+
+function wantedMembers({ brokers, members }: LayoutChange): Ids | undefined {
+  if (members !== undefined) return sortedSet(members);
+  return brokers === undefined ? undefined : idsBelow(brokers);
 }
 
 export function setTopicGoal(commit: CommitBuilder, { name, replicas, leaderZones }: TopicGoal): OrRefusal<null> {
@@ -94,13 +108,10 @@ function* checkRoom(image: ClusterImage, brokers: number): Job<Refusal | undefin
 }
 
 /** A first size starts no balancing of its own: it only says what is there. */
-function targetsAfterResize({ layout, brokers: registered, topics }: ClusterImage, brokers: number): Ids | null {
-  const ids = [...Array(brokers).keys()];
-  if (layout.brokers !== null) {
-    const before = layout.brokers;
-    return ids.filter((id) => id >= before || layout.balancingTargets?.includes(id));
-  }
-  const isUnchanged = registered.size === brokers && ids.every((id) => registered.has(id));
+function targetsAfterResize({ layout, brokers: registered, topics }: ClusterImage, ids: Ids): Ids | null {
+  if (layout.brokers !== null)
+    return ids.filter((id) => !isMember(layout, id) || layout.balancingTargets?.includes(id));
+  const isUnchanged = registered.size === ids.length && ids.every((id) => registered.has(id));
   if (topics.size === 0 || isUnchanged) return layout.balancingTargets;
   return ids.filter((id) => !registered.has(id));
 }

@@ -8,8 +8,9 @@ import { clusterSchema } from '../../../crds/cluster.ts';
 import { listenersOf } from '../../../crds/listeners.ts';
 import { userSchema } from '../../../crds/user.ts';
 import { listenersOfPod, START_PLAN_VARIABLE } from '../../../kube/start-plan.ts';
-import { brokerProperties } from '../../../operator/cluster/broker-properties.ts';
+import { configFiles } from '../../../operator/cluster/broker-properties.ts';
 import { podSecurity } from '../../../operator/cluster/listeners/security.ts';
+import { MAP } from '../operator/desired.ts';
 
 const specOf = (change: object) => clusterSchema.shape.spec.parse({ brokers: 3, storage: { size: '1Gi' }, ...change });
 const planOf = (change: object) => JSON.stringify(podSecurity('events', specOf(change)).plan);
@@ -41,7 +42,9 @@ test("in a broker's Pod the cluster is its own, unless another is named", async 
   };
   expect(ownPodTarget({}, env, mounts)).toBeUndefined();
   const files = {
-    'config/broker.properties': brokerProperties({ name: 'events', namespace: 'shop' }, 2, {}),
+    'config/broker.properties': configFiles({ name: 'events', namespace: 'shop' }, MAP.placesIn('default', 2), {})[
+      'broker.properties'
+    ],
     'tls/ca.crt': "the operator's",
     'client-tls/ca.crt': "the company's",
   };

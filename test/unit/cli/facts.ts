@@ -30,7 +30,14 @@ export function factsOf({ brokers = {}, reports = {}, ...others }: Differences =
     control: { hearsController: true, storeFailure: null },
   };
   return {
-    place: { kind: 'kubernetes', title: 'events', kubectl: 'kubectl', cluster: 'events', flags: '' },
+    place: {
+      kind: 'kubernetes',
+      podOf: (id: number) => `events-${id}`,
+      title: 'events',
+      kubectl: 'kubectl',
+      cluster: 'events',
+      flags: '',
+    },
     cluster: { servedBy: { id: 0, registered: true }, topics: 1, partitions: { total: 30 } },
     probes: [],
     brokers: IDS.map((id) => ({ id, ...broker, ...brokers[id] })),

@@ -104,7 +104,14 @@ test('a bundle of a Cluster without a broker that answers has its objects, Event
       `${JSON.stringify({ previous, msg: message })}\nthe token is THE-ADMIN-PLANTED\n`,
   };
   const target = {
-    place: { kind: 'kubernetes', title: 'events', kubectl: 'kubectl -n shop', cluster: 'events', flags: '' },
+    place: {
+      kind: 'kubernetes',
+      podOf: (id: number) => `events-${id}`,
+      title: 'events',
+      kubectl: 'kubectl -n shop',
+      cluster: 'events',
+      flags: '',
+    },
     kubernetes: { api, name: CLUSTER.metadata },
     token: async () => 'THE-ADMIN-PLANTED',
     adminEndpoints: async () => [],

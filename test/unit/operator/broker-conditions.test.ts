@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { brokerConditions } from '../../../operator/cluster/broker-conditions.ts';
 import { changedStatus, noticesOf } from '../../../operator/runtime/status.ts';
+import { MAP } from './desired.ts';
 
 const SLOW = {
   reason: 'slow_link',
@@ -19,7 +20,7 @@ function watcher() {
       serving: brokers !== undefined,
       brokers: [0, 1, 2].map((id) => ({ id, replicas: 9, ...brokers?.[id] })),
     };
-    const report = { conditions: brokerConditions(cluster, view) };
+    const report = { conditions: brokerConditions(cluster, MAP, view) };
     const [status, notices] = [changedStatus(cluster, report, new Date()), noticesOf(cluster, report)];
     cluster.status = status ?? cluster.status;
     return status && notices.map(({ type, reason, message }) => `${type} ${reason}: ${message}`);

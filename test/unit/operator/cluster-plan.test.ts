@@ -5,6 +5,7 @@ import { clusterSchema } from '../../../crds/cluster.ts';
 import { describeProblems } from '../../../crds/problems.ts';
 import type { KubeObject } from '../../../kube/objects.ts';
 import { type ClusterPlan, type ObservedCluster, planCluster } from '../../../operator/cluster/plan.ts';
+import { poolsFor } from './desired.ts';
 
 const OWNER = { namespace: 'shop', name: 'events', uid: 'uid' };
 const DEFAULTS = { image: 'tidemark:1', imagePullSecrets: [], clusterDomain: 'cluster.local' };
@@ -20,7 +21,7 @@ function plan(change: object, objects: Objects = new Map(), seen: Partial<Observ
   const settings = checkBrokerSettings(spec.config);
   if (!settings.ok) throw new Error(describeProblems(settings.problems));
   return planCluster(
-    { owner: OWNER, spec, settings: settings.value, brokers: spec.brokers, defaults: DEFAULTS },
+    { owner: OWNER, spec, settings: settings.value, ...poolsFor(spec), defaults: DEFAULTS },
     { find: (kind, { name }) => objects.get(`${kind}/${name}`), nodes: [node('n1', 'a')], secretsHash: 's', ...seen },
   );
 }
@@ -83,7 +84,7 @@ test('quantities that the API server respelt settle, and restart nothing', () =>
   const respelt = JSON.stringify(objects.get('StatefulSet/events')).replace('1024Mi', '1Gi').replace('"0.5"', '"500m"');
   objects.set('StatefulSet/events', JSON.parse(respelt));
   for (const [key, object] of applied(plan(spec, objects))) objects.set(key, object);
-  expect(plan(spec, objects)).toMatchObject({ writes: [], replacesStatefulSet: false, revision: first.revision });
+  expect(plan(spec, objects)).toMatchObject({ writes: [], successors: new Map(), revisions: first.revisions });
 });
 
 test.each([
@@ -100,19 +101,19 @@ test.each([
   const before = plan({});
   const after = plan(change, applied(before), seen);
   expect(written(after)).toEqual(writes);
-  expect(after.revision !== before.revision).toBe(restart);
+  expect(after.revisions.get('default') !== before.revisions.get('default')).toBe(restart);
 });
 
 test('another size replaces the StatefulSet, but only once it has taken the rest of the spec', () => {
   const spec = { storage: { size: '20Gi' }, image: 'tidemark:2' };
   const objects = applied(plan({}));
-  expect(plan(spec, objects).replacesStatefulSet).toBe(false);
+  expect(plan(spec, objects).successors.size).toBe(0);
   for (const [key, object] of applied(plan(spec, objects))) objects.set(key, object);
-  expect(plan(spec, objects)).toMatchObject({ writes: [], replacesStatefulSet: true });
+  expect(plan(spec, objects)).toMatchObject({ writes: [], successors: new Map([['events', { replicas: 3 }]]) });
   objects.get('StatefulSet/events').metadata.deletionTimestamp = 'now';
   expect(plan({ ...spec, brokers: 3, image: 'tidemark:3' }, objects)).toMatchObject({
     writes: [],
-    replacesStatefulSet: false,
+    successors: new Map(),
   });
   objects.delete('StatefulSet/events');
   expect(statefulSet(applied(plan(spec, objects)))?.volumeClaimTemplates).toMatchObject([

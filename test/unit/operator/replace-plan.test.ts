@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { nodesWithAccess } from '../../../operator/cluster/node-reach.ts';
 import { advanceReplacement } from '../../../operator/cluster/replace.ts';
 import { planReplacement } from '../../../operator/cluster/replace-plan.ts';
+import { MAP } from './desired.ts';
 import { broker } from './fixtures.ts';
 
 const NOW_MS = Date.parse('2030-01-01T12:00:00Z');
@@ -26,7 +27,7 @@ const labelled = (key: string, value: string, operator = 'In') => ({
 /** Five brokers with local volumes, of which these have been lost with their nodes for half an hour. */
 function losing(...lost: number[]) {
   const state = {
-    cluster: 'events',
+    map: MAP,
     brokers: IDS.map((id) => broker(id, lost.includes(id) ? { state: 'fenced', outOfSync: 6, down: OVERDUE } : {})),
     pods: IDS.map((id) => ({
       metadata: { name: `events-${id}`, creationTimestamp: minutesAgo(600) },
@@ -161,7 +162,12 @@ test("a Pod is not deleted over and over because its claim was made by hand, wit
     deleteUnchanged: async (kind) => expect.unreachable(`a ${kind} is deleted`),
   };
   const admins = { call: (_, use) => use({ changeLayout: async () => {}, brokers: () => state.brokers }) };
-  const caches = { podsOf: () => state.pods, claimsOf: () => withLabels, nodes: { list: () => state.nodes } };
+  const caches = {
+    brokerMapOf: () => MAP,
+    podsOf: () => state.pods,
+    claimsOf: () => withLabels,
+    nodes: { list: () => state.nodes },
+  };
   const view = { serving: true, brokers: state.brokers };
   expect(await advanceReplacement({ api, admins, caches }, cluster, view)).toBeUndefined();
 });

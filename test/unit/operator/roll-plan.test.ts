@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { planRoll, type RollState } from '../../../operator/cluster/roll-plan.ts';
+import { MAP } from './desired.ts';
 import { broker, POD_STATES, pod } from './fixtures.ts';
 
 const old = (id: number, state = 'ready') => pod(id, state, 'old');
@@ -8,8 +9,14 @@ const down = (id: number) => broker(id, { state: 'fenced' });
 const UP = [broker(0), broker(1), broker(2, { controller: true })];
 
 function step(pods: RollState['pods'], brokers: RollState['brokers'] = UP, rest: Partial<RollState> = {}): string {
-  const wanted = { size: 3, revision: 'new', exposure: undefined, zonesByNode: {} };
-  const next = planRoll({ cluster: 'events', ...wanted, pods, brokers, ...rest });
+  const wanted = {
+    places: MAP.placesIn('default', 3),
+    idle: [],
+    revisions: new Map([['default', 'new']]),
+    exposure: undefined,
+    zonesByNode: {},
+  };
+  const next = planRoll({ ...wanted, pods, brokers, ...rest });
   if (next.step === 'delete') return `delete ${next.pods.map(({ metadata }) => metadata.name)}`;
   if (next.step === 'evict') return `evict ${next.id}`;
   return next.step === 'done' ? 'done' : `${next.step}: ${next.awaited}`;
@@ -51,7 +58,7 @@ test('an outdated Pod that does not run is deleted, unless the controller hears 
 test('reverting repairs a Pod while another is stuck on a lost node, and new ones that cannot register', () => {
   expect(step([pod(0), pod(1, 'terminating'), old(2, 'crashed')], [UP[0], down(1), down(2)])).toBe('delete events-2');
   const grown = [pod(0), pod(1), pod(2), old(3, 'unready'), old(4, 'unready')];
-  expect(step(grown, UP, { size: 5 })).toBe('delete events-3,events-4');
+  expect(step(grown, UP, { places: MAP.placesIn('default', 5) })).toBe('delete events-3,events-4');
 });
 
 test('a bad image does not spread to a broker that crashes meanwhile', () => {
@@ -67,8 +74,8 @@ test('with nobody to ask, a running broker is restarted only if the whole cluste
 });
 
 test('a smaller size restarts only brokers that still wait to form a cluster', () => {
-  expect(step([pod(0, 'unready')], 'unformed', { size: 1 })).toBe('delete events-0');
-  expect(step([pod(0)], [UP[0]], { size: 1 })).toBe('done');
+  expect(step([pod(0, 'unready')], 'unformed', { places: [MAP.place(0)] })).toBe('delete events-0');
+  expect(step([pod(0)], [UP[0]], { places: [MAP.place(0)] })).toBe('done');
 });
 
 test('a broker is restarted when its external address is known and it advertises another', () => {

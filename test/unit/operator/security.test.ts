@@ -12,6 +12,7 @@ import { openListenerWarning } from '../../../operator/cluster/listeners/securit
 import { networkPolicy } from '../../../operator/cluster/network-policy.ts';
 import { planCluster } from '../../../operator/cluster/plan.ts';
 import { planUser } from '../../../operator/user/plan.ts';
+import { poolsFor } from './desired.ts';
 import { pod } from './fixtures.ts';
 import { startedBroker } from './started-broker.ts';
 
@@ -22,7 +23,7 @@ const outside = (authentication: string, more = {}) => ({ external: { type: 'Nod
 
 function planned(change: object) {
   const spec = clusterSchema.shape.spec.parse({ brokers: 3, storage: { size: '1Gi' }, ...change });
-  const desired = { owner, spec, settings: {}, brokers: spec.brokers, defaults };
+  const desired = { owner, spec, settings: {}, ...poolsFor(spec), defaults };
   const nodes = [{ metadata: { name: 'n1' }, status: { addresses: [{ type: 'InternalIP', address: '10.0.0.1' }] } }];
   return { desired, ...planCluster(desired, { find: () => undefined, nodes, secretsHash: 's' }) };
 }
@@ -106,18 +107,24 @@ test.each([
 });
 
 test('with node ports, clients are given addresses that serve while broker 0 is down', () => {
-  const { spec } = planned(outside('None')).desired;
+  const { spec, brokers } = planned(outside('None')).desired;
   const nodes = [0, 1, 2].map((id) => ({
     metadata: { name: `n${id}` },
     status: { addresses: [{ type: 'InternalIP', address: `10.9.0.${id}` }] },
   }));
-  const exposure = planExposure(owner, spec.external, 3, nodes, () => ({ spec: { ports: [{ nodePort: 30000 }] } }));
+  const exposure = planExposure(owner, spec.external, brokers, nodes, () => ({
+    spec: { ports: [{ nodePort: 30000 }] },
+  }));
   const placed = (id: number, state?: 'unready') => ({ ...pod(id, state), spec: { nodeName: `n${id}` } });
-  const status = bootstrapFields(exposure, { metadata: owner, spec }, [placed(0), placed(1), placed(2)]);
+  const status = bootstrapFields(exposure, { metadata: owner, spec }, brokers, [placed(0), placed(1), placed(2)]);
   const externalBootstrapServers = '10.9.0.0:30000,10.9.0.1:30000,10.9.0.2:30000';
   expect(status).toEqual({ externalBootstrap: '10.9.0.0:30000', externalBootstrapServers });
   for (const first of [[], [placed(0, 'unready')]]) {
-    const fields = bootstrapFields(exposure, { metadata: owner, spec, status }, [...first, placed(1), placed(2)]);
+    const fields = bootstrapFields(exposure, { metadata: owner, spec, status }, brokers, [
+      ...first,
+      placed(1),
+      placed(2),
+    ]);
     expect(fields).toEqual({ externalBootstrap: '10.9.0.1:30000', externalBootstrapServers });
   }
 });

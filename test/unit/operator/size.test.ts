@@ -1,9 +1,16 @@
 import { expect, test } from 'vitest';
 import { AdminError } from '../../../admin-api/client.ts';
 import { describeProblems } from '../../../crds/problems.ts';
-import { balanceVerdict, podsToRun } from '../../../operator/cluster/size.ts';
+import { brokersToRun } from '../../../operator/cluster/pools/running.ts';
+import { balanceVerdict } from '../../../operator/cluster/pools/status.ts';
 import { confirmLayout, syncMetadata } from '../../../operator/cluster/sync-metadata.ts';
+import { MAP } from './desired.ts';
 import { info, notServing, serving } from './fixtures.ts';
+
+const below = (count = 0) => [...Array(count).keys()];
+const podsToRun = ({ wanted, running, inherited, ...rest }) =>
+  brokersToRun({ map: MAP, declared: below(wanted), present: below(running), inherited: below(inherited), ...rest })
+    .length;
 
 const leaving = (...drained: boolean[]) =>
   drained.map((each, index) => ({ id: 3 + index, replicas: each ? 0 : 7, drained: each }));
@@ -53,7 +60,7 @@ test("a stale broker's word that nothing is left to drain gives way to the contr
 
 test('a drain says what is left and what it waits for', () => {
   const view = serving(info(5), { brokers: 3, leaving: leaving(true, false), reassigning: 2, waitingForBrokers: [1] });
-  expect(balanceVerdict('events', view, []).message).toBe(
+  expect(balanceVerdict({ map: MAP, declared: below(3), members: below(3), surplusPods: [] }, view).message).toBe(
     'Replicas left: 7 on events-4. Partitions being moved: 2. Waiting for events-1.',
   );
 });
@@ -71,7 +78,7 @@ async function sync(spec: object, topics: object[] = [], settings = {}) {
   };
   const { refused } = await syncMetadata(
     admin,
-    { spec: { brokers: 3, ...spec }, settings, topics, onChange: async () => {} },
+    { spec: { brokers: 3, ...spec }, members: below(spec.brokers ?? 3), settings, topics, onChange: async () => {} },
     view,
   );
   return { calls, refused: describeProblems(refused) };

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { spreadVerdict } from '../../../operator/cluster/spread.ts';
+import { MAP } from './desired.ts';
 import { broker, info, serving } from './fixtures.ts';
 
 const APART = { sharingNode: 0, onOneNode: 0, sharingZone: 0 };
@@ -17,7 +18,7 @@ test.each([
   [['a/x', 'a/y', 'b/z'], { ...APART, sharingZone: 2 }, 'SharedZone', /could be: 2\./],
 ])('brokers at %j with %j are %s', (sites, spread, reason, message) => {
   const brokers = sites.map((site, id) => broker(id, { zone: site.split('/')[0] || null, node: site.split('/')[1] }));
-  expect(spreadVerdict('events', { ...serving(info(sites.length), { spread }), brokers })).toMatchObject({
+  expect(spreadVerdict(MAP, { ...serving(info(sites.length), { spread }), brokers })).toMatchObject({
     holds: reason === 'Spread',
     reason,
     message: expect.stringMatching(message),
@@ -25,5 +26,5 @@ test.each([
 });
 
 test('nothing is claimed while a broker does not name its node', () => {
-  expect(spreadVerdict('events', { ...serving(info(1), { spread: APART }), brokers: [broker(0)] })).toBeUndefined();
+  expect(spreadVerdict(MAP, { ...serving(info(1), { spread: APART }), brokers: [broker(0)] })).toBeUndefined();
 });

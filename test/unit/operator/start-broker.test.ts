@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { clusterSchema } from '../../../crds/cluster.ts';
 import { planCluster } from '../../../operator/cluster/plan.ts';
+import { poolsFor } from './desired.ts';
 import { startedBroker } from './started-broker.ts';
 
 function manifestsOf(change: object, settings = {}) {
@@ -8,7 +9,7 @@ function manifestsOf(change: object, settings = {}) {
   const owner = { namespace: 'shop', name: 'events', uid: 'uid' };
   const defaults = { image: 'tidemark:1', imagePullSecrets: [], clusterDomain: 'cluster.local' };
   const observed = { find: () => undefined, nodes: [], secretsHash: 's' };
-  return planCluster({ owner, spec, settings, brokers: spec.brokers, defaults }, observed).manifests;
+  return planCluster({ owner, spec, settings, ...poolsFor(spec), defaults }, observed).manifests;
 }
 
 const external = { type: 'NodePort', authentication: 'None' };

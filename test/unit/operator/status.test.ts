@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
 import { type ClusterHealth, healthFields, readiness } from '../../../operator/cluster/health.ts';
 import { changedStatus, met, noticesOf, notReady, type Report, underway } from '../../../operator/runtime/status.ts';
+import { MAP } from './desired.ts';
 import { info, notServing, pod, serving } from './fixtures.ts';
 
-const HEALTHY: ClusterHealth = { name: 'events', size: 2, pods: [pod(0), pod(1)], view: serving(info(2)) };
+const HEALTHY: ClusterHealth = { map: MAP, needed: [0, 1], pods: [pod(0), pod(1)], view: serving(info(2)) };
 const UNSCHEDULED = {
   ...pod(1),
   status: { conditions: [{ type: 'PodScheduled', status: 'False', message: 'no volume' }] },
@@ -22,7 +23,7 @@ test.each<[string, string, Partial<ClusterHealth>]>([
   ['BrokersNotReady', 'events-1 (not created)', { pods: [pod(0)] }],
   ['BrokersNotReady', 'events-1 (not scheduled: no volume)', { pods: [pod(0), UNSCHEDULED] }],
   ['BrokersNotReady', 'events-0 says: no controller', { pods: [pod(0, 'unready')], view: UNREGISTERED }],
-  ['BrokersNotReady', 'events-4 (not created) and 995 more', { pods: [], size: 1000 }],
+  ['BrokersNotReady', 'events-4 (not created) and 995 more', { pods: [], needed: [...Array(1000).keys()] }],
   ['BrokersNotReady', 'hears 1 of 2', { view: serving(info(1)) }],
   ['Unreachable', 'timed out', { view: notServing() }],
   ['PartitionsOffline', 'leader: 3', { view: serving(info(2, { partitions: { offline: 3 } })) }],

@@ -18,6 +18,7 @@ import { ALL_TOPIC_SETTINGS } from '../../../broker/settings/topic-settings.ts';
 import { type JsonSchema, KINDS, structuralSchema } from '../../../crds/definitions.ts';
 import { API_VERSION } from '../../../crds/kind.ts';
 import { EXTERNAL_PORT } from '../../../crds/listeners.ts';
+import { BrokerMap } from '../../../kube/broker-map.ts';
 import { labelsOf, names, SECRETS } from '../../../kube/names.ts';
 import { ALERTS } from '../../../monitoring/alerts.ts';
 import { OPERATOR_METRICS } from '../../../operator/metrics/catalogue.ts';
@@ -61,6 +62,7 @@ function objectNames(): string[] {
   const userFiles = Object.assign({}, ...secrets);
   return [
     ...Object.values(names).map((name) => `object ${name('events', 0)}`),
+    `object ${new BrokerMap('events').pod(0)}`,
     ...Object.values(SECRETS).map(({ name, key }) => `object ${name('events')} has ${key}`),
     ...Object.entries(labelsOf('events')).map(([key, value]) => `label ${key}=${value}`),
     ...Object.keys(userFiles).map((key) => `user secret has ${key}`),

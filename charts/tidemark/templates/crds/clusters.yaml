@@ -24,11 +24,11 @@ spec:
         status: {}
         scale:
           specReplicasPath: .spec.brokers
-          statusReplicasPath: .status.brokers
+          statusReplicasPath: .status.defaultPoolBrokers
       additionalPrinterColumns:
         - name: Brokers
           type: integer
-          jsonPath: .spec.brokers
+          jsonPath: .status.brokers
         - name: Up
           type: integer
           jsonPath: .status.readyBrokers
@@ -68,9 +68,1858 @@ spec:
               properties:
                 brokers:
                   type: integer
-                  minimum: 1
+                  minimum: 0
                   maximum: 1000
-                  description: How many brokers to run. Replicas are moved to new ones, and off those that go.
+                  description: How many brokers to run, beside those of `pools`. Replicas are moved to new ones, and off those that go.
+                pools:
+                  maxItems: 20
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 50
+                        pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                        description: Its StatefulSet is `<cluster>-<name>`. Another name is another pool, to which the data moves.
+                        x-kubernetes-validations:
+                          - rule: self != 'default'
+                            message: the top-level fields are the pool default; use another name
+                      brokers:
+                        type: integer
+                        minimum: 0
+                        maximum: 100
+                        description: How many brokers it runs.
+                      storage:
+                        description: The volume of each of its brokers.
+                        type: object
+                        properties:
+                          size:
+                            description: Unset, `spec.storage.size`.
+                            type: string
+                            maxLength: 20
+                            pattern: ^([1-9][0-9]*(\.[0-9]+)?|0\.[0-9]*[1-9][0-9]*)[MGTP]i?$
+                          className:
+                            description: Unset, `spec.storage.className`.
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                      resources:
+                        description: In place of `spec.resources`.
+                        type: object
+                        properties:
+                          requests:
+                            description: What each broker is sure to get.
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-int-or-string: true
+                              pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]|[KMGTP]i)?$
+                          limits:
+                            description: The most that each broker may use.
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-int-or-string: true
+                              pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]|[KMGTP]i)?$
+                      pod:
+                        description: As `spec.pod`, and laid over that.
+                        type: object
+                        properties:
+                          labels:
+                            description: Added to the operator's own, which they cannot replace.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          annotations:
+                            description: Added to the operator's own. Change one to restart the brokers.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          nodeSelector:
+                            description: As in a Pod.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          tolerations:
+                            description: As in a Pod.
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                  enum:
+                                    - Equal
+                                    - Exists
+                                value:
+                                  type: string
+                                effect:
+                                  type: string
+                                  enum:
+                                    - NoSchedule
+                                    - PreferNoSchedule
+                                    - NoExecute
+                                    - ""
+                                tolerationSeconds:
+                                  type: integer
+                          affinity:
+                            description: As in a Pod. A `podAntiAffinity` replaces the preference for different nodes.
+                            type: object
+                            properties: {}
+                            x-kubernetes-preserve-unknown-fields: true
+                          topologySpreadConstraints:
+                            description: As in a Pod. They replace the preference for different zones.
+                            type: array
+                            items:
+                              type: object
+                              properties: {}
+                              x-kubernetes-preserve-unknown-fields: true
+                          priorityClassName:
+                            description: As in a Pod.
+                            type: string
+                            minLength: 1
+                          imagePullSecrets:
+                            description: As in a Pod. Unset, the chart's.
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                              required:
+                                - name
+                          env:
+                            description: As in a container. Added to the broker's variables.
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                value:
+                                  type: string
+                                valueFrom:
+                                  type: object
+                                  properties:
+                                    secretKeyRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          minLength: 1
+                                        key:
+                                          type: string
+                                          minLength: 1
+                                        optional:
+                                          type: boolean
+                                      required:
+                                        - name
+                                        - key
+                                    configMapKeyRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          minLength: 1
+                                        key:
+                                          type: string
+                                          minLength: 1
+                                        optional:
+                                          type: boolean
+                                      required:
+                                        - name
+                                        - key
+                                    fieldRef:
+                                      type: object
+                                      properties:
+                                        fieldPath:
+                                          type: string
+                                          minLength: 1
+                                        apiVersion:
+                                          type: string
+                                      required:
+                                        - fieldPath
+                                    resourceFieldRef:
+                                      type: object
+                                      properties:
+                                        resource:
+                                          type: string
+                                          minLength: 1
+                                        containerName:
+                                          type: string
+                                        divisor:
+                                          x-kubernetes-int-or-string: true
+                                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                                      required:
+                                        - resource
+                                    fileKeyRef:
+                                      type: object
+                                      properties: {}
+                                      x-kubernetes-preserve-unknown-fields: true
+                              required:
+                                - name
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                              - name
+                          volumes:
+                            description: As in a Pod. Added to the operator's own.
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                configMap:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      minLength: 1
+                                    items:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                            minLength: 1
+                                          path:
+                                            type: string
+                                            minLength: 1
+                                          mode:
+                                            type: integer
+                                            minimum: 0
+                                        required:
+                                          - key
+                                          - path
+                                    defaultMode:
+                                      type: integer
+                                      minimum: 0
+                                    optional:
+                                      type: boolean
+                                  required:
+                                    - name
+                                secret:
+                                  type: object
+                                  properties:
+                                    secretName:
+                                      type: string
+                                      minLength: 1
+                                    items:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                            minLength: 1
+                                          path:
+                                            type: string
+                                            minLength: 1
+                                          mode:
+                                            type: integer
+                                            minimum: 0
+                                        required:
+                                          - key
+                                          - path
+                                    defaultMode:
+                                      type: integer
+                                      minimum: 0
+                                    optional:
+                                      type: boolean
+                                  required:
+                                    - secretName
+                                emptyDir:
+                                  type: object
+                                  properties:
+                                    medium:
+                                      type: string
+                                    sizeLimit:
+                                      x-kubernetes-int-or-string: true
+                                      pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                                persistentVolumeClaim:
+                                  type: object
+                                  properties:
+                                    claimName:
+                                      type: string
+                                      minLength: 1
+                                    readOnly:
+                                      type: boolean
+                                  required:
+                                    - claimName
+                                hostPath:
+                                  type: object
+                                  properties:
+                                    path:
+                                      type: string
+                                      minLength: 1
+                                    type:
+                                      type: string
+                                  required:
+                                    - path
+                                nfs:
+                                  type: object
+                                  properties:
+                                    server:
+                                      type: string
+                                      minLength: 1
+                                    path:
+                                      type: string
+                                      minLength: 1
+                                    readOnly:
+                                      type: boolean
+                                  required:
+                                    - server
+                                    - path
+                                image:
+                                  type: object
+                                  properties:
+                                    reference:
+                                      type: string
+                                      minLength: 1
+                                    pullPolicy:
+                                      type: string
+                                  required:
+                                    - reference
+                                csi:
+                                  type: object
+                                  properties:
+                                    driver:
+                                      type: string
+                                      minLength: 1
+                                    readOnly:
+                                      type: boolean
+                                    fsType:
+                                      type: string
+                                    volumeAttributes:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                    nodePublishSecretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          minLength: 1
+                                      required:
+                                        - name
+                                  required:
+                                    - driver
+                                projected:
+                                  type: object
+                                  properties:
+                                    sources:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties: {}
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    defaultMode:
+                                      type: integer
+                                      minimum: 0
+                                  required:
+                                    - sources
+                                downwardAPI:
+                                  type: object
+                                  properties:
+                                    defaultMode:
+                                      type: integer
+                                      minimum: 0
+                                    items:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties: {}
+                                        x-kubernetes-preserve-unknown-fields: true
+                                ephemeral:
+                                  type: object
+                                  properties:
+                                    volumeClaimTemplate:
+                                      type: object
+                                      properties: {}
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                    - volumeClaimTemplate
+                              required:
+                                - name
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                              - name
+                          volumeMounts:
+                            description: As in a container. Added to the broker's mounts.
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                mountPath:
+                                  type: string
+                                  minLength: 1
+                                readOnly:
+                                  type: boolean
+                                recursiveReadOnly:
+                                  type: string
+                                subPath:
+                                  type: string
+                                subPathExpr:
+                                  type: string
+                                mountPropagation:
+                                  type: string
+                              required:
+                                - name
+                                - mountPath
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                              - mountPath
+                          sidecars:
+                            description: As a Pod's `containers`. They run beside the broker.
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                image:
+                                  type: string
+                                  pattern: ^\S+$
+                                imagePullPolicy:
+                                  type: string
+                                  enum:
+                                    - Always
+                                    - IfNotPresent
+                                    - Never
+                                command:
+                                  type: array
+                                  items:
+                                    type: string
+                                args:
+                                  type: array
+                                  items:
+                                    type: string
+                                workingDir:
+                                  type: string
+                                env:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                      value:
+                                        type: string
+                                      valueFrom:
+                                        type: object
+                                        properties:
+                                          secretKeyRef:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                minLength: 1
+                                              key:
+                                                type: string
+                                                minLength: 1
+                                              optional:
+                                                type: boolean
+                                            required:
+                                              - name
+                                              - key
+                                          configMapKeyRef:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                minLength: 1
+                                              key:
+                                                type: string
+                                                minLength: 1
+                                              optional:
+                                                type: boolean
+                                            required:
+                                              - name
+                                              - key
+                                          fieldRef:
+                                            type: object
+                                            properties:
+                                              fieldPath:
+                                                type: string
+                                                minLength: 1
+                                              apiVersion:
+                                                type: string
+                                            required:
+                                              - fieldPath
+                                          resourceFieldRef:
+                                            type: object
+                                            properties:
+                                              resource:
+                                                type: string
+                                                minLength: 1
+                                              containerName:
+                                                type: string
+                                              divisor:
+                                                x-kubernetes-int-or-string: true
+                                                pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                                            required:
+                                              - resource
+                                          fileKeyRef:
+                                            type: object
+                                            properties: {}
+                                            x-kubernetes-preserve-unknown-fields: true
+                                    required:
+                                      - name
+                                  x-kubernetes-list-type: map
+                                  x-kubernetes-list-map-keys:
+                                    - name
+                                envFrom:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      prefix:
+                                        type: string
+                                      configMapRef:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                            minLength: 1
+                                          optional:
+                                            type: boolean
+                                        required:
+                                          - name
+                                      secretRef:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                            minLength: 1
+                                          optional:
+                                            type: boolean
+                                        required:
+                                          - name
+                                ports:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      containerPort:
+                                        type: integer
+                                        minimum: 1
+                                        maximum: 65535
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                      protocol:
+                                        type: string
+                                        enum:
+                                          - TCP
+                                          - UDP
+                                          - SCTP
+                                      hostPort:
+                                        type: integer
+                                        minimum: 1
+                                        maximum: 65535
+                                      hostIP:
+                                        type: string
+                                    required:
+                                      - containerPort
+                                resources:
+                                  type: object
+                                  properties:
+                                    requests:
+                                      type: object
+                                      additionalProperties:
+                                        x-kubernetes-int-or-string: true
+                                        pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                                    limits:
+                                      type: object
+                                      additionalProperties:
+                                        x-kubernetes-int-or-string: true
+                                        pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                                volumeMounts:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                      mountPath:
+                                        type: string
+                                        minLength: 1
+                                      readOnly:
+                                        type: boolean
+                                      recursiveReadOnly:
+                                        type: string
+                                      subPath:
+                                        type: string
+                                      subPathExpr:
+                                        type: string
+                                      mountPropagation:
+                                        type: string
+                                    required:
+                                      - name
+                                      - mountPath
+                                  x-kubernetes-list-type: map
+                                  x-kubernetes-list-map-keys:
+                                    - mountPath
+                                volumeDevices:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                      devicePath:
+                                        type: string
+                                        minLength: 1
+                                    required:
+                                      - name
+                                      - devicePath
+                                securityContext:
+                                  type: object
+                                  properties:
+                                    runAsUser:
+                                      type: integer
+                                      minimum: 0
+                                    runAsGroup:
+                                      type: integer
+                                      minimum: 0
+                                    runAsNonRoot:
+                                      type: boolean
+                                    seccompProfile:
+                                      type: object
+                                      properties:
+                                        type:
+                                          type: string
+                                          enum:
+                                            - RuntimeDefault
+                                            - Localhost
+                                            - Unconfined
+                                        localhostProfile:
+                                          type: string
+                                      required:
+                                        - type
+                                    appArmorProfile:
+                                      type: object
+                                      properties:
+                                        type:
+                                          type: string
+                                          enum:
+                                            - RuntimeDefault
+                                            - Localhost
+                                            - Unconfined
+                                        localhostProfile:
+                                          type: string
+                                      required:
+                                        - type
+                                    seLinuxOptions:
+                                      type: object
+                                      properties:
+                                        user:
+                                          type: string
+                                        role:
+                                          type: string
+                                        type:
+                                          type: string
+                                        level:
+                                          type: string
+                                    allowPrivilegeEscalation:
+                                      type: boolean
+                                    privileged:
+                                      type: boolean
+                                    readOnlyRootFilesystem:
+                                      type: boolean
+                                    capabilities:
+                                      type: object
+                                      properties:
+                                        add:
+                                          type: array
+                                          items:
+                                            type: string
+                                        drop:
+                                          type: array
+                                          items:
+                                            type: string
+                                    procMount:
+                                      type: string
+                                startupProbe:
+                                  type: object
+                                  properties:
+                                    exec:
+                                      type: object
+                                      properties:
+                                        command:
+                                          type: array
+                                          items:
+                                            type: string
+                                      required:
+                                        - command
+                                    httpGet:
+                                      type: object
+                                      properties:
+                                        port:
+                                          x-kubernetes-int-or-string: true
+                                        path:
+                                          type: string
+                                        host:
+                                          type: string
+                                        scheme:
+                                          type: string
+                                        httpHeaders:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                minLength: 1
+                                              value:
+                                                type: string
+                                            required:
+                                              - name
+                                              - value
+                                      required:
+                                        - port
+                                    tcpSocket:
+                                      type: object
+                                      properties:
+                                        port:
+                                          x-kubernetes-int-or-string: true
+                                        host:
+                                          type: string
+                                      required:
+                                        - port
+                                    grpc:
+                                      type: object
+                                      properties:
+                                        port:
+                                          type: integer
+                                          minimum: 1
+                                          maximum: 65535
+                                        service:
+                                          type: string
+                                      required:
+                                        - port
+                                    initialDelaySeconds:
+                                      type: integer
+                                      minimum: 0
+                                    periodSeconds:
+                                      type: integer
+                                      minimum: 0
+                                    timeoutSeconds:
+                                      type: integer
+                                      minimum: 0
+                                    successThreshold:
+                                      type: integer
+                                      minimum: 0
+                                    failureThreshold:
+                                      type: integer
+                                      minimum: 0
+                                    terminationGracePeriodSeconds:
+                                      type: integer
+                                      minimum: 0
+                                livenessProbe:
+                                  type: object
+                                  properties:
+                                    exec:
+                                      type: object
+                                      properties:
+                                        command:
+                                          type: array
+                                          items:
+                                            type: string
+                                      required:
+                                        - command
+                                    httpGet:
+                                      type: object
+                                      properties:
+                                        port:
+                                          x-kubernetes-int-or-string: true
+                                        path:
+                                          type: string
+                                        host:
+                                          type: string
+                                        scheme:
+                                          type: string
+                                        httpHeaders:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                minLength: 1
+                                              value:
+                                                type: string
+                                            required:
+                                              - name
+                                              - value
+                                      required:
+                                        - port
+                                    tcpSocket:
+                                      type: object
+                                      properties:
+                                        port:
+                                          x-kubernetes-int-or-string: true
+                                        host:
+                                          type: string
+                                      required:
+                                        - port
+                                    grpc:
+                                      type: object
+                                      properties:
+                                        port:
+                                          type: integer
+                                          minimum: 1
+                                          maximum: 65535
+                                        service:
+                                          type: string
+                                      required:
+                                        - port
+                                    initialDelaySeconds:
+                                      type: integer
+                                      minimum: 0
+                                    periodSeconds:
+                                      type: integer
+                                      minimum: 0
+                                    timeoutSeconds:
+                                      type: integer
+                                      minimum: 0
+                                    successThreshold:
+                                      type: integer
+                                      minimum: 0
+                                    failureThreshold:
+                                      type: integer
+                                      minimum: 0
+                                    terminationGracePeriodSeconds:
+                                      type: integer
+                                      minimum: 0
+                                readinessProbe:
+                                  type: object
+                                  properties:
+                                    exec:
+                                      type: object
+                                      properties:
+                                        command:
+                                          type: array
+                                          items:
+                                            type: string
+                                      required:
+                                        - command
+                                    httpGet:
+                                      type: object
+                                      properties:
+                                        port:
+                                          x-kubernetes-int-or-string: true
+                                        path:
+                                          type: string
+                                        host:
+                                          type: string
+                                        scheme:
+                                          type: string
+                                        httpHeaders:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                minLength: 1
+                                              value:
+                                                type: string
+                                            required:
+                                              - name
+                                              - value
+                                      required:
+                                        - port
+                                    tcpSocket:
+                                      type: object
+                                      properties:
+                                        port:
+                                          x-kubernetes-int-or-string: true
+                                        host:
+                                          type: string
+                                      required:
+                                        - port
+                                    grpc:
+                                      type: object
+                                      properties:
+                                        port:
+                                          type: integer
+                                          minimum: 1
+                                          maximum: 65535
+                                        service:
+                                          type: string
+                                      required:
+                                        - port
+                                    initialDelaySeconds:
+                                      type: integer
+                                      minimum: 0
+                                    periodSeconds:
+                                      type: integer
+                                      minimum: 0
+                                    timeoutSeconds:
+                                      type: integer
+                                      minimum: 0
+                                    successThreshold:
+                                      type: integer
+                                      minimum: 0
+                                    failureThreshold:
+                                      type: integer
+                                      minimum: 0
+                                    terminationGracePeriodSeconds:
+                                      type: integer
+                                      minimum: 0
+                                lifecycle:
+                                  type: object
+                                  properties:
+                                    postStart:
+                                      type: object
+                                      properties:
+                                        exec:
+                                          type: object
+                                          properties:
+                                            command:
+                                              type: array
+                                              items:
+                                                type: string
+                                          required:
+                                            - command
+                                        httpGet:
+                                          type: object
+                                          properties:
+                                            port:
+                                              x-kubernetes-int-or-string: true
+                                            path:
+                                              type: string
+                                            host:
+                                              type: string
+                                            scheme:
+                                              type: string
+                                            httpHeaders:
+                                              type: array
+                                              items:
+                                                type: object
+                                                properties:
+                                                  name:
+                                                    type: string
+                                                    minLength: 1
+                                                  value:
+                                                    type: string
+                                                required:
+                                                  - name
+                                                  - value
+                                          required:
+                                            - port
+                                        tcpSocket:
+                                          type: object
+                                          properties:
+                                            port:
+                                              x-kubernetes-int-or-string: true
+                                            host:
+                                              type: string
+                                          required:
+                                            - port
+                                        sleep:
+                                          type: object
+                                          properties:
+                                            seconds:
+                                              type: integer
+                                              minimum: 0
+                                          required:
+                                            - seconds
+                                    preStop:
+                                      type: object
+                                      properties:
+                                        exec:
+                                          type: object
+                                          properties:
+                                            command:
+                                              type: array
+                                              items:
+                                                type: string
+                                          required:
+                                            - command
+                                        httpGet:
+                                          type: object
+                                          properties:
+                                            port:
+                                              x-kubernetes-int-or-string: true
+                                            path:
+                                              type: string
+                                            host:
+                                              type: string
+                                            scheme:
+                                              type: string
+                                            httpHeaders:
+                                              type: array
+                                              items:
+                                                type: object
+                                                properties:
+                                                  name:
+                                                    type: string
+                                                    minLength: 1
+                                                  value:
+                                                    type: string
+                                                required:
+                                                  - name
+                                                  - value
+                                          required:
+                                            - port
+                                        tcpSocket:
+                                          type: object
+                                          properties:
+                                            port:
+                                              x-kubernetes-int-or-string: true
+                                            host:
+                                              type: string
+                                          required:
+                                            - port
+                                        sleep:
+                                          type: object
+                                          properties:
+                                            seconds:
+                                              type: integer
+                                              minimum: 0
+                                          required:
+                                            - seconds
+                                    stopSignal:
+                                      type: string
+                                restartPolicy:
+                                  type: string
+                                resizePolicy:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties: {}
+                                    x-kubernetes-preserve-unknown-fields: true
+                                terminationMessagePath:
+                                  type: string
+                                terminationMessagePolicy:
+                                  type: string
+                                stdin:
+                                  type: boolean
+                                stdinOnce:
+                                  type: boolean
+                                tty:
+                                  type: boolean
+                              required:
+                                - name
+                                - image
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                              - name
+                          initContainers:
+                            description: "As in a Pod. One with `restartPolicy: Always` starts before the broker, and stops after it."
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                image:
+                                  type: string
+                                  pattern: ^\S+$
+                                imagePullPolicy:
+                                  type: string
+                                  enum:
+                                    - Always
+                                    - IfNotPresent
+                                    - Never
+                                command:
+                                  type: array
+                                  items:
+                                    type: string
+                                args:
+                                  type: array
+                                  items:
+                                    type: string
+                                workingDir:
+                                  type: string
+                                env:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                      value:
+                                        type: string
+                                      valueFrom:
+                                        type: object
+                                        properties:
+                                          secretKeyRef:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                minLength: 1
+                                              key:
+                                                type: string
+                                                minLength: 1
+                                              optional:
+                                                type: boolean
+                                            required:
+                                              - name
+                                              - key
+                                          configMapKeyRef:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                minLength: 1
+                                              key:
+                                                type: string
+                                                minLength: 1
+                                              optional:
+                                                type: boolean
+                                            required:
+                                              - name
+                                              - key
+                                          fieldRef:
+                                            type: object
+                                            properties:
+                                              fieldPath:
+                                                type: string
+                                                minLength: 1
+                                              apiVersion:
+                                                type: string
+                                            required:
+                                              - fieldPath
+                                          resourceFieldRef:
+                                            type: object
+                                            properties:
+                                              resource:
+                                                type: string
+                                                minLength: 1
+                                              containerName:
+                                                type: string
+                                              divisor:
+                                                x-kubernetes-int-or-string: true
+                                                pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                                            required:
+                                              - resource
+                                          fileKeyRef:
+                                            type: object
+                                            properties: {}
+                                            x-kubernetes-preserve-unknown-fields: true
+                                    required:
+                                      - name
+                                  x-kubernetes-list-type: map
+                                  x-kubernetes-list-map-keys:
+                                    - name
+                                envFrom:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      prefix:
+                                        type: string
+                                      configMapRef:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                            minLength: 1
+                                          optional:
+                                            type: boolean
+                                        required:
+                                          - name
+                                      secretRef:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                            minLength: 1
+                                          optional:
+                                            type: boolean
+                                        required:
+                                          - name
+                                ports:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      containerPort:
+                                        type: integer
+                                        minimum: 1
+                                        maximum: 65535
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                      protocol:
+                                        type: string
+                                        enum:
+                                          - TCP
+                                          - UDP
+                                          - SCTP
+                                      hostPort:
+                                        type: integer
+                                        minimum: 1
+                                        maximum: 65535
+                                      hostIP:
+                                        type: string
+                                    required:
+                                      - containerPort
+                                resources:
+                                  type: object
+                                  properties:
+                                    requests:
+                                      type: object
+                                      additionalProperties:
+                                        x-kubernetes-int-or-string: true
+                                        pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                                    limits:
+                                      type: object
+                                      additionalProperties:
+                                        x-kubernetes-int-or-string: true
+                                        pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$
+                                volumeMounts:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                      mountPath:
+                                        type: string
+                                        minLength: 1
+                                      readOnly:
+                                        type: boolean
+                                      recursiveReadOnly:
+                                        type: string
+                                      subPath:
+                                        type: string
+                                      subPathExpr:
+                                        type: string
+                                      mountPropagation:
+                                        type: string
+                                    required:
+                                      - name
+                                      - mountPath
+                                  x-kubernetes-list-type: map
+                                  x-kubernetes-list-map-keys:
+                                    - mountPath
+                                volumeDevices:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                      devicePath:
+                                        type: string
+                                        minLength: 1
+                                    required:
+                                      - name
+                                      - devicePath
+                                securityContext:
+                                  type: object
+                                  properties:
+                                    runAsUser:
+                                      type: integer
+                                      minimum: 0
+                                    runAsGroup:
+                                      type: integer
+                                      minimum: 0
+                                    runAsNonRoot:
+                                      type: boolean
+                                    seccompProfile:
+                                      type: object
+                                      properties:
+                                        type:
+                                          type: string
+                                          enum:
+                                            - RuntimeDefault
+                                            - Localhost
+                                            - Unconfined
+                                        localhostProfile:
+                                          type: string
+                                      required:
+                                        - type
+                                    appArmorProfile:
+                                      type: object
+                                      properties:
+                                        type:
+                                          type: string
+                                          enum:
+                                            - RuntimeDefault
+                                            - Localhost
+                                            - Unconfined
+                                        localhostProfile:
+                                          type: string
+                                      required:
+                                        - type
+                                    seLinuxOptions:
+                                      type: object
+                                      properties:
+                                        user:
+                                          type: string
+                                        role:
+                                          type: string
+                                        type:
+                                          type: string
+                                        level:
+                                          type: string
+                                    allowPrivilegeEscalation:
+                                      type: boolean
+                                    privileged:
+                                      type: boolean
+                                    readOnlyRootFilesystem:
+                                      type: boolean
+                                    capabilities:
+                                      type: object
+                                      properties:
+                                        add:
+                                          type: array
+                                          items:
+                                            type: string
+                                        drop:
+                                          type: array
+                                          items:
+                                            type: string
+                                    procMount:
+                                      type: string
+                                startupProbe:
+                                  type: object
+                                  properties:
+                                    exec:
+                                      type: object
+                                      properties:
+                                        command:
+                                          type: array
+                                          items:
+                                            type: string
+                                      required:
+                                        - command
+                                    httpGet:
+                                      type: object
+                                      properties:
+                                        port:
+                                          x-kubernetes-int-or-string: true
+                                        path:
+                                          type: string
+                                        host:
+                                          type: string
+                                        scheme:
+                                          type: string
+                                        httpHeaders:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                minLength: 1
+                                              value:
+                                                type: string
+                                            required:
+                                              - name
+                                              - value
+                                      required:
+                                        - port
+                                    tcpSocket:
+                                      type: object
+                                      properties:
+                                        port:
+                                          x-kubernetes-int-or-string: true
+                                        host:
+                                          type: string
+                                      required:
+                                        - port
+                                    grpc:
+                                      type: object
+                                      properties:
+                                        port:
+                                          type: integer
+                                          minimum: 1
+                                          maximum: 65535
+                                        service:
+                                          type: string
+                                      required:
+                                        - port
+                                    initialDelaySeconds:
+                                      type: integer
+                                      minimum: 0
+                                    periodSeconds:
+                                      type: integer
+                                      minimum: 0
+                                    timeoutSeconds:
+                                      type: integer
+                                      minimum: 0
+                                    successThreshold:
+                                      type: integer
+                                      minimum: 0
+                                    failureThreshold:
+                                      type: integer
+                                      minimum: 0
+                                    terminationGracePeriodSeconds:
+                                      type: integer
+                                      minimum: 0
+                                livenessProbe:
+                                  type: object
+                                  properties:
+                                    exec:
+                                      type: object
+                                      properties:
+                                        command:
+                                          type: array
+                                          items:
+                                            type: string
+                                      required:
+                                        - command
+                                    httpGet:
+                                      type: object
+                                      properties:
+                                        port:
+                                          x-kubernetes-int-or-string: true
+                                        path:
+                                          type: string
+                                        host:
+                                          type: string
+                                        scheme:
+                                          type: string
+                                        httpHeaders:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                minLength: 1
+                                              value:
+                                                type: string
+                                            required:
+                                              - name
+                                              - value
+                                      required:
+                                        - port
+                                    tcpSocket:
+                                      type: object
+                                      properties:
+                                        port:
+                                          x-kubernetes-int-or-string: true
+                                        host:
+                                          type: string
+                                      required:
+                                        - port
+                                    grpc:
+                                      type: object
+                                      properties:
+                                        port:
+                                          type: integer
+                                          minimum: 1
+                                          maximum: 65535
+                                        service:
+                                          type: string
+                                      required:
+                                        - port
+                                    initialDelaySeconds:
+                                      type: integer
+                                      minimum: 0
+                                    periodSeconds:
+                                      type: integer
+                                      minimum: 0
+                                    timeoutSeconds:
+                                      type: integer
+                                      minimum: 0
+                                    successThreshold:
+                                      type: integer
+                                      minimum: 0
+                                    failureThreshold:
+                                      type: integer
+                                      minimum: 0
+                                    terminationGracePeriodSeconds:
+                                      type: integer
+                                      minimum: 0
+                                readinessProbe:
+                                  type: object
+                                  properties:
+                                    exec:
+                                      type: object
+                                      properties:
+                                        command:
+                                          type: array
+                                          items:
+                                            type: string
+                                      required:
+                                        - command
+                                    httpGet:
+                                      type: object
+                                      properties:
+                                        port:
+                                          x-kubernetes-int-or-string: true
+                                        path:
+                                          type: string
+                                        host:
+                                          type: string
+                                        scheme:
+                                          type: string
+                                        httpHeaders:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                minLength: 1
+                                              value:
+                                                type: string
+                                            required:
+                                              - name
+                                              - value
+                                      required:
+                                        - port
+                                    tcpSocket:
+                                      type: object
+                                      properties:
+                                        port:
+                                          x-kubernetes-int-or-string: true
+                                        host:
+                                          type: string
+                                      required:
+                                        - port
+                                    grpc:
+                                      type: object
+                                      properties:
+                                        port:
+                                          type: integer
+                                          minimum: 1
+                                          maximum: 65535
+                                        service:
+                                          type: string
+                                      required:
+                                        - port
+                                    initialDelaySeconds:
+                                      type: integer
+                                      minimum: 0
+                                    periodSeconds:
+                                      type: integer
+                                      minimum: 0
+                                    timeoutSeconds:
+                                      type: integer
+                                      minimum: 0
+                                    successThreshold:
+                                      type: integer
+                                      minimum: 0
+                                    failureThreshold:
+                                      type: integer
+                                      minimum: 0
+                                    terminationGracePeriodSeconds:
+                                      type: integer
+                                      minimum: 0
+                                lifecycle:
+                                  type: object
+                                  properties:
+                                    postStart:
+                                      type: object
+                                      properties:
+                                        exec:
+                                          type: object
+                                          properties:
+                                            command:
+                                              type: array
+                                              items:
+                                                type: string
+                                          required:
+                                            - command
+                                        httpGet:
+                                          type: object
+                                          properties:
+                                            port:
+                                              x-kubernetes-int-or-string: true
+                                            path:
+                                              type: string
+                                            host:
+                                              type: string
+                                            scheme:
+                                              type: string
+                                            httpHeaders:
+                                              type: array
+                                              items:
+                                                type: object
+                                                properties:
+                                                  name:
+                                                    type: string
+                                                    minLength: 1
+                                                  value:
+                                                    type: string
+                                                required:
+                                                  - name
+                                                  - value
+                                          required:
+                                            - port
+                                        tcpSocket:
+                                          type: object
+                                          properties:
+                                            port:
+                                              x-kubernetes-int-or-string: true
+                                            host:
+                                              type: string
+                                          required:
+                                            - port
+                                        sleep:
+                                          type: object
+                                          properties:
+                                            seconds:
+                                              type: integer
+                                              minimum: 0
+                                          required:
+                                            - seconds
+                                    preStop:
+                                      type: object
+                                      properties:
+                                        exec:
+                                          type: object
+                                          properties:
+                                            command:
+                                              type: array
+                                              items:
+                                                type: string
+                                          required:
+                                            - command
+                                        httpGet:
+                                          type: object
+                                          properties:
+                                            port:
+                                              x-kubernetes-int-or-string: true
+                                            path:
+                                              type: string
+                                            host:
+                                              type: string
+                                            scheme:
+                                              type: string
+                                            httpHeaders:
+                                              type: array
+                                              items:
+                                                type: object
+                                                properties:
+                                                  name:
+                                                    type: string
+                                                    minLength: 1
+                                                  value:
+                                                    type: string
+                                                required:
+                                                  - name
+                                                  - value
+                                          required:
+                                            - port
+                                        tcpSocket:
+                                          type: object
+                                          properties:
+                                            port:
+                                              x-kubernetes-int-or-string: true
+                                            host:
+                                              type: string
+                                          required:
+                                            - port
+                                        sleep:
+                                          type: object
+                                          properties:
+                                            seconds:
+                                              type: integer
+                                              minimum: 0
+                                          required:
+                                            - seconds
+                                    stopSignal:
+                                      type: string
+                                restartPolicy:
+                                  type: string
+                                resizePolicy:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties: {}
+                                    x-kubernetes-preserve-unknown-fields: true
+                                terminationMessagePath:
+                                  type: string
+                                terminationMessagePolicy:
+                                  type: string
+                                stdin:
+                                  type: boolean
+                                stdinOnce:
+                                  type: boolean
+                                tty:
+                                  type: boolean
+                              required:
+                                - name
+                                - image
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                              - name
+                          securityContext:
+                            description: As in a Pod. Each field replaces the operator's choice.
+                            type: object
+                            properties:
+                              runAsUser:
+                                type: integer
+                                minimum: 0
+                              runAsGroup:
+                                type: integer
+                                minimum: 0
+                              runAsNonRoot:
+                                type: boolean
+                              seccompProfile:
+                                type: object
+                                properties:
+                                  type:
+                                    type: string
+                                    enum:
+                                      - RuntimeDefault
+                                      - Localhost
+                                      - Unconfined
+                                  localhostProfile:
+                                    type: string
+                                required:
+                                  - type
+                              appArmorProfile:
+                                type: object
+                                properties:
+                                  type:
+                                    type: string
+                                    enum:
+                                      - RuntimeDefault
+                                      - Localhost
+                                      - Unconfined
+                                  localhostProfile:
+                                    type: string
+                                required:
+                                  - type
+                              seLinuxOptions:
+                                type: object
+                                properties:
+                                  user:
+                                    type: string
+                                  role:
+                                    type: string
+                                  type:
+                                    type: string
+                                  level:
+                                    type: string
+                              fsGroup:
+                                type: integer
+                                minimum: 0
+                              fsGroupChangePolicy:
+                                type: string
+                                enum:
+                                  - OnRootMismatch
+                                  - Always
+                              supplementalGroups:
+                                type: array
+                                items:
+                                  type: integer
+                                  minimum: 0
+                              supplementalGroupsPolicy:
+                                type: string
+                              seLinuxChangePolicy:
+                                type: string
+                              sysctls:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      minLength: 1
+                                    value:
+                                      type: string
+                                  required:
+                                    - name
+                                    - value
+                          containerSecurityContext:
+                            description: The `securityContext` of the broker's container. Each field replaces the operator's choice.
+                            type: object
+                            properties:
+                              runAsUser:
+                                type: integer
+                                minimum: 0
+                              runAsGroup:
+                                type: integer
+                                minimum: 0
+                              runAsNonRoot:
+                                type: boolean
+                              seccompProfile:
+                                type: object
+                                properties:
+                                  type:
+                                    type: string
+                                    enum:
+                                      - RuntimeDefault
+                                      - Localhost
+                                      - Unconfined
+                                  localhostProfile:
+                                    type: string
+                                required:
+                                  - type
+                              appArmorProfile:
+                                type: object
+                                properties:
+                                  type:
+                                    type: string
+                                    enum:
+                                      - RuntimeDefault
+                                      - Localhost
+                                      - Unconfined
+                                  localhostProfile:
+                                    type: string
+                                required:
+                                  - type
+                              seLinuxOptions:
+                                type: object
+                                properties:
+                                  user:
+                                    type: string
+                                  role:
+                                    type: string
+                                  type:
+                                    type: string
+                                  level:
+                                    type: string
+                              allowPrivilegeEscalation:
+                                type: boolean
+                              privileged:
+                                type: boolean
+                              readOnlyRootFilesystem:
+                                type: boolean
+                              capabilities:
+                                type: object
+                                properties:
+                                  add:
+                                    type: array
+                                    items:
+                                      type: string
+                                  drop:
+                                    type: array
+                                    items:
+                                      type: string
+                              procMount:
+                                type: string
+                          serviceAccountAnnotations:
+                            description: For the brokers' ServiceAccount, which all pools share, such as a cloud's role.
+                            type: object
+                            additionalProperties:
+                              type: string
+                    required:
+                      - name
+                      - brokers
+                  description: More brokers, with other volumes, resources or nodes. A pool that is removed is emptied first.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - name
                 demotedBrokers:
                   description: Ids of brokers that keep their replicas, and lead only where no other can.
                   maxItems: 1000
@@ -78,7 +1927,15 @@ spec:
                   items:
                     type: integer
                     minimum: 0
-                    maximum: 999
+                    maximum: 99999
+                drainedBrokers:
+                  description: Ids of brokers that are emptied, get no new replicas, and may then stop.
+                  maxItems: 1000
+                  type: array
+                  items:
+                    type: integer
+                    minimum: 0
+                    maximum: 99999
                 autoBalance:
                   description: "Whether the controller moves leaders and replicas to even out the load. It needs format 2. Unset, it stays as it is: on in a new cluster, and off in an upgraded one."
                   type: boolean
@@ -91,16 +1948,13 @@ spec:
                       pattern: ^([1-9][0-9]*(\.[0-9]+)?|0\.[0-9]*[1-9][0-9]*)[MGTP]i?$
                       description: The least size of each broker's volume, such as `10Gi`. Smaller volumes are grown.
                     className:
-                      description: The volumes' StorageClass. Unset, the default class. Cannot be changed.
+                      description: The volumes' StorageClass. Unset, the default class. Once there are volumes it can only name theirs, so add a pool to move to another.
                       type: string
                       minLength: 1
                       maxLength: 253
                   required:
                     - size
                   description: The volume of each broker.
-                  x-kubernetes-validations:
-                    - rule: "has(self.className) ? has(oldSelf.className) && self.className == oldSelf.className : !has(oldSelf.className)"
-                      message: className cannot be changed, because volumes cannot move to another class
                 image:
                   description: The brokers' image. Unset, the operator's own.
                   type: string
@@ -2024,6 +3878,9 @@ spec:
                   message: "authentication by Certificate needs TLS; add tls: {}"
                 - rule: has(self.authentication) || !has(oldSelf.authentication) || oldSelf.authentication == 'None'
                   message: "leaving out authentication would let every client do everything; keep it, or write authentication: None"
+                - rule: "self.brokers + (has(self.pools) ? self.pools.map(pool, pool.brokers).sum() : 0) >= 1 && self.brokers + (has(self.pools) ? self.pools.map(pool, pool.brokers).sum() : 0) <= 1000"
+                  message: a Cluster needs 1 to 1000 brokers, in spec.brokers and its pools together
+                  fieldPath: .brokers
             status:
               default:
                 observedGeneration: -1
@@ -2079,6 +3936,38 @@ spec:
                 readyBrokers:
                   description: How many brokers are ready.
                   type: integer
+                defaultPoolBrokers:
+                  description: How many of `spec.brokers` have a Pod, for `kubectl scale`.
+                  type: integer
+                pools:
+                  description: Each pool, also one that is being removed.
+                  maxItems: 100
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 63
+                        description: "`default` for the top-level fields."
+                      firstId:
+                        description: Its first broker's id. The others follow.
+                        type: integer
+                      brokers:
+                        description: How many of its brokers have a Pod.
+                        type: integer
+                      readyBrokers:
+                        description: How many are ready.
+                        type: integer
+                      replicas:
+                        description: How many replicas they hold.
+                        type: integer
+                      className:
+                        description: The StorageClass of their volumes.
+                        type: string
+                        maxLength: 253
+                    required:
+                      - name
                 clusterId:
                   description: The id that Kafka clients see.
                   type: string
@@ -2103,4 +3992,13 @@ spec:
           x-kubernetes-validations:
             - rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$')
               message: a Cluster's name has at most 40 lower-case letters, digits and '-', and starts with a letter
+            - rule: "!has(self.spec.pools) || self.spec.pools.all(pool, size(self.metadata.name) + size(pool.name) < 52)"
+              message: the names of a Cluster and of its pool may have 51 characters together
+              fieldPath: .spec.pools
+            - rule: "!has(oldSelf.status) || !has(oldSelf.status.pools) || !has(self.spec.storage.className) || (has(oldSelf.spec.storage.className) && oldSelf.spec.storage.className == self.spec.storage.className) || !oldSelf.status.pools.exists(shown, shown.name == 'default' && has(shown.className) && shown.className != self.spec.storage.className)"
+              message: className cannot be changed, because volumes cannot move to another class. Add a pool of that class, and set the brokers of this one to 0
+              fieldPath: .spec.storage.className
+            - rule: "!has(oldSelf.status) || !has(oldSelf.status.pools) || !has(self.spec.pools) || self.spec.pools.all(pool, !(has(pool.storage) && has(pool.storage.className)) || (has(oldSelf.spec.pools) && oldSelf.spec.pools.exists(was, was.name == pool.name && has(was.storage) && has(was.storage.className) && was.storage.className == pool.storage.className)) || !oldSelf.status.pools.exists(shown, shown.name == pool.name && has(shown.className) && shown.className != pool.storage.className))"
+              message: className cannot be changed, because volumes cannot move to another class. Add a pool of that class, and set the brokers of this one to 0
+              fieldPath: .spec.pools
 {{- end }}

@@ -1,0 +1,54 @@
+// Which brokers run. shrink.ts argues why the others may go.
+import { membersOf } from '../../../admin-api/contract.ts';
+import { sortedSet } from '../../../broker/metadata/id-lists.ts';
+import { DEFAULT_POOL, IDS_PER_POOL } from '../../../crds/cluster-pools.ts';
+import type { BrokerMap, BrokerPlace } from '../../../kube/broker-map.ts';
+import { type ClusterView, isBlank, knownIds } from '../view.ts';
+
+export interface Sizing {
+  readonly map: BrokerMap;
+  /** The ids that the spec runs. */
+  readonly declared: readonly number[];
+  /** Those that are to run at present. */
+  readonly present: readonly number[];
+  /** Whether this resource has ever seen its cluster serve. */
+  readonly hasFormed: boolean;
+  /** Those whose claims an earlier Cluster has left. */
+  readonly inherited?: readonly number[];
+  /** Those that wait for the end of a roll, if the cluster does not know them. */
+  readonly postponed?: readonly number[];
+  readonly view: ClusterView;
+}
+
+/** By id. A broker's Pod goes only on the cluster's word that it holds nothing. In doubt, all stay. */
+export function brokersToRun(sizing: Sizing): BrokerPlace[] {
+  const { map, declared, present, hasFormed, inherited = [], postponed = [], view } = sizing;
+  // Fewer brokers, on empty volumes, would form a new cluster beside the data.
+  const wanted = hasFormed || view.serving ? declared : [...declared, ...inherited];
+  if (!hasFormed && isBlank(view)) return withLowerIds(map, wanted);
+  const known = knownIds(view);
+  // The id of a pool of which nothing is left would otherwise start a hundred brokers in the default pool.
+  const isPlaced = (id: number): boolean =>
+    map.place(id).pool !== DEFAULT_POOL || id < IDS_PER_POOL || known.includes(id - (id % IDS_PER_POOL) - 1);
+  const isEmptied = emptiedIn(view);
+  const needed = [...wanted, ...[...present, ...known.filter(isPlaced)].filter((id) => !isEmptied(id))];
+  const waits = (id: number): boolean => view.serving && postponed.includes(id) && !known.includes(id);
+  return withLowerIds(
+    map,
+    needed.filter((id) => !waits(id)),
+  );
+}
+
+/** Whether the controller gives a broker no replicas, and it has none. */
+export function emptiedIn(view: ClusterView): (id: number) => boolean {
+  const members = view.serving ? membersOf(view.layout) : undefined;
+  if (!view.serving || members === undefined) return () => false;
+  return (id) => !members.includes(id) && view.layout.leaving.every((each) => each.id !== id || each.drained);
+}
+
+/** A StatefulSet runs every ordinal below its highest. */
+function withLowerIds(map: BrokerMap, ids: readonly number[]): BrokerPlace[] {
+  const highest = new Map(sortedSet(ids).map((id) => [map.place(id).pool, id]));
+  const places = [...highest].flatMap(([pool, id]) => map.placesIn(pool, id + 1 - (map.firstIds.get(pool) ?? 0)));
+  return places.sort((a, b) => a.id - b.id);
+}

@@ -1,0 +1,134 @@
+import type {
+  V1PersistentVolumeClaimSpec,
+  V1PodSpec,
+  V1PodTemplateSpec,
+  V1ResourceRequirements,
+  V1StatefulSet,
+  V1StatefulSetSpec,
+} from '@kubernetes/client-node';
+import type { PodOptions } from '../../../crds/cluster-pod.ts';
+import { DEFAULT_POOL } from '../../../crds/cluster-pools.ts';
+import { DATA_VOLUME, POOL_LABEL, poolLabels } from '../../../kube/broker-map.ts';
+import { labelsOf, names, selectorLabels } from '../../../kube/names.ts';
+import { hashOf } from '../../runtime/drift.ts';
+import { sameQuantity } from '../../runtime/quantity.ts';
+import { type Manifest, type Owner, owned } from '../manifests.ts';
+import { ZONE_LABEL } from '../pod.ts';
+import { POD_MARKS } from '../pod-state.ts';
+import { claimTemplateOf, POOL_SPEC_MARK, type RunningPool } from './shapes.ts';
+
+const DEFAULT_RESOURCES = { requests: { cpu: '100m', memory: '256Mi' } };
+
+/** What the Pods of all pools share. */
+export interface PodSource {
+  readonly marks: Readonly<Record<string, string>>;
+  podSpec(resources: V1ResourceRequirements, options: PodOptions): V1PodSpec;
+}
+
+export interface StatefulSetPlan {
+  readonly pool: string;
+  readonly revision: string;
+  /** With the stored claim template, which cannot change. */
+  readonly manifest: Manifest;
+  /** If another claim template is wanted: the StatefulSet must go, without its Pods, and be made again as this. */
+  readonly successor: V1StatefulSetSpec | undefined;
+}
+
+export function planStatefulSet(
+  owner: Owner,
+  pool: RunningPool,
+  { marks, podSpec }: PodSource,
+  stored: V1StatefulSet | undefined,
+): StatefulSetPlan {
+  const options = { ...pool.pod, ...spreadWithin(owner.name, pool) };
+  const { labels, annotations } = options;
+  const { [POOL_LABEL]: _reserved, ...ownLabels } = labels ?? {};
+  const revision = hashOf([podSpec(resourcesOf(pool, undefined), options), labels, annotations]);
+  const storedResources = stored?.spec?.template.spec?.containers.find(({ name }) => name === 'broker')?.resources;
+  const template: V1PodTemplateSpec = {
+    metadata: {
+      labels: { ...ownLabels, ...labelsOf(owner.name), ...poolLabels(pool.name) },
+      annotations: {
+        ...annotations,
+        [POD_MARKS.revision]: revision,
+        ...marks,
+        ...(pool.mark && { [POOL_SPEC_MARK]: pool.mark }),
+      },
+    },
+    spec: podSpec(resourcesOf(pool, storedResources), options),
+  };
+  const specWith = (storage: RunningPool['storage']): V1StatefulSetSpec => ({
+    replicas: pool.brokers,
+    ordinals: pool.name === DEFAULT_POOL ? undefined : { start: pool.firstId },
+    serviceName: names.headlessService(owner.name),
+    // No broker of a new cluster is ready until all have started.
+    podManagementPolicy: 'Parallel',
+    // Kubernetes cannot tell when a broker may stop.
+    updateStrategy: { type: 'OnDelete' },
+    // The default pool's also matches the others' Pods, but a StatefulSet takes only those that have its name.
+    selector: { matchLabels: { ...selectorLabels(owner.name), ...poolLabels(pool.name) } },
+    template,
+    volumeClaimTemplates: [{ metadata: { name: DATA_VOLUME }, spec: claimSpec(storage) }],
+  });
+  const claim = claimTemplateOf(stored);
+  const size = claim?.resources?.requests?.storage;
+  const kept = size === undefined ? pool.storage : { size, className: claim?.storageClassName };
+  const isAsWanted = sameQuantity(kept.size, pool.storage.size) && kept.className === pool.storage.className;
+  return {
+    pool: pool.name,
+    revision,
+    manifest: statefulSetManifest(owner, pool.statefulSet, specWith(kept)),
+    successor: isAsWanted || !pool.isListed ? undefined : specWith(pool.storage),
+  };
+}
+
+export function statefulSetManifest(owner: Owner, name: string, spec: V1StatefulSetSpec): Manifest {
+  return owned(owner, 'StatefulSet', name, { spec }, undefined, spec.selector.matchLabels);
+}
+
+/**
+ * A pool is spread by itself, since it may outlast the others. Were their Pods counted, two of its own could come to
+ * share a node or a zone, and stay there.
+ */
+function spreadWithin(cluster: string, { name, pod = {} }: RunningPool): PodOptions {
+  if (name === DEFAULT_POOL) return {};
+  const labelSelector = { matchLabels: { ...selectorLabels(cluster), ...poolLabels(name) } };
+  const apart = (weight: number, selector: object): object => ({
+    weight,
+    podAffinityTerm: { topologyKey: 'kubernetes.io/hostname', labelSelector: selector },
+  });
+  const preferred = [apart(100, labelSelector), apart(20, { matchLabels: selectorLabels(cluster) })];
+  return {
+    topologySpreadConstraints: pod.topologySpreadConstraints ?? [
+      { topologyKey: ZONE_LABEL, maxSkew: 1, whenUnsatisfiable: 'ScheduleAnyway', labelSelector },
+    ],
+    affinity: { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: preferred }, ...pod.affinity },
+  };
+}
+
+function resourcesOf({ resources }: RunningPool, stored: V1ResourceRequirements | undefined): V1ResourceRequirements {
+  const { requests, limits }: RunningPool['resources'] = resources ?? DEFAULT_RESOURCES;
+  return { requests: speltAs(stored?.requests, requests), limits: speltAs(stored?.limits, limits) };
+}
+
+/** Keeps the API server's spelling of an equal quantity, which would otherwise look like drift for ever. */
+function speltAs(
+  stored: Record<string, string> | undefined,
+  wanted: Record<string, string | number> | undefined,
+): Record<string, string> | undefined {
+  if (wanted === undefined) return undefined;
+  const entries = Object.entries(wanted).map(([resource, quantity]) => {
+    const spelling = stored?.[resource];
+    return [resource, spelling !== undefined && sameQuantity(spelling, quantity) ? spelling : String(quantity)];
+  });
+  return Object.fromEntries(entries);
+}
+
+function claimSpec({ size, className }: RunningPool['storage']): V1PersistentVolumeClaimSpec {
+  return {
+    accessModes: ['ReadWriteOnce'],
+    resources: { requests: { storage: size } },
+    storageClassName: className,
+    volumeMode: 'Filesystem',
+  };
+}
