@@ -21,6 +21,6 @@ export function beganAt({ sinceMs }: ProbationInfo): string {
 
 export function termsOfReturn({ reason, holdMs }: ProbationInfo): string {
   const seconds = Math.ceil(holdMs / 1000);
-  const hold = seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`;
+  const hold = seconds < 120 ? `${seconds}s` : `${Math.round(seconds / 60)}m`;
   return `It returns by itself once ${reason === 'disk_full' ? 'its volume has had room' : 'it has been healthy'} for ${hold}.`;
 }

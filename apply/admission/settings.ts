@@ -23,10 +23,11 @@ export interface SettingRules {
   readonly orders: readonly Order[];
 }
 
-const SIZE_UNITS = [...'kKMGTP'].flatMap((prefix): [string, number][] => {
+const PREFIXED_UNITS = [...'kKMGTP'].flatMap((prefix): [string, number][] => {
   const power = 'KMGTP'.indexOf(prefix.toUpperCase()) + 1;
   return ['', 'B', 'i', 'iB'].map((end) => [prefix + end, (end.startsWith('i') ? 1024 : 1000) ** power]);
 });
+const SIZE_UNITS = [...PREFIXED_UNITS, ['B', 1] as const];
 
 /** The policy's variables, in order. Those that others use are `badKeys`, `badOrders` and the tables of `settingMessage`. */
 export function settingVariables(rules: SettingRules): Record<string, string> {
@@ -45,7 +46,7 @@ export function settingVariables(rules: SettingRules): Record<string, string> {
         ? it.text.matches(${celText(DURATION.source)})
         : it.key in variables.sizeKeys && it.text.matches(${celText(SIZE.source)}))
       ? [it.text.findAll("[0-9.]+[a-zA-Z]+").map(part, double(part.find("[0-9.]+")) * variables.units[part.find("[a-zA-Z]+")]).sum()
-        / variables.timeUnits[?it.key].orValue(1.0)]
+        / variables.timeUnits[?it.key].orValue(1.0)].map(x, it.key in variables.timeUnits || x > 1e15 ? x : double(int(x + 0.5)))
       : [])})`,
     // Floating point makes 1.1h a little more than a whole number. Above a billion it cannot tell.
     numbers: `variables.amounts.filter(it, it.amounts.exists(x,

@@ -64,7 +64,7 @@ export class JsonEndpoint {
       });
     } catch (error) {
       const { message, code } = error as NodeJS.ErrnoException;
-      const cause = signal.aborted ? `no answer within ${timeoutMs} ms` : message || code;
+      const cause = signal.aborted ? `no answer within ${timeoutMs}ms` : message || code;
       throw new Error(`${request.method} ${this.url}${request.path}: ${cause}`, { cause: error });
     } finally {
       for (const timer of timers) clearTimeout(timer);

@@ -56,7 +56,7 @@ export class ForwardedRequests implements ControllerClient {
     }
     return new Promise((resolve) => {
       const request = { id: ++this.#lastId, name, items, validateOnly, requester };
-      const timer = this.#clock.after(timeoutMs, () => this.#giveUp(request, `within ${timeoutMs} ms`));
+      const timer = this.#clock.after(timeoutMs, () => this.#giveUp(request, `within ${timeoutMs}ms`));
       const settle = ({ outcomes, throttleMs }: ControllerResponse): void => {
         timer.cancel();
         this.#pending.delete(request.id);

@@ -181,7 +181,7 @@ function dial(
     };
     // If this process was the slow one, the answer is already waiting and is seen before the immediate.
     const timer = setTimeout(() => {
-      setImmediate(() => isOpen || fail(`no answer in ${timeoutMs} ms`, false));
+      setImmediate(() => isOpen || fail(`no answer in ${timeoutMs}ms`, false));
     }, timeoutMs);
     const onError = (error: NodeJS.ErrnoException): void => fail(error.code ?? error.message, isRefusal(error));
     socket.on('error', onError).once('connect', () => reachedItself(socket) && fail('ECONNREFUSED', true));

@@ -80,7 +80,7 @@ export class PeerCalls {
     const result = outgoing?.ask(request) ?? this.#answer(call.name, question);
     return within(this.#clock, timeoutMs, result as Promise<CallResult<Answer>>, () => {
       outgoing?.giveUp(request);
-      return unanswered(`no answer came within ${timeoutMs} ms`);
+      return unanswered(`no answer came within ${timeoutMs}ms`);
     });
   }
 

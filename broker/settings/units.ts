@@ -1,5 +1,5 @@
 // Times and sizes as people type and read them. The brokers' APIs and their metadata have plain numbers.
-import { parseQuantity, times, wholeNumberOf } from './quantity.ts';
+import { nearestNumberOf, parseQuantity, times, wholeNumberOf } from './quantity.ts';
 import type { ValueType } from './value-types.ts';
 
 const SECOND = 1000;
@@ -23,8 +23,8 @@ const MAX_CHARS = 64;
 
 /** Such as `90m`, `1.5h` or `1h30m`. */
 export const DURATION = /^(\d+(\.\d+)?(ms|[smhdw]))+$/;
-/** A quantity as in Kubernetes, which may end in `B`. It needs a prefix, and `m` for a thousandth is surely a mistake. */
-export const SIZE = /^\d+(\.\d+)?[kKMGTP]i?B?$/;
+/** A quantity as in Kubernetes, which may end in `B`. It needs a unit, and `m` for a thousandth is surely a mistake. */
+export const SIZE = /^\d+(B|(\.\d+)?[kKMGTP]i?B?)$/;
 
 /** Undefined unless it has a unit, and is a whole number of milliseconds. */
 export function parseDurationMs(text: string): number | undefined {
@@ -59,6 +59,20 @@ export function formatBytes(count: number): string {
     .filter(({ amount }) => Number.isInteger(amount) && amount > 0)
     .sort((a, b) => a.amount - b.amount);
   return best === undefined ? String(count) : `${best.amount}${best.unit}`;
+}
+
+/** For a size that was measured, as in `41.7Mi` or `500B`. It can be typed again. */
+export function roundedBytes(count: number): string {
+  const units = ['B', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi'];
+  const power = Math.min(units.length - 1, Math.floor(Math.log2(Math.max(1, count)) / 10));
+  return `${Number((count / 1024 ** power).toFixed(power === 0 ? 0 : 1))}${units[power]}`;
+}
+
+/** For a time that was measured, as in `2.1s`, `12m` or `3d`. It can be typed again. */
+export function roundedDuration(ms: number): string {
+  if (ms < 2 * MINUTE) return `${Number((ms / SECOND).toFixed(ms < 10 * SECOND ? 1 : 0))}s`;
+  if (ms < 2 * HOUR) return `${Math.round(ms / MINUTE)}m`;
+  return ms < 3 * DAY ? `${Math.round(ms / HOUR)}h` : `${Math.round(ms / DAY)}d`;
 }
 
 /** A setting's canonical text as people read it. It can be typed again. */
@@ -131,7 +145,8 @@ function duration(text: string, unitMs: number): bigint | undefined {
   return wholeNumberOf({ numerator: totalMs, denominator: BigInt(unitMs) });
 }
 
+/** Rounded to a byte, since few tenths of a power of 1024 are whole. */
 function size(text: string): bigint | undefined {
   const bytes = SIZE.test(text) ? parseQuantity(text.replace(/B$/, '')) : undefined;
-  return bytes && wholeNumberOf(bytes);
+  return bytes && nearestNumberOf(bytes);
 }

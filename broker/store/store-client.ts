@@ -198,7 +198,7 @@ export class StoreClient implements ObjectStore {
       const control = new AbortController();
       first ??= control;
       latest = control;
-      deadline ??= clock.after(CALL_TIMEOUT_MS, () => reject(new StoreError(`no answer within ${CALL_TIMEOUT_MS} ms`)));
+      deadline ??= clock.after(CALL_TIMEOUT_MS, () => reject(new StoreError(`no answer within ${CALL_TIMEOUT_MS}ms`)));
       attempt(control.signal).then(
         (result) => {
           if (control.signal.aborted) return;

@@ -67,7 +67,7 @@ async function setDemoted(ids: readonly number[], isDemoted: boolean, options: C
     if (brokers.some(({ demoted }) => demoted !== isDemoted)) continue;
     return show(options, { brokers }, (shown) => shown.brokers.map(describe));
   }
-  throw new Error(`The change has not taken effect after ${OPERATOR_WAIT_MS / 1000} s. Does the operator run?`);
+  throw new Error(`The change has not taken effect after ${OPERATOR_WAIT_MS / 1000}s. Does the operator run?`);
 }
 
 function describe({ id, demoted, leaders, probation }: BrokerInfo): string {

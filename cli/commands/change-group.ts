@@ -35,7 +35,7 @@ interface Undo {
 const NO_UNDO: Undo = { undoFile: null, undoCommand: null };
 const ADVICE: Record<Unchanged['obstacle'], string> = {
   members:
-    'Stop its consumers first, also those that keep restarting. One that has crashed stays a member until its session times out, by default in 45 s. --wait 2m waits for that.',
+    'Stop its consumers first, also those that keep restarting. One that has crashed stays a member until its session times out, by default in 45s. --wait 2m waits for that.',
   transaction: 'It ends when its producer starts again, or by its transaction.timeout.ms. --wait 2m waits for that.',
   commit: 'A consumer has committed meanwhile. Stop it, and run the command again.',
 };

@@ -9,7 +9,7 @@ import type { Finding, Remedy } from './finding.ts';
 import type { KubernetesFacts } from './kubernetes-facts.ts';
 import { conditionOf, isOverdue, resourcesOf } from './resource-state.ts';
 
-/** It polls every 5 s. Another replica takes 15 s to take over, and one that fails waits up to 45 s. */
+/** It polls every 5s. Another replica takes 15 s to take over, and one that fails waits up to 45 s. */
 const SILENT_SECONDS = 60;
 /** An operator that has polled this lately runs, even if it is no Deployment of the chart's. */
 const LIVELY_SECONDS = 10;

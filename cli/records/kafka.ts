@@ -85,7 +85,7 @@ export class TopicClient {
       } catch (error) {
         if (!(error instanceof KafkaError && error.isRetriable)) throw error;
         if (performance.now() > deadlineMs)
-          throw new Error(`Gave up after ${this.#patienceMs / 1000} s. ${error.message}`);
+          throw new Error(`Gave up after ${this.#patienceMs / 1000}s. ${error.message}`);
       }
       await sleep(Math.min(FIRST_BACKOFF_MS * 2 ** failures, MAX_BACKOFF_MS));
     }

@@ -1,4 +1,5 @@
 import type { OffsetRange } from '../../admin-api/contract.ts';
+import { roundedBytes, roundedDuration } from '../../broker/settings/units.ts';
 
 /** What a terminal obeys instead of showing: control characters, and those that reorder or break a line. */
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
@@ -38,15 +39,11 @@ export function counted(count: number, one: string, many = `${one}s`): string {
 }
 
 export function bytes(count: number | null): string {
-  if (count === null) return '?';
-  const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
-  const power = Math.min(units.length - 1, Math.floor(Math.log2(Math.max(1, count)) / 10));
-  return `${(count / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${units[power]}`;
+  return count === null ? '?' : roundedBytes(count);
 }
 
 export function duration(seconds: number): string {
-  if (seconds < 120) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
-  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
+  return roundedDuration(1000 * seconds);
 }
 
 /** "a, b and c", or past `max` items "a, b, c and 7 more". */

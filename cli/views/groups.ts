@@ -53,7 +53,7 @@ export function renderGroup(group: GroupInfo): string[] {
 function timingOf({ lagSeconds, lastCommitMs }: Pick<GroupSummary, 'lagSeconds' | 'lastCommitMs'>): string[] {
   if (lastCommitMs === null) return [dim('-'), dim('never')];
   return [
-    typeof lagSeconds !== 'number' ? '?' : lagSeconds === 0 ? '0 s' : duration(lagSeconds),
+    typeof lagSeconds !== 'number' ? '?' : duration(lagSeconds),
     lastCommitMs === undefined ? '?' : `${duration(Math.max(0, Date.now() - lastCommitMs) / 1000)} ago`,
   ];
 }

@@ -17,16 +17,9 @@ export function renderTopics({ topics, defaults }: TopicList): string[] {
   if (topics.length === 0) return ['There are no topics.'];
   const rows = topics.map((topic) => [
     ...[topic.name, number(topic.partitions), factorOf(topic)],
-    ...[sizeOf(topic.sizeBytes ?? null), retentionOf(topic, defaults), healthOf(topic.health)],
+    ...[bytes(topic.sizeBytes ?? null), retentionOf(topic, defaults), healthOf(topic.health)],
   ]);
   return table(['TOPIC', '>PARTITIONS', '>REPLICAS', '>SIZE', 'RETENTION', 'HEALTH'], rows);
-}
-
-/** Rounded, and spelt like the limit beside it. */
-function sizeOf(sizeBytes: number | null): string {
-  return bytes(sizeBytes)
-    .replace(/(\.0)? /, '')
-    .replace('iB', 'i');
 }
 
 /** A broker of release 0.1.0 gives no `defaults`, so what a topic does not set is unknown. */

@@ -1,5 +1,6 @@
 import type { V1Node, V1PersistentVolume, V1Pod } from '@kubernetes/client-node';
 import type { BrokerInfo, DownInfo } from '../../admin-api/contract.ts';
+import { formatDuration } from '../../broker/settings/units.ts';
 import type { BrokerMap } from '../../kube/broker-map.ts';
 import type { Stored } from '../../kube/objects.ts';
 import type { Claim } from './claims.ts';
@@ -77,7 +78,7 @@ export function planReplacement(state: ReplacementState): ReplacementStep {
   }
   const patienceMs = Math.min(next.down.forMs, MAX_PATIENCE_MS);
   const hasLasted = state.nowMs - next.sinceMs >= patienceMs;
-  return hasLasted ? next.remedy : wait(`It is replaced once that has lasted ${Math.round(patienceMs / 1000)} s.`);
+  return hasLasted ? next.remedy : wait(`It is replaced once that has lasted ${formatDuration(patienceMs)}.`);
 }
 
 /** One that stays down for a reason of its own is not, unless it has no volume, as in the midst of its own replacement. */

@@ -134,7 +134,7 @@ test('a wrong clock, which the metrics show too, and a default that one broker a
   cluster.spawnBroker(0, ['--set', 'log.retention.hours=1']);
   vi.unstubAllEnvs();
   const [, defaults] = await diagnosis(
-    "The clock of broker 0 is 60 min behind the cluster's time",
+    "The clock of broker 0 is 60m behind the cluster's time",
     "The brokers' settings give topics different defaults",
   );
   expect(defaults.evidence[0]).toBe(

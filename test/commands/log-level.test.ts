@@ -23,9 +23,7 @@ afterAll(() => cluster?.stop());
 
 test('the command changes what one broker prints, and a level with a time ends by itself', async () => {
   await eventually(async () => {
-    expect((await tidemark('log-level DEBUG --broker 1 --for 1h')).stdout).toMatch(
-      /^1 +debug +back to info in 60 min$/m,
-    );
+    expect((await tidemark('log-level DEBUG --broker 1 --for 1h')).stdout).toMatch(/^1 +debug +back to info in 60m$/m);
   });
   await levelsAre('info', 'debug');
   expect(await describeLogger()).toMatchObject({ configs: [{ name: 'root', value: 'DEBUG' }] });

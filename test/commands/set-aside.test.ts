@@ -69,8 +69,8 @@ test('doctor names the lost offsets and their brokers, and notes the files', asy
   expect(lost).toMatchObject({ severity: 'warning', cause: 'Records of orders/0 are lost' });
   expect(lost.evidence).toContain('orders/0, offsets 40 to 55: the damaged bytes are kept on brokers 0 and 1.');
   expect(notes).toMatchObject([
-    { severity: 'note', cause: 'Broker 0 has set aside 1 file, with 500 B' },
-    { severity: 'note', cause: expect.stringMatching(/^Broker 1 has set aside 4 files, with \d\.\d KiB$/) },
+    { severity: 'note', cause: 'Broker 0 has set aside 1 file, with 500B' },
+    { severity: 'note', cause: expect.stringMatching(/^Broker 1 has set aside 4 files, with [\d.]+Ki$/) },
   ]);
   expect((await tidemark('doctor')).status).toBe(2);
 });
@@ -107,7 +107,7 @@ test('a removal shows what is at stake, and needs consent', async () => {
   const before = await listed();
   expect(before).toHaveLength(5);
   const dry = await tidemark('set-aside remove --kind lost --dry-run');
-  expect(dry.stdout).toMatch(/^1 +lost +500 B +orders-0\/\S+ +offsets 40 to 55\nWould remove: 2 files with 1000 B\.$/m);
+  expect(dry.stdout).toMatch(/^1 +lost +500B +orders-0\/\S+ +offsets 40 to 55\nWould remove: 2 files with 1000B\.$/m);
   const unconfirmed = await tidemark('set-aside remove');
   expect([unconfirmed.status, unconfirmed.stderr]).toEqual([1, expect.stringContaining('will lose 5 files')]);
   expect(await listed()).toEqual(before);
@@ -116,7 +116,7 @@ test('a removal shows what is at stake, and needs consent', async () => {
 test('removing the files of a loss ends its finding and its series', async () => {
   expect((await json(`set-aside remove ${LOST} --broker 0 --yes`)).files).toMatchObject([{ broker: 0, path: LOST }]);
   expect(cluster.ids.map((id) => existsSync(on(id, LOST)))).toEqual([false, true]);
-  expect((await tidemark('set-aside remove --kind lost --yes')).stdout).toBe('Removed 1 file with 500 B.\n');
+  expect((await tidemark('set-aside remove --kind lost --yes')).stdout).toBe('Removed 1 file with 500B.\n');
   await eventually(async () => (await cluster.metric('tidemark_lost_offsets')) === 0);
   expect(await findings('RecordsLost')).toEqual([]);
 });

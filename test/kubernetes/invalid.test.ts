@@ -58,7 +58,25 @@ describe('the API server and tidemark check agree', () => {
   });
 
   test('on every setting at once, with and without one that is unknown', async () => {
-    const values = [-1, 0, 1, 22, 85, 2 ** 31 - 1, 2 ** 31, 0.5, true, 'false', '', '1s', '1.1h', '30d', '1.5Mi', '3G'];
+    const values = [
+      -1,
+      0,
+      1,
+      22,
+      85,
+      2 ** 31 - 1,
+      2 ** 31,
+      0.5,
+      true,
+      'false',
+      '',
+      '1s',
+      '1.1h',
+      '30d',
+      '1.7Mi',
+      '3G',
+      '500B',
+    ];
     const kinds = [
       { make: topic, keys: ALL_TOPIC_SETTINGS, takes: (config) => checkSettings(config, validateTopicConfig).ok },
       { make: cluster, keys: ALL_BROKER_SETTINGS, takes: (config) => checkBrokerSettings(config).ok },

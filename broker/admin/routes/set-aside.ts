@@ -24,7 +24,7 @@ export function serveSetAside({ calls, host }: RouteContext & WithCalls, invento
   calls.serve(REMOVE, (path) =>
     within<RemovalError | null>(host.clock, VOLUME_TIMEOUT_MS, inventory.remove(path), () => ({
       code: 'REQUEST_TIMED_OUT',
-      message: `Its volume has not finished within ${VOLUME_TIMEOUT_MS} ms. The removal goes on.`,
+      message: `Its volume has not finished within ${VOLUME_TIMEOUT_MS}ms. The removal goes on.`,
     })),
   );
 }

@@ -28,7 +28,7 @@ export function slowSyncs(seen: Observation, hearing: Hearing, id: number): Sick
   // A late loop hears late of its syncs.
   const standsOut = ms >= TIMES_THE_OTHERS * usualMs && ms >= 2 * hearing.repeatedMs(own?.loop);
   if (others.length === 0 || !standsOut || !isProbeSlow(seen, id, 'syncMs')) return undefined;
-  const evidence = `Writes waited ${ms} ms or more for its disk to sync ${often(hearing.pattern)}, and ${about(usualMs)} on other brokers.`;
+  const evidence = `Writes waited ${ms}ms or more for its disk to sync ${often(hearing.pattern)}, and ${about(usualMs)} on other brokers.`;
   return { brokerId: id, reason: 'slow_disk', evidence, witnesses: MIN_WITNESSES };
 }
 
@@ -40,7 +40,7 @@ export function slowAppends(seen: Observation, id: number): Sickness | undefined
   if (ms < EXCUSED_MS && doesMost(seen, id, 'appendedBytes')) return undefined;
   const usualMs = typical(othersOf(seen, id).map(([, { appends }]) => hearing.nearlyRepeatedMs(appends)));
   if (ms < TIMES_THE_OTHERS * usualMs) return undefined;
-  const evidence = `An append to its disk took ${ms} ms or more ${often(hearing.pattern)}, and ${about(usualMs)} on other brokers.`;
+  const evidence = `An append to its disk took ${ms}ms or more ${often(hearing.pattern)}, and ${about(usualMs)} on other brokers.`;
   return { brokerId: id, reason: 'slow_disk', evidence, witnesses: MIN_WITNESSES };
 }
 
@@ -48,7 +48,7 @@ export function slowAppends(seen: Observation, id: number): Sickness | undefined
 export function hungDisk(seen: Observation, id: number): Sickness | undefined {
   const ms = seen.reports.get(id)?.hungMs ?? 0;
   if (ms < HUNG_MS || typical(othersOf(seen, id).map(([, { hungMs = 0 }]) => hungMs)) > 0) return undefined;
-  const evidence = `A read or sync of its disk has not returned for ${Math.floor(ms / 1000)} s.`;
+  const evidence = `A read or sync of its disk has not returned for ${Math.floor(ms / 1000)}s.`;
   return { brokerId: id, reason: 'slow_disk', evidence, witnesses: 1 };
 }
 

@@ -102,9 +102,9 @@ export function named(ids: readonly number[]): string {
 }
 
 export function often({ times, withinSeconds }: Pattern): string {
-  return `at least ${times} times in ${withinSeconds} s`;
+  return `at least ${times} times in ${withinSeconds}s`;
 }
 
 export function about(ms: number): string {
-  return ms < NOTABLE_MS ? `under ${NOTABLE_MS} ms` : `${ms} ms`;
+  return ms < NOTABLE_MS ? `under ${NOTABLE_MS}ms` : `${ms}ms`;
 }

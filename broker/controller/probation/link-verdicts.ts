@@ -44,7 +44,7 @@ export function slowLinksOfLeader(
     return longestMs(suspect) >= Math.max(hearing.pattern.floorMs, TIMES_THE_OTHERS * usualMs);
   });
   if ((agreeing.length === 0 && !seen.onProbation.has(id)) || isLossWidespread(seen, [id], linksMs)) return undefined;
-  const evidence = `It waited ${linksMs} ms or more for most other brokers ${often(hearing.pattern)}, while they answered each other promptly.`;
+  const evidence = `It waited ${linksMs}ms or more for most other brokers ${often(hearing.pattern)}, while they answered each other promptly.`;
   return { brokerId: id, reason: 'slow_link', evidence, witnesses: agreeing.length + 1 };
 }
 
@@ -63,7 +63,7 @@ export function badLinks(seen: Observation, hearings: readonly Hearing[]): Sickn
         if (ms <= 2 * Math.max(pauseMs(seen, low), pauseMs(seen, high))) return [];
         if (isLossWidespread(seen, [low, high], ms, 'between them')) return [];
         const [brokerId, other] = worseEnd(seen, low, high) === low ? [low, high] : [high, low];
-        const evidence = `It and broker ${other} waited ${ms} ms or more for each other ${often(hearing.pattern)}, and for no other broker. The fault may lie with either.`;
+        const evidence = `It and broker ${other} waited ${ms}ms or more for each other ${often(hearing.pattern)}, and for no other broker. The fault may lie with either.`;
         return [{ brokerId, reason: 'slow_link', evidence, witnesses: MIN_WITNESSES }];
       }),
     );

@@ -79,20 +79,20 @@ function slowAnswers(seen: Observation, hearing: Hearing, id: number): Sickness 
 
   const waitedMs = Math.min(...accusers.map((witness) => hearing.accusedMs(witness, id, floorMs)));
   const usualMs = Math.max(...accusers.map((witness) => hearing.usualWaitMs(witness)));
-  const waited = `${named(accusers)} waited ${waitedMs} ms or more for it ${often(hearing.pattern)}, and ${about(usualMs)} for others.`;
+  const waited = `${named(accusers)} waited ${waitedMs}ms or more for it ${often(hearing.pattern)}, and ${about(usualMs)} for others.`;
   const found = (reason: Sickness['reason'], cause: string): Sickness => {
     return { brokerId: id, reason, evidence: `${waited} ${cause}`, witnesses };
   };
   const appendMs = hearing.repeatedMs(own?.appends);
   if (isProbeSlow(seen, id, 'writeMs') || appendMs >= waitedMs / 2) {
-    return found('slow_disk', `A write to its disk took ${Math.max(appendMs, own?.probe?.writeMs ?? 0)} ms.`);
+    return found('slow_disk', `A write to its disk took ${Math.max(appendMs, own?.probe?.writeMs ?? 0)}ms.`);
   }
   if (hearing.pattern === FREEZES) return found('flapping', 'It freezes or is cut off again and again.');
   // Its own report of a stall comes only once it wakes, and heartbeats catch only a part of a short one.
   const lateMs = hearing.nearlyRepeatedMs(own?.loop);
   const usuallyLateMs = typical(others.map(([, { loop }]) => hearing.nearlyRepeatedMs(loop)));
   if (lateMs >= Math.max(waitedMs / 2, 2 * usuallyLateMs) || hearing.repeatedMs(own?.loop) >= waitedMs / 2)
-    return found('slow_loop', `Its own loop ran ${lateMs} ms late.`);
+    return found('slow_loop', `Its own loop ran ${lateMs}ms late.`);
   // Lost packets can also silence a broker, or get it fenced.
   if (isLossWidespread(seen, [id], waitedMs)) return undefined;
   return own === undefined ? found('flapping', 'It is silent now.') : found('slow_link', 'Its own loop ran on time.');
@@ -107,6 +107,6 @@ function frequentLosses(seen: Observation, id: number): Sickness | undefined {
   const count = countOf(id);
   const usual = typical(seen.brokers.filter((other) => other !== id && !seen.onProbation.has(other)).map(countOf));
   if (count < MIN_LOSSES || count < TIMES_THE_OTHERS * usual || isLossWidespread(seen, [id], 0)) return undefined;
-  const evidence = `It crashed or timed out ${count} times in ${LOSSES_WITHIN_MS / 1000} s.`;
+  const evidence = `It crashed or timed out ${count} times in ${LOSSES_WITHIN_MS / 1000}s.`;
   return { brokerId: id, reason: 'flapping', evidence, witnesses, isCrashLoop: true };
 }

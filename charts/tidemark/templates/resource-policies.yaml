@@ -373,7 +373,7 @@ spec:
     - name: sizeKeys
       expression: '["offset.metadata.max.bytes", "offsets.partition.max.memory.bytes", "offsets.topic.segment.bytes", "transaction.state.log.segment.bytes", "transaction.state.partition.max.memory.bytes", "max.decompressed.batch.bytes", "memory.max.bytes", "queued.max.request.bytes", "queued.max.response.bytes", "socket.request.max.bytes", "controller.client.bytes.per.second", "sasl.server.max.receive.size", "balance.min.bytes.per.second", "fetch.max.bytes", "log.cleaner.dedupe.buffer.size", "log.reserved.bytes", "log.scrub.bytes.per.second", "log.write.behind.bytes", "replica.fetch.max.bytes", "replica.fetch.response.max.bytes", "follower.replication.throttled.rate", "leader.replication.throttled.rate", "reassignment.bytes.per.second", "log.index.interval.bytes", "max.decompressed.message.bytes", "message.max.bytes", "log.retention.bytes", "log.segment.bytes", "log.local.retention.bytes", "log.remote.copy.lag.bytes", "log.index.size.max.bytes", "replica.alter.log.dirs.io.max.bytes.per.second", "socket.receive.buffer.bytes", "socket.send.buffer.bytes"]'
     - name: units
-      expression: '{"w": 604800000.0, "d": 86400000.0, "h": 3600000.0, "m": 60000.0, "s": 1000.0, "ms": 1.0, "k": 1000.0, "kB": 1000.0, "ki": 1024.0, "kiB": 1024.0, "K": 1000.0, "KB": 1000.0, "Ki": 1024.0, "KiB": 1024.0, "M": 1000000.0, "MB": 1000000.0, "Mi": 1048576.0, "MiB": 1048576.0, "G": 1000000000.0, "GB": 1000000000.0, "Gi": 1073741824.0, "GiB": 1073741824.0, "T": 1000000000000.0, "TB": 1000000000000.0, "Ti": 1099511627776.0, "TiB": 1099511627776.0, "P": 1000000000000000.0, "PB": 1000000000000000.0, "Pi": 1125899906842624.0, "PiB": 1125899906842624.0}'
+      expression: '{"w": 604800000.0, "d": 86400000.0, "h": 3600000.0, "m": 60000.0, "s": 1000.0, "ms": 1.0, "k": 1000.0, "kB": 1000.0, "ki": 1024.0, "kiB": 1024.0, "K": 1000.0, "KB": 1000.0, "Ki": 1024.0, "KiB": 1024.0, "M": 1000000.0, "MB": 1000000.0, "Mi": 1048576.0, "MiB": 1048576.0, "G": 1000000000.0, "GB": 1000000000.0, "Gi": 1073741824.0, "GiB": 1073741824.0, "T": 1000000000000.0, "TB": 1000000000000.0, "Ti": 1099511627776.0, "TiB": 1099511627776.0, "P": 1000000000000000.0, "PB": 1000000000000000.0, "Pi": 1125899906842624.0, "PiB": 1125899906842624.0, "B": 1.0}'
     - name: spellings
       expression: |-
         {
@@ -453,9 +453,9 @@ spec:
             ? [double(it.text)]
             : size(it.text) <= 64 && (it.key in variables.timeUnits
                 ? it.text.matches("^(\\d+(\\.\\d+)?(ms|[smhdw]))+$")
-                : it.key in variables.sizeKeys && it.text.matches("^\\d+(\\.\\d+)?[kKMGTP]i?B?$"))
+                : it.key in variables.sizeKeys && it.text.matches("^\\d+(B|(\\.\\d+)?[kKMGTP]i?B?)$"))
               ? [it.text.findAll("[0-9.]+[a-zA-Z]+").map(part, double(part.find("[0-9.]+")) * variables.units[part.find("[a-zA-Z]+")]).sum()
-                / variables.timeUnits[?it.key].orValue(1.0)]
+                / variables.timeUnits[?it.key].orValue(1.0)].map(x, it.key in variables.timeUnits || x > 1e15 ? x : double(int(x + 0.5)))
               : [])})
     - name: numbers
       expression: |-
@@ -802,7 +802,7 @@ spec:
     - name: sizeKeys
       expression: '["index.interval.bytes", "max.decompressed.message.bytes", "max.message.bytes", "retention.bytes", "segment.bytes", "local.retention.bytes", "remote.copy.lag.bytes", "segment.index.bytes"]'
     - name: units
-      expression: '{"w": 604800000.0, "d": 86400000.0, "h": 3600000.0, "m": 60000.0, "s": 1000.0, "ms": 1.0, "k": 1000.0, "kB": 1000.0, "ki": 1024.0, "kiB": 1024.0, "K": 1000.0, "KB": 1000.0, "Ki": 1024.0, "KiB": 1024.0, "M": 1000000.0, "MB": 1000000.0, "Mi": 1048576.0, "MiB": 1048576.0, "G": 1000000000.0, "GB": 1000000000.0, "Gi": 1073741824.0, "GiB": 1073741824.0, "T": 1000000000000.0, "TB": 1000000000000.0, "Ti": 1099511627776.0, "TiB": 1099511627776.0, "P": 1000000000000000.0, "PB": 1000000000000000.0, "Pi": 1125899906842624.0, "PiB": 1125899906842624.0}'
+      expression: '{"w": 604800000.0, "d": 86400000.0, "h": 3600000.0, "m": 60000.0, "s": 1000.0, "ms": 1.0, "k": 1000.0, "kB": 1000.0, "ki": 1024.0, "kiB": 1024.0, "K": 1000.0, "KB": 1000.0, "Ki": 1024.0, "KiB": 1024.0, "M": 1000000.0, "MB": 1000000.0, "Mi": 1048576.0, "MiB": 1048576.0, "G": 1000000000.0, "GB": 1000000000.0, "Gi": 1073741824.0, "GiB": 1073741824.0, "T": 1000000000000.0, "TB": 1000000000000.0, "Ti": 1099511627776.0, "TiB": 1099511627776.0, "P": 1000000000000000.0, "PB": 1000000000000000.0, "Pi": 1125899906842624.0, "PiB": 1125899906842624.0, "B": 1.0}'
     - name: spellings
       expression: |-
         {
@@ -879,9 +879,9 @@ spec:
             ? [double(it.text)]
             : size(it.text) <= 64 && (it.key in variables.timeUnits
                 ? it.text.matches("^(\\d+(\\.\\d+)?(ms|[smhdw]))+$")
-                : it.key in variables.sizeKeys && it.text.matches("^\\d+(\\.\\d+)?[kKMGTP]i?B?$"))
+                : it.key in variables.sizeKeys && it.text.matches("^\\d+(B|(\\.\\d+)?[kKMGTP]i?B?)$"))
               ? [it.text.findAll("[0-9.]+[a-zA-Z]+").map(part, double(part.find("[0-9.]+")) * variables.units[part.find("[a-zA-Z]+")]).sum()
-                / variables.timeUnits[?it.key].orValue(1.0)]
+                / variables.timeUnits[?it.key].orValue(1.0)].map(x, it.key in variables.timeUnits || x > 1e15 ? x : double(int(x + 0.5)))
               : [])})
     - name: numbers
       expression: |-

@@ -213,9 +213,7 @@ test('damage is told of while it waits, once it is repaired, and if it was lost 
   await cluster.restart(1);
   await prometheus.until('ALERTS{alertname="TidemarkDamageRepaired", alertstate="firing", broker="0"}');
   expect((await tidemark('doctor')).stdout).toContain('Broker 0 has repaired 1 damaged range since it started');
-  expect((await tidemark('set-aside remove --kind lost --yes')).stdout).toBe(
-    `Removed 1 file with ${BATCH.length} B.\n`,
-  );
+  expect((await tidemark('set-aside remove --kind lost --yes')).stdout).toBe(`Removed 1 file with ${BATCH.length}B.\n`);
   await prometheus.until('absent(ALERTS{alertname=~"TidemarkRecordsLost|TidemarkDamageUnrepaired"})');
 });
 

@@ -112,7 +112,7 @@ describe('a sick broker is found, and only it', () => {
     const heal = await hang(world, victim, call);
     expect(await blamesWithin(25_000)).toBe(false);
     const probation = await untilBlamed(victim);
-    expect(probation.evidence).toMatch('has not returned for 30 s');
+    expect(probation.evidence).toMatch('has not returned for 30s');
     await world.run(FIRST_HOLD_MS + 5000);
     expect(probationOf(victim)).toEqual(probation);
     heal();

@@ -26,7 +26,7 @@ const stall = (partitions: number, first: object = {}) => ({
 
 test('a stall is told by its shape, and a mere suspicion is a note that skips nothing', () => {
   expect(textOf(stall(3, { isRecommitting: true }))).toContain(
-    '! Group billing is stalled on orders/3 at offset 1204, and on 2 more partitions\n  For 10 min it has kept committing offset 1204.',
+    '! Group billing is stalled on orders/3 at offset 1204, and on 2 more partitions\n  For 10m it has kept committing offset 1204.',
   );
   expect(textOf(stall(1, { isCrashLooping: true, committedOffset: null }))).toMatch(
     /crash loop\. It has never committed/,
@@ -57,10 +57,10 @@ test('endless rebalancing names who holds it up, or who left', () => {
     furthestBehind: AT,
   };
   expect(textOf({ rebalancing: { ...rebalancing, rebalances: 1, awaited: [MEMBER] } })).toMatch(
-    /in one rebalance for 5 min\n.*\n {2}It waits for member app-1 /,
+    /in one rebalance for 5m\n.*\n {2}It waits for member app-1 /,
   );
   const text = textOf({ rebalancing: { ...rebalancing, rebalances: 40 } });
-  expect(text).toMatch(/has rebalanced 40 times in 5 min\n.*\n {2}The last to leave was member app-1 /);
+  expect(text).toMatch(/has rebalanced 40 times in 5m\n.*\n {2}The last to leave was member app-1 /);
   expect(text).toContain(`furthest behind on orders/3 at offset 1204, ${WITH_MEMBER}.`);
 });
 
@@ -69,10 +69,10 @@ test('retention warns of a group at work, by the limit that is nearer, and only 
     retention: { isActive, partitions: 1, expiredRecords, worst: [{ ...AT, expiredRecords, ...first }] },
   });
   expect(textOf(retention(true, { leftSeconds: 1800 }))).toContain(
-    `${WITH_MEMBER}, and retention.ms deletes that record in 30 min.`,
+    `${WITH_MEMBER}, and retention.ms deletes that record in 30m.`,
   );
   expect(textOf(retention(true, { leftBytes: 2048 }))).toMatch(
-    /after 2\.0 KiB more.*topics alter orders --set retention.bytes=-1/s,
+    /after 2Ki more.*topics alter orders --set retention.bytes=-1/s,
   );
   expect(textOf(retention(true, {}, 6))).toMatch(
     /! .* lost 6 unread records.*offsets 1204 to 1209.*orders:3 --to earliest/s,

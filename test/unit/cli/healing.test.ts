@@ -21,23 +21,19 @@ const down = (state: object, replicas = 30, moves = 0) =>
   });
 
 test.each([
-  [
-    down({ dueInMs: 1_200_000 }),
-    '10 min. If it stays down, its replicas are rebuilt elsewhere in about 20 min.',
-    undefined,
-  ],
-  [down({}), '10 min. Its replicas are not rebuilt, since broker.replace.after.ms is -1.', undefined],
+  [down({ dueInMs: 1_200_000 }), '10m. If it stays down, its replicas are rebuilt elsewhere in about 20m.', undefined],
+  [down({}), '10m. Its replicas are not rebuilt, since broker.replace.after.ms is -1.', undefined],
   [
     down({ ...OVERDUE, moving: 4 }, 30, 4),
-    '40 min. Its replicas are being rebuilt elsewhere: 30 left, 4 under way.',
+    '40m. Its replicas are being rebuilt elsewhere: 30 left, 4 under way.',
     FOLLOW,
   ],
   [
     down({ ...OVERDUE, obstacle: NO_BROKER }),
-    `40 min. It cannot be replaced by other brokers. ${NO_BROKER.message}`,
+    `40m. It cannot be replaced by other brokers. ${NO_BROKER.message}`,
     ADD_A_BROKER,
   ],
-  [down(OVERDUE, 0), '40 min. Other brokers hold all its replicas now.', undefined],
+  [down(OVERDUE, 0), '40m. Other brokers hold all its replicas now.', undefined],
 ])('a broker that is down is one finding, which says what becomes of its replicas (%#)', (facts, told, command) => {
   expect(summaryOf(facts)).toEqual(['BrokerDown 2']);
   const [{ evidence, remedies }] = diagnose(facts);

@@ -41,14 +41,14 @@ test('a full list of topics that were placed by hand claims no count of the rest
 test('an uneven load is shown by every measure, for the busiest and the idlest brokers', () => {
   const brokers = Array.from({ length: 12 }, (_, id) => ({ id, ...shareOf(id) }));
   const [{ evidence }] = diagnose(factsOf({ load: { ...LOAD, even: false, brokers } }));
-  expect(evidence[0]).toBe('Broker 11 serves 11 B/s in 5 requests/s, writes 7 B/s, and holds 9 B.');
+  expect(evidence[0]).toBe('Broker 11 serves 11B/s in 5 requests/s, writes 7B/s, and holds 9B.');
   expect(evidence.slice(0, -1).map((line) => Number(line.split(' ')[1]))).toEqual([11, 10, 9, 8, 7, 4, 3, 2, 1, 0]);
 });
 
 test.each([
-  [Buffer.from('東京').subarray(0, 5), 90, '"東"… (90 B)'],
+  [Buffer.from('東京').subarray(0, 5), 90, '"東"… (90B)'],
   [Buffer.from('東京').subarray(0, 5), 5, '0xe69db1e4ba'],
-  [Buffer.from([0xff, 0x41]), 90, '0xff41… (90 B)'],
+  [Buffer.from([0xff, 0x41]), 90, '0xff41… (90B)'],
 ])('a key is text if only the cut of its prefix splits a character (%#)', (prefix, bytes, shown) => {
   const hot = { topic: 't', partition: 0, leader: 0, bytesInPerSecond: 1, bytesOutPerSecond: 1, requestsPerSecond: 1 };
   const sample = { records: 40, withoutKey: 0, keys: [{ prefix: prefix.toString('base64'), bytes, records: 40 }] };

@@ -34,7 +34,7 @@ test('it names the account that holds most, and the cause of the longest stall',
     ...met('memory.max.bytes:groups'),
     stalls: [stall(1), stall(3, 'not running'), stall(1)],
   });
-  expect(memory.evidence.at(-1)).toMatch(/^Of a budget of 256.0 MiB, most is held by: groups 128.0 MiB and caches/);
-  expect(stalling.evidence).toEqual(['The longest took 3.0 s, 20 s ago. Work: Metadata. Cause: not running.']);
+  expect(memory.evidence.at(-1)).toMatch(/^Of a budget of 256Mi, most is held by: groups 128Mi and caches/);
+  expect(stalling.evidence).toEqual(['The longest took 3s, 20s ago. Work: Metadata. Cause: not running.']);
   expect(stalling.remedies[0].advice).toContain('CPU limit');
 });

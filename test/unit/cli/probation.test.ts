@@ -6,7 +6,7 @@ import { factsOf, PARTITION, summaryOf } from './facts.ts';
 
 const SLOW_DISK = {
   reason: 'slow_disk',
-  evidence: 'Its writes took 300 ms.',
+  evidence: 'Its writes took 300ms.',
   sinceMs: Date.UTC(2027, 0, 2, 3, 4, 5),
   holdMs: 40_000,
   healthyMs: 0,
@@ -34,8 +34,8 @@ test('a probation is one finding, with its evidence, its hold and the remedy for
       broker: 2,
       cause: 'Broker 2 is on probation for a slow disk',
       evidence: [
-        'Its writes took 300 ms.',
-        'The probation began at 2027-01-02 03:04:05 UTC. It is still unwell. It returns by itself once it has been healthy for 40 s.',
+        'Its writes took 300ms.',
+        'The probation began at 2027-01-02 03:04:05 UTC. It is still unwell. It returns by itself once it has been healthy for 40s.',
         'It is kept out of the ISR of 30 partitions, and goes on copying.',
       ],
       remedies: expect.arrayContaining([{ advice: expect.stringContaining('IOPS') }]),
@@ -58,7 +58,7 @@ test("another broker's lag, and leaderships that another is due, are still told 
 
 test('it counts down once the broker is healthy, and says where clients still wait for it', () => {
   const [{ evidence }] = diagnose(sick({ healthyMs: 15_000 }, { heldOut: 28, leaders: 1 }));
-  expect(evidence[1]).toContain('It has been healthy for 15 s, and returns in 25 s if it stays so.');
+  expect(evidence[1]).toContain('It has been healthy for 15s, and returns in 25s if it stays so.');
   expect(evidence.slice(3)).toEqual([
     'It is still in the ISR of 2 partitions, where writes with acks=all wait for it.',
     'It still leads 1 partition that no other broker has taken.',
@@ -80,7 +80,7 @@ test('a full disk is one finding, which does not ask for a demotion that the pro
   const disk = { full: true, freeBytes: 1, sizeBytes: 1000, reservedBytes: 10 };
   const [full, ...others] = diagnose(sick({ reason: 'disk_full' }, { leaders: 1 }, { disk, load: undefined }));
   expect([full.code, others]).toEqual(['DiskFull', []]);
-  expect(full.evidence.at(-1)).toMatch(/on probation since 2027.* once its volume has had room for 40 s\.$/);
+  expect(full.evidence.at(-1)).toMatch(/on probation since 2027.* once its volume has had room for 40s\.$/);
   expect(JSON.stringify(full.remedies)).not.toContain('demote');
 });
 
@@ -97,7 +97,7 @@ test('status marks the broker and its replicas, and tells of the probation once'
   );
   expect(text).toMatch(/^2 +- +up, on probation +0 .* 30 +30 /m);
   expect(text).toMatch(/^orders +● +○ +◌$/m);
-  expect(text.match(/on probation for a slow disk\n {2}Its writes took 300 ms\.|on probation for/g)).toEqual([
-    'on probation for a slow disk\n  Its writes took 300 ms.',
+  expect(text.match(/on probation for a slow disk\n {2}Its writes took 300ms\.|on probation for/g)).toEqual([
+    'on probation for a slow disk\n  Its writes took 300ms.',
   ]);
 });

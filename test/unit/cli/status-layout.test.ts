@@ -49,6 +49,6 @@ test.each([
 test('where any width will do, no name or column is cut', () => {
   const status = statusOf(3, 6);
   const text = renderStatus(status, status.place, { columns: Infinity, rows: Infinity }).join('\n');
-  expect(text).toContain('12,345,678 records, 67 min');
+  expect(text).toContain('12,345,678 records, 67m');
   expect(text).toContain(`${status.topics[19].name}  ●○○●○○`);
 });

@@ -1,11 +1,12 @@
 import { PassThrough, Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { parseBytes, parseDurationMs } from '../../../broker/settings/units.ts';
 import { commandFirst } from '../../../cli/commands/index.ts';
 import { MoveProgress } from '../../../cli/moves/follow.ts';
 import { formatRecords } from '../../../cli/records/format.ts';
 import { linesOf } from '../../../cli/records/lines.ts';
-import { printableData } from '../../../cli/terminal/text.ts';
+import { bytes, duration, printableData } from '../../../cli/terminal/text.ts';
 import { byteCount } from '../../../cli/terminal/unit-arguments.ts';
 
 async function read(chunks: Buffer[], maxBytes?: number): Promise<string[]> {
@@ -13,6 +14,15 @@ async function read(chunks: Buffer[], maxBytes?: number): Promise<string[]> {
   for await (const each of linesOf(Readable.from(chunks), maxBytes)) lines.push(...each.map(String));
   return lines;
 }
+
+test('a size or a time that was measured can be typed as it prints', () => {
+  const sizes = [500, 2048, 43_725_000, 5 * 2 ** 40].map(bytes);
+  expect(sizes).toEqual(['500B', '2Ki', '41.7Mi', '5Ti']);
+  expect(sizes.map(parseBytes).map(bytes)).toEqual(sizes);
+  const times = [0, 2.14, 45, 720, 50_000, 7 * 86_400].map(duration);
+  expect(times).toEqual(['0s', '2.1s', '45s', '12m', '14h', '7d']);
+  expect(times.map((text) => duration(parseDurationMs(text) / 1000))).toEqual(times);
+});
 
 test('lines are the same in any encoding, with any line ending, however the input is cut', async () => {
   const encodings = fc.constantFrom<(text: string) => Buffer>(
@@ -90,7 +100,7 @@ test('progress counts bytes, and a move that has ended as whole', () => {
   });
   const progress = new MoveProgress();
   progress.note([moving(0, 200), moving(1, 0)]);
-  expect(progress.summary()).toEqual({ fraction: 0.25, text: '0 of 2 partitions, 200 B of 800 B' });
+  expect(progress.summary()).toEqual({ fraction: 0.25, text: '0 of 2 partitions, 200B of 800B' });
   progress.note([moving(1, 200)]);
-  expect(progress.summary()).toEqual({ fraction: 0.75, text: '1 of 2 partitions, 600 B of 800 B' });
+  expect(progress.summary()).toEqual({ fraction: 0.75, text: '1 of 2 partitions, 600B of 800B' });
 });

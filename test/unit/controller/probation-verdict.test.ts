@@ -48,7 +48,7 @@ describe('a slow broker', () => {
         reason: 'slow_loop',
         witnesses: 3,
         evidence:
-          'Brokers 0 and 1 waited 800 ms or more for it at least 3 times in 30 s, and under 12 ms for others. Its own loop ran 760 ms late.',
+          'Brokers 0 and 1 waited 800ms or more for it at least 3 times in 30s, and under 12ms for others. Its own loop ran 760ms late.',
       },
     ]);
   });

@@ -5,7 +5,7 @@ import { MAP } from './desired.ts';
 
 const SLOW = {
   reason: 'slow_link',
-  evidence: 'Leaders waited 200 ms for it.',
+  evidence: 'Leaders waited 200ms for it.',
   sinceMs: 0,
   holdMs: 20_000,
   healthyMs: 0,
@@ -33,7 +33,7 @@ test('each probation and its end is one Event, and nothing is written in between
   const look = watcher();
   expect(look({ 1: { probation: SLOW } })).toEqual([
     'Warning OnProbation: events-1 has been on probation for a slow or lossy link since 1970-01-01 00:00:00 UTC. ' +
-      'Leaders waited 200 ms for it. It returns by itself once it has been healthy for 20 s. ' +
+      'Leaders waited 200ms for it. It returns by itself once it has been healthy for 20s. ' +
       '"kubectl tidemark doctor" gives the remedy.',
   ]);
   expect(look({ 1: { probation: { ...SLOW, healthyMs: 5000 } } })).toBeUndefined();

@@ -52,7 +52,7 @@ test('the Pod is released, and its claim replaced once the next Pod has found no
   const { state, unschedule, next } = losing(2);
   expect(next()).toBe('releasePod events-2');
   unschedule(2, 1);
-  expect(next()).toMatch(/v2 of events-2 is on no node that can be reached. It is replaced once that has lasted 300 s/);
+  expect(next()).toMatch(/v2 of events-2 is on no node that can be reached. It is replaced once that has lasted 5m/);
   unschedule(2);
   expect(planReplacement(state)).toMatchObject({ step: 'replaceClaim', claim: state.claims[2] });
   state.claims[2].metadata.deletionTimestamp = minutesAgo(0);

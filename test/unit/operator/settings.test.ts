@@ -16,6 +16,8 @@ test.each([
   ['retention.ms', '9223372036854775806', '9223372036854775806'],
   ['retention.bytes', '1Gi', '1073741824'],
   ['retention.bytes', '1.5GiB', '1610612736'],
+  ['retention.bytes', '41.7Mi', '43725619'],
+  ['retention.bytes', '500B', '500'],
   ['retention.bytes', '2G', '2000000000'],
   ['min.cleanable.dirty.ratio', '5e-1', '0.5'],
   ['unclean.leader.election.enable', true, 'true'],
