@@ -91,6 +91,12 @@ const userSpecSchema = z
       .regex(/^(\/[\w.-]+)+$/, "use an absolute path of letters, digits, '.', '_' and '-'")
       .default('/etc/kafka-user')
       .describe('Where clients mount the Secret. `librdkafka.properties` names its other files by this path.'),
+    deletionPolicy: z
+      .enum(['Retain', 'Delete'])
+      .optional()
+      .describe(
+        'Whether its Secret stays when it is deleted, for a later User of the same name. Unset, it stays only if the Cluster is deleted too. The login ends either way.',
+      ),
     paused: pausedSchema,
   })
   .meta(

@@ -1,16 +1,24 @@
 // What the operator and the command read from Kubernetes to reach a cluster's admin ports.
 import type { V1ConfigMap, V1Pod, V1Secret } from '@kubernetes/client-node';
-import type { KubeApi } from './api.ts';
+import { hasStatus, type KubeApi } from './api.ts';
 import { names, SECRETS } from './names.ts';
 import type { ObjectName } from './objects.ts';
+import { filesOf } from './secret.ts';
 
 /** Holds the certificate that the operator issued to the brokers. */
 export const TLS_VOLUME = 'tls';
 
-export async function readAdminToken(api: KubeApi, cluster: ObjectName): Promise<string | undefined> {
-  const name = { namespace: cluster.namespace, name: SECRETS.admin.name(cluster.name) };
-  const encoded = (await api.get<V1Secret>('Secret', name))?.data?.[SECRETS.admin.key];
-  return encoded && Buffer.from(encoded, 'base64').toString().trim();
+/**
+ * The keyring has the token that every broker accepts, also during a rotation. The token's own Secret serves those who
+ * may not read that, and a cluster under the operator of release 0.1.0.
+ */
+export async function readAdminToken(api: KubeApi, { namespace, name }: ObjectName): Promise<string | undefined> {
+  const tokenIn = async (secret: string): Promise<string | undefined> =>
+    filesOf(await api.get<V1Secret>('Secret', { namespace, name: secret }))[SECRETS.admin.key]?.trim();
+  const inUse = await tokenIn(names.keyring(name)).catch((error) => {
+    if (!hasStatus(error, 403)) throw error;
+  });
+  return inUse ?? tokenIn(SECRETS.admin.name(name));
 }
 
 /** The certificates by which to check the brokers' admin ports. */

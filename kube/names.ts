@@ -20,6 +20,10 @@ export const names = {
   zones: (cluster: string): string => `${cluster}-zones`,
   /** The ConfigMap with the certificates of the cluster's authority, and no key. */
   trust: (cluster: string): string => `${cluster}-ca`,
+  /** The Secret that brokers mount, with the cluster's secret and the admin token. */
+  keyring: (cluster: string): string => `${cluster}-keyring`,
+  /** The ConfigMap that keeps Secrets beyond their Cluster. */
+  keeper: (cluster: string): string => `${cluster}-retained`,
   authority: (cluster: string): string => `${cluster}-authority`,
   certificate: (cluster: string): string => `${cluster}-broker-certificate`,
   /** The Secret with the StatefulSets that are being made again. */

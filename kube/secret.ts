@@ -11,20 +11,16 @@ export function filesOf(secret: V1Secret | undefined): Files {
   return Object.fromEntries(entries.map(([key, value]) => [key, Buffer.from(value, 'base64').toString()]));
 }
 
-export function isOwnedBy({ metadata }: Stored, owner: { readonly uid: string }): boolean {
-  return metadata.ownerReferences?.some(({ uid }) => uid === owner.uid) ?? false;
-}
-
 /** Writes nothing if `present` has just these files. Fails with 409 if the Secret is no longer as it was read. */
 export async function writeSecret(
   api: KubeApi,
   metadata: V1ObjectMeta,
   present: Stored<V1Secret> | undefined,
   files: Files,
-): Promise<void> {
-  if (present !== undefined && isDeepStrictEqual(filesOf(present), files)) return;
+): Promise<Stored<V1Secret>> {
+  if (present !== undefined && isDeepStrictEqual(filesOf(present), files)) return present;
   const entries = Object.entries(files).map(([key, text]) => [key, Buffer.from(text).toString('base64')]);
   const data = Object.fromEntries(entries);
-  if (present === undefined) await api.create<V1Secret>('Secret', String(metadata.namespace), { metadata, data });
-  else await api.replace<V1Secret>('Secret', { ...present, data });
+  if (present === undefined) return api.create<V1Secret>('Secret', String(metadata.namespace), { metadata, data });
+  return api.replace<V1Secret>('Secret', { ...present, data });
 }

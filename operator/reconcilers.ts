@@ -6,6 +6,7 @@ import { reconcileCluster } from './cluster/reconcile.ts';
 import type { Context } from './context.ts';
 import { onCurrentKnowledge, type Reconcile } from './current-knowledge.ts';
 import type { ReconciledKind } from './metrics/operator-metrics.ts';
+import { noteDeletion } from './ownership/cascade.ts';
 import { NOT_SERVING } from './runtime/degraded.ts';
 import { conditionOf } from './runtime/status.ts';
 import { WorkQueue } from './runtime/work-queue.ts';
@@ -41,6 +42,7 @@ export class Reconcilers {
     const { clusters, topics, users, pods, claims, nodes, managed } = context.caches;
     topics.onChange(({ metadata }) => this.#topics.add(keyOf(metadata)));
     users.onChange(({ metadata }) => this.#users.add(keyOf(metadata)));
+    for (const resources of [topics, users]) resources.onChange(noteDeletion);
     clusters.onChange(({ metadata }) => this.#clusterChanged(metadata));
     for (const parts of [pods, claims, ...Object.values(managed)])
       parts.onChange((part: Stored) => this.#partChanged(part));

@@ -56,7 +56,8 @@ export async function clientCertificate(authority: Authority, subject: string, p
  */
 export function boundSeries(certificate: KeyPair, secretDaysOld: number): string | null {
   const serialNumber = serialNumberOf(certificate);
-  const isRenewal = secretDaysOld - daysOld(certificate) > 1;
+  // A Secret that is younger than its certificate comes from a backup, and no longer tells.
+  const isRenewal = Math.abs(secretDaysOld - daysOld(certificate)) > 1;
   return isRenewal && serialNumber.length < SERIAL_DIGITS ? null : seriesOf(serialNumber);
 }
 

@@ -1,16 +1,18 @@
-import { API_VERSION, CLUSTER_LABEL } from '../../crds/kind.ts';
+import { CLUSTER_LABEL } from '../../crds/kind.ts';
 import { isRejection } from '../../kube/api.ts';
-import { MANAGED_BY_LABEL, MANAGER } from '../../kube/names.ts';
 import type { KubeObject, ObjectName, Stored } from '../../kube/objects.ts';
-import { isOwnedBy } from '../../kube/secret.ts';
 import type { Context } from '../context.ts';
+import { ownershipOf } from '../ownership/adoption.ts';
+import { takeOverFields, wasAppliedByOperator } from '../ownership/fields.ts';
 import { withoutHandAdditions } from '../runtime/hand-additions.ts';
 import { ensureCertificates } from './certificates.ts';
+import { holdersOfRights } from './last-writes.ts';
 import type { ManagedKind, Manifest, Owner } from './manifests.ts';
 import { NameTaken } from './name-taken.ts';
 import { type ClusterPlan, type DesiredCluster, planCluster } from './plan.ts';
 import { startRemakes } from './pools/remake.ts';
-import { ensureSecrets } from './secrets.ts';
+import { type ClusterSecrets, ensureSecrets } from './secrets/ensure.ts';
+import { keyringItems } from './secrets/keyring.ts';
 
 /** Services come first, because the ports that they are given go into a ConfigMap that new Pods read. */
 const STAGES: readonly { readonly kinds: readonly ManagedKind[]; readonly startsBrokers: boolean }[] = [
@@ -20,6 +22,7 @@ const STAGES: readonly { readonly kinds: readonly ManagedKind[]; readonly starts
 
 export interface Applied {
   readonly plan: ClusterPlan;
+  readonly secrets: ClusterSecrets;
   /** Why the API server refused an object that the brokers can run without. */
   readonly rejection: string | undefined;
 }
@@ -28,25 +31,28 @@ export interface Applied {
 export async function applyCluster(context: Context, desired: DesiredCluster): Promise<Applied> {
   const { api, caches } = context;
   const { owner } = desired;
-  const secretsHash = await ensureSecrets(api, owner);
+  const secrets = await ensureSecrets(context, owner);
+  const forPods = { secretsHash: secrets.uidsHash, keyringItems: keyringItems(secrets.keyring) };
+  const holders = holdersOfRights(caches, owner);
   // A cache may lag, and it holds nothing of what others made: every write is planned from a fresh read.
   const fresh = new Map<string, Stored | undefined>();
   const find = (kind: ManagedKind, name: ObjectName): KubeObject | undefined =>
     fresh.has(slot({ kind, name })) ? fresh.get(slot({ kind, name })) : caches.managed[kind].get(name);
   let trust: string | undefined;
-  const replan = (): ClusterPlan => planCluster(desired, { find, nodes: caches.nodes.list(), secretsHash, trust });
+  const replan = (): ClusterPlan =>
+    planCluster(desired, { find, nodes: caches.nodes.list(), ...forPods, holders, trust });
 
   let plan = replan();
   let rejection: string | undefined;
   for (const { kinds, startsBrokers } of STAGES) {
     if (startsBrokers && desired.spec.tls !== undefined) {
       // The certificate must name an address before a broker can advertise it.
-      trust = await ensureCertificates(api, desired, plan.exposure);
+      trust = await ensureCertificates(api, desired, plan.exposure, secrets.keeper);
       plan = replan();
     }
     const due = plan.writes.filter(({ kind }) => kinds.includes(kind));
     if (due.length === 0) continue;
-    for (const write of due) fresh.set(slot(write), await readOwn(context, write));
+    for (const write of due) fresh.set(slot(write), await readOwn(context, owner, write));
     for (const write of replan().writes.filter((each) => kinds.includes(each.kind) && fresh.has(slot(each)))) {
       try {
         fresh.set(slot(write), await api.apply(write.kind, write.name, write.object));
@@ -65,7 +71,7 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
   if (remakes.length > 0) await startRemakes(api, owner, remakes);
   else if (fresh.size === 0) await removeHandAdditions(context, plan);
   await deleteUnwanted(context, owner, plan);
-  return { plan, rejection };
+  return { plan, secrets, rejection };
 }
 
 async function removeHandAdditions({ api, caches }: Context, { manifests }: ClusterPlan): Promise<void> {
@@ -80,10 +86,16 @@ async function deleteUnwanted({ api, caches }: Context, owner: Owner, plan: Clus
   const wanted = new Set(plan.manifests.map(slot));
   for (const kind of ['Service', 'NetworkPolicy'] as const) {
     for (const object of caches.managedOf(owner, kind)) {
-      const isKept = wanted.has(slot({ kind, name: object.metadata })) || !isOwnedBy(object, owner);
+      const isKept = wanted.has(slot({ kind, name: object.metadata })) || !wasMadeFor(object, owner);
       if (!isKept && !object.metadata.deletionTimestamp) await api.deleteUnchanged(kind, object);
     }
   }
+}
+
+/** A copy that somebody has made of an object has its labels too, but not its record of who applied it. */
+function wasMadeFor(object: Stored, owner: Owner): boolean {
+  const ownership = ownershipOf(object, { ...owner, kind: 'Cluster' });
+  return ownership === 'own' || (ownership === 'orphaned' && wasAppliedByOperator(object));
 }
 
 function slot({ kind, name }: Pick<Manifest, 'kind' | 'name'>): string {
@@ -91,16 +103,16 @@ function slot({ kind, name }: Pick<Manifest, 'kind' | 'name'>): string {
 }
 
 /** Never lets the operator take over an object that merely has the same name. */
-async function readOwn({ api }: Context, { kind, name, object: wanted }: Manifest): Promise<Stored | undefined> {
+async function readOwn({ api }: Context, owner: Owner, { kind, name }: Manifest): Promise<Stored | undefined> {
   const object = await api.get(kind, name);
   // A pool's StatefulSet can have the name of another Cluster's.
-  const [holder, cluster] = [object, wanted].map((each) => each?.metadata?.labels?.[CLUSTER_LABEL]);
-  if (holder !== undefined && holder !== cluster)
+  const holder = object?.metadata.labels?.[CLUSTER_LABEL];
+  if (holder !== undefined && holder !== owner.name)
     throw new NameTaken(
       `The ${kind} ${name.name} belongs to the Cluster ${holder}. Give the pool or this Cluster another name.`,
     );
-  if (object === undefined || object.metadata.labels?.[MANAGED_BY_LABEL] === MANAGER) return object;
-  if (object.metadata.ownerReferences?.some((owner) => owner.apiVersion === API_VERSION)) return object;
+  if (object === undefined) return undefined;
+  if (ownershipOf(object, { ...owner, kind: 'Cluster' }) !== 'foreign') return takeOverFields(api, kind, object);
   const message = `The ${kind} ${name.name} exists and is not the operator's. Remove it, or give the Cluster another name.`;
   throw new NameTaken(message);
 }

@@ -2,15 +2,15 @@ import type { V1Secret } from '@kubernetes/client-node';
 import { listenersOf } from '../../crds/listeners.ts';
 import type { KubeApi } from '../../kube/api.ts';
 import { names } from '../../kube/names.ts';
-import type { Stored } from '../../kube/objects.ts';
-import { type Files, filesOf, isOwnedBy, writeSecret } from '../../kube/secret.ts';
+import { type Files, filesOf, writeSecret } from '../../kube/secret.ts';
 import { authorityFiles, authorityIn, renewAuthority, trustOf } from '../certificates/authority.ts';
 import { keyPairIn } from '../certificates/key-pair.ts';
 import { brokerFiles } from '../certificates/leaves.ts';
+import { type Keeper, keptBy } from '../ownership/keeper.ts';
 import type { Exposure } from './external.ts';
-import { type Owner, ownedMetadata } from './manifests.ts';
-import { NameTaken } from './name-taken.ts';
+import { ownedMetadata } from './manifests.ts';
 import type { DesiredCluster } from './plan.ts';
+import { readOwnSecret } from './secrets/ensure.ts';
 
 /** A Secret that `spec.tls` names would keep a broker from starting. */
 export class UnusableCertificate extends Error {}
@@ -20,14 +20,16 @@ export async function ensureCertificates(
   api: KubeApi,
   desired: DesiredCluster,
   exposure: Exposure | undefined,
+  keeper: Keeper,
 ): Promise<string> {
   const { owner, spec } = desired;
-  const [authorityName, leafName] = [names.authority(owner.name), names.certificate(owner.name)];
-  const [stored, leaf] = await Promise.all([readOwn(api, owner, authorityName), readOwn(api, owner, leafName)]);
+  const ofAuthority = keptBy(keeper, ownedMetadata(owner, names.authority(owner.name)));
+  const ofLeaf = ownedMetadata(owner, names.certificate(owner.name));
+  const [stored, leaf] = await Promise.all([readOwnSecret(api, owner, ofAuthority), readOwnSecret(api, owner, ofLeaf)]);
   const authority = await renewAuthority(owner.name, authorityIn(filesOf(stored)));
-  await writeSecret(api, ownedMetadata(owner, authorityName), stored, authorityFiles(authority));
+  await writeSecret(api, ofAuthority, stored, authorityFiles(authority));
   const files = await brokerFiles(authority, certifiedHosts(desired, exposure), filesOf(leaf));
-  await writeSecret(api, ownedMetadata(owner, leafName), leaf, files);
+  await writeSecret(api, ofLeaf, leaf, files);
 
   for (const name of new Set(listenersOf(spec).flatMap(({ secretName }) => secretName ?? []))) {
     if (keyPairIn(await readFiles(api, owner.namespace, name)) !== undefined) continue;
@@ -49,12 +51,4 @@ export function certifiedHosts({ owner, spec, defaults }: DesiredCluster, exposu
 /** None if there is no such Secret. */
 export async function readFiles(api: KubeApi, namespace: string, name: string): Promise<Files> {
   return filesOf(await api.get<V1Secret>('Secret', { namespace, name }));
-}
-
-async function readOwn(api: KubeApi, owner: Owner, name: string): Promise<Stored<V1Secret> | undefined> {
-  const secret = await api.get<V1Secret>('Secret', { namespace: owner.namespace, name });
-  if (secret === undefined || isOwnedBy(secret, owner)) return secret;
-  throw new NameTaken(
-    `The Secret ${name} exists and is not this Cluster's. Remove it, or give the Cluster another name.`,
-  );
 }

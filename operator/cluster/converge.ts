@@ -18,6 +18,7 @@ import { takeInventory } from './pools/take-inventory.ts';
 import { tendVolumes } from './pools/volumes.ts';
 import { advanceReplacement } from './replace.ts';
 import { advanceRoll } from './roll.ts';
+import { advanceRotation } from './secrets/rotation.ts';
 import { spreadVerdict } from './spread.ts';
 import { applyKeepingSettings } from './static-settings.ts';
 import { syncMetadata, tellBrokers } from './sync-metadata.ts';
@@ -53,10 +54,11 @@ export async function converge(
   const { brokers, idle, view } = size;
   const pools = runningPools(spec, inventory, brokers);
   const desired = { owner, spec, settings: settings.value, brokers, idle, pools, defaults };
-  const { plan, rejection, kept } = await applyKeepingSettings(context, cluster, desired);
+  const { plan, secrets, rejection, kept } = await applyKeepingSettings(context, cluster, desired);
   const storage = await tendVolumes(context, cluster, inventory, brokers);
   const replacement = await advanceReplacement(context, cluster, view);
-  const roll = await advanceRoll(context, { cluster, places: brokers, idle, plan, view });
+  const roll = await advanceRoll(context, { cluster, places: brokers, idle, plan, secrets, view });
+  const rotation = await advanceRotation(context, cluster, secrets, { isRolled: roll.verdict.holds, idle });
   const format = roll.verdict.holds && view.serving ? await advanceFormat(context, cluster, view) : undefined;
   await deleteEmptyStatefulSets(context, inventory, pools);
   await deleteSurplusClaims(context, cluster, size);
@@ -81,7 +83,7 @@ export async function converge(
   if (allKept.length > 0) faults.push(notReady('SettingKept', describeProblems(allKept)));
   if (rejection !== undefined) faults.push(notReady('Rejected', rejection));
   const needed = ids.filter((id) => !idle.includes(id));
-  const Ready = readiness({ map, needed, pods, view }, [...faults, ...Object.values(steps), format]);
+  const Ready = readiness({ map, needed, pods, view }, [...faults, ...Object.values(steps), rotation, format]);
 
   const progress = { outdatedPods: roll.outdated, data: dataProgress(view, metrics.lagFalls(owner)) };
   // It has no part in Ready, since a cluster on a single node is as its spec says.

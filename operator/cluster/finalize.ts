@@ -1,10 +1,12 @@
 import type { V1PersistentVolumeClaim } from '@kubernetes/client-node';
 import { leaseName } from '../../broker/store/object-store.ts';
 import { CLUSTER_LABEL } from '../../crds/kind.ts';
-import { selectorLabels, selectorText } from '../../kube/names.ts';
+import { names, selectorLabels, selectorText } from '../../kube/names.ts';
 import type { ObjectName } from '../../kube/objects.ts';
 import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
+import { ownershipOf } from '../ownership/adoption.ts';
+import { deleteKeeper } from '../ownership/keeper.ts';
 import { hasFinalizer, setFinalizer } from '../runtime/finalizer.ts';
 import { deleteUnusedClaims } from './claims.ts';
 import { isTerminating } from './pod-state.ts';
@@ -16,9 +18,19 @@ export async function finalizeCluster(context: Context, cluster: ClusterObject):
   // Read afresh: if the cache is behind, the name may by now belong to a new Cluster.
   const latest = await api.get<ClusterObject>('Cluster', cluster.metadata);
   if (latest?.metadata.uid !== cluster.metadata.uid) return true;
-  if (latest.spec.deletionPolicy === 'Delete' && !(await deleteData(context, cluster.metadata))) return false;
+  if (latest.spec.deletionPolicy === 'Delete' && !(await isOrphaning(context, latest))) {
+    if (!(await deleteData(context, cluster.metadata))) return false;
+    await deleteKeeper(context, cluster.metadata);
+  }
   await setFinalizer(api, caches.clusters, latest, false);
   return true;
+}
+
+/** With `--cascade=orphan` the brokers are meant to run on. Its finalizer goes only once all owner references have. */
+async function isOrphaning({ api }: Context, { metadata }: ClusterObject): Promise<boolean> {
+  if (metadata.finalizers?.includes('orphan')) return true;
+  const config = await api.get('ConfigMap', { namespace: metadata.namespace, name: names.config(metadata.name) });
+  return config !== undefined && ownershipOf(config, { ...metadata, kind: 'Cluster' }) === 'orphaned';
 }
 
 /** The data goes only after the brokers have: one that still ran would write the metadata again from its copy. */

@@ -1,5 +1,7 @@
 import type {
+  V1KeyToPath,
   V1Node,
+  V1OwnerReference,
   V1PodSpec,
   V1ResourceRequirements,
   V1Service,
@@ -16,6 +18,7 @@ import type { KubeObject, ObjectName, Stored } from '../../kube/objects.ts';
 import { satisfies } from '../runtime/drift.ts';
 import { configFiles } from './broker-properties.ts';
 import { type Exposure, planExposure } from './external.ts';
+import { keptForLastWrites } from './last-writes.ts';
 import { podSecurity } from './listeners/security.ts';
 import { clusterManifests, type ManagedKind, type Manifest, type Owner, owned } from './manifests.ts';
 import { type NetworkAccess, networkPolicy } from './network-policy.ts';
@@ -51,8 +54,11 @@ export interface DesiredCluster {
 export interface ObservedCluster {
   find(kind: ManagedKind, name: ObjectName): KubeObject | undefined;
   readonly nodes: readonly Stored<V1Node>[];
-  /** Changes when a Secret does. */
+  /** What the operator of release 0.1.0 would mark Pods with. */
   readonly secretsHash: string;
+  readonly keyringItems: V1KeyToPath[];
+  /** What keeps the brokers' rights beyond their Cluster. */
+  readonly holders?: readonly V1OwnerReference[];
   /** The certificates of the cluster's authority, once it has one. */
   readonly trust?: string;
 }
@@ -66,7 +72,6 @@ export interface ClusterPlan {
   readonly successors: ReadonlyMap<string, V1StatefulSetSpec>;
   /** Of each pool's Pods. */
   readonly revisions: ReadonlyMap<string, string>;
-  readonly secretsHash: string;
   readonly exposure: Exposure | undefined;
   readonly zonesByNode: Readonly<Record<string, string>>;
 }
@@ -78,7 +83,7 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
   const source = {
     marks: { [POD_MARKS.secrets]: secretsHash, [POD_MARKS.brokers]: formationMark(brokers) },
     podSpec: (resources: V1ResourceRequirements, options: PodOptions): V1PodSpec =>
-      podSpec(desired, resources, options),
+      podSpec(desired, observed, resources, options),
   };
   const statefulSets = desired.pools.map((pool) => {
     const stored = observed.find('StatefulSet', { ...owner, name: pool.statefulSet });
@@ -96,7 +101,7 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
       zonesByNode,
       addresses: exposure?.addresses ?? {},
       budget: budgetSpec(owner.name, brokers, desired.idle),
-    }),
+    }).map((manifest) => keptForLastWrites(manifest, observed.holders ?? [])),
     ...statefulSets.map(({ manifest }) => manifest),
   ];
   const isGoing = ({ kind, name }: Manifest): boolean =>
@@ -113,7 +118,6 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
       current.flatMap(({ manifest, successor }) => (successor ? [[manifest.name.name, successor]] : [])),
     ),
     revisions: new Map(statefulSets.map(({ pool, revision }) => [pool, revision])),
-    secretsHash,
     exposure,
     zonesByNode,
   };
@@ -131,6 +135,7 @@ export function serviceDomain(service: string, namespace: string, { clusterDomai
 
 function podSpec(
   { owner, spec, settings, defaults }: DesiredCluster,
+  { keyringItems }: ObservedCluster,
   resources: V1ResourceRequirements,
   options: PodOptions,
 ): V1PodSpec {
@@ -142,6 +147,7 @@ function podSpec(
     domain: serviceDomain(names.headlessService(owner.name), owner.namespace, defaults),
     settings: settingsOfKind('static', settings),
     security: podSecurity(owner.name, spec),
+    keyringItems,
     options,
   });
 }

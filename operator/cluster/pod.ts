@@ -1,13 +1,14 @@
-import type { V1Container, V1PodSpec, V1Probe, V1ResourceRequirements } from '@kubernetes/client-node';
+import type { V1Container, V1KeyToPath, V1PodSpec, V1Probe, V1ResourceRequirements } from '@kubernetes/client-node';
 import type { ConfigValues } from '../../broker/settings/setting.ts';
 import type { PodOptions } from '../../crds/cluster-pod.ts';
-import { names, SECRETS, selectorLabels } from '../../kube/names.ts';
+import { names, selectorLabels } from '../../kube/names.ts';
 import { startCommand } from '../../kube/start-broker.ts';
 import { BROKER_CONTAINER, START_PLAN_VARIABLE, type StartPlan } from '../../kube/start-plan.ts';
 import { MOUNTS, PROPERTIES_FILE } from './broker-properties.ts';
 import type { PodSecurity } from './listeners/security.ts';
 import { withAdditions } from './pods/additions.ts';
 import type { AllottedIds } from './pods/allotted-ids.ts';
+import { keyringVolume } from './secrets/keyring.ts';
 
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
 
@@ -21,15 +22,13 @@ export interface BrokerPod {
   /** Part of the Pod, so that a container which restarts during a roll keeps those that it had. */
   readonly settings: ConfigValues;
   readonly security: PodSecurity;
+  readonly keyringItems: V1KeyToPath[];
   readonly options: PodOptions;
   readonly allottedIds?: AllottedIds;
 }
 
 export function brokerPodSpec(pod: BrokerPod): V1PodSpec {
   const { cluster, options } = pod;
-  const secrets = Object.values(SECRETS).map(({ name, key }) => ({
-    secret: { name: name(cluster), items: [{ key, path: key }] },
-  }));
   const own = {
     serviceAccountName: names.broker(cluster),
     enableServiceLinks: false,
@@ -43,7 +42,7 @@ export function brokerPodSpec(pod: BrokerPod): V1PodSpec {
       { name: 'config', configMap: { name: names.config(cluster) } },
       { name: 'zones', configMap: { name: names.zones(cluster) } },
       { name: 'addresses', configMap: { name: names.addresses(cluster) } },
-      { name: 'secrets', projected: { defaultMode: 0o440, sources: secrets } },
+      keyringVolume(cluster, pod.keyringItems),
       ...pod.security.volumes.map(({ name, secretName }) => ({ name, secret: { secretName, defaultMode: 0o440 } })),
     ],
   };

@@ -7,6 +7,7 @@ import type { ObjectName } from '../../kube/objects.ts';
 import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { readCluster } from '../metrics/cluster-figures.ts';
+import { markProvisioned } from '../ownership/restore.ts';
 import { recordEvent } from '../runtime/events.ts';
 import { setFinalizer } from '../runtime/finalizer.ts';
 import { conditionOf, notReady, PAUSED, type Report, writeStatus } from '../runtime/status.ts';
@@ -24,6 +25,8 @@ import { serviceDomain } from './plan.ts';
 import { numberPools } from './pools/numbering.ts';
 import { finishRemakes } from './pools/remake.ts';
 import { poolFields } from './pools/status.ts';
+import { restoreVerdict, wasApplied } from './restoring.ts';
+import { UnusableSecret } from './secrets/ensure.ts';
 import { viewCluster } from './view.ts';
 
 /** Brokers' health raises no Kubernetes event, so it is polled. */
@@ -45,7 +48,8 @@ export async function reconcileCluster(context: Context, name: ObjectName): Prom
     return CHANGING_POLL_MS;
   }
   const guarded = await setFinalizer(api, caches.clusters, cached, cached.spec.deletionPolicy === 'Delete');
-  const cluster = await numberPools(context, guarded);
+  const marked = wasApplied(guarded) ? await markProvisioned(api, caches.clusters, guarded) : guarded;
+  const cluster = await numberPools(context, marked);
   await finishRemakes(api, cluster.metadata);
   const read = admins.call(name, readCluster);
   const [reported, reading] = await Promise.allSettled([
@@ -77,8 +81,9 @@ async function reportOn(context: Context, cluster: ClusterObject): Promise<Repor
   const view = await viewCluster(context.admins, metadata);
   // Users are reconciled also while their Cluster is paused or invalid.
   if (view.serving) await removeLeftoverUsers(context, cluster);
-  const report: Report<ClusterStatus> = spec.paused
-    ? { conditions: { Ready: PAUSED } }
+  const held = spec.paused ? PAUSED : await restoreVerdict(context, cluster);
+  const report: Report<ClusterStatus> = held
+    ? { conditions: { Ready: held } }
     : await converge(context, cluster, view).catch(reportObstacle);
   const domain = serviceDomain(names.bootstrapService(metadata.name), metadata.namespace, context.defaults);
   const [map, pods] = [context.caches.brokerMapOf(cluster), context.caches.podsOf(metadata)];
@@ -103,6 +108,7 @@ function reportObstacle(error: unknown): Report<ClusterStatus> {
   if (error instanceof NameTaken) return { conditions: { Ready: notReady('NameTaken', error.message) } };
   if (error instanceof UnusableCertificate)
     return { conditions: { Ready: notReady('UnusableCertificate', error.message) } };
+  if (error instanceof UnusableSecret) return { conditions: { Ready: notReady('UnusableSecret', error.message) } };
   if (isRejection(error)) return { conditions: { Ready: notReady('Rejected', error.message) } };
   throw error;
 }

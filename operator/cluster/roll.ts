@@ -18,10 +18,12 @@ import { mayEvict } from '../eviction/may-evict.ts';
 import { recordEvent } from '../runtime/events.ts';
 import { conditionOf, met, notReady, underway, type Verdict } from '../runtime/status.ts';
 import type { ClusterPlan } from './plan.ts';
-import { isTerminating, listed, markOf } from './pod-state.ts';
+import { listed, markOf } from './pod-state.ts';
 import { listParts } from './pools/numbering.ts';
 import { tryEviction } from './refused-eviction.ts';
 import { isRolling, outdatedPods, planRoll, type RollState, type RollStep } from './roll-plan.ts';
+import type { ClusterSecrets } from './secrets/ensure.ts';
+import { strandedPods } from './secrets/rotation.ts';
 import { type ClusterView, isBlank } from './view.ts';
 
 const UP_TO_DATE = met('UpToDate', 'Every Pod runs the current spec.');
@@ -31,6 +33,7 @@ export interface Roll {
   readonly places: readonly BrokerPlace[];
   readonly idle: readonly number[];
   readonly plan: ClusterPlan;
+  readonly secrets: ClusterSecrets;
   readonly view: ClusterView;
 }
 
@@ -46,8 +49,8 @@ export async function advanceRoll(context: Context, roll: Roll): Promise<RollPro
   const { revisions, exposure, zonesByNode } = plan;
   const wanted = { places, idle, revisions, exposure, zonesByNode };
   let state: RollState = { ...wanted, pods, brokers: brokersIn(view) };
-  const withOldSecrets = pods.filter((pod) => markOf(pod, 'secrets') !== plan.secretsHash && !isTerminating(pod));
-  if (withOldSecrets.length > 0) return { verdict: secretReplaced(withOldSecrets), outdated: withOldSecrets.length };
+  const stranded = strandedPods(roll.secrets, cluster.metadata.name, pods);
+  if (stranded.length > 0) return { verdict: secretReplaced(stranded), outdated: stranded.length };
   // The last broker too must catch up and lead again. At other times, who leads is not the operator's business.
   const wasRolling = isRolling(conditionOf(cluster, 'UpToDate'));
   if (outdatedPods(state).length === 0 && !wasRolling) return { verdict: UP_TO_DATE, outdated: 0 };
@@ -73,9 +76,12 @@ function brokersIn(view: ClusterView): RollState['brokers'] {
 }
 
 /** Old and new brokers would not know each other, so a roll could never get past the first. */
-function secretReplaced(pods: readonly V1Pod[]): Verdict {
-  const named = listed(pods.map(({ metadata }) => String(metadata?.name)).sort());
-  return notReady('SecretReplaced', `A Secret has been replaced. Delete these Pods, all at once: ${named}.`);
+function secretReplaced(pods: readonly string[]): Verdict {
+  const cause = 'The keyring was made again, and lacks the values that running brokers use.';
+  return notReady(
+    'SecretReplaced',
+    `${cause} Put the old one back, or delete these Pods, all at once: ${listed(pods)}.`,
+  );
 }
 
 /** Until the StatefulSets' controller has seen a new template, it would make the same Pod again. */

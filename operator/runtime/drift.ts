@@ -10,7 +10,7 @@ import { FIELD_MANAGER } from '../../kube/api.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { type FieldSet, fieldOf, fieldSetsOf, hasKey, isWhole, itemsOf } from './field-sets.ts';
 
-const APPLIED_HASH = `${GROUP}/applied-hash`;
+export const APPLIED_HASH = `${GROUP}/applied-hash`;
 
 export function hashOf(value: unknown): string {
   return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 16);

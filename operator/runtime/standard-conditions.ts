@@ -5,6 +5,7 @@ import type { Condition } from '../../crds/kind.ts';
 const NEEDS_A_PERSON = [
   ...['InvalidSpec', 'UnsupportedChange', 'Refused', 'Rejected', 'SettingKept', 'Conflict', 'NameTaken'],
   ...['NoAuthentication', 'SecretTaken', 'SecretReplaced', 'RollBlocked', 'ResizeRejected'],
+  ...['UnusableSecret', 'RotationUnsupported'],
 ];
 /** What is missing may be part of the same commit, and about to be applied or issued. */
 const MAY_ARRIVE = ['ClusterNotFound', 'UnusableCertificate'];

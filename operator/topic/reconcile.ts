@@ -12,6 +12,7 @@ import type { ObjectName } from '../../kube/objects.ts';
 import type { ClusterObject, TopicObject } from '../caches.ts';
 import { isReady } from '../cluster/pod-state.ts';
 import type { Context } from '../context.ts';
+import { deletionOf, readLiveCluster } from '../ownership/cascade.ts';
 import { changeNotice, recordEvent } from '../runtime/events.ts';
 import { hasFinalizer, setFinalizer } from '../runtime/finalizer.ts';
 import { conditionOf, notReady, PAUSED, type Report, underway, type Verdict, writeStatus } from '../runtime/status.ts';
@@ -136,11 +137,11 @@ async function canPlace(admin: AdminClient, cluster: ClusterObject, topic: Topic
 /** Without its Cluster the topic cannot be deleted, and waiting would only hold up the namespace. */
 async function finalize(context: Context, topic: TopicObject): Promise<undefined> {
   if (!hasFinalizer(topic)) return;
-  const cluster = clusterOf(context, topic);
   const owns = ownerOf(topic, context.caches.topicsByName.like(topic)).metadata.uid === topic.metadata.uid;
   // One that never got as far as managing the topic has no right to delete it.
   const managed = owns && topic.status?.topicId !== undefined && !isInternalTopic(topicNameOf(topic));
-  if (managed && topic.spec.deletionPolicy === 'Delete') {
+  if (managed && topic.spec.deletionPolicy === 'Delete' && deletionOf(topic).cascade !== 'orphan') {
+    const cluster = await readLiveCluster(context, topic);
     const name = topicNameOf(topic);
     if (cluster !== undefined) await context.admins.call(cluster.metadata, (admin) => deleteIfPresent(admin, name));
     else {

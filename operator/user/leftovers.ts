@@ -4,6 +4,8 @@ import { keyOf } from '../../kube/objects.ts';
 import { AUTHENTICATIONS } from '../authentications.ts';
 import type { ClusterObject, UserObject } from '../caches.ts';
 import type { Context } from '../context.ts';
+import { isFounder } from '../ownership/keeper.ts';
+import { isRecent } from '../ownership/restore.ts';
 import { recordEvent } from '../runtime/events.ts';
 import { hasFinalizer } from '../runtime/finalizer.ts';
 
@@ -46,6 +48,8 @@ async function reviewUsers(context: Context, cluster: ClusterObject, admin: Admi
     if (verdict === 'admit') await admin.putUser(user.name, { managed: true });
     // A User that has gone since the brokers were asked may have taken its user along. If not, the next poll finds that.
     if (verdict !== 'delete' || judgeManagedUser(user, before) !== 'delete') continue;
+    // A restore may bring its User yet. It costs nothing to delete one that cannot log in meanwhile anyway.
+    if (!user.suspended && isRecent(cluster) && !isFounder(context, cluster.metadata)) continue;
     // A cache can lack a User without knowing that it is stale, as just after a restore of etcd.
     stored ??= await storedUsers(context, cluster);
     if (judgeManagedUser(user, stored) !== 'delete') continue;

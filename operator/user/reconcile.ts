@@ -3,14 +3,14 @@ import { AdminError } from '../../admin-api/client.ts';
 import { missingClusterProblem } from '../../apply/missing-cluster.ts';
 import { slipsOf } from '../../apply/slips.ts';
 import { declareUser } from '../../apply/user.ts';
-import { API_VERSION } from '../../crds/kind.ts';
+import { API_VERSION, CLUSTER_LABEL } from '../../crds/kind.ts';
 import { hasLogin, listenerNamed, listenersOf } from '../../crds/listeners.ts';
 import { check, describeProblems } from '../../crds/problems.ts';
 import { type UserStatus, userSchema } from '../../crds/user.ts';
 import { isRejection } from '../../kube/api.ts';
 import { MANAGED_BY_LABEL, MANAGER, names } from '../../kube/names.ts';
 import type { ObjectName } from '../../kube/objects.ts';
-import { filesOf, isOwnedBy, writeSecret } from '../../kube/secret.ts';
+import { filesOf, writeSecret } from '../../kube/secret.ts';
 import { AUTHENTICATION_CHOICES } from '../authentications.ts';
 import type { ClusterObject, UserObject } from '../caches.ts';
 import { authorityIn } from '../certificates/authority.ts';
@@ -18,10 +18,14 @@ import { DAY_MS } from '../certificates/key-pair.ts';
 import { readFiles } from '../cluster/certificates.ts';
 import { isReady } from '../cluster/pod-state.ts';
 import type { Context } from '../context.ts';
-import { hasFinalizer, setFinalizer } from '../runtime/finalizer.ts';
+import { adoptSecret, ownershipOf } from '../ownership/adoption.ts';
+import { cachedKeeper, keptBy } from '../ownership/keeper.ts';
+import { awaitingRestore, isProvisioned, isRecent, markProvisioned } from '../ownership/restore.ts';
+import { setFinalizer } from '../runtime/finalizer.ts';
 import { met, notReady, PAUSED, underway, type Verdict, writeStatus } from '../runtime/status.ts';
 import { warningOf } from '../runtime/warning.ts';
 import { pollMs } from '../runtime/work-queue.ts';
+import { finalizeUser, removeFromBrokers } from './finalize.ts';
 import { planUser, type UserListener } from './plan.ts';
 
 /** Neither Secrets nor the brokers' users are watched. */
@@ -29,6 +33,7 @@ const SETTLED_POLL_MS = 30_000;
 const UNSETTLED_POLL_MS = 5000;
 /** Each reads a Secret from the API server, and makes a broker check a password. */
 const POLLS_A_SECOND = 20;
+const DELETING_POLL_MS = 1000;
 
 /** Its fields replace those of the status, which otherwise stay. */
 type UserVerdict = Verdict & { readonly fields?: UserStatus };
@@ -42,18 +47,22 @@ export async function reconcileUser(context: Context, name: ObjectName): Promise
     return undefined;
   }
   const deleted = cached.metadata.deletionTimestamp !== undefined;
-  const user = deleted ? cached : await setFinalizer(api, caches.users, cached, true);
-  const verdict = await (deleted ? finalize(context, user) : converge(context, user)).catch((error): UserVerdict => {
-    if (isRejection(error)) return notReady('Rejected', error.message);
-    if (!(error instanceof AdminError)) throw error;
-    if (error.status === 400) return notReady('Refused', error.message);
-    const message = `The Cluster ${user.spec.cluster} failed: ${error.message}`;
-    return notReady(deleted ? 'DeletionFailed' : 'ClusterNotReady', message);
-  });
-  if (verdict === undefined) {
+  let user = deleted ? cached : await setFinalizer(api, caches.users, cached, true);
+  if (!deleted && user.status?.secretName) user = await markProvisioned(api, caches.users, user);
+  const verdict = await (deleted ? finalizeUser(context, user) : converge(context, user)).catch(
+    (error): UserVerdict => {
+      if (isRejection(error)) return notReady('Rejected', error.message);
+      if (!(error instanceof AdminError)) throw error;
+      if (error.status === 400) return notReady('Refused', error.message);
+      const message = `The Cluster ${user.spec.cluster} failed: ${error.message}`;
+      return notReady(deleted ? 'DeletionFailed' : 'ClusterNotReady', message);
+    },
+  );
+  if (verdict === 'done') {
     metrics.forget('User', name);
     return undefined;
   }
+  if (verdict === 'waiting') return DELETING_POLL_MS;
 
   const { username, secretName } = { ...user.status, ...verdict.fields };
   const cluster = caches.liveCluster({ namespace: name.namespace, name: user.spec.cluster });
@@ -82,11 +91,16 @@ async function converge(context: Context, user: UserObject): Promise<UserVerdict
   if ('holds' in target) return target;
 
   const secretName = spec.secretName ?? name;
-  const secret = await api.get<V1Secret>('Secret', { namespace, name: secretName });
-  if (secret !== undefined && !isOwnedBy(secret, user.metadata)) {
+  const found = await api.get<V1Secret>('Secret', { namespace, name: secretName });
+  if (found === undefined && isProvisioned(user) && user.status?.secretName === undefined && isRecent(user)) {
+    return awaitingRestore([`the Secret ${secretName}`]);
+  }
+  if (found !== undefined && ownershipOf(found, { ...user.metadata, kind: 'User' }) === 'foreign') {
     const remedy = 'Remove it, or make the User again with a spec.secretName.';
     return notReady('SecretTaken', `The Secret ${secretName} exists and is not this User's. ${remedy}`);
   }
+  const metadata = secretMetadata(context, user, secretName);
+  const secret = found && (await adoptSecret(api, found, metadata));
   const secretDaysOld = (Date.now() - new Date(secret?.metadata.creationTimestamp ?? Date.now()).getTime()) / DAY_MS;
   const { username, files, declaration } = await planUser(name, spec, target, filesOf(secret), secretDaysOld);
   if (username !== user.status?.username) {
@@ -95,7 +109,7 @@ async function converge(context: Context, user: UserObject): Promise<UserVerdict
     await removeFromBrokers(context, cluster, user);
     return { ...underway('Creating', `Creating the user ${username}.`), fields: { username } };
   }
-  await writeSecret(api, secretMetadata(user, secretName), secret, files);
+  await writeSecret(api, metadata, secret, files);
   await admins.call(cluster.metadata, (admin) => declareUser(admin, username, declaration));
   return { ...met('InSync', 'The user and its Secret match this resource.'), fields: { secretName } };
 }
@@ -125,20 +139,10 @@ async function findListener(
   return { listener, bootstrap, authority, suppliedCa: supplied?.['ca.crt'] };
 }
 
-function secretMetadata({ metadata: { name, namespace, uid } }: UserObject, secretName: string): V1ObjectMeta {
+function secretMetadata(context: Context, { metadata, spec }: UserObject, secretName: string): V1ObjectMeta {
+  const { name, namespace, uid } = metadata;
   const ownerReferences = [{ apiVersion: API_VERSION, kind: 'User', name, uid, controller: true }];
-  return { name: secretName, namespace, labels: { [MANAGED_BY_LABEL]: MANAGER }, ownerReferences };
-}
-
-/** Without its Cluster, waiting would only hold up the namespace. One that takes up the metadata deletes the user. */
-async function finalize(context: Context, user: UserObject): Promise<undefined> {
-  if (!hasFinalizer(user)) return;
-  const cluster = context.caches.liveCluster({ namespace: user.metadata.namespace, name: user.spec.cluster });
-  if (cluster !== undefined) await removeFromBrokers(context, cluster, user);
-  await setFinalizer(context.api, context.caches.users, user, false);
-}
-
-async function removeFromBrokers({ admins }: Context, cluster: ClusterObject, { status }: UserObject): Promise<void> {
-  const username = status?.username;
-  if (username !== undefined) await admins.call(cluster.metadata, (admin) => admin.deleteUser(username));
+  const labels = { [MANAGED_BY_LABEL]: MANAGER, [CLUSTER_LABEL]: spec.cluster };
+  const keeper = cachedKeeper(context, { namespace, name: spec.cluster });
+  return keptBy(keeper, { name: secretName, namespace, labels, ownerReferences });
 }

@@ -49,7 +49,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   crds: ['settings'],
   kube: ['crds'],
   apply: [...BASE, 'admin-api', 'crds'],
-  operator: [...BASE, 'store', 'admin-api', 'crds', 'kube', 'apply'],
+  operator: [...BASE, 'store', 'admin-api', 'process', 'crds', 'kube', 'apply'],
   local: [...BASE, 'addon', 'store', 'admin-api', 'process', 'crds', 'apply'],
   testing: [...BASE, 'crds', 'apply', 'local'],
   'cli/terminal': [...BASE, 'admin-api'],

@@ -94,7 +94,8 @@ test.each([
   ['a demotion', { demotedBrokers: [1] }, {}, false, []],
   ['resources', { resources: { limits: { memory: '1Gi' } } }, {}, true, ['StatefulSet/events']],
   ['an annotation', { pod: { annotations: { restarted: 'today' } } }, {}, true, ['StatefulSet/events']],
-  ['a replaced Secret', {}, { secretsHash: 'new' }, false, ['StatefulSet/events']],
+  ['a restored Secret', {}, { secretsHash: 'new' }, false, ['StatefulSet/events']],
+  ['a rotated secret', {}, { keyringItems: [{ key: 'value-2', path: 'secret' }] }, true, ['StatefulSet/events']],
   ['another broker', { brokers: 4 }, {}, false, ['ConfigMap/events-config', 'StatefulSet/events']],
   ['another node', {}, { nodes: [node('n1', 'a'), node('n2', 'b')] }, false, ['ConfigMap/events-zones']],
 ])('what is written for %s, and whether brokers must restart', (_, change, seen, restart, writes) => {

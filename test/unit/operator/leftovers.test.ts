@@ -79,3 +79,30 @@ test.each([
   await removeLeftoverUsers(context, cluster);
   expect(fetches).toBe(expected);
 });
+
+test.each([
+  ['was restored a moment ago', 'earlier', 1, ['suspended']],
+  ['was restored long ago', 'earlier', 11, ['suspended', 'active']],
+  ['is new', 'own', 1, ['suspended', 'active']],
+])(
+  'of the users without a User, a Cluster that %s deletes those that no restore can need',
+  async (_, founder, minutes, expected) => {
+    const deleted: string[] = [];
+    const admin = {
+      users: async () =>
+        [true, false].map((suspended) => ({ name: suspended ? 'suspended' : 'active', managed: true, suspended })),
+      deleteUser: async (name: string) => deleted.push(name),
+    };
+    const context = {
+      admins: { call: (_: object, ask: (client: object) => unknown) => ask(admin) },
+      caches: { usersOf: () => [], managed: { ConfigMap: { get: () => ({ data: { founder } }) } } },
+      api: { create: async () => {}, list: async () => ({ items: [] }) },
+      log: { info() {} },
+    };
+    const creationTimestamp = new Date(Date.now() - minutes * 60_000).toISOString();
+    await removeLeftoverUsers(context, {
+      metadata: { namespace: 'shop', name: 'events', uid: 'own', creationTimestamp },
+    });
+    expect(deleted).toEqual(expected);
+  },
+);

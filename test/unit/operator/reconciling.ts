@@ -124,6 +124,7 @@ export class Reconciling {
     caches: {
       topics: { kind: 'Topic', get: ({ name }) => this.get('Topic', name), wrote() {} },
       users: { kind: 'User', get: ({ name }) => this.get('User', name), wrote() {} },
+      managed: { ConfigMap: { get: () => undefined } },
       topicsByName: { size: 1, like: ({ spec }) => (spec.topicName ? [...this.#stored.Topic.values()] : []) },
       usersByCluster: { size: 1 },
       topicsOf: () => [...this.#stored.Topic.values()],

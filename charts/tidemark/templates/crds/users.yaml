@@ -167,6 +167,12 @@ spec:
                   type: string
                   maxLength: 255
                   pattern: ^(\/[\w.-]+)+$
+                deletionPolicy:
+                  description: Whether its Secret stays when it is deleted, for a later User of the same name. Unset, it stays only if the Cluster is deleted too. The login ends either way.
+                  type: string
+                  enum:
+                    - Retain
+                    - Delete
                 paused:
                   description: While true, the operator changes nothing for this resource. It still carries out a deletion.
                   type: boolean
