@@ -1,8 +1,9 @@
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { V1Lease, V1Secret } from '@kubernetes/client-node';
 import { expect, onTestFinished, test } from 'vitest';
-import { until } from './support/bed.ts';
+import { auditLog, until } from './support/bed.ts';
 import { Brokers } from './support/brokers.ts';
 import { CHART, helm, leadingOperator, operatorMetrics, uninstallOperator } from './support/chart.ts';
 import { readAll, write } from './support/kcat.ts';
@@ -27,6 +28,14 @@ async function start(name: string, spec: object = {}): Promise<void> {
 
 function objectsOf(name: string): Promise<string[]> {
   return namespace.names(KINDS, { labelSelector: `tidemark.dev/cluster=${name}` });
+}
+
+/** A broker that stops releases the Lease, which takes its account and its Role. */
+async function expectLastWritesToHavePassed(name: string): Promise<void> {
+  const calls = (await auditLog()).filter(({ objectRef }) => objectRef?.namespace === namespace.name);
+  const last = calls.findLast(({ user }) => user.username.endsWith(`:${name}-broker`));
+  expect(last?.responseStatus?.code).toBe(200);
+  expect((await namespace.get<V1Lease>(`lease/${name}-controller`)).spec?.holderIdentity).toBeUndefined();
 }
 
 /** A Service that was just made takes a moment to lead anywhere. */
@@ -57,8 +66,12 @@ test('a deleted Cluster leaves its data, and one of the same name takes it up', 
   await write({ bootstrap, topic: 'orders' }, ['one', 'two']);
 
   await namespace.kubectl('delete', 'tmc/events');
-  const data = ['ClusterState/events', 'Lease/events-controller', 'PersistentVolumeClaim/data-events-0'];
+  const data = [
+    ...['ClusterState/events', 'ConfigMap/events-retained', 'Lease/events-controller'],
+    ...['PersistentVolumeClaim/data-events-0', 'Secret/events-admin-token'],
+  ];
   await until(async () => expect(await objectsOf('events')).toEqual(data));
+  await expectLastWritesToHavePassed('events');
   await start('events');
   expect(await records('orders')).toEqual(['one', 'two']);
 });
@@ -82,13 +95,47 @@ test('the volume claims alone bring a Cluster back, even one that now asks for f
   ]);
 });
 
+const SECURE = { tls: {}, authentication: 'Scram' };
+
+async function startWithUsers(...users: string[]): Promise<void> {
+  for (const name of users) {
+    await namespace.apply({
+      apiVersion: 'tidemark.dev/v1',
+      kind: 'User',
+      metadata: { name },
+      spec: { cluster: 'scratch' },
+    });
+  }
+  await start('scratch', SECURE);
+  for (const name of users) await namespace.condition(`tmu/${name}`, 'InSync');
+}
+
+test('an application that is pruned as Argo CD does it, and applied again, keeps its credentials', async () => {
+  const credentials = () =>
+    Promise.all(
+      ['scratch-authority', 'scratch-admin-token', 'shop'].map(
+        async (name) => (await namespace.get<V1Secret>(`secret/${name}`)).data,
+      ),
+    );
+  await startWithUsers('shop', 'till');
+  const before = await credentials();
+  await namespace.kubectl('delete', 'tmu/till', '--cascade=foreground');
+  expect(await namespace.names('secrets')).not.toContain('Secret/till');
+
+  await namespace.kubectl('delete', 'tmc/scratch', 'tmu/shop', '--cascade=foreground');
+  await until(async () => expect((await objectsOf('scratch')).join()).not.toMatch(/Pod|Role|ServiceAccount/));
+  await expectLastWritesToHavePassed('scratch');
+  await startWithUsers('shop');
+  expect(await credentials()).toEqual(before);
+});
+
 test("a Cluster whose deletionPolicy is Delete leaves nothing, and touches no other's data", async () => {
-  await Promise.all([start('events'), start('scratch', { deletionPolicy: 'Delete' })]);
+  await Promise.all([start('events'), start('scratch', { ...SECURE, deletionPolicy: 'Delete' })]);
   const others = await objectsOf('events');
   const data = ['ClusterState/scratch', 'Lease/scratch-controller', 'PersistentVolumeClaim/data-scratch-0'];
   expect(await objectsOf('scratch')).toEqual(expect.arrayContaining(data));
 
-  await namespace.kubectl('delete', 'tmc/scratch');
+  await namespace.kubectl('delete', 'tmc/scratch', 'tmu/shop');
   await until(async () => expect(await objectsOf('scratch')).toEqual([]));
   expect(await objectsOf('events')).toEqual(others);
 });

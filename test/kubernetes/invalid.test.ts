@@ -264,9 +264,21 @@ test('a paused Topic is left alone until the pause ends', async () => {
   expect(await partitions()).toBe(3);
 });
 
-test('a replaced Secret is reported, and restarts nothing by itself', async () => {
+test('a token that is edited in place is rotated, unless no broker would start with it', async () => {
+  const edit = (token: string) =>
+    namespace.kubectl('patch', 'secret/events-admin-token', '-p', JSON.stringify({ stringData: { token } }));
+  await edit('short');
+  await namespace.condition('tmc/events', 'UnusableSecret', 'Ready', /at least 16 characters/);
+  expect(await kubectlPlugin(namespace.name, 'topics list')).toMatchObject({ status: 0 });
+  await edit('a-token-of-our-own-choosing');
+  await namespace.condition('tmc/events', 'Running');
+  const { brokers } = await new Brokers(namespace, 'events').ask(0, (admin) => admin.survey());
+  expect(brokers).toMatchObject([{ holdsNextSecret: false }]);
+});
+
+test('a keyring that is lost with its values is reported, and restarts nothing by itself', async () => {
   const { metadata } = await namespace.get('pod/events-0');
-  await namespace.kubectl('delete', 'secret/events-cluster-secret');
+  await namespace.kubectl('delete', 'secret/events-cluster-secret', 'secret/events-keyring');
   await namespace.condition('tmc/events', 'SecretReplaced', 'Ready', /all at once: events-0\.$/);
   expect((await namespace.get('pod/events-0')).metadata).toMatchObject({ uid: metadata.uid });
 });

@@ -329,9 +329,10 @@ test('Users that are deleted while the operator is down lose their connections w
   for (const flags of [['-F', file], till]) {
     expect(await run('kcat', [...flags, '-L', '-m', '2'], { mayFail: true })).toMatchObject({ status: 1 });
   }
-  await namespace.condition('tmu/restored', 'SecretTaken');
+  await namespace.condition('tmu/restored', 'InSync');
   expect(await produce(restored)).toMatchObject({ status: 0 });
   await namespace.kubectl('delete', 'tmu/restored');
+  expect(await namespace.names('secrets')).not.toContain('Secret/restored');
   await until(async () => expect(await namespace.names('networkpolicies')).toEqual([]));
 });
 
@@ -362,5 +363,5 @@ test('a User that is deleted after its Cluster holds nothing up, and is gone fro
   const users = await new Brokers(namespace, 'events').ask(0, (admin) => admin.users());
   expect(users.map(({ name }) => name)).toEqual(['by-hand', 'kept', 'resting']);
   const deleted = (await namespace.events('UserDeleted')).map((message) => /the user (\S+)/.exec(message)?.[1]);
-  expect(deleted.sort()).toEqual(['CN=till', 'plain', 'restored']);
+  expect(deleted.sort()).toEqual(['CN=till', 'plain']);
 });

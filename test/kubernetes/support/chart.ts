@@ -9,8 +9,11 @@ export const operatorNamespace = new Namespace('tidemark');
 
 const RELEASE = ['tidemark', '--namespace', operatorNamespace.name];
 
-export async function helm(verb: 'install' | 'upgrade', { chart = CHART, values = {} } = {}): Promise<void> {
-  const image = ['--set', 'image.repository=localhost/tidemark', '--set', 'image.tag=dev'];
+export async function helm(
+  verb: 'install' | 'upgrade',
+  { chart = CHART, tag = 'dev', values = {} } = {},
+): Promise<void> {
+  const image = ['--set', 'image.repository=localhost/tidemark', '--set', `image.tag=${tag}`];
   await run('helm', [verb, ...RELEASE, chart, ...image, '--values', '-', '--wait'], {
     input: JSON.stringify(values),
     timeoutMs: 300_000,

@@ -8,19 +8,25 @@ const PERIOD_MS = 100;
 const RECORDS_PER_PERIOD = 24;
 const PADDING = '.'.repeat(100);
 /** By default librdkafka waits 60 s on a lost node, and 30 s on the address of a Pod that has been replaced. */
-const PROMPT = ['socket.timeout.ms=5000', 'socket.connection.setup.timeout.ms=3000', 'reconnect.backoff.max.ms=1000'];
+export const PROMPT = [
+  'socket.timeout.ms=5000',
+  'socket.connection.setup.timeout.ms=3000',
+  'reconnect.backoff.max.ms=1000',
+];
 const RETRYING = ['enable.idempotence=true', ...PROMPT];
 const CHATTER = /^% (Setting producer input buffer|Enable message offset reporting|Reached end of topic)/;
 
 export interface TopicAddress {
   readonly bootstrap: string;
   readonly topic: string;
+  /** For kcat, such as those that log in. */
+  readonly flags?: readonly string[];
 }
 
 type WriterTarget = TopicAddress & { readonly partitions: number };
 
-function target({ bootstrap, topic }: TopicAddress): string[] {
-  return ['-b', bootstrap, '-t', topic];
+function target({ bootstrap, topic, flags = [] }: TopicAddress): string[] {
+  return [...flags, '-b', bootstrap, '-t', topic];
 }
 
 /** Rejects unless every record is acknowledged. */
@@ -130,7 +136,7 @@ export class Reader {
     const child = start(
       group === undefined
         ? ['-C', ...target(address), '-o', 'beginning', '-u']
-        : ['-b', address.bootstrap, '-G', group, '-u', '-E', ...settings, address.topic],
+        : [...(address.flags ?? []), '-b', address.bootstrap, '-G', group, '-u', '-E', ...settings, address.topic],
     );
     createInterface(child.stdout).on('line', (line) => {
       if (line.startsWith(`${writer} `)) this.#numbers.add(line.split(' ')[1]);

@@ -79,13 +79,13 @@ export class Namespace {
   }
 
   /** Waits until the condition describes the present spec and gives this reason. */
-  condition(object: string, reason: string, type = 'Ready', message = /./): Promise<Condition> {
+  condition(object: string, reason: string, type = 'Ready', message = /./, timeoutMs?: number): Promise<Condition> {
     return until(async () => {
       const { metadata, status } = await this.get<Reporting>(object);
       const found = status?.conditions?.find((condition) => condition.type === type);
       const isCurrent = found?.observedGeneration === metadata.generation;
       if (isCurrent && found?.reason === reason && message.test(found.message)) return found;
       throw new Error(`${object} should be ${reason} (${message}), but its status is ${JSON.stringify(status)}`);
-    });
+    }, timeoutMs);
   }
 }
