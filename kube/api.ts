@@ -20,6 +20,8 @@ import { type Cause, type Failure, type WatchEvent, watchEvents } from './watch-
 const TIMEOUT_MS = 5000;
 const LIST_TIMEOUT_MS = 60_000;
 const WATCH_GRACE_MS = 10_000;
+/** The longest that a webhook may take. */
+const ADMISSION_TIMEOUT_MS = 30_000;
 const LOG_TIMEOUT_MS = 20_000;
 const MAX_RETRY_AFTER_MS = 60_000;
 const PAGE_OBJECTS = 500;
@@ -191,6 +193,17 @@ export class KubeApi {
 
   create<Body extends KubeObject>(kind: Kind, namespace: string, object: Body): Promise<Stored<Body>> {
     return this.#call(HttpMethod.POST, collectionPath(kind, namespace), { body: typed(kind, object) });
+  }
+
+  /** Has the API server judge the object, and store nothing. */
+  async tryCreating(kind: Kind, namespace: string, object: KubeObject): Promise<void> {
+    const call = { body: typed(kind, object), query: { dryRun: 'All' }, timeoutMs: ADMISSION_TIMEOUT_MS };
+    await this.#call(HttpMethod.POST, collectionPath(kind, namespace), call);
+  }
+
+  async eventsOf({ namespace, uid }: Stored['metadata']): Promise<Stored<CoreV1Event>[]> {
+    const call = { query: { fieldSelector: `involvedObject.uid=${uid}` }, timeoutMs: LIST_TIMEOUT_MS };
+    return (await this.#call<List<CoreV1Event>>(HttpMethod.GET, collectionPath('Event', namespace), call)).items;
   }
 
   /** Fails with 409 unless the object's resourceVersion is the latest. */

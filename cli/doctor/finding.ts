@@ -7,6 +7,8 @@ type FindingCode =
   | 'NoController'
   | 'OperatorMissing'
   | 'NodeLost'
+  | 'PodsRefused'
+  | 'VolumeMissing'
   | 'BrokerDown'
   | 'DiskFull'
   | 'StorageFailed'

@@ -1,6 +1,7 @@
 import type { Session } from '../connect/session.ts';
 import { type NoCluster, Unreachable } from '../connect/target.ts';
 import { blockedEvictions } from '../doctor/blocked-evictions.ts';
+import { withBlockedPods } from '../doctor/blocked-pods.ts';
 import { diagnose, diagnoseSilence } from '../doctor/diagnose.ts';
 import { type Facts, gatherWholeFacts } from '../doctor/facts.ts';
 import type { Finding } from '../doctor/finding.ts';
@@ -66,7 +67,10 @@ function asSilence(error: unknown, kubernetes: KubernetesFacts | undefined): Unr
 
 /** Causes come before their symptoms, and notes last. */
 export function withKubernetes(kubernetes: KubernetesFacts, facts: Facts | undefined, ofBrokers: Finding[]): Finding[] {
-  const causes = [...missingOperator(kubernetes, facts?.survey ?? []), ...withLostNodes(kubernetes, ofBrokers)];
+  const causes = [
+    ...missingOperator(kubernetes, facts?.survey ?? []),
+    ...withBlockedPods(kubernetes, withLostNodes(kubernetes, ofBrokers)),
+  ];
   const blocked = blockedEvictions(kubernetes);
   const isExplained = blocked.length > 0 && conditionOf(kubernetes.cluster, 'Ready')?.reason === 'RollBlocked';
   const shown = causes.filter(({ code }) => !(isExplained && code === 'ClusterNotReady'));
