@@ -52,7 +52,7 @@ export const podSchema = z
       .describe("The `securityContext` of the broker's container. Each field replaces the operator's choice."),
     serviceAccountAnnotations: textMapSchema
       .optional()
-      .describe("For the brokers' ServiceAccount, which all pools share, such as a cloud's role."),
+      .describe("For the brokers' ServiceAccount, such as a cloud's role. All pools share it."),
   })
   .describe("The brokers' Pods. A change restarts them, one at a time.");
 

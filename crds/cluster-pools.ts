@@ -39,7 +39,7 @@ export const poolSchema = z.strictObject({
     .optional()
     .describe('The volume of each of its brokers.'),
   resources: resourcesSchema.optional().describe('In place of `spec.resources`.'),
-  pod: podSchema.optional().describe('As `spec.pod`, and laid over that.'),
+  pod: podSchema.omit({ serviceAccountAnnotations: true }).optional().describe('As `spec.pod`, and laid over that.'),
 });
 export type PoolSpec = z.output<typeof poolSchema>;
 

@@ -1,4 +1,5 @@
 import {
+  type CoreV1Event,
   createConfiguration,
   HttpMethod,
   KubeConfig,

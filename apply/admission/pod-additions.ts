@@ -31,7 +31,7 @@ function isOwnVolume(name: string, spec: ClusterSpec): boolean {
 }
 const CEL_IS_OWN_VOLUME = `(it in ${celList([...OWN_VOLUMES, 'client-tls'])} || (it == "external-tls" && has(spec.external)) || ${CEL_LISTENERS}.exists(each, it == each.name + "-tls"))`;
 
-function podsOf(spec: { pod?: PodOptions; pools?: readonly { pod?: PodOptions }[] }): PodOptions[] {
+function podsOf(spec: ClusterSpec): PodOptions[] {
   return [spec, ...(spec.pools ?? [])].map(({ pod = {} }) => pod);
 }
 

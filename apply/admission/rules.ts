@@ -70,7 +70,6 @@ const POD_RULES: readonly Rule[] = [
     matching(`${at}.{}`, LABEL_KEY),
     matching(`${at}.*`, LABEL_VALUE),
   ]),
-  matching('pod.serviceAccountAnnotations.{}', LABEL_KEY),
   matching('pod.priorityClassName', DNS_SUBDOMAIN),
   oneOf('pod.affinity.{}', ['nodeAffinity', 'podAffinity', 'podAntiAffinity']),
   {
@@ -121,6 +120,7 @@ const CLUSTER_RULES: readonly Rule[] = [
   },
   ...RESOURCE_RULES,
   ...POD_RULES,
+  ...POD_RULES.map((rule) => ({ ...rule, at: `pools.[].${rule.at}` })),
   ...POD_ADDITION_RULES,
 ];
 

@@ -23,7 +23,7 @@ export function redactObjects(data: unknown): unknown {
     if (key === 'config') return redactSettings(value);
     // Among them is kubectl's copy of the whole object.
     if (/^annotations$|Annotations$/.test(key))
-      return mapValues(value, (text, name) => (name.startsWith(`${GROUP}/`) ? text : REDACTED));
+      return mapValues(value, (text, name) => (name.startsWith(`${GROUP}/`) && !holdsSpec(text) ? text : REDACTED));
     return key === 'env' && Array.isArray(value) ? value.map(redactVariable) : redactObjects(value);
   });
 }
@@ -36,6 +36,11 @@ export function redactEventMessage({
 }: Omit<CoreV1Event, 'metadata'>): string | undefined {
   const isBrokers = involvedObject.fieldPath === `spec.containers{${BROKER_CONTAINER}}`;
   return /^(Unhealthy|ProbeWarning|Failed\w+Hook)$/.test(reason) && !isBrokers ? REDACTED : message;
+}
+
+/** The operator keeps a copy of a pool's `pod` on its Pods, with its variables. */
+function holdsSpec(annotation: unknown): boolean {
+  return String(annotation).includes('"pod":');
 }
 
 function redactVariable(variable: { name: string; value?: string }): object {

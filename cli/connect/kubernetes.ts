@@ -8,6 +8,7 @@ import type { User } from '../../crds/user.ts';
 import { readAdminToken, readTrust, servesTls } from '../../kube/admin-access.ts';
 import { KubeApi, KubeError } from '../../kube/api.ts';
 import { BrokerMap } from '../../kube/broker-map.ts';
+import { awaitedInitContainer, brokerStatusOf } from '../../kube/containers.ts';
 import { brokerIdOf, names, SECRETS, selectorLabels, selectorText } from '../../kube/names.ts';
 import type { Kind, ObjectName, Stored } from '../../kube/objects.ts';
 import { type Forward, forwardPort } from '../../kube/port-forward.ts';
@@ -287,11 +288,14 @@ async function answerOf<Answer>(api: KubeApi, call: Promise<Answer>): Promise<An
   }
 }
 
-function podTrouble({ metadata, status }: V1Pod): string | undefined {
+function podTrouble(pod: V1Pod): string | undefined {
+  const { metadata, status } = pod;
   const unscheduled = status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
   if (unscheduled !== undefined) return `its Pod cannot be scheduled: ${unscheduled.message}`;
   if (metadata?.deletionTimestamp !== undefined) return 'its Pod is being deleted';
-  const [{ state, lastState } = {}] = status?.containerStatuses ?? [];
+  const awaited = awaitedInitContainer(pod);
+  if (awaited !== undefined) return `its Pod waits for the ${awaited}`;
+  const { state, lastState } = brokerStatusOf(pod) ?? {};
   if (state?.running !== undefined) return undefined;
   const ended = state?.terminated ?? lastState?.terminated;
   const lastRun = ended === undefined ? '' : `, and its last run ended with ${ended.reason} (code ${ended.exitCode})`;

@@ -1,4 +1,4 @@
-import { brokerIdOf } from '../../kube/broker-map.ts';
+import { brokerIdOf } from '../../kube/names.ts';
 import type { Finding } from './finding.ts';
 import type { KubernetesFacts } from './kubernetes-facts.ts';
 import { conditionOf } from './resource-state.ts';

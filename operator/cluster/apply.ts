@@ -10,6 +10,7 @@ import { holdersOfRights } from './last-writes.ts';
 import type { ManagedKind, Manifest, Owner } from './manifests.ts';
 import { NameTaken } from './name-taken.ts';
 import { type ClusterPlan, type DesiredCluster, planCluster } from './plan.ts';
+import { checkNewPods } from './pods/refusal.ts';
 import { startRemakes } from './pools/remake.ts';
 import { type ClusterSecrets, ensureSecrets } from './secrets/ensure.ts';
 import { keyringItems } from './secrets/keyring.ts';
@@ -54,6 +55,7 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
     if (due.length === 0) continue;
     for (const write of due) fresh.set(slot(write), await readOwn(context, owner, write));
     for (const write of replan().writes.filter((each) => kinds.includes(each.kind) && fresh.has(slot(each)))) {
+      if (write.kind === 'StatefulSet') await checkNewPods(api, fresh.get(slot(write)), write.object);
       try {
         fresh.set(slot(write), await api.apply(write.kind, write.name, write.object));
       } catch (error) {

@@ -1,14 +1,18 @@
+import { POD_ADDITION_RULES } from '../../apply/admission/pod-additions.ts';
+import { problemsBy } from '../../apply/admission/rule.ts';
 import { checkBrokerSettings } from '../../apply/broker-settings.ts';
 import { type ClusterStatus, clusterSchema } from '../../crds/cluster.ts';
 import { check, describeProblems, type Problem } from '../../crds/problems.ts';
 import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { changeNotice, recordEvent } from '../runtime/events.ts';
-import { notReady, type Report, type Verdict } from '../runtime/status.ts';
+import { notReady, type Report } from '../runtime/status.ts';
 import { bootstrapFields, exposureVerdict } from './external.ts';
 import { advanceFormat } from './format.ts';
 import { readiness } from './health.ts';
 import { syncLogLevel } from './log-level.ts';
+import { readAllottedIds } from './pods/allotted-ids.ts';
+import { findObstacle } from './pods/obstacles.ts';
 import { declaredIds, overlapOf, wantedMembers } from './pools/inventory.ts';
 import { withPostponed } from './pools/postpone.ts';
 import { runningPools } from './pools/shapes.ts';
@@ -36,6 +40,8 @@ export async function converge(
   const { spec } = checked.value;
   const settings = checkBrokerSettings(spec.config);
   if (!settings.ok) return invalid(settings.problems);
+  const clashes = problemsBy(POD_ADDITION_RULES, spec);
+  if (clashes.length > 0) return invalid(clashes);
   const inventory = await takeInventory(context, cluster);
   const { map, pods } = inventory;
   const overlap = overlapOf(map, spec);
@@ -53,7 +59,8 @@ export async function converge(
   const size = await decideSize(context, cluster, inventory, synced.view);
   const { brokers, idle, view } = size;
   const pools = runningPools(spec, inventory, brokers);
-  const desired = { owner, spec, settings: settings.value, brokers, idle, pools, defaults };
+  const allottedIds = await readAllottedIds(context.api, owner.namespace);
+  const desired = { owner, spec, settings: settings.value, brokers, idle, pools, defaults, allottedIds };
   const { plan, secrets, rejection, kept } = await applyKeepingSettings(context, cluster, desired);
   const storage = await tendVolumes(context, cluster, inventory, brokers);
   const replacement = await advanceReplacement(context, cluster, view);
@@ -77,7 +84,7 @@ export async function converge(
     StorageReady: storage,
     ...(plan.exposure && { ExternalReady: exposureVerdict(plan.exposure) }),
   };
-  const faults: Verdict[] = replacement === undefined ? [] : [replacement];
+  const faults = [replacement ?? (await findObstacle(context, owner))];
   if (synced.refused.length > 0) faults.push(notReady('Refused', describeProblems(synced.refused)));
   const allKept = [...(synced.kept ?? []), ...kept];
   if (allKept.length > 0) faults.push(notReady('SettingKept', describeProblems(allKept)));

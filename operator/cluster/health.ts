@@ -4,7 +4,7 @@ import type { ClusterStatus } from '../../crds/cluster.ts';
 import type { BrokerMap } from '../../kube/broker-map.ts';
 import { degradedVerdict, NOT_SERVING } from '../runtime/degraded.ts';
 import { met, notReady, timestampOf, underway, type Verdict } from '../runtime/status.ts';
-import { isReady, listed, whyNotReady } from './pod-state.ts';
+import { isReady, listed, sidecarTrouble, whyNotReady } from './pod-state.ts';
 import { isRolling } from './roll-plan.ts';
 import type { ClusterView } from './view.ts';
 
@@ -74,5 +74,16 @@ function whyUnhealthy({ map, needed, pods, view }: ClusterHealth): Verdict | und
     return notReady('BrokersNotReady', `The controller hears ${heard} of ${needed.length} brokers.`);
   }
   const { offline } = partitions;
-  return offline > 0 ? notReady('PartitionsOffline', `Partitions without a leader: ${offline}.`) : undefined;
+  if (offline > 0) return notReady('PartitionsOffline', `Partitions without a leader: ${offline}.`);
+  return sidecarsVerdict(pods);
+}
+
+function sidecarsVerdict(pods: readonly V1Pod[]): Verdict | undefined {
+  const troubled = pods.filter(isReady).flatMap((pod) => {
+    const trouble = sidecarTrouble(pod);
+    return trouble === undefined ? [] : `${pod.metadata?.name} (${trouble})`;
+  });
+  if (troubled.length === 0) return undefined;
+  const remedy = 'The bootstrap Service leaves out a Pod while a container is unready, so mend or remove the sidecar.';
+  return underway('SidecarsNotReady', `The brokers serve, but not all sidecars: ${listed(troubled.sort())}. ${remedy}`);
 }

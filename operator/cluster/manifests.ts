@@ -32,6 +32,7 @@ export interface ClusterParts {
   readonly config: Readonly<Record<string, string>>;
   readonly zonesByNode: Readonly<Record<string, string>>;
   readonly addresses: Readonly<Record<string, string>>;
+  readonly accountAnnotations?: Record<string, string>;
   readonly budget: V1PodDisruptionBudgetSpec;
 }
 
@@ -60,7 +61,7 @@ export function clusterManifests(owner: Owner, parts: ClusterParts): Manifest[] 
   const selector = selectorLabels(name);
   const ports = [port('client', DEFAULT_PORTS.CLIENT), port('admin', DEFAULT_PORTS.ADMIN)];
   return [
-    owned(owner, 'ServiceAccount', account, {}),
+    owned(owner, 'ServiceAccount', account, {}, parts.accountAnnotations),
     owned(owner, 'Role', account, { rules: brokerRights(name) }),
     owned(owner, 'RoleBinding', account, {
       roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: account },

@@ -24,6 +24,7 @@ import { clusterManifests, type ManagedKind, type Manifest, type Owner, owned } 
 import { type NetworkAccess, networkPolicy } from './network-policy.ts';
 import { brokerPodSpec, ZONE_LABEL } from './pod.ts';
 import { POD_MARKS } from './pod-state.ts';
+import type { AllottedIds } from './pods/allotted-ids.ts';
 import { budgetSpec } from './pools/budget.ts';
 import { formationMark } from './pools/formation.ts';
 import type { RunningPool } from './pools/shapes.ts';
@@ -49,6 +50,7 @@ export interface DesiredCluster {
   readonly idle: readonly number[];
   readonly pools: readonly RunningPool[];
   readonly defaults: ClusterDefaults;
+  readonly allottedIds?: AllottedIds;
 }
 
 export interface ObservedCluster {
@@ -100,6 +102,7 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
       config: configFiles(owner, brokers, desired.settings),
       zonesByNode,
       addresses: exposure?.addresses ?? {},
+      accountAnnotations: spec.pod?.serviceAccountAnnotations,
       budget: budgetSpec(owner.name, brokers, desired.idle),
     }).map((manifest) => keptForLastWrites(manifest, observed.holders ?? [])),
     ...statefulSets.map(({ manifest }) => manifest),
@@ -134,7 +137,7 @@ export function serviceDomain(service: string, namespace: string, { clusterDomai
 }
 
 function podSpec(
-  { owner, spec, settings, defaults }: DesiredCluster,
+  { owner, spec, settings, defaults, allottedIds }: DesiredCluster,
   { keyringItems }: ObservedCluster,
   resources: V1ResourceRequirements,
   options: PodOptions,
@@ -149,5 +152,6 @@ function podSpec(
     security: podSecurity(owner.name, spec),
     keyringItems,
     options,
+    allottedIds,
   });
 }

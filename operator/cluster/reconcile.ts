@@ -22,6 +22,7 @@ import { openListenerWarning } from './listeners/security.ts';
 import { lossVerdict } from './losses.ts';
 import { NameTaken } from './name-taken.ts';
 import { serviceDomain } from './plan.ts';
+import { PodsRefused } from './pods/refusal.ts';
 import { numberPools } from './pools/numbering.ts';
 import { finishRemakes } from './pools/remake.ts';
 import { poolFields } from './pools/status.ts';
@@ -109,6 +110,7 @@ function reportObstacle(error: unknown): Report<ClusterStatus> {
   if (error instanceof UnusableCertificate)
     return { conditions: { Ready: notReady('UnusableCertificate', error.message) } };
   if (error instanceof UnusableSecret) return { conditions: { Ready: notReady('UnusableSecret', error.message) } };
+  if (error instanceof PodsRefused) return { conditions: { Ready: notReady('PodsRefused', error.message) } };
   if (isRejection(error)) return { conditions: { Ready: notReady('Rejected', error.message) } };
   throw error;
 }

@@ -3,7 +3,7 @@ import type { BrokerInfo } from '../../admin-api/contract.ts';
 import type { BrokerPlace } from '../../kube/broker-map.ts';
 import type { Stored } from '../../kube/objects.ts';
 import { type Exposure, externalAddress } from './external.ts';
-import { hasStarted, isReady, isTerminating, markOf, whyNotReady } from './pod-state.ts';
+import { hasStarted, isReady, isTerminating, markOf, sidecarTrouble, whyNotReady } from './pod-state.ts';
 import { awaitsOthersThan } from './pools/formation.ts';
 
 const ROLL_REASONS: readonly unknown[] = ['Rolling', 'RollWaiting', 'RollBlocked'];
@@ -86,16 +86,18 @@ export function planRoll(state: RollState): RollStep {
     }
     if (!isReady(pod)) return { step: 'wait', awaited: `${name} (${whyNotReady(pod)})`, nextId };
     if (broker === undefined) return { step: 'wait', awaited: `${name} to register`, nextId };
+    const sidecar = pod && sidecarTrouble(pod);
+    if (sidecar !== undefined) return { step: 'wait', awaited: `${name} (${sidecar})`, nextId };
   }
   const idle = others.find(({ broker }) => broker !== undefined && broker.dueToLead > 0);
   if (idle !== undefined) return { step: 'electLeaders', awaited: `${idle.name} to lead again` };
   return next === undefined ? { step: 'done' } : { step: 'evict', id: next.id, pod: next.pod };
 }
 
-/** One that is down or behind goes first, since the others may not stop without it. The controller goes last. */
+/** One that is down, behind or short of a sidecar goes first, since the others may not stop. The controller goes last. */
 function restartOrder({ pod, broker }: Present): number {
   if (broker === undefined) return 0;
-  if (!isReady(pod)) return 1;
+  if (!isReady(pod) || sidecarTrouble(pod) !== undefined) return 1;
   return broker.controller ? 3 : 2;
 }
 

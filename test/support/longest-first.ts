@@ -37,6 +37,7 @@ const SECONDS: Record<string, number> = {
   'kubernetes/faults': 180,
   'kubernetes/changes': 140,
   'kubernetes/security': 130,
+  'kubernetes/pod': 150,
   'kubernetes/deletion': 110,
   'kubernetes/nodes': 80,
   'kubernetes/objects': 45,

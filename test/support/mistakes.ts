@@ -200,6 +200,12 @@ export const MISTAKES: readonly Sample[] = [
     sidecar('ports: [{containerPort: 80, name: admin}]', /by that name/),
     ['pod: {securityContext: {readOnlyRootFilesystem: true}}', /securityContext\.readOnlyRootFilesystem/],
     ['pod: {containerSecurityContext: {fsGroup: 1}}', /containerSecurityContext\.fsGroup/],
+    [
+      'pools: [{name: a, brokers: 1, pod: {sidecars: [{name: b, image: c, ports: [{containerPort: 9091}]}]}}]',
+      /listens on that port/,
+    ],
+    ['pools: [{name: a, brokers: 1, pod: {labels: {team: a b}}}]', /a label's value/],
+    ['pools: [{name: a, brokers: 1, pod: {serviceAccountAnnotations: {a: b}}}]', /pod\.serviceAccountAnnotations/],
     external('type: LoadBalancer, sourceRanges: [10.0.0.7]', /10\.0\.0\.7\/32/),
     external('type: NodePort, sourceRanges: [10.0.0.0/8]', /only a LoadBalancer/),
     external('type: NodePort, host: "kafka:9094"', /spec\.external\.host/),
@@ -243,6 +249,9 @@ export const VALID: readonly Sample[] = [
     [`pod: {topologySpreadConstraints: [{${SPREAD}, whenUnsatisfiable: DoNotSchedule, labelSelector: {}}]}`],
     external('type: LoadBalancer, sourceRanges: [10.0.0.0/8, "fd00::/8"]'),
     external('type: NodePort, sourceRanges: []'),
+    [
+      'pod: {volumes: [{name: own}]}\n  pools: [{name: a, brokers: 1, pod: {volumeMounts: [{name: own, mountPath: /own}]}}]',
+    ],
     ...['/tmp', '/etc/tidemark-own/', '/var/lib/tide', '/own/.hidden', '/usr/local/bin/tool'].map((path) =>
       mount(path),
     ),

@@ -519,9 +519,6 @@ spec:
           dyn(spec.?pod.?nodeSelector.orValue({}).map(key, spec.pod.nodeSelector[key]))
             .map(it, !(it.matches("^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$")),
               "spec.pod.nodeSelector" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": a label's value has up to 63 letters, digits, '-', '_' and '.', and starts and ends with a letter or a digit.") +
-          dyn(spec.?pod.?serviceAccountAnnotations.orValue({}))
-            .map(it, !(it.matches("^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*\\/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$")),
-              "spec.pod.serviceAccountAnnotations" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": after a prefix such as example.com/, if any, a key has up to 63 letters, digits, '-', '_' and '.', and starts and ends with a letter or a digit.") +
           dyn(spec.?pod.?priorityClassName.hasValue() ? [spec.pod.priorityClassName] : [])
             .map(it, !(it.matches("^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")),
               "spec.pod.priorityClassName" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Kubernetes allows only lower-case letters and digits there, with '-' or '.' between them.") +
@@ -540,6 +537,36 @@ spec:
           dyn(spec.?pod.?tolerations.orValue([]))
             .map(it, !(!has(it.tolerationSeconds) || it.?effect.orValue("") == "NoExecute"),
               "spec.pod.tolerations" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": tolerationSeconds needs effect: NoExecute.") +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?labels.orValue({}))
+            .map(it, !(it.matches("^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*\\/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$")),
+              "spec.pools[].pod.labels" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": after a prefix such as example.com/, if any, a key has up to 63 letters, digits, '-', '_' and '.', and starts and ends with a letter or a digit.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?labels.orValue({}).map(key, in3.pod.labels[key]))
+            .map(it, !(it.matches("^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$")),
+              "spec.pools[].pod.labels" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": a label's value has up to 63 letters, digits, '-', '_' and '.', and starts and ends with a letter or a digit.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?nodeSelector.orValue({}))
+            .map(it, !(it.matches("^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*\\/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$")),
+              "spec.pools[].pod.nodeSelector" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": after a prefix such as example.com/, if any, a key has up to 63 letters, digits, '-', '_' and '.', and starts and ends with a letter or a digit.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?nodeSelector.orValue({}).map(key, in3.pod.nodeSelector[key]))
+            .map(it, !(it.matches("^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$")),
+              "spec.pools[].pod.nodeSelector" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": a label's value has up to 63 letters, digits, '-', '_' and '.', and starts and ends with a letter or a digit.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in2, dyn(in2.?pod.?priorityClassName.hasValue() ? [in2.pod.priorityClassName] : [])
+            .map(it, !(it.matches("^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")),
+              "spec.pools[].pod.priorityClassName" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Kubernetes allows only lower-case letters and digits there, with '-' or '.' between them.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?affinity.orValue({}))
+            .map(it, !(it in ["nodeAffinity", "podAffinity", "podAntiAffinity"]),
+              "spec.pools[].pod.affinity" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": use one of nodeAffinity, podAffinity, podAntiAffinity.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?topologySpreadConstraints.orValue([]))
+            .map(it, !(["maxSkew", "topologyKey", "whenUnsatisfiable"].all(name, name in it) && it.all(name, name in ["maxSkew", "topologyKey", "whenUnsatisfiable", "labelSelector", "matchLabelKeys", "minDomains", "nodeAffinityPolicy", "nodeTaintsPolicy"])),
+              "spec.pools[].pod.topologySpreadConstraints" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": a constraint needs maxSkew, topologyKey, whenUnsatisfiable, and may also have labelSelector, matchLabelKeys, minDomains, nodeAffinityPolicy, nodeTaintsPolicy.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in4, dyn(in4.?pod.?topologySpreadConstraints.orValue([]).map(item, has(item.whenUnsatisfiable), item.whenUnsatisfiable))
+            .map(it, !(it in ["DoNotSchedule", "ScheduleAnyway"]),
+              "spec.pools[].pod.topologySpreadConstraints[].whenUnsatisfiable" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": use one of DoNotSchedule, ScheduleAnyway.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?tolerations.orValue([]))
+            .map(it, !(it.?operator.orValue("") == "Exists" ? it.?value.orValue("") == "" : it.?key.orValue("") != ""),
+              "spec.pools[].pod.tolerations" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": with operator: Exists a toleration has no value, and otherwise it needs a key.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?tolerations.orValue([]))
+            .map(it, !(!has(it.tolerationSeconds) || it.?effect.orValue("") == "NoExecute"),
+              "spec.pools[].pod.tolerations" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": tolerationSeconds needs effect: NoExecute.")).map(found, size(found) > 0, found.join(" ")) +
           dyn(spec.?pod.?env.orValue([]).map(item, has(item.name), item.name))
             .map(it, !(!it.matches("^(TIDEMARK_.*|POD_NAME|POD_IP|NODE_NAME|BROKER_DOMAIN|PATH)$")),
               "spec.pod.env[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": the operator sets that variable itself. A broker's settings belong in spec.config.") +

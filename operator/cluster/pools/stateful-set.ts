@@ -10,6 +10,7 @@ import type { PodOptions } from '../../../crds/cluster-pod.ts';
 import { DEFAULT_POOL } from '../../../crds/cluster-pools.ts';
 import { DATA_VOLUME, POOL_LABEL, poolLabels } from '../../../kube/broker-map.ts';
 import { labelsOf, names, selectorLabels } from '../../../kube/names.ts';
+import { BROKER_CONTAINER } from '../../../kube/start-plan.ts';
 import { hashOf } from '../../runtime/drift.ts';
 import { sameQuantity } from '../../runtime/quantity.ts';
 import { type Manifest, type Owner, owned } from '../manifests.ts';
@@ -41,14 +42,23 @@ export function planStatefulSet(
   stored: V1StatefulSet | undefined,
 ): StatefulSetPlan {
   const options = { ...pool.pod, ...spreadWithin(owner.name, pool) };
-  const { labels, annotations } = options;
+  const { labels, annotations, serviceAccountAnnotations } = options;
   const { [POOL_LABEL]: _reserved, ...ownLabels } = labels ?? {};
-  const revision = hashOf([podSpec(resourcesOf(pool, undefined), options), labels, annotations]);
-  const storedResources = stored?.spec?.template.spec?.containers.find(({ name }) => name === 'broker')?.resources;
+  // A cloud's webhook reads the ServiceAccount as a Pod is created.
+  const revision = hashOf([
+    podSpec(resourcesOf(pool, undefined), options),
+    labels,
+    annotations,
+    serviceAccountAnnotations,
+  ]);
+  const storedResources = stored?.spec?.template.spec?.containers.find(
+    ({ name }) => name === BROKER_CONTAINER,
+  )?.resources;
   const template: V1PodTemplateSpec = {
     metadata: {
       labels: { ...ownLabels, ...labelsOf(owner.name), ...poolLabels(pool.name) },
       annotations: {
+        'kubectl.kubernetes.io/default-container': BROKER_CONTAINER,
         ...annotations,
         [POD_MARKS.revision]: revision,
         ...marks,

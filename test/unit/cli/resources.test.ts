@@ -225,3 +225,21 @@ test('slips are found in resources as they were typed, and in what no resource m
   ]);
   expect(commands(findings[1])).toEqual(['tidemark topics alter by-hand --set retention.ms=<value>']);
 });
+
+test('Pods that Kubernetes refuses are the cause of the broker that is missing', async () => {
+  const message = 'Kubernetes refuses to create events-2: exceeded quota.';
+  const status = {
+    ...CLUSTER.status,
+    conditions: [{ type: 'Ready', status: 'False', reason: 'PodsRefused', message }],
+  };
+  const Pod = [0, 1].map((id) => brokerPod(id, { status: { podIP: `10.0.0.${id}` } }));
+  const kubernetes = await gatherKubernetesFacts(
+    apiWith({ Cluster: [{ ...CLUSTER, status }], Pod, ...OWN_NAMESPACE_ONLY }),
+    NAME,
+    'kubectl',
+  );
+  const down = (broker: number) => ({ code: 'BrokerDown', severity: 'warning', broker, evidence: [], remedies: [] });
+  const [cause, ...symptoms] = withKubernetes(kubernetes, undefined, [down(1), down(2)]);
+  expect(cause).toMatchObject({ code: 'PodsRefused', evidence: [message] });
+  expect(symptoms.map(({ followsFrom }) => followsFrom)).toEqual([undefined, [cause.cause]]);
+});

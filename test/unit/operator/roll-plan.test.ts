@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { planRoll, type RollState } from '../../../operator/cluster/roll-plan.ts';
 import { MAP } from './desired.ts';
-import { broker, POD_STATES, pod } from './fixtures.ts';
+import { broker, POD_STATES, pod, withSidecar } from './fixtures.ts';
 
 const old = (id: number, state = 'ready') => pod(id, state, 'old');
 const down = (id: number) => broker(id, { state: 'fenced' });
@@ -121,4 +121,20 @@ test("a broker is restarted to take up its node's zone, and not when the node lo
   expect(step(pods, inZones('b', 'a', 'a'), { zonesByNode })).toBe('evict 0');
   expect(step(pods, inZones('a', 'a', 'a'), { zonesByNode })).toBe('done');
   expect(step(pods, inZones('a', 'a', 'a'))).toBe('done');
+});
+
+test('a roll stops at a Pod whose sidecar does not work, and a corrected spec replaces that one first', () => {
+  expect(step([old(0), withSidecar(pod(1)), old(2)])).toBe('wait: events-1 (sidecar a: not ready)');
+  expect(step([withSidecar(old(0)), old(1), old(2)])).toBe('evict 0');
+  // The eviction's verdict lets the highest go first too.
+  expect(step([0, 1, 2].map((id) => withSidecar(old(id))))).toBe('evict 2');
+});
+
+test('brokers whose sidecars are all unready are not taken for a cluster that is down', () => {
+  expect(
+    step(
+      [0, 1, 2].map((id) => withSidecar(old(id))),
+      'halted',
+    ),
+  ).toBe('wait: a broker to answer');
 });

@@ -1908,11 +1908,6 @@ spec:
                                       type: string
                               procMount:
                                 type: string
-                          serviceAccountAnnotations:
-                            description: For the brokers' ServiceAccount, which all pools share, such as a cloud's role.
-                            type: object
-                            additionalProperties:
-                              type: string
                     required:
                       - name
                       - brokers
@@ -3776,7 +3771,7 @@ spec:
                         procMount:
                           type: string
                     serviceAccountAnnotations:
-                      description: For the brokers' ServiceAccount, which all pools share, such as a cloud's role.
+                      description: For the brokers' ServiceAccount, such as a cloud's role. All pools share it.
                       type: object
                       additionalProperties:
                         type: string
