@@ -4,7 +4,7 @@ import type { ProducerMemory } from './producer-memory.ts';
 import type { ProducerStates } from './producer-states.ts';
 
 /** As long as clients retry a batch by default: librdkafka's `delivery.timeout.ms` is the longest. */
-const RETRY_WINDOW_MS = 300_000;
+export const RETRY_WINDOW_MS = 300_000;
 const RECOUNT_EVERY_MS = 1000;
 /** Past the limit, this part of it is still admitted in each retry window, and a tenth of that at once. */
 const TRICKLE_SHARE = 0.1;

@@ -2,6 +2,8 @@ import { unlessOutOfSpace } from '../files/disk-space.ts';
 import type { LogFiles } from '../files/log-files.ts';
 import type { LogContent } from '../log-content.ts';
 import type { LogTasks } from '../log-tasks.ts';
+import { RETRY_WINDOW_MS } from '../producers/producer-budget.ts';
+import type { Segment } from '../segments/segment.ts';
 import { rollIfThereIsSpace } from '../writing/write-batches.ts';
 import type { Checkpointed } from './checkpoint-rounds.ts';
 import { takeCheckpoint } from './take-checkpoint.ts';
@@ -76,11 +78,20 @@ export class Checkpointer implements Checkpointed {
       if (tasks.pendingTruncations > 0) return;
       // Each try fills the volume for a moment, so the next waits as if this one had been written.
       if (!isWritten) this.#last = { startOffset };
-      content.segments.splice(0, expired.length);
-      const [first, last] = [expired[0], expired.at(-1)];
+      const firstNeeded = isWritten ? -1 : expired.findIndex((segment) => this.#tellsOfProducers(segment));
+      const removed = content.segments.splice(0, firstNeeded < 0 ? expired.length : firstNeeded);
+      const [first, last] = [removed[0], removed.at(-1)];
       if (!isWritten && first && last) await files.markFirstOffset(last.nextOffset, first);
-      await files.removeSegments(expired);
+      await files.removeSegments(removed);
+      // There may be room for it now.
+      if (!isWritten && first) this.#takenAtMs = Number.NEGATIVE_INFINITY;
     });
+  }
+
+  /** After a crash, only its batches could tell that a producer's retry is one. */
+  #tellsOfProducers({ nextOffset, appendedAtMs, home }: Segment): boolean {
+    if (this.#content.producers.size === 0 || nextOffset <= this.#files.vouchedOffset) return false;
+    return home.volume.host.clock.ageMs(appendedAtMs) <= RETRY_WINDOW_MS;
   }
 
   #nowMs(): number {

@@ -114,15 +114,14 @@ class Recovery {
     content.startOffset = Math.min(Math.max(content.startOffset, checkpoint?.startOffset ?? 0), content.endOffset);
     const highWatermark = Math.max(checkpoint?.highWatermark ?? 0, content.startOffset);
     content.highWatermark = Math.min(highWatermark, content.endOffset);
-    if (!files.matchedCheckpoint)
-      await this.#run(content.producers.recall(checkpoint?.producers ?? [], content.endOffset));
+    if (!files.matchedCheckpoint) await this.#run(content.producers.recall(this.#knownProducers, content.endOffset));
     content.producers.settle(content.highWatermark);
     content.arrivals?.cutTo(content.endOffset);
     content.cleaning = cleaningCutTo(checkpoint?.cleaning ?? content.cleaning, content.endOffset);
     if (checkpoint !== undefined) content.noteExpired(Math.min(expiredOffsetOf(checkpoint), content.endOffset));
     if (content.isDamaged) {
       const unread = content.segments.flatMap(({ damage }) => damage);
-      const producers = await this.#run(transactionalStatesIn(checkpoint?.producers ?? []));
+      const producers = await this.#run(transactionalStatesIn(this.#knownProducers));
       const kept = checkpoint && { ...checkpoint, producers };
       content.unfinished = { cause: this.#cause, mayBeTorn: this.#mayBeTorn, checkpoint: kept, unread };
       this.#warn({}, 'a log is damaged, and stays offline until it is repaired');
@@ -135,7 +134,7 @@ class Recovery {
   async #startFromNothing(found: readonly number[]): Promise<number[]> {
     const { content } = this;
     const firstOffset = this.#expectedFirstOffset;
-    const { segments = [], producers = [] } = this.#checkpoint ?? {};
+    const segments = this.#checkpoint?.segments ?? [];
     const listed = segments.flatMap(({ baseOffset }) => (baseOffset < firstOffset ? [] : baseOffset));
     const bases = [...new Set([...found, ...listed])].sort((a, b) => a - b);
     content.startOffset = bases[0] ?? firstOffset;
@@ -145,7 +144,7 @@ class Recovery {
     if (this.#checkpoint !== undefined || !this.#hasCheckpointFile) content.missingFrom = firstOffset;
     if (content.lacksFirstSegments)
       this.#warn({ from: firstOffset, to: content.startOffset }, 'a log lacks its first segments');
-    await this.#loadProducers(content.startOffset, statesBefore(producers, content.startOffset));
+    await this.#loadProducers(content.startOffset, statesBefore(this.#knownProducers, content.startOffset));
     return bases;
   }
 
@@ -164,6 +163,17 @@ class Recovery {
 
   #run<Result>(job: Job<Result>): Result | Promise<Result> {
     return this.#files.home.volume.host.scheduler.run(RECOVERING, job);
+  }
+
+  /**
+   * None if batches are gone that came after the checkpoint, as when a full volume has long had no room for the next.
+   * A producer's sequence would be behind for ever, and a transaction that ended in those batches would stay open.
+   */
+  get #knownProducers(): StoredProducers {
+    const checkpoint = this.#checkpoint;
+    const knownOffset = checkpoint?.segments.at(-1)?.nextOffset ?? checkpoint?.highWatermark ?? 0;
+    const firstOffset = this.content.segments[0]?.baseOffset ?? this.content.startOffset;
+    return checkpoint === undefined || knownOffset < firstOffset ? [] : checkpoint.producers;
   }
 
   get #mayBeTorn(): boolean {

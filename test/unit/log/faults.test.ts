@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
 import type { ReadyRead } from '../../../broker/log/log.ts';
 import { ErrorCode } from '../../../broker/protocol/error-codes.ts';
+import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
 import { batchOf } from '../../support/batches.ts';
 import { Bench, FOLDER, ID } from './bench.ts';
 
+const RECORD = { key: null, value: 'x', timestampMs: 1 };
 const LIMITS = { endOffset: Infinity, maxBytes: 1 << 20, atLeastOneBatch: true };
 const offsetsOf = async (bench: Bench) => (await bench.records()).map(({ offset }) => offset);
 const upTo = (end: number, from = 0) => [...Array(end).keys()].slice(from);
@@ -65,6 +67,32 @@ test('a full volume refuses appends, goes on with retention, and recovers alone'
   expect([bench.log.lacksFirstSegments, bench.failures]).toEqual([false, []]);
   expect(await offsetsOf(bench)).toEqual(upTo(41, startOffset));
 });
+
+test.each([
+  { waitMs: 5000, isDeleted: false },
+  { waitMs: 400_000, isDeleted: true },
+])(
+  'a producer goes on after a crash, when for $waitMs ms a full volume had no room for a checkpoint',
+  async ({ waitMs, isDeleted }) => {
+    const bench = await new Bench().open();
+    const write = (baseSequence: number) =>
+      bench.log.appendAsLeader(buildBatch({ records: [RECORD], producerId: 5, baseSequence }), 0);
+    write(0);
+    bench.fill(1);
+    await bench.done(bench.log.checkpoint());
+    write(1);
+    bench.fill(40);
+    bench.disk.capacityBytes = 0;
+    bench.log.configure({ ...bench.config, 'retention.bytes': 100 });
+    await bench.scheduler.run(waitMs);
+    await bench.restart('crash', () => {
+      bench.disk.capacityBytes = Infinity;
+    });
+    expect(bench.log.localStartOffset > 2).toBe(isDeleted);
+    if (!isDeleted) expect(write(1)).toMatchObject({ value: { baseOffset: 2 } });
+    expect(write(2).ok).toBe(true);
+  },
+);
 
 test('after a failed sync, reopening writes the pages again', async () => {
   const bench = await filled(5);
