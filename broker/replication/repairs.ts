@@ -43,7 +43,7 @@ export class Repairs {
     this.#calls = calls;
     calls.serve(COPY_CALL, async ({ topicId, partition, ...question }) => {
       const answer = (await logs.get(topicId, partition)?.copy(question)) ?? { kind: 'absent', mayBeShort: true };
-      return 'batches' in answer ? { ...answer, batches: answer.batches.toString('base64') } : answer;
+      return withBatches(answer, (batches) => batches.toString('base64'));
     });
   }
 
@@ -90,15 +90,15 @@ export class Repairs {
     const witnesses = ids.map(
       (id): Witness => ({ completeness: completenessOf(id, state), answer: { kind: 'unknown' } }),
     );
-    const judge = (): RepairVerdict => judgeRepair(wanted, witnesses, asker);
     for (const [index, id] of ids.entries()) {
       const answer = await this.#ask(id, replica, wanted);
       const isGone = answer.kind === 'unknown' && this.#hasLeft(id, replica);
       witnesses[index] = isGone ? GONE : { completeness: completenessOf(id, state), answer };
       if (answer.kind === 'sound') break;
     }
-    const verdict = judge();
-    if (verdict.kind === 'copy' && witnesses.every(({ answer }) => answer.kind !== 'sound')) {
+    const verdict = judgeRepair(wanted, witnesses, asker);
+    const taken = verdict.kind === 'copy' ? verdict.batches : undefined;
+    if (witnesses.some(({ answer }) => answer.kind === 'unfit' && answer.batches === taken)) {
       const range = { firstOffset: wanted.offset, nextOffset: wanted.endOffset };
       this.#context.host.logger.warn(
         { topicId: replica.topicId, partition: replica.partition, ...range },
@@ -132,9 +132,13 @@ export class Repairs {
     const question = { topicId, partition, offset, endOffset, epoch, bytes, compacted };
     const result = await this.#calls.ask(broker, COPY_CALL, question, CALL_TIMEOUT_MS);
     if (!result.answered) return { kind: isUnknownCall(result) ? 'unsupported' : 'unknown' };
-    const { answer } = result;
-    return 'batches' in answer ? { ...answer, batches: Buffer.from(answer.batches, 'base64') } : answer;
+    return withBatches(result.answer, (batches) => Buffer.from(batches, 'base64'));
   }
+}
+
+function withBatches<From, To>(answer: CopyAnswer<From>, convert: (batches: From) => To): CopyAnswer<To> {
+  const batches = 'batches' in answer && answer.batches !== undefined ? convert(answer.batches) : undefined;
+  return { ...answer, batches } as CopyAnswer<To>;
 }
 
 function completenessOf(brokerId: number, { isr, elr, remembered }: PartitionState): Completeness {

@@ -14,6 +14,7 @@ import { checkFetchedBatches } from '../writing/fetched-batches.ts';
 import { compactedOf } from './answer-copy.ts';
 import type { CopySource, RepairVerdict, WantedCopy } from './copies.ts';
 import { bytesIn, doubtNeighbours, looksTorn, mayHoldMarker, readDamaged, restoreBatch } from './damaged-bytes.ts';
+import { recognise } from './recognise.ts';
 
 /** Offsets of one leader epoch for which there are no batches. */
 export interface Hole extends OffsetRange {
@@ -50,17 +51,18 @@ export class RangePieces {
     if (restored !== undefined && from.offset < this.#vouchedOffset) return yield { kind: 'copy', batches: restored };
     const isTorn =
       restored === undefined && (damaged === undefined || looksTorn(damaged, range, this.#segment.sizeBytes));
+    // Once offsets have been given up, it is unknown where in the bytes the next ones lie.
+    let rest = damaged;
     for (let offset = from.offset; offset < to.offset; ) {
-      const wanted = this.#wantedAt(offset, range, isTorn);
+      const wanted = this.#wantedAt(offset, range, isTorn, rest);
       const isFirst = offset === from.offset;
       const verdict = await this.#verdictOn(wanted, range, isFirst && restored === undefined ? damaged : undefined);
       if (verdict.kind === 'cut' || verdict.kind === 'wait') return yield verdict;
       if (verdict.kind === 'copy') {
         this.#stampEpochs(verdict.batches, wanted);
-        const nextOffset = this.#endOfCopy(verdict.batches, wanted);
-        // Where the log's last batch ended was a guess. The other replica has it, and nothing follows it here.
-        const isGuessed = to.offset > this.#vouchedOffset && to.offset === this.#content.endOffset;
-        if (nextOffset === undefined && isGuessed && isFirst) return yield { kind: 'cut' };
+        const nextOffset = this.#endOfCopy(verdict.batches, wanted, this.#maxEpochAt(offset, range));
+        // The guess was wrong. The other replica has the batch, and nothing follows it here.
+        if (nextOffset === undefined && isFirst && this.#isEndGuessed(range)) return yield { kind: 'cut' };
         if (nextOffset === undefined) {
           await doubtNeighbours(this.#segment, range);
           return yield { kind: 'wait' };
@@ -68,31 +70,25 @@ export class RangePieces {
         this.#learnEpochs(verdict.batches);
         yield verdict;
         offset = nextOffset;
+        rest = rest?.subarray(verdict.batches.length);
       } else if (restored !== undefined && isFirst) return yield { kind: 'copy', batches: restored };
       else {
         const hole = { firstOffset: offset, nextOffset: Math.min(verdict.untilOffset, wanted.endOffset) };
         yield { kind: verdict.kind, ...hole, epoch: this.#epochOfHole(hole), mayHoldMarker: mayHoldMarker(damaged) };
         offset = hole.nextOffset;
+        rest = undefined;
       }
     }
   }
 
   /** `damaged` is given if it begins at the wanted offset. */
   async #verdictOn(wanted: WantedCopy, range: DamagedRange, damaged: Buffer | undefined): Promise<RepairVerdict> {
-    const { offset, endOffset } = wanted;
-    const { startOffset, epochs } = this.#content;
-    if (endOffset <= startOffset) return { kind: 'skip', untilOffset: endOffset };
+    const { endOffset } = wanted;
+    if (endOffset <= this.#content.startOffset) return { kind: 'skip', untilOffset: endOffset };
     if (damaged === undefined || damaged.length < BATCH_HEADER_BYTES) return this.#source(wanted);
     // A batch of this size had no records, unless its file was cut short.
     const isWhole = range.to.position < this.#segment.sizeBytes || batchBytesOf(damaged) === damaged.length;
     if (damaged.length === BATCH_HEADER_BYTES && isWhole) return { kind: 'skip', untilOffset: endOffset };
-    // The epoch after the range may be one that only this log has. The first batch may still say what its own was.
-    const [epoch, nextOffset] = [leaderEpochOf(damaged), nextOffsetOf(damaged)];
-    const isEarlier = epoch < wanted.epoch && epoch >= epochs.at(offset - 1) && offset >= this.#vouchedOffset;
-    if (isEarlier && baseOffsetOf(damaged) === offset && nextOffset > offset && nextOffset <= endOffset) {
-      const verdict = await this.#source({ ...wanted, epoch, endOffset: nextOffset });
-      if (verdict.kind === 'copy') return verdict;
-    }
     return this.#source(wanted);
   }
 
@@ -111,10 +107,10 @@ export class RangePieces {
   #isSound(bytes: Buffer, range: DamagedRange): boolean {
     const wanted = this.#wantedAt(range.from.offset, range, false);
     const hasOneEpoch = bytes.length >= BATCH_HEADER_BYTES && leaderEpochOf(bytes) === wanted.epoch;
-    return hasOneEpoch && this.#endOfCopy(bytes, wanted) === range.to.offset;
+    return hasOneEpoch && this.#endOfCopy(bytes, wanted, wanted.epoch) === range.to.offset;
   }
 
-  #wantedAt(offset: number, range: DamagedRange, isTorn: boolean): WantedCopy {
+  #wantedAt(offset: number, range: DamagedRange, isTorn: boolean, bytes?: Buffer): WantedCopy {
     const content = this.#content;
     const epoch = this.#epochAt(offset);
     const isVouched = offset < this.#vouchedOffset;
@@ -128,7 +124,29 @@ export class RangePieces {
       compacted: compactedOf(content),
       isKnownCommitted: offset < content.highWatermark,
       mayBeTorn: isTorn && !isVouched && content.unfinished?.mayBeTorn === true,
+      recognise: isVouched || bytes === undefined ? undefined : this.#recogniser(offset, range, bytes),
     };
+  }
+
+  #recogniser(offset: number, range: DamagedRange, bytes: Buffer): WantedCopy['recognise'] {
+    const endOffset = this.#isEndGuessed(range) && offset === range.from.offset ? undefined : range.to.offset;
+    const [earlierEpoch, maxEpoch] = [this.#content.epochs.at(offset - 1), this.#maxEpochAt(offset, range)];
+    return (copy) => recognise({ bytes, offset, endOffset, earlierEpoch, maxEpoch }, copy);
+  }
+
+  /** Only its damaged header says where the log's last batch ended. */
+  #isEndGuessed({ to }: DamagedRange): boolean {
+    return to.offset > this.#vouchedOffset && to.offset === this.#content.endOffset;
+  }
+
+  /** Damage that no sound batch follows may hold later epochs than any that the log knows. */
+  #maxEpochAt(offset: number, { to }: DamagedRange): number {
+    const epoch = this.#epochAt(offset);
+    const { segments, endOffset } = this.#content;
+    if (offset < this.#vouchedOffset) return epoch;
+    const ranges = segments.flatMap(({ damage }) => damage);
+    const reach = ranges.reduce((end, later) => (later.from.offset === end ? later.to.offset : end), to.offset);
+    return reach === endOffset ? Number.POSITIVE_INFINITY : epoch;
   }
 
   /** Where it is not known, that of the next sound batch: a follower that differs there is then truncated. */
@@ -158,8 +176,8 @@ export class RangePieces {
   }
 
   /** Undefined unless the batches are sound, and are some of those that were asked for. */
-  #endOfCopy(batches: Buffer, { offset, endOffset, epoch }: WantedCopy): number | undefined {
-    const checked = checkFetchedBatches(batches, offset, this.#content.epochs.at(offset - 1), epoch);
+  #endOfCopy(batches: Buffer, { offset, endOffset }: WantedCopy, maxEpoch: number): number | undefined {
+    const checked = checkFetchedBatches(batches, offset, this.#content.epochs.at(offset - 1), maxEpoch);
     if (!checked.ok || checked.value.length !== batches.length) return undefined;
     let nextOffset = offset;
     for (let at = 0; at < batches.length; at += batchBytesOf(batches, at)) nextOffset = nextOffsetOf(batches, at);

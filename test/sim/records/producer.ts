@@ -6,6 +6,7 @@ import type { Compression } from '../../../broker/protocol/records/compression.t
 import type { Machine } from '../../world/machine.ts';
 import { type Login, NoAnswer, SimulatedClient, unlessNoAnswer } from '../clients/client.ts';
 import { RETRIABLE } from '../clients/connections.ts';
+import { filesOf } from '../stored-files.ts';
 import type { Run } from '../workload.ts';
 import type { History, WrittenRecord } from './history.ts';
 
@@ -42,6 +43,9 @@ export class Producer {
   #producerId: number | undefined;
   #sequence = 0;
   #connections = 0;
+  /** How often it has taken a new id. */
+  #restarts = 0;
+  #isKnown = false;
 
   constructor(run: Run, history: History, options: ProducerOptions) {
     this.options = options;
@@ -69,7 +73,7 @@ export class Producer {
     for (const batch of this.#unacknowledged) this.#startSending(batch);
     for (; client.isConnected && !this.isDone; await client.pause(pauseMs / 10, pauseMs * 4)) {
       // A partition takes any first sequence from a producer that it does not know, so the first batch goes alone.
-      const room = this.acknowledged === 0 ? 1 : MAX_IN_FLIGHT;
+      const room = this.#isKnown ? MAX_IN_FLIGHT : 1;
       if (this.isStopped || this.#unacknowledged.length >= room) continue;
       const batch = this.#newBatch();
       if (isIdempotent) this.#unacknowledged.push(batch);
@@ -88,7 +92,7 @@ export class Producer {
     const { name, isIdempotent, codecs } = this.options;
     const baseSequence = this.#sequence;
     // Without idempotence, what was sent on an old connection may land after what was sent on the new one.
-    const sender = isIdempotent ? name : `${name}.${this.#connections}`;
+    const sender = isIdempotent ? name + '+'.repeat(this.#restarts) : `${name}.${this.#connections}`;
     // A compacted tombstone leaves no trace, so only a producer that learns its offset sends one.
     const deletes = isIdempotent && this.#history.partition.cleanup === 'compact' && dice.chance(0.3);
     const records = Array.from({ length: dice.int(1, 3) }, (_, index) => ({
@@ -122,6 +126,7 @@ export class Producer {
       // A deposed leader lacks what its successor has acknowledged, so the next sequence is out of order there.
       const isRetriable = RETRIABLE.includes(errorCode) || errorCode === ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER;
       if (!isRetriable) throw new Error(`wrong error: a write of ${name} has ${errorCode}: ${errorMessage}`);
+      if (errorCode === ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER) this.#restartAfterLoss(batch, leader);
       return this.#client.disconnect();
     }
     if (!isIdempotent) return;
@@ -131,5 +136,19 @@ export class Producer {
     if (batch !== this.#unacknowledged[0] || world.dice.chance(0.02)) return this.#client.disconnect();
     this.#unacknowledged.shift();
     this.acknowledged++;
+    this.#isKnown = true;
+  }
+
+  /**
+   * A batch that was given up before it was committed cannot be written again once a later one is in the log. A real
+   * client then starts over too. Whether anything acknowledged was given up is for the history to say.
+   */
+  #restartAfterLoss(batch: Batch, leader: Machine): void {
+    const hasLoss = filesOf(leader, this.#history.name).some((path) => path.endsWith('.lost.damaged'));
+    if (!hasLoss || batch !== this.#unacknowledged[0]) return;
+    this.#unacknowledged.length = 0;
+    this.#producerId = undefined;
+    this.#isKnown = false;
+    this.#restarts++;
   }
 }

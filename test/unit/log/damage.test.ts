@@ -253,6 +253,70 @@ test('the last batch of an epoch is repaired from a log that lacks the next epoc
   expect([await offsetsOf(bench), bench.log.epochAt(39), lossesOf(bench)]).toEqual([upTo(41), 0, []]);
 });
 
+/** Two logs whose last three batches are of epoch 2, in one segment. */
+async function withSecondEpoch(): Promise<Bench[]> {
+  const benches = await replicas(2, 0, { 'segment.bytes': 100_000 });
+  for (const offset of upTo(9)) append(benches, batchOf([`value ${offset}`]), offset < 6 ? 0 : 2);
+  return benches;
+}
+
+const fill = (bench: Bench, byte: number, from: number, to: number) =>
+  overwrite(bench.disk, bench.files('.log')[0], Buffer.alloc(to - from, byte), from);
+const DURABILITIES = [1, 2].map((minIsr) => ({ minIsr, syncsEachWrite: false }));
+const TAILS = {
+  'flipped bits': (bench: Bench) =>
+    [6, 7, 8].map((offset) => bench.disk.corrupt(bench.files('.log')[0], offset * BATCH_BYTES + 30)),
+  zeroes: (bench: Bench) => fill(bench, 0, 6 * BATCH_BYTES, 9 * BATCH_BYTES),
+  'zeroes after an offset': (bench: Bench) => fill(bench, 0, 6 * BATCH_BYTES + 12, 9 * BATCH_BYTES),
+};
+
+test.each(
+  Object.keys(TAILS).flatMap((tail) =>
+    DURABILITIES.flatMap((durability) => [0, 1].map((first) => [tail, durability, first] as const)),
+  ),
+)(
+  'one log has lost the end of an epoch, and the other all of the next to %s (%j, %i)',
+  async (tail, durability, first) => {
+    const benches = await withSecondEpoch();
+    const [a, b] = benches;
+    const sound = await a.records();
+    await a.restart('crash', () => fill(a, 0, 4 * BATCH_BYTES + 30, 6 * BATCH_BYTES));
+    await b.restart('crash', () => TAILS[tail](b));
+    for (const index of [first, 1 - first]) await benches[index].mend([benches[1 - index]], durability);
+    expect([await a.records(), a.log.epochAt(5), a.log.epochAt(6)]).toEqual([sound, 0, 2]);
+    expect(await b.records()).toEqual(sound.slice(0, b.log.endOffset));
+    expect(benches.flatMap(lossesOf)).toEqual([]);
+  },
+);
+
+test.each(DURABILITIES)(
+  'damage at a log’s end is repaired with batches of an epoch that it hides (%j)',
+  async (durability) => {
+    const [a, b] = await withSecondEpoch();
+    await b.restart('crash', () => TAILS['flipped bits'](b));
+    await b.mend([a], durability);
+    expect([segmentsOf(b), b.log.lastEpoch, b.files('.damaged')]).toEqual([segmentsOf(a), 2, []]);
+  },
+);
+
+test('nothing sound is cut off on the word of a log whose damage may hide the epoch', async () => {
+  const [a, b] = await withSecondEpoch();
+  await a.restart('crash', () => fill(a, 0xff, 5 * BATCH_BYTES, 6 * BATCH_BYTES));
+  await b.restart('crash', () => TAILS['flipped bits'](b));
+  await a.mend([b], DURABILITIES[1]);
+  expect(await offsetsOf(a)).toEqual(expect.arrayContaining([6, 7, 8]));
+});
+
+test('other records of the same size are not taken for damaged ones', async () => {
+  const [a, b] = await replicas(2);
+  append([a, b], batchOf(['value 0']));
+  append([b], batchOf(['stale 1']));
+  for (const value of ['value 1', 'value 2']) append([a], batchOf([value]), 2);
+  await a.restart('crash', () => rot(a, 1));
+  await a.mend([b]);
+  expect([await offsetsOf(a), lossesOf(a)]).toEqual([[0, 2], [{ firstOffset: 1, nextOffset: 2 }]]);
+});
+
 test('a repair does not make a lost head look like retention', async () => {
   const [bench] = await filled(1);
   await bench.restart('crash', async () => {
