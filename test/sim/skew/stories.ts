@@ -54,10 +54,10 @@ export const STORIES: Record<string, Story> = {
     },
   },
   'mild skews left alone': {
-    // Far enough above the skew that the writers' noise cannot reach it.
-    thresholdPercent: 40,
+    // The writers' noise can neither take the skew to the threshold, nor explain it.
+    thresholdPercent: 90,
     async tell({ world, traffic, dice }) {
-      traffic.skewTowards(dice.pick(world.machines), 1.2 / world.machines.length);
+      traffic.skewTowards(dice.pick(world.machines), 1.6 / world.machines.length);
       await expectNoRound(world, 'a load within the threshold is balanced');
     },
   },

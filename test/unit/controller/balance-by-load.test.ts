@@ -339,6 +339,40 @@ describe('over time', () => {
     expect(rounds.length).toBeLessThanOrEqual(4);
   });
 
+  /** Each rate is drawn anew from 0 to twice its mean about every `holdMs`, and averaged over 20 s as by a broker. */
+  function wandering(means: number[], holdMs: number, seed: number) {
+    const dice = new Dice(seed);
+    const draw = (mean: number) => 2 * mean * dice.random();
+    let [rates, averages, atMs] = [means.map(draw), means, 0];
+    return (nowMs: number) => {
+      for (; atMs < nowMs; atMs += 2000) {
+        rates = rates.map((rate, at) => (dice.chance(2000 / holdMs) ? draw(means[at]) : rate));
+        averages = averages.map((average, at) => average + (rates[at] - average) / 10);
+      }
+      return averages;
+    };
+  }
+
+  test.each([10_000, 30_000, 120_000])('an even load gets no round from rates that change every %i ms', (holdMs) => {
+    const cluster = new Cluster(3, 30, 3);
+    expect(cluster.run(HOUR, wandering(cluster.rates, holdMs, 1))).toEqual([]);
+  });
+
+  test('a skew that is no larger than the noise is balanced once it has lasted', () => {
+    const cluster = new Cluster(3, 30, 3);
+    const rates = cluster.skew(1, 1.3 / 3);
+    cluster.run(HOUR / 2, wandering(rates, 30_000, 1));
+    expect(furthest(cluster.shares(rates))).toBeLessThan(0.15);
+  });
+
+  test('a clear skew is balanced within minutes, also while a smaller one is in doubt', () => {
+    const cluster = new Cluster(3, 30, 3);
+    expect(cluster.run(10 * MINUTE, wandering(cluster.skew(1, 1.25 / 3), 30_000, 2))).toEqual([]);
+    const rates = cluster.skew(0);
+    expect(cluster.run(3 * MINUTE, () => rates)).toHaveLength(1);
+    expect(furthest(cluster.shares())).toBeLessThan(0.15);
+  });
+
   /** Two partitions of different brokers are heavy in turn, so that no assignment suits both phases. */
   function swinging(cluster: Cluster, phaseMs: number) {
     return (nowMs: number) => cluster.rates.map((_, at) => (at === Math.floor(nowMs / phaseMs) % 2 ? 5 : 1));

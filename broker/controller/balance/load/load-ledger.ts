@@ -75,6 +75,13 @@ export class LoadLedger implements AssignmentWatcher {
     return cost;
   }
 
+  /** How far each broker is above its share in each measure, weighted as in the cost. */
+  get surpluses(): number[] {
+    return this.#columns.flatMap(({ measure, surplus }) =>
+      [...surplus.values()].map((value) => Math.sqrt(measure.importance) * value),
+    );
+  }
+
   /** Some broker is further than the threshold from its share. */
   get isUneven(): boolean {
     return this.#columns.some(({ surplus }) => [...surplus.values()].some((it) => Math.abs(it) > this.#threshold));

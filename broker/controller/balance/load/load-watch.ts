@@ -6,6 +6,8 @@
 // swings. The wait is halved again only after a long time in which half of it would have led to no round either.
 // The traffic that looks go by is averaged over as much longer as the wait is. Otherwise one look that noise has thrown
 // off would restart a long wait again and again, and a skew that an earlier round has left would stay.
+// Heavy noise can outlast a wait. So a plan must also gain more than noise alone would, as measured in earlier looks.
+// Until it does, the proposal goes on averaging, which wears noise down and leaves a lasting skew as it is.
 // A new controller starts any wait anew, so changes of controller can only delay a round.
 import type { Traffic } from '../../../controller-api/broker-load.ts';
 import type { Job } from '../../../host/scheduler.ts';
@@ -23,9 +25,10 @@ import { type Move, moveOf } from '../plan-moves.ts';
 import { evenLoad, type PlanLimits } from './even-load.ts';
 import { LoadLedger } from './load-ledger.ts';
 import { LongAverage } from './long-average.ts';
+import { Noise } from './noise.ts';
 
 const LOOKS_PER_WAIT = 6;
-/** Without a proposal, only every so many looks are made. */
+/** Without a proposal, or with one in doubt, only every so many looks are made. */
 const IDLE_LOOKS = 3;
 /** In a larger cluster, looks are as much rarer as they are dearer. */
 const PARTITIONS_PER_LOOK = 20_000;
@@ -53,6 +56,16 @@ interface Proposal {
   /** The traffic of the looks in the second half of the wait. */
   readonly sums: Map<string, Traffic>;
   looks: number;
+  /** Set once its wait is over while noise could explain what it gains: the cost of the load that it has averaged. */
+  doubtedCost?: number;
+}
+
+interface Plan {
+  readonly moves: readonly Move[];
+  readonly isCutShort: boolean;
+  /** Before the moves. */
+  readonly cost: number;
+  readonly gain: number;
 }
 
 export function waitMsAfter(rounds: number, config: BalanceConfig): number {
@@ -63,6 +76,7 @@ export function waitMsAfter(rounds: number, config: BalanceConfig): number {
 export class LoadWatch {
   readonly #config: BrokerConfig;
   readonly #average = new LongAverage();
+  readonly #noise: Noise;
   #proposal: Proposal | undefined;
   #remainder: readonly Move[] | undefined;
   #nextLookMs = 0;
@@ -70,6 +84,7 @@ export class LoadWatch {
 
   constructor(config: BrokerConfig, nowMs: number) {
     this.#config = config;
+    this.#noise = new Noise((IDLE_LOOKS * config['balance.wait.ms']) / LOOKS_PER_WAIT);
     this.#calmSinceMs = nowMs;
   }
 
@@ -97,15 +112,22 @@ export class LoadWatch {
     this.#remainder = undefined;
     const addedMs = waitMsAfter(rounds, this.#config) - waitMsAfter(0, this.#config);
     const averaged = { ...loads, traffic: yield* this.#average.add(loads.traffic, nowMs, AVERAGED * addedMs) };
+    if (this.#noise.isDue(nowMs)) this.#noise.note((yield* this.#ledgerOf(image, loads)).surpluses, nowMs);
     const earlier = this.#proposal;
-    const holds = earlier !== undefined && (yield* this.#stillGains(image, averaged, earlier.moves));
+    const holds = earlier !== undefined && (yield* this.#holds(earlier, image, averaged));
     const verdict = holds ? yield* this.#follow(earlier, image, loads, rounds, nowMs) : undefined;
     if (!holds) {
       const { moves } = yield* this.#plan(image, averaged, loads);
       this.#proposal = moves.length > 0 ? proposalOf(moves, nowMs, false) : undefined;
     }
-    this.#nextLookMs = nowMs + pauseMs * (this.isWaiting ? 1 : IDLE_LOOKS);
+    this.#nextLookMs = nowMs + pauseMs * (this.isWaiting && this.#proposal?.doubtedCost === undefined ? 1 : IDLE_LOOKS);
     return verdict ?? { moves: [], rounds };
+  }
+
+  /** One in doubt goes on averaging, unless that would dilute a clear skew that has come since. */
+  *#holds({ moves, doubtedCost }: Proposal, image: ClusterImage, loads: Loads): Job<boolean> {
+    if (doubtedCost === undefined) return yield* this.#stillGains(image, loads, moves);
+    return (yield* this.#ledgerOf(image, loads)).cost < doubtedCost + 2 * clearGainIn(image);
   }
 
   *#follow(
@@ -119,9 +141,10 @@ export class LoadWatch {
     if (lastedMs < waitMs / 2) return undefined;
     yield* each(loads.traffic, ([key, traffic]) => addTraffic(proposal.sums, key, traffic));
     proposal.looks++;
+    const wasInDoubt = proposal.doubtedCost !== undefined;
     // The longer average outlasts a load that has ended.
-    if (rounds > 0 && !(yield* this.#stillGains(image, loads, proposal.moves))) return undefined;
-    this.#calmSinceMs = nowMs;
+    if (rounds > 0 && !wasInDoubt && !(yield* this.#stillGains(image, loads, proposal.moves))) return undefined;
+    if (!wasInDoubt) this.#calmSinceMs = nowMs;
     if (lastedMs < waitMs) return undefined;
     const traffic = new Map<string, Traffic>();
     yield* each(proposal.sums, ([key, sum]) => addTraffic(traffic, key, sum, 1 / proposal.looks));
@@ -129,10 +152,17 @@ export class LoadWatch {
     const maxCopyBytes =
       (dynamicBrokerConfigOf(image, this.#config)['reassignment.bytes.per.second'] * lastedMs) / 1000;
     const limits = { room: loads.room, maxMoves: MAX_MOVES_PER_ROUND, maxCopyBytes };
-    const { moves, isCutShort } = yield* this.#plan(image, { ...loads, traffic }, limits);
+    const { moves, isCutShort, cost, gain } = yield* this.#plan(image, { ...loads, traffic }, limits);
     if (moves.length === 0 && isCutShort) return undefined;
+    const noiseGain = this.#noise.gainOver(lastedMs - waitMs / 2, rounds === 0 ? 'first' : 'later');
+    if (moves.length > 0 && gain < Math.min(noiseGain, clearGainIn(image))) {
+      proposal.doubtedCost = cost;
+      return undefined;
+    }
     this.#proposal = undefined;
-    if (moves.length === 0) return undefined;
+    if (moves.length === 0 || (wasInDoubt && !(yield* this.#stillGains(image, loads, moves)))) return undefined;
+    this.#calmSinceMs = nowMs;
+    this.#noise.noteRound();
     if (isCutShort) this.#remainder = proposal.moves;
     return { moves, rounds: Math.min(MAX_DOUBLINGS, rounds + Number(!proposal.isRemainder)) };
   }
@@ -146,9 +176,11 @@ export class LoadWatch {
     return 0;
   }
 
-  *#plan(image: ClusterImage, loads: Loads, limits: PlanLimits): Job<{ moves: Move[]; isCutShort: boolean }> {
-    const { changed, isCutShort } = yield* evenLoad(yield* this.#ledgerOf(image, loads), limits);
-    return { moves: yield* mapped(changed, moveOf), isCutShort };
+  *#plan(image: ClusterImage, loads: Loads, limits: PlanLimits): Job<Plan> {
+    const ledger = yield* this.#ledgerOf(image, loads);
+    const { cost } = ledger;
+    const { changed, isCutShort } = yield* evenLoad(ledger, limits);
+    return { moves: yield* mapped(changed, moveOf), isCutShort, cost, gain: cost - ledger.cost };
   }
 
   /** Half of what a plan must gain is enough, so that noise near the threshold does not restart the wait for ever. */
@@ -174,6 +206,11 @@ export class LoadWatch {
     model.keepsManual = true;
     return yield* LoadLedger.of(model, loads, this.#config);
   }
+}
+
+/** That of bringing every broker half a share closer to its own. It is never put down to noise. */
+function clearGainIn({ brokers }: ClusterImage): number {
+  return brokers.size * 0.5 ** 2;
 }
 
 function proposalOf(moves: readonly Move[], sinceMs: number, isRemainder: boolean): Proposal {
