@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { classNameSchema, resourcesSchema, type storageSchema, volumeSizeSchema } from './cluster-capacity.ts';
 import { mergePodOptions, type PodOptions, podSchema } from './cluster-pod.ts';
 import { type CelRule, celRules } from './kind.ts';
+import type { Problem } from './problems.ts';
 
 export const DEFAULT_POOL = 'default';
 export const IDS_PER_POOL = 100;
@@ -94,6 +95,25 @@ export function completePool(spec: PooledSpec, { name, brokers, storage, resourc
 
 export function brokerCountOf({ brokers, pools = [] }: Pick<PooledSpec, 'brokers' | 'pools'>): number {
   return pools.reduce((sum, pool) => sum + pool.brokers, brokers);
+}
+
+type Counts = Pick<PooledSpec, 'brokers' | 'pools'> & { readonly drainedBrokers?: readonly number[] | undefined };
+
+/** As far as the spec tells, which does not say what range each pool has. */
+export function mayHaveBroker({ brokers, pools = [] }: Counts, id: number): boolean {
+  return id < brokers || (id >= IDS_PER_POOL && pools.some((pool) => id % IDS_PER_POOL < pool.brokers));
+}
+
+/** How many brokers are to hold replicas. It is too low if the id of a pool that is gone is still among the drained. */
+export function memberCountOf(spec: Counts): number {
+  return brokerCountOf(spec) - [...new Set(spec.drainedBrokers)].filter((id) => mayHaveBroker(spec, id)).length;
+}
+
+/** Names the field that most likely changed which brokers hold replicas. */
+export function membersProblem({ brokers, pools, drainedBrokers }: Counts, remedy: string): Problem {
+  if (drainedBrokers?.length) return { field: 'spec.drainedBrokers', value: drainedBrokers, remedy };
+  if (!pools?.length) return { field: 'spec.brokers', value: brokers, remedy };
+  return { field: 'spec.pools', value: pools.map(({ name, brokers }) => ({ name, brokers })), remedy };
 }
 
 /** Where a pool's fields are, as in `spec.pools[1]`. */

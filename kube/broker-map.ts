@@ -23,7 +23,7 @@ export interface BrokerPlace {
 /** A pool, and the first of its ids. */
 export type PoolRange = readonly [pool: string, firstId: number];
 
-type Named = { readonly metadata?: Pick<V1ObjectMeta, 'name' | 'labels' | 'annotations'> };
+export type Named = { readonly metadata?: Pick<V1ObjectMeta, 'name' | 'labels' | 'annotations'> };
 
 export interface PoolObjects {
   readonly statefulSets?: readonly V1StatefulSet[];

@@ -158,6 +158,13 @@ export function membersOf({ brokers, members }: LayoutInfo): number[] | undefine
   return members ?? (brokers === null ? undefined : [...Array(brokers).keys()]);
 }
 
+/** Whether the controller gives a broker no replicas, and it has none. */
+export function isEmptied(layout: LayoutInfo, brokerId: number): boolean {
+  const { brokers, members, leaving } = layout;
+  const isMember = members?.includes(brokerId) ?? (brokers === null || brokerId < brokers);
+  return !isMember && leaving.every(({ id, drained }) => id !== brokerId || drained);
+}
+
 /** What is left out stays as it is. A refusal changes nothing. */
 export const ChangeLayout = z.strictObject({
   /** The cluster is to consist of this many, with ids from 0. */

@@ -3,6 +3,7 @@ import { brokerDefault, spellingInForce } from '../../broker/settings/keeps-less
 import { own } from '../../broker/settings/setting.ts';
 import { formatBytes } from '../../broker/settings/units.ts';
 import type { ClusterSpec } from '../../crds/cluster.ts';
+import { brokerCountOf, IDS_PER_POOL, mayHaveBroker, memberCountOf, type PoolSpec } from '../../crds/cluster-pools.ts';
 import type { Problem } from '../../crds/problems.ts';
 import { amountOf } from '../quantities.ts';
 import { validSettings } from '../settings.ts';
@@ -20,14 +21,23 @@ const LEAST_UNLIKELY_CORES = 100;
 const NODE_PORTS = { first: 30_000, last: 32_767 };
 
 export function clusterSlips(spec: ClusterSpec): Problem[] {
-  return [...settingSlips(spec), ...sizeSlips(spec), ...demotionSlips(spec), ...externalSlips(spec)];
+  return [
+    ...settingSlips(spec),
+    ...sizeSlips(spec, spec.config),
+    ...poolSlips(spec),
+    ...demotionSlips(spec),
+    ...strayIdSlips(spec, 'drainedBrokers'),
+    ...externalSlips(spec),
+  ];
 }
 
 function slip(field: string, value: unknown, remedy: string | false): Problem[] {
   return remedy ? [{ field: `spec.${field}`, value, remedy }] : [];
 }
 
-function settingSlips({ brokers, config = {} }: ClusterSpec): Problem[] {
+function settingSlips(spec: ClusterSpec): Problem[] {
+  const [brokers, config] = [memberCountOf(spec), spec.config ?? {}];
+  const few = brokers === spec.brokers ? `spec.brokers is only ${brokers}` : `only ${brokers} brokers hold replicas`;
   const valid = validSettings(ALL_BROKER_SETTINGS, config);
   const topicKeyOf = (key: string): string => own(TOPIC_DEFAULT_SETTINGS, key)?.topicKey ?? key;
   const factor = Math.min(brokers, defaultFactorOf(brokers, valid));
@@ -43,14 +53,23 @@ function settingSlips({ brokers, config = {} }: ClusterSpec): Problem[] {
     ...unitSlips(config, valid, topicKeyOf),
     ...overridden,
     ...FACTOR_KEYS.filter((key) => Number(valid[key]) > brokers).flatMap((key) =>
-      settingSlip(config, key, `spec.brokers is only ${brokers}. Lower it, or remove it to have up to 3 replicas`),
+      settingSlip(config, key, `${few}. Lower it, or remove it to have up to 3 replicas`),
     ),
     ...settingSlip(config, 'min.insync.replicas', minIsrRemedy(Number(valid['min.insync.replicas']), factor)),
     ...settingSlip(config, 'message.max.bytes', requestSizeRemedy(valid['message.max.bytes'], valid)),
   ];
 }
 
-function sizeSlips({ resources = {}, storage, config }: ClusterSpec): Problem[] {
+function poolSlips({ pools = [], config }: ClusterSpec): Problem[] {
+  return pools.flatMap((pool, at) =>
+    sizeSlips(pool, config).map((each) => ({ ...each, field: each.field.replace('spec', `spec.pools[${at}]`) })),
+  );
+}
+
+function sizeSlips(
+  { resources = {}, storage }: Pick<PoolSpec, 'resources' | 'storage'>,
+  config: ClusterSpec['config'],
+): Problem[] {
   const valid = validSettings(ALL_BROKER_SETTINGS, config);
   const reserved = Number(valid['log.reserved.bytes'] ?? brokerDefault('log.reserved.bytes'));
   const ofResources = Object.entries(resources).flatMap(([part, { cpu = 0, memory = 0 } = {}]) => [
@@ -68,23 +87,28 @@ function sizeSlips({ resources = {}, storage, config }: ClusterSpec): Problem[] 
         'no broker runs in that: a bare number counts bytes, and m thousandths of one. Write a size such as 512Mi or 2Gi',
     ),
   ]);
-  const isTooSmall = amountOf(storage.size) <= reserved;
+  const isTooSmall = storage?.size !== undefined && amountOf(storage.size) <= reserved;
   const remedy = `brokers refuse writes with less than ${formatBytes(reserved)} free. Write a size such as 10Gi`;
-  return [...ofResources, ...slip('storage.size', storage.size, isTooSmall && remedy)];
+  return [...ofResources, ...slip('storage.size', storage?.size, isTooSmall && remedy)];
 }
 
-function demotionSlips({ brokers, demotedBrokers = [] }: ClusterSpec): Problem[] {
-  const stray = demotedBrokers.find((id) => id >= brokers);
-  const remedy =
-    stray !== undefined
-      ? `there is no broker ${stray}: the ids go from 0 to ${brokers - 1}`
-      : brokers > 1 &&
-        new Set(demotedBrokers).size === brokers &&
-        'that is every broker, so none is spared from leading. Leave some out';
-  return slip('demotedBrokers', demotedBrokers, remedy);
+function strayIdSlips(spec: ClusterSpec, field: 'demotedBrokers' | 'drainedBrokers'): Problem[] {
+  const stray = spec[field]?.find((id) => !mayHaveBroker(spec, id));
+  const ids = spec.pools?.length ? "status.pools has each pool's first id" : `the ids go from 0 to ${spec.brokers - 1}`;
+  return slip(field, spec[field], stray !== undefined && `there is no broker ${stray}: ${ids}`);
 }
 
-function externalSlips({ brokers, external, tls }: ClusterSpec): Problem[] {
+function demotionSlips(spec: ClusterSpec): Problem[] {
+  const strays = strayIdSlips(spec, 'demotedBrokers');
+  const isEvery = brokerCountOf(spec) > 1 && new Set(spec.demotedBrokers).size === brokerCountOf(spec);
+  const remedy = isEvery && 'that is every broker, so none is spared from leading. Leave some out';
+  return strays.length > 0 ? strays : slip('demotedBrokers', spec.demotedBrokers, remedy);
+}
+
+function externalSlips(spec: ClusterSpec): Problem[] {
+  const { external, tls, pools = [] } = spec;
+  // A broker's node port follows from its id, and each pool has a range of its own.
+  const brokers = pools.length === 0 ? spec.brokers : IDS_PER_POOL * pools.length + (pools.at(-1)?.brokers ?? 0);
   if (external === undefined) {
     const name = tls?.externalSecretName;
     return slip(
@@ -94,7 +118,7 @@ function externalSlips({ brokers, external, tls }: ClusterSpec): Problem[] {
     );
   }
   const { type, host, firstNodePort } = external;
-  const isShared = type === 'LoadBalancer' && brokers > 1 && host?.includes('{id}') === false;
+  const isShared = type === 'LoadBalancer' && brokerCountOf(spec) > 1 && host?.includes('{id}') === false;
   const isOutside =
     firstNodePort !== undefined && (firstNodePort < NODE_PORTS.first || firstNodePort + brokers > NODE_PORTS.last);
   return [

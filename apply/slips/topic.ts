@@ -5,6 +5,7 @@ import type { ConfigValues } from '../../broker/settings/setting.ts';
 import { defaultReplicationFactor } from '../../broker/settings/topic-config.ts';
 import { ALL_TOPIC_SETTINGS } from '../../broker/settings/topic-settings.ts';
 import { formatBytes } from '../../broker/settings/units.ts';
+import { memberCountOf, type PoolSpec } from '../../crds/cluster-pools.ts';
 import type { Problem } from '../../crds/problems.ts';
 import { validSettings, type WrittenSettings } from '../settings.ts';
 import { settingSlip, unitSlips } from './settings.ts';
@@ -18,6 +19,8 @@ export interface TopicShape {
 /** What is known of the cluster that a topic or a user is in, as a Cluster's spec has it. */
 export interface HostingCluster {
   readonly brokers: number;
+  readonly pools?: readonly PoolSpec[];
+  readonly drainedBrokers?: readonly number[];
   readonly config?: WrittenSettings;
   readonly external?: { readonly trafficPolicy?: string };
 }
@@ -35,7 +38,7 @@ export function topicSlips({ partitions, replicas, config = {} }: TopicShape, cl
   const valid = validSettings(ALL_TOPIC_SETTINGS, config);
   const ofBrokers = validSettings(ALL_BROKER_SETTINGS, cluster?.config);
   const defaults = topicDefaultsOf(ofBrokers);
-  const factor = replicas ?? (cluster && defaultFactorOf(cluster.brokers, ofBrokers));
+  const factor = replicas ?? (cluster && defaultFactorOf(memberCountOf(cluster), ofBrokers));
   const minIsr = Number(valid['min.insync.replicas']);
   const slips = [
     ...unitSlips(config, valid, (key) => key),
@@ -46,7 +49,7 @@ export function topicSlips({ partitions, replicas, config = {} }: TopicShape, cl
   ];
   const atReplicas = (remedy: string): number => slips.push({ field: 'spec.replicas', value: replicas, remedy });
   if (replicas === undefined) return slips;
-  if (replicas > Math.max(MOST_LIKELY_REPLICAS, partitions ?? 0) && replicas !== cluster?.brokers) {
+  if (replicas > Math.max(MOST_LIKELY_REPLICAS, partitions ?? 0) && replicas !== (cluster && memberCountOf(cluster))) {
     atReplicas(`each record is stored ${replicas} times. Three is usual; did you mean partitions?`);
   }
   const inherited = Number(defaults['min.insync.replicas']);

@@ -1,8 +1,10 @@
 // Secrets are never read, nor are ClusterStates, which hold the hashes of passwords.
 import type { CoreV1Event, V1Pod } from '@kubernetes/client-node';
 import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
+import { DEFAULT_POOL } from '../../crds/cluster-pools.ts';
 import { API_VERSION, CLUSTER_LABEL } from '../../crds/kind.ts';
 import type { KubeApi } from '../../kube/api.ts';
+import { BrokerMap, statefulSetName } from '../../kube/broker-map.ts';
 import { brokerIdOf, OPERATOR_SELECTOR } from '../../kube/names.ts';
 import { type Kind, RESOURCES, type Stored } from '../../kube/objects.ts';
 import { type KubernetesFacts, listOf } from '../doctor/kubernetes-facts.ts';
@@ -99,11 +101,20 @@ async function operatorMetrics(api: KubeApi, { metadata }: Stored<V1Pod>): Promi
 }
 
 /** The latest first. Those of the namespace's other applications stay out. */
-async function eventsOf(api: KubeApi, { name: { name, namespace } }: KubernetesFacts): Promise<object[]> {
-  const ownName = new RegExp(`^(${name}-\\d+|data-${name}-\\d+|${name}-(brokers?|bootstrap|external(-\\d+)?))$`);
-  const isOwn = ({ involvedObject: object }: CoreV1Event): boolean =>
-    object.apiVersion === API_VERSION ||
-    (object.kind === 'StatefulSet' ? object.name === name : ownName.test(object.name ?? ''));
+async function eventsOf(
+  api: KubeApi,
+  { name: { name, namespace }, cluster, pods }: KubernetesFacts,
+): Promise<object[]> {
+  const map = BrokerMap.of(cluster ?? { metadata: { name } }, { pods });
+  const sets = [DEFAULT_POOL, ...map.firstIds.keys()].map((pool) => statefulSetName(name, pool));
+  const ownName = new RegExp(`^${name}-(brokers?|bootstrap|external(-\\d+)?)$`);
+  const isBrokers = (part: string): boolean => {
+    const { pod, claim } = map.place(brokerIdOf({ metadata: { name: part } }));
+    return part === pod || part === claim;
+  };
+  const isOwn = ({ involvedObject: { apiVersion, kind, name: part = '' } }: CoreV1Event): boolean =>
+    apiVersion === API_VERSION ||
+    (kind === 'StatefulSet' ? sets.includes(part) : ownName.test(part) || isBrokers(part));
   const events = (await listOf<CoreV1Event>(api, 'Event', namespace)).filter(isOwn);
   return events
     .map(({ lastTimestamp, eventTime, metadata, type, reason, count, involvedObject, message }) => ({

@@ -35,7 +35,7 @@ export function addBrokers(program: Command): void {
 async function list(options: CommonOptions): Promise<void> {
   const session = await Session.open(options);
   const [brokers, survey] = await session.read((admin) => Promise.all([admin.brokers(), admin.survey()]));
-  show(options, { brokers: withSurveys(brokers, survey.brokers) }, (shown) =>
+  show(options, { brokers: withSurveys(brokers, survey.brokers, session.place) }, (shown) =>
     renderBrokers(shown, outputSize().columns),
   );
 }

@@ -52,7 +52,7 @@ async function statusOf(session: Session, seen: Seen = {}): Promise<Status> {
   return {
     healthy: isHealthy(findings),
     cluster: facts.cluster,
-    brokers: withSurveys(facts.brokers, facts.survey),
+    brokers: withSurveys(facts.brokers, facts.survey, facts.place),
     topics: topics.filter((topic) => topic !== undefined),
     findings,
   };

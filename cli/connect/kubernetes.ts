@@ -27,6 +27,7 @@ import {
   type RouteOptions,
   type Target,
   type TargetOptions,
+  type Troubles,
   Unreachable,
 } from './target.ts';
 import { usersAllowed } from './user-resources.ts';
@@ -60,6 +61,7 @@ export class KubernetesCluster implements Target, KubernetesResources {
       cluster: name.name,
       kubectl: `kubectl${scope}`,
       podOf: (id) => this.#map.pod(id),
+      placeOf: (id) => this.#map.place(id),
     };
   }
 
@@ -136,10 +138,11 @@ export class KubernetesCluster implements Target, KubernetesResources {
     return new Map(pods.filter((pod) => this.#map.placeOf(pod)).map((pod) => [brokerIdOf(pod), pod]));
   }
 
-  async troubles(): Promise<{ notReady: string | undefined; pods: Record<number, string | undefined> }> {
-    const [{ status }, pods] = await Promise.all([this.#resource(), this.pods()]);
+  async troubles(): Promise<Troubles> {
+    const [{ spec, status }, pods] = await Promise.all([this.#resource(), this.pods()]);
     const ready = status?.conditions?.find(({ type }) => type === 'Ready');
     return {
+      spec,
       notReady: ready?.status === 'False' ? `${ready.reason}: ${ready.message}` : undefined,
       pods: Object.fromEntries([...pods].map(([id, pod]) => [id, podTrouble(pod)])),
     };

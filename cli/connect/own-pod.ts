@@ -51,6 +51,7 @@ export function ownPodTarget(
       flags: flagsOf({ '--cluster': cluster, '-n': namespace }),
       kubectl: `kubectl${flagsOf({ '-n': namespace })}`,
       podOf: (id) => map.pod(id),
+      placeOf: (id) => map.place(id),
     },
     token: async () => readText(join(mounts, 'secrets', SECRETS.admin.key)).trim(),
     // Its own broker answers even if DNS is down, or a NetworkPolicy closes the others' admin ports.

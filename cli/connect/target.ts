@@ -1,6 +1,8 @@
 import type { AdminClientOptions } from '../../admin-api/client.ts';
 import type { Address } from '../../broker/host/network.ts';
+import type { ClusterSpec } from '../../crds/cluster.ts';
 import type { KubeApi } from '../../kube/api.ts';
+import type { BrokerPlace } from '../../kube/broker-map.ts';
 import type { ObjectName } from '../../kube/objects.ts';
 import type { ListenerSecurity, SecurityOptions } from './security.ts';
 
@@ -24,9 +26,22 @@ export type Place = {
   readonly flags: string;
 } & (
   | { readonly kind: 'local'; readonly directory: string }
-  | { readonly kind: 'kubernetes'; readonly cluster: string; readonly kubectl: string; podOf(brokerId: number): string }
+  | {
+      readonly kind: 'kubernetes';
+      readonly cluster: string;
+      readonly kubectl: string;
+      podOf(brokerId: number): string;
+      placeOf(brokerId: number): BrokerPlace;
+    }
   | { readonly kind: 'remote' }
 );
+
+export interface Troubles {
+  readonly notReady: string | undefined;
+  readonly pods: Readonly<Record<number, string | undefined>>;
+  /** What the remedies go by. */
+  readonly spec?: ClusterSpec;
+}
 
 export interface AdminEndpoint {
   readonly name: string;
@@ -69,7 +84,7 @@ export interface KubernetesResources {
   /** Of the Cluster. */
   readonly name: ObjectName;
   /** What Kubernetes knows to be wrong: with the Cluster, and by broker id with its Pods. */
-  troubles(): Promise<{ notReady: string | undefined; pods: Record<number, string | undefined> }>;
+  troubles(): Promise<Troubles>;
   /** The names of the Topic resources, by the topic that each manages. */
   topicResources(): Promise<Map<string, string>>;
   /** Fails if the spec changes between the read and the write. */

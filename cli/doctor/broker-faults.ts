@@ -1,4 +1,4 @@
-import type { BrokerInfo, ReplicaLag } from '../../admin-api/contract.ts';
+import { type BrokerInfo, membersOf, type ReplicaLag } from '../../admin-api/contract.ts';
 import { beganAt, onProbationFor, termsOfReturn } from '../../admin-api/probation-text.ts';
 import { tidemark } from '../terminal/suggest.ts';
 import { brokersNamed, bytes, counted, duration, listed, partitionNamed, present } from '../terminal/text.ts';
@@ -13,7 +13,7 @@ const SLOW_SECONDS = 5;
 
 export function downBrokers(facts: Facts): Finding[] {
   const drained = facts.layout?.leaving.filter((each) => each.drained).map(({ id }) => id) ?? [];
-  const expected = [...Array(facts.layout?.brokers ?? 0).keys()];
+  const expected = (facts.layout && membersOf(facts.layout)) ?? [];
   const missing = expected.filter((id) => !facts.brokers.some((broker) => broker.id === id));
   return [
     ...facts.brokers.filter(({ id }) => !drained.includes(id)).flatMap((broker) => downBroker(facts, broker)),
@@ -85,7 +85,7 @@ export function fullDisks(facts: Facts): Finding[] {
           ...healing.evidence,
         ),
         remedies: present(
-          ...spaceRemedies(facts.place, disk),
+          ...spaceRemedies(facts, id, disk),
           ...healing.remedies,
           leaders > 0 && !probation && { advice: 'Meanwhile, let other brokers take the writes:', command: relief },
         ),

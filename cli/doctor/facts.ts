@@ -13,7 +13,7 @@ import type {
   UserInfo,
 } from '../../admin-api/contract.ts';
 import type { Probe, Session } from '../connect/session.ts';
-import type { Place } from '../connect/target.ts';
+import type { Place, Troubles } from '../connect/target.ts';
 import type { LoadFacts } from './load.ts';
 import type { ReaderOf } from './readers.ts';
 
@@ -43,9 +43,7 @@ export interface Facts {
   readonly users?: readonly UserInfo[];
   /** Missing if the broker that answered is of release 0.1.0. */
   readonly format?: FormatInfo;
-  readonly kubernetes?: {
-    readonly notReady: string | undefined;
-    readonly pods: Readonly<Record<number, string | undefined>>;
+  readonly kubernetes?: Troubles & {
     /** By topic name. */
     readonly topicResources: ReadonlyMap<string, string>;
   };

@@ -50,6 +50,8 @@ type FindingCode =
   | 'DamageRepaired'
   | 'FilesSetAside'
   | 'BrokerDemoted'
+  | 'BrokerDraining'
+  | 'BrokerDrained'
   | 'FormatUpgradable'
   | 'Reassigning'
   | 'ThrottleLeft';

@@ -1,17 +1,18 @@
 // What the controller does, or cannot do, about a broker that stays down and a volume that fills.
 import type { BrokerInfo } from '../../admin-api/contract.ts';
 import type { Place } from '../connect/target.ts';
-import { patch, tidemark } from '../terminal/suggest.ts';
+import { tidemark } from '../terminal/suggest.ts';
 import { counted, duration, number, present } from '../terminal/text.ts';
 import type { Facts } from './facts.ts';
 import type { Finding, Remedy } from './finding.ts';
+import { poolPatch } from './pools.ts';
 
 /** What is added to the finding about that broker or volume. */
 type Healing = Pick<Finding, 'evidence' | 'remedies'>;
 
 const NOTHING: Healing = { evidence: [], remedies: [] };
 
-export function rebuilding(facts: Facts, { down, replicas }: BrokerInfo): Healing {
+export function rebuilding(facts: Facts, { id, down, replicas }: BrokerInfo): Healing {
   if (down === undefined) return NOTHING;
   const { forMs, dueInMs, overdue, moving, obstacle } = down;
   const telling = (sentence: string, ...remedies: Remedy[]): Healing => ({
@@ -26,7 +27,7 @@ export function rebuilding(facts: Facts, { down, replicas }: BrokerInfo): Healin
     return telling(present(progress, obstacle?.message).join(' '), follow(facts.place));
   }
   if (obstacle !== undefined) {
-    const remedies = overdue ? obstacleRemedies(facts, obstacle.reason) : [];
+    const remedies = overdue ? obstacleRemedies(facts, id, obstacle.reason) : [];
     return telling(`It cannot be replaced by other brokers. ${obstacle.message}`, ...remedies);
   }
   if (overdue) return telling('Its replicas are about to be rebuilt elsewhere.');
@@ -41,7 +42,10 @@ export function shedding(facts: Facts, broker: BrokerInfo | undefined): Healing 
       moving > 0 && `It is shedding ${counted(moving, 'replica')} to brokers with room.`,
       obstacle && `It cannot shed ${moving > 0 ? 'more' : 'replicas'}. ${obstacle.message}`,
     ),
-    remedies: present(moving > 0 && follow(facts.place), ...(obstacle ? obstacleRemedies(facts, obstacle.reason) : [])),
+    remedies: present(
+      moving > 0 && follow(facts.place),
+      ...(obstacle ? obstacleRemedies(facts, broker.id, obstacle.reason) : []),
+    ),
   };
 }
 
@@ -55,12 +59,15 @@ function follow(place: Place): Remedy {
 }
 
 /** The other obstacles go with the faults that have findings of their own. */
-function obstacleRemedies({ place, layout, brokers }: Facts, reason: string): Remedy[] {
+function obstacleRemedies(facts: Facts, id: number, reason: string): Remedy[] {
+  const { place, layout, brokers } = facts;
   if (reason === 'older_release') return [{ advice: 'Or finish the upgrade, so that replicas can move.' }];
   if (!['no_broker', 'not_apart', 'no_room'].includes(reason)) return [];
   const advice = `Or add a broker${reason === 'not_apart' ? ' in the same zone, on a node of its own' : ''}, which can take the replicas`;
   if (place.kind !== 'kubernetes') return [{ advice: `${advice}.` }];
   // Some may have yet to join, and a count of those that have would shrink the cluster.
   const size = layout?.brokers ?? brokers.length;
-  return [{ advice: `${advice}:`, command: patch(place, `tmc/${place.cluster}`, { brokers: size + 1 }) }];
+  if (facts.kubernetes?.spec === undefined && layout?.members !== undefined)
+    return [{ advice: `${advice}:`, command: `${place.kubectl} edit tmc/${place.cluster}` }];
+  return [{ advice: `${advice}:`, command: poolPatch(facts, id, (count = size) => ({ brokers: count + 1 })) }];
 }

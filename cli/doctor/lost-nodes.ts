@@ -14,10 +14,15 @@ interface Loss {
 
 /** The findings, led by one for each lost node. Those about its brokers follow from that. */
 export function withLostNodes(facts: KubernetesFacts, findings: readonly Finding[]): Finding[] {
-  const losses = facts.pods.flatMap((pod) => {
-    const loss = lossOf(pod, facts);
-    return loss === undefined ? [] : [{ ...loss, pod }];
-  });
+  // Nothing waits for a drained broker, unless it still holds replicas.
+  const isSpare = (id: number): boolean =>
+    facts.cluster?.spec.drainedBrokers?.includes(id) === true && findings.every(({ broker }) => broker !== id);
+  const losses = facts.pods
+    .filter((pod) => !isSpare(brokerIdOf(pod)))
+    .flatMap((pod) => {
+      const loss = lossOf(pod, facts);
+      return loss === undefined ? [] : [{ ...loss, pod }];
+    });
   const ready = conditionOf(facts.cluster, 'Ready');
   // Without an error, the brokers answer and every partition has a leader elsewhere.
   const hasLeaders = findings.every(({ severity }) => severity !== 'error');

@@ -4,6 +4,7 @@ import { brokersNamed, bytes, counted, present } from '../terminal/text.ts';
 import { type Facts, type Report, reportsOf } from './facts.ts';
 import type { Finding } from './finding.ts';
 import { healingMoves, shedding } from './healing.ts';
+import { drainNotes } from './pools.ts';
 import { spaceRemedies } from './remedies.ts';
 
 const LOW_DISK_SHARE = 0.1;
@@ -23,6 +24,7 @@ export function notes(facts: Facts): Finding[] {
       cause: `Leadership is kept from ${brokersNamed(demoted)}`,
       remedies: [{ advice: 'End the demotion:', command: tidemark(place, `brokers promote ${demoted.join(' ')}`) }],
     },
+    ...drainNotes(facts),
     format !== undefined && upgradableFormat(facts, format),
     moving > healingMoves(facts.brokers) && {
       ...note,
@@ -51,7 +53,7 @@ function fillingDisk(facts: Facts, { id, disk }: Report): Finding | false {
     broker: id,
     cause: `The disk of broker ${id} has only ${bytes(disk.freeBytes)} of ${bytes(disk.sizeBytes)} free`,
     evidence,
-    remedies: [...spaceRemedies(facts.place, disk), ...remedies],
+    remedies: [...spaceRemedies(facts, id, disk), ...remedies],
   };
 }
 

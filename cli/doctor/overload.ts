@@ -1,9 +1,8 @@
 import { REFUSING_ACCOUNTS } from '../../admin-api/contract/survey.ts';
-import type { Place } from '../connect/target.ts';
-import { patch } from '../terminal/suggest.ts';
 import { bytes, counted, duration, listed, number, present } from '../terminal/text.ts';
 import { type Facts, reportsOf } from './facts.ts';
 import type { Finding, Remedy } from './finding.ts';
+import { poolPatch } from './pools.ts';
 
 type Load = NonNullable<ReturnType<typeof reportsOf>[number]['load']>;
 type LimitMet = Load['limitsMet'][number];
@@ -32,7 +31,7 @@ export function overload(facts: Facts): Finding[] {
     load === undefined
       ? []
       : present(
-          shortOfMemory(id, load, facts.place),
+          shortOfMemory(id, load, facts),
           shortOfDescriptors(id, load),
           !STALLING_REASONS.has(reasons.get(id)) && stalling(id, load),
           metadataChurn(load),
@@ -71,7 +70,7 @@ function describeLimit({ limit, hits, agoSeconds }: LimitMet): string {
   return `Clients have met ${limit} ${counted(hits, 'time')} since the broker started, last ${duration(agoSeconds)} ago.`;
 }
 
-function shortOfMemory(id: number, { limitsMet, memory }: Load, place: Place): Finding | false {
+function shortOfMemory(id: number, { limitsMet, memory }: Load, facts: Facts): Finding | false {
   const met = limitsMet.filter(isMemoryRefusal);
   if (met.length === 0) return false;
   const largest = Object.entries(memory.usedBytes)
@@ -87,16 +86,16 @@ function shortOfMemory(id: number, { limitsMet, memory }: Load, place: Place): F
       ...met.map(describeLimit),
       `Of a budget of ${bytes(memory.budgetBytes)}, most is held by: ${listed(largest)}.`,
     ],
-    remedies: [{ advice: 'Look for a client that leaks what fills the account.' }, memoryRemedy(place)],
+    remedies: [{ advice: 'Look for a client that leaks what fills the account.' }, memoryRemedy(facts, id)],
   };
 }
 
-function memoryRemedy(place: Place): Remedy {
-  if (place.kind !== 'kubernetes')
+function memoryRemedy(facts: Facts, id: number): Remedy {
+  if (facts.place.kind !== 'kubernetes')
     return { advice: 'Or give the broker more memory, and raise memory.max.bytes if it is set.' };
   return {
     advice: 'Or give the brokers more memory, which restarts them one by one:',
-    command: patch(place, `tmc/${place.cluster}`, { resources: { limits: { memory: '<size>' } } }),
+    command: poolPatch(facts, id, () => ({ resources: { limits: { memory: '<size>' } } })),
   };
 }
 

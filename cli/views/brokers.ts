@@ -1,14 +1,30 @@
 import type { BrokerInfo, SurveyedBroker } from '../../admin-api/contract.ts';
 import { onProbationFor } from '../../admin-api/probation-text.ts';
+import type { Place } from '../connect/target.ts';
 import { describeProbation, isOnProbation } from '../doctor/probation.ts';
 import { bad, bar, dim, good, table, wary, widthOf } from '../terminal/style.ts';
 import { bytes, counted, duration, number, present } from '../terminal/text.ts';
 import { wrapped } from '../terminal/wrap.ts';
 
-export type ShownBroker = BrokerInfo & { readonly survey: SurveyedBroker | undefined };
+export type ShownBroker = BrokerInfo & {
+  readonly survey: SurveyedBroker | undefined;
+  /** Only if the Cluster has brokers outside its default pool. */
+  readonly pool?: string | undefined;
+};
 
-export function withSurveys(brokers: readonly BrokerInfo[], survey: readonly SurveyedBroker[]): ShownBroker[] {
-  return brokers.map((broker) => ({ ...broker, survey: survey.find(({ id }) => id === broker.id) }));
+export function withSurveys(
+  brokers: readonly BrokerInfo[],
+  survey: readonly SurveyedBroker[],
+  place?: Place,
+): ShownBroker[] {
+  const pools = place?.kind === 'kubernetes' ? brokers.map(({ id }) => place.placeOf(id).pool) : [];
+  const hasPools =
+    place?.kind === 'kubernetes' && brokers.some(({ id }) => place.placeOf(id).statefulSet !== place.cluster);
+  return brokers.map((broker, at) => ({
+    ...broker,
+    ...(hasPools && { pool: pools[at] }),
+    survey: survey.find(({ id }) => id === broker.id),
+  }));
 }
 
 export function renderBrokers(
@@ -27,6 +43,7 @@ export function renderBrokers(
 
 const HEADINGS = {
   id: 'BROKER',
+  pool: 'POOL',
   zone: 'ZONE',
   state: 'STATE',
   leads: '>LEADS',
@@ -48,6 +65,7 @@ const NARROWINGS: readonly Partial<Headings>[] = [
   { id: 'ID', free: '>FREE' },
   { replicas: undefined },
   { zone: undefined },
+  { pool: undefined },
   { lagTime: undefined },
   { outOfSync: '>BEHIND' },
   { free: undefined },
@@ -55,7 +73,7 @@ const NARROWINGS: readonly Partial<Headings>[] = [
 
 function brokerTable(brokers: readonly ShownBroker[], columns: number): string[] {
   const rows = rowsOf(brokers);
-  const headings: Headings = { ...HEADINGS };
+  const headings: Headings = { ...HEADINGS, ...(!brokers.some(({ pool }) => pool) && { pool: undefined }) };
   let lines: string[] = [];
   for (const narrowing of NARROWINGS) {
     const shown = Object.entries(Object.assign(headings, narrowing)).filter(([, heading]) => heading !== undefined);
@@ -79,6 +97,7 @@ function rowsOf(brokers: readonly ShownBroker[]): Record<Column, string>[] {
     const lagTime = lag === undefined ? dim('-') : duration(lag.seconds);
     return {
       id: String(id),
+      pool: broker.pool ?? '',
       zone: zone ?? dim('-'),
       state: stateOf(broker),
       leads: number(leaders),
@@ -93,7 +112,7 @@ function rowsOf(brokers: readonly ShownBroker[]): Record<Column, string>[] {
   });
 }
 
-function stateOf({ state, controller, demoted, leaving, probation, survey }: ShownBroker): string {
+function stateOf({ state, controller, demoted, leaving, replicas, probation, survey }: ShownBroker): string {
   const running = survey?.answered ? (survey.ready ? good('up') : wary('not ready')) : bad('silent');
   const health = { active: running, shuttingDown: wary('stopping'), fenced: bad('down') }[state];
   return present(
@@ -101,6 +120,6 @@ function stateOf({ state, controller, demoted, leaving, probation, survey }: Sho
     controller && 'controller',
     probation && wary('on probation'),
     demoted && 'demoted',
-    leaving && 'leaving',
+    leaving && (replicas > 0 ? 'leaving' : 'drained'),
   ).join(', ');
 }

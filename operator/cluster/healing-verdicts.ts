@@ -1,6 +1,7 @@
 // What the controller does about brokers that stay down and volumes that fill. The messages leave out times and
 // counts, which would have the status written at every look.
 import type { BrokerInfo } from '../../admin-api/contract.ts';
+import { DEFAULT_POOL } from '../../crds/cluster-pools.ts';
 import type { BrokerMap } from '../../kube/broker-map.ts';
 import { met, notReady, type Verdict } from '../runtime/status.ts';
 import { listed } from './pod-state.ts';
@@ -25,7 +26,9 @@ export function roomVerdict(map: BrokerMap, brokers: readonly BrokerInfo[]): Ver
   const stuck = filling.filter((broker) => broker.filling?.obstacle !== undefined && broker.filling.moving === 0);
   if (stuck.length > 0) {
     const cause = `The volume of ${podsOf(map, stuck)} is filling, and cannot shed replicas.`;
-    return notReady('CannotShed', `${cause} ${stuck[0]?.filling?.obstacle?.message} Raise spec.storage.size.`);
+    const { pool } = map.place(stuck[0]?.id ?? 0);
+    const size = pool === DEFAULT_POOL ? 'spec.storage.size' : `the storage.size of the pool ${pool}`;
+    return notReady('CannotShed', `${cause} ${stuck[0]?.filling?.obstacle?.message} Raise ${size}.`);
   }
   if (filling.length > 0)
     return notReady(

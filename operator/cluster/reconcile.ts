@@ -25,7 +25,7 @@ import { serviceDomain } from './plan.ts';
 import { PodsRefused } from './pods/refusal.ts';
 import { numberPools } from './pools/numbering.ts';
 import { finishRemakes } from './pools/remake.ts';
-import { poolFields } from './pools/status.ts';
+import { poolFields, poolReading } from './pools/status.ts';
 import { restoreVerdict, wasApplied } from './restoring.ts';
 import { UnusableSecret } from './secrets/ensure.ts';
 import { viewCluster } from './view.ts';
@@ -88,12 +88,14 @@ async function reportOn(context: Context, cluster: ClusterObject): Promise<Repor
     : await converge(context, cluster, view).catch(reportObstacle);
   const domain = serviceDomain(names.bootstrapService(metadata.name), metadata.namespace, context.defaults);
   const [map, pods] = [context.caches.brokerMapOf(cluster), context.caches.podsOf(metadata)];
+  const ofPools = poolFields(spec, { map, pods, claims: context.caches.claimsOf(metadata) }, view, status);
+  context.metrics.observePools(metadata, poolReading(spec, ofPools.pools ?? [], view));
   const fields = {
     bootstrap: `${domain}:${DEFAULT_PORTS.CLIENT}`,
     externalBootstrap: status?.externalBootstrap,
     externalBootstrapServers: status?.externalBootstrapServers,
     ...healthFields({ map, pods, view }, status),
-    ...poolFields(spec, { map, pods, claims: context.caches.claimsOf(metadata) }, view, status),
+    ...ofPools,
     ...report.fields,
   };
   const conditions = {

@@ -6,10 +6,11 @@ import { brokerSettingChanges, keptProblem } from '../../apply/setting-changes.t
 import { keptBrokerSettings, valuesOf } from '../../broker/settings/keeps-less.ts';
 import type { ConfigValues } from '../../broker/settings/setting.ts';
 import type { ClusterSpec } from '../../crds/cluster.ts';
+import { membersProblem } from '../../crds/cluster-pools.ts';
 import type { Problem } from '../../crds/problems.ts';
 import type { ClusterObject, TopicObject } from '../caches.ts';
 import type { Context } from '../context.ts';
-import { membersProblem, planMembers } from './pools/members.ts';
+import { planMembers } from './pools/members.ts';
 import type { ClusterView, Serving } from './view.ts';
 
 /** The parts of a spec that the brokers keep in their metadata. */

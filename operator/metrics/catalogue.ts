@@ -56,7 +56,7 @@ export const OPERATOR_METRICS = {
   tidemark_cluster_reachable: {
     type: 'gauge',
     labels: CLUSTER_LABELS,
-    help: "1 if a broker with current metadata answers the operator. At 0, the cluster's other series are absent.",
+    help: '1 if a broker with current metadata answers the operator. At 0, the series that need an answer are absent.',
   },
   tidemark_cluster_under_replicated_partitions: {
     type: 'gauge',
@@ -87,6 +87,31 @@ export const OPERATOR_METRICS = {
     type: 'gauge',
     labels: CLUSTER_LABELS,
     help: 'The longest that any follower has been behind its leader.',
+  },
+  tidemark_cluster_pool_brokers: {
+    type: 'gauge',
+    labels: [...CLUSTER_LABELS, 'pool'],
+    help: "A pool's brokers that have a Pod. The top-level fields of a Cluster are the pool `default`.",
+  },
+  tidemark_cluster_pool_ready_brokers: {
+    type: 'gauge',
+    labels: [...CLUSTER_LABELS, 'pool'],
+    help: "A pool's brokers that are ready.",
+  },
+  tidemark_cluster_pool_replicas: {
+    type: 'gauge',
+    labels: [...CLUSTER_LABELS, 'pool'],
+    help: "Replicas on a pool's brokers.",
+  },
+  tidemark_cluster_replicas_to_drain: {
+    type: 'gauge',
+    labels: CLUSTER_LABELS,
+    help: 'Replicas that are still on brokers which are being drained or removed.',
+  },
+  tidemark_cluster_broker_drained: {
+    type: 'gauge',
+    labels: [...CLUSTER_LABELS, 'broker'],
+    help: '1 for each broker in `spec.drainedBrokers` that holds nothing.',
   },
 } as const satisfies Record<string, OperatorMetric>;
 

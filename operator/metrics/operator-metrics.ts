@@ -5,6 +5,7 @@ import type { Cache } from '../runtime/informer.ts';
 import { LIST_REASONS } from '../runtime/watch-loop.ts';
 import { OPERATOR_METRICS, type OperatorMetricName } from './catalogue.ts';
 import { ClusterFigures, type ClusterReading } from './cluster-figures.ts';
+import { type PoolReading, poolSamples } from './pool-figures.ts';
 
 const KINDS = ['Cluster', 'Topic', 'User'] as const;
 export type ReconciledKind = (typeof KINDS)[number];
@@ -30,6 +31,7 @@ export class OperatorMetrics {
   });
   readonly #queues = new Map<ReconciledKind, () => number>();
   readonly #clusters = new Map<string, ClusterFigures>();
+  readonly #pools = new Map<string, PoolReading>();
   readonly #unsettled = new Map<string, Unsettled>();
   #leading = false;
 
@@ -67,6 +69,7 @@ export class OperatorMetrics {
     this.#leading = leading;
     if (leading) return;
     this.#clusters.clear();
+    this.#pools.clear();
     this.#unsettled.clear();
   }
 
@@ -116,20 +119,27 @@ export class OperatorMetrics {
     figures.update(reading);
   }
 
+  observePools(name: ObjectName, reading: PoolReading): void {
+    if (this.#leading) this.#pools.set(keyOf(name), reading);
+  }
+
   lagFalls(cluster: ObjectName): number {
     return this.#clusters.get(keyOf(cluster))?.lagFalls ?? 0;
   }
 
   forget(kind: ReconciledKind, name: ObjectName): void {
     this.markSettled(kind, name);
-    if (kind === 'Cluster') this.#clusters.delete(keyOf(name));
+    if (kind === 'Cluster') for (const figures of [this.#clusters, this.#pools]) figures.delete(keyOf(name));
   }
 
   #clusterSamples(metric: OperatorMetricName): Sample[] {
     return [...this.#clusters].flatMap(([key, { values }]): Sample[] => {
       const { namespace, name } = nameOfKey(key);
-      const value = values[metric];
-      return value === undefined ? [] : [[[namespace, name], value]];
+      const pools = this.#pools.get(key);
+      const samples = [[[], values[metric]] as const, ...(pools ? poolSamples(metric, pools) : [])];
+      return samples.flatMap(([labels, value]): Sample[] =>
+        value === undefined ? [] : [[[namespace, name, ...labels], value]],
+      );
     });
   }
 

@@ -5,7 +5,7 @@ import { slipsOf } from '../../apply/slips.ts';
 import { applyTopic } from '../../apply/topic.ts';
 import { isInternalTopic } from '../../broker/metadata/topic-names.ts';
 import { topicDefaultsOf } from '../../broker/settings/broker-config.ts';
-import { brokerCountOf } from '../../crds/cluster-pools.ts';
+import { memberCountOf } from '../../crds/cluster-pools.ts';
 import { check, describeProblems } from '../../crds/problems.ts';
 import { type Topic, type TopicStatus, topicNameOf, topicSchema } from '../../crds/topic.ts';
 import type { ObjectName } from '../../kube/objects.ts';
@@ -129,8 +129,7 @@ async function canPlace(admin: AdminClient, cluster: ClusterObject, topic: Topic
   const isStalled = cluster.spec.paused || STALLED.includes(conditionOf(cluster, 'Ready')?.reason);
   if (isStalled) return true;
   const { brokers } = await admin.cluster();
-  const expected = brokerCountOf(cluster.spec) - new Set(cluster.spec.drainedBrokers).size;
-  if (brokers.total >= expected || (await admin.layout()).balancing) return true;
+  if (brokers.total >= memberCountOf(cluster.spec) || (await admin.layout()).balancing) return true;
   return (await admin.briefTopic(topicNameOf(topic))) !== undefined;
 }
 

@@ -22,6 +22,7 @@ beforeAll(async () => {
   await namespace.apply(cluster('events'));
   await namespace.apply(topic('orders', { partitions: 2 }));
   await namespace.condition('tmt/orders', 'InSync');
+  await namespace.condition('tmc/events', 'Running');
   await untilPoliciesHold(namespace);
 });
 
@@ -198,7 +199,9 @@ test('tidemark check tells what the files would change in the cluster, and what 
     topic('renamed', { topicName: 'logs' }),
     topic('astray', { cluster: 'evnts' }),
   );
-  expect(refused.stdout).toMatch(/error: Cluster events: spec.storage.className is "fast": it cannot be changed/);
+  expect(refused.stdout).toMatch(
+    /error: Cluster events: spec.storage.className is "fast": the volumes have the class local.*Add a pool/,
+  );
   expect(refused.stdout).toMatch(/error: Topic orders: spec.topicName is "sales": it cannot be changed/);
   expect(refused.stdout).toMatch(/error: Topic renamed: .* the Topic logs already manages .* would delete the records/);
   expect(refused.stdout).toMatch(/error: Topic astray: .* Did you mean events\?/);

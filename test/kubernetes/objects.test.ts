@@ -4,7 +4,7 @@ import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import type { ClusterObject } from '../../operator/caches.ts';
 import { until } from './support/bed.ts';
 import { Brokers } from './support/brokers.ts';
-import { cluster, PATIENT, topic, useNamespace } from './support/operator.ts';
+import { cluster, killOperatorAfter, PATIENT, topic, useNamespace } from './support/operator.ts';
 
 const TRACKING = { 'app.kubernetes.io/instance': 'shop', 'argocd.argoproj.io/instance': 'shop' };
 const POD = {
@@ -126,6 +126,38 @@ test('a larger storage.size grows each claim and replaces the StatefulSet, and r
   await untilTemplateHas('2Gi');
   await namespace.condition('tmc/events', 'Running');
   expect(await requested()).toBe('200Gi');
+  expect(await brokers.runs()).toEqual(runs);
+});
+
+test('the class in use can be named, and a pause while the StatefulSet is replaced does not leave it missing', async () => {
+  const runs = await brokers.runs();
+  const hold = (finalizers: string[] | null): Promise<string> =>
+    namespace.kubectl(
+      'patch',
+      'statefulset/events',
+      '--type=merge',
+      '-p',
+      JSON.stringify({ metadata: { finalizers } }),
+    );
+  await hold(['example.com/hold']);
+  await change({ storage: { className: 'local' } });
+  await until(async () => {
+    const { metadata } = await namespace.get('statefulset/events');
+    expect(metadata).toMatchObject({ deletionTimestamp: expect.any(String), finalizers: ['example.com/hold'] });
+  });
+  await killOperatorAfter(async () => {
+    await change({ paused: true });
+    await namespace.condition('tmc/events', 'Paused');
+  });
+  await hold(null);
+  await until(async () => {
+    const { metadata, spec } = await namespace.get<V1StatefulSet>('statefulset/events');
+    expect(spec?.volumeClaimTemplates).toMatchObject([{ spec: { storageClassName: 'local' } }]);
+    expect((await namespace.get('pod/events-0')).metadata.ownerReferences).toMatchObject([{ uid: metadata.uid }]);
+    expect(await namespace.names('secrets')).not.toContain('Secret/events-successors');
+  });
+  await change({ paused: null });
+  await namespace.condition('tmc/events', 'Running');
   expect(await brokers.runs()).toEqual(runs);
 });
 

@@ -8,8 +8,10 @@ import { ALL_BROKER_SETTINGS } from '../../../broker/settings/broker-settings.ts
 import { brokerDefault, keepsLess, keptBrokerSettings, valuesOf } from '../../../broker/settings/keeps-less.ts';
 import type { ConfigValues } from '../../../broker/settings/setting.ts';
 import type { ClusterSpec } from '../../../crds/cluster.ts';
+import { membersProblem } from '../../../crds/cluster-pools.ts';
 import type { Problem } from '../../../crds/problems.ts';
 import { listed } from '../../terminal/text.ts';
+import { brokerChanges, poolDifferences } from './compare-pools.ts';
 import { type Comparison, type Difference, fieldDifferences, withEffects } from './differences.ts';
 import type { LiveCluster } from './live.ts';
 
@@ -30,7 +32,7 @@ export function compareCluster(
 ): ClusterComparison {
   const wanted = validSettings(ALL_BROKER_SETTINGS, spec.config);
   const stored = live.kubernetes?.spec;
-  if (stored === undefined) {
+  if (live.kubernetes === undefined || stored === undefined) {
     // Of a Cluster's spec, only what it gives to topics can be read from the brokers.
     const defaults = { ...live.defaults, ...topicDefaultsOf(wanted) };
     const differences = topicSettingDifferences(live.defaults, defaults, {});
@@ -48,10 +50,11 @@ export function compareCluster(
     ...each,
     effect: settingEffect(each.field, before, after),
   }));
+  const { members, differences: ofBrokers } = brokerChanges(spec, live.kubernetes, live);
   return {
     isNew: false,
-    differences: [...specDifferences(stored, spec), ...ofSettings],
-    problems: [...kept.map(keptProblem), ...tooFewBrokers(spec, live, declaredTopics)],
+    differences: [...specDifferences(stored, spec), ...poolDifferences(stored, spec), ...ofSettings, ...ofBrokers],
+    problems: [...kept.map(keptProblem), ...tooFewBrokers(spec, members, live, declaredTopics)],
     defaults: topicDefaultsOf(after),
   };
 }
@@ -65,13 +68,13 @@ function settingEffect(key: string, before: ConfigValues, after: ConfigValues): 
 }
 
 function specDifferences(before: ClusterSpec, after: ClusterSpec): Difference[] {
-  const differences = fieldDifferences({ ...before, config: undefined }, { ...after, config: undefined });
-  const fate = after.deletionPolicy === 'Delete' ? 'deleted' : 'kept';
+  const differences = fieldDifferences(
+    { ...before, config: undefined, pools: undefined },
+    { ...after, config: undefined, pools: undefined },
+  );
   return withEffects(
     differences.map((each) => (PART_OF_PODS.test(each.field) ? { ...each, effect: RESTART } : each)),
     {
-      brokers:
-        after.brokers < before.brokers && `Replicas move off the brokers that go, whose volumes are then ${fate}.`,
       'storage.size':
         amountOf(after.storage.size) < amountOf(before.storage.size) && 'Volumes that exist do not shrink.',
       format: after.format !== undefined && 'An upgrade of the format cannot be rolled back.',
@@ -81,10 +84,15 @@ function specDifferences(before: ClusterSpec, after: ClusterSpec): Difference[] 
   );
 }
 
-function tooFewBrokers({ brokers }: ClusterSpec, live: LiveCluster, declaredTopics: ReadonlySet<string>): Problem[] {
+function tooFewBrokers(
+  spec: ClusterSpec,
+  brokers: number,
+  live: LiveCluster,
+  declaredTopics: ReadonlySet<string>,
+): Problem[] {
   const tooWide = [...live.topics.values()]
     .filter(({ name, maxReplicas }) => maxReplicas > brokers && !isInternalTopic(name) && !declaredTopics.has(name))
     .map(({ name, maxReplicas }) => `${name} has ${maxReplicas}`);
-  const remedy = `that is too few for every topic's replicas: ${listed(tooWide)}. Lower their replicas first`;
-  return tooWide.length === 0 ? [] : [{ field: 'spec.brokers', value: brokers, remedy }];
+  const remedy = `that leaves too few brokers for every topic's replicas: ${listed(tooWide)}. Lower their replicas first`;
+  return tooWide.length === 0 ? [] : [membersProblem(spec, remedy)];
 }

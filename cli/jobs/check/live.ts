@@ -1,5 +1,5 @@
 // What a running cluster has now. Everything here only reads.
-import type { TopicSummary, UserInfo } from '../../../admin-api/contract.ts';
+import type { BrokerInfo, TopicSummary, UserInfo } from '../../../admin-api/contract.ts';
 import type { Cluster, Resource } from '../../../apply/resource.ts';
 import type { HostingCluster } from '../../../apply/slips.ts';
 import { FIRST_FORMAT } from '../../../broker/protocol/formats.ts';
@@ -9,6 +9,7 @@ import { ALL_TOPIC_SETTINGS } from '../../../broker/settings/topic-settings.ts';
 import type { ClusterSpec } from '../../../crds/cluster.ts';
 import type { Topic, TopicStatus } from '../../../crds/topic.ts';
 import type { User, UserStatus } from '../../../crds/user.ts';
+import { selectorLabels, selectorText } from '../../../kube/names.ts';
 import type { Stored } from '../../../kube/objects.ts';
 import type { Session } from '../../connect/session.ts';
 import type { KubernetesResources } from '../../connect/target.ts';
@@ -25,10 +26,13 @@ export interface StoredResources {
   readonly Cluster: readonly Stored<Cluster>[];
   readonly Topic: readonly StoredTopic[];
   readonly User: readonly StoredUser[];
+  /** Those of the Cluster's brokers, past and present. None if they may not be listed. */
+  readonly claims: readonly Stored[];
 }
 
 export interface LiveCluster {
   readonly summary: HostingCluster;
+  readonly brokers: readonly BrokerInfo[];
   readonly format: number;
   readonly zones: readonly string[];
   /** The broker settings that are kept in the metadata. */
@@ -61,6 +65,7 @@ export async function observe(session: Session): Promise<LiveCluster> {
   ]);
   return {
     summary: { brokers: staying.length, config: Object.fromEntries(byBrokerKey) },
+    brokers,
     format: info.format ?? FIRST_FORMAT,
     zones: [...new Set(staying.flatMap(({ zone }) => zone ?? []))].sort(),
     config,
@@ -81,11 +86,15 @@ export function clusterNameOf(resource: Resource): string {
 async function storedResources({ api, name: { namespace, name } }: KubernetesResources): Promise<StoredResources> {
   const list = async <Body>(kind: Resource['kind']): Promise<Stored<Body>[]> =>
     (await api.list<Body>(kind, namespace)).items;
-  const [clusters, topics, users] = await Promise.all([
+  const [clusters, topics, users, claims] = await Promise.all([
     list<Cluster>('Cluster'),
     list<Topic>('Topic'),
     list<User>('User'),
+    api.list('PersistentVolumeClaim', namespace, selectorText(selectorLabels(name))).then(
+      ({ items }) => items,
+      () => [],
+    ),
   ]);
   const spec = clusters.find(({ metadata }) => metadata.name === name)?.spec;
-  return { namespace, name, spec, Cluster: clusters, Topic: topics, User: users };
+  return { namespace, name, spec, Cluster: clusters, Topic: topics, User: users, claims };
 }

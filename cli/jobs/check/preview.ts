@@ -4,10 +4,12 @@ import type { Resource } from '../../../apply/resource.ts';
 import { nameProblem } from '../../../apply/topic-plan.ts';
 import { collisionKey, isInternalTopic } from '../../../broker/metadata/topic-names.ts';
 import type { ConfigValues } from '../../../broker/settings/setting.ts';
+import { memberCountOf } from '../../../crds/cluster-pools.ts';
 import { type Topic, topicNameOf } from '../../../crds/topic.ts';
 import type { Session } from '../../connect/session.ts';
 import { recordsAtStake, type Stake } from '../records-at-stake.ts';
 import { compareCluster } from './compare-cluster.ts';
+import { addsPool } from './compare-pools.ts';
 import { compareTopic, type Outlook } from './compare-topic.ts';
 import { compareUser } from './compare-user.ts';
 import { type Comparison, type Difference, fieldDifferences, withEffects } from './differences.ts';
@@ -87,7 +89,8 @@ export async function previewOf(
     live,
     defaults: ofCluster?.defaults ?? live.defaults,
     format: Math.max(live.format, spec?.format ?? 0),
-    gainsBrokers: (spec?.brokers ?? 0) > live.summary.brokers,
+    gainsBrokers:
+      spec !== undefined && (memberCountOf(spec) > live.summary.brokers || addsPool(spec, live.kubernetes?.spec)),
   };
   const namesByKey = new Map([...live.topics.keys()].map((name) => [collisionKey(name), name]));
   const managers = managersOf(live);

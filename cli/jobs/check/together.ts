@@ -7,9 +7,11 @@ import { nameProblem } from '../../../apply/topic-plan.ts';
 import { collisionKey } from '../../../broker/metadata/topic-names.ts';
 import { nearestName } from '../../../broker/settings/nearest-name.ts';
 import type { ClusterSpec } from '../../../crds/cluster.ts';
+import { memberCountOf, poolsOf } from '../../../crds/cluster-pools.ts';
 import { fieldPath, type Problem } from '../../../crds/problems.ts';
 import { type Topic, topicNameOf } from '../../../crds/topic.ts';
 import type { User } from '../../../crds/user.ts';
+import { statefulSetName } from '../../../kube/broker-map.ts';
 import { type Entry, type Finding, findingOf, ofKind, placeOf, type Written } from './findings.ts';
 import type { LiveCluster } from './live.ts';
 import type { ResourceFiles } from './read.ts';
@@ -41,6 +43,7 @@ export function judgeTogether({ written, entries }: ResourceFiles, live: LiveClu
     ),
     ...clashes(topics, ({ resource }) => [resource.spec.cluster, collisionKey(topicNameOf(resource))], sameTopic),
     ...clashes(users, ({ resource, name }) => [resource.spec.secretName ?? name], sameSecret),
+    ...clusters.flatMap((entry) => sameStatefulSets(entry, clusters, live)),
     ...unknownClusters(members, written, live),
     ...rulesForResourceNames(users, topics),
     ...clusters.flatMap((entry) => slipsOf(entry.resource).map((slip) => findingOf('warning', entry, slip))),
@@ -88,6 +91,33 @@ function sameSecret({ name, resource }: Entry<User>, first: Entry<User>): Proble
   return name === first.name ? undefined : { field: 'spec.secretName', value: resource.spec.secretName, remedy };
 }
 
+/** The pool `fast` of `events` would have the StatefulSet of the Cluster `events-fast`. */
+function sameStatefulSets(
+  entry: Entry<Cluster>,
+  clusters: readonly Entry<Cluster>[],
+  live: LiveCluster | undefined,
+): Finding[] {
+  const setsOf = ({ metadata, spec }: Cluster): string[] =>
+    poolsOf(spec).map(({ name }) => statefulSetName(metadata.name, name));
+  const beside = clusters.filter(
+    (other) => mayShareNamespace(entry, other) && dirname(other.file) === dirname(entry.file),
+  );
+  const { namespace, Cluster: stored = [] } = live?.kubernetes ?? {};
+  const unwritten = stored.filter(({ metadata }) => !beside.some(({ name }) => name === metadata.name));
+  const others = [
+    ...beside.map(({ resource }) => resource),
+    ...((entry.namespace ?? namespace) === namespace ? unwritten : []),
+  ];
+  return setsOf(entry.resource).flatMap((name, at) => {
+    const holder = others.find((other) => other.metadata.name !== entry.name && setsOf(other).includes(name));
+    if (holder === undefined) return [];
+    const remedy = `the Cluster ${holder.metadata.name} has a StatefulSet ${name} too. Rename one of them`;
+    const [field, value] =
+      at === 0 ? ['metadata.name', name] : [`spec.pools[${at - 1}].name`, entry.resource.spec.pools?.[at - 1]?.name];
+    return [findingOf('error', entry, { field, value, remedy })];
+  });
+}
+
 function mayShareNamespace(a: Written, b: Written): boolean {
   return a.namespace === undefined || b.namespace === undefined || a.namespace === b.namespace;
 }
@@ -111,10 +141,9 @@ function misfits(
 ): Problem[] {
   if (resource.kind === 'Topic') {
     const { replicas = 0 } = resource.spec;
-    const remedy = `each replica needs a broker of its own, and the cluster has ${cluster?.brokers}. Lower it, or add brokers`;
-    return cluster !== undefined && replicas > cluster.brokers
-      ? [{ field: 'spec.replicas', value: replicas, remedy }]
-      : [];
+    const brokers = cluster === undefined ? replicas : memberCountOf(cluster);
+    const remedy = `each replica needs a broker of its own, and the cluster has ${brokers}. Lower it, or add brokers`;
+    return replicas > brokers ? [{ field: 'spec.replicas', value: replicas, remedy }] : [];
   }
   const { listener } = resource.spec;
   const [field, authentication = 'None'] =

@@ -2,7 +2,7 @@
 import type { V1Pod, V1StatefulSet } from '@kubernetes/client-node';
 import { sortedSet } from '../../../broker/metadata/id-lists.ts';
 import type { ClusterSpec } from '../../../crds/cluster.ts';
-import { DEFAULT_POOL, poolsOf } from '../../../crds/cluster-pools.ts';
+import { DEFAULT_POOL } from '../../../crds/cluster-pools.ts';
 import type { Problem } from '../../../crds/problems.ts';
 import { type BrokerMap, poolOf } from '../../../kube/broker-map.ts';
 import type { Stored } from '../../../kube/objects.ts';
@@ -21,16 +21,6 @@ export function overlapOf(map: BrokerMap, spec: ClusterSpec): Problem | undefine
   const other = map.placesIn(DEFAULT_POOL, spec.brokers).find(({ pool }) => pool !== DEFAULT_POOL);
   const remedy = `the ids from ${other?.id} belong to the pool ${other?.pool}. Add the brokers to a pool`;
   return other && { field: 'spec.brokers', value: spec.brokers, remedy };
-}
-
-/** The ids of all that the spec runs. */
-export function declaredIds(map: BrokerMap, spec: ClusterSpec): number[] {
-  return sortedSet(poolsOf(spec).flatMap(({ name, brokers }) => map.placesIn(name, brokers).map(({ id }) => id)));
-}
-
-/** The ids of those that are to hold the replicas. */
-export function wantedMembers(map: BrokerMap, spec: ClusterSpec): number[] {
-  return declaredIds(map, spec).filter((id) => !spec.drainedBrokers?.includes(id));
 }
 
 export function statefulSetOf({ statefulSets }: Inventory, pool: string): Stored<V1StatefulSet> | undefined {

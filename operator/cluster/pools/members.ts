@@ -2,8 +2,6 @@
 import { type ChangeLayout, membersOf } from '../../../admin-api/contract.ts';
 import { sameIds } from '../../../broker/metadata/id-lists.ts';
 import { isPlainSize } from '../../../broker/metadata/members.ts';
-import type { ClusterSpec } from '../../../crds/cluster.ts';
-import type { Problem } from '../../../crds/problems.ts';
 import { topicNameOf } from '../../../crds/topic.ts';
 import type { TopicObject } from '../../caches.ts';
 import { listed } from '../pod-state.ts';
@@ -24,13 +22,6 @@ export function planMembers(wanted: readonly number[], view: Serving, topics: re
   const awaited = awaitedBrokers(wanted, view);
   if (awaited.length > 0) return { step: 'wait', awaited };
   return { step: 'tell', change: isPlainSize(wanted) ? { brokers: wanted.length } : { members: [...wanted] } };
-}
-
-/** Names the field that most likely made the change. */
-export function membersProblem({ brokers, pools, drainedBrokers }: ClusterSpec, remedy: string): Problem {
-  if (drainedBrokers?.length) return { field: 'spec.drainedBrokers', value: drainedBrokers, remedy };
-  if (!pools?.length) return { field: 'spec.brokers', value: brokers, remedy };
-  return { field: 'spec.pools', value: pools.map(({ name, brokers }) => ({ name, brokers })), remedy };
 }
 
 function whyRefused(wanted: readonly number[], view: Serving, topics: readonly TopicObject[]): string | undefined {

@@ -1,5 +1,5 @@
 // Which brokers run. shrink.ts argues why the others may go.
-import { membersOf } from '../../../admin-api/contract.ts';
+import { isEmptied } from '../../../admin-api/contract.ts';
 import { sortedSet } from '../../../broker/metadata/id-lists.ts';
 import { DEFAULT_POOL, IDS_PER_POOL } from '../../../crds/cluster-pools.ts';
 import type { BrokerMap, BrokerPlace } from '../../../kube/broker-map.ts';
@@ -30,8 +30,8 @@ export function brokersToRun(sizing: Sizing): BrokerPlace[] {
   // The id of a pool of which nothing is left would otherwise start a hundred brokers in the default pool.
   const isPlaced = (id: number): boolean =>
     map.place(id).pool !== DEFAULT_POOL || id < IDS_PER_POOL || known.includes(id - (id % IDS_PER_POOL) - 1);
-  const isEmptied = emptiedIn(view);
-  const needed = [...wanted, ...[...present, ...known.filter(isPlaced)].filter((id) => !isEmptied(id))];
+  const holdsNothing = emptiedIn(view);
+  const needed = [...wanted, ...[...present, ...known.filter(isPlaced)].filter((id) => !holdsNothing(id))];
   const waits = (id: number): boolean => view.serving && postponed.includes(id) && !known.includes(id);
   return withLowerIds(
     map,
@@ -39,11 +39,9 @@ export function brokersToRun(sizing: Sizing): BrokerPlace[] {
   );
 }
 
-/** Whether the controller gives a broker no replicas, and it has none. */
+/** With no answer, none is. */
 export function emptiedIn(view: ClusterView): (id: number) => boolean {
-  const members = view.serving ? membersOf(view.layout) : undefined;
-  if (!view.serving || members === undefined) return () => false;
-  return (id) => !members.includes(id) && view.layout.leaving.every((each) => each.id !== id || each.drained);
+  return (id) => view.serving && isEmptied(view.layout, id);
 }
 
 /** A StatefulSet runs every ordinal below its highest. */

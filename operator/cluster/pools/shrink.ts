@@ -9,6 +9,7 @@
 // (`deleteUnusedClaims`). Only a cluster that has never formed loses Pods without the controller's word, since it has
 // neither controller nor data.
 import { type BrokerPlace, poolOf } from '../../../kube/broker-map.ts';
+import { declaredIds, wantedMembers } from '../../../kube/pool-ids.ts';
 import type { ClusterObject } from '../../caches.ts';
 import type { Context } from '../../context.ts';
 import { recordEvent } from '../../runtime/events.ts';
@@ -17,7 +18,7 @@ import { type Claim, deleteUnusedClaims } from '../claims.ts';
 import { isRolling } from '../roll-plan.ts';
 import { confirmLayout, tellBrokers } from '../sync-metadata.ts';
 import { type ClusterView, knownIds } from '../view.ts';
-import { declaredIds, type Inventory, presentIds, wantedMembers } from './inventory.ts';
+import { type Inventory, presentIds } from './inventory.ts';
 import { postponedIds } from './postpone.ts';
 import { brokersToRun, emptiedIn } from './running.ts';
 import type { RunningPool } from './shapes.ts';

@@ -3,10 +3,12 @@
 import type { ClusterSpec, ClusterStatus } from '../../../crds/cluster.ts';
 import { DEFAULT_POOL, MAX_POOLS_SHOWN, type PoolStatus, poolsOf } from '../../../crds/cluster-pools.ts';
 import { type BrokerMap, poolOf } from '../../../kube/broker-map.ts';
+import type { PoolReading } from '../../metrics/pool-figures.ts';
 import { met, underway, type Verdict } from '../../runtime/status.ts';
 import { isReady, listed } from '../pod-state.ts';
 import type { ClusterView, Serving } from '../view.ts';
 import type { Inventory } from './inventory.ts';
+import { emptiedIn } from './running.ts';
 import { claimsInUse } from './shapes.ts';
 
 export function poolFields(
@@ -37,6 +39,17 @@ export function poolFields(
   });
   pools.sort((a, b) => (a.firstId ?? Infinity) - (b.firstId ?? Infinity));
   return { pools: pools.slice(0, MAX_POOLS_SHOWN), defaultPoolBrokers: pools[0]?.brokers };
+}
+
+export function poolReading(
+  { drainedBrokers }: ClusterSpec,
+  pools: readonly PoolStatus[],
+  view: ClusterView,
+): PoolReading {
+  const replicasToDrain = view.serving
+    ? view.layout.leaving.reduce((sum, { replicas }) => sum + replicas, 0)
+    : undefined;
+  return { pools, replicasToDrain, drained: [...new Set(drainedBrokers)].filter(emptiedIn(view)) };
 }
 
 export interface Balance {

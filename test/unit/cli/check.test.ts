@@ -38,6 +38,8 @@ test('the examples have neither an error nor a warning', async () => {
     findings: [],
     checked: { Cluster: 1, Topic: 2, User: 1 },
   });
+  const moved = [paths[1], paths[1].replace('topics.yaml', 'pools.yaml')];
+  expect(await checkFiles(readResources(moved))).toMatchObject({ findings: [], checked: { Cluster: 1, Topic: 2 } });
 });
 
 test('one run shows every fault, each with its line', async () => {

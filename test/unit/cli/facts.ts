@@ -1,5 +1,9 @@
 import { diagnose } from '../../../cli/doctor/diagnose.ts';
+import { BrokerMap } from '../../../kube/broker-map.ts';
 
+const MAP = new BrokerMap('events', [['fast', 100]]);
+/** Of a place in Kubernetes. */
+export const BROKER_NAMES = { podOf: (id: number) => MAP.pod(id), placeOf: (id: number) => MAP.place(id) };
 const IDS = [0, 1, 2];
 
 export const PARTITION = {
@@ -32,7 +36,7 @@ export function factsOf({ brokers = {}, reports = {}, ...others }: Differences =
   return {
     place: {
       kind: 'kubernetes',
-      podOf: (id: number) => `events-${id}`,
+      ...BROKER_NAMES,
       title: 'events',
       kubectl: 'kubectl',
       cluster: 'events',

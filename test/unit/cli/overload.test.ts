@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { overload } from '../../../cli/doctor/overload.ts';
+import { BROKER_NAMES } from './facts.ts';
 
 const IDLE = {
   stalls: [],
@@ -8,7 +9,7 @@ const IDLE = {
   descriptorBudget: 900,
   addedTimeoutSeconds: 0,
 };
-const place = { kind: 'kubernetes', podOf: (id: number) => `events-${id}`, kubectl: 'kubectl', cluster: 'events' };
+const place = { kind: 'kubernetes', ...BROKER_NAMES, kubectl: 'kubectl', cluster: 'events' };
 const findingsOf = (load?: object) =>
   overload({ place, brokers: [], survey: [{ id: 1, answered: true, load: load && { ...IDLE, ...load } }] });
 const met = (limit: string, agoSeconds = 3) => ({ limitsMet: [{ limit, hits: 7, agoSeconds }] });

@@ -6,6 +6,7 @@ import { Session } from '../../../cli/connect/session.ts';
 import { gatherSupportBundle } from '../../../cli/jobs/support-bundle.ts';
 import { renderFindings } from '../../../cli/views/findings.ts';
 import { describeProblems } from '../../../crds/problems.ts';
+import { BROKER_NAMES } from './facts.ts';
 import { apiWith, brokerPod, CLUSTER } from './kubernetes.ts';
 
 const JAAS = 'org.apache.kafka.common.security.plain.PlainLoginModule required username="a" password="PLANTED";';
@@ -106,7 +107,7 @@ test('a bundle of a Cluster without a broker that answers has its objects, Event
   const target = {
     place: {
       kind: 'kubernetes',
-      podOf: (id: number) => `events-${id}`,
+      ...BROKER_NAMES,
       title: 'events',
       kubectl: 'kubectl -n shop',
       cluster: 'events',

@@ -1,7 +1,6 @@
 import type { ClusterSpec } from '../../../crds/cluster.ts';
 import { BrokerMap } from '../../../kube/broker-map.ts';
-import { declaredIds } from '../../../operator/cluster/pools/inventory.ts';
-import { withEveryPool } from '../../../operator/cluster/pools/numbering.ts';
+import { declaredIds, withEveryPool } from '../../../kube/pool-ids.ts';
 import { runningPools } from '../../../operator/cluster/pools/shapes.ts';
 
 /** Of the Cluster `events`, without pools. */

@@ -38,6 +38,8 @@ function reading(...runs: ([incarnation: string, shrinks: number] | undefined)[]
 test('every metric of the catalogue has a series', async () => {
   const metrics = leader();
   await metrics.observeCluster(EVENTS, reading(['a', 0]));
+  const pools = [{ name: 'fast', brokers: 3, readyBrokers: 2, replicas: 9 }];
+  metrics.observePools(EVENTS, { pools, replicasToDrain: 0, drained: [101] });
   metrics.markUnsettled('Cluster', EVENTS);
   metrics.watchCaches([{ kind: 'Pod', staleMs: undefined, size: 3, lists: { start: 1 } }]);
   for (const name of Object.keys(OPERATOR_METRICS)) expect(await metrics.render()).toMatch(new RegExp(`^${name}`, 'm'));
