@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import { REFUSING_ACCOUNTS } from '../admin-api/contract/survey.ts';
 import { ENDANGERED_SHARE } from '../admin-api/endangered-share.ts';
+import { firstStepsOf, RUNBOOK } from './runbook.ts';
 
 export interface Alert {
   readonly name: string;
@@ -12,10 +13,12 @@ export interface Alert {
   readonly description: string;
 }
 
-/** The chart replaces it by `monitoring.alerts.runbookUrl`. */
-const RUNBOOK = 'docs/runbook.md';
-
-const CLUSTER = 'namespace, cluster';
+/**
+ * The external label that tells Kubernetes clusters apart, where one store has several. Every `by` and `on` begins with it,
+ * and there the chart replaces it by `monitoring.externalLabel`. A scrape configuration of 0.1.0 has the Cluster's name in it.
+ */
+const KUBERNETES = 'cluster';
+const CLUSTER = `${KUBERNETES}, namespace, tidemark_cluster`;
 const UP = 'up{job="tidemark-broker"}';
 const UNPLANNED_SHRINKS = 'tidemark_isr_shrinks_total{reason!~"shutdown|reassigned|slow"}';
 const UNCLEAN_ELECTIONS = 'tidemark_leader_elections_total{kind="unclean"}';
@@ -36,7 +39,8 @@ const ON_PROBATION = `(
 const OUT_OF_SYNC = `sum by (${FOLLOWER}) (tidemark_out_of_sync_replicas) > 0
 unless on (${FOLLOWER}) ${ON_PROBATION}`;
 
-const cluster = '{{ $labels.namespace }}/{{ $labels.cluster }}';
+const clusterName = '{{ or $labels.tidemark_cluster $labels.cluster }}';
+const cluster = `{{ $labels.namespace }}/${clusterName}`;
 const broker = `Broker {{ $labels.broker }} of ${cluster}`;
 const follower = `Broker {{ $labels.follower }} of ${cluster}`;
 
@@ -348,10 +352,12 @@ and ${IS_ACTIVE}`,
   },
 ];
 
+const OPERATOR_UP = 'up{job="tidemark-operator"}';
+
 const OPERATOR_ALERTS: readonly Alert[] = [
   {
     name: 'TidemarkReconcileStuck',
-    expr: 'max by (kind, resource_namespace, resource) (tidemark_operator_unsettled_seconds) > 900',
+    expr: `max by (${KUBERNETES}, kind, resource_namespace, resource) (tidemark_operator_unsettled_seconds) > 900`,
     severity: 'warning',
     summary: 'The operator cannot bring a resource to its spec.',
     description:
@@ -359,19 +365,23 @@ const OPERATOR_ALERTS: readonly Alert[] = [
   },
   {
     name: 'TidemarkClusterUnreachable',
-    expr: 'max by (resource_namespace, cluster) (tidemark_cluster_reachable) == 0',
+    expr: `max by (${KUBERNETES}, resource_namespace, tidemark_cluster) (tidemark_cluster_reachable) == 0`,
     lasting: '10m',
     severity: 'critical',
     summary: 'The operator reaches no broker of a cluster.',
-    description: 'No broker of {{ $labels.resource_namespace }}/{{ $labels.cluster }} answers the operator.',
+    description: `No broker of {{ $labels.resource_namespace }}/${clusterName} answers the operator.`,
   },
   {
     name: 'TidemarkOperatorDown',
-    expr: 'sum by (namespace) (tidemark_operator_leader or 0 * up{job="tidemark-operator"}) == 0',
+    // With no Pod there is no target. One that was there names its place. Brokers outside Kubernetes need no operator.
+    expr: `sum by (${KUBERNETES}, namespace) (tidemark_operator_leader or 0 * ${OPERATOR_UP}) == 0
+or (0 * max by (${KUBERNETES}, namespace) (max_over_time(${OPERATOR_UP}[1d])) unless on (${KUBERNETES}) ${OPERATOR_UP})
+or on () (absent(sum(${OPERATOR_UP})) unless on () up{job="tidemark-broker", pod=""})`,
     lasting: '10m',
     severity: 'warning',
     summary: 'No operator is at work.',
-    description: 'No replica of the operator in {{ $labels.namespace }} leads, so changes to resources wait.',
+    description:
+      'No replica of the operator{{ with $labels.namespace }} in {{ . }}{{ end }} leads, so changes to resources wait.',
   },
 ];
 
@@ -398,7 +408,11 @@ export function ruleFile(): string {
       expr: alert.expr,
       for: alert.lasting,
       labels: { severity: alert.severity },
-      annotations: { summary: alert.summary, description: alert.description, runbook_url: runbookUrl(alert) },
+      annotations: {
+        summary: alert.summary,
+        description: `${alert.description}\n\n${firstStepsOf(alert.name)}`,
+        runbook_url: runbookUrl(alert),
+      },
     })),
   }));
   return `# Generated from monitoring/alerts.ts.\n${stringify({ groups }, { lineWidth: 0 })}`;

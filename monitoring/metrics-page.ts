@@ -80,7 +80,8 @@ and otherwise spends at most a fiftieth of its time on looking, with a look at l
 ## The operator
 
 It serves \`/metrics\` on its own port 9644. Only the replica that works has series about resources. Their namespace is
-in \`resource_namespace\`, since Prometheus gives \`namespace\` to the Pod that it scrapes.
+in \`resource_namespace\`, since Prometheus gives \`namespace\` to the Pod that it scrapes. The chart's PodMonitor renames
+their label \`cluster\` to [\`tidemark_cluster\`](monitoring.md#labels).
 
 ${metricTable(OPERATOR_METRICS)}
 `;

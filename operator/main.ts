@@ -12,6 +12,7 @@ import type { NetworkAccess } from './cluster/network-policy.ts';
 import { mayEvict } from './eviction/may-evict.ts';
 import { serveEvictionWebhook, WEBHOOK_PORT } from './eviction/webhook.ts';
 import { OperatorMetrics } from './metrics/operator-metrics.ts';
+import { MonitorCopies } from './monitor-copies.ts';
 import { Reconcilers } from './reconcilers.ts';
 import { Election } from './runtime/election.ts';
 
@@ -46,12 +47,20 @@ export async function runOperator(options: OperatorOptions): Promise<RunningOper
   const config = loadKubeConfig();
   const namespace = options.namespace ?? config.getContextObject(config.getCurrentContext())?.namespace ?? 'default';
   const api = new KubeApi(config);
-  const { namespaces, networkAccess, certificateFolder } = chartSettings(process.env);
+  const { namespaces, networkAccess, certificateFolder, monitors } = chartSettings(process.env);
   const caches = new Caches(api, log, namespaces);
   const admins = new AdminConnections(api, caches);
   const metrics = new OperatorMetrics();
   const defaults = { image, imagePullSecrets, clusterDomain, networkAccess };
   const reconcilers = new Reconcilers({ api, caches, admins, defaults, metrics, log });
+  const workers = [
+    reconcilers,
+    ...(monitors ? [new MonitorCopies({ api, caches, log }, { namespace, name: monitors })] : []),
+  ];
+  const resume = (): void => {
+    for (const worker of workers) worker.resume();
+  };
+  const pause = async (): Promise<void> => void (await Promise.all(workers.map((worker) => worker.pause())));
 
   let election: Election | undefined;
   metrics.watchCaches(caches.all);
@@ -76,14 +85,14 @@ export async function runOperator(options: OperatorOptions): Promise<RunningOper
   const syncing = setInterval(() => {
     if (!caches.all.every((informer) => informer.synced)) return;
     clearInterval(syncing);
-    const onChange = (leading: boolean): void => (leading ? reconcilers.resume() : void reconcilers.pause());
+    const onChange = (leading: boolean): void => (leading ? resume() : void pause());
     election = new Election({ api, log, lease: { namespace, name: LEASE_NAME }, identity: hostname(), onChange });
   }, SYNC_POLL_MS);
 
   return {
     async stop(): Promise<void> {
       clearInterval(syncing);
-      await election?.stop(() => reconcilers.pause());
+      await election?.stop(pause);
       if (webhook) await sleep(LEAVE_SERVICE_MS).then(() => once(webhook.close(), 'close'));
       for (const informer of caches.all) informer.stop();
       admins.close();
@@ -92,16 +101,18 @@ export async function runOperator(options: OperatorOptions): Promise<RunningOper
   };
 }
 
-/** What must agree with the Roles, the NetworkPolicy and the webhook that the chart makes. */
+/** What must agree with the Roles, the NetworkPolicy, the webhook and the monitors that the chart makes. */
 interface ChartSettings {
   readonly namespaces: string[];
   readonly networkAccess: NetworkAccess | undefined;
   readonly certificateFolder: string | undefined;
+  readonly monitors: string | undefined;
 }
 
 function chartSettings(env: NodeJS.ProcessEnv): ChartSettings {
   return {
     certificateFolder: env.TIDEMARK_WEBHOOK_CERTIFICATE,
+    monitors: env.TIDEMARK_MONITORS,
     namespaces: watchedNamespaces(env),
     networkAccess: env.TIDEMARK_NETWORK_POLICY ? JSON.parse(env.TIDEMARK_NETWORK_POLICY) : undefined,
   };

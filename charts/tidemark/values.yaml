@@ -65,10 +65,17 @@ crds:
   enabled: true
 
 monitoring:
+  # Whether each namespace with a Cluster gets its own PodMonitor and rules, for a Prometheus that ignores namespace
+  # selectors. With auto, they do on OpenShift.
+  perNamespace: auto
+  # The label by which Thanos or Mimir tells your Kubernetes clusters apart.
+  externalLabel: cluster
   # PodMonitors for the operator and for the brokers of every namespace. Installed only where their CRD exists.
   podMonitors:
     enabled: true
     interval: 15s
+    # Also puts a Cluster's name in the label `cluster`, for rules that were written for release 0.1.0.
+    keepClusterLabel: false
     # What your Prometheus selects by, such as {release: kube-prometheus-stack}.
     labels: {}
   # A PrometheusRule. Installed only where its CRD exists.
@@ -77,8 +84,8 @@ monitoring:
     labels: {}
     # Names of alerts to leave out.
     disabled: []
-    # Where your responders can read docs/runbook.md. Each alert adds its own anchor.
-    runbookUrl: docs/runbook.md
+    # Where your responders can read docs/runbook.md. Each alert then links to its entry.
+    runbookUrl: ""
   # ConfigMaps for Grafana's dashboard sidecar.
   dashboards:
     enabled: true

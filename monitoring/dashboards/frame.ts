@@ -11,6 +11,7 @@ import {
   VariableSort,
 } from '@grafana/grafana-foundation-sdk/dashboard';
 import { DATA_SOURCE, type Panel } from './panels.ts';
+import { IN_KUBERNETES } from './queries.ts';
 
 const GRID_WIDTH = 24;
 
@@ -23,29 +24,41 @@ export interface Frame {
   readonly sections: Readonly<Record<string, readonly (readonly Panel[])[]>>;
 }
 
-/** One value of a label of the series. */
-function oneOf(name: string, series: string, label = name): QueryVariableBuilder {
+function variable(name: string, query: string): QueryVariableBuilder {
   return new QueryVariableBuilder(name)
     .label(name.charAt(0).toUpperCase() + name.slice(1))
     .datasource(DATA_SOURCE)
-    .query(`label_values(${series}, ${label})`)
+    .query(query)
     .refresh(VariableRefresh.OnTimeRangeChanged)
     .sort(VariableSort.AlphabeticalAsc);
 }
 
+/** One value of a label of the series. */
+function oneOf(name: string, series: string, label = name): QueryVariableBuilder {
+  return variable(name, `label_values(${series}, ${label})`);
+}
+
+function anyNumber(builder: QueryVariableBuilder): QueryVariableBuilder {
+  return builder.multi(true).includeAll(true).allValue('.*').current({ text: 'All', value: '$__all' });
+}
+
 /** Any number of them, and all at first. */
 export function someOf(name: string, series: string, label = name): QueryVariableBuilder {
-  return oneOf(name, series, label)
-    .multi(true)
-    .includeAll(true)
-    .allValue('.*')
-    .current({ text: 'All', value: '$__all' });
+  return anyNumber(oneOf(name, series, label));
 }
+
+/** As they are at the end of the time range, since series from before an upgrade have Clusters' names in that label. */
+function kubernetesClusters(job: string): QueryVariableBuilder {
+  return variable('kubernetes', `query_result(count by (cluster) (up{job="${job}"}))`).regex('/"(.+)"/');
+}
+
+export const OPERATORS_VARIABLE = anyNumber(kubernetesClusters('tidemark-operator'));
 
 /** From `up`, so that a cluster whose brokers are all down can still be chosen. */
 export const CLUSTER_VARIABLES = [
-  oneOf('namespace', 'up{job="tidemark-broker"}'),
-  oneOf('cluster', 'up{job="tidemark-broker", namespace="$namespace"}'),
+  kubernetesClusters('tidemark-broker'),
+  oneOf('namespace', `up{job="tidemark-broker", ${IN_KUBERNETES}}`),
+  oneOf('cluster', `up{job="tidemark-broker", ${IN_KUBERNETES}, namespace="$namespace"}`, 'tidemark_cluster'),
 ];
 
 export function dashboard({ uid, title, description, variables, sections }: Frame): Dashboard {

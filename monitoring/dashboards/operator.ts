@@ -1,13 +1,14 @@
-import { dashboard, someOf } from './frame.ts';
+import { dashboard, OPERATORS_VARIABLE, someOf } from './frame.ts';
 import { BAD_IF_ANY, EXACTLY_ONE, graph, stat, table, WARN_IF_ANY } from './panels.ts';
-import { perMinute, perSecond, quantile, sum } from './queries.ts';
+import { ofOperator, perMinute, perSecond, quantile, sum } from './queries.ts';
 
-const CLUSTER = 'resource_namespace, cluster';
-const UNSETTLED =
-  'max by (kind, resource_namespace, resource) (tidemark_operator_unsettled_seconds{resource_namespace=~"$namespace"})';
+const CLUSTER = 'cluster, resource_namespace, tidemark_cluster';
+const NAME = '{{resource_namespace}}/{{tidemark_cluster}} {{cluster}}';
+const IN_NAMESPACES = 'resource_namespace=~"$namespace"';
+const UNSETTLED = `max by (cluster, kind, resource_namespace, resource) (${ofOperator('tidemark_operator_unsettled_seconds', IN_NAMESPACES)})`;
 
 const chosen = (name: string): string =>
-  `tidemark_cluster_${name}{resource_namespace=~"$namespace", cluster=~"$cluster"}`;
+  ofOperator(`tidemark_cluster_${name}`, IN_NAMESPACES, 'tidemark_cluster=~"$cluster"');
 const byCluster = (name: string): string => `max by (${CLUSTER}) (${chosen(name)})`;
 
 const RECONCILES = [
@@ -17,7 +18,7 @@ const RECONCILES = [
       description: 'One replica of the operator works, and the others stand by.',
       unit: 'short',
       levels: EXACTLY_ONE,
-      query: 'sum(tidemark_operator_leader)',
+      query: `min(${sum(ofOperator('tidemark_operator_leader'), 'cluster')})`,
     }),
     stat({
       title: 'Unreachable clusters',
@@ -39,19 +40,21 @@ const RECONCILES = [
       title: 'Reconciles',
       description: 'By kind of resource.',
       unit: 'cps',
-      queries: { '{{kind}}': perSecond('tidemark_operator_reconciles_total', 'kind') },
+      queries: { '{{kind}}': perSecond(ofOperator('tidemark_operator_reconciles_total'), 'kind') },
     }),
     graph({
       title: 'Errors',
       description: "Reconciles that failed and will be tried again. The resource's conditions name the cause.",
       unit: 'cps',
-      queries: { '{{kind}}': perSecond('tidemark_operator_reconcile_errors_total', 'kind') },
+      queries: { '{{kind}}': perSecond(ofOperator('tidemark_operator_reconcile_errors_total'), 'kind') },
     }),
     graph({
       title: 'Duration, p99',
       description: 'The time that one reconcile takes.',
       unit: 's',
-      queries: { '{{kind}}': quantile(0.99, 'tidemark_operator_reconcile_duration_seconds_bucket', 'kind') },
+      queries: {
+        '{{kind}}': quantile(0.99, ofOperator('tidemark_operator_reconcile_duration_seconds_bucket'), 'kind'),
+      },
     }),
   ],
   [
@@ -59,7 +62,7 @@ const RECONCILES = [
       title: 'Queue',
       description: 'Resources that wait for a reconcile.',
       unit: 'short',
-      queries: { '{{kind}}': sum('tidemark_operator_queue_depth', 'kind') },
+      queries: { '{{kind}}': sum(ofOperator('tidemark_operator_queue_depth'), 'kind') },
     }),
     table({
       title: 'Time without progress',
@@ -78,21 +81,21 @@ const CLUSTERS = [
       title: 'Reachable',
       description: "1 while a broker answers the operator. At 0, the cluster's other lines end.",
       unit: 'short',
-      queries: { '{{resource_namespace}}/{{cluster}}': byCluster('reachable') },
+      queries: { [NAME]: byCluster('reachable') },
     }),
     graph({
       title: 'Under-replicated partitions',
       description: 'Partitions with a replica that is out of sync.',
       unit: 'short',
       levels: WARN_IF_ANY,
-      queries: { '{{resource_namespace}}/{{cluster}}': byCluster('under_replicated_partitions') },
+      queries: { [NAME]: byCluster('under_replicated_partitions') },
     }),
     graph({
       title: 'Offline partitions',
       description: 'Partitions without a leader.',
       unit: 'short',
       levels: BAD_IF_ANY,
-      queries: { '{{resource_namespace}}/{{cluster}}': byCluster('offline_partitions') },
+      queries: { [NAME]: byCluster('offline_partitions') },
     }),
   ],
   [
@@ -101,8 +104,8 @@ const CLUSTERS = [
       description: 'Replicas that left and joined ISRs. The replication dashboard says which, and why.',
       unit: 'cpm',
       queries: {
-        '{{resource_namespace}}/{{cluster}} shrinks': perMinute(chosen('isr_shrinks_total'), CLUSTER),
-        '{{resource_namespace}}/{{cluster}} expands': perMinute(chosen('isr_expands_total'), CLUSTER),
+        [`${NAME} shrinks`]: perMinute(chosen('isr_shrinks_total'), CLUSTER),
+        [`${NAME} expands`]: perMinute(chosen('isr_expands_total'), CLUSTER),
       },
     }),
     graph({
@@ -110,13 +113,13 @@ const CLUSTERS = [
       description: 'The longest time since a replica was caught up.',
       unit: 's',
       levels: ['green', [10, 'orange'], [30, 'red']],
-      queries: { '{{resource_namespace}}/{{cluster}}': byCluster('max_replica_lag_seconds') },
+      queries: { [NAME]: byCluster('max_replica_lag_seconds') },
     }),
     graph({
       title: 'Worst replica lag, by records',
       description: 'The most records that one replica lacks.',
       unit: 'short',
-      queries: { '{{resource_namespace}}/{{cluster}}': byCluster('max_replica_lag_records') },
+      queries: { [NAME]: byCluster('max_replica_lag_records') },
     }),
   ],
 ];
@@ -126,8 +129,9 @@ export const OPERATOR = dashboard({
   title: 'Operator',
   description: "The operator's work, and every cluster as the operator sees it.",
   variables: [
-    someOf('namespace', 'tidemark_cluster_reachable', 'resource_namespace'),
-    someOf('cluster', 'tidemark_cluster_reachable{resource_namespace=~"$namespace"}'),
+    OPERATORS_VARIABLE,
+    someOf('namespace', ofOperator('tidemark_cluster_reachable'), 'resource_namespace'),
+    someOf('cluster', ofOperator('tidemark_cluster_reachable', IN_NAMESPACES), 'tidemark_cluster'),
   ],
   sections: { Reconciles: RECONCILES, Clusters: CLUSTERS },
 });

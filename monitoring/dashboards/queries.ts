@@ -10,9 +10,17 @@ type BrokerSeries =
   | 'up'
   | `process_${string}`;
 
+/** The external label that tells Kubernetes clusters apart. Where there is none, the variable is empty, and matches all. */
+export const IN_KUBERNETES = 'cluster="$kubernetes"';
+
+/** A metric of the operators in the chosen Kubernetes clusters. */
+export function ofOperator(name: string, ...matchers: string[]): string {
+  return `${name}{${['cluster=~"$kubernetes"', ...matchers].join(', ')}}`;
+}
+
 /** A metric of the chosen cluster's brokers. */
 export function of(name: BrokerSeries, ...matchers: string[]): string {
-  return `${name}{${['job="tidemark-broker"', 'namespace="$namespace"', 'cluster="$cluster"', ...matchers].join(', ')}}`;
+  return `${name}{${['job="tidemark-broker"', IN_KUBERNETES, 'namespace="$namespace"', 'tidemark_cluster="$cluster"', ...matchers].join(', ')}}`;
 }
 
 export function sum(series: string, by?: string): string {

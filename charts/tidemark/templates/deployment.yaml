@@ -63,6 +63,9 @@ spec:
             {{- if .Values.networkPolicy.enabled }}
             - {name: TIDEMARK_NETWORK_POLICY, value: {{ include "tidemark.networkAccess" . | quote }}}
             {{- end }}
+            {{- if eq (include "tidemark.monitorsPlacedBy" .) "operator" }}
+            - {name: TIDEMARK_MONITORS, value: tidemark-monitors}
+            {{- end }}
           ports:
             - {name: admin, containerPort: 9644}
             - {name: webhook, containerPort: 10250}

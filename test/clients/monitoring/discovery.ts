@@ -17,9 +17,22 @@ interface Pod {
 const meta = (name: string) => `__meta_kubernetes_${name.replace(/\W/g, '_')}`;
 const keep = (name: string, regex: string) => ({ action: 'keep', source_labels: [meta(name)], regex });
 
-export async function labelsByDocs(pods: readonly Pod[]): Promise<object[]> {
+export function jobsInDocs() {
   const [config] = readFileSync(join(ROOT, 'docs/monitoring.md'), 'utf8').match(/^scrape_configs:[^`]*/m);
-  return labelsOf(parse(config).scrape_configs, pods);
+  return parse(config).scrape_configs;
+}
+
+export async function labelsByDocs(pods: readonly Pod[]): Promise<object[]> {
+  return labelsOf(jobsInDocs(), pods);
+}
+
+/** In Prometheus's own spelling. */
+export function relabelConfigsOf(relabelings): object[] {
+  return relabelings.map(({ sourceLabels, targetLabel, ...rest }) => ({
+    ...rest,
+    source_labels: sourceLabels,
+    target_label: targetLabel,
+  }));
 }
 
 /** Each becomes a job much as the Prometheus Operator makes one. */
@@ -33,11 +46,7 @@ export function labelsByPodMonitor(monitors, pods: readonly Pod[]): Promise<obje
       keep('pod_container_port_name', podMetricsEndpoints[0].port),
       { source_labels: [meta('namespace')], target_label: 'namespace' },
       { source_labels: [meta('pod_name')], target_label: 'pod' },
-      ...podMetricsEndpoints[0].relabelings.map(({ sourceLabels, targetLabel, ...rest }) => ({
-        ...rest,
-        source_labels: sourceLabels,
-        target_label: targetLabel,
-      })),
+      ...relabelConfigsOf(podMetricsEndpoints[0].relabelings),
     ],
   }));
   return labelsOf(jobs, pods);

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { ALERTS, runbookUrl } from '../../../monitoring/alerts.ts';
+import { ALERTS, type Alert, runbookUrl } from '../../../monitoring/alerts.ts';
+import { firstStepsOf } from '../../../monitoring/runbook.ts';
 import {
   BROKERS,
   between,
@@ -24,14 +25,14 @@ interface Case {
   readonly quiet: readonly Partial<Story>[];
 }
 
-const EVENTS = { namespace: 'shop', cluster: 'events' };
+const EVENTS = { namespace: 'shop', tidemark_cluster: 'events' };
 const OUT_OF_SYNC = 'tidemark_out_of_sync_replicas{follower="2"}';
 const LAG = 'tidemark_follower_max_lag_seconds{follower="2"}';
 const EXPANDS = 'tidemark_isr_expands_total{follower="2"}';
 const UNCLEAN = 'tidemark_leader_elections_total{kind="unclean"}';
 const RECORDED = 'tidemark_recorded_unclean_elections';
 const UNSETTLED = 'tidemark_operator_unsettled_seconds{kind="Topic",resource_namespace="shop",resource="orders"}';
-const REACHABLE = 'tidemark_cluster_reachable{resource_namespace="shop",cluster="events"}';
+const REACHABLE = 'tidemark_cluster_reachable{resource_namespace="shop",tidemark_cluster="events"}';
 const EXPIRY = 'tidemark_certificate_expiry_timestamp_seconds{listener="PEER"}';
 const LOST = 'tidemark_lost_offsets{topic="orders",partition="3"}';
 const OVERDUE = 'tidemark_broker_overdue{follower="2"}';
@@ -360,15 +361,20 @@ const CASES: Record<string, Case> = {
   },
   TidemarkClusterUnreachable: {
     fires: [{ operator: { [REACHABLE]: from(30, 0, 1) } }],
-    labels: { resource_namespace: 'shop', cluster: 'events' },
+    labels: { resource_namespace: 'shop', tidemark_cluster: 'events' },
     description: 'No broker of shop/events answers the operator.',
     quiet: [{ operator: { [REACHABLE]: between(30, 40, 0, 1) } }],
   },
   TidemarkOperatorDown: {
-    fires: [{ operator: { up: from(30, 0, 1) } }, { operator: { tidemark_operator_leader: from(30, 0, 1) } }],
+    fires: [
+      { operator: { up: from(30, 0, 1) } },
+      { operator: { tidemark_operator_leader: from(30, 0, 1) } },
+      // It has no Pod, and so no target.
+      { operator: { up: from(30, undefined, 1) } },
+    ],
     labels: { namespace: 'system' },
     description: 'No replica of the operator in system leads, so changes to resources wait.',
-    quiet: [{ operator: { up: between(30, 40, 0, 1) } }],
+    quiet: [{ operator: { up: between(30, 40, 0, 1) } }, { operator: { up: between(30, 40, undefined, 1) } }],
   },
 };
 
@@ -385,18 +391,64 @@ const staysQuiet = (story: Partial<Story>) => ({
   ],
 });
 
-test.each(ALERTS)('$name fires with its cause, and not for a near miss', async (alert) => {
-  const { fires, labels, description, quiet } = CASES[alert.name];
+/** Exactly one alert of this name fires in minute 40. */
+function fires(alert: Alert, series: readonly object[], labels: object, description: string): object {
   const expected = {
     exp_labels: { ...labels, severity: alert.severity },
-    exp_annotations: { summary: alert.summary, description, runbook_url: runbookUrl(alert) },
+    exp_annotations: {
+      summary: alert.summary,
+      description: `${description}\n\n${firstStepsOf(alert.name)}`,
+      runbook_url: runbookUrl(alert),
+    },
   };
-  const firing = fires.map((story) => ({
-    interval: '1m',
-    input_series: inputSeries(story),
-    alert_rule_test: [{ eval_time: '40m', alertname: alert.name, exp_alerts: [expected] }],
-  }));
+  const check = { eval_time: '40m', alertname: alert.name, exp_alerts: [expected] };
+  return { interval: '1m', input_series: series, alert_rule_test: [check] };
+}
+
+test.each(ALERTS)('$name fires with its cause, and not for a near miss', async (alert) => {
+  const { fires: causes, labels, description, quiet } = CASES[alert.name];
+  const firing = causes.map((story) => fires(alert, inputSeries(story), labels, description));
   await testRules([...firing, ...quiet.map(staysQuiet)]);
+});
+
+test.each(ALERTS)('$name is hidden by no other Cluster, in its namespace or behind one Thanos', async (alert) => {
+  const { fires: causes, labels, description, quiet } = CASES[alert.name];
+  const neighbour = inputSeries({}, { kubernetes: 'east', name: 'audit' });
+  const others = [
+    // It has the same operator.
+    ...neighbour.filter(({ series }) => !series.includes('tidemark-operator')),
+    ...inputSeries(quiet[0], { kubernetes: 'west' }),
+  ];
+  const series = [...inputSeries(causes.at(-1), { kubernetes: 'east' }), ...others];
+  await testRules([fires(alert, series, { ...labels, cluster: 'east' }, description)]);
+});
+
+test('each list of labels in a rule begins with the external one, which the chart may replace', () => {
+  const lists = ALERTS.flatMap(({ expr }) => expr.match(/\b(by|on) \([^)]+\)/g) ?? []);
+  expect(lists.length).toBeGreaterThan(ALERTS.length);
+  expect(lists.filter((list) => !/\(cluster\b/.test(list))).toEqual([]);
+});
+
+const alertNamed = (name: string) => ALERTS.find((alert) => alert.name === name);
+
+test("a scrape configuration from the docs of 0.1.0 keeps its Clusters apart, and its alerts' labels", async () => {
+  const { fires: causes, description } = CASES.TidemarkNoController;
+  const asBefore = [...inputSeries(causes[0]), ...inputSeries({}, { name: 'audit' })].map(({ series, values }) => ({
+    series: series.replace('tidemark_cluster=', 'cluster='),
+    values,
+  }));
+  const labels = { namespace: 'shop', cluster: 'events' };
+  await testRules([fires(alertNamed('TidemarkNoController'), asBefore, labels, description)]);
+});
+
+test('an operator that never had a Pod is missed, but not by brokers outside Kubernetes', async () => {
+  const brokers = inputSeries({}).filter(({ series }) => !series.includes('tidemark-operator'));
+  const outside = brokers.map(({ series, values }) => ({ series: series.replace(/,pod="[^"]+"/, ''), values }));
+  const description = 'No replica of the operator leads, so changes to resources wait.';
+  await testRules([
+    ...[brokers, []].map((series) => fires(alertNamed('TidemarkOperatorDown'), series, {}, description)),
+    { ...staysQuiet({}), input_series: outside },
+  ]);
 });
 
 const SICK = probation('slow_loop', from(5, 1));

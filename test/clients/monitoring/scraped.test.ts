@@ -17,11 +17,13 @@ import { eventually } from '../../support/eventually.ts';
 import { stallGroup } from '../../support/stalled-group.ts';
 import { BATCH, TroubledCluster } from '../../support/troubled-cluster.ts';
 import { WireTopic } from '../../support/wire-topic.ts';
+import { jobsInDocs } from './discovery.ts';
 import { Prometheus } from './prometheus.ts';
 import { promtool } from './tools.ts';
 
 const VARIABLES = {
   __rate_interval: '1m',
+  kubernetes: '',
   namespace: 'shop',
   cluster: 'events',
   broker: '.*',
@@ -50,7 +52,7 @@ async function serveOperatorMetrics(cluster: DevCluster, brokerId: number): Prom
 async function scraping(cluster: DevCluster, ...otherJobs: object[]): Promise<Prometheus> {
   const brokers = cluster.ids.map((id) => ({
     targets: [new URL(cluster.adminUrl(id)).host],
-    labels: { namespace: 'shop', cluster: 'events', broker: String(id) },
+    labels: { namespace: 'shop', tidemark_cluster: 'events', broker: String(id) },
   }));
   const prometheus = await Prometheus.start(() => [
     { job_name: 'tidemark-broker', static_configs: brokers },
@@ -61,8 +63,8 @@ async function scraping(cluster: DevCluster, ...otherJobs: object[]): Promise<Pr
 }
 
 async function alertsSince(prometheus: Prometheus, sinceMs: number, state: string): Promise<string[]> {
-  // Whether the disk is filling depends on the machine.
-  const query = `count by (alertname) (ALERTS{alertstate="${state}", alertname!="TidemarkDiskFilling"})`;
+  // Whether the disk is filling depends on the machine. The operator is missed until the first scrape.
+  const query = `count by (alertname) (ALERTS{alertstate="${state}", alertname!~"TidemarkDiskFilling|TidemarkOperatorDown"})`;
   return (await prometheus.query(query, sinceMs)).map(({ labels }) => labels.alertname);
 }
 
@@ -73,6 +75,7 @@ test('every panel has data once a cluster has been through faults, and the alert
   const operator = await serveOperatorMetrics(cluster, controller);
   const prometheus = await scraping(cluster, {
     job_name: 'tidemark-operator',
+    metric_relabel_configs: jobsInDocs()[1].metric_relabel_configs,
     static_configs: [{ targets: [operator] }],
   });
   await prometheus.until('sum(tidemark_broker_ready) == 3', 'tidemark_cluster_reachable == 1');
@@ -154,6 +157,10 @@ test('every panel has data once a cluster has been through faults, and the alert
       .not.toEqual([]);
   }
   for (const { name, query } of DASHBOARDS.flatMap(({ templating }) => templating.list.slice(1))) {
+    if (name === 'kubernetes') {
+      expect(await prometheus.query(/^query_result\((.*)\)$/.exec(query)[1])).toMatchObject([{ labels: {} }]);
+      continue;
+    }
     const [, series, label] = /^label_values\((.*), (\w+)\)$/.exec(query);
     const values = await prometheus.get(`label/${label}/values`, { 'match[]': interpolated(series) });
     expect(values).toContain(

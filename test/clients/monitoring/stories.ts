@@ -50,16 +50,28 @@ const healthyBroker = (id: number): Record<string, number> => ({
 const HEALTHY_OPERATOR = {
   up: 1,
   tidemark_operator_leader: 1,
-  'tidemark_cluster_reachable{resource_namespace="shop",cluster="events"}': 1,
+  'tidemark_cluster_reachable{resource_namespace="shop",tidemark_cluster="events"}': 1,
 };
 
+/** Where a story plays. `kubernetes` is the external label `cluster`. */
+export interface Place {
+  readonly kubernetes?: string;
+  readonly name?: string;
+}
+
 /** A target that is down serves nothing. */
-export function inputSeries(story: Partial<Story>): { series: string; values: string }[] {
+export function inputSeries(
+  story: Partial<Story>,
+  { kubernetes = '', name: cluster = 'events' }: Place = {},
+): { series: string; values: string }[] {
   return [...BROKERS, 'operator' as const].flatMap((id) => {
     const [healthy, target] =
       id === 'operator'
-        ? [HEALTHY_OPERATOR, 'job="tidemark-operator",namespace="system"']
-        : [healthyBroker(id), `job="tidemark-broker",namespace="shop",cluster="events",broker="${id}"`];
+        ? [HEALTHY_OPERATOR, `job="tidemark-operator",namespace="system",cluster="${kubernetes}",instance="${cluster}"`]
+        : [
+            healthyBroker(id),
+            `job="tidemark-broker",namespace="shop",cluster="${kubernetes}",tidemark_cluster="${cluster}",broker="${id}",pod="${cluster}-${id}"`,
+          ];
     const all = {
       ...Object.fromEntries(Object.entries(healthy).map(([name, value]) => [name, () => value])),
       ...story[id],
@@ -68,7 +80,9 @@ export function inputSeries(story: Partial<Story>): { series: string; values: st
       const sample = (minute: number) =>
         (name === 'up' || all.up(minute) === 1 ? valueAt(minute) : undefined) ?? 'stale';
       return {
-        series: name.includes('{') ? name.replace('{', `{${target},`) : `${name}{${target}}`,
+        series: (name.includes('{') ? name.replace('{', `{${target},`) : `${name}{${target}}`)
+          .replace('cluster="",', '')
+          .replaceAll('"events"', `"${cluster}"`),
         values: Array.from({ length: MINUTES + 1 }, (_, minute) => sample(minute)).join(' '),
       };
     });

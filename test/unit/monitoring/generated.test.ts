@@ -32,7 +32,7 @@ test('each alert links to its own entry in the runbook', () => {
 
 test.each(DASHBOARDS)('the panels of $title are described, and fill the grid without overlap', (dashboard) => {
   const variables = dashboard.templating.list.map(({ name }) => name);
-  expect(variables.slice(0, 3)).toEqual(['datasource', 'namespace', 'cluster']);
+  expect(variables.slice(0, 4)).toEqual(['datasource', 'kubernetes', 'namespace', 'cluster']);
   const cells = new Set<number>();
   let area = 0;
   for (const panel of dashboard.panels) {

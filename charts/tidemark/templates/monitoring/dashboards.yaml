@@ -7,9 +7,8 @@ kind: ConfigMap
 metadata:
   name: {{ base $path | trimSuffix ".json" }}-dashboard
   namespace: {{ $values.namespace | default $.Release.Namespace | quote }}
-  labels: {{ include "tidemark.monitoringLabels" (list $ $values.labels) }}
-  annotations: {{ toJson $values.annotations }}
+  {{- include "tidemark.monitoringMetadata" (list $ $values.labels $values.annotations) | nindent 2 }}
 data:
-  {{ base $path }}: | {{- $.Files.Get $path | trim | nindent 4 }}
+  {{ base $path }}: | {{- include "tidemark.withExternalLabel" (list $ ($.Files.Get $path)) | trim | nindent 4 }}
 {{- end }}
 {{- end }}

@@ -1,33 +1,23 @@
 {{- $values := .Values.monitoring.podMonitors }}
-{{- if and $values.enabled (.Capabilities.APIVersions.Has "monitoring.coreos.com/v1/PodMonitor") }}
+{{- if include "tidemark.hasPodMonitors" . }}
+{{- if not (include "tidemark.monitorsPlacedBy" .) }}
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
   name: tidemark-broker
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{ include "tidemark.monitoringLabels" (list . $values.labels) }}
+  {{- include "tidemark.monitoringMetadata" (list . $values.labels) | nindent 2 }}
 spec:
   namespaceSelector: {any: true}
-  selector:
-    matchLabels: {app.kubernetes.io/component: broker}
-    matchExpressions:
-      - {key: tidemark.dev/cluster, operator: Exists}
-  podMetricsEndpoints:
-    - port: admin
-      interval: {{ $values.interval | quote }}
-      relabelings:
-        - {action: replace, targetLabel: job, replacement: tidemark-broker}
-        - {action: replace, targetLabel: cluster, sourceLabels: [__meta_kubernetes_pod_label_tidemark_dev_cluster]}
-        - {action: replace, targetLabel: broker, sourceLabels: [__meta_kubernetes_pod_name], regex: '.*-(\d+)'}
-        # A broker's series then outlast its Pod's address.
-        - {action: replace, targetLabel: instance, sourceLabels: [__meta_kubernetes_pod_name]}
+  {{- include "tidemark.brokerMonitor" . | nindent 2 }}
+{{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
   name: tidemark-operator
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{ include "tidemark.monitoringLabels" (list . $values.labels) }}
+  {{- include "tidemark.monitoringMetadata" (list . $values.labels) | nindent 2 }}
 spec:
   selector:
     matchLabels: {{- include "tidemark.selectorLabels" . | nindent 6 }}
@@ -37,4 +27,12 @@ spec:
       relabelings:
         - {action: replace, targetLabel: job, replacement: tidemark-operator}
         - {action: replace, targetLabel: instance, sourceLabels: [__meta_kubernetes_pod_name]}
+      metricRelabelings:
+        - {action: replace, targetLabel: tidemark_cluster, sourceLabels: [__name__, cluster], regex: 'tidemark_cluster_.+;(.+)'}
+        # Prometheus renames the metric's label if the target has one of that name.
+        - {action: replace, targetLabel: tidemark_cluster, sourceLabels: [exported_cluster], regex: '(.+)'}
+        {{- if not $values.keepClusterLabel }}
+        # With no group to fill in, this removes it.
+        - {action: replace, targetLabel: cluster, sourceLabels: [tidemark_cluster, exported_cluster], regex: '.+;'}
+        {{- end }}
 {{- end }}
