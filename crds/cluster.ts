@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { resourcesSchema, storageSchema } from './cluster-capacity.ts';
 import { externalSchema } from './cluster-external.ts';
+import { listenerStatusSchema, listenersSchema } from './cluster-listeners.ts';
 import { podSchema } from './cluster-pod.ts';
 import {
   MAX_BROKERS,
@@ -80,6 +81,7 @@ const clusterSpecSchema = z
         'How clients inside Kubernetes log in. ACLs bind those who do. With `None`, or unset, every client may do everything. Once it names a login, it cannot be left out.',
       ),
     external: externalSchema.optional(),
+    listeners: listenersSchema.optional(),
     paused: pausedSchema,
     deletionPolicy: deletionPolicySchema.describe(
       "With `Delete`, deleting this resource also deletes its volume claims and metadata, and removing a broker deletes that broker's claim.",
@@ -95,6 +97,7 @@ const clusterStatusSchema = z.object({
     .string()
     .optional()
     .describe('Their `bootstrap.servers`: with node ports, up to three addresses, so that one broker may be down.'),
+  listeners: listenerStatusSchema.optional(),
   brokers: z.int().optional().describe('How many brokers have a Pod.'),
   readyBrokers: z.int().optional().describe('How many brokers are ready.'),
   defaultPoolBrokers: z.int().optional().describe('How many of `spec.brokers` have a Pod, for `kubectl scale`.'),

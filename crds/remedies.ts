@@ -50,7 +50,12 @@ const EXPLAINED: readonly (readonly [written: string, beside: string, remedy: st
   ['authorization', 'acls', 'write the rules as spec.acls'],
   ['resource', 'resourceType', 'write resourceType, resourceName and patternType in the rule itself'],
   ['kafka', 'brokers', 'write brokers, storage and config directly in spec'],
-  ['listeners', 'brokers', 'listeners follow from spec.tls, spec.authentication and spec.external'],
+  [
+    'type',
+    'expose',
+    'write expose: {type: NodePort}, LoadBalancer or Gateway, or nothing for a listener inside Kubernetes',
+  ],
+  ['configuration', 'expose', 'write hosts, ports and annotations below expose'],
   ['zookeeper', 'brokers', 'Tidemark needs no ZooKeeper; remove it'],
   ['entityOperator', 'brokers', 'the one operator also manages Topics and Users; remove it'],
   ['deleteClaim', 'size', 'spec.deletionPolicy decides that'],

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { nearestNumberOf, parseQuantity } from '../broker/settings/quantity.ts';
 import { clusterNameSchema } from './cluster.ts';
+import { LISTENER_NAME } from './cluster-listeners.ts';
 import { clusterChangeRule } from './cluster-reference.ts';
 import {
   API_VERSION,
@@ -63,9 +64,15 @@ const userSpecSchema = z
   .strictObject({
     cluster: clusterNameSchema.describe('The Cluster, in the same namespace. Cannot be changed once the user exists.'),
     listener: z
-      .enum(['Client', 'External'])
+      .string()
+      .regex(
+        new RegExp(`^(Client|External|${LISTENER_NAME})$`),
+        "use Client, External or a name from the Cluster's spec.listeners",
+      )
       .default('Client')
-      .describe("Where it connects. That listener's `authentication` decides between a password and a certificate."),
+      .describe(
+        "Where it connects: `Client`, `External` or a name from the Cluster's `listeners`. That listener's `authentication` decides between a password and a certificate.",
+      ),
     acls: z.array(aclSchema).max(1000).default([]).describe('All that it may do. With none, it may do nothing.'),
     quotas: z
       .strictObject({

@@ -308,7 +308,7 @@ function laneOf(path: string, { query }: Call): string {
 }
 
 function typed(kind: Kind, object: KubeObject): KubeObject {
-  return { ...object, apiVersion: RESOURCES[kind].apiVersion, kind };
+  return { ...object, apiVersion: RESOURCES[kind].apiVersion, kind: kind.split('.')[0] };
 }
 
 async function orMissing<Answer>(call: Promise<Answer>): Promise<Answer | undefined> {

@@ -17,7 +17,7 @@ export type Stored<Body = KubeObject> = Body & {
   metadata: V1ObjectMeta & { name: string; namespace: string; uid: string };
 };
 
-/** Every kind that the operator or the command touches. */
+/** Every kind that the operator or the command touches. A second version of one follows its name, after a dot. */
 export const RESOURCES = {
   Cluster: { apiVersion: API_VERSION, plural: CLUSTER_KIND.plural },
   ClusterState: { apiVersion: API_VERSION, plural: CLUSTER_STATE_KIND.plural },
@@ -43,6 +43,8 @@ export const RESOURCES = {
   Service: { apiVersion: 'v1', plural: 'services' },
   ServiceAccount: { apiVersion: 'v1', plural: 'serviceaccounts' },
   StatefulSet: { apiVersion: 'apps/v1', plural: 'statefulsets' },
+  TLSRoute: { apiVersion: 'gateway.networking.k8s.io/v1', plural: 'tlsroutes' },
+  'TLSRoute.v1alpha2': { apiVersion: 'gateway.networking.k8s.io/v1alpha2', plural: 'tlsroutes' },
 } as const;
 
 export type Kind = keyof typeof RESOURCES;

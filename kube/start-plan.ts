@@ -37,7 +37,7 @@ export function startPlanIn(env: PodEnvironment): StartPlan | undefined {
 }
 
 export function variablesOf({ spec }: V1Pod): PodEnvironment {
-  const { env = [] } = spec?.containers.find(({ name }) => name === BROKER_CONTAINER) ?? {};
+  const { env = [] } = spec?.containers?.find(({ name }) => name === BROKER_CONTAINER) ?? {};
   return Object.fromEntries(env.map(({ name, value }) => [name, value]));
 }
 

@@ -91,8 +91,8 @@ export class Reconcilers {
 function basisOf(cluster: ClusterObject | undefined): string | undefined {
   if (cluster === undefined) return undefined;
   const { uid, generation, deletionTimestamp } = cluster.metadata;
-  const { bootstrap, externalBootstrap, externalBootstrapServers } = cluster.status ?? {};
-  const addresses = [bootstrap, externalBootstrap, externalBootstrapServers];
+  const { bootstrap, externalBootstrap, externalBootstrapServers, listeners } = cluster.status ?? {};
+  const addresses = [bootstrap, externalBootstrap, externalBootstrapServers, listeners];
   const isDown = conditionOf(cluster, 'Degraded')?.reason === NOT_SERVING.reason;
   return JSON.stringify([uid, generation, deletionTimestamp, addresses, isDown]);
 }

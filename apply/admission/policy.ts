@@ -127,12 +127,14 @@ function first(list: string): string {
 }
 
 /** The messages about `spec`. None has an index, so that a fault which only moves in its list is not a new one. */
-function ruleFaults({ at, cel, remedy }: Rule): string {
+function ruleFaults({ at, cel, remedy, isNamed }: Rule): string {
   const steps = at.split('.');
   const last = steps.at(-1) ?? '';
   const isWhole = [ITEMS, KEYS, VALUES].includes(last);
   const start = `spec.${(isWhole ? steps.slice(0, -1) : steps).join('.').replaceAll(`.${ITEMS}`, ITEMS)}`;
-  const shown = `(type(it) in [dyn(string), dyn(int)] ? ${celText(isWhole ? ' has ' : ' is ')} + ${celQuoted('string(it)')} : "")`;
+  const shown = isNamed
+    ? `" has " + ${celQuoted('it.name')}`
+    : `(type(it) in [dyn(string), dyn(int)] ? ${celText(isWhole ? ' has ' : ' is ')} + ${celQuoted('string(it)')} : "")`;
   const message = `${celText(start)} + ${shown} + ${celText(`: ${remedy}.`)}`;
   return messagesBelow('spec', steps, (subjects) => `dyn(${subjects})\n    .map(it, !(${cel}),\n      ${message})`);
 }

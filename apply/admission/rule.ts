@@ -13,6 +13,8 @@ export interface Rule {
   holds(it: never, spec: never): boolean;
   /** The same, about `it` and `spec`. Absent if the resource's definition says so already. */
   readonly cel?: string;
+  /** What it judges has a `name`, which a refusal gives. */
+  readonly isNamed?: boolean;
 }
 
 export function matching(at: string, { pattern, remedy }: NameForm): Rule {

@@ -8,18 +8,14 @@ import { CERTIFICATES_NEED_TLS } from '../../crds/cluster-security.ts';
 import type { Problem } from '../../crds/problems.ts';
 import { amountOf } from '../quantities.ts';
 import type { Resource } from '../resource.ts';
+import { CIDR_RANGE, CLIENT_HOST } from './addresses.ts';
 import { celList } from './cel.ts';
+import { LISTENER_RULES, NODE_PORT_RULES } from './listener-rules.ts';
 import { DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE } from './names.ts';
 import { POD_ADDITION_RULES } from './pod-additions.ts';
 import { matching, problemsBy, type Rule } from './rule.ts';
 
 type Toleration = NonNullable<NonNullable<ClusterSpec['pod']>['tolerations']>[number];
-
-const OCTET = '(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])';
-const IPV4 = `${OCTET}(\\.${OCTET}){3}`;
-const IPV4_BITS = '/(3[0-2]|[12]?[0-9])';
-const IPV6 = '[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*';
-const IPV6_BITS = '/(12[0-8]|1[01][0-9]|[1-9]?[0-9])';
 
 function oneOf(at: string, choices: readonly string[]): Rule {
   const remedy = `use one of ${choices.join(', ')}`;
@@ -37,13 +33,7 @@ const TOPIC_RULES: readonly Rule[] = [
   },
 ];
 
-const USER_RULES: readonly Rule[] = [
-  matching('acls.[].host', {
-    pattern: new RegExp(`^(\\*|${IPV4}(${IPV4_BITS})?|${IPV6}(%[^/]*)?(${IPV6_BITS})?)$`),
-    remedy: 'that matches no client; use *, an IP address without a port, or a range such as 10.0.0.0/8',
-  }),
-  matching('secretName', DNS_SUBDOMAIN),
-];
+const USER_RULES: readonly Rule[] = [matching('acls.[].host', CLIENT_HOST), matching('secretName', DNS_SUBDOMAIN)];
 
 const RESOURCE_RULES: readonly Rule[] = [
   ...['requests', 'limits'].map((part) =>
@@ -107,17 +97,15 @@ const CLUSTER_RULES: readonly Rule[] = [
     remedy: CERTIFICATES_NEED_TLS.message,
     holds: (it: string, { tls }: ClusterSpec) => it !== 'Certificate' || tls !== undefined,
   })),
-  matching('external.sourceRanges.[]', {
-    // Kubernetes passes over the spaces.
-    pattern: new RegExp(`^ *(${IPV4}${IPV4_BITS}|${IPV6}${IPV6_BITS}) *$`),
-    remedy: 'use a range such as 10.0.0.0/8, or 10.0.0.7/32 for one address',
-  }),
+  matching('external.sourceRanges.[]', CIDR_RANGE),
   {
     at: 'external.sourceRanges',
     remedy: 'only a LoadBalancer has them; remove them, or change the type',
     holds: (it: readonly string[], { external }: ClusterSpec) => it.length === 0 || external?.type === 'LoadBalancer',
     cel: 'size(it) == 0 || spec.external.type == "LoadBalancer"',
   },
+  ...LISTENER_RULES,
+  ...NODE_PORT_RULES,
   ...RESOURCE_RULES,
   ...POD_RULES,
   ...POD_RULES.map((rule) => ({ ...rule, at: `pools.[].${rule.at}` })),

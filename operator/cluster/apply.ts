@@ -1,12 +1,17 @@
 import { CLUSTER_LABEL } from '../../crds/kind.ts';
+import { usesTls } from '../../crds/listeners.ts';
 import { isRejection } from '../../kube/api.ts';
 import type { KubeObject, ObjectName, Stored } from '../../kube/objects.ts';
 import type { Context } from '../context.ts';
 import { ownershipOf } from '../ownership/adoption.ts';
-import { takeOverFields, wasAppliedByOperator } from '../ownership/fields.ts';
+import { takeOverFields } from '../ownership/fields.ts';
 import { withoutHandAdditions } from '../runtime/hand-additions.ts';
+import type { Verdict } from '../runtime/status.ts';
 import { ensureCertificates } from './certificates.ts';
 import { holdersOfRights } from './last-writes.ts';
+import { applyRoutes, deleteUnwantedRoutes } from './listeners/routes.ts';
+import { checkSuppliedCertificates } from './listeners/supplied-certificates.ts';
+import { wasMadeFor } from './made-for.ts';
 import type { ManagedKind, Manifest, Owner } from './manifests.ts';
 import { NameTaken } from './name-taken.ts';
 import { type ClusterPlan, type DesiredCluster, planCluster } from './plan.ts';
@@ -26,6 +31,9 @@ export interface Applied {
   readonly secrets: ClusterSecrets;
   /** Why the API server refused an object that the brokers can run without. */
   readonly rejection: string | undefined;
+  /** What is wrong with the routes of a Gateway, and with a certificate that brokers have. */
+  readonly routeFault: Verdict | undefined;
+  readonly certificateFault: Verdict | undefined;
 }
 
 /** Makes the Cluster's Kubernetes objects match its spec. */
@@ -45,10 +53,13 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
 
   let plan = replan();
   let rejection: string | undefined;
+  let certificateFault: Verdict | undefined;
+  await deleteUnwantedRoutes(context, owner, plan.exposure);
   for (const { kinds, startsBrokers } of STAGES) {
-    if (startsBrokers && desired.spec.tls !== undefined) {
+    if (startsBrokers && usesTls(desired.spec)) {
       // The certificate must name an address before a broker can advertise it.
       trust = await ensureCertificates(api, desired, plan.exposure, secrets.keeper);
+      certificateFault = await checkSuppliedCertificates(context, desired, plan.exposure);
       plan = replan();
     }
     const due = plan.writes.filter(({ kind }) => kinds.includes(kind));
@@ -73,7 +84,8 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
   if (remakes.length > 0) await startRemakes(api, owner, remakes);
   else if (fresh.size === 0) await removeHandAdditions(context, plan);
   await deleteUnwanted(context, owner, plan);
-  return { plan, secrets, rejection };
+  const routeFault = await applyRoutes(api, owner, plan.exposure);
+  return { plan, secrets, rejection, routeFault, certificateFault };
 }
 
 async function removeHandAdditions({ api, caches }: Context, { manifests }: ClusterPlan): Promise<void> {
@@ -92,12 +104,6 @@ async function deleteUnwanted({ api, caches }: Context, owner: Owner, plan: Clus
       if (!isKept && !object.metadata.deletionTimestamp) await api.deleteUnchanged(kind, object);
     }
   }
-}
-
-/** A copy that somebody has made of an object has its labels too, but not its record of who applied it. */
-function wasMadeFor(object: Stored, owner: Owner): boolean {
-  const ownership = ownershipOf(object, { ...owner, kind: 'Cluster' });
-  return ownership === 'own' || (ownership === 'orphaned' && wasAppliedByOperator(object));
 }
 
 function slot({ kind, name }: Pick<Manifest, 'kind' | 'name'>): string {

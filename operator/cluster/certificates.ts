@@ -1,28 +1,24 @@
 import type { V1Secret } from '@kubernetes/client-node';
-import { listenersOf } from '../../crds/listeners.ts';
+import { speaksTls } from '../../crds/listeners.ts';
 import type { KubeApi } from '../../kube/api.ts';
 import { names } from '../../kube/names.ts';
 import { type Files, filesOf, writeSecret } from '../../kube/secret.ts';
 import { authorityFiles, authorityIn, renewAuthority, trustOf } from '../certificates/authority.ts';
-import { keyPairIn } from '../certificates/key-pair.ts';
 import { brokerFiles } from '../certificates/leaves.ts';
 import { type Keeper, keptBy } from '../ownership/keeper.ts';
-import type { Exposure } from './external.ts';
+import type { Exposure } from './listeners/exposure.ts';
 import { ownedMetadata } from './manifests.ts';
 import type { DesiredCluster } from './plan.ts';
 import { readOwnSecret } from './secrets/ensure.ts';
-
-/** A Secret that `spec.tls` names would keep a broker from starting. */
-export class UnusableCertificate extends Error {}
 
 /** Makes or renews the cluster's authority and its brokers' certificate. Resolves with the text of `ca.crt`. */
 export async function ensureCertificates(
   api: KubeApi,
   desired: DesiredCluster,
-  exposure: Exposure | undefined,
+  exposure: Exposure,
   keeper: Keeper,
 ): Promise<string> {
-  const { owner, spec } = desired;
+  const { owner } = desired;
   const ofAuthority = keptBy(keeper, ownedMetadata(owner, names.authority(owner.name)));
   const ofLeaf = ownedMetadata(owner, names.certificate(owner.name));
   const [stored, leaf] = await Promise.all([readOwnSecret(api, owner, ofAuthority), readOwnSecret(api, owner, ofLeaf)]);
@@ -30,22 +26,16 @@ export async function ensureCertificates(
   await writeSecret(api, ofAuthority, stored, authorityFiles(authority));
   const files = await brokerFiles(authority, certifiedHosts(desired, exposure), filesOf(leaf));
   await writeSecret(api, ofLeaf, leaf, files);
-
-  for (const name of new Set(listenersOf(spec).flatMap(({ secretName }) => secretName ?? []))) {
-    if (keyPairIn(await readFiles(api, owner.namespace, name)) !== undefined) continue;
-    throw new UnusableCertificate(
-      `spec.tls names the Secret ${name}, which must exist, with a tls.crt and its tls.key.`,
-    );
-  }
   return trustOf(authority);
 }
 
 /** The wildcards cover every Pod, so that growing changes nothing for clients inside Kubernetes. */
-export function certifiedHosts({ owner, spec, defaults }: DesiredCluster, exposure: Exposure | undefined): string[] {
+export function certifiedHosts({ owner, spec, defaults }: DesiredCluster, exposure: Exposure): string[] {
   const [bootstrap, pods] = [names.bootstrapService(owner.name), `*.${names.headlessService(owner.name)}`];
   const suffixes = [`${owner.namespace}.svc.${defaults.clusterDomain}`, `${owner.namespace}.svc`, owner.namespace];
   const inside = suffixes.flatMap((suffix) => [`${bootstrap}.${suffix}`, `${pods}.${suffix}`]);
-  return [...new Set([...inside, bootstrap, ...(exposure?.hosts ?? []), ...(spec.tls?.extraHosts ?? [])])];
+  const outside = exposure.listeners.flatMap(({ listener, hosts }) => (speaksTls(listener) ? hosts : []));
+  return [...new Set([...inside, bootstrap, ...outside, ...(spec.tls?.extraHosts ?? [])])];
 }
 
 /** None if there is no such Secret. */

@@ -1,3 +1,4 @@
+import { LISTENER_RULES } from '../../apply/admission/listener-rules.ts';
 import { POD_ADDITION_RULES } from '../../apply/admission/pod-additions.ts';
 import { problemsBy } from '../../apply/admission/rule.ts';
 import { checkBrokerSettings } from '../../apply/broker-settings.ts';
@@ -8,13 +9,15 @@ import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { changeNotice, recordEvent } from '../runtime/events.ts';
 import { notReady, type Report } from '../runtime/status.ts';
-import { bootstrapFields, exposureVerdict } from './external.ts';
 import { advanceFormat } from './format.ts';
 import { readiness } from './health.ts';
+import { cachedExposure } from './listeners/exposure.ts';
+import { bootstrapFields, exposureVerdict } from './listeners/status.ts';
+import { withoutUnaddressed } from './listeners/unaddressed.ts';
 import { syncLogLevel } from './log-level.ts';
 import { readAllottedIds } from './pods/allotted-ids.ts';
 import { findObstacle } from './pods/obstacles.ts';
-import { overlapOf } from './pools/inventory.ts';
+import { overlapOf, presentIds } from './pools/inventory.ts';
 import { withPostponed } from './pools/postpone.ts';
 import { runningPools } from './pools/shapes.ts';
 import { decideSize, deleteEmptyStatefulSets, deleteSurplusClaims } from './pools/shrink.ts';
@@ -27,7 +30,7 @@ import { advanceRotation } from './secrets/rotation.ts';
 import { spreadVerdict } from './spread.ts';
 import { applyKeepingSettings } from './static-settings.ts';
 import { syncMetadata, tellBrokers } from './sync-metadata.ts';
-import type { ClusterView } from './view.ts';
+import { type ClusterView, knownIds } from './view.ts';
 
 /** Takes the next step of every change that the spec asks for. None waits for another to finish. */
 export async function converge(
@@ -41,7 +44,7 @@ export async function converge(
   const { spec } = checked.value;
   const settings = checkBrokerSettings(spec.config);
   if (!settings.ok) return invalid(settings.problems);
-  const clashes = problemsBy(POD_ADDITION_RULES, spec);
+  const clashes = problemsBy([...POD_ADDITION_RULES, ...LISTENER_RULES], spec);
   if (clashes.length > 0) return invalid(clashes);
   const inventory = await takeInventory(context, cluster);
   const { map, pods } = inventory;
@@ -59,13 +62,15 @@ export async function converge(
   });
   const size = await decideSize(context, cluster, inventory, synced.view);
   const { brokers, idle, view } = size;
-  const pools = runningPools(spec, inventory, brokers);
+  const established = view.serving ? [...presentIds(inventory), ...knownIds(view)] : [];
+  const started = withoutUnaddressed(brokers, established, cachedExposure(caches, owner, spec, brokers));
+  const pools = runningPools(spec, inventory, started);
   const allottedIds = await readAllottedIds(context.api, owner.namespace);
   const desired = { owner, spec, settings: settings.value, brokers, idle, pools, defaults, allottedIds };
-  const { plan, secrets, rejection, kept } = await applyKeepingSettings(context, cluster, desired);
-  const storage = await tendVolumes(context, cluster, inventory, brokers);
+  const { plan, secrets, rejection, kept, ...applied } = await applyKeepingSettings(context, cluster, desired);
+  const storage = await tendVolumes(context, cluster, inventory, started);
   const replacement = await advanceReplacement(context, cluster, view);
-  const roll = await advanceRoll(context, { cluster, places: brokers, idle, plan, secrets, view });
+  const roll = await advanceRoll(context, { cluster, places: started, idle, plan, secrets, view });
   const rotation = await advanceRotation(context, cluster, secrets, { isRolled: roll.verdict.holds, idle });
   const format = roll.verdict.holds && view.serving ? await advanceFormat(context, cluster, view) : undefined;
   await deleteEmptyStatefulSets(context, inventory, pools);
@@ -76,6 +81,7 @@ export async function converge(
     .map(({ metadata }) => metadata.name)
     .filter((name) => !brokers.some(({ pod }) => pod === name));
   const balance = { map, declared, members, awaited: synced.awaited, surplusPods };
+  const exposed = exposureVerdict(plan.exposure, applied.routeFault);
   const steps = {
     UpToDate: withPostponed(
       roll.verdict,
@@ -83,25 +89,23 @@ export async function converge(
     ),
     ...(view.serving && { Balanced: balanceVerdict(balance, view) }),
     StorageReady: storage,
-    ...(plan.exposure && { ExternalReady: exposureVerdict(plan.exposure) }),
+    ...(exposed && { ExternalReady: exposed }),
   };
   const faults = [replacement ?? (await findObstacle(context, owner))];
   if (synced.refused.length > 0) faults.push(notReady('Refused', describeProblems(synced.refused)));
   const allKept = [...(synced.kept ?? []), ...kept];
   if (allKept.length > 0) faults.push(notReady('SettingKept', describeProblems(allKept)));
   if (rejection !== undefined) faults.push(notReady('Rejected', rejection));
-  const needed = ids.filter((id) => !idle.includes(id));
+  if (applied.certificateFault !== undefined) faults.push(applied.certificateFault);
+  // Balancing waits for those that are held back, and would hide why.
+  if (exposed !== undefined && started.length < brokers.length) faults.push(exposed);
+  const needed = started.map(({ id }) => id).filter((id) => !idle.includes(id));
   const Ready = readiness({ map, needed, pods, view }, [...faults, ...Object.values(steps), rotation, format]);
 
   const progress = { outdatedPods: roll.outdated, data: dataProgress(view, metrics.lagFalls(owner)) };
   // It has no part in Ready, since a cluster on a single node is as its spec says.
   const Spread = view.serving ? spreadVerdict(map, view) : undefined;
-  const fields = bootstrapFields(
-    plan.exposure,
-    cluster,
-    members.map((id) => map.place(id)),
-    pods,
-  );
+  const fields = bootstrapFields(plan.exposure, cluster, { members, pods }, defaults);
   return { conditions: { Ready, ...steps, ...(Spread && { Spread }) }, fields, progress };
 }
 

@@ -1,7 +1,6 @@
-import type { V1ObjectMeta, V1PodDisruptionBudgetSpec, V1ServicePort } from '@kubernetes/client-node';
-import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
+import type { V1ObjectMeta, V1PodDisruptionBudgetSpec } from '@kubernetes/client-node';
 import { API_VERSION } from '../../crds/kind.ts';
-import { labelsOf, names, selectorLabels } from '../../kube/names.ts';
+import { labelsOf, names } from '../../kube/names.ts';
 import type { Kind, KubeObject, ObjectName } from '../../kube/objects.ts';
 import { stamped } from '../runtime/drift.ts';
 import { brokerRights } from './broker-rights.ts';
@@ -54,12 +53,10 @@ export function ownedMetadata({ name: cluster, namespace, uid }: Owner, name: st
   return { name, namespace, labels: labelsOf(cluster), ownerReferences };
 }
 
-/** All but the StatefulSets, in an order in which nothing is made before what it needs. */
+/** All but the Services and StatefulSets, in an order in which nothing is made before what it needs. */
 export function clusterManifests(owner: Owner, parts: ClusterParts): Manifest[] {
   const { name, namespace } = owner;
   const account = names.broker(name);
-  const selector = selectorLabels(name);
-  const ports = [port('client', DEFAULT_PORTS.CLIENT), port('admin', DEFAULT_PORTS.ADMIN)];
   return [
     owned(owner, 'ServiceAccount', account, {}, parts.accountAnnotations),
     owned(owner, 'Role', account, { rules: brokerRights(name) }),
@@ -70,15 +67,6 @@ export function clusterManifests(owner: Owner, parts: ClusterParts): Manifest[] 
     owned(owner, 'ConfigMap', names.config(name), { data: parts.config }),
     owned(owner, 'ConfigMap', names.zones(name), { data: parts.zonesByNode }),
     owned(owner, 'ConfigMap', names.addresses(name), { data: parts.addresses }),
-    // A broker may be made a leader before Kubernetes has seen it ready, and its name must resolve by then.
-    owned(owner, 'Service', names.headlessService(name), {
-      spec: { clusterIP: 'None', publishNotReadyAddresses: true, selector, ports },
-    }),
-    owned(owner, 'Service', names.bootstrapService(name), { spec: { selector, ports } }),
     owned(owner, 'PodDisruptionBudget', account, { spec: parts.budget }),
   ];
-}
-
-function port(name: string, number: number): V1ServicePort {
-  return { name, port: number, targetPort: name };
 }

@@ -1,5 +1,5 @@
 import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
-import { EXTERNAL_PORT } from '../../crds/listeners.ts';
+import { isExposed, type Listener } from '../../crds/listeners.ts';
 import { names, selectorLabels } from '../../kube/names.ts';
 import { type Manifest, type Owner, owned } from './manifests.ts';
 
@@ -10,7 +10,7 @@ export interface NetworkAccess {
 }
 
 /** Plain JSON, since the client's typed model of a NetworkPolicy drops `from`. */
-export function networkPolicy(owner: Owner, access: NetworkAccess, hasExternalListener: boolean): Manifest {
+export function networkPolicy(owner: Owner, access: NetworkAccess, listeners: readonly Listener[]): Manifest {
   const podSelector = { matchLabels: selectorLabels(owner.name) };
   const ports = (port: number): object[] => [{ port, protocol: 'TCP' }];
   // A rule with an empty `from` would let everyone in.
@@ -19,9 +19,9 @@ export function networkPolicy(owner: Owner, access: NetworkAccess, hasExternalLi
   const ingress = [
     // Brokers take each other's pulse over UDP.
     { ports: [...ports(DEFAULT_PORTS.PEER), { port: DEFAULT_PORTS.PEER, protocol: 'UDP' }], from: [{ podSelector }] },
-    ...rule(DEFAULT_PORTS.CLIENT, access.clientsFrom),
+    ...listeners.flatMap((listener) => (isExposed(listener) ? [] : rule(listener.port, access.clientsFrom))),
     ...rule(DEFAULT_PORTS.ADMIN, access.adminFrom),
-    ...(hasExternalListener ? [{ ports: ports(EXTERNAL_PORT) }] : []),
+    ...listeners.filter(isExposed).map(({ port }) => ({ ports: ports(port) })),
   ];
   const spec = { podSelector, policyTypes: ['Ingress'], ingress };
   return owned(owner, 'NetworkPolicy', names.broker(owner.name), { spec });

@@ -12,14 +12,16 @@ import { settingsOfKind } from '../../apply/broker-settings.ts';
 import type { ConfigValues } from '../../broker/settings/setting.ts';
 import type { ClusterSpec } from '../../crds/cluster.ts';
 import type { PodOptions } from '../../crds/cluster-pod.ts';
+import { listenersOf } from '../../crds/listeners.ts';
 import type { BrokerPlace } from '../../kube/broker-map.ts';
 import { names } from '../../kube/names.ts';
 import type { KubeObject, ObjectName, Stored } from '../../kube/objects.ts';
 import { satisfies } from '../runtime/drift.ts';
 import { configFiles } from './broker-properties.ts';
-import { type Exposure, planExposure } from './external.ts';
 import { keptForLastWrites } from './last-writes.ts';
+import { type Exposure, planExposure } from './listeners/exposure.ts';
 import { podSecurity } from './listeners/security.ts';
+import { listenerServices, loginLabels } from './listeners/services.ts';
 import { clusterManifests, type ManagedKind, type Manifest, type Owner, owned } from './manifests.ts';
 import { type NetworkAccess, networkPolicy } from './network-policy.ts';
 import { brokerPodSpec, ZONE_LABEL } from './pod.ts';
@@ -74,7 +76,7 @@ export interface ClusterPlan {
   readonly successors: ReadonlyMap<string, V1StatefulSetSpec>;
   /** Of each pool's Pods. */
   readonly revisions: ReadonlyMap<string, string>;
-  readonly exposure: Exposure | undefined;
+  readonly exposure: Exposure;
   readonly zonesByNode: Readonly<Record<string, string>>;
 }
 
@@ -82,7 +84,9 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
   const { owner, spec, brokers } = desired;
   const { nodes, secretsHash, trust } = observed;
   const { networkAccess } = desired.defaults;
+  const listeners = listenersOf(spec);
   const source = {
+    labels: loginLabels(listeners),
     marks: { [POD_MARKS.secrets]: secretsHash, [POD_MARKS.brokers]: formationMark(brokers) },
     podSpec: (resources: V1ResourceRequirements, options: PodOptions): V1PodSpec =>
       podSpec(desired, observed, resources, options),
@@ -92,16 +96,16 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
     return planStatefulSet(owner, pool, source, stored as V1StatefulSet | undefined);
   });
   const findService = (name: string): V1Service | undefined => observed.find('Service', { ...owner, name });
-  const exposure = spec.external && planExposure(owner, spec.external, brokers, nodes, findService);
+  const exposure = planExposure(owner, listeners, brokers, nodes, findService);
   const zonesByNode = zonesOf(nodes);
   const manifests = [
-    ...(exposure?.services ?? []),
-    ...(networkAccess ? [networkPolicy(owner, networkAccess, exposure !== undefined)] : []),
+    ...listenerServices(owner, listeners, exposure),
+    ...(networkAccess ? [networkPolicy(owner, networkAccess, listeners)] : []),
     ...(trust ? [owned(owner, 'ConfigMap', names.trust(owner.name), { data: { 'ca.crt': trust } })] : []),
     ...clusterManifests(owner, {
       config: configFiles(owner, brokers, desired.settings),
       zonesByNode,
-      addresses: exposure?.addresses ?? {},
+      addresses: exposure.addresses,
       accountAnnotations: spec.pod?.serviceAccountAnnotations,
       budget: budgetSpec(owner.name, brokers, desired.idle),
     }).map((manifest) => keptForLastWrites(manifest, observed.holders ?? [])),

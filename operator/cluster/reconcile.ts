@@ -14,11 +14,11 @@ import { conditionOf, notReady, PAUSED, type Report, writeStatus } from '../runt
 import { warningOf } from '../runtime/warning.ts';
 import { removeLeftoverUsers } from '../user/leftovers.ts';
 import { brokerConditions } from './broker-conditions.ts';
-import { UnusableCertificate } from './certificates.ts';
 import { converge } from './converge.ts';
 import { finalizeCluster } from './finalize.ts';
 import { degradedCondition, healthFields } from './health.ts';
 import { openListenerWarning } from './listeners/security.ts';
+import { UnusableCertificate } from './listeners/supplied-certificates.ts';
 import { lossVerdict } from './losses.ts';
 import { NameTaken } from './name-taken.ts';
 import { serviceDomain } from './plan.ts';
@@ -92,6 +92,7 @@ async function reportOn(context: Context, cluster: ClusterObject): Promise<Repor
   context.metrics.observePools(metadata, poolReading(spec, ofPools.pools ?? [], view));
   const fields = {
     bootstrap: `${domain}:${DEFAULT_PORTS.CLIENT}`,
+    listeners: status?.listeners,
     externalBootstrap: status?.externalBootstrap,
     externalBootstrapServers: status?.externalBootstrapServers,
     ...healthFields({ map, pods, view }, status),

@@ -1,4 +1,5 @@
 import { brokerCountOf } from '../../crds/cluster-pools.ts';
+import { usesTls } from '../../crds/listeners.ts';
 import { names, SECRETS } from '../../kube/names.ts';
 import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
@@ -14,7 +15,12 @@ export function wasApplied(cluster: ClusterObject): boolean {
 export async function restoreVerdict({ api, caches }: Context, cluster: ClusterObject): Promise<Verdict | undefined> {
   if (!isProvisioned(cluster) || wasApplied(cluster) || !isRecent(cluster)) return undefined;
   const { metadata, spec } = cluster;
-  const secrets = [SECRETS.cluster.name, SECRETS.admin.name, names.keyring, ...(spec.tls ? [names.authority] : [])];
+  const secrets = [
+    SECRETS.cluster.name,
+    SECRETS.admin.name,
+    names.keyring,
+    ...(usesTls(spec) ? [names.authority] : []),
+  ];
   const missing: string[] = [];
   for (const name of secrets.map((nameFor) => nameFor(metadata.name))) {
     if (!(await api.get('Secret', { namespace: metadata.namespace, name }))) missing.push(`the Secret ${name}`);

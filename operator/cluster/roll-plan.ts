@@ -2,7 +2,7 @@ import type { V1Pod } from '@kubernetes/client-node';
 import type { BrokerInfo } from '../../admin-api/contract.ts';
 import type { BrokerPlace } from '../../kube/broker-map.ts';
 import type { Stored } from '../../kube/objects.ts';
-import { type Exposure, externalAddress } from './external.ts';
+import { advertisesOtherAddress, type Exposure } from './listeners/exposure.ts';
 import { hasStarted, isReady, isTerminating, markOf, sidecarTrouble, whyNotReady } from './pod-state.ts';
 import { awaitsOthersThan } from './pools/formation.ts';
 
@@ -15,7 +15,7 @@ export interface RollState {
   readonly idle: readonly number[];
   /** By pool. */
   readonly revisions: ReadonlyMap<string, string>;
-  readonly exposure: Exposure | undefined;
+  readonly exposure: Exposure;
   readonly zonesByNode: Readonly<Record<string, string>>;
   readonly pods: readonly Stored<V1Pod>[];
   /**
@@ -118,11 +118,8 @@ function isOutdated(state: RollState, { pool, name, pod, broker }: Member): bool
   // It would wait for ever for brokers that are no longer to come.
   if (state.brokers === 'unformed') return awaitsOthersThan(markOf(pod, 'brokers'), state.places);
   if (broker === undefined || !isReady(pod)) return false;
-  // A broker reads its zone and its external address as it starts, and either may become known only later.
+  // A broker reads its zone and its outside addresses as it starts, and any of them may become known only later.
   const zone = state.zonesByNode[pod.spec?.nodeName ?? ''];
   if (zone && zone !== broker.zone) return true;
-  const wanted = state.exposure && externalAddress(state.exposure, name, pod.spec?.nodeName);
-  if (wanted === undefined) return false;
-  const advertised = broker.listeners.EXTERNAL;
-  return advertised?.host !== wanted.host || advertised.port !== wanted.port;
+  return advertisesOtherAddress(state.exposure, broker, name, pod.spec?.nodeName);
 }

@@ -1,17 +1,18 @@
 import type { V1ObjectMeta, V1Secret } from '@kubernetes/client-node';
 import { AdminError } from '../../admin-api/client.ts';
 import { missingClusterProblem } from '../../apply/missing-cluster.ts';
+import { whyNoLogin } from '../../apply/no-login.ts';
 import { slipsOf } from '../../apply/slips.ts';
 import { declareUser } from '../../apply/user.ts';
 import { API_VERSION, CLUSTER_LABEL } from '../../crds/kind.ts';
-import { hasLogin, listenerNamed, listenersOf } from '../../crds/listeners.ts';
+import { bootstrapOf, hasLogin, listenerNamed, listenersOf, speaksTls } from '../../crds/listeners.ts';
 import { check, describeProblems } from '../../crds/problems.ts';
 import { type UserStatus, userSchema } from '../../crds/user.ts';
 import { isRejection } from '../../kube/api.ts';
 import { MANAGED_BY_LABEL, MANAGER, names } from '../../kube/names.ts';
 import type { ObjectName } from '../../kube/objects.ts';
 import { filesOf, writeSecret } from '../../kube/secret.ts';
-import { AUTHENTICATION_CHOICES } from '../authentications.ts';
+import { listenersOfPod } from '../../kube/start-plan.ts';
 import type { ClusterObject, UserObject } from '../caches.ts';
 import { authorityIn } from '../certificates/authority.ts';
 import { DAY_MS } from '../certificates/key-pair.ts';
@@ -119,19 +120,22 @@ async function findListener(
   { metadata, spec, status }: ClusterObject,
   user: UserObject,
 ): Promise<UserListener | Verdict> {
-  const isExternal = user.spec.listener === 'External';
-  const listener = listenerNamed(listenersOf(spec), user.spec.listener);
-  if (listener === undefined || !hasLogin(listener)) {
-    const field = `${listener?.field ?? 'spec.external'}.authentication`;
-    const remedy = `Set ${field} of the Cluster ${metadata.name} to ${AUTHENTICATION_CHOICES}, or change spec.listener.`;
-    return notReady('NoAuthentication', `Nobody logs in on the listener ${user.spec.listener}. ${remedy}`);
+  const listeners = listenersOf(spec);
+  const wanted = listenerNamed(listeners, user.spec.listener);
+  if (wanted === undefined || !hasLogin(wanted)) {
+    return notReady('NoAuthentication', `${whyNoLogin(metadata.name, listeners, user.spec.listener)}.`);
   }
   const waiting = (what: string): Verdict =>
     underway('ClusterNotReady', `Waiting for the ${what} of the Cluster ${metadata.name}.`);
-  if (!caches.podsOf(metadata).some(isReady)) return waiting('brokers');
-  const bootstrap = isExternal ? (status?.externalBootstrapServers ?? status?.externalBootstrap) : status?.bootstrap;
+  const ready = caches.podsOf(metadata).filter(isReady);
+  if (ready.length === 0) return waiting('brokers');
+  // Clients keep trusting the certificate that brokers show, for as long as none has the one that the spec names.
+  const served = ready.flatMap((pod) => listenerNamed(listenersOfPod(pod, spec), wanted.name) ?? []).filter(speaksTls);
+  const { secretName } = served.find((each) => each.secretName === wanted.secretName) ?? served[0] ?? wanted;
+  const listener = { ...wanted, secretName };
+  const bootstrap = bootstrapOf(status, listener.name);
   if (bootstrap === undefined) return waiting('address');
-  if (spec.tls === undefined) return { listener, bootstrap, authority: undefined, suppliedCa: undefined };
+  if (!speaksTls(listener)) return { listener, bootstrap, authority: undefined, suppliedCa: undefined };
 
   const authority = authorityIn(await readFiles(api, metadata.namespace, names.authority(metadata.name)));
   const supplied = listener.secretName ? await readFiles(api, metadata.namespace, listener.secretName) : undefined;

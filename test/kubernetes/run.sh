@@ -6,8 +6,9 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 TESTBED=test/kubernetes/testbed/testbed.sh
 
-# A bed has no network to fetch it by.
+# A bed has no network to fetch them by.
 node_modules/.bin/node -e "import('./test/clients/monitoring/tools.ts').then((tools) => tools.prometheusProgram('prometheus'))"
+node_modules/.bin/node -e "import('./test/kubernetes/support/gateway-tools.ts').then((tools) => [tools.traefikProgram(), tools.gatewayDefinitions()])"
 
 # on_bed ID VITEST_ARGUMENTS...
 on_bed() (

@@ -160,7 +160,7 @@ test('one roll turns on TLS and logins, and the operator and the command follow 
     authentication: 'Scram',
     external: { type: 'NodePort', authentication: 'Certificate' },
   });
-  await namespace.condition('tmc/events', 'UnusableCertificate', 'Ready', /the Secret public/);
+  await namespace.condition('tmc/events', 'UnusableCertificate', 'Ready', /The Secret public/);
   const issuer = await createAuthority('company');
   const hosts = ['10.200.0.11', '10.200.0.12', '10.200.0.13'];
   const { cert, key } = await issueCertificate(issuer, { subject: 'CN=public', usage: 'server', hosts });

@@ -35,6 +35,7 @@ const SECONDS: Record<string, number> = {
   'commands/consume': 25,
   'commands/set-aside': 20,
   'kubernetes/faults': 180,
+  'kubernetes/listeners': 150,
   'kubernetes/changes': 140,
   'kubernetes/security': 130,
   'kubernetes/pod': 150,

@@ -39,6 +39,15 @@ const mount = (path: string, says?: RegExp): Row => [
   says,
 ];
 const sidecar = (fields: string, says?: RegExp): Row => [`pod: {sidecars: [{name: own, image: a, ${fields}}]}`, says];
+const listeners = (entries: string[], says?: RegExp, beside = ''): Row => [
+  `listeners: [${entries.map((fields) => `{${fields}}`).join(', ')}]${beside && `\n  ${beside}`}`,
+  says,
+];
+const [ONE, TWO] = ['name: one, port: 9095, authentication: Scram', 'name: two, port: 9096, authentication: Scram'];
+const OPEN = 'name: open, port: 9097, authentication: None';
+const OUTSIDE = 'external: {type: NodePort, authentication: None, firstNodePort: 30000}';
+const ROUTED = 'type: Gateway, gateway: {name: edge}, host: "b{id}.example.com"';
+const exposed = (fields: string, says?: RegExp): Row => listeners([`${ONE}, tls: {}, expose: {${fields}}`], says);
 const SPREAD = 'maxSkew: 1, topologyKey: zone';
 
 export const MISTAKES: readonly Sample[] = [
@@ -209,6 +218,34 @@ export const MISTAKES: readonly Sample[] = [
     external('type: LoadBalancer, sourceRanges: [10.0.0.7]', /10\.0\.0\.7\/32/),
     external('type: NodePort, sourceRanges: [10.0.0.0/8]', /only a LoadBalancer/),
     external('type: NodePort, host: "kafka:9094"', /spec\.external\.host/),
+    listeners([ONE, ONE.replace('9095', '9096')], /duplicate/i),
+    listeners([ONE, TWO.replace('9096', '9095')], /that port is taken/),
+    listeners([ONE.replace('9095', '9644')], /that port is taken/),
+    listeners([ONE.replace('9095', '9094')], /that port is taken/, OUTSIDE),
+    listeners([ONE.replace('one', 'bootstrap')], /that name is reserved/),
+    listeners([ONE.replace('one', 'external')], /spec\.external is the listener/, OUTSIDE),
+    listeners([ONE.replace('one', 'my-own')], /listeners\[.?0.?\]\.name/),
+    listeners([ONE, OPEN], /openToAll: true/),
+    listeners([OPEN], /openToAll: true/, 'authentication: Scram'),
+    listeners([ONE.replace('Scram', 'Certificate')], /needs TLS/),
+    listeners([`${ONE}, tls: {enabled: false, secretName: mine}`], /has no use/),
+    listeners([`${ONE}, expose: {${ROUTED}}`], /TLS handshake/),
+    listeners(
+      [ONE, TWO].map((each) => `${each}, expose: {${ROUTED}}`),
+      /same port of a Gateway/,
+      'tls: {}',
+    ),
+    listeners([`${ONE}, expose: {type: NodePort, firstNodePort: 30003}`], /overlap/, OUTSIDE),
+    exposed('type: Gateway, host: "b{id}.example.com"', /expose\.gateway/),
+    exposed(ROUTED.replace('{id}', ''), /each broker needs its own name/),
+    exposed(ROUTED.replace('example', 'Example'), /lower case/),
+    exposed(`${ROUTED}, bootstrapHost: 10.0.0.1`, /no IP address/),
+    exposed(`${ROUTED}, brokers: [{id: 0, host: a.example}, {id: 1, host: a.example}]`, /the same host/),
+    exposed(`${ROUTED}, brokers: [{id: 0, nodePort: 30000}]`, /has no nodePort/),
+    exposed('type: NodePort, port: 443', /only for LoadBalancer and Gateway/),
+    exposed('type: NodePort, brokers: [{id: 0}, {id: 0}]', /duplicate/i),
+    exposed('type: NodePort, brokers: [{id: 0, nodePort: 30000}, {id: 1, nodePort: 30000}]', /given twice/),
+    exposed('type: LoadBalancer, sourceRanges: [10.0.0.7]', /10\.0\.0\.7\/32/),
   ]),
 ];
 
@@ -239,6 +276,13 @@ export const VALID: readonly Sample[] = [
     ['quotas: {producerByteRate: 1048576}'],
   ]),
   ...samples('Cluster', 'good', [
+    listeners([]),
+    listeners([OPEN, 'name: external, port: 9094, authentication: None']),
+    listeners([ONE, `${OPEN}, openToAll: true, tls: {enabled: false}`], undefined, 'tls: {}'),
+    listeners([`${ONE}, expose: {${ROUTED}}`, `${TWO}, expose: {${ROUTED}, port: 8443}`], undefined, 'tls: {}'),
+    listeners([`${ONE}, expose: {type: NodePort, firstNodePort: 30004}`], undefined, OUTSIDE),
+    exposed(`${ROUTED.replace('b{id}', '{id}')}, bootstrapHost: kafka, brokers: [{id: 100, host: a.example, port: 1}]`),
+    exposed('type: LoadBalancer, port: 443, sourceRanges: [10.0.0.0/8], brokers: [{id: 0, nodePort: 30000}, {id: 1}]'),
     config('log.retention.hours: 7d, log.roll.hours: 1, offsets.retention.minutes: 2w, log.retention.ms: -5'),
     config('connections.max.idle.ms: -1, log.cleaner.backoff.ms: 9999999999, broker.replace.after.ms: -1'),
     config('broker.session.timeout.ms: 400, group.consumer.migration.policy: DISABLED, num.io.threads: 8'),

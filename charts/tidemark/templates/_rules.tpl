@@ -27,6 +27,11 @@
     resources: [networkpolicies]
     verbs: [get, list, watch, create, patch, delete]
 
+  # Listeners behind a Gateway. The rule is harmless where the Gateway API is not installed.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [tlsroutes]
+    verbs: [get, list, create, patch, delete]
+
   # Tokens, certificates and Users' credentials.
   - apiGroups: [""]
     resources: [secrets]

@@ -498,6 +498,69 @@ spec:
           dyn(spec.?external.?sourceRanges.hasValue() ? [spec.external.sourceRanges] : [])
             .map(it, !(size(it) == 0 || spec.external.type == "LoadBalancer"),
               "spec.external.sourceRanges" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": only a LoadBalancer has them; remove them, or change the type.") +
+          dyn(spec.?listeners.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(!(it in ["client", "peer", "admin", "bootstrap", "brokers", "plaintext", "ssl"])),
+              "spec.listeners[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": that name is reserved, as are all of client, peer, admin, bootstrap, brokers, plaintext, ssl; use another.") +
+          dyn(spec.?listeners.orValue([]).map(item, has(item.name), item.name))
+            .map(it, !(it != "external" || !has(spec.external)),
+              "spec.listeners[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": spec.external is the listener of that name; use another.") +
+          dyn(spec.?listeners.orValue([]).map(item, has(item.port), item.port))
+            .map(it, !(!(it in [9091, 9092, 9644]) && (it != 9094 || !has(spec.external)) && spec.listeners.exists_one(other, other.port == it)),
+              "spec.listeners[].port" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": that port is taken. Brokers use 9091, 9092, 9644, spec.external uses 9094, and each listener needs its own.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(it.authentication != "None" || it.?openToAll.orValue(false) || !(spec.?authentication.orValue("None") != "None" || spec.?external.?authentication.orValue("None") != "None" || spec.listeners.exists(other, other.authentication != "None"))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": with no login, whoever reaches it may do everything, whatever the other listeners ask. Give it a login, or write openToAll: true.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(it.authentication != "Certificate" || (has(it.tls) ? it.tls.?enabled.orValue(true) : has(spec.tls))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": authentication by Certificate needs TLS; give the listener tls: {}.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!it.?tls.?secretName.hasValue() || (has(it.tls) ? it.tls.?enabled.orValue(true) : has(spec.tls))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": tls.secretName has no use with tls.enabled: false; remove one of them.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["Gateway"]) || ((has(it.tls) ? it.tls.?enabled.orValue(true) : has(spec.tls)))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": a Gateway tells brokers apart by the name in the TLS handshake; give the listener tls: {}.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["Gateway"]) || (has(it.expose.gateway))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": name the Gateway in expose.gateway.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["Gateway"]) || (it.expose.?host.orValue("").contains("{id}"))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": behind a Gateway each broker needs its own name; write an expose.host such as \"broker-{id}.example.com\".") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["Gateway"]) || (([it.expose.?host.orValue("a"), it.expose.?bootstrapHost.orValue("a")] + it.expose.?brokers.orValue([]).map(broker, broker.?host.orValue("a"))).all(host, host.matches("^(([a-z0-9]|\\{id\\})(([-a-z0-9]|\\{id\\})*([a-z0-9]|\\{id\\}))?\\.)*[a-z]([-a-z0-9]|\\{id\\})*$")))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": a route takes only host names in lower case, and no IP address.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["Gateway"]) || (it.expose.?brokers.orValue([]).all(broker, !has(broker.host) || (broker.host != it.expose.?bootstrapHost.orValue("") && it.expose.brokers.exists_one(other, other.?host.orValue("") == broker.host))))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": two of its brokers, or one and bootstrapHost, have the same host; a Gateway needs a name for each.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["Gateway"]) || (spec.listeners.all(other, other.name == it.name || other.?expose.?type.orValue("") != "Gateway" || other.expose.?port.orValue(443) != it.expose.?port.orValue(443) || (other.expose.?host.orValue("a") != it.expose.?host.orValue("b") && other.expose.?bootstrapHost.orValue("a") != it.expose.?bootstrapHost.orValue("b"))))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": another listener has the same host or bootstrapHost on the same port of a Gateway; change one of them.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["NodePort", "LoadBalancer"]) || (!has(it.expose.gateway))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": expose.gateway is only for Gateway; remove it, or change expose.type.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["NodePort"]) || (!has(it.expose.port))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": expose.port is only for LoadBalancer and Gateway; remove it, or change expose.type.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["NodePort", "Gateway"]) || (!has(it.expose.sourceRanges))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": expose.sourceRanges is only for LoadBalancer; remove it, or change expose.type.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["Gateway"]) || (!has(it.expose.firstNodePort))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": expose.firstNodePort is only for NodePort and LoadBalancer; remove it, or change expose.type.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["Gateway"]) || (!has(it.expose.trafficPolicy))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": expose.trafficPolicy is only for NodePort and LoadBalancer; remove it, or change expose.type.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["Gateway"]) || (it.expose.?brokers.orValue([]).all(broker, !has(broker.nodePort)))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": a broker behind a Gateway has no nodePort; remove it.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["LoadBalancer"]) || (it.expose.?sourceRanges.orValue([]).all(range, range.matches("^ *((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(\\.(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}\\/(3[0-2]|[12]?[0-9])|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*\\/(12[0-8]|1[01][0-9]|[1-9]?[0-9])) *$")))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": expose.sourceRanges has what is no range; use a range such as 10.0.0.0/8, or 10.0.0.7/32 for one address.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["NodePort", "LoadBalancer"]) || (!has(it.expose.firstNodePort) || (spec.listeners.map(other, other.?expose.?firstNodePort.orValue(0)) + [spec.?external.?firstNodePort.orValue(0)]).exists_one(first, first > 0 && first - it.expose.firstNodePort <= spec.brokers && it.expose.firstNodePort - first <= spec.brokers))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": its node ports overlap another listener's. Leave room after firstNodePort for each broker.") +
+          dyn(spec.?listeners.orValue([]))
+            .map(it, !(!(it.?expose.?type.orValue("") in ["NodePort", "LoadBalancer"]) || (it.expose.?brokers.orValue([]).all(broker, !has(broker.nodePort) || spec.listeners.map(other, other.?expose.?brokers.orValue([]).filter(each, each.?nodePort.orValue(0) == broker.nodePort).size()).sum() == 1))),
+              "spec.listeners" + " has " + strings.quote(size(it.name) > 80 ? it.name.substring(0, 80) + "..." : it.name) + ": a nodePort in expose.brokers is given twice; each needs its own.") +
           dyn(spec.?resources.?requests.orValue({}))
             .map(it, !(it.matches("^(cpu|memory|ephemeral-storage|hugepages-.+|.+\\/.+)$")),
               "spec.resources.requests" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": use cpu, memory or ephemeral-storage.") +

@@ -1,7 +1,14 @@
 // Turns the listeners' TLS and logins into a Pod's volumes and a broker's settings.
 import { DEFAULT_PORTS } from '../../../broker/settings/broker-config.ts';
 import type { ConfigValues } from '../../../broker/settings/setting.ts';
-import { hasLogin, type Listener, type ListenerFields, listenersOf, speaksTls } from '../../../crds/listeners.ts';
+import {
+  hasLogin,
+  type Listener,
+  type ListenerFields,
+  listenersOf,
+  speaksTls,
+  usesTls,
+} from '../../../crds/listeners.ts';
 import { TLS_VOLUME } from '../../../kube/admin-access.ts';
 import { names } from '../../../kube/names.ts';
 import type { PlannedListener, StartPlan } from '../../../kube/start-plan.ts';
@@ -22,7 +29,7 @@ export function podSecurity(cluster: string, spec: ListenerFields): PodSecurity 
   const listeners = listenersOf(spec);
   const { tls } = spec;
   const issued = tls === undefined ? LISTENERS_TLS_VOLUME : TLS_VOLUME;
-  const hasTls = listeners.some(speaksTls);
+  const hasTls = usesTls(spec);
   const secrets = [
     { name: issued, secretName: hasTls && names.certificate(cluster) },
     ...listeners.map((listener) => ({ name: suppliedVolume(listener), secretName: listener.secretName })),

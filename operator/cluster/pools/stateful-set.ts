@@ -22,6 +22,7 @@ const DEFAULT_RESOURCES = { requests: { cpu: '100m', memory: '256Mi' } };
 
 /** What the Pods of all pools share. */
 export interface PodSource {
+  readonly labels: Readonly<Record<string, string>>;
   readonly marks: Readonly<Record<string, string>>;
   podSpec(resources: V1ResourceRequirements, options: PodOptions): V1PodSpec;
 }
@@ -38,7 +39,7 @@ export interface StatefulSetPlan {
 export function planStatefulSet(
   owner: Owner,
   pool: RunningPool,
-  { marks, podSpec }: PodSource,
+  { labels: sharedLabels, marks, podSpec }: PodSource,
   stored: V1StatefulSet | undefined,
 ): StatefulSetPlan {
   const options = { ...pool.pod, ...spreadWithin(owner.name, pool) };
@@ -56,7 +57,7 @@ export function planStatefulSet(
   )?.resources;
   const template: V1PodTemplateSpec = {
     metadata: {
-      labels: { ...ownLabels, ...labelsOf(owner.name), ...poolLabels(pool.name) },
+      labels: { ...ownLabels, ...sharedLabels, ...labelsOf(owner.name), ...poolLabels(pool.name) },
       annotations: {
         'kubectl.kubernetes.io/default-container': BROKER_CONTAINER,
         ...annotations,

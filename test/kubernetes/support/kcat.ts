@@ -14,7 +14,8 @@ export const PROMPT = [
   'reconnect.backoff.max.ms=1000',
 ];
 const RETRYING = ['enable.idempotence=true', ...PROMPT];
-const CHATTER = /^% (Setting producer input buffer|Enable message offset reporting|Reached end of topic)/;
+const CHATTER =
+  /^% (Setting producer input buffer|Enable message offset reporting|Reached end of topic|Reading configuration)/;
 
 export interface TopicAddress {
   readonly bootstrap: string;

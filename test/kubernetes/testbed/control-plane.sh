@@ -87,13 +87,25 @@ END
   spawn scheduler kube-scheduler --kubeconfig "$STATE/scheduler.kubeconfig" \
     --leader-elect=false --secure-port 0
 
-  # Cluster names only: there is no upstream resolver.
+  # There is no upstream resolver. Beside the cluster's names it has those that tests give to exposed listeners.
   cat >"$STATE/Corefile" <<END
 .:53 {
   bind $HUB
   errors
   kubernetes cluster.local in-addr.arpa {
     kubeconfig $STATE/admin.kubeconfig bed
+  }
+}
+gateway.test:53 node1.test:53 {
+  bind $HUB
+  template IN A gateway.test {
+    answer "{{ .Name }} 60 IN A $HUB"
+  }
+  template IN A node1.test {
+    answer "{{ .Name }} 60 IN A ${HUB}1"
+  }
+  template ANY ANY {
+    rcode NOERROR
   }
 }
 END

@@ -36,14 +36,14 @@ const statefulSet = (objects: Objects) => (objects.get('StatefulSet/events') as 
 test('a new Cluster gets all its objects, the StatefulSet last, each owned by it', () => {
   const objects = applied(plan({}));
   expect([...objects.keys()]).toEqual([
+    'Service/events-brokers',
+    'Service/events-bootstrap',
     'ServiceAccount/events-broker',
     'Role/events-broker',
     'RoleBinding/events-broker',
     'ConfigMap/events-config',
     'ConfigMap/events-zones',
     'ConfigMap/events-addresses',
-    'Service/events-brokers',
-    'Service/events-bootstrap',
     'PodDisruptionBudget/events-broker',
     'StatefulSet/events',
   ]);
@@ -140,7 +140,7 @@ test("node ports can be fixed, and a node's external address or the given host i
   const objects = applied(plan({ brokers: 1, external }));
   const { exposure } = plan({ brokers: 1, external }, objects, seen);
   expect(exposure?.addresses).toEqual({ 'node.n1': '192.0.2.1', 'port.events-0': '30001' });
-  expect(exposure?.bootstrap('192.0.2.1')).toBe('192.0.2.1:30000');
+  expect(exposure.listeners[0].bootstrap.port).toBe(30000);
   const named = plan({ brokers: 1, external: { ...external, host: 'b{id}.example.com' } }, objects, seen);
   expect(named.exposure?.addresses['host.events-0']).toBe('b0.example.com');
 });

@@ -13,7 +13,7 @@ function step(pods: RollState['pods'], brokers: RollState['brokers'] = UP, rest:
     places: MAP.placesIn('default', 3),
     idle: [],
     revisions: new Map([['default', 'new']]),
-    exposure: undefined,
+    exposure: { listeners: [], addresses: {} },
     zonesByNode: {},
   };
   const next = planRoll({ ...wanted, pods, brokers, ...rest });
@@ -79,7 +79,10 @@ test('a smaller size restarts only brokers that still wait to form a cluster', (
 });
 
 test('a broker is restarted when its external address is known and it advertises another', () => {
-  const exposure = { addresses: { 'node.n1': '1.2.3.4', 'port.events-0': '30001' } };
+  const exposure = {
+    listeners: [{ listener: { name: 'external' } }],
+    addresses: { 'node.n1': '1.2.3.4', 'port.events-0': '30001' },
+  };
   const advertising = (port: number) => [
     broker(0, { listeners: { EXTERNAL: { host: '1.2.3.4', port } } }),
     UP[1],

@@ -7,8 +7,9 @@ import { userSchema } from '../../../crds/user.ts';
 import { renewAuthority } from '../../../operator/certificates/authority.ts';
 import { brokerFiles } from '../../../operator/certificates/leaves.ts';
 import { certifiedHosts } from '../../../operator/cluster/certificates.ts';
-import { bootstrapFields, planExposure } from '../../../operator/cluster/external.ts';
+import { planExposure } from '../../../operator/cluster/listeners/exposure.ts';
 import { openListenerWarning } from '../../../operator/cluster/listeners/security.ts';
+import { bootstrapFields } from '../../../operator/cluster/listeners/status.ts';
 import { networkPolicy } from '../../../operator/cluster/network-policy.ts';
 import { planCluster } from '../../../operator/cluster/plan.ts';
 import { planUser } from '../../../operator/user/plan.ts';
@@ -102,7 +103,7 @@ test.each([
   [{ type: 'LoadBalancer' }, 'Local'],
   [{ trafficPolicy: 'Cluster' }, 'Cluster'],
 ])('every external Service of %j has the traffic policy %s', (more, policy) => {
-  const { services } = planned(outside('None', more)).exposure;
+  const services = planned(outside('None', more)).manifests.filter(({ name }) => name.name.includes('external'));
   expect(services.map(({ object }) => object.spec.externalTrafficPolicy)).toEqual(Array(4).fill(policy));
 });
 
@@ -112,25 +113,32 @@ test('with node ports, clients are given addresses that serve while broker 0 is 
     metadata: { name: `n${id}` },
     status: { addresses: [{ type: 'InternalIP', address: `10.9.0.${id}` }] },
   }));
-  const exposure = planExposure(owner, spec.external, brokers, nodes, () => ({
+  const exposure = planExposure(owner, listenersOf(spec), brokers, nodes, () => ({
     spec: { ports: [{ nodePort: 30000 }] },
   }));
   const placed = (id: number, state?: 'unready') => ({ ...pod(id, state), spec: { nodeName: `n${id}` } });
-  const status = bootstrapFields(exposure, { metadata: owner, spec }, brokers, [placed(0), placed(1), placed(2)]);
+  const members = [0, 1, 2];
+  const status = bootstrapFields(
+    exposure,
+    { metadata: owner, spec },
+    { members, pods: [placed(0), placed(1), placed(2)] },
+    defaults,
+  );
   const externalBootstrapServers = '10.9.0.0:30000,10.9.0.1:30000,10.9.0.2:30000';
-  expect(status).toEqual({ externalBootstrap: '10.9.0.0:30000', externalBootstrapServers });
+  expect(status).toMatchObject({ externalBootstrap: '10.9.0.0:30000', externalBootstrapServers });
   for (const first of [[], [placed(0, 'unready')]]) {
-    const fields = bootstrapFields(exposure, { metadata: owner, spec, status }, brokers, [
-      ...first,
-      placed(1),
-      placed(2),
-    ]);
-    expect(fields).toEqual({ externalBootstrap: '10.9.0.1:30000', externalBootstrapServers });
+    const fields = bootstrapFields(
+      exposure,
+      { metadata: owner, spec, status },
+      { members, pods: [...first, placed(1), placed(2)] },
+      defaults,
+    );
+    expect(fields).toMatchObject({ externalBootstrap: '10.9.0.1:30000', externalBootstrapServers });
   }
 });
 
 test('an empty list of clients lets in nobody, and not everybody', () => {
-  const { spec } = networkPolicy(owner, { clientsFrom: [], adminFrom: [] }, false).object;
+  const { spec } = networkPolicy(owner, { clientsFrom: [], adminFrom: [] }, listenersOf({})).object;
   const ports = ['TCP', 'UDP'].map((protocol) => ({ port: 9091, protocol }));
   expect(spec.ingress).toMatchObject([{ ports, from: [{}] }]);
 });

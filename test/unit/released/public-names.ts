@@ -17,10 +17,11 @@ import { ALL_BROKER_SETTINGS } from '../../../broker/settings/broker-settings.ts
 import { ALL_TOPIC_SETTINGS } from '../../../broker/settings/topic-settings.ts';
 import { type JsonSchema, KINDS, structuralSchema } from '../../../crds/definitions.ts';
 import { API_VERSION } from '../../../crds/kind.ts';
-import { EXTERNAL_PORT } from '../../../crds/listeners.ts';
+import { EXTERNAL_PORT, listenersOf } from '../../../crds/listeners.ts';
 import { BrokerMap } from '../../../kube/broker-map.ts';
 import { labelsOf, names, SECRETS } from '../../../kube/names.ts';
 import { ALERTS } from '../../../monitoring/alerts.ts';
+import { entrancesOf } from '../../../operator/cluster/listeners/entrances.ts';
 import { OPERATOR_METRICS } from '../../../operator/metrics/catalogue.ts';
 import { type Direction, requirement, schemaNames } from './schema-names.ts';
 
@@ -59,10 +60,13 @@ function resourceNames(): string[] {
 function objectNames(): string[] {
   const logins = [passwordLogin('u', 'p'), certificateLogin('u', { cert: 'c', key: 'k' }, '/mnt')];
   const secrets = logins.map((login) => clientFiles({ bootstrap: 'b', protocol: 'SSL', ca: 'c', login }, '/mnt'));
+  const [, listener] = listenersOf({ external: { type: 'NodePort', authentication: 'None' } });
+  const external = entrancesOf('events', listener, [{ id: 0, pod: 'events-0' }]);
   const userFiles = Object.assign({}, ...secrets);
   return [
     ...Object.values(names).map((name) => `object ${name('events', 0)}`),
     `object ${new BrokerMap('events').pod(0)}`,
+    ...[external.bootstrap, ...external.brokers].map(({ name }) => `object ${name}`),
     ...Object.values(SECRETS).map(({ name, key }) => `object ${name('events')} has ${key}`),
     ...Object.entries(labelsOf('events')).map(([key, value]) => `label ${key}=${value}`),
     ...Object.keys(userFiles).map((key) => `user secret has ${key}`),

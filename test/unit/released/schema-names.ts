@@ -18,7 +18,7 @@ export function schemaNames(path: string, schema: JsonSchema, direction: Directi
 function innerNames(path: string, shape: JsonSchema, direction: Direction): string[] {
   const { properties, required = [], items, additionalProperties: values } = shape;
   return [
-    ...(shape.enum ?? []).map((value) => `${path} = ${value}`),
+    ...(shape.enum ?? wordsOf(shape.pattern)).map((value) => `${path} = ${value}`),
     ...(properties && direction === 'input' ? [requirement(path, required)] : []),
     ...Object.entries(properties ?? {}).flatMap(([name, field]) =>
       schemaNames(`${path}.${name}`, field as JsonSchema, direction, !required.includes(name)),
@@ -26,6 +26,11 @@ function innerNames(path: string, shape: JsonSchema, direction: Direction): stri
     ...(items ? schemaNames(`${path}[]`, items as JsonSchema, direction) : []),
     ...(typeof values === 'object' ? schemaNames(`${path}.*`, values, direction) : []),
   ];
+}
+
+/** A choice that has been opened to other values names its own first, as in `^(One|Other|[a-z]+)$`. */
+function wordsOf(pattern = ''): string[] {
+  return /^\^\(((?:[A-Z][a-z]+\|)+)/.exec(pattern)?.[1].match(/\w+/g) ?? [];
 }
 
 export function requirement(subject: string, required: readonly string[]): string {

@@ -3855,6 +3855,169 @@ spec:
                     - type
                     - authentication
                   description: A listener for clients outside Kubernetes.
+                listeners:
+                  maxItems: 10
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z][a-z0-9]{0,10}$
+                        description: At most 11 lower-case letters and digits. A User's `listener` and `--listener` take it.
+                      port:
+                        type: integer
+                        minimum: 1024
+                        maximum: 65535
+                        description: The port in the brokers' Pods.
+                      tls:
+                        description: If present, even as `{}`, it speaks TLS. Unset, it does if there is a `spec.tls`.
+                        type: object
+                        properties:
+                          enabled:
+                            description: With `false` it speaks plain text, whatever `spec.tls` says.
+                            type: boolean
+                          secretName:
+                            description: A Secret with its certificate, as in `spec.tls`. Unset, the operator issues that.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      authentication:
+                        type: string
+                        enum:
+                          - None
+                          - Scram
+                          - Certificate
+                        description: How its clients log in.
+                      openToAll:
+                        description: "Must be true for `authentication: None` where another listener has a login. Whoever reaches this one may do everything, and no ACL binds them."
+                        type: boolean
+                      expose:
+                        type: object
+                        properties:
+                          type:
+                            type: string
+                            enum:
+                              - NodePort
+                              - LoadBalancer
+                              - Gateway
+                            description: A Service of that type to bootstrap and one a broker, or TLSRoutes that put all behind one address.
+                          gateway:
+                            description: The Gateway that the routes attach to, by a TLS listener in the mode `Passthrough`.
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                description: The Gateway's name.
+                              namespace:
+                                description: Its namespace. Unset, the Cluster's.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              sectionName:
+                                description: One of its listeners. Unset, every one that fits.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            required:
+                              - name
+                          host:
+                            description: What brokers advertise, with `{id}` for the broker's id. Unset, its node's or load balancer's address.
+                            type: string
+                            maxLength: 253
+                            pattern: ^([a-zA-Z0-9.-]|\{id\})+$
+                          bootstrapHost:
+                            description: The name that clients dial first. Unset, a node's or the load balancer's address, or for a Gateway `host` with `bootstrap` for `{id}`.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-zA-Z0-9.-]+$
+                          port:
+                            description: The port that clients dial. Unset, 443 for a Gateway, and the listener's own for load balancers.
+                            type: integer
+                            minimum: 1
+                            maximum: 65535
+                          firstNodePort:
+                            description: The bootstrap Service's node port. Broker 0 gets the next, and so on. Unset, Kubernetes chooses.
+                            type: integer
+                            minimum: 1
+                            maximum: 65535
+                          trafficPolicy:
+                            description: The Services' `externalTrafficPolicy`. Unset, `Local`. With `Cluster`, a port works on every node, but brokers see nodes in place of clients, so a `host` in an ACL matches no client.
+                            type: string
+                            enum:
+                              - Local
+                              - Cluster
+                          sourceRanges:
+                            description: The CIDR ranges that load balancers let in. Unset, all. Only for `LoadBalancer`.
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                          annotations:
+                            description: For each of the Services and routes.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          bootstrapAnnotations:
+                            description: For those that bootstrap.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          brokerAnnotations:
+                            description: For each broker's, with `{id}` in a value for its id.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          brokers:
+                            description: What differs for single brokers.
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                              - id
+                            maxItems: 100
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                id:
+                                  type: integer
+                                  minimum: 0
+                                  description: The broker's id.
+                                host:
+                                  description: What it advertises.
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-zA-Z0-9.-]+$
+                                port:
+                                  description: The port that it advertises. A load balancer also listens on it.
+                                  type: integer
+                                  minimum: 1
+                                  maximum: 65535
+                                nodePort:
+                                  description: Its Service's node port.
+                                  type: integer
+                                  minimum: 1
+                                  maximum: 65535
+                                annotations:
+                                  description: For its Service and route, over the others.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                              required:
+                                - id
+                        required:
+                          - type
+                        description: How clients outside Kubernetes reach it. Unset, it serves inside only.
+                    required:
+                      - name
+                      - port
+                      - authentication
+                  description: More listeners for clients, beside the one on port 9092.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - name
                 paused:
                   description: While true, the operator changes nothing for this resource. It still carries out a deletion.
                   type: boolean
@@ -3925,6 +4088,20 @@ spec:
                 externalBootstrapServers:
                   description: "Their `bootstrap.servers`: with node ports, up to three addresses, so that one broker may be down."
                   type: string
+                listeners:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: The listener's name.
+                      bootstrap:
+                        description: Its clients' `bootstrap.servers`, once that is known.
+                        type: string
+                    required:
+                      - name
+                  description: Every listener for clients, also `client` and `external`.
                 brokers:
                   description: How many brokers have a Pod.
                   type: integer

@@ -64,11 +64,9 @@ spec:
                   description: The Cluster, in the same namespace. Cannot be changed once the user exists.
                 listener:
                   default: Client
-                  description: Where it connects. That listener's `authentication` decides between a password and a certificate.
+                  description: "Where it connects: `Client`, `External` or a name from the Cluster's `listeners`. That listener's `authentication` decides between a password and a certificate."
                   type: string
-                  enum:
-                    - Client
-                    - External
+                  pattern: ^(Client|External|[a-z][a-z0-9]{0,10})$
                 acls:
                   default: []
                   description: All that it may do. With none, it may do nothing.
