@@ -1,11 +1,13 @@
-import { type Listener, listenerNamed } from '../crds/listeners.ts';
+import { hasLogin, type ListenerFields, listenerNamed, listenersOf } from '../crds/listeners.ts';
 
-/** For a User whose listener is missing or has no login. It ends without a full stop. */
-export function whyNoLogin(cluster: string, listeners: readonly Listener[], name: string): string {
-  const field = listenerNamed(listeners, name)?.field;
-  if (field === undefined) {
+/** Why a User cannot log in at this listener, as the rest of a sentence. Undefined if it can. */
+export function whyNoLogin(cluster: string, spec: ListenerFields, name: string): string | undefined {
+  const listeners = listenersOf(spec);
+  const listener = listenerNamed(listeners, name);
+  if (listener === undefined) {
     const known = listeners.map((each) => each.name).join(', ');
-    return `The Cluster ${cluster} has no listener ${name}, only ${known}. Add it there, or change spec.listener`;
+    return `the Cluster ${cluster} has no listener ${name}, only ${known}. Add it there, or name another`;
   }
-  return `Nobody logs in on the listener ${name}. Set ${field}.authentication of the Cluster ${cluster} to Scram or Certificate, or change spec.listener`;
+  if (hasLogin(listener)) return undefined;
+  return `nobody logs in on that listener. Set ${listener.field}.authentication of the Cluster ${cluster} to Scram or Certificate, or name another`;
 }

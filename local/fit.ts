@@ -46,6 +46,7 @@ export function fitClusterSettings({ clusters }: Resources, brokers: number, not
 export function noteWhatIsLeftOut({ clusters, users, foreign }: Resources, note: Note): void {
   for (const { kind, source } of foreign) note(`${source}: the ${kind} is passed over.`);
   for (const { spec, source } of clusters) {
+    if (spec.listeners?.length) note(`${source}: listeners are left out. All Users log in at one port, by password.`);
     if (spec.tls !== undefined)
       note(`${source}: tls is left out. Clients speak plain text, and Users log in by password.`);
   }

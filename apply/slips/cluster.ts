@@ -3,10 +3,11 @@ import { brokerDefault, spellingInForce } from '../../broker/settings/keeps-less
 import { own } from '../../broker/settings/setting.ts';
 import { formatBytes } from '../../broker/settings/units.ts';
 import type { ClusterSpec } from '../../crds/cluster.ts';
-import { brokerCountOf, IDS_PER_POOL, mayHaveBroker, memberCountOf, type PoolSpec } from '../../crds/cluster-pools.ts';
+import { brokerCountOf, mayHaveBroker, memberCountOf, type PoolSpec } from '../../crds/cluster-pools.ts';
 import type { Problem } from '../../crds/problems.ts';
 import { amountOf } from '../quantities.ts';
 import { validSettings } from '../settings.ts';
+import { listenerSlips } from './listeners.ts';
 import { settingSlip, unitSlips } from './settings.ts';
 import { defaultFactorOf, minIsrRemedy, requestSizeRemedy } from './topic.ts';
 
@@ -17,8 +18,6 @@ const FACTOR_KEYS = [
 ];
 const LEAST_LIKELY_MEMORY = 16 * 1024 * 1024;
 const LEAST_UNLIKELY_CORES = 100;
-/** Kubernetes' default for `--service-node-port-range`. */
-const NODE_PORTS = { first: 30_000, last: 32_767 };
 
 export function clusterSlips(spec: ClusterSpec): Problem[] {
   return [
@@ -27,7 +26,7 @@ export function clusterSlips(spec: ClusterSpec): Problem[] {
     ...poolSlips(spec),
     ...demotionSlips(spec),
     ...strayIdSlips(spec, 'drainedBrokers'),
-    ...externalSlips(spec),
+    ...listenerSlips(spec),
   ];
 }
 
@@ -103,35 +102,4 @@ function demotionSlips(spec: ClusterSpec): Problem[] {
   const isEvery = brokerCountOf(spec) > 1 && new Set(spec.demotedBrokers).size === brokerCountOf(spec);
   const remedy = isEvery && 'that is every broker, so none is spared from leading. Leave some out';
   return strays.length > 0 ? strays : slip('demotedBrokers', spec.demotedBrokers, remedy);
-}
-
-function externalSlips(spec: ClusterSpec): Problem[] {
-  const { external, tls, pools = [] } = spec;
-  // A broker's node port follows from its id, and each pool has a range of its own.
-  const brokers = pools.length === 0 ? spec.brokers : IDS_PER_POOL * pools.length + (pools.at(-1)?.brokers ?? 0);
-  if (external === undefined) {
-    const name = tls?.externalSecretName;
-    return slip(
-      'tls.externalSecretName',
-      name,
-      name !== undefined && 'there is no spec.external. Add it, or remove this',
-    );
-  }
-  const { type, host, firstNodePort } = external;
-  const isShared = type === 'LoadBalancer' && brokerCountOf(spec) > 1 && host?.includes('{id}') === false;
-  const isOutside =
-    firstNodePort !== undefined && (firstNodePort < NODE_PORTS.first || firstNodePort + brokers > NODE_PORTS.last);
-  return [
-    ...slip(
-      'external.host',
-      host,
-      isShared && 'all brokers would advertise the same address, though each has its own load balancer. Put {id} in it',
-    ),
-    ...slip(
-      'external.firstNodePort',
-      firstNodePort,
-      isOutside &&
-        `it and the ${brokers} ports after it must be node ports, which by default go from ${NODE_PORTS.first} to ${NODE_PORTS.last}`,
-    ),
-  ];
 }

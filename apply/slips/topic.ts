@@ -6,6 +6,7 @@ import { defaultReplicationFactor } from '../../broker/settings/topic-config.ts'
 import { ALL_TOPIC_SETTINGS } from '../../broker/settings/topic-settings.ts';
 import { formatBytes } from '../../broker/settings/units.ts';
 import { memberCountOf, type PoolSpec } from '../../crds/cluster-pools.ts';
+import type { ListenerFields } from '../../crds/listeners.ts';
 import type { Problem } from '../../crds/problems.ts';
 import { validSettings, type WrittenSettings } from '../settings.ts';
 import { settingSlip, unitSlips } from './settings.ts';
@@ -17,12 +18,11 @@ export interface TopicShape {
 }
 
 /** What is known of the cluster that a topic or a user is in, as a Cluster's spec has it. */
-export interface HostingCluster {
+export interface HostingCluster extends ListenerFields {
   readonly brokers: number;
   readonly pools?: readonly PoolSpec[];
   readonly drainedBrokers?: readonly number[];
   readonly config?: WrittenSettings;
-  readonly external?: { readonly trafficPolicy?: string };
 }
 
 const MOST_LIKELY_REPLICAS = 5;

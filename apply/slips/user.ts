@@ -1,5 +1,6 @@
 import { WILDCARD } from '../../broker/metadata/acls.ts';
 import { own } from '../../broker/settings/setting.ts';
+import { CLIENT_LISTENER, type Listener, listenerNamed, listenersOf } from '../../crds/listeners.ts';
 import { fieldPath, type Problem } from '../../crds/problems.ts';
 import type { HostingCluster } from './topic.ts';
 
@@ -29,7 +30,7 @@ const OPERATIONS_OF: Readonly<Record<string, readonly string[]>> = {
 };
 
 export function userSlips({ listener, acls = [], quotas = {} }: Rights, cluster?: HostingCluster): Problem[] {
-  const hidesClients = listener === 'External' && cluster?.external?.trafficPolicy === 'Cluster';
+  const hidden = whyClientsAreHidden(listenerNamed(listenersOf(cluster ?? {}), listener ?? CLIENT_LISTENER));
   const denials = acls.filter(({ permission }) => permission === 'Deny');
   const ofRules = acls.flatMap((rule, at) => {
     const slip = (field: keyof AclRule, remedy: string | undefined | false): Problem[] =>
@@ -38,12 +39,7 @@ export function userSlips({ listener, acls = [], quotas = {} }: Rights, cluster?
     return [
       ...slip('resourceName', nameRemedy(rule)),
       ...slip('operations', operationRemedy(rule) ?? denialRemedy(rule, denials)),
-      ...slip(
-        'host',
-        hidesClients &&
-          namesHost &&
-          "with the Cluster's trafficPolicy: Cluster, brokers see nodes in the place of clients. Use Local there, or remove this",
-      ),
+      ...slip('host', namesHost && hidden),
     ];
   });
   const ofQuotas = (['producerByteRate', 'consumerByteRate'] as const).flatMap((name) => {
@@ -52,6 +48,13 @@ export function userSlips({ listener, acls = [], quotas = {} }: Rights, cluster?
     return Number(value) < LEAST_LIKELY_BYTE_RATE ? [{ field: `spec.quotas.${name}`, value, remedy }] : [];
   });
   return [...ofRules, ...ofQuotas];
+}
+
+function whyClientsAreHidden(listener: Listener | undefined): string | undefined {
+  if (listener?.expose?.type === 'Gateway') return 'brokers see the Gateway in the place of its clients. Remove this';
+  return listener?.expose?.trafficPolicy === 'Cluster'
+    ? "with the Cluster's trafficPolicy: Cluster, brokers see nodes in the place of clients. Use Local there, or remove this"
+    : undefined;
 }
 
 function nameRemedy({ resourceType, resourceName: name = '', patternType }: AclRule): string | undefined {

@@ -3,6 +3,7 @@ import type { CoreV1Event, V1Pod } from '@kubernetes/client-node';
 import { DEFAULT_PORTS } from '../../broker/settings/broker-config.ts';
 import { DEFAULT_POOL } from '../../crds/cluster-pools.ts';
 import { API_VERSION, CLUSTER_LABEL } from '../../crds/kind.ts';
+import { listenersOf } from '../../crds/listeners.ts';
 import type { KubeApi } from '../../kube/api.ts';
 import { BrokerMap, statefulSetName } from '../../kube/broker-map.ts';
 import { brokerIdOf, OPERATOR_SELECTOR } from '../../kube/names.ts';
@@ -27,12 +28,14 @@ export function objectSources(api: KubeApi, facts: KubernetesFacts, operatorPods
     RESOURCES[kind].plural,
     (): unknown => listOf(api, kind, namespace, `${CLUSTER_LABEL}=${name}`),
   ]);
+  const isRouted = listenersOf(facts.cluster?.spec ?? {}).some(({ expose }) => expose?.type === 'Gateway');
   const reads: Record<string, () => unknown> = {
     cluster: () => facts.cluster,
     topics: () => facts.topics,
     users: () => facts.users,
     pods: () => facts.pods,
     ...Object.fromEntries(parts),
+    ...(isRouted && { tlsroutes: () => routesOf(api, facts.name) }),
     nodes: () =>
       [...facts.nodes].map(([name, node]) =>
         node ? { ...node, status: { ...node.status, images: undefined } } : { name, deleted: true },
@@ -44,6 +47,12 @@ export function objectSources(api: KubeApi, facts: KubernetesFacts, operatorPods
     path: `kubernetes/${file}.json`,
     read: async () => redactObjects(await read()),
   }));
+}
+
+async function routesOf(api: KubeApi, { name, namespace }: KubernetesFacts['name']): Promise<unknown> {
+  // It loads the Kubernetes client, which a local cluster does without.
+  const { listRoutes } = await import('../../kube/tls-routes.ts');
+  return (await listRoutes(api, namespace, `${CLUSTER_LABEL}=${name}`))?.routes ?? [];
 }
 
 export async function findOperatorPods(
@@ -107,7 +116,8 @@ async function eventsOf(
 ): Promise<object[]> {
   const map = BrokerMap.of(cluster ?? { metadata: { name } }, { pods });
   const sets = [DEFAULT_POOL, ...map.firstIds.keys()].map((pool) => statefulSetName(name, pool));
-  const ownName = new RegExp(`^${name}-(brokers?|bootstrap|external(-\\d+)?)$`);
+  const listeners = listenersOf(cluster?.spec ?? {}).map((listener) => listener.name);
+  const ownName = new RegExp(`^${name}-(brokers?|bootstrap|(${listeners.join('|')})(-\\d+)?)$`);
   const isBrokers = (part: string): boolean => {
     const { pod, claim } = map.place(brokerIdOf({ metadata: { name: part } }));
     return part === pod || part === claim;

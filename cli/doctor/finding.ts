@@ -42,6 +42,8 @@ type FindingCode =
   | 'GroupsUnseen'
   | 'BudgetsOverlap'
   | 'RollBlocked'
+  | 'ListenerUnreachable'
+  | 'CertificateUnusable'
   | 'ClusterNotReady'
   | 'ResourceNotReady'
   | 'ResourcesUnread'

@@ -6,6 +6,7 @@ import { diagnose, diagnoseSilence } from '../doctor/diagnose.ts';
 import { type Facts, gatherWholeFacts } from '../doctor/facts.ts';
 import type { Finding } from '../doctor/finding.ts';
 import { gatherKubernetesFacts, type KubernetesFacts } from '../doctor/kubernetes-facts.ts';
+import { withListenerFaults } from '../doctor/listener-faults.ts';
 import { gatherLoad } from '../doctor/load.ts';
 import { withLostNodes } from '../doctor/lost-nodes.ts';
 import { missingOperator } from '../doctor/missing-operator.ts';
@@ -69,7 +70,7 @@ function asSilence(error: unknown, kubernetes: KubernetesFacts | undefined): Unr
 export function withKubernetes(kubernetes: KubernetesFacts, facts: Facts | undefined, ofBrokers: Finding[]): Finding[] {
   const causes = [
     ...missingOperator(kubernetes, facts?.survey ?? []),
-    ...withBlockedPods(kubernetes, withLostNodes(kubernetes, ofBrokers)),
+    ...withListenerFaults(kubernetes, withBlockedPods(kubernetes, withLostNodes(kubernetes, ofBrokers))),
   ];
   const blocked = blockedEvictions(kubernetes);
   const isExplained = blocked.length > 0 && conditionOf(kubernetes.cluster, 'Ready')?.reason === 'RollBlocked';

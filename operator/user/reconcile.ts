@@ -120,10 +120,13 @@ async function findListener(
   { metadata, spec, status }: ClusterObject,
   user: UserObject,
 ): Promise<UserListener | Verdict> {
-  const listeners = listenersOf(spec);
-  const wanted = listenerNamed(listeners, user.spec.listener);
+  const wanted = listenerNamed(listenersOf(spec), user.spec.listener);
   if (wanted === undefined || !hasLogin(wanted)) {
-    return notReady('NoAuthentication', `${whyNoLogin(metadata.name, listeners, user.spec.listener)}.`);
+    const remedy = whyNoLogin(metadata.name, spec, user.spec.listener) ?? '';
+    return notReady(
+      'NoAuthentication',
+      describeProblems([{ field: 'spec.listener', value: user.spec.listener, remedy }]),
+    );
   }
   const waiting = (what: string): Verdict =>
     underway('ClusterNotReady', `Waiting for the ${what} of the Cluster ${metadata.name}.`);

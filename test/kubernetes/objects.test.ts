@@ -81,6 +81,14 @@ test('a broker serves before its load balancer has an address, and is restarted 
   expect((await namespace.events('NoSpareReplica')).join()).toMatch(/^events-0: orders-0 has no replica to spare/);
 });
 
+test('a broker that is added gets no Pod while its load balancer has no address', async () => {
+  await change({ brokers: 2 });
+  await namespace.condition('tmc/events', 'AwaitingAddress', 'ExternalReady', /: events-external-1\.$/);
+  expect((await namespace.get<V1StatefulSet>('statefulset/events')).spec?.replicas).toBe(1);
+  await change({ brokers: 1 });
+  await namespace.condition('tmc/events', 'Running');
+});
+
 test('a paused Cluster is left alone, and takes up its edits when the pause ends', async () => {
   const runs = await brokers.runs();
   await change({ paused: true, external: null, config: { 'log.retention.ms': '1d', 'num.partitions': 2 } });

@@ -11,6 +11,7 @@ import type { ClusterSpec } from '../../../crds/cluster.ts';
 import { membersProblem } from '../../../crds/cluster-pools.ts';
 import type { Problem } from '../../../crds/problems.ts';
 import { listed } from '../../terminal/text.ts';
+import { listenerDifferences } from './compare-listeners.ts';
 import { brokerChanges, poolDifferences } from './compare-pools.ts';
 import { type Comparison, type Difference, fieldDifferences, withEffects } from './differences.ts';
 import type { LiveCluster } from './live.ts';
@@ -53,7 +54,13 @@ export function compareCluster(
   const { members, differences: ofBrokers } = brokerChanges(spec, live.kubernetes, live);
   return {
     isNew: false,
-    differences: [...specDifferences(stored, spec), ...poolDifferences(stored, spec), ...ofSettings, ...ofBrokers],
+    differences: [
+      ...specDifferences(stored, spec),
+      ...listenerDifferences(stored, spec, RESTART),
+      ...poolDifferences(stored, spec),
+      ...ofSettings,
+      ...ofBrokers,
+    ],
     problems: [...kept.map(keptProblem), ...tooFewBrokers(spec, members, live, declaredTopics)],
     defaults: topicDefaultsOf(after),
   };
@@ -69,8 +76,8 @@ function settingEffect(key: string, before: ConfigValues, after: ConfigValues): 
 
 function specDifferences(before: ClusterSpec, after: ClusterSpec): Difference[] {
   const differences = fieldDifferences(
-    { ...before, config: undefined, pools: undefined },
-    { ...after, config: undefined, pools: undefined },
+    { ...before, config: undefined, pools: undefined, listeners: undefined },
+    { ...after, config: undefined, pools: undefined, listeners: undefined },
   );
   return withEffects(
     differences.map((each) => (PART_OF_PODS.test(each.field) ? { ...each, effect: RESTART } : each)),

@@ -1,6 +1,8 @@
 // What only shows beside the other resources.
+
 import { dirname, resolve, sep } from 'node:path';
 import { distance } from 'fastest-levenshtein';
+import { whyNoLogin } from '../../../apply/no-login.ts';
 import type { Cluster } from '../../../apply/resource.ts';
 import { type HostingCluster, slipsOf } from '../../../apply/slips.ts';
 import { nameProblem } from '../../../apply/topic-plan.ts';
@@ -146,12 +148,8 @@ function misfits(
     return replicas > brokers ? [{ field: 'spec.replicas', value: replicas, remedy }] : [];
   }
   const { listener } = resource.spec;
-  const [field, authentication = 'None'] =
-    listener === 'External'
-      ? ['spec.external.authentication', spec?.external?.authentication]
-      : ['spec.authentication', spec?.authentication];
-  const remedy = `nobody logs in on that listener. Set ${field} of the Cluster ${resource.spec.cluster} to Scram or Certificate`;
-  return spec !== undefined && authentication === 'None' ? [{ field: 'spec.listener', value: listener, remedy }] : [];
+  const remedy = spec && whyNoLogin(resource.spec.cluster, spec, listener);
+  return remedy ? [{ field: 'spec.listener', value: listener, remedy }] : [];
 }
 
 /** Without Kubernetes to ask, the Cluster may well be in other files, so only a near miss is told. */

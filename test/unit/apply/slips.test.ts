@@ -12,6 +12,11 @@ const user = (...acls: object[]) =>
   });
 const cluster = (spec: object) => slipsOf({ kind: 'Cluster', spec: { brokers: 3, storage: { size: '1Gi' }, ...spec } });
 const external = { type: 'LoadBalancer', authentication: 'Scram' };
+const exposed = (expose: object) => ({
+  authentication: 'Scram',
+  listeners: [{ name: 'public', port: 9095, authentication: 'Scram', expose }],
+});
+const BY_HOST = { resourceType: 'Topic', resourceName: 'a', operations: ['Read'], host: '10.0.0.1' };
 
 test.each([
   [topic({ 'retention.ms': 7 }), /^spec.config\["retention.ms"\] is 7: .* that is 7ms.* as in 7d\.$/],
@@ -56,6 +61,16 @@ test.each([
   [cluster({ demotedBrokers: [3] }), /from 0 to 2/],
   [cluster({ external: { ...external, host: 'kafka.example.com' } }), /\{id\}/],
   [cluster({ external: { ...external, firstNodePort: 9092 } }), /30000/],
+  [cluster({ ...exposed({ type: 'NodePort' }), authentication: undefined }), /port 9092 may do everything/],
+  [cluster(exposed({ type: 'LoadBalancer', host: 'kafka.example.com' })), /listeners\[0\]\.expose\.host .*\{id\}/],
+  [cluster(exposed({ type: 'NodePort', brokers: [{ id: 3 }] })), /no broker 3/],
+  [
+    slipsOf(
+      { kind: 'User', spec: { listener: 'public', acls: [BY_HOST] } },
+      { ...THREE, ...exposed({ type: 'Gateway' }) },
+    ),
+    /see the Gateway/,
+  ],
 ])('slip %# is told, with its remedy', (slips, message) => {
   expect(slips).toHaveLength(1);
   expect(describeProblems(slips)).toMatch(message);

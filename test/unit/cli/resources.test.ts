@@ -243,3 +243,16 @@ test('Pods that Kubernetes refuses are the cause of the broker that is missing',
   expect(cause).toMatchObject({ code: 'PodsRefused', evidence: [message] });
   expect(symptoms.map(({ followsFrom }) => followsFrom)).toEqual([undefined, [cause.cause]]);
 });
+
+test.each([
+  ['UnusableCertificate', ['Ready'], 'CertificateUnusable', undefined],
+  ['NoGatewayApi', ['Ready', 'ExternalReady'], 'ListenerUnreachable', undefined],
+  ['RouteRefused', ['Ready', 'ExternalReady'], 'ListenerUnreachable', expect.stringContaining('describe tlsroutes')],
+])("a listener's fault %s is told once, with its message", async (reason, types, code, command) => {
+  const conditions = types.map((type) => ({ type, status: 'False', reason, message: 'Why.' }));
+  const api = apiWith({ Cluster: [{ ...CLUSTER, status: { ...CLUSTER.status, conditions } }], ...OWN_NAMESPACE_ONLY });
+  const general = { code: 'ClusterNotReady', severity: 'warning', evidence: [], remedies: [] };
+  const findings = withKubernetes(await gatherKubernetesFacts(api, NAME, 'kubectl'), undefined, [general]);
+  expect(findings).toMatchObject([{ code, evidence: ['Why.'] }]);
+  expect(findings[0].remedies[0].command).toEqual(command);
+});
