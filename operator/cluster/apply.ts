@@ -5,7 +5,7 @@ import type { KubeObject, ObjectName, Stored } from '../../kube/objects.ts';
 import type { Context } from '../context.ts';
 import { ownershipOf } from '../ownership/adoption.ts';
 import { takeOverFields } from '../ownership/fields.ts';
-import { withoutHandAdditions } from '../runtime/hand-additions.ts';
+import { claimHandAdditions } from '../runtime/hand-additions.ts';
 import type { Verdict } from '../runtime/status.ts';
 import { ensureCertificates } from './certificates.ts';
 import { holdersOfRights } from './last-writes.ts';
@@ -52,6 +52,7 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
     planCluster(desired, { find, nodes: caches.nodes.list(), ...forPods, holders, trust });
 
   let plan = replan();
+  await prepareRemovalOfHandAdditions(context, plan);
   let rejection: string | undefined;
   let certificateFault: Verdict | undefined;
   await deleteUnwantedRoutes(context, owner, plan.exposure);
@@ -82,17 +83,19 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
     successor,
   }));
   if (remakes.length > 0) await startRemakes(api, owner, remakes);
-  else if (fresh.size === 0) await removeHandAdditions(context, plan);
   await deleteUnwanted(context, owner, plan);
   const routeFault = await applyRoutes(api, owner, plan.exposure);
   return { plan, secrets, rejection, routeFault, certificateFault };
 }
 
-async function removeHandAdditions({ api, caches }: Context, { manifests }: ClusterPlan): Promise<void> {
+/** The watch then brings each such object back as one that is due to be applied. */
+async function prepareRemovalOfHandAdditions({ api, caches }: Context, { manifests }: ClusterPlan): Promise<void> {
   for (const { kind, name, object } of manifests) {
-    const observed = caches.managed[kind].get(name);
-    const spec = observed && withoutHandAdditions(observed, object);
-    if (observed !== undefined && spec !== undefined) await api.patch(kind, observed, { spec });
+    const cached = caches.managed[kind].get(name);
+    const change = cached && claimHandAdditions(cached, object);
+    // A policy that refuses this must not hold up the Cluster's other changes.
+    if (cached && change)
+      await api.patch(kind, cached, change).catch((error) => isRejection(error) || Promise.reject(error));
   }
 }
 

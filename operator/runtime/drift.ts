@@ -6,9 +6,8 @@
 // drift only in a field that is no longer the operator's. That needs no memory, so it holds over a restart too.
 import { createHash } from 'node:crypto';
 import { GROUP } from '../../crds/kind.ts';
-import { FIELD_MANAGER } from '../../kube/api.ts';
 import type { KubeObject } from '../../kube/objects.ts';
-import { type FieldSet, fieldOf, fieldSetsOf, hasKey, isWhole, itemsOf } from './field-sets.ts';
+import { type FieldSet, fieldOf, fieldSetsOf, hasKey, isOwnApply, isWhole, itemsOf } from './field-sets.ts';
 
 export const APPLIED_HASH = `${GROUP}/applied-hash`;
 
@@ -26,8 +25,8 @@ export function stamped<Body extends KubeObject>(object: Body): Body {
 export function satisfies(observed: KubeObject | undefined, desired: KubeObject): boolean {
   if (observed === undefined) return false;
   if (observed.metadata?.annotations?.[APPLIED_HASH] !== desired.metadata?.annotations?.[APPLIED_HASH]) return false;
-  const [own] = fieldSetsOf(observed, ({ manager, operation }) => manager === FIELD_MANAGER && operation === 'Apply');
-  const others = fieldSetsOf(observed, () => true).filter((set) => set !== own);
+  const [own] = fieldSetsOf(observed, isOwnApply);
+  const others = fieldSetsOf(observed, (entry) => !isOwnApply(entry));
   return isIntact(observed, desired, own, others);
 }
 

@@ -1,6 +1,7 @@
 // Reads `metadata.managedFields`, where the API server records which client has set which field.
 import { isDeepStrictEqual } from 'node:util';
 import type { V1ManagedFieldsEntry } from '@kubernetes/client-node';
+import { FIELD_MANAGER } from '../../kube/api.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 
 /** A tree in which `f:name` is a field, `k:{…}` and `v:…` are items of a list, and `.` is the node itself. */
@@ -14,9 +15,13 @@ export interface OwnedItem {
   readonly fields: FieldSet;
 }
 
+export function isOwnApply({ manager, operation, subresource }: V1ManagedFieldsEntry): boolean {
+  return manager === FIELD_MANAGER && operation === 'Apply' && !subresource;
+}
+
 export function fieldSetsOf(object: KubeObject, isWanted: (entry: V1ManagedFieldsEntry) => boolean): FieldSet[] {
   const entries = object.metadata?.managedFields ?? [];
-  return entries.flatMap((entry) => (!entry.subresource && isWanted(entry) && (entry.fieldsV1 as FieldSet)) || []);
+  return entries.flatMap((entry) => (isWanted(entry) ? ((entry.fieldsV1 as FieldSet | undefined) ?? []) : []));
 }
 
 /** The value is owned as a whole: it is plain, or a list or a map that cannot be merged. */
@@ -29,9 +34,13 @@ export function fieldOf(set: FieldSet | undefined, name: string): FieldSet | und
 }
 
 export function itemsOf(set: FieldSet | undefined): OwnedItem[] {
-  return Object.entries(set ?? {}).flatMap(([step, fields]) =>
-    /^[kv]:/.test(step) ? [{ key: JSON.parse(step.slice(2)), fields }] : [],
-  );
+  const steps = Object.entries(set ?? {}).map(([step, fields]) => ({ key: itemKeyOf(step), fields }));
+  return steps.filter(({ key }) => key !== undefined);
+}
+
+/** Undefined for a step that leads to no item. */
+export function itemKeyOf(step: string): unknown {
+  return /^[kv]:/.test(step) ? JSON.parse(step.slice(2)) : undefined;
 }
 
 /** An item may leave a field of its key to a default, as a port does its protocol. */

@@ -1,38 +1,59 @@
-import { isDeepStrictEqual } from 'node:util';
+// An apply leaves in place what others have added to a list, such as a variable, a container or a port. It removes only
+// what the operator had set. So the operator first puts itself on record for the items that came from kubectl. One apply
+// then also undoes an edit of an item's key, as of a port's number, which is a removal and an addition at once.
+// What a program has added stays, since it would only add it again.
+import type { V1ObjectMeta } from '@kubernetes/client-node';
 import type { KubeObject } from '../../kube/objects.ts';
-import { type FieldSet, fieldOf, fieldSetsOf, hasKey, itemsOf } from './field-sets.ts';
+import { APPLIED_HASH } from './drift.ts';
+import { type FieldSet, hasKey, isOwnApply, isWhole, itemKeyOf } from './field-sets.ts';
 
-type WithSpec = KubeObject & { spec?: object };
+type Parted = { readonly added: FieldSet; readonly rest: FieldSet };
 
-/**
- * The object's spec without the items that were added to its lists with kubectl, such as a variable, a container or a
- * port, which an apply leaves in place. Undefined if there are none. What a program added stays, since it would add it again.
- */
-export function withoutHandAdditions(observed: WithSpec, desired: WithSpec): object | undefined {
-  const byHand = fieldSetsOf(observed, ({ manager }) => manager?.startsWith('kubectl') ?? false);
-  const sets = byHand.flatMap((set) => fieldOf(set, 'spec') ?? []);
-  const spec = pruned(observed.spec, desired.spec, sets);
-  return isDeepStrictEqual(spec, observed.spec) ? undefined : (spec as object);
+/** A merge patch of the metadata, after which the object is due to be applied. Undefined if nothing was added by hand. */
+export function claimHandAdditions(observed: KubeObject, desired: KubeObject): { metadata: object } | undefined {
+  const entries = observed.metadata?.managedFields ?? [];
+  if (!entries.some(isOwnApply)) return undefined;
+  let claimed: FieldSet = {};
+  const others = entries.map((entry) => {
+    const { 'f:spec': spec, ...outside } = (entry.fieldsV1 ?? {}) as FieldSet;
+    if (spec === undefined || entry.subresource || !entry.manager?.startsWith('kubectl')) return entry;
+    const { added, rest } = parted(spec, (desired as { spec?: object }).spec);
+    claimed = merged(claimed, added);
+    return { ...entry, fieldsV1: isEmpty(rest) ? outside : { ...outside, 'f:spec': rest } };
+  });
+  if (isEmpty(claimed)) return undefined;
+  const managedFields: V1ObjectMeta['managedFields'] = others.map((entry) =>
+    isOwnApply(entry) ? { ...entry, fieldsV1: merged(entry.fieldsV1 as FieldSet, { 'f:spec': claimed }) } : entry,
+  );
+  return { metadata: { managedFields, annotations: { [APPLIED_HASH]: null } } };
 }
 
-function pruned(observed: unknown, desired: unknown, byHand: readonly FieldSet[]): unknown {
-  if (byHand.length === 0 || typeof observed !== 'object' || observed === null) return observed;
-  if (Array.isArray(observed)) return prunedList(observed, Array.isArray(desired) ? desired : [], byHand);
-  const entries = Object.entries(observed).map(([name, value]) => {
-    const sets = byHand.flatMap((set) => fieldOf(set, name) ?? []);
-    return [name, pruned(value, (desired as Record<string, unknown> | undefined)?.[name], sets)];
-  });
-  return Object.fromEntries(entries);
+/** Parts the items that the set's manager has made, and that are not desired, from all else that it has set. */
+function parted(set: FieldSet, desired: unknown): Parted {
+  const added: Record<string, FieldSet> = {};
+  const rest: Record<string, FieldSet> = {};
+  for (const [step, fields] of Object.entries(set)) {
+    const key = itemKeyOf(step);
+    const wanted =
+      key === undefined
+        ? (desired as Record<string, unknown> | undefined)?.[step.slice('f:'.length)]
+        : (desired as unknown[] | undefined)?.find((item) => hasKey(item, key));
+    if (key !== undefined && wanted === undefined && (isWhole(fields) || '.' in fields)) added[step] = fields;
+    else if (isWhole(fields)) rest[step] = fields;
+    else {
+      const below = parted(fields, wanted);
+      if (!isEmpty(below.added)) added[step] = below.added;
+      if (!isEmpty(below.rest)) rest[step] = below.rest;
+    }
+  }
+  return { added, rest };
 }
 
-function prunedList(observed: unknown[], desired: unknown[], byHand: readonly FieldSet[]): unknown[] {
-  const touched = byHand.flatMap(itemsOf);
-  return observed.flatMap((item) => {
-    const edits = touched.filter(({ key }) => hasKey(item, key));
-    if (edits[0] === undefined) return [item];
-    const { key } = edits[0];
-    const wanted = desired.find((each) => hasKey(each, key));
-    const sets = edits.map(({ fields }) => fields);
-    return wanted === undefined ? [] : [pruned(item, wanted, sets)];
-  });
+function merged(one: FieldSet, other: FieldSet): FieldSet {
+  const both = Object.entries(other).map(([step, fields]) => [step, merged(one[step] ?? {}, fields)]);
+  return { ...one, ...Object.fromEntries(both) };
+}
+
+function isEmpty(set: FieldSet): boolean {
+  return Object.keys(set).length === 0;
 }

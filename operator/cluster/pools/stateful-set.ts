@@ -1,5 +1,4 @@
 import type {
-  V1PersistentVolumeClaimSpec,
   V1PodSpec,
   V1PodTemplateSpec,
   V1ResourceRequirements,
@@ -8,15 +7,21 @@ import type {
 } from '@kubernetes/client-node';
 import type { PodOptions } from '../../../crds/cluster-pod.ts';
 import { DEFAULT_POOL } from '../../../crds/cluster-pools.ts';
-import { DATA_VOLUME, POOL_LABEL, poolLabels } from '../../../kube/broker-map.ts';
+import { POOL_LABEL, poolLabels } from '../../../kube/broker-map.ts';
 import { labelsOf, names, selectorLabels } from '../../../kube/names.ts';
 import { BROKER_CONTAINER } from '../../../kube/start-plan.ts';
 import { hashOf } from '../../runtime/drift.ts';
-import { sameQuantity } from '../../runtime/quantity.ts';
 import { type Manifest, type Owner, owned } from '../manifests.ts';
 import { ZONE_LABEL } from '../pod.ts';
 import { POD_MARKS } from '../pod-state.ts';
-import { claimTemplateOf, POOL_SPEC_MARK, type RunningPool } from './shapes.ts';
+import {
+  areFor,
+  type ClaimTemplates,
+  newClaimTemplates,
+  STORAGE_MARK,
+  storedClaimTemplates,
+} from './claim-templates.ts';
+import { POOL_SPEC_MARK, type RunningPool } from './shapes.ts';
 
 const DEFAULT_RESOURCES = { requests: { cpu: '100m', memory: '256Mi' } };
 
@@ -45,17 +50,10 @@ export function planStatefulSet(
   const options = { ...pool.pod, ...spreadWithin(owner.name, pool) };
   const { labels, annotations, serviceAccountAnnotations } = options;
   const { [POOL_LABEL]: _reserved, ...ownLabels } = labels ?? {};
+  const spec = podSpec(resourcesOf(pool), options);
   // A cloud's webhook reads the ServiceAccount as a Pod is created.
-  const revision = hashOf([
-    podSpec(resourcesOf(pool, undefined), options),
-    labels,
-    annotations,
-    serviceAccountAnnotations,
-  ]);
-  const storedResources = stored?.spec?.template.spec?.containers.find(
-    ({ name }) => name === BROKER_CONTAINER,
-  )?.resources;
-  const template: V1PodTemplateSpec = {
+  const revision = hashOf([spec, labels, annotations, serviceAccountAnnotations]);
+  const templateWith = (storageMark: string | undefined): V1PodTemplateSpec => ({
     metadata: {
       labels: { ...ownLabels, ...sharedLabels, ...labelsOf(owner.name), ...poolLabels(pool.name) },
       annotations: {
@@ -64,11 +62,12 @@ export function planStatefulSet(
         [POD_MARKS.revision]: revision,
         ...marks,
         ...(pool.mark && { [POOL_SPEC_MARK]: pool.mark }),
+        ...(storageMark && { [STORAGE_MARK]: storageMark }),
       },
     },
-    spec: podSpec(resourcesOf(pool, storedResources), options),
-  };
-  const specWith = (storage: RunningPool['storage']): V1StatefulSetSpec => ({
+    spec,
+  });
+  const specWith = ({ templates, mark }: ClaimTemplates): V1StatefulSetSpec => ({
     replicas: pool.brokers,
     ordinals: pool.name === DEFAULT_POOL ? undefined : { start: pool.firstId },
     serviceName: names.headlessService(owner.name),
@@ -78,18 +77,16 @@ export function planStatefulSet(
     updateStrategy: { type: 'OnDelete' },
     // The default pool's also matches the others' Pods, but a StatefulSet takes only those that have its name.
     selector: { matchLabels: { ...selectorLabels(owner.name), ...poolLabels(pool.name) } },
-    template,
-    volumeClaimTemplates: [{ metadata: { name: DATA_VOLUME }, spec: claimSpec(storage) }],
+    template: templateWith(mark),
+    volumeClaimTemplates: templates,
   });
-  const claim = claimTemplateOf(stored);
-  const size = claim?.resources?.requests?.storage;
-  const kept = size === undefined ? pool.storage : { size, className: claim?.storageClassName };
-  const isAsWanted = sameQuantity(kept.size, pool.storage.size) && kept.className === pool.storage.className;
+  const wanted = newClaimTemplates(pool.storage);
+  const kept = storedClaimTemplates(stored) ?? wanted;
   return {
     pool: pool.name,
     revision,
     manifest: statefulSetManifest(owner, pool.statefulSet, specWith(kept)),
-    successor: isAsWanted || !pool.isListed ? undefined : specWith(pool.storage),
+    successor: areFor(kept, pool.storage) || !pool.isListed ? undefined : specWith(wanted),
   };
 }
 
@@ -117,29 +114,11 @@ function spreadWithin(cluster: string, { name, pod = {} }: RunningPool): PodOpti
   };
 }
 
-function resourcesOf({ resources }: RunningPool, stored: V1ResourceRequirements | undefined): V1ResourceRequirements {
+function resourcesOf({ resources }: RunningPool): V1ResourceRequirements {
   const { requests, limits }: RunningPool['resources'] = resources ?? DEFAULT_RESOURCES;
-  return { requests: speltAs(stored?.requests, requests), limits: speltAs(stored?.limits, limits) };
+  return { requests: asText(requests), limits: asText(limits) };
 }
 
-/** Keeps the API server's spelling of an equal quantity, which would otherwise look like drift for ever. */
-function speltAs(
-  stored: Record<string, string> | undefined,
-  wanted: Record<string, string | number> | undefined,
-): Record<string, string> | undefined {
-  if (wanted === undefined) return undefined;
-  const entries = Object.entries(wanted).map(([resource, quantity]) => {
-    const spelling = stored?.[resource];
-    return [resource, spelling !== undefined && sameQuantity(spelling, quantity) ? spelling : String(quantity)];
-  });
-  return Object.fromEntries(entries);
-}
-
-function claimSpec({ size, className }: RunningPool['storage']): V1PersistentVolumeClaimSpec {
-  return {
-    accessModes: ['ReadWriteOnce'],
-    resources: { requests: { storage: size } },
-    storageClassName: className,
-    volumeMode: 'Filesystem',
-  };
+function asText(quantities: Record<string, string | number> | undefined): Record<string, string> | undefined {
+  return quantities && Object.fromEntries(Object.entries(quantities).map(([name, amount]) => [name, String(amount)]));
 }

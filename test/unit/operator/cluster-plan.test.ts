@@ -77,14 +77,21 @@ test('a field that is no longer wanted causes a write', () => {
   expect(written(plan({ resources: { requests } }, objects))).toEqual(['StatefulSet/events']);
 });
 
-test('quantities that the API server respelt settle, and restart nothing', () => {
-  const spec = { storage: { size: '1024Mi' }, resources: { requests: { cpu: '0.5' } } };
-  const first = plan(spec);
-  const objects = applied(first);
-  const respelt = JSON.stringify(objects.get('StatefulSet/events')).replace('1024Mi', '1Gi').replace('"0.5"', '"500m"');
-  objects.set('StatefulSet/events', JSON.parse(respelt));
-  for (const [key, object] of applied(plan(spec, objects))) objects.set(key, object);
-  expect(plan(spec, objects)).toMatchObject({ writes: [], successors: new Map(), revisions: first.revisions });
+test('a claim template that a webhook has changed is kept as it is, until the spec asks for another', () => {
+  const objects = applied(plan({}));
+  const spec = { resources: { requests: { storage: '50Gi' } }, storageClassName: 'encrypted' };
+  const volumeClaimTemplates = [{ metadata: { name: 'data', labels: { backup: 'daily' } }, spec }];
+  Object.assign(statefulSet(objects), { volumeClaimTemplates });
+  const successors = (storage: object): number => {
+    for (const [key, object] of applied(plan({ storage }, objects))) objects.set(key, object);
+    expect(statefulSet(objects).volumeClaimTemplates).toEqual(volumeClaimTemplates);
+    expect(written(plan({ storage }, objects))).toEqual([]);
+    return plan({ storage }, objects).successors.size;
+  };
+  expect(successors({ size: '10240Mi' })).toBe(0);
+  expect(successors({ size: '50Gi', className: 'encrypted' })).toBe(0);
+  expect(successors({ size: '60Gi' })).toBe(1);
+  expect(successors({ size: '10Gi', className: 'fast' })).toBe(1);
 });
 
 test.each([

@@ -1,7 +1,7 @@
 // test/kubernetes/policies.test.ts has a real API server write the managed fields.
 import { expect, test } from 'vitest';
 import { satisfies, stamped } from '../../../operator/runtime/drift.ts';
-import { withoutHandAdditions } from '../../../operator/runtime/hand-additions.ts';
+import { claimHandAdditions } from '../../../operator/runtime/hand-additions.ts';
 
 const BROKER = 'k:{"name":"broker"}';
 const PORT = 'k:{"containerPort":9092,"protocol":"TCP"}';
@@ -31,7 +31,7 @@ function stored() {
 test('what the API server or a webhook has made of an apply is no drift, but an earlier apply is', () => {
   const { object } = stored();
   expect(satisfies(object, DESIRED)).toBe(true);
-  expect(withoutHandAdditions(object, DESIRED)).toBeUndefined();
+  expect(claimHandAdditions(object, DESIRED)).toBeUndefined();
   expect(satisfies(object, stamped({ spec: { ...DESIRED.spec, tolerations: [] } }))).toBe(false);
 });
 
@@ -58,13 +58,23 @@ test.each([
   expect(satisfies(state.object, DESIRED)).toBe(false);
 });
 
-test('of the items that the operator has not set, only those from kubectl are removed', () => {
-  const { object, others } = stored();
-  const before = structuredClone(object.spec);
-  object.spec.containers.push({ name: 'debug' });
-  object.spec.containers[1].ports.push({ containerPort: 9229, protocol: 'TCP' });
-  const ports = { [PORT]: { '.': {} }, 'k:{"containerPort":9229,"protocol":"TCP"}': { '.': {} } };
-  others['f:containers'] = { 'k:{"name":"debug"}': { '.': {} }, [BROKER]: { 'f:ports': ports } };
-  expect(satisfies(object, DESIRED)).toBe(true);
-  expect(withoutHandAdditions(object, DESIRED)).toEqual(before);
+test('the operator claims the items that came from kubectl, so that its next apply removes them, and no others', () => {
+  const { object, own, broker, others } = stored();
+  const made = { '.': {}, 'f:name': {} };
+  const debug = { 'k:{"name":"debug"}': made };
+  const inspector = { 'k:{"containerPort":9229,"protocol":"TCP"}': made };
+  const edited = { 'k:{"name":"sidecar"}': { 'f:image': {} } };
+  others['f:containers'] = { ...debug, ...edited, [BROKER]: { 'f:ports': { [PORT]: made, ...inspector } } };
+  const program = { manager: 'reloader', fieldsV1: { 'f:spec': { 'f:containers': { 'k:{"name":"agent"}': made } } } };
+  object.metadata.managedFields.push(program);
+
+  const { metadata } = claimHandAdditions(object, DESIRED);
+  const withInspector = { ...broker, 'f:ports': { ...broker['f:ports'], ...inspector } };
+  expect(metadata.managedFields.map(({ fieldsV1 }) => fieldsV1['f:spec'])).toEqual([
+    { ...own, 'f:containers': { ...debug, [BROKER]: withInspector } },
+    { '.': {}, 'f:containers': { ...edited, [BROKER]: { 'f:ports': { [PORT]: made } } } },
+    program.fieldsV1['f:spec'],
+  ]);
+  expect(satisfies({ ...object, metadata }, DESIRED)).toBe(false);
+  expect(claimHandAdditions({ ...object, metadata }, DESIRED)).toBeUndefined();
 });
