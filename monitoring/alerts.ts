@@ -372,6 +372,14 @@ const OPERATOR_ALERTS: readonly Alert[] = [
     description: `No broker of {{ $labels.resource_namespace }}/${clusterName} answers the operator.`,
   },
   {
+    name: 'TidemarkOperatorCacheStale',
+    expr: `max by (${KUBERNETES}, namespace) (tidemark_operator_cache_stale_seconds) > 0`,
+    lasting: '5m',
+    severity: 'warning',
+    summary: 'The operator cannot watch its resources.',
+    description: 'A replica of the operator in {{ $labels.namespace }} has a stale cache, and changes nothing by it.',
+  },
+  {
     name: 'TidemarkOperatorDown',
     // With no Pod there is no target. One that was there names its place. Brokers outside Kubernetes need no operator.
     expr: `sum by (${KUBERNETES}, namespace) (tidemark_operator_leader or 0 * ${OPERATOR_UP}) == 0

@@ -75,6 +75,29 @@ const RECONCILES = [
   ],
 ];
 
+const CACHES = [
+  [
+    graph({
+      title: 'Stale for',
+      description: 'While its copy of a kind of object is stale, a replica of the operator changes nothing.',
+      unit: 's',
+      queries: { '{{kind}}': `max by (kind) (${ofOperator('tidemark_operator_cache_stale_seconds')})` },
+    }),
+    graph({
+      title: 'Full lists a minute',
+      description: 'By their reason. A steady rate of failed ones means that something cuts watches short.',
+      unit: 'short',
+      queries: { '{{reason}}': perMinute(ofOperator('tidemark_operator_cache_lists_total'), 'reason') },
+    }),
+    graph({
+      title: 'Cached objects',
+      description: 'What each replica of the operator holds in memory.',
+      unit: 'short',
+      queries: { '{{kind}}': `max by (kind) (${ofOperator('tidemark_operator_cache_objects')})` },
+    }),
+  ],
+];
+
 const CLUSTERS = [
   [
     graph({
@@ -133,5 +156,5 @@ export const OPERATOR = dashboard({
     someOf('namespace', ofOperator('tidemark_cluster_reachable'), 'resource_namespace'),
     someOf('cluster', ofOperator('tidemark_cluster_reachable', IN_NAMESPACES), 'tidemark_cluster'),
   ],
-  sections: { Reconciles: RECONCILES, Clusters: CLUSTERS },
+  sections: { Reconciles: RECONCILES, Clusters: CLUSTERS, Caches: CACHES },
 });

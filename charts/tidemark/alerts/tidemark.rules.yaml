@@ -462,6 +462,18 @@ groups:
 
             First steps: Either none is up, or a NetworkPolicy keeps the operator from port 9644. In the second case clients are not affected, but no change to the Cluster or its Topics is applied. `kubectl get pods -l tidemark.dev/cluster=NAME` tells which.
           runbook_url: docs/runbook.md#tidemarkclusterunreachable
+      - alert: TidemarkOperatorCacheStale
+        expr: max by (cluster, namespace) (tidemark_operator_cache_stale_seconds) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The operator cannot watch its resources.
+          description: |-
+            A replica of the operator in {{ $labels.namespace }} has a stale cache, and changes nothing by it.
+
+            First steps: Look for "a cache is stale" in the operator's logs, which name the kind, the namespace and the error. If the API server refuses it, install the chart again, and take deleted namespaces out of `watchNamespaces`. If versions have gone back, etcd was restored: restart the API servers. Otherwise check the operator's way to the API server.
+          runbook_url: docs/runbook.md#tidemarkoperatorcachestale
       - alert: TidemarkOperatorDown
         expr: |-
           sum by (cluster, namespace) (tidemark_operator_leader or 0 * up{job="tidemark-operator"}) == 0

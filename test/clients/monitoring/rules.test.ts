@@ -31,6 +31,7 @@ const LAG = 'tidemark_follower_max_lag_seconds{follower="2"}';
 const EXPANDS = 'tidemark_isr_expands_total{follower="2"}';
 const UNCLEAN = 'tidemark_leader_elections_total{kind="unclean"}';
 const RECORDED = 'tidemark_recorded_unclean_elections';
+const STALE = 'tidemark_operator_cache_stale_seconds{kind="Pod"}';
 const UNSETTLED = 'tidemark_operator_unsettled_seconds{kind="Topic",resource_namespace="shop",resource="orders"}';
 const REACHABLE = 'tidemark_cluster_reachable{resource_namespace="shop",tidemark_cluster="events"}';
 const EXPIRY = 'tidemark_certificate_expiry_timestamp_seconds{listener="PEER"}';
@@ -364,6 +365,13 @@ const CASES: Record<string, Case> = {
     labels: { resource_namespace: 'shop', tidemark_cluster: 'events' },
     description: 'No broker of shop/events answers the operator.',
     quiet: [{ operator: { [REACHABLE]: between(30, 40, 0, 1) } }],
+  },
+  TidemarkOperatorCacheStale: {
+    fires: [{ operator: { [STALE]: (minute) => 60 * Math.max(0, minute - 34) } }],
+    labels: { namespace: 'system' },
+    description: 'A replica of the operator in system has a stale cache, and changes nothing by it.',
+    // The API server is restarted.
+    quiet: [{ operator: { [STALE]: between(30, 33, 60, 0) } }],
   },
   TidemarkOperatorDown: {
     fires: [

@@ -37,6 +37,7 @@ const interpolated = (query: string) => query.replace(/\$(\w+)/g, (_, name) => V
 async function serveOperatorMetrics(cluster: DevCluster, brokerId: number): Promise<string> {
   const metrics = new OperatorMetrics();
   metrics.setLeading(true);
+  metrics.watchCaches([{ kind: 'Pod', staleMs: undefined, size: 3, lists: { start: 1 } }]);
   metrics.markUnsettled('Topic', { namespace: 'shop', name: 'orders' });
   const server = createServer(async (_, response) => {
     response.setHeader('content-type', metrics.contentType).end(await metrics.render());
