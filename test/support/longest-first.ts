@@ -41,6 +41,8 @@ const SECONDS: Record<string, number> = {
   'kubernetes/pod': 150,
   'kubernetes/deletion': 110,
   'kubernetes/nodes': 80,
+  'kubernetes/control-plane': 55,
+  'kubernetes/policies': 45,
   'kubernetes/objects': 45,
   'kubernetes/install': 40,
   'kubernetes/image': 30,
