@@ -3,7 +3,7 @@
 
 # A containerd's folder with every image unpacked. Each node starts with a copy of it.
 NODE_IMAGES=$DIR/images/containerd
-IMAGES=(pause:bed busybox:bed tidemark:dev)
+IMAGES=(pause:bed busybox:bed tidemark:dev tidemark:0.1.0)
 
 _buildah() {
   mkdir -p "$DIR/images/tmp"

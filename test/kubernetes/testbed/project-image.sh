@@ -6,6 +6,7 @@
 
 NODE_BINARY=$PROJECT/node_modules/node/bin/node
 PREBUILDS=$DIR/images/prebuilds
+EARLIER_APP=$PROJECT/test/kubernetes/testbed/earlier-app.ts
 # With these, npm needs a third less CPU.
 THRIFTY_NODE='NODE_OPTIONS=--max-semi-space-size=64 UV_THREADPOOL_SIZE=1'
 
@@ -55,10 +56,21 @@ _image() {
   say "image built"
 }
 
+# localhost/tidemark:0.1.0, for the tests of an upgrade: today's image, with that release in /app.
+earlier_image() {
+  local c
+  c=$(_buildah from localhost/tidemark:dev)
+  _buildah run --user 0 "$c" rm -r /app/dist
+  _buildah copy -q "$c" "$("$NODE_BINARY" "$EARLIER_APP")" /app
+  _buildah run --user 0 "$c" chmod 755 /app /app/dist/cli/main.js
+  _buildah commit -q --rm --timestamp 0 "$c" localhost/tidemark:0.1.0 >/dev/null
+}
+
 # _build NPM_CACHE NPM_REGISTRY KEEPS_LAYERS
 _build() {
   base_images
   _image "$@"
+  earlier_image
   unpack_node_images
 }
 
@@ -88,6 +100,7 @@ prepare_build() {
   fill_npm_cache
   pack_zstd_binary
   install_example_packages
+  "$NODE_BINARY" "$EARLIER_APP" >/dev/null
 }
 
 # CI builds once, so it has no use for a layer of each step.
