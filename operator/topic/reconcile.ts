@@ -127,7 +127,8 @@ function converge(context: Context, topic: TopicObject, { resource, cluster }: A
  */
 async function canPlace(admin: AdminClient, cluster: ClusterObject, topic: Topic): Promise<boolean> {
   const isStalled = cluster.spec.paused || STALLED.includes(conditionOf(cluster, 'Ready')?.reason);
-  if (isStalled) return true;
+  // The brokers that are being replaced still take new topics.
+  if (isStalled || conditionOf(cluster, 'Balanced')?.reason === 'AwaitingBrokers') return true;
   const { brokers } = await admin.cluster();
   if (brokers.total >= memberCountOf(cluster.spec) || (await admin.layout()).balancing) return true;
   return (await admin.briefTopic(topicNameOf(topic))) !== undefined;

@@ -23,6 +23,6 @@ export function withPostponed(roll: Verdict, pods: readonly string[]): Verdict {
   return pods.length === 0 ? roll : { ...roll, message: `${roll.message} ${note}` };
 }
 
-function isUnschedulable(pod: V1Pod | undefined): boolean {
+export function isUnschedulable(pod: V1Pod | undefined): boolean {
   return pod?.status?.conditions?.some(({ type, status }) => type === 'PodScheduled' && status === 'False') ?? false;
 }

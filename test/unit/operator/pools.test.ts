@@ -9,6 +9,7 @@ import { declaredIds, wantedMembers, withEveryPool } from '../../../kube/pool-id
 import { planCluster } from '../../../operator/cluster/plan.ts';
 import { budgetSpec } from '../../../operator/cluster/pools/budget.ts';
 import { overlapOf } from '../../../operator/cluster/pools/inventory.ts';
+import { podsInTheWay } from '../../../operator/cluster/pools/make-room.ts';
 import { planMembers } from '../../../operator/cluster/pools/members.ts';
 import { runningPools } from '../../../operator/cluster/pools/shapes.ts';
 import { planSize } from '../../../operator/cluster/pools/shrink.ts';
@@ -240,6 +241,18 @@ test('no broker is emptied before all that take over are up, while a growth is t
   expect(planMembers([100], viewOf([0, 1, 2], held), [])).toEqual({ step: 'tell', change: { members: [100] } });
   expect(planMembers([0, 1, 2, 101], viewOf([0, 1, 2], held), [])).toMatchObject({ step: 'tell' });
   expect(planMembers([], viewOf([0, 1, 2], held), [])).toMatchObject({ step: 'refuse' });
+});
+
+test("a drained broker's Pod makes room for one that is needed, once", () => {
+  const podOf = (id: number, year: number, nodeName?: string) => ({
+    metadata: { name: `events-${id}`, creationTimestamp: `${year}` },
+    spec: { nodeName },
+    status: { conditions: [{ type: 'PodScheduled', status: nodeName ? 'True' : 'False' }] },
+  });
+  const inTheWay = (...pods: object[]) => podsInTheWay({ map: MAP, pods }, { brokers: MAP.placesIn('default', 3), idle: [1] }).length;
+  expect(inTheWay(podOf(0, 2001, 'a'), podOf(1, 2001, 'b'), podOf(2, 2002))).toBe(1);
+  expect(inTheWay(podOf(1, 2003, 'b'), podOf(2, 2002))).toBe(0);
+  expect(inTheWay(podOf(1, 2001, 'b'), podOf(2, 2002, 'c'))).toBe(0);
 });
 
 test('the budget leaves out drained brokers, and still lets only one of the others go', () => {
