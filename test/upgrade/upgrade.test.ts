@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { beforeAll, expect, onTestFailed, onTestFinished, test } from 'vitest';
 import { nodeDisk } from '../../broker/process/node-disk.ts';
 import { AlterClientQuotas } from '../../broker/protocol/messages/client-quotas.ts';
+import { BrokerMap } from '../../kube/broker-map.ts';
 import { advanceFormat } from '../../operator/cluster/format.ts';
 import { eventually } from '../support/eventually.ts';
 import { ask } from '../support/wire-client.ts';
@@ -50,7 +51,8 @@ async function operatorsVerdict(cluster: MixedCluster): Promise<string | undefin
   const admin = cluster.admin();
   const resource = { metadata: { name: 'events' }, spec: { format: 2 } };
   const view = { info: await admin.cluster(), brokers: await admin.brokers() };
-  return (await advanceFormat({ admins: { call: (_, ask) => ask(admin) } }, resource, view))?.message;
+  const context = { admins: { call: (_, ask) => ask(admin) }, caches: { brokerMapOf: BrokerMap.of } };
+  return (await advanceFormat(context, resource, view))?.message;
 }
 
 test('under load, brokers roll from 0.1.0 and back, then on to format 2, which 0.1.0 refuses untouched', async () => {
@@ -144,9 +146,28 @@ test.each([
   const port = Number(cluster.bootstrap.split(/[:,]/)[1]);
   expect((await ask(port, AlterClientQuotas, { entries })).entries[0].errorMessage).toContain('needs format 2');
   await expect(cluster.admin().putUser('ann', { quotas: { requestPercentage: 5 } })).rejects.toThrow('needs format 2');
+  await expect(cluster.admin().changeLayout({ members: [0, 2] })).rejects.toThrow('Broker 2 runs release 0.1.0');
   await cluster.stop(2);
   expect(await operatorsVerdict(cluster)).toMatch(/^spec.format is 2: .* Upgrade broker 2/);
   expect(volumeFormats(cluster)).toEqual(Array(3).fill('tidemark.format=1'));
+});
+
+test('after a rollback, 0.1.0 takes a drained broker for a member, and drains no other', async () => {
+  const cluster = await createCluster();
+  const restart = async (release: string) => {
+    for (const id of IDS) await cluster.stop(id);
+    for (const id of IDS) cluster.start(id, release);
+    await cluster.untilHealthy();
+  };
+  for (const id of IDS) cluster.start(id, id === 2 ? earlier : current);
+  await cluster.untilHealthy();
+  await restart(current);
+  expect(await cluster.admin().changeLayout({ members: [0, 2] })).toMatchObject({ brokers: 2, leaving: [{ id: 1 }] });
+  await restart(earlier);
+  expect(await cluster.admin().layout()).toMatchObject({ brokers: 3, leaving: [] });
+  await cluster.admin().changeLayout({ brokers: 4 });
+  await restart(current);
+  expect(await cluster.admin().layout()).toMatchObject({ brokers: 4, leaving: [] });
 });
 
 test('a broker that was down during the upgrade stays out as 0.1.0, and then joins as this release', async () => {
