@@ -35,19 +35,28 @@ const TOPIC_RULES: readonly Rule[] = [
 
 const USER_RULES: readonly Rule[] = [matching('acls.[].host', CLIENT_HOST), matching('secretName', DNS_SUBDOMAIN)];
 
+function isWithinLimit(resources: ClusterSpec['resources'], name: string): boolean {
+  return !(amountOf(resources?.requests?.[name] ?? '') > amountOf(resources?.limits?.[name] ?? ''));
+}
+
+function celIsWithinLimit(resources: string, name: string): string {
+  return `!(${name} in ${resources}.?limits.orValue({})) || !quantity(string(${resources}.requests[${name}])).isGreaterThan(quantity(string(${resources}.limits[${name}])))`;
+}
+
+const RESOURCE_NAME_RULES = ['requests', 'limits'].map((part) =>
+  matching(`resources.${part}.{}`, {
+    pattern: /^(cpu|memory|ephemeral-storage|hugepages-.+|.+\/.+)$/,
+    remedy: 'use cpu, memory or ephemeral-storage',
+  }),
+);
+
 const RESOURCE_RULES: readonly Rule[] = [
-  ...['requests', 'limits'].map((part) =>
-    matching(`resources.${part}.{}`, {
-      pattern: /^(cpu|memory|ephemeral-storage|hugepages-.+|.+\/.+)$/,
-      remedy: 'use cpu, memory or ephemeral-storage',
-    }),
-  ),
+  ...RESOURCE_NAME_RULES,
   {
     at: 'resources.requests.{}',
     remedy: 'the request is above its limit',
-    holds: (it: string, { resources }: ClusterSpec) =>
-      !(amountOf(resources?.requests?.[it] ?? '') > amountOf(resources?.limits?.[it] ?? '')),
-    cel: '!(it in spec.resources.?limits.orValue({})) || !quantity(string(spec.resources.requests[it])).isGreaterThan(quantity(string(spec.resources.limits[it])))',
+    holds: (it: string, { resources }: ClusterSpec) => isWithinLimit(resources, it),
+    cel: celIsWithinLimit('spec.resources', 'it'),
   },
 ];
 
@@ -84,6 +93,18 @@ const POD_RULES: readonly Rule[] = [
   },
 ];
 
+const CLASS_RULE = matching('storage.className', DNS_SUBDOMAIN);
+
+const POOL_RULES: readonly Rule[] = [
+  ...[CLASS_RULE, ...RESOURCE_NAME_RULES, ...POD_RULES].map((rule) => ({ ...rule, at: `pools.[].${rule.at}` })),
+  {
+    at: 'pools.[].resources',
+    remedy: 'a request is above its limit',
+    holds: (it: ClusterSpec['resources']) => Object.keys(it?.requests ?? {}).every((name) => isWithinLimit(it, name)),
+    cel: `it.?requests.orValue({}).all(name, ${celIsWithinLimit('it', 'name')})`,
+  },
+];
+
 const CLUSTER_RULES: readonly Rule[] = [
   {
     at: 'format',
@@ -91,7 +112,7 @@ const CLUSTER_RULES: readonly Rule[] = [
     holds: (it: number, { image }: ClusterSpec) => it <= NEWEST_FORMAT || image !== undefined,
     cel: `it <= ${NEWEST_FORMAT} || has(spec.image)`,
   },
-  matching('storage.className', DNS_SUBDOMAIN),
+  CLASS_RULE,
   ...['authentication', 'external.authentication'].map((at) => ({
     at,
     remedy: CERTIFICATES_NEED_TLS.message,
@@ -110,6 +131,7 @@ const CLUSTER_RULES: readonly Rule[] = [
   ...POD_RULES,
   ...POD_RULES.map((rule) => ({ ...rule, at: `pools.[].${rule.at}` })),
   ...POD_ADDITION_RULES,
+  ...POOL_RULES,
 ];
 
 export const RULES: Readonly<Record<Resource['kind'], readonly Rule[]>> = {

@@ -18,6 +18,7 @@ import { syncLogLevel } from './log-level.ts';
 import { readAllottedIds } from './pods/allotted-ids.ts';
 import { findObstacle } from './pods/obstacles.ts';
 import { overlapOf, presentIds } from './pools/inventory.ts';
+import { makeRoom } from './pools/make-room.ts';
 import { withPostponed } from './pools/postpone.ts';
 import { runningPools } from './pools/shapes.ts';
 import { decideSize, deleteEmptyStatefulSets, deleteSurplusClaims } from './pools/shrink.ts';
@@ -73,6 +74,7 @@ export async function converge(
   const roll = await advanceRoll(context, { cluster, places: started, idle, plan, secrets, view });
   const rotation = await advanceRotation(context, cluster, secrets, { isRolled: roll.verdict.holds, idle });
   const format = roll.verdict.holds && view.serving ? await advanceFormat(context, cluster, view) : undefined;
+  await makeRoom(context, cluster, inventory, size);
   await deleteEmptyStatefulSets(context, inventory, pools);
   await deleteSurplusClaims(context, cluster, size);
 

@@ -725,7 +725,49 @@ spec:
               "spec.pools[].pod.initContainers[].ports[].containerPort" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": the broker listens on that port; use another.")).map(found, size(found) > 0, found.join(" "))).map(found, size(found) > 0, found.join(" ")) +
           dyn(spec.?pools.orValue([])).map(in6, dyn(in6.?pod.?initContainers.orValue([])).map(in3, dyn(in3.?ports.orValue([]).map(item, has(item.name), item.name))
             .map(it, !(!(it in ["peer", "client", "admin", "external"]) && spec.?listeners.orValue([]).all(each, each.name != it)),
-              "spec.pools[].pod.initContainers[].ports[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Services and PodMonitors find a port of the broker by that name; use another.")).map(found, size(found) > 0, found.join(" "))).map(found, size(found) > 0, found.join(" ")))
+              "spec.pools[].pod.initContainers[].ports[].name" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Services and PodMonitors find a port of the broker by that name; use another.")).map(found, size(found) > 0, found.join(" "))).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in2, dyn(in2.?storage.?className.hasValue() ? [in2.storage.className] : [])
+            .map(it, !(it.matches("^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")),
+              "spec.pools[].storage.className" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Kubernetes allows only lower-case letters and digits there, with '-' or '.' between them.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?resources.?requests.orValue({}))
+            .map(it, !(it.matches("^(cpu|memory|ephemeral-storage|hugepages-.+|.+\\/.+)$")),
+              "spec.pools[].resources.requests" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": use cpu, memory or ephemeral-storage.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?resources.?limits.orValue({}))
+            .map(it, !(it.matches("^(cpu|memory|ephemeral-storage|hugepages-.+|.+\\/.+)$")),
+              "spec.pools[].resources.limits" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": use cpu, memory or ephemeral-storage.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?labels.orValue({}))
+            .map(it, !(it.matches("^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*\\/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$")),
+              "spec.pools[].pod.labels" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": after a prefix such as example.com/, if any, a key has up to 63 letters, digits, '-', '_' and '.', and starts and ends with a letter or a digit.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?labels.orValue({}).map(key, in3.pod.labels[key]))
+            .map(it, !(it.matches("^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$")),
+              "spec.pools[].pod.labels" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": a label's value has up to 63 letters, digits, '-', '_' and '.', and starts and ends with a letter or a digit.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?nodeSelector.orValue({}))
+            .map(it, !(it.matches("^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*\\/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$")),
+              "spec.pools[].pod.nodeSelector" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": after a prefix such as example.com/, if any, a key has up to 63 letters, digits, '-', '_' and '.', and starts and ends with a letter or a digit.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?nodeSelector.orValue({}).map(key, in3.pod.nodeSelector[key]))
+            .map(it, !(it.matches("^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$")),
+              "spec.pools[].pod.nodeSelector" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": a label's value has up to 63 letters, digits, '-', '_' and '.', and starts and ends with a letter or a digit.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in2, dyn(in2.?pod.?priorityClassName.hasValue() ? [in2.pod.priorityClassName] : [])
+            .map(it, !(it.matches("^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")),
+              "spec.pools[].pod.priorityClassName" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": Kubernetes allows only lower-case letters and digits there, with '-' or '.' between them.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?affinity.orValue({}))
+            .map(it, !(it in ["nodeAffinity", "podAffinity", "podAntiAffinity"]),
+              "spec.pools[].pod.affinity" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": use one of nodeAffinity, podAffinity, podAntiAffinity.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?topologySpreadConstraints.orValue([]))
+            .map(it, !(["maxSkew", "topologyKey", "whenUnsatisfiable"].all(name, name in it) && it.all(name, name in ["maxSkew", "topologyKey", "whenUnsatisfiable", "labelSelector", "matchLabelKeys", "minDomains", "nodeAffinityPolicy", "nodeTaintsPolicy"])),
+              "spec.pools[].pod.topologySpreadConstraints" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": a constraint needs maxSkew, topologyKey, whenUnsatisfiable, and may also have labelSelector, matchLabelKeys, minDomains, nodeAffinityPolicy, nodeTaintsPolicy.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in4, dyn(in4.?pod.?topologySpreadConstraints.orValue([]).map(item, has(item.whenUnsatisfiable), item.whenUnsatisfiable))
+            .map(it, !(it in ["DoNotSchedule", "ScheduleAnyway"]),
+              "spec.pools[].pod.topologySpreadConstraints[].whenUnsatisfiable" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": use one of DoNotSchedule, ScheduleAnyway.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?tolerations.orValue([]))
+            .map(it, !(it.?operator.orValue("") == "Exists" ? it.?value.orValue("") == "" : it.?key.orValue("") != ""),
+              "spec.pools[].pod.tolerations" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": with operator: Exists a toleration has no value, and otherwise it needs a key.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([])).map(in3, dyn(in3.?pod.?tolerations.orValue([]))
+            .map(it, !(!has(it.tolerationSeconds) || it.?effect.orValue("") == "NoExecute"),
+              "spec.pools[].pod.tolerations" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": tolerationSeconds needs effect: NoExecute.")).map(found, size(found) > 0, found.join(" ")) +
+          dyn(spec.?pools.orValue([]).map(item, has(item.resources), item.resources))
+            .map(it, !(it.?requests.orValue({}).all(name, !(name in it.?limits.orValue({})) || !quantity(string(it.requests[name])).isGreaterThan(quantity(string(it.limits[name]))))),
+              "spec.pools[].resources" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": a request is above its limit."))
     - name: badChanges
       expression: "[]"
     - name: faults

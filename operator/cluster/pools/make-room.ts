@@ -10,7 +10,10 @@ import { type Inventory, partOf } from './inventory.ts';
 import { isUnschedulable } from './postpone.ts';
 import type { Size } from './shrink.ts';
 
-export function podsInTheWay({ map, pods }: Inventory, { brokers, idle }: Pick<Size, 'brokers' | 'idle'>): Stored<V1Pod>[] {
+export function podsInTheWay(
+  { map, pods }: Inventory,
+  { brokers, idle }: Pick<Size, 'brokers' | 'idle'>,
+): Stored<V1Pod>[] {
   const createdMs = ({ metadata }: Stored<V1Pod>): number => new Date(metadata.creationTimestamp ?? 0).getTime();
   const podsOf = (ids: readonly number[]): Stored<V1Pod>[] => ids.flatMap((id) => partOf(map, pods, id) ?? []);
   const waiting = podsOf(brokers.map(({ id }) => id).filter((id) => !idle.includes(id))).filter(isUnschedulable);
@@ -19,7 +22,12 @@ export function podsInTheWay({ map, pods }: Inventory, { brokers, idle }: Pick<S
   );
 }
 
-export async function makeRoom(context: Context, cluster: ClusterObject, inventory: Inventory, size: Size): Promise<void> {
+export async function makeRoom(
+  context: Context,
+  cluster: ClusterObject,
+  inventory: Inventory,
+  size: Size,
+): Promise<void> {
   for (const pod of podsInTheWay(inventory, size)) {
     await context.api.deleteUnchanged('Pod', pod);
     const message = `Deleted ${pod.metadata.name}, which is drained, so that another broker can have its node.`;

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { KINDS, structuralSchema } from '../../../crds/definitions.ts';
 import { degradedCondition, readiness } from '../../../operator/cluster/health.ts';
 import { changedStatus, notReady, PAUSED, underway, type Verdict } from '../../../operator/runtime/status.ts';
+import { MAP } from '../../unit/operator/desired.ts';
 import { info, notServing, pod, serving } from '../../unit/operator/fixtures.ts';
 import { Reconciling } from '../../unit/operator/reconciling.ts';
 import { judge } from './judge.ts';
@@ -27,7 +28,7 @@ async function resource(kind: 'Topic' | 'User', spec: object = {}, health: objec
 }
 
 function cluster({ view = serving(info(1)), pods = [pod(0)], step = undefined as Verdict | undefined, last = {} }) {
-  const Ready = step === PAUSED ? step : readiness({ name: 'events', size: 1, pods, view }, [step]);
+  const Ready = step === PAUSED ? step : readiness({ map: MAP, needed: [0], pods, view }, [step]);
   const report = { conditions: { Ready, ...degradedCondition(view, last) } };
   return { ...BLANK, kind: 'Cluster', status: changedStatus(BLANK, report, new Date()) };
 }

@@ -249,7 +249,8 @@ test("a drained broker's Pod makes room for one that is needed, once", () => {
     spec: { nodeName },
     status: { conditions: [{ type: 'PodScheduled', status: nodeName ? 'True' : 'False' }] },
   });
-  const inTheWay = (...pods: object[]) => podsInTheWay({ map: MAP, pods }, { brokers: MAP.placesIn('default', 3), idle: [1] }).length;
+  const inTheWay = (...pods: object[]) =>
+    podsInTheWay({ map: MAP, pods }, { brokers: MAP.placesIn('default', 3), idle: [1] }).length;
   expect(inTheWay(podOf(0, 2001, 'a'), podOf(1, 2001, 'b'), podOf(2, 2002))).toBe(1);
   expect(inTheWay(podOf(1, 2003, 'b'), podOf(2, 2002))).toBe(0);
   expect(inTheWay(podOf(1, 2001, 'b'), podOf(2, 2002, 'c'))).toBe(0);

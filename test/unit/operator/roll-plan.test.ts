@@ -73,6 +73,14 @@ test('with nobody to ask, a running broker is restarted only if the whole cluste
   expect(step([...unready.slice(0, 2), pod(2, 'pending')], 'halted')).toBe('wait: a broker to answer');
 });
 
+test('a drained broker is restarted too, and never waited for', () => {
+  const [idle, brokers] = [{ idle: [1] }, [UP[0], UP[2]]];
+  for (const state of ['pending', 'terminating', 'unready'])
+    expect(step([old(0), pod(1, state), old(2)], brokers, idle)).toBe('evict 0');
+  expect(step([pod(0), old(1, 'terminating'), pod(2)], brokers, idle)).toBe('done');
+  expect(step([pod(0), old(1), pod(2)], UP, idle)).toBe('evict 1');
+});
+
 test('a smaller size restarts only brokers that still wait to form a cluster', () => {
   expect(step([pod(0, 'unready')], 'unformed', { places: [MAP.place(0)] })).toBe('delete events-0');
   expect(step([pod(0)], [UP[0]], { places: [MAP.place(0)] })).toBe('done');
