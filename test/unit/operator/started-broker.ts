@@ -37,9 +37,10 @@ export function startedBroker(manifests: readonly Manifest[], surroundings: Surr
   const run = spawnSync(program, words, { env: variables, encoding: 'utf8' });
   if (run.status !== 0) throw new Error(run.stderr);
   const [pid, ...args] = run.stdout.split('\0').slice(0, -1);
-  const settings = givenSettings({ env: variables, flags: args.filter((_, at) => args[at - 1] === '--set') });
+  const flags = args.filter((_, at) => args[at - 1] === '--set');
+  const settings = givenSettings({ env: variables, flags });
   const parsed = parseBrokerConfig(settings);
   if (!parsed.ok) throw new Error(parsed.message);
   const listeners = Object.fromEntries(parsed.value.security);
-  return { args, settings, listeners, isSameProcess: Number(pid) === run.pid, stderr: run.stderr };
+  return { args, flags, variables, settings, listeners, isSameProcess: Number(pid) === run.pid, stderr: run.stderr };
 }
