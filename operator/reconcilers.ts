@@ -53,9 +53,11 @@ export class Reconcilers {
   }
 
   resume(): void {
-    const { clusters, topics, users } = this.#context.caches;
+    const { clusters, topics, users, managed } = this.#context.caches;
     this.#context.metrics.setLeading(true);
     this.#clusters.resume(clusters.list().map(({ metadata }) => keyOf(metadata)));
+    // A Cluster that was deleted meanwhile has left its brokers' rights.
+    for (const account of managed.ServiceAccount.list()) this.#partChanged(account);
     this.#topicHealths.resume(clusters.list().map(({ metadata }) => keyOf(metadata)));
     this.#topics.resume(topics.list().map(({ metadata }) => keyOf(metadata)));
     this.#users.resume(users.list().map(({ metadata }) => keyOf(metadata)));

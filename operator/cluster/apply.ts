@@ -8,7 +8,6 @@ import { takeOverFields } from '../ownership/fields.ts';
 import { claimHandAdditions } from '../runtime/hand-additions.ts';
 import type { Verdict } from '../runtime/status.ts';
 import { ensureCertificates } from './certificates.ts';
-import { holdersOfRights } from './last-writes.ts';
 import { applyRoutes, deleteUnwantedRoutes } from './listeners/routes.ts';
 import { checkSuppliedCertificates } from './listeners/supplied-certificates.ts';
 import { wasMadeFor } from './made-for.ts';
@@ -42,14 +41,13 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
   const { owner } = desired;
   const secrets = await ensureSecrets(context, owner);
   const forPods = { secretsHash: secrets.uidsHash, keyringItems: keyringItems(secrets.keyring) };
-  const holders = holdersOfRights(caches, owner);
   // A cache may lag, and it holds nothing of what others made: every write is planned from a fresh read.
   const fresh = new Map<string, Stored | undefined>();
   const find = (kind: ManagedKind, name: ObjectName): KubeObject | undefined =>
     fresh.has(slot({ kind, name })) ? fresh.get(slot({ kind, name })) : caches.managed[kind].get(name);
   let trust: string | undefined;
   const replan = (): ClusterPlan =>
-    planCluster(desired, { find, nodes: caches.nodes.list(), ...forPods, holders, trust });
+    planCluster(desired, { find, nodes: caches.nodes.list(), ...forPods, keeper: secrets.keeper, trust });
 
   let plan = replan();
   await prepareRemovalOfHandAdditions(context, plan);

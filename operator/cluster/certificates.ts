@@ -5,7 +5,7 @@ import { names } from '../../kube/names.ts';
 import { type Files, filesOf, writeSecret } from '../../kube/secret.ts';
 import { authorityFiles, authorityIn, renewAuthority, trustOf } from '../certificates/authority.ts';
 import { brokerFiles } from '../certificates/leaves.ts';
-import { type Keeper, keptBy } from '../ownership/keeper.ts';
+import { type Keeper, keptBy } from '../ownership/kept.ts';
 import type { Exposure } from './listeners/exposure.ts';
 import { ownedMetadata } from './manifests.ts';
 import type { DesiredCluster } from './plan.ts';

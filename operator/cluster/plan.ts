@@ -1,7 +1,6 @@
 import type {
   V1KeyToPath,
   V1Node,
-  V1OwnerReference,
   V1PodSpec,
   V1ResourceRequirements,
   V1Service,
@@ -16,9 +15,9 @@ import { listenersOf } from '../../crds/listeners.ts';
 import type { BrokerPlace } from '../../kube/broker-map.ts';
 import { names } from '../../kube/names.ts';
 import type { KubeObject, ObjectName, Stored } from '../../kube/objects.ts';
+import { type Keeper, keptForLastWrites } from '../ownership/kept.ts';
 import { satisfies } from '../runtime/drift.ts';
 import { configFiles } from './broker-properties.ts';
-import { keptForLastWrites } from './last-writes.ts';
 import { type Exposure, planExposure } from './listeners/exposure.ts';
 import { podSecurity } from './listeners/security.ts';
 import { listenerServices, loginLabels } from './listeners/services.ts';
@@ -61,8 +60,7 @@ export interface ObservedCluster {
   /** What the operator of release 0.1.0 would mark Pods with. */
   readonly secretsHash: string;
   readonly keyringItems: V1KeyToPath[];
-  /** What keeps the brokers' rights beyond their Cluster. */
-  readonly holders?: readonly V1OwnerReference[];
+  readonly keeper?: Keeper;
   /** The certificates of the cluster's authority, once it has one. */
   readonly trust?: string;
 }
@@ -108,7 +106,7 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
       addresses: exposure.addresses,
       accountAnnotations: spec.pod?.serviceAccountAnnotations,
       budget: budgetSpec(owner.name, brokers, desired.idle),
-    }).map((manifest) => keptForLastWrites(manifest, observed.holders ?? [])),
+    }).map((manifest) => keptForLastWrites(manifest, observed.keeper)),
     ...statefulSets.map(({ manifest }) => manifest),
   ];
   const isGoing = ({ kind, name }: Manifest): boolean =>

@@ -17,6 +17,7 @@ import { brokerConditions } from './broker-conditions.ts';
 import { converge } from './converge.ts';
 import { finalizeCluster } from './finalize.ts';
 import { degradedCondition, healthFields } from './health.ts';
+import { deleteUnusedRights } from './last-writes.ts';
 import { openListenerWarning } from './listeners/security.ts';
 import { UnusableCertificate } from './listeners/supplied-certificates.ts';
 import { lossVerdict } from './losses.ts';
@@ -40,6 +41,7 @@ export async function reconcileCluster(context: Context, name: ObjectName): Prom
   const cached = caches.clusters.get(name);
   if (cached === undefined || cached.metadata.deletionTimestamp !== undefined) {
     admins.forget(name);
+    if (cached === undefined) await deleteUnusedRights(context, name);
     if (cached === undefined || (await finalizeCluster(context, cached))) {
       metrics.forget('Cluster', name);
       return undefined;

@@ -3,7 +3,7 @@ import { usesTls } from '../../crds/listeners.ts';
 import { names, SECRETS } from '../../kube/names.ts';
 import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
-import { awaitingRestore, isProvisioned, isRecent } from '../ownership/restore.ts';
+import { AWAITING_RESTORE, awaitingRestore, isProvisioned, isRecent } from '../ownership/restore.ts';
 import { conditionOf, type Verdict } from '../runtime/status.ts';
 
 /** The operator has applied this very resource, and so made or found all its objects. */
@@ -13,7 +13,9 @@ export function wasApplied(cluster: ClusterObject): boolean {
 
 /** Undefined unless the Cluster is being restored, and its Secrets or claims are still to come. */
 export async function restoreVerdict({ api, caches }: Context, cluster: ClusterObject): Promise<Verdict | undefined> {
-  if (!isProvisioned(cluster) || wasApplied(cluster) || !isRecent(cluster)) return undefined;
+  // Any other reason shows that the wait is over, or that there was none.
+  const isNew = [undefined, AWAITING_RESTORE].includes(conditionOf(cluster, 'Ready')?.reason);
+  if (!isProvisioned(cluster) || !isNew || !isRecent(cluster)) return undefined;
   const { metadata, spec } = cluster;
   const secrets = [
     SECRETS.cluster.name,

@@ -8,7 +8,7 @@ import { MANAGED_BY_LABEL, MANAGER } from '../../kube/names.ts';
 import type { Stored } from '../../kube/objects.ts';
 import { filesOf } from '../../kube/secret.ts';
 import { AUTHENTICATIONS } from '../authentications.ts';
-import { isKeeper } from './keeper.ts';
+import { isKeeper } from './kept.ts';
 
 export interface Claimant {
   readonly kind: 'Cluster' | 'User';

@@ -3,18 +3,17 @@
 // Kubernetes deletes an object only when all its owners are gone, in the foreground too. So each such Secret has a second
 // owner, the *keeper*: a ConfigMap that nothing owns. It takes no finalizer and no running operator to keep them, and
 // deleting the keeper lets them go. Each still names its Cluster or User, which the operator of release 0.1.0 demands.
-import type { V1ConfigMap, V1ObjectMeta, V1OwnerReference } from '@kubernetes/client-node';
+import type { V1ConfigMap } from '@kubernetes/client-node';
 import { CLUSTER_LABEL } from '../../crds/kind.ts';
 import { labelsOf, names } from '../../kube/names.ts';
-import type { ObjectName, Stored } from '../../kube/objects.ts';
+import type { ObjectName } from '../../kube/objects.ts';
 import type { Owner } from '../cluster/manifests.ts';
 import { NameTaken } from '../cluster/name-taken.ts';
 import type { Context } from '../context.ts';
-
-export type Keeper = Stored<V1ConfigMap>;
+import type { Keeper } from './kept.ts';
 
 const NOTE =
-  'This keeps the authority, the admin token and the credentials of Users when their Cluster is deleted. If it is deleted while the Cluster is gone, so are they.';
+  'This keeps the authority, the admin token and the credentials of Users when their Cluster is deleted. If it is deleted while the Cluster is gone, so are they, and the ServiceAccount of any brokers that still run.';
 
 function nameOf({ namespace, name }: ObjectName): ObjectName {
   return { namespace, name: names.keeper(name) };
@@ -47,15 +46,4 @@ export function isFounder(context: Context, owner: Owner): boolean {
 export async function deleteKeeper({ api }: Context, cluster: ObjectName): Promise<void> {
   const keeper = await api.get('ConfigMap', nameOf(cluster));
   if (keeper?.metadata.labels?.[CLUSTER_LABEL] === cluster.name) await api.deleteUnchanged('ConfigMap', keeper);
-}
-
-export function keptBy(keeper: Keeper | undefined, metadata: V1ObjectMeta): V1ObjectMeta {
-  if (keeper === undefined) return metadata;
-  const { name, uid } = keeper.metadata;
-  const owner = { apiVersion: 'v1', kind: 'ConfigMap', name, uid };
-  return { ...metadata, ownerReferences: [...(metadata.ownerReferences ?? []), owner] };
-}
-
-export function isKeeper({ kind, name }: V1OwnerReference): boolean {
-  return kind === 'ConfigMap' && name.endsWith(names.keeper(''));
 }

@@ -11,7 +11,8 @@ import { underway, type Verdict } from '../runtime/status.ts';
 /** Its value is the resource's name, so that a copy under another name waits for nothing. */
 export const PROVISIONED = `${GROUP}/provisioned`;
 /** From a resource's creation. Then what has not come is taken to be missing from the backup. */
-export const RESTORE_WAIT_MINUTES = 10;
+const RESTORE_WAIT_MINUTES = 10;
+export const AWAITING_RESTORE = 'AwaitingRestore';
 
 export function isProvisioned({ metadata }: Stored): boolean {
   return metadata.annotations?.[PROVISIONED] === metadata.name;
@@ -38,5 +39,5 @@ export async function markProvisioned<Body extends KubeObject & { spec: { paused
 
 export function awaitingRestore(missing: readonly string[]): Verdict {
   const wait = `It comes from a backup, so it waits up to ${RESTORE_WAIT_MINUTES} minutes for ${listed(missing)}.`;
-  return underway('AwaitingRestore', `${wait} To have new ones made now, remove the annotation ${PROVISIONED}.`);
+  return underway(AWAITING_RESTORE, `${wait} To have new ones made now, remove the annotation ${PROVISIONED}.`);
 }

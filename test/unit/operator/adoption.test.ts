@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { labelsOf } from '../../../kube/names.ts';
+import { deleteUnusedRights } from '../../../operator/cluster/last-writes.ts';
 import { restoreVerdict } from '../../../operator/cluster/restoring.ts';
 import { ownershipOf } from '../../../operator/ownership/adoption.ts';
 import { deletionOf, noteDeletion } from '../../../operator/ownership/cascade.ts';
@@ -103,7 +104,8 @@ test('a restored Cluster waits for its Secrets and claims, but not for long, and
   expect(await awaited({ annotations: {} })).toBeUndefined();
   expect(await awaited({ annotations: { [PROVISIONED]: 'the original of this copy' } })).toBeUndefined();
   expect(await awaited({ creationTimestamp: new Date(Date.now() - 11 * 60_000).toISOString() })).toBeUndefined();
-  expect(await awaited({}, { conditions: [{ type: 'UpToDate' }] })).toBeUndefined();
+  expect(await awaited({}, { conditions: [{ type: 'Ready', reason: 'AwaitingRestore' }] })).toBeDefined();
+  expect(await awaited({}, { conditions: [{ type: 'Ready', reason: 'Paused' }] })).toBeUndefined();
   store.edit('events-authority', 'tls.crt', 'a certificate');
   store.claims = [{}, {}];
   expect(await awaited()).toBeUndefined();
@@ -130,4 +132,26 @@ test('a cascade is remembered after Kubernetes has removed its finalizer', () =>
   });
   noteDeletion(deleted('a', 'orphan'));
   expect([deletionOf(deleted('a')).cascade, deletionOf(deleted('b')).cascade]).toEqual(['orphan', undefined]);
+});
+
+test.each([
+  ['nothing is left of it', {}, 3],
+  ['a Pod is still stopping', { Pod: [{ metadata: { name: 'events-0' } }] }, 0],
+  ['its StatefulSet was orphaned', { StatefulSet: [{ metadata: { name: 'events' } }] }, 0],
+  ['it has just been applied again', { Cluster: {} }, 0],
+  ['they have just been restored', { owners: [] }, 0],
+])("the brokers' rights go after their Cluster, or stay, when %s", async (_, found, expected) => {
+  const ownerReferences = found.owners ?? [owner('ConfigMap', 'events-retained', 'k', false)];
+  const cache = { get: () => ({ metadata: { ownerReferences } }) };
+  const deleted: string[] = [];
+  const context = {
+    caches: { managed: { Role: cache, RoleBinding: cache, ServiceAccount: cache }, podsOf: () => [] },
+    api: {
+      get: async (kind: string) => found[kind],
+      list: async (kind: string) => ({ items: found[kind] ?? [] }),
+      delete: async (kind: string) => deleted.push(kind),
+    },
+  };
+  await deleteUnusedRights(context, { namespace: 'shop', name: 'events' });
+  expect(deleted).toHaveLength(expected);
 });
