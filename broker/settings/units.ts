@@ -49,7 +49,7 @@ export function formatDuration(ms: number): string {
   return text;
 }
 
-/** Exact, as in `10Mi` or `50M`, and in plain digits if no unit divides it. */
+/** Exact, as in `10Mi`, `50M` or `41.7Mi`, and in plain digits if no such spelling gives it. */
 export function formatBytes(count: number): string {
   const spellings = [...'KMGTP'].flatMap((prefix, at) => [
     { amount: count / 1024 ** (at + 1), unit: `${prefix}i` },
@@ -58,7 +58,9 @@ export function formatBytes(count: number): string {
   const [best] = spellings
     .filter(({ amount }) => Number.isInteger(amount) && amount > 0)
     .sort((a, b) => a.amount - b.amount);
-  return best === undefined ? String(count) : `${best.amount}${best.unit}`;
+  if (best !== undefined) return `${best.amount}${best.unit}`;
+  const rounded = roundedBytes(count);
+  return count > 1024 ** 2 && parseBytes(rounded) === count ? rounded : String(count);
 }
 
 /** For a size that was measured, as in `41.7Mi` or `500B`. It can be typed again. */

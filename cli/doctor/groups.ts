@@ -82,7 +82,7 @@ function stallOf(place: Reach, { id, stall }: GroupSummary): Trouble | undefined
       symptomOf(first),
       backlogOf(first),
       first.member &&
-        `${first.isCrashLooping ? 'Its latest member was' : 'The partition is with'} ${memberNamed(first.member)}.`,
+        `${first.isCrashLooping ? 'The partition was last with' : 'The partition is with'} ${memberNamed(first.member)}.`,
       first.isMemberBusy && 'It is working through a backlog on another partition, and may yet come to this one.',
       first.mayBeAtEnd && 'If it began at the end of the log, by auto.offset.reset=latest, it has had nothing to read.',
       first.fetches !== undefined && 'If it keeps its offsets outside the cluster, a record must be skipped there.',

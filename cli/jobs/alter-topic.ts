@@ -5,7 +5,7 @@ import { topicDefault } from '../../broker/settings/keeps-less.ts';
 import type { ConfigValues } from '../../broker/settings/setting.ts';
 import { validateTopicConfig } from '../../broker/settings/topic-config.ts';
 import { ALL_TOPIC_SETTINGS } from '../../broker/settings/topic-settings.ts';
-import { plainValues } from '../../broker/settings/units.ts';
+import { plainValues, unitHint } from '../../broker/settings/units.ts';
 import type { Session } from '../connect/session.ts';
 import { recordsAtStake, type Stake } from './records-at-stake.ts';
 import { sameTopic } from './same-topic.ts';
@@ -68,8 +68,11 @@ export async function applyAlteration(session: Session, { topic, update, stake }
 /** As they are typed, times and sizes may have units. */
 export function canonicalSettings(typed: ConfigValues): ConfigValues {
   const checked = validateTopicConfig(plainValues(ALL_TOPIC_SETTINGS, typed));
-  if (!checked.ok) throw new Error(checked.message);
-  return checked.value;
+  if (checked.ok) return checked.value;
+  const key = Object.keys(typed).find((each) => checked.message.includes(` for ${each}: expected a`));
+  throw new Error(
+    checked.message + (key !== undefined && checked.message.includes('whole number') ? unitHint(key) : ''),
+  );
 }
 
 function changesOf(

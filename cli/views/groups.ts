@@ -9,7 +9,7 @@ export function renderGroups({ groups, unavailablePartitions }: GroupList): stri
     group.id,
     [stateOf(group.state), ...troublesOf(group).map(({ word }) => wary(word))].join(', '),
     number(group.members),
-    number(group.lagRecords),
+    group.topics.length === 0 ? dim('-') : number(group.lagRecords),
     ...timingOf(group),
     String(group.coordinator),
     listed(group.topics, 3),
@@ -37,9 +37,10 @@ export function renderGroup(group: GroupInfo): string[] {
   const memberRows = memberStates.map(({ id, clientId, clientHost, instanceId }) => [
     ...[numbers.get(id) ?? '', clientId, clientHost, instanceId ?? id],
   ]);
+  const lag = group.topics.length === 0 ? 'no offsets' : `lag ${number(lagRecords)}`;
   const membership = counted(members, 'member') + (assignor ? ` (${assignor})` : '');
   return [
-    `${bold(id)}: ${stateOf(state)}, ${membership}, lag ${number(lagRecords)}, coordinated by broker ${coordinator}`,
+    `${bold(id)}: ${stateOf(state)}, ${membership}, ${lag}, coordinated by broker ${coordinator}`,
     ...troublesOf(group).map(({ sentence }) => wary(`${sentence} "tidemark doctor" says what to do.`)),
     ...section(
       ['TOPIC', '>PARTITION', '>COMMITTED', '>HIGH WATERMARK', '>LAG', ...TIMING_HEADINGS, 'MEMBER'],

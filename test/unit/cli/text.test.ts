@@ -1,8 +1,9 @@
 import { PassThrough, Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseBytes, parseDurationMs } from '../../../broker/settings/units.ts';
+import { formatBytes, parseBytes, parseDurationMs } from '../../../broker/settings/units.ts';
 import { commandFirst } from '../../../cli/commands/index.ts';
+import { canonicalSettings } from '../../../cli/jobs/alter-topic.ts';
 import { MoveProgress } from '../../../cli/moves/follow.ts';
 import { formatRecords } from '../../../cli/records/format.ts';
 import { linesOf } from '../../../cli/records/lines.ts';
@@ -15,10 +16,16 @@ async function read(chunks: Buffer[], maxBytes?: number): Promise<string[]> {
   return lines;
 }
 
+test('a size that cannot be read is told how units are written', () => {
+  expect(() => canonicalSettings({ 'retention.ms': '7d', 'retention.bytes': '10 MB' })).toThrow('as in 100Mi or 1Gi');
+});
+
 test('a size or a time that was measured can be typed as it prints', () => {
   const sizes = [500, 2048, 43_725_000, 5 * 2 ** 40].map(bytes);
   expect(sizes).toEqual(['500B', '2Ki', '41.7Mi', '5Ti']);
   expect(sizes.map(parseBytes).map(bytes)).toEqual(sizes);
+  const limits = ['41.7Mi', '1.2Gi', '10Mi', '1048588', '1126'];
+  expect(limits.map(parseBytes).map(formatBytes)).toEqual(limits);
   const times = [0, 2.14, 45, 720, 50_000, 7 * 86_400].map(duration);
   expect(times).toEqual(['0s', '2.1s', '45s', '12m', '14h', '7d']);
   expect(times.map((text) => duration(parseDurationMs(text) / 1000))).toEqual(times);
