@@ -1,8 +1,7 @@
 const KEPT_SAMPLES = 64;
 /** The samples are averaged in blocks of an eighth of them, so that noise which wanders slowly shows too. */
 const BLOCKS = 8;
-/** Times the typical step. A first round needs more, and above all while there are few samples. */
-const MARGIN = 1.5;
+/** A first round needs this many times the typical step, and more while there are few samples. */
 const FIRST_MARGIN = 2.2;
 const FEW_SAMPLES = 20;
 
@@ -48,7 +47,7 @@ export class Noise {
     const steps = Array.from({ length: count - 2 * block + 2 }, (_, first) => this.#stepBetweenBlocks(first, block));
     // The median, which a single change of the load does not raise.
     const step = steps.sort((a, b) => a - b)[steps.length >> 1] as number;
-    const margin = round === 'first' ? FIRST_MARGIN * (1 + FEW_SAMPLES / count) : MARGIN;
+    const margin = round === 'first' ? FIRST_MARGIN * (1 + FEW_SAMPLES / count) : 1;
     return ((margin * step) ** 2 * block * this.#intervalMs) / averagedMs;
   }
 
