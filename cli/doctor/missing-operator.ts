@@ -31,7 +31,7 @@ export function missingOperator(facts: KubernetesFacts, survey: readonly Surveye
   if (diagnosis === undefined) return [];
   const evidence = present(
     ...diagnosis.evidence,
-    isSilent && `No broker has heard from it for ${duration(silentSeconds)}, and it would poll them every 5 s.`,
+    isSilent && `No broker has heard from it for ${duration(silentSeconds)}, and it would poll them every 5s.`,
     overdue.length > 0 && `It has not seen the present spec of ${listed(overdue.map(({ name }) => name))}.`,
     EFFECT,
   );

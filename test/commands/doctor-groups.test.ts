@@ -38,9 +38,7 @@ test("doctor's remedies show and skip the record that stalls a group, whatever i
   });
   expect(stdout).toMatch(/The partition is with member wire-client-\S+ \(client wire-client at 127\.0\.0\.1\)\./);
   await eventually(async () =>
-    expect((await tidemark('groups list')).stdout).toMatch(
-      /Stable, stalled +1 +2 +[\d.]+ (s|min) +[\d.]+ (s|min) ago /,
-    ),
+    expect((await tidemark('groups list')).stdout).toMatch(/Stable, stalled +1 +2 +[\d.]+[sm] +[\d.]+[sm] ago /),
   );
   const [show, skip] = stdout.match(/(?<=^ +)tidemark (consume|groups) .*/gm);
   expect(JSON.parse(await pasted(show))).toMatchObject({ offset: 1, value: 'poison' });
