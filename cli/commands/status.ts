@@ -54,6 +54,7 @@ async function statusOf(session: Session, seen: Seen = {}): Promise<Status> {
     cluster: facts.cluster,
     brokers: withSurveys(facts.brokers, facts.survey, facts.place),
     topics: topics.filter((topic) => topic !== undefined),
+    listeners: facts.kubernetes?.listeners,
     findings,
   };
 }

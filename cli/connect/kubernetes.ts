@@ -143,6 +143,7 @@ export class KubernetesCluster implements Target, KubernetesResources {
     const ready = status?.conditions?.find(({ type }) => type === 'Ready');
     return {
       spec,
+      listeners: status?.listeners,
       notReady: ready?.status === 'False' ? `${ready.reason}: ${ready.message}` : undefined,
       pods: Object.fromEntries([...pods].map(([id, pod]) => [id, podTrouble(pod)])),
     };

@@ -1,6 +1,6 @@
 import type { AdminClientOptions } from '../../admin-api/client.ts';
 import type { Address } from '../../broker/host/network.ts';
-import type { ClusterSpec } from '../../crds/cluster.ts';
+import type { ClusterSpec, ClusterStatus } from '../../crds/cluster.ts';
 import type { KubeApi } from '../../kube/api.ts';
 import type { BrokerPlace } from '../../kube/broker-map.ts';
 import type { ObjectName } from '../../kube/objects.ts';
@@ -41,6 +41,7 @@ export interface Troubles {
   readonly pods: Readonly<Record<number, string | undefined>>;
   /** What the remedies go by. */
   readonly spec?: ClusterSpec;
+  readonly listeners?: ClusterStatus['listeners'];
 }
 
 export interface AdminEndpoint {

@@ -1,5 +1,5 @@
 import type { ClusterInfo, TopicInfo } from '../../admin-api/contract.ts';
-import type { Place } from '../connect/target.ts';
+import type { Place, Troubles } from '../connect/target.ts';
 import type { Finding } from '../doctor/finding.ts';
 import type { Size } from '../terminal/full-screen.ts';
 import { accent, bad, bold, good, wary } from '../terminal/style.ts';
@@ -16,6 +16,8 @@ export interface Status {
   readonly brokers: readonly ShownBroker[];
   /** Those on the map: the most troubled first, and not all if there are many. */
   readonly topics: readonly TopicInfo[];
+  /** Only on Kubernetes. */
+  readonly listeners?: Troubles['listeners'];
   readonly findings: readonly Finding[];
 }
 
@@ -31,7 +33,11 @@ export function renderStatus(status: Status, place: Place, { columns, rows }: Si
     offline > 0 && bad(`${number(offline)} offline`),
   );
   const verdict = `${bold(printable(place.title))} is ${healthy ? good('healthy') : bad('not healthy')}: ${counts.join(', ')}`;
-  const above = [wrapped(verdict, columns), brokers.length > 0 ? renderBrokers(status, columns) : []];
+  const above = [
+    wrapped(verdict, columns),
+    brokers.length > 0 ? renderBrokers(status, columns) : [],
+    renderListeners(status, columns),
+  ];
   const below = present(
     // The lines under the table have told of those.
     ...findings.filter(({ code }) => code !== 'OnProbation').map(headline),
@@ -40,6 +46,14 @@ export function renderStatus(status: Status, place: Place, { columns, rows }: Si
   const rowsLeft = rows - joined([...above, below]).length - 1;
   const map = replicaMap({ brokers, topics, total: cluster.topics }, { columns, rows: rowsLeft });
   return joined([...above, map, below]);
+}
+
+/** A cluster with one listener has its address where its name says. */
+function renderListeners({ listeners = [] }: Status, columns: number): string[] {
+  if (listeners.length < 2) return [];
+  return listeners.flatMap(({ name, bootstrap }) =>
+    wrapped(`Listener ${printable(name)}: ${bootstrap ? printable(bootstrap) : wary('no address yet')}`, columns),
+  );
 }
 
 function joined(sections: readonly string[][]): string[] {

@@ -116,7 +116,7 @@ test('a client outside reaches every broker through one port, also while other l
     await namespace.condition('tmc/events', 'Running');
   });
   for (const [pod, after] of Object.entries(await brokers.runs())) expect(after).not.toBe(runs[pod]);
-}, 600_000);
+});
 
 test('each listener has its own addresses, certificate and login, and the command finds them', async () => {
   expect((await namespace.get<ClusterObject>('tmc/events')).status?.listeners).toEqual([
@@ -154,4 +154,4 @@ test("a removed listener's Services and routes go, and another's clients miss no
     expect(await namespace.names('services,tlsroutes')).toEqual(['Service/events-bootstrap', 'Service/events-brokers']),
   );
   await namespace.condition('tmu/shop', 'NoAuthentication', 'Ready', /has no listener public/);
-}, 600_000);
+});

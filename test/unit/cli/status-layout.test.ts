@@ -52,3 +52,11 @@ test('where any width will do, no name or column is cut', () => {
   expect(text).toContain('12,345,678 records, 67m');
   expect(text).toContain(`${status.topics[19].name}  ●○○●○○`);
 });
+
+test('several listeners are shown with their addresses, and the map gives way to them', () => {
+  const status = statusOf(3, 6);
+  const listeners = [{ name: 'client', bootstrap: 'events-bootstrap:9092' }, { name: 'public' }];
+  const lines = renderStatus({ ...status, listeners }, status.place, { columns: 80, rows: 24 });
+  expect(lines.join(' ')).toContain('Listener client: events-bootstrap:9092 Listener public: no address yet');
+  expect(lines.length).toBeLessThanOrEqual(24);
+});
