@@ -30,6 +30,7 @@ const FOLLOWER = `${CLUSTER}, follower`;
 const asFollower = (series: string): string => `label_replace(${series}, "follower", "$1", "broker", "(.*)")`;
 const asBroker = (series: string): string => `label_replace(${series}, "broker", "$1", "follower", "(.*)")`;
 
+const EXPECTED = 'tidemark_broker_expected';
 const PROBATION = 'tidemark_broker_on_probation';
 /** It explains what follows from it, so those alerts give way to its own. A broker that has died since is simply down. */
 const ON_PROBATION = `(
@@ -163,7 +164,11 @@ const BROKER_ALERTS: readonly Alert[] = [
   {
     name: 'TidemarkBrokerDown',
     // A Pod that is not scheduled has no target, and once its replicas are rebuilt no partition misses it.
+    // A drained broker may stop, but only a controller can say which that is.
     expr: `max by (${CLUSTER}, broker) (${UP}) == 0
+unless on (${CLUSTER}, broker) (
+  (${UP} unless on (${CLUSTER}, broker) ${asBroker(EXPECTED)}) and on (${CLUSTER}) ${EXPECTED}
+)
 or max by (${CLUSTER}, broker) (${asBroker('tidemark_broker_overdue == 1')} unless on (${CLUSTER}, broker) ${UP})`,
     lasting: '10m',
     severity: 'warning',

@@ -103,6 +103,13 @@ const POOL_RULES: readonly Rule[] = [
     holds: (it: ClusterSpec['resources']) => Object.keys(it?.requests ?? {}).every((name) => isWithinLimit(it, name)),
     cel: `it.?requests.orValue({}).all(name, ${celIsWithinLimit('it', 'name')})`,
   },
+  {
+    at: 'drainedBrokers',
+    remedy: 'that is every broker. Leave some out, or add brokers',
+    holds: (it: readonly number[], { brokers, pools = [] }: ClusterSpec) =>
+      pools.length > 0 || new Set(it.filter((id) => id < brokers)).size < brokers,
+    cel: 'size(spec.?pools.orValue([])) > 0 || size(it) < spec.brokers || !(0 in it) || it.exists(id, id + 1 < spec.brokers && !(id + 1 in it))',
+  },
 ];
 
 const CLUSTER_RULES: readonly Rule[] = [

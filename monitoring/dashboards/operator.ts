@@ -147,6 +147,36 @@ const CLUSTERS = [
   ],
 ];
 
+const POOL = `${NAME} {{pool}}`;
+const byPool = (name: string): string => `max by (${CLUSTER}, pool) (${chosen(`pool_${name}`)})`;
+
+const POOLS = [
+  [
+    graph({
+      title: 'Brokers by pool',
+      description: 'Those that have a Pod, and those that are ready.',
+      unit: 'short',
+      queries: { [`${POOL} Pods`]: byPool('brokers'), [`${POOL} ready`]: byPool('ready_brokers') },
+    }),
+    graph({
+      title: 'Replicas by pool',
+      description: 'In a move to another pool, one line falls as the other rises.',
+      unit: 'short',
+      queries: { [POOL]: byPool('replicas') },
+    }),
+    graph({
+      title: 'Draining',
+      description:
+        'Replicas that are still on brokers which are being drained or removed, and brokers that are drained.',
+      unit: 'short',
+      queries: {
+        [`${NAME} replicas left`]: byCluster('replicas_to_drain'),
+        [`${NAME} broker {{broker}}`]: `max by (${CLUSTER}, broker) (${chosen('broker_drained')})`,
+      },
+    }),
+  ],
+];
+
 export const OPERATOR = dashboard({
   uid: 'tidemark-operator',
   title: 'Operator',
@@ -156,5 +186,5 @@ export const OPERATOR = dashboard({
     someOf('namespace', ofOperator('tidemark_cluster_reachable'), 'resource_namespace'),
     someOf('cluster', ofOperator('tidemark_cluster_reachable', IN_NAMESPACES), 'tidemark_cluster'),
   ],
-  sections: { Reconciles: RECONCILES, Clusters: CLUSTERS, Caches: CACHES },
+  sections: { Reconciles: RECONCILES, Clusters: CLUSTERS, Pools: POOLS, Caches: CACHES },
 });

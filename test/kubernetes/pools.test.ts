@@ -34,7 +34,15 @@ async function addVolumes(...nodes: string[]): Promise<void> {
       ({ metadata, spec }) =>
         metadata.name.startsWith(`${node}-`) && spec?.storageClassName === 'local' && !spec.claimRef,
     );
-    await namespace.patchSpec(`pv/${free?.metadata.name}`, { storageClassName: CLASS });
+    // The scheduler looks again when a volume is added, and not when one is edited.
+    await namespace.kubectl('delete', `pv/${free?.metadata.name}`);
+    const metadata = { name: `${CLASS}-${free?.metadata.name}` };
+    await namespace.apply({
+      apiVersion: 'v1',
+      kind: 'PersistentVolume',
+      metadata,
+      spec: { ...free?.spec, storageClassName: CLASS },
+    });
   }
 }
 
@@ -130,8 +138,9 @@ test('neither a drained broker that cannot run nor a new one that cannot be sche
   for (const id of [100, 102, 103]) expect(after[`events-fast-${id}`]).not.toBe(before[`events-fast-${id}`]);
   await until(async () => expect(await pods()).toContain('events-fast-104'));
 
-  await addVolumes('node2');
   await change({ pools: fast(4), drainedBrokers: null });
+  await until(async () => expect(await namespace.names('pvc')).toHaveLength(4));
+  await addVolumes('node2');
   await namespace.condition('tmc/events', 'Running');
   await until(async () => expect((await json('brokers')).brokers[1].replicas).toBeGreaterThan(0));
 });

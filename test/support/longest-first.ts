@@ -37,6 +37,7 @@ const SECONDS: Record<string, number> = {
   'kubernetes/journey': 280,
   'kubernetes/faults': 180,
   'kubernetes/listeners': 150,
+  'kubernetes/pools': 170,
   'kubernetes/changes': 140,
   'kubernetes/security': 130,
   'kubernetes/pod': 150,

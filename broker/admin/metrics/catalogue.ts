@@ -62,6 +62,11 @@ export const METRICS = {
     labels: ['follower'],
     help: 'How long a broker has been down, as far as that counts towards its replacement. The controller reports it.',
   },
+  tidemark_broker_expected: {
+    type: 'gauge',
+    labels: ['follower'],
+    help: '1 for each broker that should be up, which a drained one that has stopped is not. The controller reports it.',
+  },
   tidemark_broker_overdue: {
     type: 'gauge',
     labels: ['follower'],

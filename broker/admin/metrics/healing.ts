@@ -1,6 +1,7 @@
 import type { WithSession } from '../../controller-api/context.ts';
 import type { Job } from '../../host/scheduler.ts';
 import type { BasicContext } from '../../lifecycle/part.ts';
+import { expectedBrokerIds } from '../../metadata/layout.ts';
 import { describeHealing } from '../healing-figures.ts';
 import type { Page } from './page.ts';
 
@@ -8,6 +9,7 @@ import type { Page } from './page.ts';
 export function* writeHealing(page: Page, { image, config, isController }: BasicContext & WithSession): Job {
   if (!isController) return;
   const described = yield* describeHealing(image, config);
+  for (const id of expectedBrokerIds(image, config)) page.add('tidemark_broker_expected', [id], 1);
   for (const id of image.brokers.keys()) {
     const { down, filling } = described.get(id) ?? {};
     const healing = down?.overdue ? down : filling;

@@ -178,6 +178,9 @@ groups:
       - alert: TidemarkBrokerDown
         expr: |-
           max by (cluster, namespace, tidemark_cluster, broker) (up{job="tidemark-broker"}) == 0
+          unless on (cluster, namespace, tidemark_cluster, broker) (
+            (up{job="tidemark-broker"} unless on (cluster, namespace, tidemark_cluster, broker) label_replace(tidemark_broker_expected, "broker", "$1", "follower", "(.*)")) and on (cluster, namespace, tidemark_cluster) tidemark_broker_expected
+          )
           or max by (cluster, namespace, tidemark_cluster, broker) (label_replace(tidemark_broker_overdue == 1, "broker", "$1", "follower", "(.*)") unless on (cluster, namespace, tidemark_cluster, broker) up{job="tidemark-broker"})
         for: 10m
         labels:

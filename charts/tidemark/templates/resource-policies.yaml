@@ -767,7 +767,10 @@ spec:
               "spec.pools[].pod.tolerations" + (type(it) in [dyn(string), dyn(int)] ? " has " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": tolerationSeconds needs effect: NoExecute.")).map(found, size(found) > 0, found.join(" ")) +
           dyn(spec.?pools.orValue([]).map(item, has(item.resources), item.resources))
             .map(it, !(it.?requests.orValue({}).all(name, !(name in it.?limits.orValue({})) || !quantity(string(it.requests[name])).isGreaterThan(quantity(string(it.limits[name]))))),
-              "spec.pools[].resources" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": a request is above its limit."))
+              "spec.pools[].resources" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": a request is above its limit.") +
+          dyn(spec.?drainedBrokers.hasValue() ? [spec.drainedBrokers] : [])
+            .map(it, !(size(spec.?pools.orValue([])) > 0 || size(it) < spec.brokers || !(0 in it) || it.exists(id, id + 1 < spec.brokers && !(id + 1 in it))),
+              "spec.drainedBrokers" + (type(it) in [dyn(string), dyn(int)] ? " is " + strings.quote(size(string(it)) > 80 ? string(it).substring(0, 80) + "..." : string(it)) : "") + ": that is every broker. Leave some out, or add brokers."))
     - name: badChanges
       expression: "[]"
     - name: faults

@@ -178,12 +178,17 @@ const CASES: Record<string, Case> = {
   TidemarkBrokerDown: {
     fires: [
       { 2: { up: from(30, 0, 1) } },
+      { 2: { up: from(30, 0, 1) }, 0: { 'tidemark_broker_expected{follower="2"}': () => 1 } },
       // Its Pod has no address, and so no target.
       { 2: { up: from(5, undefined, 1) }, 0: { [OVERDUE]: from(30, 1) } },
     ],
     labels: { ...EVENTS, broker: '2' },
     description: 'Broker 2 of shop/events does not answer on its admin port.',
-    quiet: [{ 2: { up: between(30, 40, 0, 1) } }],
+    quiet: [
+      { 2: { up: between(30, 40, 0, 1) } },
+      // It is drained.
+      { 2: { up: from(30, 0, 1) }, 0: { 'tidemark_broker_expected{follower="0"}': () => 1 } },
+    ],
   },
   TidemarkCannotRebuild: {
     fires: [{ 0: { [OVERDUE]: from(25, 1), [BLOCKED]: from(0, 1), [HEALING]: () => 0 } }],

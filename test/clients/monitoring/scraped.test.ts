@@ -39,6 +39,8 @@ async function serveOperatorMetrics(cluster: DevCluster, brokerId: number): Prom
   metrics.setLeading(true);
   metrics.watchCaches([{ kind: 'Pod', staleMs: undefined, size: 3, lists: { start: 1 } }]);
   metrics.markUnsettled('Topic', { namespace: 'shop', name: 'orders' });
+  const pools = [{ name: 'default', brokers: 4, readyBrokers: 3, replicas: 9 }];
+  metrics.observePools({ namespace: 'shop', name: 'events' }, { pools, replicasToDrain: 0, drained: [3] });
   const server = createServer(async (_, response) => {
     response.setHeader('content-type', metrics.contentType).end(await metrics.render());
     const startMs = performance.now();
