@@ -45,7 +45,9 @@ async function lasting(): Promise<object> {
 }
 
 async function images(): Promise<string[]> {
-  return (await namespace.list<V1Pod>('pods')).map(({ spec }) => spec.containers[0].image);
+  return (await namespace.list<V1Pod>('pods')).map(
+    ({ spec }) => spec.containers.find(({ name }) => name === 'broker').image,
+  );
 }
 
 async function holders(): Promise<number[]> {

@@ -51,7 +51,10 @@ test('a spec whose Pods would be refused stops no broker, and the status and doc
   const runs = await brokers.runs();
   const refusals: [pod: object, says: RegExp][] = [
     [{ securityContext: { runAsUser: 10001 } }, /security context constraint/],
-    [{ sidecars: [{ ...SHIPPER, securityContext: { privileged: true } }] }, /violates PodSecurity.*a-shipper.*label/],
+    [
+      { sidecars: [{ ...SHIPPER, securityContext: { capabilities: { add: ['NET_ADMIN'] } } }] },
+      /violates PodSecurity.*a-shipper.*label/,
+    ],
     [{ sidecars: [SHIPPER], initContainers: [SHIPPER] }, /Duplicate value: "a-shipper"/],
     [{ priorityClassName: 'missing' }, /no PriorityClass with name missing.*Create that PriorityClass/],
   ];
@@ -80,7 +83,7 @@ test('a roll onto Pods that cannot start stops at the first, and a correct spec 
     ],
     [
       { initContainers: [{ ...SHIPPER, command: ['sh', '-c', 'exit 3'] }] },
-      'Rolling',
+      'RollWaiting',
       /init container a-shipper: .*exit code 3/,
     ],
     [

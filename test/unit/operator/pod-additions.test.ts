@@ -27,6 +27,7 @@ test("every variable, volume, path, port and container of the operator's Pod is 
   const full = {
     tls: { secretName: 'a', externalSecretName: 'b' },
     external: { type: 'NodePort', authentication: 'None' },
+    listeners: [{ name: 'own', port: 9100, tls: { secretName: 'c' }, authentication: 'None' }],
   };
   const { containers, volumes } = podOf(full);
   const [{ name, env, volumeMounts, ports }] = containers;
