@@ -48,6 +48,10 @@ export async function prunedResources(
   const erased = lacking
     .filter((each) => each.kind === 'Cluster' && each.spec.deletionPolicy === 'Delete')
     .map(clusterNameOf);
+  const gone = lacking.filter(({ kind }) => kind === 'Cluster').map(clusterNameOf);
+  const keepsSecret = ({ spec }: StoredResources['User'][number]): boolean =>
+    !erased.includes(spec.cluster) &&
+    (spec.deletionPolicy ? spec.deletionPolicy === 'Retain' : gone.includes(spec.cluster));
   const pruned: Pruned[] = [];
   for (const resource of lacking) {
     const cluster = clusterNameOf(resource);
@@ -55,7 +59,7 @@ export async function prunedResources(
       resource.kind === 'Topic'
         ? await topicFate(session, cluster === stored.name ? live : undefined, resource, erased.includes(cluster))
         : resource.kind === 'User'
-          ? USER_FATE
+          ? userFate(keepsSecret(resource))
           : clusterFate(erased.includes(cluster));
     const file = files.get(titleOf(resource));
     const cause = file === undefined ? '' : `No kustomization lists ${file}. `;
@@ -76,10 +80,12 @@ function applicationsOf({ metadata: { labels, annotations } }: StoredResource): 
   });
 }
 
-const USER_FATE: Fate = {
-  deletesData: false,
-  effect: 'Its login, its ACLs and its Secret go, and its clients are shut out.',
-};
+function userFate(keepsSecret: boolean): Fate {
+  const effect = keepsSecret
+    ? 'Its login and its ACLs go, and its clients are shut out. Its Secret stays, for a User of the same name.'
+    : 'Its login, its ACLs and its Secret go, and its clients are shut out.';
+  return { deletesData: false, effect };
+}
 
 function clusterFate(deletesData: boolean): Fate {
   const effect = `The brokers stop, and their volumes ${deletesData ? 'are deleted with all topics and records' : 'stay'}.`;

@@ -21,15 +21,15 @@ import { type Keyring, keyringFiles, keysMountedBy, type Values } from './keyrin
 const TITLES = { secret: "the cluster's secret", token: 'the admin token' };
 
 /** What a Pod's broker says of itself. One of release 0.1.0 is `unable`. */
-export type Holding = 'next' | 'current' | 'unable' | 'silent';
+type Holding = 'next' | 'current' | 'unable' | 'silent';
 
-export type RotationStep =
+type RotationStep =
   | { readonly step: 'offer' | 'switch'; readonly keyring: Keyring }
   | { readonly step: 'wait'; readonly pods: readonly string[] }
   | { readonly step: 'unsupported'; readonly pods: readonly string[] };
 
 /** For a keyring that is not as wanted, once every Pod runs its spec. `holdings` are by Pod. */
-export function planRotation(keyring: Keyring, wanted: Values, holdings: ReadonlyMap<string, Holding>): RotationStep {
+function planRotation(keyring: Keyring, wanted: Values, holdings: ReadonlyMap<string, Holding>): RotationStep {
   const podsThatAre = (...kinds: Holding[]): string[] =>
     [...holdings].flatMap(([pod, holding]) => (kinds.includes(holding) ? pod : [])).sort();
   const next = differences(keyring, wanted);
@@ -61,7 +61,7 @@ export async function advanceRotation(
   if (wanted instanceof UnusableSecret) {
     return notReady('UnusableSecret', `${wanted.message} The brokers keep the values that they have.`);
   }
-  const subject = listed([...new Set([...namesIn(differences(keyring, wanted)), ...namesIn(keyring.next)])]);
+  const subject = [...new Set([...namesIn(differences(keyring, wanted)), ...namesIn(keyring.next)])].join(' and ');
   const pods = caches.podsOf(cluster.metadata);
   if (subject === '') {
     // The old values go once no Pod mounts them.
