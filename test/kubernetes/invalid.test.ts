@@ -272,7 +272,7 @@ test('a token that is edited in place is rotated, unless no broker would start w
     namespace.kubectl('patch', 'secret/events-admin-token', '-p', JSON.stringify({ stringData: { token } }));
   await edit('short');
   await namespace.condition('tmc/events', 'UnusableSecret', 'Ready', /at least 16 characters/);
-  expect(await kubectlPlugin(namespace.name, 'topics list')).toMatchObject({ status: 0 });
+  expect(await kubectlPlugin(namespace.name, 'topics list --cluster events')).toMatchObject({ status: 0 });
   await edit('a-token-of-our-own-choosing');
   await namespace.condition('tmc/events', 'Running');
   const { brokers } = await new Brokers(namespace, 'events').ask(0, (admin) => admin.survey());

@@ -222,3 +222,15 @@ test('a topic is not said to stay if its Cluster takes the volumes along', async
     'kept true The topic kept is deleted with the volumes of the Cluster events.',
   );
 });
+
+test.each([
+  ['alone', undefined, undefined, false],
+  ['alone, under Retain', undefined, 'Retain', true],
+  ['with its Cluster', 'Retain', undefined, true],
+  ['with its Cluster, under Delete', 'Retain', 'Delete', false],
+  ['with its Cluster and all its data', 'Delete', 'Retain', false],
+])('it is said whether the Secret stays of a User that is pruned %s', async (_, ofCluster, deletionPolicy, stays) => {
+  const clusters = ofCluster ? [stored('Cluster', 'events', { deletionPolicy: ofCluster })] : [];
+  const pruned = await prunedBy({ 'a.yaml': user('u') }, [...clusters, stored('User', 'shop', { deletionPolicy })]);
+  expect(pruned.at(-1)).toMatch(stays ? /^shop .* Its Secret stays/ : /^shop .* its Secret go/);
+});
