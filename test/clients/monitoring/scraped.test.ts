@@ -37,12 +37,14 @@ const interpolated = (query: string) => query.replace(/\$(\w+)/g, (_, name) => V
 async function serveOperatorMetrics(cluster: DevCluster, brokerId: number): Promise<string> {
   const metrics = new OperatorMetrics();
   metrics.setLeading(true);
-  metrics.watchCaches([{ kind: 'Pod', staleMs: undefined, size: 3, lists: { start: 1 } }]);
+  const lists = { start: 1 };
+  metrics.watchCaches([{ kind: 'Pod', staleMs: undefined, size: 3, lists }]);
   metrics.markUnsettled('Topic', { namespace: 'shop', name: 'orders' });
   const pools = [{ name: 'default', brokers: 4, readyBrokers: 3, replicas: 9 }];
   metrics.observePools({ namespace: 'shop', name: 'events' }, { pools, replicasToDrain: 0, drained: [3] });
   const server = createServer(async (_, response) => {
     response.setHeader('content-type', metrics.contentType).end(await metrics.render());
+    lists.start++;
     const startMs = performance.now();
     await metrics.observeCluster({ namespace: 'shop', name: 'events' }, () => readCluster(cluster.admin(brokerId)));
     metrics.countReconcile('Cluster', (performance.now() - startMs) / 1000, false);
@@ -173,7 +175,7 @@ test('every panel has data once a cluster has been through faults, and the alert
 
   // promtool's tests feed the rules by hand, so only this shows that the series which they name exist.
   const served = await prometheus.get('label/__name__/values');
-  const named = ALERTS.flatMap(({ expr }) => expr.match(/\b(tidemark|process)_\w+/g) ?? []);
+  const named = ALERTS.flatMap(({ expr }) => expr.match(/\b(tidemark|process)_(?!cluster\b)\w+/g) ?? []);
   const listed = Object.entries(catalogueOf(PARTS.parts)).map(([name, { type }]) =>
     type === 'histogram' ? `${name}_bucket` : name,
   );
