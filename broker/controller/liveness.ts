@@ -53,10 +53,11 @@ export class Liveness {
       const isDown = objects.isFailing('lease', this.#findableMs - this.#lease.ageMs);
       if (isDown || !this.hearsAnother) this.#ticker.grantFreshTimeouts();
     }
-    for (const broker of image?.brokers.values() ?? []) {
+    if (image === undefined) return;
+    for (const broker of image.brokers.values()) {
       const { incarnation } = broker;
       if (!isActive(broker) || incarnation === self.incarnation) continue;
-      this.#aliveMs.set(incarnation, this.#knownToRunMs(broker));
+      this.#aliveMs.set(incarnation, this.#knownToRunMs(broker, image));
     }
   }
 
@@ -124,17 +125,28 @@ export class Liveness {
    * If another broker's heartbeats come late too, the lossy link may be this controller's own. A broker whose pulse shows
    * that it sends its heartbeats is then given the time that probation needs to find out.
    */
-  #knownToRunMs(broker: BrokerState): number {
+  #knownToRunMs(broker: BrokerState, image: ClusterImage): number {
     const { vouching, self } = this.#context;
     const heardMs = this.#heardMs.get(broker.incarnation);
     const aliveMs = vouching.aliveMs(broker, heardMs ?? this.#findableMs);
     const onTimeMs = vouching.onTimeMs(broker);
     if (heardMs === undefined || onTimeMs <= aliveMs) return aliveMs;
-    const isAnotherLate = [...this.#heardMs].some(([other, otherMs]) => {
-      const lateMs = this.#isOverdue(otherMs) ? otherMs : (this.#heardLateMs.get(other) ?? Number.NEGATIVE_INFINITY);
-      return other !== broker.incarnation && other !== self.incarnation && lateMs > heardMs - MAX_VOUCHED_MS;
-    });
+    const isAnotherLate = [...image.brokers.values()].some(
+      (other) =>
+        other.id !== broker.id &&
+        other.incarnation !== self.incarnation &&
+        this.#lateMs(other) > heardMs - MAX_VOUCHED_MS,
+    );
     return isAnotherLate ? Math.min(onTimeMs, heardMs + MAX_VOUCHED_MS) : aliveMs;
+  }
+
+  /** When its heartbeats were last late. The silence of a broker that has stopped or is lost says nothing of the link. */
+  #lateMs(broker: BrokerState): number {
+    const { incarnation } = broker;
+    const heardMs = this.#heardMs.get(incarnation);
+    const isExpected = isActive(broker) && !this.#crashed.has(incarnation);
+    if (isExpected && heardMs !== undefined && this.#isOverdue(heardMs)) return heardMs;
+    return this.#heardLateMs.get(incarnation) ?? Number.NEGATIVE_INFINITY;
   }
 
   #isOverdue(heardMs: number): boolean {

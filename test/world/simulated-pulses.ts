@@ -7,6 +7,8 @@ import type { SimulatedNetwork } from './simulated-network.ts';
 export class SimulatedPulses {
   /** Machines whose brokers start without the addon. */
   readonly lackingAddon = new Set<string>();
+  /** Cuts then stop only TCP. */
+  passesCuts = false;
   readonly #network: SimulatedNetwork;
   readonly #servers = new Map<string, { process: SimulatedProcess; keys: PulseKeys; beatMs: number }>();
 
@@ -34,7 +36,8 @@ export class SimulatedPulses {
           const thereMs = network.latencyMs() + network.delayMs(process.machine, address.host);
           network.scheduler.at(process.nowMs() + thereMs, () => {
             const isReached =
-              network.carries(process.machine, address.host) && network.carries(address.host, process.machine);
+              this.passesCuts ||
+              (network.carries(process.machine, address.host) && network.carries(address.host, process.machine));
             const pulse = isReached ? this.#pulseAt(formatAddress(address), keys) : undefined;
             if (pulse === undefined) return;
             process.later(network.latencyMs() + network.delayMs(address.host, process.machine), () => {

@@ -150,6 +150,18 @@ test('a controller that loses packets still fences a frozen broker in time', asy
   await world.until('it is not fenced', () => world.image.brokers.get(victim.id)?.fenced === true, 3500);
 });
 
+test.each(['crash', 'stop'] as const)(
+  'a broker’s %s does not delay the fencing of one whose heartbeats are lost',
+  async (end) => {
+    const { world, controller, victim, bystander } = await startWard({ brokers: 5, writes: false });
+    bystander[end]();
+    await world.run(3000);
+    world.pulses.passesCuts = true;
+    world.isolate(victim, [controller.name]);
+    await world.until('it is not fenced', () => world.image.brokers.get(victim.id)?.fenced === true, 3500);
+  },
+);
+
 describe('nobody is blamed', () => {
   test.each<[string, Sicken]>([
     ['are slow', stutter],
