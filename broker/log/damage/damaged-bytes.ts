@@ -10,6 +10,7 @@ import {
   hasFlag,
   hasValidCrc,
   lastOffsetDeltaOf,
+  leaderEpochOf,
   MAGIC,
   nextOffsetOf,
   recordCountOf,
@@ -17,6 +18,7 @@ import {
 } from '../../protocol/records/batch-header.ts';
 import { MARKER_BYTES } from '../../protocol/records/marker.ts';
 import { readAroundBadPages } from '../files/bad-pages.ts';
+import { NO_EPOCH } from '../log.ts';
 import type { Boundary, DamagedRange, Segment } from '../segments/segment.ts';
 
 /** A range up to this size is held in memory while it is repaired. */
@@ -80,6 +82,19 @@ export async function doubtNeighbours(segment: Segment, range: DamagedRange): Pr
     if (isLone && revision === segment.revision)
       segment.setDamage(damage.toSpliced(first, 2, { from: before.from, to: after.to }));
   }
+}
+
+/** The latest epoch in the headers that can still be followed from the first byte on. Any of them may be wrong. */
+export function claimedEpochOf(damaged: Buffer): number {
+  let epoch = NO_EPOCH;
+  for (
+    let at = 0;
+    at + BATCH_HEADER_BYTES <= damaged.length && damaged[at + BatchField.magic] === MAGIC;
+    at += Math.max(BATCH_HEADER_BYTES, batchBytesOf(damaged, at))
+  ) {
+    epoch = Math.max(epoch, leaderEpochOf(damaged, at));
+  }
+  return epoch;
 }
 
 /** False if the range is one batch by its own header, and that is too large or too small to be a marker. */

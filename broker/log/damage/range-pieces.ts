@@ -13,7 +13,15 @@ import type { DamagedRange, Segment } from '../segments/segment.ts';
 import { checkFetchedBatches } from '../writing/fetched-batches.ts';
 import { compactedOf } from './answer-copy.ts';
 import type { CopySource, RepairVerdict, WantedCopy } from './copies.ts';
-import { bytesIn, doubtNeighbours, looksTorn, mayHoldMarker, readDamaged, restoreBatch } from './damaged-bytes.ts';
+import {
+  bytesIn,
+  claimedEpochOf,
+  doubtNeighbours,
+  looksTorn,
+  mayHoldMarker,
+  readDamaged,
+  restoreBatch,
+} from './damaged-bytes.ts';
 import { recognise } from './recognise.ts';
 
 /** Offsets of one leader epoch for which there are no batches. */
@@ -54,9 +62,11 @@ export class RangePieces {
     // Once offsets have been given up, it is unknown where in the bytes the next ones lie.
     let rest = damaged;
     for (let offset = from.offset; offset < to.offset; ) {
-      const wanted = this.#wantedAt(offset, range, isTorn, rest);
       const isFirst = offset === from.offset;
-      const verdict = await this.#verdictOn(wanted, range, isFirst && restored === undefined ? damaged : undefined);
+      const wanted = this.#wantedAt(offset, range, isTorn, isFirst ? (restored ?? rest) : rest);
+      const verdict =
+        (await this.#verdictByHeaders(wanted, range, rest)) ??
+        (await this.#verdictOn(wanted, range, isFirst && restored === undefined ? damaged : undefined));
       if (verdict.kind === 'cut' || verdict.kind === 'wait') return yield verdict;
       if (verdict.kind === 'copy') {
         this.#stampEpochs(verdict.batches, wanted);
@@ -79,6 +89,21 @@ export class RangePieces {
         rest = undefined;
       }
     }
+  }
+
+  /**
+   * At a log's end the wanted epoch is that of the last sound batch, in which a deposed leader may hold other records at
+   * these offsets. So a later epoch that the damaged headers name is asked for first. Undefined if nobody has that.
+   */
+  async #verdictByHeaders(
+    wanted: WantedCopy,
+    range: DamagedRange,
+    bytes: Buffer | undefined,
+  ): Promise<RepairVerdict | undefined> {
+    const epoch = bytes === undefined ? wanted.epoch : claimedEpochOf(bytes);
+    if (epoch <= wanted.epoch || epoch > this.#maxEpochAt(wanted.offset, range)) return undefined;
+    const verdict = await this.#verdictOn({ ...wanted, epoch }, range, undefined);
+    return verdict.kind === 'copy' || verdict.kind === 'wait' ? verdict : undefined;
   }
 
   /** `damaged` is given if it begins at the wanted offset. */

@@ -4,6 +4,7 @@ import {
   batchBytesOf,
   lastOffsetDeltaOf,
   leaderEpochOf,
+  MAGIC,
   nextOffsetOf,
   recordCountOf,
 } from '../../protocol/records/batch-header.ts';
@@ -35,15 +36,20 @@ export function recognise(remains: Remains, { batches, earlierEpoch }: UnprovenC
     const isSame = (from: number, to: number): boolean => left.subarray(from, to).equals(batch.subarray(from, to));
     const isLast = at + batch.length === remains.bytes.length;
     const endsAlike = endOffset === undefined || isLast === (nextOffsetOf(batch) === endOffset);
-    if (isSame(0, BatchField.crc) || (agreesBefore && isSame(BatchField.crc, BatchField.attributes)))
-      provenBytes = at + batch.length;
-    else if (!(agreesBefore && endsAlike && mayBeZeroed(left, batch))) break;
+    // A producer's retry has the same CRC in another epoch, where other batches may come before it.
+    const hasSameCrc = agreesBefore && isSame(BatchField.crc, BatchField.attributes);
+    if (isSame(0, BatchField.crc) || (hasSameCrc && provenBytes === at)) provenBytes = at + batch.length;
+    else if (!hasSameCrc && !(agreesBefore && endsAlike && mayBeErased(left, batch))) break;
     [at, offset] = [at + batch.length, nextOffsetOf(batch)];
   }
   return at === 0 ? undefined : { batches: batches.subarray(0, provenBytes || at), isProven: provenBytes > 0 };
 }
 
-function mayBeZeroed(left: Buffer, batch: Buffer): boolean {
+/** Whether zeroes, or other bytes that begin no batch, may have taken its place. */
+function mayBeErased(left: Buffer, batch: Buffer): boolean {
   const isUncompacted = recordCountOf(batch) > lastOffsetDeltaOf(batch);
-  return isUncompacted && left.length === batch.length && left.every((byte, at) => byte === 0 || byte === batch[at]);
+  if (!isUncompacted || left.length !== batch.length) return false;
+  const magic = left[BatchField.magic];
+  const isOverwritten = magic !== MAGIC && magic !== 0 && baseOffsetOf(left) !== baseOffsetOf(batch);
+  return isOverwritten || left.every((byte, at) => byte === 0 || byte === batch[at]);
 }

@@ -1,8 +1,10 @@
 import { basename } from 'node:path';
 import { expect, test } from 'vitest';
+import type { WantedCopy } from '../../../broker/log/damage/copies.ts';
 import { parseLostFileName } from '../../../broker/log/files/file-names.ts';
 import { buildBatch } from '../../../broker/protocol/records/batch-builder.ts';
 import { BatchField, baseOffsetOf, nextOffsetOf, stampBatch } from '../../../broker/protocol/records/batch-header.ts';
+import { judgeRepair } from '../../../broker/replication/repair-verdict.ts';
 import { batchOf, splitBatches } from '../../support/batches.ts';
 import type { Dice } from '../../world/dice.ts';
 import { Scheduler } from '../../world/scheduler.ts';
@@ -316,6 +318,64 @@ test('other records of the same size are not taken for damaged ones', async () =
   await a.mend([b]);
   expect([await offsetsOf(a), lossesOf(a)]).toEqual([[0, 2], [{ firstOffset: 1, nextOffset: 2 }]]);
 });
+
+test.each([[5], [3, 4, 5]])(
+  'batches from %i on that are overwritten are taken from a log without the next epoch',
+  async (...offsets) => {
+    const [a, b] = await replicas(2);
+    for (const offset of upTo(6)) append([a, b], batchOf([`value ${offset}`]));
+    append([a], batchOf(['value 6']), 2);
+    const sound = await a.records();
+    await a.restart('crash', () => fill(a, 0xa5, offsets[0] * BATCH_BYTES, 6 * BATCH_BYTES));
+    await a.mend([b]);
+    expect([await a.records(), lossesOf(a)]).toEqual([sound, []]);
+  },
+);
+
+/** After one batch that both have, the first log has these values in epoch 2, and the second others in epoch 0. */
+async function forked(values: readonly string[], others: readonly string[]): Promise<Bench[]> {
+  const [a, b] = await replicas(2);
+  append([a, b], batchOf(['value 0']));
+  for (const value of values) append([a], batchOf([value]), 2);
+  for (const value of others) append([b], batchOf([value]));
+  return [a, b];
+}
+
+test('a batch that has lost only its first bytes does not give way to another of its size', async () => {
+  const [a, b] = await forked(['value 1', 'value 2'], ['stale 1']);
+  const sound = await a.records();
+  await a.restart('crash', () => fill(a, 0xa5, BATCH_BYTES, BATCH_BYTES + BatchField.crc));
+  await a.mend([b]);
+  expect(await a.records()).toEqual(sound);
+});
+
+test('the CRC of a batch that was sent again proves nothing of the batch before it', async () => {
+  const [a, b] = await forked(['value 1', 'retried', 'value 3'], ['stale 1', 'retried']);
+  await a.restart('crash', () => fill(a, 0, BATCH_BYTES, 2 * BATCH_BYTES + BatchField.crc));
+  const source = async (wanted: WantedCopy) =>
+    judgeRepair(wanted, [{ answer: await b.log.copy(wanted), completeness: 'out of sync' }], {
+      completeness: 'remembered',
+      ...DURABILITIES[0],
+    });
+  await a.done(a.log.repair(source));
+  expect(segmentsOf(a)[0].includes('stale 1')).toBe(false);
+  expect(lossesOf(a)).toEqual([{ firstOffset: 1, nextOffset: 3 }]);
+});
+
+test.each([[2], [1, 2]])(
+  'damage from %i to a log’s end is not filled with records that were overruled',
+  async (...offsets) => {
+    const [a, b, stale] = await replicas(3);
+    for (const offset of upTo(2)) append([a, b, stale], batchOf([`value ${offset}`]));
+    append([stale], batchOf(['stale 2']));
+    append([a, b], batchOf(['value 2']), 2);
+    await a.restart('crash', () => {
+      for (const offset of offsets) a.disk.corrupt(a.files('.log')[0], offset * BATCH_BYTES + 70);
+    });
+    await a.mend([stale, b]);
+    expect([await a.records(), a.log.lastEpoch]).toEqual([await b.records(), 2]);
+  },
+);
 
 test('a repair does not make a lost head look like retention', async () => {
   const [bench] = await filled(1);
