@@ -84,7 +84,10 @@ export async function doubtNeighbours(segment: Segment, range: DamagedRange): Pr
   }
 }
 
-/** The latest epoch in the headers that can still be followed from the first byte on. Any of them may be wrong. */
+/**
+ * The latest epoch in the headers that can still be followed from the first byte on. A batch whose CRC holds does not
+ * count, since its epoch may be the very damage.
+ */
 export function claimedEpochOf(damaged: Buffer): number {
   let epoch = NO_EPOCH;
   for (
@@ -92,9 +95,15 @@ export function claimedEpochOf(damaged: Buffer): number {
     at + BATCH_HEADER_BYTES <= damaged.length && damaged[at + BatchField.magic] === MAGIC;
     at += Math.max(BATCH_HEADER_BYTES, batchBytesOf(damaged, at))
   ) {
-    epoch = Math.max(epoch, leaderEpochOf(damaged, at));
+    if (!holdsItsCrc(damaged.subarray(at))) epoch = Math.max(epoch, leaderEpochOf(damaged, at));
   }
   return epoch;
+}
+
+/** Whether the bytes begin with a whole batch that is sound, apart from the fields that no CRC covers. */
+export function holdsItsCrc(bytes: Buffer): boolean {
+  const size = bytes.length < BATCH_HEADER_BYTES ? 0 : batchBytesOf(bytes);
+  return size >= BATCH_HEADER_BYTES && size <= bytes.length && hasValidCrc(bytes.subarray(0, size));
 }
 
 /** False if the range is one batch by its own header, and that is too large or too small to be a marker. */

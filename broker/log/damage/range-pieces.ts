@@ -100,10 +100,13 @@ export class RangePieces {
     range: DamagedRange,
     bytes: Buffer | undefined,
   ): Promise<RepairVerdict | undefined> {
-    const epoch = bytes === undefined ? wanted.epoch : claimedEpochOf(bytes);
+    if (bytes === undefined) return undefined;
+    const epoch = claimedEpochOf(bytes);
     if (epoch <= wanted.epoch || epoch > this.#maxEpochAt(wanted.offset, range)) return undefined;
     const verdict = await this.#verdictOn({ ...wanted, epoch }, range, undefined);
-    return verdict.kind === 'copy' || verdict.kind === 'wait' ? verdict : undefined;
+    if (verdict.kind !== 'copy') return verdict.kind === 'wait' ? verdict : undefined;
+    // The epoch may be damaged too, and then says nothing of whether the logs agree up to here.
+    return verdict.batches.subarray(0, BatchField.crc).equals(bytes.subarray(0, BatchField.crc)) ? verdict : undefined;
   }
 
   /** `damaged` is given if it begins at the wanted offset. */

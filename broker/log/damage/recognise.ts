@@ -9,6 +9,7 @@ import {
   recordCountOf,
 } from '../../protocol/records/batch-header.ts';
 import type { Recognised, UnprovenCopy } from './copies.ts';
+import { holdsItsCrc } from './damaged-bytes.ts';
 
 /** What is left of damaged batches whose epochs are not known. */
 export interface Remains {
@@ -36,6 +37,8 @@ export function recognise(remains: Remains, { batches, earlierEpoch }: UnprovenC
     const isSame = (from: number, to: number): boolean => left.subarray(from, to).equals(batch.subarray(from, to));
     const isLast = at + batch.length === remains.bytes.length;
     const endsAlike = endOffset === undefined || isLast === (nextOffsetOf(batch) === endOffset);
+    // These are other records, even if a damaged epoch makes the headers alike.
+    if (!isSame(BatchField.crc, BatchField.attributes) && holdsItsCrc(left)) break;
     // A producer's retry has the same CRC in another epoch, where other batches may come before it.
     const hasSameCrc = agreesBefore && isSame(BatchField.crc, BatchField.attributes);
     if (isSame(0, BatchField.crc) || (hasSameCrc && provenBytes === at)) provenBytes = at + batch.length;

@@ -377,6 +377,21 @@ test.each([[2], [1, 2]])(
   },
 );
 
+test.each([
+  ['of the same size', 'value', []],
+  ['of another size', 'longer value', [70]],
+])('an epoch that damage has raised joins no records %s to overruled ones', async (_, value, flips) => {
+  const values = (name: string) => [1, 2, 3].map((offset) => `${name} ${offset}`);
+  const [a, stale] = await forked(values(value), values('stale'));
+  await stale.restart('crash', () => {
+    fill(stale, 2, 2 * BATCH_BYTES + BatchField.magic - 1, 2 * BATCH_BYTES + BatchField.magic);
+    for (const position of flips) stale.disk.corrupt(stale.files('.log')[0], 2 * BATCH_BYTES + position);
+    if (flips.length > 0) stale.disk.corrupt(stale.files('.log')[0], 3 * BATCH_BYTES + 70);
+  });
+  await stale.mend([a]);
+  expect(stale.log.lastEpoch).toBe(0);
+});
+
 test('a repair does not make a lost head look like retention', async () => {
   const [bench] = await filled(1);
   await bench.restart('crash', async () => {
