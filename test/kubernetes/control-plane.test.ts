@@ -4,6 +4,7 @@ import { pino } from 'pino';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { KubeApi } from '../../kube/api.ts';
 import { reuseConnections } from '../../kube/connections.ts';
+import { Election } from '../../operator/runtime/election.ts';
 import { Informer } from '../../operator/runtime/informer.ts';
 import { testbed, until } from './support/bed.ts';
 import { blackHoleTo } from './support/black-hole.ts';
@@ -27,7 +28,7 @@ async function topicsCached(operator: V1Pod): Promise<number> {
   return Number(/^tidemark_operator_cache_objects\{kind="Topic"\} (.+)$/m.exec(await operatorMetrics(operator))?.[1]);
 }
 
-test('a watch whose connection is swallowed goes on by another, long before its own time limit', async () => {
+test('a watch and the Lease go on by another connection when theirs is swallowed', async () => {
   const config = new KubeConfig();
   config.loadFromDefault();
   const cluster = config.getCurrentCluster();
@@ -42,10 +43,18 @@ test('a watch whose connection is swallowed goes on by another, long before its 
     latestVersion: api.latestVersion.bind(api),
     watch: (request) => api.watch({ ...request, timeoutSeconds: 3600 }),
   };
-  const maps = new Informer(patient, pino({ level: 'silent' }), 'ConfigMap', { namespaces: [namespace.name] });
+  const log = pino({ level: 'silent' });
+  const maps = new Informer(patient, log, 'ConfigMap', { namespaces: [namespace.name] });
   maps.start();
   onTestFinished(() => maps.stop());
-  await until(() => maps.isCurrent(namespace.name));
+  const lease = { namespace: namespace.name, name: 'election' };
+  let isLeading = false;
+  const onChange = (leading: boolean): void => {
+    isLeading = leading;
+  };
+  const election = new Election({ api, log, lease, identity: 'test', onChange });
+  onTestFinished(() => election.stop(async () => {}));
+  await until(() => isLeading && maps.isCurrent(namespace.name));
 
   proxy.swallow();
   await namespace.kubectl('create', 'configmap', 'unseen');
@@ -53,17 +62,17 @@ test('a watch whose connection is swallowed goes on by another, long before its 
   // Without that check's short interval, this takes at least a minute.
   await until(() => maps.get(name) !== undefined, 55_000);
   expect(maps.lists.failed).toBeGreaterThan(0);
-
-  proxy.swallow();
-  await expect(api.get('ConfigMap', name)).rejects.toThrow();
-  expect(await until(() => api.get('ConfigMap', name))).toBeDefined();
+  // A busy machine may still cost it a term. test/unit/operator/election.test.ts shows that the connection does not.
+  const renewals = new Set<string | undefined>();
+  await until(async () => renewals.add((await namespace.get('lease/election')).metadata.resourceVersion).size > 1);
+  await until(() => isLeading);
 });
 
 test('after etcd is restored, the operator works from what it holds, and the brokers keep every record', async () => {
   const late = { bootstrap: brokers.bootstrap, topic: 'late' };
   const retention = async (): Promise<string | undefined> =>
     (await brokers.ask(0, (admin) => admin.topic('orders')))?.config['retention.ms'];
-  const operators = await operatorNamespace.list<V1Pod>('pods');
+  const operators = (await operatorNamespace.list<V1Pod>('pods')).filter(({ metadata }) => !metadata.deletionTimestamp);
   await brokers.untilHealthy(ALL);
   const [runs, retentionBefore] = [await brokers.runs(), await retention()];
   const { clusterId } = await brokers.ask(0, (admin) => admin.cluster());
