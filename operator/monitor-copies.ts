@@ -48,7 +48,8 @@ export class MonitorCopies {
   }
 
   async #reconcile(namespace: string): Promise<number | undefined> {
-    const { api } = this.#needs;
+    const { api, caches } = this.#needs;
+    if (!caches.areCurrent(namespace)) return POLL_MS;
     const isServed = this.#hasCluster(namespace);
     if (isServed) this.#served.add(namespace);
     else this.#served.delete(namespace);
