@@ -71,8 +71,8 @@ export class RangePieces {
       if (verdict.kind === 'copy') {
         this.#stampEpochs(verdict.batches, wanted);
         const nextOffset = this.#endOfCopy(verdict.batches, wanted, this.#maxEpochAt(offset, range));
-        // The guess was wrong. The other replica has the batch, and nothing follows it here.
-        if (nextOffset === undefined && isFirst && this.#isEndGuessed(range)) return yield { kind: 'cut' };
+        // The guess was wrong. The other replica has all these batches, and nothing follows them here.
+        if (nextOffset === undefined && rest !== undefined && this.#isEndGuessed(range)) return yield { kind: 'cut' };
         if (nextOffset === undefined) {
           await doubtNeighbours(this.#segment, range);
           return yield { kind: 'wait' };

@@ -247,6 +247,18 @@ test('a last batch whose count is lost too leaves no log waiting', async () => {
   expect([bench.log.failed, await offsetsOf(bench), lossesOf(bench)]).toEqual([false, upTo(40), []]);
 });
 
+test('nor does one that follows more damage than one copy holds', async () => {
+  const [bench, other] = await replicas(2, 0, { 'segment.bytes': 10_000_000 });
+  const large = batchOf(['x'.repeat(1_100_000)]);
+  for (const batch of [batchOf(['value 0']), large, batchOf(['a', 'b', 'c'])]) append([bench, other], batch);
+  await bench.restart('crash', () => {
+    rot(bench, 1);
+    overwrite(bench.disk, bench.files('.log')[0], Buffer.alloc(50), BATCH_BYTES + large.length + 20);
+  });
+  await bench.mend([other]);
+  expect([bench.log.failed, await offsetsOf(bench), lossesOf(bench)]).toEqual([false, [0], []]);
+});
+
 test('the last batch of an epoch is repaired from a log that lacks the next epoch', async () => {
   const [bench, other] = await filled(2);
   append([bench], batchOf(['of a new epoch']), 1);
