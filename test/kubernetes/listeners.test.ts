@@ -57,7 +57,7 @@ async function advertised({ bootstrap, flags = [] }: Awaited<ReturnType<typeof l
 
 test('routes wait for the Gateway API and for their Gateway, and the brokers serve meanwhile', async () => {
   await namespace.condition('tmc/events', 'NoGatewayApi', 'ExternalReady');
-  await write({ bootstrap: brokers.bootstrap, topic: 'orders' }, ['inside']);
+  await write({ bootstrap: brokers.bootstrap, topic: 'orders' }, ['early']);
   await startGateway();
   await namespace.condition('tmc/events', 'Running');
 
