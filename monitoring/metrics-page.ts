@@ -75,6 +75,7 @@ ${valueTable('kind', SET_ASIDE_KINDS)}
 
 These are counted on the volume, so a restart forgets none. A broker looks again as soon as it has set something aside,
 and otherwise spends at most a fiftieth of its time on looking, with a look at least every five minutes while it is scraped.
+Of over 100 folders it reads only those in which it has found or put such files, so it sees one that you put there at its next start.
 [\`tidemark set-aside\`](command-line.md#files-that-were-set-aside) lists and removes them.
 
 ## The operator

@@ -9,6 +9,7 @@ TESTBED=test/kubernetes/testbed/testbed.sh
 # A bed has no network to fetch them by.
 node_modules/.bin/node -e "import('./test/clients/monitoring/tools.ts').then((tools) => tools.prometheusProgram('prometheus'))"
 node_modules/.bin/node -e "import('./test/kubernetes/support/gateway-tools.ts').then((tools) => [tools.traefikProgram(), tools.gatewayDefinitions()])"
+node_modules/.bin/node -e "import('./test/kubernetes/support/prometheus-operator.ts').then((tools) => tools.prometheusDefinitions())"
 
 # on_bed ID VITEST_ARGUMENTS...
 on_bed() (

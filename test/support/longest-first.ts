@@ -48,6 +48,7 @@ const SECONDS: Record<string, number> = {
   'kubernetes/objects': 45,
   'kubernetes/install': 40,
   'kubernetes/image': 30,
+  'kubernetes/monitoring': 35,
   'kubernetes/invalid': 50,
   'kubernetes/settings': 25,
   'kubernetes/cli': 95,
