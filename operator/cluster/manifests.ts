@@ -33,6 +33,7 @@ export interface ClusterParts {
   readonly addresses: Readonly<Record<string, string>>;
   readonly accountAnnotations?: Record<string, string>;
   readonly budget: V1PodDisruptionBudgetSpec;
+  readonly statefulSets: readonly string[];
 }
 
 /** An object that Kubernetes deletes along with its Cluster. */
@@ -57,12 +58,14 @@ export function ownedMetadata({ name: cluster, namespace, uid }: Owner, name: st
 export function clusterManifests(owner: Owner, parts: ClusterParts): Manifest[] {
   const { name, namespace } = owner;
   const account = names.broker(name);
+  // No such accounts exist. The chart's webhook on evictions knows a pool's Pods by these names being bound.
+  const poolMarks = parts.statefulSets.flatMap((each) => (each === name ? [] : `${each}.pool-broker`));
   return [
     owned(owner, 'ServiceAccount', account, {}, parts.accountAnnotations),
     owned(owner, 'Role', account, { rules: brokerRights(name) }),
     owned(owner, 'RoleBinding', account, {
       roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: account },
-      subjects: [{ kind: 'ServiceAccount', name: account, namespace }],
+      subjects: [account, ...poolMarks.sort()].map((each) => ({ kind: 'ServiceAccount', name: each, namespace })),
     }),
     owned(owner, 'ConfigMap', names.config(name), { data: parts.config }),
     owned(owner, 'ConfigMap', names.zones(name), { data: parts.zonesByNode }),

@@ -106,6 +106,7 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
       addresses: exposure.addresses,
       accountAnnotations: spec.pod?.serviceAccountAnnotations,
       budget: budgetSpec(owner.name, brokers, desired.idle),
+      statefulSets: desired.pools.map(({ statefulSet }) => statefulSet),
     }).map((manifest) => keptForLastWrites(manifest, observed.keeper)),
     ...statefulSets.map(({ manifest }) => manifest),
   ];

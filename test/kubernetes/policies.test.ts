@@ -192,3 +192,21 @@ test('a second budget, and then a policy, hold up a roll, and the status and doc
   expect(await podUid()).not.toBe(uid);
   expect(await namespace.events('Restarting')).toHaveLength(1);
 });
+
+test("the eviction of a pool's Pod goes to the operator's webhook, and that of a Pod with a like name does not", async () => {
+  const asked = async (): Promise<number> => {
+    const metrics = await namespace.kubectl('get', '--raw', '/metrics');
+    const counts =
+      /^apiserver_admission_webhook_admission_duration_seconds_count\{name="evictions\.tidemark.* (\d+)$/gm;
+    return [...metrics.matchAll(counts)].reduce((sum, [, count]) => sum + Number(count), 0);
+  };
+  // The API server asks before it looks for the Pod.
+  const isAskedAbout = async (pod: string): Promise<boolean> => {
+    const before = await asked();
+    await namespace.evict(pod, { dryRun: true });
+    return (await asked()) > before;
+  };
+  await namespace.patchSpec('tmc/events', { pools: [{ name: 'fast-ssd', brokers: 0 }] });
+  await until(() => isAskedAbout('events-fast-ssd-100'));
+  expect(await isAskedAbout('events-fast-100')).toBe(false);
+});

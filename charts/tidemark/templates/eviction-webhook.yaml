@@ -69,13 +69,19 @@ webhooks:
     matchConditions:
       # Other Pods must not depend on the operator, and an eviction does not carry its Pod's labels. But the Pod
       # events-0 is a broker only if the ServiceAccount events-broker may write the ClusterState events.
+      # A pool's Pod, events-fast-100, does not tell where its Cluster's name ends, and a condition can afford only two
+      # checks. So the operator binds the brokers' Role to one more name for each pool: events-fast.pool-broker.
       - name: is-a-broker
         expression: >-
-          request.name.matches('^[a-z]([-a-z0-9]{0,38}[a-z0-9])?-[0-9]+$') &&
-          [request.name.substring(0, request.name.lastIndexOf('-'))].all(cluster,
-            authorizer.serviceAccount(request.namespace, cluster + '-broker')
-              .group('tidemark.dev').resource('clusterstates').namespace(request.namespace).name(cluster)
-              .check('update').allowed())
+          request.name.matches('^[a-z]([-a-z0-9]{0,50}[a-z0-9])?-[0-9]+$') &&
+          [request.name.substring(0, request.name.lastIndexOf('-'))].all(owner,
+            authorizer.serviceAccount(request.namespace, owner + '-broker')
+              .group('tidemark.dev').resource('clusterstates').namespace(request.namespace).name(owner)
+              .check('update').allowed() ||
+            (request.name.matches('-[0-9]{3,}$') &&
+              authorizer.serviceAccount(request.namespace, owner + '.pool-broker')
+                .group('tidemark.dev').resource('clusterstates').namespace(request.namespace)
+                .check('create').allowed()))
       # A rolling restart has asked the same question itself.
       - name: is-not-the-operator
         expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:tidemark-operator'

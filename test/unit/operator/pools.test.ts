@@ -304,6 +304,14 @@ describe('StatefulSets', () => {
     );
   });
 
+  test("the webhook on evictions can tell a pool's Pods, also those of a pool that is removed", () => {
+    const listed = planned({ pools: [fast] });
+    for (const { manifests } of [listed, planned({}, listed.sets)]) {
+      const { subjects } = manifests.find(({ kind }) => kind === 'RoleBinding').object;
+      expect(subjects.map(({ name }) => name)).toEqual(['events-broker', 'events-fast.pool-broker']);
+    }
+  });
+
   test('a pool that is removed runs on as it was, and still follows what all share', () => {
     const listed = planned({ pools: [fast] });
     expect(planned({}, listed.sets).sets).toEqual(listed.sets);
