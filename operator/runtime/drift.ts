@@ -5,6 +5,7 @@
 // so before any of that. A field stays the operator's until another client changes or removes it. So a difference is
 // drift only in a field that is no longer the operator's. That needs no memory, so it holds over a restart too.
 import { createHash } from 'node:crypto';
+import type { V1ManagedFieldsEntry } from '@kubernetes/client-node';
 import { GROUP } from '../../crds/kind.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { type FieldSet, fieldOf, fieldSetsOf, hasKey, isOwnApply, isWhole, itemsOf } from './field-sets.ts';
@@ -19,6 +20,16 @@ export function hashOf(value: unknown): string {
 export function stamped<Body extends KubeObject>(object: Body): Body {
   const annotations = { ...object.metadata?.annotations, [APPLIED_HASH]: hashOf(object) };
   return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
+/**
+ * Whether this is the record of someone who made the operator's object again, and so also set its mark. The API server
+ * makes one up, under this name, for an object that has lost all its records.
+ */
+export function isRestorer(entry: V1ManagedFieldsEntry): boolean {
+  const annotations = fieldOf(fieldOf(entry.fieldsV1 as FieldSet | undefined, 'metadata'), 'annotations');
+  const hasMarked = fieldOf(annotations, APPLIED_HASH) !== undefined;
+  return !isOwnApply(entry) && (hasMarked || entry.manager === 'before-first-apply');
 }
 
 /** Whether `desired`, which is stamped, has been applied and nobody has changed or removed any of it since. */

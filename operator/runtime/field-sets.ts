@@ -49,3 +49,8 @@ export function hasKey(item: unknown, key: unknown): boolean {
   const fields = item as Record<string, unknown>;
   return Object.entries(key).every(([name, value]) => isDeepStrictEqual(fields[name] ?? value, value));
 }
+
+export function merged(one: FieldSet, other: FieldSet): FieldSet {
+  const both = Object.entries(other).map(([step, fields]) => [step, merged(one[step] ?? {}, fields)]);
+  return { ...one, ...Object.fromEntries(both) };
+}

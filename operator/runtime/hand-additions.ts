@@ -4,15 +4,16 @@
 // What a program has added stays, since it would only add it again.
 import type { V1ObjectMeta } from '@kubernetes/client-node';
 import type { KubeObject } from '../../kube/objects.ts';
-import { APPLIED_HASH } from './drift.ts';
-import { type FieldSet, hasKey, isOwnApply, isWhole, itemKeyOf } from './field-sets.ts';
+import { APPLIED_HASH, isRestorer } from './drift.ts';
+import { type FieldSet, hasKey, isOwnApply, isWhole, itemKeyOf, merged } from './field-sets.ts';
 
 type Parted = { readonly added: FieldSet; readonly rest: FieldSet };
 
 /** A merge patch of the metadata, after which the object is due to be applied. Undefined if nothing was added by hand. */
 export function claimHandAdditions(observed: KubeObject, desired: KubeObject): { metadata: object } | undefined {
   const entries = observed.metadata?.managedFields ?? [];
-  if (!entries.some(isOwnApply)) return undefined;
+  // Whoever restored an object with kubectl is on record for all of it, until the operator has taken that over.
+  if (!entries.some(isOwnApply) || entries.some(isRestorer)) return undefined;
   let claimed: FieldSet = {};
   const others = entries.map((entry) => {
     const { 'f:spec': spec, ...outside } = (entry.fieldsV1 ?? {}) as FieldSet;
@@ -47,11 +48,6 @@ function parted(set: FieldSet, desired: unknown): Parted {
     }
   }
   return { added, rest };
-}
-
-function merged(one: FieldSet, other: FieldSet): FieldSet {
-  const both = Object.entries(other).map(([step, fields]) => [step, merged(one[step] ?? {}, fields)]);
-  return { ...one, ...Object.fromEntries(both) };
 }
 
 function isEmpty(set: FieldSet): boolean {

@@ -1,6 +1,7 @@
 // test/kubernetes/policies.test.ts has a real API server write the managed fields.
 import { expect, test } from 'vitest';
-import { satisfies, stamped } from '../../../operator/runtime/drift.ts';
+import { takeOverFields } from '../../../operator/ownership/fields.ts';
+import { APPLIED_HASH, satisfies, stamped } from '../../../operator/runtime/drift.ts';
 import { claimHandAdditions } from '../../../operator/runtime/hand-additions.ts';
 
 const BROKER = 'k:{"name":"broker"}';
@@ -77,4 +78,28 @@ test('the operator claims the items that came from kubectl, so that its next app
   ]);
   expect(satisfies({ ...object, metadata }, DESIRED)).toBe(false);
   expect(claimHandAdditions({ ...object, metadata }, DESIRED)).toBeUndefined();
+});
+
+test.each([
+  ['kubectl-create', { 'f:annotations': { [`f:${APPLIED_HASH}`]: {} } }],
+  ['before-first-apply', { 'f:labels': {} }],
+])('the operator takes over what %s is on record for, even beside a record of its own', async (manager, marked) => {
+  const { object, own } = stored();
+  const owners = { 'f:ownerReferences': { 'k:{"uid":"old"}': {} } };
+  const spec = { 'f:containers': { ...own['f:containers'], 'k:{"name":"sidecar"}': { '.': {} } } };
+  const controller = { manager: 'kube-controller-manager', subresource: 'status' };
+  object.metadata.managedFields = [
+    { manager: 'tidemark-operator', operation: 'Apply', fieldsV1: { 'f:metadata': owners } },
+    { manager, operation: 'Update', fieldsV1: { 'f:metadata': marked, 'f:spec': spec } },
+    controller,
+  ];
+  expect(claimHandAdditions(object, DESIRED)).toBeUndefined();
+  const api = { patch: async (_kind, _object, change) => change };
+  const taken = await takeOverFields(api, 'StatefulSet', object);
+  const fieldsV1 = { 'f:metadata': { ...marked, ...owners }, 'f:spec': spec };
+  expect(taken.metadata.managedFields).toEqual([
+    { manager: 'tidemark-operator', operation: 'Apply', fieldsV1 },
+    controller,
+  ]);
+  expect(await takeOverFields(api, 'StatefulSet', taken)).toBe(taken);
 });
