@@ -165,10 +165,18 @@ function trapsIn(object: unknown): Spot[] {
   visit(spec, (_, node, path) => {
     const message = isPair(node)
       ? emptyKeyTrap(String(node.key), node.value, path.at(-1) === config)
-      : isScalar(node) && typeof node.value === 'number' && numberTrap(node.source ?? '', node.value);
+      : isScalar(node) &&
+        typeof node.value === 'number' &&
+        !isFileMode(path.at(-1)) &&
+        numberTrap(node.source ?? '', node.value);
     if (message) traps.push({ offset: offsetOf(isPair(node) ? node.key : node) ?? 0, message });
   });
   return traps;
+}
+
+/** A volume's permissions are meant to be octal. */
+function isFileMode(parent: unknown): boolean {
+  return isPair(parent) && ['mode', 'defaultMode'].includes(String(parent.key));
 }
 
 function emptyKeyTrap(key: string, value: unknown, isSetting: boolean): string | undefined {

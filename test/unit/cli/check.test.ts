@@ -32,6 +32,11 @@ async function checkFolder(folder: string): Promise<string[]> {
   return renderCheck(await checkFiles(readResources([folder]))).map((line) => line.replaceAll(`${folder}/`, ''));
 }
 
+test("a volume's mode may be octal", async () => {
+  const volume = '{name: own, secret: {secretName: a, defaultMode: 0440, items: [{key: k, path: p, mode: 0400}]}}';
+  expect(await checkText(cluster(3, `pod: {volumes: [${volume}]}`))).toBe('Checked 1 Cluster: no errors.');
+});
+
 test('the examples have neither an error nor a warning', async () => {
   const paths = ['production.yaml', 'topics.yaml'].map((name) => join(import.meta.dirname, '../../../examples', name));
   expect(await checkFiles(readResources(paths))).toMatchObject({
