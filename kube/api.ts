@@ -202,6 +202,12 @@ export class KubeApi {
     await this.#call(HttpMethod.POST, collectionPath(kind, namespace), call);
   }
 
+  /** What an apply would leave, with the fields of others and the work of webhooks. It stores nothing. */
+  tryApplying<Body extends KubeObject>(kind: Kind, name: ObjectName, object: Body): Promise<Stored<Body>> {
+    const call = { ...APPLY, query: { ...APPLY.query, dryRun: 'All' }, timeoutMs: ADMISSION_TIMEOUT_MS };
+    return this.#call(HttpMethod.PATCH, objectPath(kind, name), { ...call, body: typed(kind, object) });
+  }
+
   async eventsOf({ namespace, uid }: Stored['metadata']): Promise<Stored<CoreV1Event>[]> {
     const call = { query: { fieldSelector: `involvedObject.uid=${uid}` }, timeoutMs: LIST_TIMEOUT_MS };
     return (await this.#call<List<CoreV1Event>>(HttpMethod.GET, collectionPath('Event', namespace), call)).items;
@@ -289,7 +295,9 @@ export class KubeApi {
     const code = response.httpStatusCode;
     if (code < 300) return response;
     const error = errorOf({ ...failureIn(await response.body.text()), code }, response.headers['retry-after']);
-    if (error.retryAfterMs > 0 && (code === 429 || code === 503)) {
+    // The server's cache of one kind is not ready, for good if its conversion webhook is down. Other kinds are served.
+    const isOfOneKind = error.message.includes('storage is (re)initializing');
+    if (error.retryAfterMs > 0 && (code === 429 || code === 503) && !isOfOneKind) {
       const nowMs = performance.now();
       for (const [held, { untilMs }] of this.#holds) if (untilMs < nowMs) this.#holds.delete(held);
       this.#holds.set(lane, { error, untilMs: nowMs + error.retryAfterMs });

@@ -6,7 +6,7 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { kubectlPlugin, run, until } from './support/bed.ts';
 import { Brokers } from './support/brokers.ts';
-import { helm, operatorNamespace } from './support/chart.ts';
+import { helm, OPERATOR_USER, operatorNamespace } from './support/chart.ts';
 import { readAll, Writer, write } from './support/kcat.ts';
 import { FIRST_ID, treatAsOpenShift, tryPod } from './support/openshift.ts';
 import { cluster, startExample, useNamespace } from './support/operator.ts';
@@ -29,6 +29,25 @@ async function setPod(pod: object): Promise<void> {
 
 function inPod(pod: string, script: string, ...flags: string[]): Promise<string> {
   return namespace.kubectl('exec', pod, ...flags, '--', 'sh', '-c', script);
+}
+
+/** Until the test ends, as a policy does that lets only controllers create Pods. */
+async function refuseTheOperatorsPods(): Promise<void> {
+  const policy = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name: 'only-controllers' } };
+  const resourceRules = [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['pods'] }];
+  const expression = `request.namespace != '${namespace.name}' || request.userInfo.username != '${OPERATOR_USER}'`;
+  onTestFinished(async () => {
+    const kinds = 'validatingadmissionpolicybinding,validatingadmissionpolicy';
+    await namespace.kubectl('delete', kinds, policy.metadata.name, '--ignore-not-found');
+  });
+  const spec = { matchConstraints: { resourceRules }, validations: [{ expression }] };
+  await namespace.apply({ ...policy, kind: 'ValidatingAdmissionPolicy', spec });
+  const binding = { policyName: policy.metadata.name, validationActions: ['Deny'] };
+  await namespace.apply({ ...policy, kind: 'ValidatingAdmissionPolicyBinding', spec: binding });
+  const { spec: admitted } = await namespace.get<V1Pod>('pod/events-0');
+  await until(async () =>
+    expect(await tryPod(namespace, admitted, '--as', OPERATOR_USER)).toContain('only-controllers'),
+  );
 }
 
 async function findings(name: string): Promise<{ code: string; evidence: string[] }[]> {
@@ -138,7 +157,7 @@ test('a roll onto Pods that cannot start stops at the first, and a correct spec 
   });
 });
 
-test('with every sidecar unready the brokers still count as ready, and a roll gets through', async () => {
+test('with every sidecar unready the brokers still count as ready, and a roll gets through, with no dry run', async () => {
   for (const id of [0, 1, 2]) await inPod(`events-${id}`, 'rm /scratch/up');
   await namespace.condition(
     'tmc/events',
@@ -156,6 +175,7 @@ test('with every sidecar unready the brokers still count as ready, and a roll ge
   expect(bundle).toContain('"SHOP"');
   expect(bundle.match(/.{0,200}PLANTED/g)).toBeNull();
 
+  await refuseTheOperatorsPods();
   await setPod({});
   await namespace.condition('tmc/events', 'Running');
   expect(await until(() => readAll(ORDERS))).toContain('first');

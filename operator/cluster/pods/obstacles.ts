@@ -7,7 +7,7 @@ import type { ObjectName, Stored } from '../../../kube/objects.ts';
 import type { Context } from '../../context.ts';
 import { notReady, type Verdict } from '../../runtime/status.ts';
 import { isTerminating, listed } from '../pod-state.ts';
-import { placesOf, refusalOf, withRemedy } from './refusal.ts';
+import { mayDependOnWhoAsks, placesOf, refusalOf, withRemedy } from './refusal.ts';
 
 const RETRIED = `${GROUP}/retried`;
 const RETRY_MS = 10_000;
@@ -26,7 +26,8 @@ export async function findObstacle(
   for (const set of caches.managedOf(cluster, 'StatefulSet') as Stored<V1StatefulSet>[]) {
     const missing = placesOf(set).filter(({ pod }) => !present.has(pod));
     if (missing[0] === undefined || set.metadata.deletionTimestamp !== undefined) continue;
-    const refusal = (await refusalOf(api, set, missing[0])) ?? (await refusalOfController(api, set, nowMs));
+    const own = await refusalOf(api, set, missing[0]);
+    const refusal = own === undefined || mayDependOnWhoAsks(own) ? await refusalOfController(api, set, nowMs) : own;
     if (refusal === undefined) continue;
     const named = listed(missing.map(({ pod }) => pod));
     return notReady('PodsRefused', `Kubernetes refuses to create ${named}: ${withRemedy(refusal)}`);
@@ -35,7 +36,7 @@ export async function findObstacle(
   return waiting && missingVolume(api, waiting);
 }
 
-/** What a dry run does not meet, such as a quota on claims, or a refusal that has been lifted since. */
+/** What a dry run cannot tell: a quota on claims, what a policy says to the controller, or a refusal that was lifted. */
 async function refusalOfController(
   api: KubeApi,
   set: Stored<V1StatefulSet>,

@@ -37,10 +37,32 @@ export async function checkNewPods(
   const [first] = placesOf(wanted);
   if (stored === undefined || first === undefined) return;
   if (markOf(stored.spec?.template, 'revision') === markOf(wanted.spec?.template, 'revision')) return;
-  const refusal = await refusalOf(api, { ...stored, spec: wanted.spec }, first);
-  // A quota would count this Pod beside the one that it replaces.
-  if (refusal === undefined || refusal.includes('exceeded quota')) return;
+  const refusalWith = async ({ spec }: V1StatefulSet): Promise<string | undefined> => {
+    const refusal = await refusalOf(api, { ...stored, spec }, first);
+    // A quota is judged last, and would count this Pod beside the one that it replaces.
+    return refusal?.includes('exceeded quota') ? undefined : refusal;
+  };
+  if ((await refusalWith(wanted)) === undefined) return;
+  // What a webhook or another program adds to the StatefulSet may be just what a policy asks for.
+  const refusal = await refusalWith(await asItWouldBeStored(api, stored, wanted));
+  if (refusal === undefined) return;
+  // Only a policy that lets the operator create today's Pod is known to object to the new one, and not to the operator.
+  if (mayDependOnWhoAsks(refusal) && (await refusalWith(stored)) !== undefined) return;
   throw new PodsRefused(`Kubernetes would refuse the Pods of this spec, so none is changed: ${withRemedy(refusal)}`);
+}
+
+/** A policy or a webhook may let only controllers create Pods. Kubernetes' own checks look at the Pod alone. */
+export function mayDependOnWhoAsks(refusal: string): boolean {
+  return /denied (the )?request|does not support dry run/.test(refusal);
+}
+
+async function asItWouldBeStored(api: KubeApi, stored: Stored, wanted: V1StatefulSet): Promise<V1StatefulSet> {
+  try {
+    return await api.tryApplying('StatefulSet', stored.metadata, wanted);
+  } catch (error) {
+    if (isRejection(error) || hasStatus(error, 500)) return wanted;
+    throw error;
+  }
 }
 
 export function placesOf(set: V1StatefulSet): BrokerPlace[] {

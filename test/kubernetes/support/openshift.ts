@@ -38,7 +38,8 @@ export async function treatAsOpenShift(namespace: Namespace): Promise<void> {
 }
 
 /** The API server's refusal of a Pod, or nothing. */
-export async function tryPod({ name }: Namespace, spec: object): Promise<string> {
+export async function tryPod({ name }: Namespace, spec: object, ...flags: string[]): Promise<string> {
   const input = JSON.stringify({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'probe' }, spec });
-  return (await run('kubectl', ['create', '-n', name, '--dry-run=server', '-f', '-'], { input, mayFail: true })).stderr;
+  const args = ['create', '-n', name, '--dry-run=server', '-f', '-', ...flags];
+  return (await run('kubectl', args, { input, mayFail: true })).stderr;
 }

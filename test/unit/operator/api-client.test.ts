@@ -90,3 +90,16 @@ test('after a call has timed out, the next takes a new connection, and a watch o
   responses[0].end('2\n');
   expect([(await events.next()).value, (await events.next()).value]).toEqual([1, 2]);
 });
+
+test.each([
+  ['Too many requests, please try again later.', 1],
+  ['storage is (re)initializing', 2],
+])('after a 429 that says "%s", %i of two calls are sent', async (message, sent) => {
+  let calls = 0;
+  const { api } = await serve((_, response) => {
+    calls++;
+    response.writeHead(429, { 'retry-after': '60' }).end(JSON.stringify({ message }));
+  });
+  for (const kind of ['Topic', 'Pod'] as const) await expect(api.list(kind)).rejects.toMatchObject({ status: 429 });
+  expect(calls).toBe(sent);
+});

@@ -16,15 +16,18 @@ function statefulSet(revision: string, annotations = {}) {
   };
 }
 
-function apiThat(refusal: Error | undefined, events: object[] = []) {
+/** `refusal` is for every Pod, or by revision. */
+function apiThat(refusal: Error | Record<string, Error> | undefined, events: object[] = []) {
   const calls: string[] = [];
   return {
     calls,
     eventsOf: async () => events,
     patch: async () => void calls.push('patch'),
+    tryApplying: async (_kind: string, _name: object, set: object) => set,
     async tryCreating(_kind: string, _namespace: string, { metadata }) {
       calls.push(`try ${metadata.name}`);
-      if (refusal !== undefined) throw refusal;
+      const error = refusal instanceof Error ? refusal : refusal?.[metadata.annotations[POD_MARKS.revision]];
+      if (error !== undefined) throw error;
     },
   };
 }
@@ -52,8 +55,36 @@ test.each([
   [400, 'admission webhook "a" denied the request: no', 'suit that policy'],
   [500, 'failed calling webhook "a"', 'Mend or remove'],
 ])('a new spec is held back for %i %s', async (status, message, remedy) => {
-  const checked = checkNewPods(apiThat(new KubeError(status, message)), statefulSet('old'), statefulSet('new'));
+  const checked = checkNewPods(
+    apiThat({ new: new KubeError(status, message), old: QUOTA }),
+    statefulSet('old'),
+    statefulSet('new'),
+  );
   await expect(checked).rejects.toThrow(new RegExp(`${message}\\. .*${remedy}`));
+});
+
+test.each([
+  [400, 'admission webhook "a" denied the request: only controllers create Pods'],
+  [422, "pods \"events-0\" is forbidden: ValidatingAdmissionPolicy 'a' with binding 'a' denied request: not you"],
+  [400, 'admission webhook "a" does not support dry run'],
+])('what may refuse only the operator holds back no spec, and explains no missing Pod: %i %s', async (status, says) => {
+  const refusal = new KubeError(status, says);
+  await checkNewPods(apiThat(refusal), statefulSet('old'), statefulSet('new'));
+  expect(await obstacle(apiThat(refusal), [pod(0)])).toBeUndefined();
+  const failed = event('FailedCreate', 5, 'admission webhook "b" denied the request: no such registry');
+  expect((await obstacle(apiThat(refusal, [failed]), [pod(0)]))?.message).toContain(failed.message);
+});
+
+test("Kubernetes' own refusal holds back a spec even if it would refuse today's Pods too", async () => {
+  const api = apiThat(new KubeError(403, 'pods "events-0" is forbidden: violates PodSecurity'));
+  await expect(checkNewPods(api, statefulSet('old'), statefulSet('new'))).rejects.toThrow('violates PodSecurity');
+});
+
+test('a Pod is judged as a webhook on StatefulSets would leave it', async () => {
+  const api = apiThat({ new: new KubeError(400, 'admission webhook "a" denied the request: use the mirror') });
+  api.tryApplying = async () => statefulSet('mirrored');
+  await checkNewPods(api, statefulSet('old'), statefulSet('new'));
+  expect(api.calls).toEqual(['try events-0', 'try events-0']);
 });
 
 test('nothing is asked while the Pods are there and as they should be', async () => {
