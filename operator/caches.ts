@@ -33,9 +33,11 @@ export class Caches {
   readonly nodes: Informer<V1Node>;
   readonly managed: Readonly<Record<ManagedKind, Informer>>;
   readonly all: readonly Cache[];
+  readonly #namespaces: readonly string[];
 
   /** With no `namespaces`, it watches all. */
   constructor(api: KubeApi, log: Logger, namespaces: readonly string[]) {
+    this.#namespaces = namespaces;
     const own = { namespaces, labelSelector: MANAGED_SELECTOR };
     this.clusters = new Informer(api, log, 'Cluster', { namespaces });
     this.topics = new Informer(api, log, 'Topic', { namespaces });
@@ -70,6 +72,12 @@ export class Caches {
   /** Whether all that is known of a namespace, and of the nodes, is being kept current. */
   areCurrent(namespace: string): boolean {
     return this.all.every((cache) => cache.isCurrent(namespace));
+  }
+
+  /** A namespace that is gone or forbidden must not take the operator and its webhook from the others. */
+  servesAny(): boolean {
+    if (this.#namespaces.length === 0) return this.all.every((cache) => cache.staleMs === undefined);
+    return this.#namespaces.some((namespace) => this.areCurrent(namespace));
   }
 
   /** Undefined also while it is being deleted. */

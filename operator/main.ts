@@ -66,8 +66,7 @@ export async function runOperator(options: OperatorOptions): Promise<RunningOper
   metrics.watchCaches(caches.all);
   const whyUnready = (): string | undefined => {
     if (election === undefined) return 'still listing resources';
-    // One namespace that can no longer be read must not take the webhook from the others.
-    if ((namespaces.length > 0 ? namespaces : [namespace]).some((each) => caches.areCurrent(each))) return undefined;
+    if (caches.servesAny()) return undefined;
     const stale = caches.all.filter((cache) => cache.staleMs !== undefined).map(({ kind }) => kind);
     return `these caches are stale: ${stale.join(', ')}`;
   };
@@ -83,7 +82,7 @@ export async function runOperator(options: OperatorOptions): Promise<RunningOper
     }));
   for (const informer of caches.all) informer.start();
   const syncing = setInterval(() => {
-    if (!caches.all.every((informer) => informer.synced)) return;
+    if (!caches.servesAny()) return;
     clearInterval(syncing);
     const onChange = (leading: boolean): void => (leading ? resume() : void pause());
     election = new Election({ api, log, lease: { namespace, name: LEASE_NAME }, identity: hostname(), onChange });

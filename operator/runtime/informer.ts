@@ -22,7 +22,7 @@ export interface InformerOptions<Body> {
 /** An informer of any kind. */
 export type Cache = Pick<
   Informer,
-  'kind' | 'start' | 'stop' | 'synced' | 'isCurrent' | 'staleMs' | 'size' | 'lists' | 'onRewind' | 'distrust'
+  'kind' | 'start' | 'stop' | 'isCurrent' | 'staleMs' | 'size' | 'lists' | 'onRewind' | 'distrust'
 >;
 
 /** They are often the larger part of an object. */
@@ -67,11 +67,6 @@ export class Informer<Body extends KubeObject = KubeObject> {
       );
       this.#loops.set(namespace, loop);
     }
-  }
-
-  /** Whether a list has arrived. Until then, absence means nothing. */
-  get synced(): boolean {
-    return [...this.#loops.values()].every((loop) => loop.hasListed);
   }
 
   /** The longest that a part of it has not been kept current. Undefined while all is. */

@@ -66,10 +66,6 @@ export class WatchLoop<Body> {
     this.#copy = copy;
   }
 
-  get hasListed(): boolean {
-    return this.#version !== '';
-  }
-
   /** For how long the copy has not been kept current. Undefined while it is. */
   get staleMs(): number | undefined {
     return this.#staleSinceMs === undefined ? undefined : performance.now() - this.#staleSinceMs;

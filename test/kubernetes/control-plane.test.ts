@@ -83,7 +83,7 @@ test('after etcd is restored, the operator works from what it holds, and the bro
   await namespace.apply(topic('late', { partitions: 1, deletionPolicy: 'Delete' }));
   await namespace.patchSpec('tmt/orders', { config: { 'retention.ms': '1h' } });
   for (const name of ['late', 'orders']) await namespace.condition(`tmt/${name}`, 'InSync');
-  expect(await retention()).toBe('3600000');
+  await until(async () => expect(await retention()).toBe('3600000'));
   await write(late, ['after the backup']);
 
   await testbed('etcd-restore');

@@ -124,6 +124,16 @@ test('the operator may create a Pod only as a dry run', async () => {
   expect((await create()).stderr).toContain('the operator creates Pods only as a dry run');
 });
 
+test("the operator may delete its own Secrets, and nobody else's", async () => {
+  await namespace.kubectl('create', 'secret', 'generic', 'foreign');
+  const remove = (name: string) =>
+    run('kubectl', ['delete', 'secret', name, '-n', namespace.name, '--as', OPERATOR_USER, '--dry-run=server'], {
+      mayFail: true,
+    });
+  expect(await remove('events-keyring')).toMatchObject({ status: 0 });
+  expect((await remove('foreign')).stderr).toContain('the operator deletes only what it has made');
+});
+
 test("the API server gives the brokers' calls for the Lease and the head a priority level of their own", async () => {
   expect(await flowSchemaOf('install', 'events-broker', 'lease/events-controller')).toBe('tidemark');
   expect(await flowSchemaOf('install', 'events-broker', 'clusterstate/events')).toBe('tidemark');

@@ -188,6 +188,16 @@ test('a namespace that can no longer be read holds up no other', async () => {
   expect(watched.names).toEqual(['orders']);
 });
 
+test('the operator serves once one of its namespaces is listed, even if another never is', async () => {
+  const [confined, unconfined] = [new Watched(['shop', 'gone']), new Watched()];
+  for (const watched of [confined, unconfined]) {
+    watched.refusal = (_, namespace) => (namespace === 'shop' ? undefined : new KubeError(403, 'forbidden'));
+    expect(watched.caches.servesAny()).toBe(false);
+  }
+  await pass(60_000);
+  expect([confined.caches.servesAny(), unconfined.caches.servesAny()]).toEqual([true, false]);
+});
+
 test.each([
   ['a deletion', {}, { generation: 1, deletionTimestamp: 'now' }],
   ['an edit', { config: { 'retention.ms': 1 } }, { generation: 2 }],
