@@ -131,9 +131,9 @@ test('neither a drained broker that cannot run nor a new one that cannot be sche
     await change({ pools: fast(5) });
     await namespace.condition('tmc/events', 'BrokersNotReady', 'Ready', /^Waiting for events-fast-104 \(not scheduled/);
     await change({ pod: { annotations: { restarted: 'today' } } });
-    await namespace.condition('tmc/events', 'Rolling', 'UpToDate', /tried again after the roll: events-fast-104/);
     await namespace.condition('tmc/events', 'UpToDate', 'UpToDate');
   });
+  await until(async () => expect((await namespace.events('UpToDate')).join()).toMatch(/tried again .*fast-104/));
   const after = await brokers.runs();
   for (const id of [100, 102, 103]) expect(after[`events-fast-${id}`]).not.toBe(before[`events-fast-${id}`]);
   await until(async () => expect(await pods()).toContain('events-fast-104'));
