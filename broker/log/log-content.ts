@@ -46,6 +46,8 @@ export class LogContent {
   missingFrom: number | undefined;
   /** Where the log was last cut because of damage, by its `.damaged` files. It may once have had more records. */
   cutOffset = 0;
+  /** It has been in the ISR since it was opened, so an earlier reboot has taken nothing committed from it. */
+  hasBeenInSync = false;
   cleaning = NEVER_CLEANED;
   /** Rises whenever committed records are truncated or replaced, which voids a compaction pass that is under way. */
   rewinds = 0;

@@ -223,6 +223,8 @@ export interface LeaderLog extends ReplicatedLog {
   appendMarker(ending: Ending, leaderEpoch: number): OrRefusal<null>;
   /** For a log that leads although it lacks its first segments. Their records then count as lost. */
   giveUpFirstSegments(): void;
+  /** Its replica is in the ISR. */
+  noteInSync(): void;
   /** Unless all of the log was read a moment ago, it begins to read it. Ask again until it knows. */
   soundness(): Soundness;
   /** Makes the start offset and the high watermark durable, and removes the segments before the start. */

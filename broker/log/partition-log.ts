@@ -157,6 +157,10 @@ export class PartitionLog implements Log {
     return this.#content.lacksFirstSegments;
   }
 
+  noteInSync(): void {
+    this.#content.hasBeenInSync = true;
+  }
+
   giveUpFirstSegments(): void {
     const content = this.#content;
     if (!content.lacksFirstSegments) return;

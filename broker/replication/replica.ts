@@ -103,6 +103,7 @@ export class Replica implements ServedPartition, LedReplica, FollowingReplica, F
     this.log.expectEpochsUpTo(state.leaderEpoch);
     const leads = state.leader === this.#context.brokerId;
     if (isNewEpoch || !leads) this.#endLeadership();
+    if (state.isr.includes(this.#context.brokerId) && !this.log.failed) this.log.noteInSync();
     if (leads && !this.log.failed) this.log.giveUpFirstSegments();
     if (leads) this.leadership ??= new Leadership(this.#context, this);
     this.leadership?.onStateChanged();

@@ -30,7 +30,7 @@ export async function answerCopy(
   const absence: Absence = {
     kind: 'absent',
     mayBeShort: content.endOffset <= content.cutOffset,
-    mayHaveRebooted: segment?.home.volume.mayHaveRebooted,
+    mayHaveRebooted: !content.hasBeenInSync && segment?.home.volume.mayHaveRebooted,
     mayHideEpoch: agreed.endOffset > offset && endsUnknownEpochs(content, agreed.endOffset),
   };
   if (segment === undefined || offset >= content.endOffset) return absence;

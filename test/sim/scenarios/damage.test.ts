@@ -90,6 +90,25 @@ test('rot in records that were never committed is no loss', async () => {
   expect(asideOn(a).filter((name) => name.includes('lost'))).toEqual([]);
 });
 
+test('a replica that has been in sync since its machine started proves that records were never committed', async () => {
+  const scene = await written();
+  const [a, b, c] = scene.replicas;
+  await takeDown(scene, [c], 'stop');
+  await scene.untilState({ isr: [a.id, b.id] });
+  const heal = scene.cutOff(b);
+  scene.send('x');
+  a.crash();
+  rot(a, 8);
+  await scene.untilState({ isr: [] });
+  // A new min ISR leaves no replica eligible.
+  scene.controller.ask('configureTopics', { name: 'orders', config: { 'min.insync.replicas': '3' } }, () => {}, 30_000);
+  await scene.untilState({ elr: [] });
+  heal();
+  await scene.world.startAll();
+  await untilMended(scene);
+  expect([scene.valuesOn(a), asideOn(a).filter((name) => name.includes('lost'))]).toEqual([VALUES, []]);
+});
+
 test('a replica that is gone for good holds up neither the repair nor its own replacement', async () => {
   const scene = await written({ config: { 'min.insync.replicas': '1' } });
   const [a, b, , d] = scene.replicas as Machine[];
