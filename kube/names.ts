@@ -44,6 +44,13 @@ export const SECRETS = {
   admin: { name: (cluster: string): string => `${cluster}-admin-token`, key: 'token' },
 };
 
+/** Whether the operator may need this name for one of the cluster's own Secrets. */
+export function isSecretOf(cluster: string, secret: string): boolean {
+  const { keyring, authority, certificate, successors } = names;
+  const namers = [SECRETS.cluster.name, SECRETS.admin.name, keyring, authority, certificate, successors];
+  return namers.some((nameFor) => nameFor(cluster) === secret);
+}
+
 /** Selects the cluster's Pods and volume claims. A StatefulSet's selector can never change. */
 export function selectorLabels(cluster: string): Record<string, string> {
   return { [CLUSTER_LABEL]: cluster, 'app.kubernetes.io/component': 'broker' };

@@ -42,7 +42,7 @@ export class Reconcilers {
     const { clusters, topics, users, pods, claims, nodes, managed } = context.caches;
     topics.onChange(({ metadata }) => this.#topics.add(keyOf(metadata)));
     users.onChange(({ metadata }) => this.#users.add(keyOf(metadata)));
-    for (const resources of [topics, users]) resources.onChange(noteDeletion);
+    for (const resources of [clusters, topics, users]) resources.onChange(noteDeletion);
     clusters.onChange(({ metadata }) => this.#clusterChanged(metadata));
     for (const parts of [pods, claims, ...Object.values(managed)])
       parts.onChange((part: Stored) => this.#partChanged(part));

@@ -3,7 +3,7 @@ import { usesTls } from '../../crds/listeners.ts';
 import { isRejection } from '../../kube/api.ts';
 import type { KubeObject, ObjectName, Stored } from '../../kube/objects.ts';
 import type { Context } from '../context.ts';
-import { ownershipOf } from '../ownership/adoption.ts';
+import { confirmOwner, ownershipOf } from '../ownership/adoption.ts';
 import { takeOverFields } from '../ownership/fields.ts';
 import { claimHandAdditions } from '../runtime/hand-additions.ts';
 import type { Verdict } from '../runtime/status.ts';
@@ -41,13 +41,14 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
   const { owner } = desired;
   const secrets = await ensureSecrets(context, owner);
   const forPods = { secretsHash: secrets.uidsHash, keyringItems: keyringItems(secrets.keyring) };
+  const pods = caches.podsOf(owner);
   // A cache may lag, and it holds nothing of what others made: every write is planned from a fresh read.
   const fresh = new Map<string, Stored | undefined>();
   const find = (kind: ManagedKind, name: ObjectName): KubeObject | undefined =>
     fresh.has(slot({ kind, name })) ? fresh.get(slot({ kind, name })) : caches.managed[kind].get(name);
   let trust: string | undefined;
   const replan = (): ClusterPlan =>
-    planCluster(desired, { find, nodes: caches.nodes.list(), ...forPods, keeper: secrets.keeper, trust });
+    planCluster(desired, { find, nodes: caches.nodes.list(), pods, ...forPods, keeper: secrets.keeper, trust });
 
   let plan = replan();
   await prepareRemovalOfHandAdditions(context, plan);
@@ -66,6 +67,7 @@ export async function applyCluster(context: Context, desired: DesiredCluster): P
     for (const write of due) fresh.set(slot(write), await readOwn(context, owner, write));
     for (const write of replan().writes.filter((each) => kinds.includes(each.kind) && fresh.has(slot(each)))) {
       if (write.kind === 'StatefulSet') await checkNewPods(api, fresh.get(slot(write)), write.object);
+      await confirmOwner(api, 'Cluster', owner);
       try {
         fresh.set(slot(write), await api.apply(write.kind, write.name, write.object));
       } catch (error) {
@@ -121,7 +123,11 @@ async function readOwn({ api }: Context, owner: Owner, { kind, name }: Manifest)
       `The ${kind} ${name.name} belongs to the Cluster ${holder}. Give the pool or this Cluster another name.`,
     );
   if (object === undefined) return undefined;
-  if (ownershipOf(object, { ...owner, kind: 'Cluster' }) !== 'foreign') return takeOverFields(api, kind, object);
+  const ownership = ownershipOf(object, { ...owner, kind: 'Cluster' });
+  // Its Pods hold the earlier Cluster's secret, so no roll could replace them.
+  if (ownership === 'earlier' && kind === 'StatefulSet')
+    throw new NameTaken(`Waiting for the StatefulSet ${name.name} of an earlier Cluster to be deleted.`);
+  if (ownership !== 'foreign') return takeOverFields(api, kind, object);
   const message = `The ${kind} ${name.name} exists and is not the operator's. Remove it, or give the Cluster another name.`;
   throw new NameTaken(message);
 }

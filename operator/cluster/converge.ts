@@ -13,11 +13,11 @@ import { advanceFormat } from './format.ts';
 import { readiness } from './health.ts';
 import { cachedExposure } from './listeners/exposure.ts';
 import { bootstrapFields, exposureVerdict } from './listeners/status.ts';
-import { withoutUnaddressed } from './listeners/unaddressed.ts';
+import { establishedIds, withoutUnaddressed } from './listeners/unaddressed.ts';
 import { syncLogLevel } from './log-level.ts';
 import { readAllottedIds } from './pods/allotted-ids.ts';
 import { findObstacle } from './pods/obstacles.ts';
-import { overlapOf, presentIds } from './pools/inventory.ts';
+import { overlapOf } from './pools/inventory.ts';
 import { makeRoom } from './pools/make-room.ts';
 import { withPostponed } from './pools/postpone.ts';
 import { runningPools } from './pools/shapes.ts';
@@ -31,7 +31,7 @@ import { advanceRotation } from './secrets/rotation.ts';
 import { spreadVerdict } from './spread.ts';
 import { applyKeepingSettings } from './static-settings.ts';
 import { syncMetadata, tellBrokers } from './sync-metadata.ts';
-import { type ClusterView, knownIds } from './view.ts';
+import type { ClusterView } from './view.ts';
 
 /** Takes the next step of every change that the spec asks for. None waits for another to finish. */
 export async function converge(
@@ -63,7 +63,7 @@ export async function converge(
   });
   const size = await decideSize(context, cluster, inventory, synced.view);
   const { brokers, idle, view } = size;
-  const established = view.serving ? [...presentIds(inventory), ...knownIds(view)] : [];
+  const established = establishedIds(cluster, inventory, view);
   const started = withoutUnaddressed(brokers, established, cachedExposure(caches, owner, spec, brokers));
   const pools = runningPools(spec, inventory, started);
   const allottedIds = await readAllottedIds(context.api, owner.namespace);

@@ -6,6 +6,7 @@ import type { ObjectName } from '../../kube/objects.ts';
 import type { ClusterObject } from '../caches.ts';
 import type { Context } from '../context.ts';
 import { ownershipOf } from '../ownership/adoption.ts';
+import { deletionOf } from '../ownership/cascade.ts';
 import { deleteKeeper } from '../ownership/keeper.ts';
 import { hasFinalizer, setFinalizer } from '../runtime/finalizer.ts';
 import { deleteUnusedClaims } from './claims.ts';
@@ -27,8 +28,9 @@ export async function finalizeCluster(context: Context, cluster: ClusterObject):
 }
 
 /** With `--cascade=orphan` the brokers are meant to run on. Its finalizer goes only once all owner references have. */
-async function isOrphaning({ api }: Context, { metadata }: ClusterObject): Promise<boolean> {
-  if (metadata.finalizers?.includes('orphan')) return true;
+async function isOrphaning({ api }: Context, cluster: ClusterObject): Promise<boolean> {
+  if (deletionOf(cluster).cascade === 'orphan') return true;
+  const { metadata } = cluster;
   const config = await api.get('ConfigMap', { namespace: metadata.namespace, name: names.config(metadata.name) });
   return config !== undefined && ownershipOf(config, { ...metadata, kind: 'Cluster' }) === 'orphaned';
 }

@@ -10,7 +10,13 @@ export interface NetworkAccess {
 }
 
 /** Plain JSON, since the client's typed model of a NetworkPolicy drops `from`. */
-export function networkPolicy(owner: Owner, access: NetworkAccess, listeners: readonly Listener[]): Manifest {
+export function networkPolicy(
+  owner: Owner,
+  access: NetworkAccess,
+  listeners: readonly Listener[],
+  stillOpen: readonly Listener[],
+): Manifest {
+  const isForAll = (listener: Listener): boolean => isExposed(listener) && !stillOpen.includes(listener);
   const podSelector = { matchLabels: selectorLabels(owner.name) };
   const ports = (port: number): object[] => [{ port, protocol: 'TCP' }];
   // A rule with an empty `from` would let everyone in.
@@ -19,9 +25,9 @@ export function networkPolicy(owner: Owner, access: NetworkAccess, listeners: re
   const ingress = [
     // Brokers take each other's pulse over UDP.
     { ports: [...ports(DEFAULT_PORTS.PEER), { port: DEFAULT_PORTS.PEER, protocol: 'UDP' }], from: [{ podSelector }] },
-    ...listeners.flatMap((listener) => (isExposed(listener) ? [] : rule(listener.port, access.clientsFrom))),
+    ...listeners.flatMap((listener) => (isForAll(listener) ? [] : rule(listener.port, access.clientsFrom))),
     ...rule(DEFAULT_PORTS.ADMIN, access.adminFrom),
-    ...listeners.filter(isExposed).map(({ port }) => ({ ports: ports(port) })),
+    ...listeners.filter(isForAll).map(({ port }) => ({ ports: ports(port) })),
   ];
   const spec = { podSelector, policyTypes: ['Ingress'], ingress };
   return owned(owner, 'NetworkPolicy', names.broker(owner.name), { spec });

@@ -1,6 +1,7 @@
 import type {
   V1KeyToPath,
   V1Node,
+  V1Pod,
   V1PodSpec,
   V1ResourceRequirements,
   V1Service,
@@ -21,6 +22,7 @@ import { configFiles } from './broker-properties.ts';
 import { type Exposure, planExposure } from './listeners/exposure.ts';
 import { podSecurity } from './listeners/security.ts';
 import { listenerServices, loginLabels } from './listeners/services.ts';
+import { stillOpen } from './listeners/still-open.ts';
 import { clusterManifests, type ManagedKind, type Manifest, type Owner, owned } from './manifests.ts';
 import { type NetworkAccess, networkPolicy } from './network-policy.ts';
 import { brokerPodSpec, ZONE_LABEL } from './pod.ts';
@@ -57,6 +59,7 @@ export interface DesiredCluster {
 export interface ObservedCluster {
   find(kind: ManagedKind, name: ObjectName): KubeObject | undefined;
   readonly nodes: readonly Stored<V1Node>[];
+  readonly pods?: readonly V1Pod[];
   /** What the operator of release 0.1.0 would mark Pods with. */
   readonly secretsHash: string;
   readonly keyringItems: V1KeyToPath[];
@@ -96,9 +99,10 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
   const findService = (name: string): V1Service | undefined => observed.find('Service', { ...owner, name });
   const exposure = planExposure(owner, listeners, brokers, nodes, findService);
   const zonesByNode = zonesOf(nodes);
+  const open = stillOpen(listeners, observed.pods ?? []);
   const manifests = [
-    ...listenerServices(owner, listeners, exposure),
-    ...(networkAccess ? [networkPolicy(owner, networkAccess, listeners)] : []),
+    ...listenerServices(owner, listeners, exposure, open),
+    ...(networkAccess ? [networkPolicy(owner, networkAccess, listeners, open)] : []),
     ...(trust ? [owned(owner, 'ConfigMap', names.trust(owner.name), { data: { 'ca.crt': trust } })] : []),
     ...clusterManifests(owner, {
       config: configFiles(owner, brokers, desired.settings),

@@ -3,9 +3,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { V1ObjectMeta, V1OwnerReference, V1Secret } from '@kubernetes/client-node';
 import { API_VERSION, CLUSTER_LABEL } from '../../crds/kind.ts';
-import type { KubeApi } from '../../kube/api.ts';
+import { type KubeApi, KubeError } from '../../kube/api.ts';
 import { MANAGED_BY_LABEL, MANAGER } from '../../kube/names.ts';
-import type { Stored } from '../../kube/objects.ts';
+import type { ObjectName, Stored } from '../../kube/objects.ts';
 import { filesOf } from '../../kube/secret.ts';
 import { AUTHENTICATIONS } from '../authentications.ts';
 import { isKeeper } from './kept.ts';
@@ -40,9 +40,24 @@ function isMadeFor(object: Stored, { kind, name }: Claimant): boolean {
   return Object.values(AUTHENTICATIONS).some(({ usernameOf }) => usernameOf(name) === username);
 }
 
+/**
+ * Call it after reading an object and before writing its owners. `--cascade=orphan` may have removed them since this
+ * reconciliation began, and Kubernetes would delete an object that got its owner back. Fails with 409.
+ */
+export async function confirmOwner(
+  api: KubeApi,
+  kind: Claimant['kind'],
+  { namespace, name, uid }: ObjectName & { readonly uid: string },
+): Promise<void> {
+  const latest = await api.get(kind, { namespace, name });
+  if (latest?.metadata.uid !== uid || latest.metadata.deletionTimestamp !== undefined)
+    throw new KubeError(409, `the ${kind} ${name} has been deleted`);
+}
+
 /** Gives a Secret that is not foreign the labels and owners that a new one would get, and leaves its content. */
 export async function adoptSecret(
   api: KubeApi,
+  claimant: Claimant,
   secret: Stored<V1Secret>,
   { labels, ownerReferences: wanted = [] }: V1ObjectMeta,
 ): Promise<Stored<V1Secret>> {
@@ -52,7 +67,7 @@ export async function adoptSecret(
   const hasOwners = wanted.every(({ uid }) => present.some((owner) => owner.uid === uid));
   const ownerReferences = hasOwners ? present : [...wanted, ...present.filter((owner) => !isReplaced(owner))];
   const metadata = { ...secret.metadata, labels: { ...secret.metadata.labels, ...labels }, ownerReferences };
-  return isDeepStrictEqual(metadata, secret.metadata)
-    ? secret
-    : api.replace<V1Secret>('Secret', { ...secret, metadata });
+  if (isDeepStrictEqual(metadata, secret.metadata)) return secret;
+  await confirmOwner(api, claimant.kind, { ...claimant, namespace: metadata.namespace });
+  return api.replace<V1Secret>('Secret', { ...secret, metadata });
 }

@@ -9,7 +9,7 @@ import { bootstrapOf, hasLogin, listenerNamed, listenersOf, speaksTls } from '..
 import { check, describeProblems } from '../../crds/problems.ts';
 import { type UserStatus, userSchema } from '../../crds/user.ts';
 import { isRejection } from '../../kube/api.ts';
-import { MANAGED_BY_LABEL, MANAGER, names } from '../../kube/names.ts';
+import { isSecretOf, MANAGED_BY_LABEL, MANAGER, names } from '../../kube/names.ts';
 import type { ObjectName } from '../../kube/objects.ts';
 import { filesOf, writeSecret } from '../../kube/secret.ts';
 import { listenersOfPod } from '../../kube/start-plan.ts';
@@ -97,12 +97,19 @@ async function converge(context: Context, user: UserObject): Promise<UserVerdict
   if (found === undefined && isProvisioned(user) && user.status?.secretName === undefined && isRecent(user)) {
     return awaitingRestore([`the Secret ${secretName}`]);
   }
-  if (found !== undefined && ownershipOf(found, { ...user.metadata, kind: 'User' }) === 'foreign') {
+  // Such a Secret is missing while it is rotated, or until it is needed.
+  const holder = found ? undefined : caches.liveClusterNames(namespace).find((each) => isSecretOf(each, secretName));
+  if (holder !== undefined) {
+    const remedy = 'Make the User again with another spec.secretName.';
+    return notReady('SecretTaken', `The name ${secretName} is that of a Secret of the Cluster ${holder}. ${remedy}`);
+  }
+  const claimant = { ...user.metadata, kind: 'User' } as const;
+  if (found !== undefined && ownershipOf(found, claimant) === 'foreign') {
     const remedy = 'Remove it, or make the User again with a spec.secretName.';
     return notReady('SecretTaken', `The Secret ${secretName} exists and is not this User's. ${remedy}`);
   }
   const metadata = secretMetadata(context, user, secretName);
-  const secret = found && (await adoptSecret(api, found, metadata));
+  const secret = found && (await adoptSecret(api, claimant, found, metadata));
   const secretDaysOld = (Date.now() - new Date(secret?.metadata.creationTimestamp ?? Date.now()).getTime()) / DAY_MS;
   const { username, files, declaration } = await planUser(name, spec, target, filesOf(secret), secretDaysOld);
   if (username !== user.status?.username) {

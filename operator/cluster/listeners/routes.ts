@@ -6,7 +6,7 @@ import { labelsOf, selectorText } from '../../../kube/names.ts';
 import type { KubeObject, Stored } from '../../../kube/objects.ts';
 import { type FoundRoutes, listRoutes } from '../../../kube/tls-routes.ts';
 import type { Context } from '../../context.ts';
-import { ownershipOf } from '../../ownership/adoption.ts';
+import { confirmOwner, ownershipOf } from '../../ownership/adoption.ts';
 import { takeOverFields } from '../../ownership/fields.ts';
 import { satisfies } from '../../runtime/drift.ts';
 import { notReady, underway, type Verdict } from '../../runtime/status.ts';
@@ -64,6 +64,7 @@ export async function applyRoutes(api: KubeApi, owner: Owner, exposure: Exposure
         return notReady('NameTaken', `The TLSRoute ${name.name} exists and is not the operator's. ${remedy}`);
       }
       if (stored !== undefined) await takeOverFields(api, found.kind, stored);
+      await confirmOwner(api, 'Cluster', owner);
       routes.push(await api.apply(found.kind, name, object));
     }
     return routeVerdict(routes);

@@ -17,7 +17,12 @@ import type { Exposure } from './exposure.ts';
 /** Marks a Service that a TLSRoute leads to. The operator looks for routes only while there is one, or should be. */
 export const ROUTED_MARK = `${GROUP}/routed`;
 
-export function listenerServices(owner: Owner, listeners: readonly Listener[], exposure: Exposure): Manifest[] {
+export function listenerServices(
+  owner: Owner,
+  listeners: readonly Listener[],
+  exposure: Exposure,
+  stillOpen: readonly Listener[],
+): Manifest[] {
   const selector = selectorLabels(owner.name);
   const ports = [
     ...listeners.filter((listener) => !isExposed(listener)).map(({ name, port }) => servicePort(name, port)),
@@ -27,7 +32,9 @@ export function listenerServices(owner: Owner, listeners: readonly Listener[], e
   const ofPods = [...ports, servicePort('peer', DEFAULT_PORTS.PEER)];
   return [
     ...exposure.listeners.flatMap(({ listener, bootstrap, brokers }) =>
-      [bootstrap, ...brokers].map((entrance) => entranceService(owner, listener, entrance)),
+      [bootstrap, ...brokers].map((entrance) =>
+        entranceService(owner, listener, entrance, stillOpen.includes(listener)),
+      ),
     ),
     // A broker may be made a leader before Kubernetes has seen it ready, and its name must resolve by then.
     owned(owner, 'Service', names.headlessService(owner.name), {
@@ -51,15 +58,15 @@ function servicePort(name: string, port: number): V1ServicePort {
   return { name, port, targetPort: name, appProtocol: 'tcp' };
 }
 
-function entranceService(owner: Owner, listener: ExposedListener, entrance: Entrance): Manifest {
+function entranceService(owner: Owner, listener: ExposedListener, entrance: Entrance, isStillOpen: boolean): Manifest {
   const { type, sourceRanges, trafficPolicy = 'Local' } = listener.expose;
   const { name, broker, nodePort, annotations } = entrance;
   const port = (type === 'LoadBalancer' ? entrance.port : undefined) ?? listener.port;
   const spec = {
     selector: {
       ...selectorLabels(owner.name),
-      // `spec.external` never serves inside only, and Pods that were made before the label must stay within reach.
-      ...(isDeclared(listener) && loginLabels([listener])),
+      // Pods that were made before the label must stay within reach of `spec.external`.
+      ...((isDeclared(listener) || isStillOpen) && loginLabels([listener])),
       ...(broker && { 'statefulset.kubernetes.io/pod-name': broker.pod }),
     },
     // A broker that is catching up with one partition may lead another.

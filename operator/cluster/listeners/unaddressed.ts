@@ -1,9 +1,17 @@
 // A new broker gets its Pod only once it has an address at each listener that is in use. It would otherwise come to lead
 // partitions that those clients cannot reach, for as long as a load balancer takes or a node port is refused.
 import type { BrokerPlace } from '../../../kube/broker-map.ts';
+import type { ClusterObject } from '../../caches.ts';
+import { type Inventory, presentIds } from '../pools/inventory.ts';
+import { type ClusterView, knownIds } from '../view.ts';
 import type { Exposure } from './exposure.ts';
 
-/** `established` are the ids of those that run, or that the cluster knows. A pool's Pods stay without a gap. */
+/** Those that run, or that the cluster knows. None until it has formed, since that takes all of its first brokers. */
+export function establishedIds({ status }: ClusterObject, inventory: Inventory, view: ClusterView): number[] {
+  return view.serving || status?.clusterId !== undefined ? [...presentIds(inventory), ...knownIds(view)] : [];
+}
+
+/** A pool's Pods stay without a gap. */
 export function withoutUnaddressed(
   brokers: readonly BrokerPlace[],
   established: readonly number[],

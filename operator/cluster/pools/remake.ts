@@ -2,11 +2,11 @@
 // by first, so that it is made whatever comes between: a pause, an invalid spec or the operator's death. It is put into
 // a Secret, since whoever can write it decides what the operator runs.
 import type { V1Secret, V1StatefulSetSpec } from '@kubernetes/client-node';
-import { CLUSTER_LABEL } from '../../../crds/kind.ts';
 import { isRejection, type KubeApi } from '../../../kube/api.ts';
 import { names } from '../../../kube/names.ts';
 import type { Stored } from '../../../kube/objects.ts';
 import { filesOf, writeSecret } from '../../../kube/secret.ts';
+import { ownershipOf } from '../../ownership/adoption.ts';
 import { type Owner, ownedMetadata } from '../manifests.ts';
 import { NameTaken } from '../name-taken.ts';
 import { statefulSetManifest } from './stateful-set.ts';
@@ -47,6 +47,7 @@ export async function finishRemakes(api: KubeApi, owner: Owner): Promise<void> {
   if (isDone) await api.deleteUnchanged('Secret', secret);
 }
 
-function isOwn({ metadata }: Stored, owner: Owner): boolean {
-  return metadata.labels?.[CLUSTER_LABEL] === owner.name;
+/** A User's Secret has the Cluster's label too. */
+function isOwn(secret: Stored, owner: Owner): boolean {
+  return ownershipOf(secret, { ...owner, kind: 'Cluster' }) !== 'foreign';
 }

@@ -81,13 +81,14 @@ async function adoptUnlessForeign(
   secret: Stored<V1Secret>,
   metadata: V1ObjectMeta,
 ): Promise<Stored<V1Secret> | undefined> {
-  const ownership = ownershipOf(secret, { ...owner, kind: 'Cluster' });
+  const claimant = { ...owner, kind: 'Cluster' } as const;
+  const ownership = ownershipOf(secret, claimant);
   if (ownership === 'foreign') return undefined;
   const endsWithCluster = [SECRETS.cluster.name(owner.name), names.keyring(owner.name)].includes(secret.metadata.name);
   if (ownership === 'earlier' && endsWithCluster) {
     throw new NameTaken(`Waiting for the Secret ${secret.metadata.name} of an earlier Cluster to be deleted.`);
   }
-  return adoptSecret(api, secret, metadata);
+  return adoptSecret(api, claimant, secret, metadata);
 }
 
 function valuesIn(secret: Stored<V1Secret>, token: Stored<V1Secret>): Values | UnusableSecret {

@@ -1,15 +1,23 @@
 import { expect, test } from 'vitest';
+import { clusterSchema } from '../../../crds/cluster.ts';
 import { labelsOf } from '../../../kube/names.ts';
+import { applyCluster } from '../../../operator/cluster/apply.ts';
+import { finalizeCluster } from '../../../operator/cluster/finalize.ts';
 import { deleteUnusedRights } from '../../../operator/cluster/last-writes.ts';
+import { MANAGED_KINDS } from '../../../operator/cluster/manifests.ts';
+import { finishRemakes } from '../../../operator/cluster/pools/remake.ts';
 import { restoreVerdict } from '../../../operator/cluster/restoring.ts';
 import { ownershipOf } from '../../../operator/ownership/adoption.ts';
 import { deletionOf, noteDeletion } from '../../../operator/ownership/cascade.ts';
 import { isFounder } from '../../../operator/ownership/keeper.ts';
 import { PROVISIONED } from '../../../operator/ownership/restore.ts';
 import { judgeSecret } from '../../../operator/user/finalize.ts';
+import { poolsFor } from './desired.ts';
+import { Reconciling } from './reconciling.ts';
 import { SecretStore } from './secret-store.ts';
 
 const SECRETS = ['events-cluster-secret', 'events-admin-token', 'events-keyring'];
+const FINALIZER = 'tidemark.dev/delete-data';
 const MANAGED = { 'app.kubernetes.io/managed-by': 'tidemark-operator' };
 
 const owner = (kind: string, name: string, uid: string, controller = true) => ({
@@ -91,6 +99,84 @@ test('a Cluster that is made again at once waits for a new secret, and keeps its
   expect(store.owners('events-admin-token')).toEqual(['Cluster second', 'ConfigMap uid-0']);
 });
 
+/** Applies a Cluster of one broker. */
+function applyIn(store: SecretStore) {
+  const { api, caches } = store.context;
+  const cache = (kind: string) => ({ get: ({ name }) => store.objects.get(`${kind}/${name}`) });
+  const context = {
+    api: {
+      ...api,
+      apply: async (kind: string, _: object, object: object) => store.put(kind, object),
+    },
+    caches: {
+      ...caches,
+      managed: Object.fromEntries(MANAGED_KINDS.map((kind) => [kind, cache(kind)])),
+      managedOf: () => [],
+      nodes: { list: () => [] },
+    },
+  };
+  const spec = clusterSchema.shape.spec.parse({ brokers: 1, storage: { size: '1Gi' } });
+  const defaults = { image: 'tidemark:1', imagePullSecrets: [], clusterDomain: 'cluster.local' };
+  return applyCluster(context, { owner: store.owner, spec, settings: {}, ...poolsFor(spec), defaults });
+}
+
+test.each(['Secret', 'ConfigMap', 'StatefulSet'])(
+  'a %s that is orphaned in the middle of a reconciliation does not get its owner back',
+  async (orphaned) => {
+    const store = new SecretStore();
+    await applyIn(store);
+    const objects = () => [...store.objects.values()].filter(({ kind }) => kind === orphaned);
+    store.deletionTimestamp = 'now';
+    for (const { metadata } of objects()) metadata.ownerReferences = undefined;
+    await expect(applyIn(store)).rejects.toMatchObject({ status: 409 });
+    expect(objects().flatMap(({ metadata }) => metadata.ownerReferences ?? [])).toEqual([]);
+  },
+);
+
+test('an orphaning that was seen keeps the data, whatever has an owner again', async () => {
+  const deleted = (...others: string[]) => ({
+    metadata: { name: 'events', uid: 'gone', deletionTimestamp: 'now', finalizers: [FINALIZER, ...others] },
+    spec: { deletionPolicy: 'Delete' },
+  });
+  const patches: object[] = [];
+  const api = {
+    get: async (kind: string) => (kind === 'Cluster' ? deleted() : secret({}, [owner('Cluster', 'events', 'gone')])),
+    patch: async (_kind: string, _object: object, patch: object) => void patches.push(patch),
+  };
+  noteDeletion(deleted('orphan'));
+  expect(await finalizeCluster({ api, caches: { clusters: {} } }, deleted())).toBe(true);
+  expect(patches).toEqual([{ metadata: { finalizers: [] } }]);
+});
+
+test('a Cluster that is made again at once does not take over brokers that hold the earlier secret', async () => {
+  const store = new SecretStore();
+  await applyIn(store);
+  store.owner = { ...store.owner, uid: 'second' };
+  for (const name of ['events-cluster-secret', 'events-keyring']) store.objects.delete(`Secret/${name}`);
+  await expect(applyIn(store)).rejects.toThrow('Waiting for the StatefulSet events of an earlier Cluster');
+  store.objects.delete('StatefulSet/events');
+  await applyIn(store);
+  expect(store.objects.get('StatefulSet/events').metadata.ownerReferences).toMatchObject([{ uid: 'second' }]);
+});
+
+test.each(['events-admin-token', 'other-authority', 'events-successors'])(
+  "a User does not take the name %s while a Cluster's Secret is missing",
+  async (secretName) => {
+    const operator = new Reconciling('events', 'other');
+    operator.apply('User', 'shop', { secretName });
+    await operator.settle('User', 'shop');
+    expect(operator.conditions('User', 'shop')).toContain('Ready False SecretTaken');
+  },
+);
+
+test("a User's Secret is not taken for StatefulSets that are to be made again", async () => {
+  const store = new SecretStore();
+  const { metadata, data } = secret(labelsOf('events'), [owner('User', 'shop', 'x')], 'shop');
+  const before = store.put('Secret', { metadata: { ...metadata, name: 'events-successors' }, data });
+  await finishRemakes(store.context.api, store.owner);
+  expect([...store.objects.values()]).toEqual([before]);
+});
+
 test('a restored Cluster waits for its Secrets and claims, but not for long, and no other Cluster does', async () => {
   const store = new SecretStore();
   const awaited = async (metadata: object = {}, status?: object) => {
@@ -128,7 +214,7 @@ test.each([
 
 test('a cascade is remembered after Kubernetes has removed its finalizer', () => {
   const deleted = (uid: string, ...others: string[]) => ({
-    metadata: { uid, deletionTimestamp: 'now', finalizers: ['tidemark.dev/delete-data', ...others] },
+    metadata: { uid, deletionTimestamp: 'now', finalizers: [FINALIZER, ...others] },
   });
   noteDeletion(deleted('a', 'orphan'));
   expect([deletionOf(deleted('a')).cascade, deletionOf(deleted('b')).cascade]).toEqual(['orphan', undefined]);

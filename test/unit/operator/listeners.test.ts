@@ -7,9 +7,10 @@ import { certifiedHosts } from '../../../operator/cluster/certificates.ts';
 import { applyRoutes, deleteUnwantedRoutes, routeManifests } from '../../../operator/cluster/listeners/routes.ts';
 import { bootstrapFields } from '../../../operator/cluster/listeners/status.ts';
 import { certificateFault } from '../../../operator/cluster/listeners/supplied-certificates.ts';
-import { withoutUnaddressed } from '../../../operator/cluster/listeners/unaddressed.ts';
+import { establishedIds, withoutUnaddressed } from '../../../operator/cluster/listeners/unaddressed.ts';
 import { planCluster } from '../../../operator/cluster/plan.ts';
-import { poolsFor } from './desired.ts';
+import { MAP, poolsFor } from './desired.ts';
+import { notServing } from './fixtures.ts';
 import { startedBroker } from './started-broker.ts';
 
 const owner = { namespace: 'shop', name: 'events', uid: 'uid' };
@@ -29,11 +30,11 @@ const INSIDE = { name: 'batch', port: 9096, authentication: 'Scram' };
 const balanced = (ip: string) => ({ status: { loadBalancer: { ingress: [{ ip }] } } });
 
 /** `services` are those that Kubernetes has, by name. */
-function planned(change: object, services: Record<string, object> = {}) {
+function planned(change: object, services: Record<string, object> = {}, pods: object[] = []) {
   const spec = clusterSchema.shape.spec.parse({ brokers: 2, storage: { size: '1Gi' }, ...change });
   const desired = { owner, spec, settings: {}, ...poolsFor(spec), defaults };
   const find = (kind: string, { name }) => (kind === 'Service' ? services[name] : undefined);
-  const plan = planCluster(desired, { find, nodes, secretsHash: 's', keyringItems: [] });
+  const plan = planCluster(desired, { find, nodes, pods, secretsHash: 's', keyringItems: [] });
   const object = (kind: string, name: string) =>
     plan.manifests.find((each) => each.kind === kind && each.name.name === name)?.object;
   return { ...plan, desired, object, template: object('StatefulSet', 'events').spec.template };
@@ -118,6 +119,22 @@ test('a listener that gets a login and is exposed in one edit leads to no Pod th
   expect(before.template.metadata.labels).not.toMatchObject(selector);
 });
 
+test.each([
+  ['the same listener', 'public', { listeners: [exposed({ type: 'NodePort' }, { port: 9094 })] }],
+  ['another on its port', 'inner', { listeners: [exposed({ type: 'NodePort' }, { port: 9094 })] }],
+  ['spec.external', 'external', { external: { type: 'NodePort', authentication: 'Scram' } }],
+])('a port that was open inside only is let out as %s once no Pod serves it so', (_, name, change) => {
+  const { template: old } = planned({ listeners: [{ name, port: 9094, authentication: 'None' }] });
+  const { template } = planned(change);
+  const [mixed, rolled] = [planned(change, {}, [template, old]), planned(change, {}, [template])];
+  const admitted = ({ object }) =>
+    object('NetworkPolicy', 'events-broker').spec.ingress.find(({ ports }) => ports[0].port === 9094).from;
+  expect([admitted(mixed), admitted(rolled)]).toEqual([networkAccess.clientsFrom, undefined]);
+  const { selector } = mixed.object('Service', mixed.exposure.listeners[0].bootstrap.name).spec;
+  expect(template.metadata.labels).toMatchObject(selector);
+  expect(old.metadata.labels).not.toMatchObject(selector);
+});
+
 test('spec.external becomes an entry of spec.listeners with no restart, and keeps its Services', () => {
   const before = planned({ external: { type: 'NodePort', authentication: 'Scram' } });
   const after = planned({ listeners: [exposed({ type: 'NodePort' }, { name: 'external', port: 9094 })] });
@@ -158,6 +175,12 @@ test.each([
   expect(withoutUnaddressed(desired.brokers, established, exposure).map(({ id }) => id)).toEqual(started);
 });
 
+test('a new broker goes on waiting for its address while a cluster that has formed does not answer', () => {
+  const inventory = { map: MAP, statefulSets: [{ metadata: { name: 'events' }, spec: { replicas: 1 } }], pods: [] };
+  const established = (status: object) => establishedIds({ status }, inventory, notServing(undefined));
+  expect([established({ clusterId: 'id' }), established({})]).toEqual([[0], []]);
+});
+
 describe('routes', () => {
   const { exposure, manifests } = planned({ listeners: [ROUTED] });
   /** An API server with TLSRoutes of at most one version. */
@@ -169,7 +192,7 @@ describe('routes', () => {
         if (kind !== served) throw new KubeError(404, 'not found');
         return { items: [...stored.values()] };
       },
-      get: async (_: string, { name }) => stored.get(name),
+      get: async (kind: string, { name }) => (kind === 'Cluster' ? { metadata: owner } : stored.get(name)),
       async apply(kind: string, { name }, object: object) {
         calls.push(`apply ${kind} ${name}`);
         return stored.set(name, structuredClone(object)).get(name);

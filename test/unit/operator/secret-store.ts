@@ -11,9 +11,10 @@ export class SecretStore {
   claims = [];
   reports = () => [];
   writes = 0;
+  deletionTimestamp: string | undefined;
 
   get cluster() {
-    return { metadata: this.owner };
+    return { metadata: { ...this.owner, deletionTimestamp: this.deletionTimestamp } };
   }
 
   ensure() {
@@ -56,7 +57,7 @@ export class SecretStore {
     log: { info() {}, warn() {} },
     admins: { call: (_: object, use) => use({ survey: async () => ({ brokers: this.reports() }) }) },
     api: {
-      get: async (kind: string, { name }) => this.objects.get(`${kind}/${name}`),
+      get: async (kind: string, { name }) => (kind === 'Cluster' ? this.cluster : this.objects.get(`${kind}/${name}`)),
       create: async (kind: string, _: string, object) => kind === 'Event' || this.put(kind, object),
       replace: async (kind: string, object) => {
         const { resourceVersion } = this.objects.get(`${kind}/${object.metadata.name}`).metadata;
