@@ -85,13 +85,15 @@ async function operatorCalls(start: number): Promise<AuditEvent[]> {
   );
 }
 
-/** Each reconciliation starts by reading the Cluster, so the third read shows that one has run from start to end. */
+/** Each reconciliation reads this Secret once, so the third read shows that one has run from start to end. */
 async function untilReconciled(): Promise<void> {
   const start = (await auditLog()).length;
   await until(async () => {
     await namespace.kubectl('annotate', '--overwrite', 'tmc/events', `example.com/at=${Date.now()}`);
     const calls = await operatorCalls(start);
-    return calls.filter(({ verb, objectRef }) => verb === 'get' && objectRef?.resource === 'clusters').length >= 3;
+    return (
+      calls.filter(({ verb, objectRef }) => verb === 'get' && objectRef?.name === 'events-cluster-secret').length >= 3
+    );
   });
 }
 
