@@ -120,9 +120,11 @@ test('neither a drained broker that cannot run nor a new one that cannot be sche
   );
   await namespace.condition('tmc/events', 'Running');
   await until(async () => {
-    const { findings } = await json('doctor');
-    expect(findings.filter(({ severity }) => severity !== 'note')).toEqual([]);
-    expect(findings.map(({ code }) => code)).toContain('BrokerDrained');
+    // The other three may share a node, which is a finding of its own.
+    const codes = (await json('doctor')).findings.map(({ code }) => code);
+    expect(codes.filter((code) => /^(Broker(Down|Drain)|NodeLost|ClusterNotReady)/.test(code))).toEqual([
+      'BrokerDrained',
+    ]);
     expect(await operatorMetrics(await leadingOperator())).toMatch(/^tidemark_cluster_broker_drained\{.*"101"\} 1$/m);
   });
 
