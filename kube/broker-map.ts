@@ -53,11 +53,14 @@ export class BrokerMap {
   /** The objects know better than the annotation, which may have been copied from another Cluster. */
   static of(cluster: Named, { statefulSets = [], pods = [], claims = [] }: PoolObjects = {}): BrokerMap {
     const name = cluster.metadata?.name ?? '';
-    const noted = notedRanges(cluster);
     const shown = [...pods, ...claims].flatMap((object): PoolRange[] => {
       const id = idIn(name, object);
       return id === undefined ? [] : [[poolOf(object), firstIdOf(id)]];
     });
+    const defaultSize = statefulSets.find((set) => poolOf(set) === DEFAULT_POOL)?.spec?.replicas ?? 0;
+    const isDefaults = (firstId: number): boolean =>
+      firstId < defaultSize || shown.some((range) => range[0] === DEFAULT_POOL && range[1] === firstId);
+    const noted = notedRanges(cluster).filter(([, firstId]) => !isDefaults(firstId));
     const agreed = noted.filter(([pool, firstId]) => shown.some((range) => range[0] === pool && range[1] === firstId));
     const running = statefulSets.map((set): PoolRange => [poolOf(set), set.spec?.ordinals?.start ?? 0]);
     return new BrokerMap(name, [...running, ...agreed, ...shown, ...noted]);

@@ -1,8 +1,8 @@
 // Which brokers the cluster is to consist of. Any other is emptied, and forgotten once it has stopped.
 //
 // Release 0.1.0 knows only a size, and takes every id below it for a member. So beside a list of members the size is one
-// more than the highest of them, and a controller of 0.1.0 moves nothing off a member. If it is given another size, it
-// carries the list along unchanged, and the list no longer counts.
+// more than the highest of them, and a controller of 0.1.0 moves nothing off a member. It drops the list when it is
+// asked to change the layout. A list that does not fit the size does not count either.
 import { ErrorCode, type Refusal, refuse } from '../protocol/error-codes.ts';
 import { FIRST_FORMAT } from '../protocol/formats.ts';
 import type { Ids } from './id-lists.ts';

@@ -17,6 +17,7 @@ import { establishedIds, withoutUnaddressed } from './listeners/unaddressed.ts';
 import { syncLogLevel } from './log-level.ts';
 import { readAllottedIds } from './pods/allotted-ids.ts';
 import { findObstacle } from './pods/obstacles.ts';
+import { markClaims } from './pools/claim-marks.ts';
 import { overlapOf } from './pools/inventory.ts';
 import { makeRoom } from './pools/make-room.ts';
 import { withPostponed } from './pools/postpone.ts';
@@ -74,6 +75,7 @@ export async function converge(
   const roll = await advanceRoll(context, { cluster, places: started, idle, plan, secrets, view });
   const rotation = await advanceRotation(context, cluster, secrets, { isRolled: roll.verdict.holds, idle });
   const format = roll.verdict.holds && view.serving ? await advanceFormat(context, cluster, view) : undefined;
+  await markClaims(context.api, inventory, view);
   await makeRoom(context, cluster, inventory, size);
   await deleteEmptyStatefulSets(context, inventory, pools);
   await deleteSurplusClaims(context, cluster, size);

@@ -100,6 +100,10 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
   const exposure = planExposure(owner, listeners, brokers, nodes, findService);
   const zonesByNode = zonesOf(nodes);
   const open = stillOpen(listeners, observed.pods ?? []);
+  // One that waits for its address has none, and would use up the budget.
+  const withPods = brokers.filter(({ id, pool }) =>
+    desired.pools.some((each) => each.name === pool && id < each.firstId + each.brokers),
+  );
   const manifests = [
     ...listenerServices(owner, listeners, exposure, open),
     ...(networkAccess ? [networkPolicy(owner, networkAccess, listeners, open)] : []),
@@ -109,7 +113,7 @@ export function planCluster(desired: DesiredCluster, observed: ObservedCluster):
       zonesByNode,
       addresses: exposure.addresses,
       accountAnnotations: spec.pod?.serviceAccountAnnotations,
-      budget: budgetSpec(owner.name, brokers, desired.idle),
+      budget: budgetSpec(owner.name, withPods, desired.idle),
       statefulSets: desired.pools.map(({ statefulSet }) => statefulSet),
     }).map((manifest) => keptForLastWrites(manifest, observed.keeper)),
     ...statefulSets.map(({ manifest }) => manifest),

@@ -97,12 +97,14 @@ test('a pool that comes back has its ids again, and takes all the data, across t
   });
   const claims = await namespace.list<V1PersistentVolumeClaim>('pvc');
   expect(claims.map(({ spec }) => spec?.storageClassName)).toEqual(Array(4).fill(CLASS));
-  expect(await poolsShown()).toMatchObject([
-    { name: 'default', firstId: 0, brokers: 0, replicas: 0 },
-    { name: 'fast', firstId: 100, brokers: 4, readyBrokers: 4, className: CLASS },
-    { name: 'spare', firstId: 200, brokers: 0 },
-  ]);
-  const status = await json('status');
+  await until(async () =>
+    expect(await poolsShown()).toMatchObject([
+      { name: 'default', firstId: 0, brokers: 0, replicas: 0 },
+      { name: 'fast', firstId: 100, brokers: 4, readyBrokers: 4, className: CLASS },
+      { name: 'spare', firstId: 200, brokers: 0 },
+    ]),
+  );
+  const status = await until(() => json('status'));
   expect(status.brokers).toMatchObject([100, 101, 102, 103].map((id) => ({ id, pool: 'fast' })));
   const zoneOf = (id: number) => status.brokers.find((broker) => broker.id === id).zone;
   for (const { replicas } of status.topics.find(({ name }) => name === 'orders').partitionStates)
@@ -162,7 +164,7 @@ test("a Cluster cannot take a pool's StatefulSet, and a pool cannot change its c
 });
 
 test('a Cluster that is applied again over its retained claims finds its pool, even without it in the spec', async () => {
-  const before = await json('status');
+  const before = await until(() => json('status'));
   await change({ deletionPolicy: 'Retain' });
   await namespace.condition('tmc/events', 'Running');
   await namespace.kubectl('delete', 'tmc/events', '--cascade=foreground');
@@ -176,9 +178,17 @@ test('a Cluster that is applied again over its retained claims finds its pool, e
     ['events', 'events-first', 'events-second'],
     [300, 301, 302].map((id) => `events-second-${id}`),
   );
-  expect((await json('status')).cluster).toMatchObject({
-    clusterId: before.cluster.clusterId,
-    partitions: { underReplicated: 0 },
+  await until(async () =>
+    expect((await json('status')).cluster).toMatchObject({
+      clusterId: before.cluster.clusterId,
+      partitions: { underReplicated: 0 },
+    }),
+  );
+  await until(async () => expect((await readAll(orders, '%o')).length).toBeGreaterThan(1500));
+  await until(async () => {
+    const marks = (await namespace.list('pvc')).map(
+      ({ metadata }) => metadata.annotations?.['tidemark.dev/cluster-id'],
+    );
+    expect(marks).toEqual(Array(3).fill(before.cluster.clusterId));
   });
-  expect((await readAll(orders, '%o')).length).toBeGreaterThan(1500);
 });

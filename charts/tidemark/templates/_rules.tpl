@@ -79,7 +79,7 @@
     resources: [pods/portforward]
     verbs: [get, create]
 
-  # Growing volumes.
+  # Growing volumes, and noting whose data they hold.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [list, watch, patch]

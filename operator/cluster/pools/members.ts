@@ -42,7 +42,10 @@ function whyRefused(wanted: readonly number[], view: Serving, topics: readonly T
  * zone, and a new topic would find too few brokers.
  */
 function awaitedBrokers(wanted: readonly number[], { layout, brokers }: Serving): number[] {
-  if (!brokers.some(({ id, leaving, replicas }) => !wanted.includes(id) && !leaving && replicas > 0)) return [];
+  const going = brokers.filter(({ id, leaving }) => !wanted.includes(id) && !leaving);
+  // With no topic yet they would stop at once, and might leave no broker at all.
+  const hasTopics = brokers.some(({ replicas }) => replicas > 0);
+  if (!going.some(({ replicas }) => replicas > 0 || !hasTopics)) return [];
   const members = membersOf(layout);
   return wanted.filter((id) => {
     const broker = brokers.find((each) => each.id === id);

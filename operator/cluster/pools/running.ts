@@ -15,6 +15,8 @@ export interface Sizing {
   readonly hasFormed: boolean;
   /** Those whose claims an earlier Cluster has left. */
   readonly inherited?: readonly number[];
+  /** While a restore may be under way, those whose claims are there. */
+  readonly restored?: readonly number[] | undefined;
   /** Those that wait for the end of a roll, if the cluster does not know them. */
   readonly postponed?: readonly number[];
   readonly view: ClusterView;
@@ -22,7 +24,7 @@ export interface Sizing {
 
 /** By id. A broker's Pod goes only on the cluster's word that it holds nothing. In doubt, all stay. */
 export function brokersToRun(sizing: Sizing): BrokerPlace[] {
-  const { map, declared, present, hasFormed, inherited = [], postponed = [], view } = sizing;
+  const { map, declared, present, hasFormed, inherited = [], restored, postponed = [], view } = sizing;
   // Fewer brokers, on empty volumes, would form a new cluster beside the data.
   const wanted = hasFormed || view.serving ? declared : [...declared, ...inherited];
   if (!hasFormed && isBlank(view)) return withLowerIds(map, wanted);
@@ -30,8 +32,13 @@ export function brokersToRun(sizing: Sizing): BrokerPlace[] {
   // The id of a pool of which nothing is left would otherwise start a hundred brokers in the default pool.
   const isPlaced = (id: number): boolean =>
     map.place(id).pool !== DEFAULT_POOL || id < IDS_PER_POOL || known.includes(id - (id % IDS_PER_POOL) - 1);
+  // Its StatefulSet would make empty claims, and the restore would then skip those with the data.
+  const awaitsClaims = (id: number): boolean =>
+    restored !== undefined &&
+    withLowerIds(map, [id]).some((place) => ![restored, declared, present].some((some) => some.includes(place.id)));
   const holdsNothing = emptiedIn(view);
-  const needed = [...wanted, ...[...present, ...known.filter(isPlaced)].filter((id) => !holdsNothing(id))];
+  const recalled = known.filter((id) => !present.includes(id) && isPlaced(id) && !awaitsClaims(id));
+  const needed = [...wanted, ...[...present, ...recalled].filter((id) => !holdsNothing(id))];
   const waits = (id: number): boolean => view.serving && postponed.includes(id) && !known.includes(id);
   return withLowerIds(
     map,
@@ -45,7 +52,7 @@ export function emptiedIn(view: ClusterView): (id: number) => boolean {
 }
 
 /** A StatefulSet runs every ordinal below its highest. */
-function withLowerIds(map: BrokerMap, ids: readonly number[]): BrokerPlace[] {
+export function withLowerIds(map: BrokerMap, ids: readonly number[]): BrokerPlace[] {
   const highest = new Map(sortedSet(ids).map((id) => [map.place(id).pool, id]));
   const places = [...highest].flatMap(([pool, id]) => map.placesIn(pool, id + 1 - (map.firstIds.get(pool) ?? 0)));
   return places.sort((a, b) => a.id - b.id);

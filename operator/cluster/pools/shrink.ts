@@ -5,19 +5,21 @@
 // holds none (`brokersToRun`), and with no answer all stay. A claim goes only under `deletionPolicy: Delete`, once the
 // controller has forgotten that very broker, which it does when it is empty and has stopped. The broker that the
 // operator asks may be cut off and behind, so either step first has the layout confirmed through the controller. Last,
-// a claim is deleted only if it has a broker's exact name, no Pod names it, and only in the version that was judged
-// (`deleteUnusedClaims`). Only a cluster that has never formed loses Pods without the controller's word, since it has
-// neither controller nor data.
+// a claim is deleted only if it has a broker's exact name, is not marked as another cluster's, no Pod names it, and only
+// in the version that was judged (`deleteUnusedClaims`). Only a cluster that has never formed loses Pods without the
+// controller's word, since it has neither controller nor data.
 import { type BrokerPlace, poolOf } from '../../../kube/broker-map.ts';
 import { declaredIds, wantedMembers } from '../../../kube/pool-ids.ts';
 import type { ClusterObject } from '../../caches.ts';
 import type { Context } from '../../context.ts';
+import { isProvisioned, isRecent } from '../../ownership/restore.ts';
 import { recordEvent } from '../../runtime/events.ts';
 import { conditionOf } from '../../runtime/status.ts';
 import { type Claim, deleteUnusedClaims } from '../claims.ts';
 import { isRolling } from '../roll-plan.ts';
 import { confirmLayout, tellBrokers } from '../sync-metadata.ts';
 import { type ClusterView, knownIds } from '../view.ts';
+import { clusterIdOf, isOfOtherCluster } from './claim-marks.ts';
 import { type Inventory, presentIds } from './inventory.ts';
 import { postponedIds } from './postpone.ts';
 import { brokersToRun, emptiedIn } from './running.ts';
@@ -50,15 +52,16 @@ export function planSize(cluster: ClusterObject, inventory: Inventory, view: Clu
   const { metadata, spec, status } = cluster;
   const { map, claims } = inventory;
   const declared = declaredIds(map, spec);
-  const older = claims.filter(
-    (claim) => new Date(claim.metadata.creationTimestamp ?? 0) < new Date(metadata.creationTimestamp ?? 0),
-  );
+  const isOlder = (claim: Claim): boolean =>
+    new Date(claim.metadata.creationTimestamp ?? 0) < new Date(metadata.creationTimestamp ?? 0);
+  const idsOf = (some: readonly Claim[]): number[] => some.flatMap((claim) => map.placeOf(claim)?.id ?? []);
   const brokers = brokersToRun({
     map,
     declared,
     present: presentIds(inventory),
     hasFormed: status?.clusterId !== undefined,
-    inherited: older.flatMap((claim) => map.placeOf(claim)?.id ?? []),
+    inherited: idsOf(claims.filter((claim) => isOlder(claim) || clusterIdOf(claim) !== undefined)),
+    restored: isProvisioned(cluster) && isRecent(cluster) ? idsOf(claims) : undefined,
     postponed: isRolling(conditionOf(cluster, 'UpToDate')) ? postponedIds(inventory, declared, view) : [],
     view,
   });
@@ -67,6 +70,7 @@ export function planSize(cluster: ClusterObject, inventory: Inventory, view: Clu
   const isSurplus = (claim: Claim): boolean => {
     const id = map.placeOf(claim)?.id;
     if (id === undefined || claim.metadata.deletionTimestamp) return false;
+    if (!view.serving || isOfOtherCluster(claim, view.info.clusterId)) return false;
     return isEmptied(id) && ![declared, ids, known].some((some) => some.includes(id));
   };
   return {

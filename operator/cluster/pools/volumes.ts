@@ -9,6 +9,7 @@ import { recordEvent } from '../../runtime/events.ts';
 import { met, notReady, type Verdict } from '../../runtime/status.ts';
 import { type Claim, growClaims } from '../claims.ts';
 import { listed } from '../pod-state.ts';
+import { isOfOtherCluster } from './claim-marks.ts';
 import { type Inventory, partOf, statefulSetOf } from './inventory.ts';
 import { claimsInUse, claimTemplateOf, isVoid } from './shapes.ts';
 
@@ -20,7 +21,10 @@ export async function tendVolumes(
   brokers: readonly BrokerPlace[],
 ): Promise<Verdict> {
   const { spec } = cluster;
-  const verdicts = [classVerdict(spec, inventory, brokers), numberingVerdict(inventory)];
+  const verdicts = [
+    classVerdict(spec, inventory, brokers),
+    unusedVerdict(inventory, brokers, cluster.status?.clusterId),
+  ];
   for (const { name, storage, brokers: count } of poolsOf(spec)) {
     const places = brokers.filter(({ pool }) => pool === name).slice(0, count);
     if (places.length === 0) continue;
@@ -53,10 +57,18 @@ export function classVerdict(
   return undefined;
 }
 
-/** As when a Cluster without its annotation was applied before its claims were restored. */
-function numberingVerdict({ map, claims }: Inventory): Verdict | undefined {
-  const stray = claims.filter((claim) => map.isMisnumbered(claim)).map(({ metadata }) => metadata.name);
-  const cause = `The claims ${listed(stray.sort())} have other ids than their pool, so no broker uses them.`;
+/** As when a Cluster was applied before its claims were restored. */
+export function unusedVerdict(
+  { map, claims }: Inventory,
+  brokers: readonly BrokerPlace[],
+  clusterId: string | undefined,
+): Verdict | undefined {
+  const misnumbered = claims.filter((claim) => map.isMisnumbered(claim));
+  const idle = claims.filter((claim) => map.placeOf(claim) && !brokers.some(({ id }) => id === map.placeOf(claim)?.id));
+  const foreign = clusterId === undefined ? [] : idle.filter((claim) => isOfOtherCluster(claim, clusterId));
+  const stray = (misnumbered.length > 0 ? misnumbered : foreign).map(({ metadata }) => metadata.name);
+  const why = misnumbered.length > 0 ? 'have other ids than their pool' : 'are from a cluster with another id';
+  const cause = `The claims ${listed(stray.sort())} ${why}, so no broker uses them.`;
   const remedy =
     'If they hold the data, delete the Cluster under deletionPolicy: Retain, then the newer claims, and apply it again. Otherwise delete them.';
   return stray.length === 0 ? undefined : notReady('ClaimsUnused', `${cause} ${remedy}`);

@@ -185,15 +185,19 @@ test('a restored Cluster waits for its Secrets and claims, but not for long, and
     return (await restoreVerdict(store.context, cluster))?.message.match(/for (.*)\. To/)?.[1];
   };
   await store.ensure();
-  store.claims = [{}];
-  expect(await awaited()).toBe('the Secret events-authority, 1 of its volume claims');
+  const claims = (...ids: number[]) => ids.map((id) => ({ metadata: { name: `data-events-${id}` } }));
+  store.claims = claims(0);
+  expect(await awaited()).toBe('the Secret events-authority, the claim data-events-1');
   expect(await awaited({ annotations: {} })).toBeUndefined();
   expect(await awaited({ annotations: { [PROVISIONED]: 'the original of this copy' } })).toBeUndefined();
   expect(await awaited({ creationTimestamp: new Date(Date.now() - 11 * 60_000).toISOString() })).toBeUndefined();
   expect(await awaited({}, { conditions: [{ type: 'Ready', reason: 'AwaitingRestore' }] })).toBeDefined();
   expect(await awaited({}, { conditions: [{ type: 'Ready', reason: 'Paused' }] })).toBeUndefined();
   store.edit('events-authority', 'tls.crt', 'a certificate');
-  store.claims = [{}, {}];
+  // The claims of removed brokers stand in for no other, and would start those below them.
+  store.claims = claims(0, 3);
+  expect(await awaited()).toBe('the claim data-events-1, the claim data-events-2');
+  store.claims = claims(0, 1);
   expect(await awaited()).toBeUndefined();
 });
 

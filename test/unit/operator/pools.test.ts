@@ -8,13 +8,15 @@ import { labelsOf } from '../../../kube/names.ts';
 import { declaredIds, wantedMembers, withEveryPool } from '../../../kube/pool-ids.ts';
 import { planCluster } from '../../../operator/cluster/plan.ts';
 import { budgetSpec } from '../../../operator/cluster/pools/budget.ts';
+import { CLUSTER_ID_MARK, markClaims } from '../../../operator/cluster/pools/claim-marks.ts';
 import { overlapOf } from '../../../operator/cluster/pools/inventory.ts';
 import { podsInTheWay } from '../../../operator/cluster/pools/make-room.ts';
 import { planMembers } from '../../../operator/cluster/pools/members.ts';
 import { runningPools } from '../../../operator/cluster/pools/shapes.ts';
 import { planSize } from '../../../operator/cluster/pools/shrink.ts';
 import { takenName } from '../../../operator/cluster/pools/take-inventory.ts';
-import { classVerdict, misclassedClaims } from '../../../operator/cluster/pools/volumes.ts';
+import { classVerdict, misclassedClaims, unusedVerdict } from '../../../operator/cluster/pools/volumes.ts';
+import { PROVISIONED } from '../../../operator/ownership/restore.ts';
 import { broker, info, notServing, serving } from './fixtures.ts';
 
 const OWNER = { namespace: 'shop', name: 'events', uid: 'uid' };
@@ -57,6 +59,8 @@ describe('ids', () => {
   test('a large default pool and the others keep out of each other', () => {
     expect(numbered(undefined, [pool('a')], {}, 150)).toBe('a=200');
     expect(numbered(undefined, [pool('a')], { statefulSets: [setOf('default', 150)] }, 0)).toBe('a=200');
+    for (const objects of [{ statefulSets: [setOf('default', 150)] }, { claims: [part('data-events-120')] }])
+      expect(numbered('a=100', [pool('a')], objects, 0)).toBe('a=200');
     expect(overlapOf(MAP, specOf({ brokers: 100 }))).toBeUndefined();
     expect(overlapOf(MAP, specOf({ brokers: 101 }))?.remedy).toMatch(/from 100 belong to the pool fast/);
   });
@@ -178,6 +182,39 @@ describe('which brokers run', () => {
     expect(idsOf({ brokers: 1 }, { claims: [claimOf(101)] }, notServing(), {}).ids).toEqual([0, 100, 101]);
   });
 
+  test('a claim that is restored after its Cluster starts its broker, or is kept from a cluster that has formed', async () => {
+    const claims = [claimOf(0), claimOf(1)];
+    const inventory = { map: MAP, claims };
+    const patched = [];
+    const api = {
+      patch: async (_: string, claim, { metadata }) =>
+        patched.push(Object.assign(claim.metadata, metadata, { creationTimestamp: '2002-01-01' })),
+    };
+    for (let look = 0; look < 2; look++) await markClaims(api, inventory, viewOf([0, 1], holding(0, 1)));
+    expect(patched).toMatchObject(Array(2).fill({ annotations: { [CLUSTER_ID_MARK]: 'id' } }));
+
+    const spec = { brokers: 0, pools: [pool('fast', 1)], deletionPolicy: 'Delete' };
+    expect(idsOf(spec, { claims }, notServing(), {}).ids).toEqual([0, 1, 100]);
+    const view = viewOf([100], holding(100));
+    expect(idsOf(spec, { claims }, view).surplus).toHaveLength(2);
+    expect(idsOf(spec, { claims }, { ...view, info: { ...view.info, clusterId: 'new' } }).surplus).toEqual([]);
+    expect(unusedVerdict(inventory, [MAP.place(100)], 'id')).toBeUndefined();
+    expect(unusedVerdict(inventory, [MAP.place(100)], 'new')?.message).toMatch(/data-events-1 are from a cluster with/);
+  });
+
+  test('in a restore, brokers that were being emptied get no new claims in the place of their own', () => {
+    const idsAfter = (minutes: number, ...restored: number[]) => {
+      const creationTimestamp = new Date(Date.now() - minutes * 60_000).toISOString();
+      const metadata = { ...OWNER, creationTimestamp, annotations: { [PROVISIONED]: 'events' } };
+      const cluster = { metadata, spec: specOf({ brokers: 0, pools: [pool('fast', 1)] }) };
+      const inventory = { map: MAP, statefulSets: [], pods: [], claims: restored.map((id) => claimOf(id)) };
+      return planSize(cluster, inventory, viewOf([100], holding(0, 1, 100))).brokers.map(({ id }) => id);
+    };
+    expect(idsAfter(0, 1, 100)).toEqual([100]);
+    expect(idsAfter(0, 0, 1, 100)).toEqual([0, 1, 100]);
+    expect(idsAfter(11, 100)).toEqual([0, 1, 100]);
+  });
+
   test('a pool of which only the metadata knows does not blow up the default pool', () => {
     expect(idsOf({}, {}, viewOf([300], holding(300))).ids).toEqual([0, 1, 2]);
   });
@@ -240,6 +277,9 @@ test('no broker is emptied before all that take over are up, while a growth is t
   expect(planMembers([100, 101], viewOf([0, 1, 2], held), [])).toEqual({ step: 'wait', awaited: [101] });
   expect(planMembers([100], viewOf([0, 1, 2], held), [])).toEqual({ step: 'tell', change: { members: [100] } });
   expect(planMembers([0, 1, 2, 101], viewOf([0, 1, 2], held), [])).toMatchObject({ step: 'tell' });
+  const noTopics = new Map([0, 1, 2].map((id) => [id, 0]));
+  expect(planMembers([100], viewOf([0, 1, 2], noTopics), [])).toEqual({ step: 'wait', awaited: [100] });
+  expect(planMembers([0], viewOf([0, 1, 2], noTopics), [])).toMatchObject({ step: 'tell' });
   expect(planMembers([], viewOf([0, 1, 2], held), [])).toMatchObject({ step: 'refuse' });
 });
 
@@ -270,7 +310,7 @@ describe('StatefulSets', () => {
   const brokers = [...MAP.placesIn('default', 3), ...MAP.placesIn('fast', 3)];
   const fast = pool('fast', 3, { storage: { className: 'ssd' }, pod: { nodeSelector: { disk: 'ssd' } } });
 
-  function planned(change: object, statefulSets = [], claims = []) {
+  function planned(change: object, statefulSets = [], claims = [], { idle = [], started = brokers } = {}) {
     const spec = specOf(change);
     const inventory = { map: MAP, statefulSets, pods: [], claims };
     const desired = {
@@ -278,8 +318,8 @@ describe('StatefulSets', () => {
       spec,
       settings: {},
       brokers,
-      idle: [],
-      pools: runningPools(spec, inventory, brokers),
+      idle,
+      pools: runningPools(spec, inventory, started),
       defaults,
     };
     const find = (kind: string, { name }) =>
@@ -310,6 +350,11 @@ describe('StatefulSets', () => {
       const { subjects } = manifests.find(({ kind }) => kind === 'RoleBinding').object;
       expect(subjects.map(({ name }) => name)).toEqual(['events-broker', 'events-fast.pool-broker']);
     }
+  });
+
+  test('a broker that gets no Pod yet does not use up the budget', () => {
+    const { manifests } = planned({ pools: [fast] }, [], [], { idle: [1], started: brokers.slice(0, 5) });
+    expect(manifests.find(({ kind }) => kind === 'PodDisruptionBudget').object.spec.minAvailable).toBe(3);
   });
 
   test('a pool that is removed runs on as it was, and still follows what all share', () => {
