@@ -11,7 +11,7 @@ import { kubectlPlugin, run, until } from './support/bed.ts';
 import { Brokers } from './support/brokers.ts';
 import { CHART, helm, uninstallOperator } from './support/chart.ts';
 import { GATEWAY_PORT, gatewayListener, useGateway } from './support/gateway.ts';
-import { PROMPT, Reader, readAll, Writer, write } from './support/kcat.ts';
+import { PROMPT, Reader, Writer, write } from './support/kcat.ts';
 import { cluster, killOperatorAfter, topic, useNamespace } from './support/operator.ts';
 import { useUsers } from './support/users.ts';
 
@@ -179,9 +179,10 @@ async function reachFromOutside(): Promise<void> {
     expect(stdout).toContain(`broker ${id} at public-${id}.gateway.test:${GATEWAY_PORT}`);
     expect(stdout).toContain(`leader ${id},`);
   }
-  const values = Array.from({ length: 200 }, (_, index) => `outside-${index}`).sort();
+  const values = Array.from({ length: 200 }, (_, index) => `outside ${index}`);
   await write(outside, values);
-  expect((await readAll(outside)).filter((value) => value.startsWith('outside-')).sort()).toEqual(values);
+  // It cannot read to the end, since the producer is still writing.
+  await new Reader(outside, 'outside', 'outside').reach(values.length);
 }
 
 test('release 0.1.0 is upgraded, moved, restored and exposed, and no send, record or credential is lost', async () => {
