@@ -34,7 +34,6 @@ async function addVolumes(...nodes: string[]): Promise<void> {
       ({ metadata, spec }) =>
         metadata.name.startsWith(`${node}-`) && spec?.storageClassName === 'local' && !spec.claimRef,
     );
-    // The scheduler looks again when a volume is added, and not when one is edited.
     await namespace.kubectl('delete', `pv/${free?.metadata.name}`);
     const metadata = { name: `${CLASS}-${free?.metadata.name}` };
     await namespace.apply({
@@ -43,6 +42,9 @@ async function addVolumes(...nodes: string[]): Promise<void> {
       metadata,
       spec: { ...free?.spec, storageClassName: CLASS },
     });
+    await until(async () =>
+      expect(await namespace.get(`pv/${metadata.name}`)).not.toMatchObject({ status: { phase: 'Pending' } }),
+    );
   }
 }
 
@@ -145,6 +147,8 @@ test('neither a drained broker that cannot run nor a new one that cannot be sche
   await change({ pools: fast(4), drainedBrokers: null });
   await until(async () => expect(await namespace.names('pvc')).toHaveLength(4));
   await addVolumes('node2');
+  // If the scheduler has looked before the volume was available, it looks again only after five minutes.
+  await namespace.kubectl('delete', 'pod/events-fast-101', '--wait=false');
   await namespace.condition('tmc/events', 'Running');
   await until(async () => expect((await json('brokers')).brokers[1].replicas).toBeGreaterThan(0));
 });
