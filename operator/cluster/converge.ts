@@ -20,7 +20,7 @@ import { findObstacle } from './pods/obstacles.ts';
 import { markClaims } from './pools/claim-marks.ts';
 import { overlapOf } from './pools/inventory.ts';
 import { makeRoom } from './pools/make-room.ts';
-import { withPostponed } from './pools/postpone.ts';
+import { membersMeanwhile, postponedIds, withPostponed } from './pools/postpone.ts';
 import { runningPools } from './pools/shapes.ts';
 import { decideSize, deleteEmptyStatefulSets, deleteSurplusClaims } from './pools/shrink.ts';
 import { balanceVerdict } from './pools/status.ts';
@@ -57,7 +57,8 @@ export async function converge(
   const [declared, members] = [declaredIds(map, spec), wantedMembers(map, spec)];
   const onChange = (sentence: string): Promise<void> =>
     recordEvent(context, 'Cluster', cluster, changeNotice(sentence));
-  const metadata = { spec, settings: settings.value, members, topics: caches.topicsOf(owner), onChange };
+  const toTell = membersMeanwhile(members, postponedIds(cluster, inventory, seen), seen);
+  const metadata = { spec, settings: settings.value, members: toTell, topics: caches.topicsOf(owner), onChange };
   const synced = await tellBrokers(context, cluster, seen, async (admin, serving) => {
     await syncLogLevel(admin, metadata);
     return syncMetadata(admin, metadata, serving);

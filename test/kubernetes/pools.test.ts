@@ -27,25 +27,23 @@ beforeAll(async () => {
   });
 });
 
-/** Gives the class one more volume on each of these nodes. */
+/** Gives the class one more volume on that node. */
+async function addVolume(node: string, more: object = {}): Promise<void> {
+  const free = (await namespace.list<V1PersistentVolume>('pv')).find(
+    ({ metadata, spec }) =>
+      metadata.name.startsWith(`${node}-`) && spec?.storageClassName === 'local' && !spec.claimRef,
+  );
+  await namespace.kubectl('delete', `pv/${free?.metadata.name}`);
+  const metadata = { name: `${CLASS}-${free?.metadata.name}` };
+  const spec = { ...free?.spec, storageClassName: CLASS, ...more };
+  await namespace.apply({ apiVersion: 'v1', kind: 'PersistentVolume', metadata, spec });
+  await until(async () =>
+    expect(await namespace.get(`pv/${metadata.name}`)).not.toMatchObject({ status: { phase: 'Pending' } }),
+  );
+}
+
 async function addVolumes(...nodes: string[]): Promise<void> {
-  for (const node of nodes) {
-    const free = (await namespace.list<V1PersistentVolume>('pv')).find(
-      ({ metadata, spec }) =>
-        metadata.name.startsWith(`${node}-`) && spec?.storageClassName === 'local' && !spec.claimRef,
-    );
-    await namespace.kubectl('delete', `pv/${free?.metadata.name}`);
-    const metadata = { name: `${CLASS}-${free?.metadata.name}` };
-    await namespace.apply({
-      apiVersion: 'v1',
-      kind: 'PersistentVolume',
-      metadata,
-      spec: { ...free?.spec, storageClassName: CLASS },
-    });
-    await until(async () =>
-      expect(await namespace.get(`pv/${metadata.name}`)).not.toMatchObject({ status: { phase: 'Pending' } }),
-    );
-  }
+  for (const node of nodes) await addVolume(node);
 }
 
 const change = (spec: object) => namespace.patchSpec('tmc/events', spec);
@@ -134,15 +132,19 @@ test('neither a drained broker that cannot run nor a new one that cannot be sche
 
   const before = await brokers.runs();
   await underTraffic(orders, 'roll', async () => {
-    await change({ pools: fast(5) });
+    await addVolume('node1', { claimRef: { namespace: namespace.name, name: 'data-events-fast-105' } });
+    await change({ pools: fast(6) });
+    await until(async () => expect((await json('brokers')).brokers.at(-1)).toMatchObject({ id: 105, state: 'active' }));
     await namespace.condition('tmc/events', 'BrokersNotReady', 'Ready', /^Waiting for events-fast-104 \(not scheduled/);
     await change({ pod: { annotations: { restarted: 'today' } } });
     await namespace.condition('tmc/events', 'UpToDate', 'UpToDate');
   });
-  await until(async () => expect((await namespace.events('UpToDate')).join()).toMatch(/tried again .*fast-104/));
+  await until(async () =>
+    expect((await namespace.events('UpToDate')).join()).toMatch(/tried again .*fast-104.*fast-105/),
+  );
   const after = await brokers.runs();
   for (const id of [100, 102, 103]) expect(after[`events-fast-${id}`]).not.toBe(before[`events-fast-${id}`]);
-  await until(async () => expect(await pods()).toContain('events-fast-104'));
+  await until(async () => expect(await pods()).toEqual(expect.arrayContaining(['events-fast-104', 'events-fast-105'])));
 
   await change({ pools: fast(4), drainedBrokers: null });
   await until(async () => expect(await namespace.names('pvc')).toHaveLength(4));

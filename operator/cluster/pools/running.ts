@@ -17,7 +17,7 @@ export interface Sizing {
   readonly inherited?: readonly number[];
   /** While a restore may be under way, those whose claims are there. */
   readonly restored?: readonly number[] | undefined;
-  /** Those that wait for the end of a roll, if the cluster does not know them. */
+  /** Those that wait for the end of a roll, if the cluster does not know them or has emptied them. */
   readonly postponed?: readonly number[];
   readonly view: ClusterView;
 }
@@ -39,7 +39,8 @@ export function brokersToRun(sizing: Sizing): BrokerPlace[] {
   const holdsNothing = emptiedIn(view);
   const recalled = known.filter((id) => !present.includes(id) && isPlaced(id) && !awaitsClaims(id));
   const needed = [...wanted, ...[...present, ...recalled].filter((id) => !holdsNothing(id))];
-  const waits = (id: number): boolean => view.serving && postponed.includes(id) && !known.includes(id);
+  const waits = (id: number): boolean =>
+    view.serving && postponed.includes(id) && (!known.includes(id) || holdsNothing(id));
   return withLowerIds(
     map,
     needed.filter((id) => !waits(id)),

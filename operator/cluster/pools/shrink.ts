@@ -14,9 +14,7 @@ import type { ClusterObject } from '../../caches.ts';
 import type { Context } from '../../context.ts';
 import { isProvisioned, isRecent } from '../../ownership/restore.ts';
 import { recordEvent } from '../../runtime/events.ts';
-import { conditionOf } from '../../runtime/status.ts';
 import { type Claim, deleteUnusedClaims } from '../claims.ts';
-import { isRolling } from '../roll-plan.ts';
 import { confirmLayout, tellBrokers } from '../sync-metadata.ts';
 import { type ClusterView, knownIds } from '../view.ts';
 import { clusterIdOf, isOfOtherCluster } from './claim-marks.ts';
@@ -62,7 +60,7 @@ export function planSize(cluster: ClusterObject, inventory: Inventory, view: Clu
     hasFormed: status?.clusterId !== undefined,
     inherited: idsOf(claims.filter((claim) => isOlder(claim) || clusterIdOf(claim) !== undefined)),
     restored: isProvisioned(cluster) && isRecent(cluster) ? idsOf(claims) : undefined,
-    postponed: isRolling(conditionOf(cluster, 'UpToDate')) ? postponedIds(inventory, declared, view) : [],
+    postponed: postponedIds(cluster, inventory, view),
     view,
   });
   const ids = brokers.map(({ id }) => id);

@@ -12,6 +12,7 @@ import { CLUSTER_ID_MARK, markClaims } from '../../../operator/cluster/pools/cla
 import { overlapOf } from '../../../operator/cluster/pools/inventory.ts';
 import { podsInTheWay } from '../../../operator/cluster/pools/make-room.ts';
 import { planMembers } from '../../../operator/cluster/pools/members.ts';
+import { membersMeanwhile, postponedIds } from '../../../operator/cluster/pools/postpone.ts';
 import { runningPools } from '../../../operator/cluster/pools/shapes.ts';
 import { planSize } from '../../../operator/cluster/pools/shrink.ts';
 import { takenName } from '../../../operator/cluster/pools/take-inventory.ts';
@@ -269,6 +270,29 @@ describe('which brokers run', () => {
     ]).toEqual([4, 3, 3, 4]);
     expect(count({ ...withdrawn, claims: [] }, 'Rolling')).toBe(4);
     expect(count(tried, 'Rolling', viewOf([0, 1, 2, 3], holding(0, 1, 2, 3)))).toBe(4);
+  });
+
+  test('new brokers that run after it in its pool go with it, once the controller has counted them out', () => {
+    const status = { clusterId: 'id', conditions: [{ type: 'UpToDate', reason: 'RollWaiting' }] };
+    const unscheduled = { status: { conditions: [{ type: 'PodScheduled', status: 'False' }] } };
+    const objects = {
+      statefulSets: [setOf('default', 5)],
+      pods: [part('events-3', 'default', unscheduled), part('events-4')],
+      claims: [claimOf(3), claimOf(4)],
+    };
+    const spec = { brokers: 5, deletionPolicy: 'Delete' };
+    const all = [0, 1, 2, 3, 4];
+    const look = (members: number[], replicasOfLast: number) => {
+      const view = viewOf(members, new Map([...holding(0, 1, 2), [4, replicasOfLast]]));
+      const postponed = postponedIds({ spec: specOf(spec), status }, { map: MAP, ...objects }, view);
+      return [membersMeanwhile(all, postponed, view), idsOf(spec, objects, view, status).ids];
+    };
+    expect(look(all, 0)).toEqual([[0, 1, 2], all]);
+    expect(look([0, 1, 2], 0)).toEqual([
+      [0, 1, 2],
+      [0, 1, 2],
+    ]);
+    expect(look([0, 1, 2], 1)).toEqual([all, all]);
   });
 });
 
