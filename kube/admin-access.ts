@@ -1,12 +1,9 @@
 // What the operator and the command read from Kubernetes to reach a cluster's admin ports.
 import type { V1ConfigMap, V1Pod, V1Secret } from '@kubernetes/client-node';
 import { hasStatus, type KubeApi } from './api.ts';
-import { names, SECRETS } from './names.ts';
+import { names, SECRETS, TLS_VOLUME } from './names.ts';
 import type { ObjectName } from './objects.ts';
 import { filesOf } from './secret.ts';
-
-/** Holds the certificate that the operator issued to the brokers. */
-export const TLS_VOLUME = 'tls';
 
 /**
  * The keyring has the token that every broker accepts, also during a rotation. The token's own Secret serves those who

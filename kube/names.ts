@@ -65,3 +65,6 @@ export function selectorText(labels: Record<string, string>): string {
 export function labelsOf(cluster: string): Record<string, string> {
   return { ...selectorLabels(cluster), 'app.kubernetes.io/name': 'tidemark', [MANAGED_BY_LABEL]: MANAGER };
 }
+
+/** Holds the certificate that the operator issued to the brokers. */
+export const TLS_VOLUME = 'tls';

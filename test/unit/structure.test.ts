@@ -144,6 +144,22 @@ test('the broker never loads the Kubernetes client', () => {
   expect(layers).not.toContain('broker');
 });
 
+/** Without what it imports for types alone, or only when it is needed. */
+function loadedWith(entry: string): Set<string> {
+  const loaded = new Set([entry]);
+  for (const path of loaded) {
+    const text = SOURCES.find((source) => source.path === path)?.text ?? '';
+    for (const [, name] of text.matchAll(/^(?:import|export) (?!type )[^;]*?from '([^']+)';/gm))
+      loaded.add(name.startsWith('.') ? join(dirname(path), name) : name);
+  }
+  return loaded;
+}
+
+test('a command loads the Kubernetes client, which is slow and fails on Node 20, only to use it', () => {
+  expect(loadedWith('cli/connect/kubernetes.ts')).toContain('@kubernetes/client-node');
+  expect(loadedWith('cli/commands/index.ts')).not.toContain('@kubernetes/client-node');
+});
+
 test('what the simulator runs reaches time, chance, disk and network only through its host', () => {
   const outside =
     /^broker\/(net|http|process|admin|store\/adapters|protocol\/records\/zstd\/thread-pool\.ts|host\/(clock|random)\.ts)/;

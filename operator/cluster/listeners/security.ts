@@ -9,8 +9,7 @@ import {
   speaksTls,
   usesTls,
 } from '../../../crds/listeners.ts';
-import { TLS_VOLUME } from '../../../kube/admin-access.ts';
-import { names } from '../../../kube/names.ts';
+import { names, TLS_VOLUME } from '../../../kube/names.ts';
 import type { PlannedListener, StartPlan } from '../../../kube/start-plan.ts';
 import { AUTHENTICATION_CHOICES, AUTHENTICATIONS } from '../../authentications.ts';
 import type { Notice } from '../../runtime/events.ts';
