@@ -119,9 +119,11 @@ export class KubeApi {
   readonly #http = createConfiguration().httpApi;
   /** By `laneOf`: the last answer that had a Retry-After, and when that ends. */
   readonly #holds = new Map<string, { readonly error: KubeError; readonly untilMs: number }>();
+  readonly #timeoutMs: number;
 
-  constructor(config: KubeConfig) {
+  constructor(config: KubeConfig, timeoutMs = TIMEOUT_MS) {
     this.config = config;
+    this.#timeoutMs = timeoutMs;
   }
 
   async get<Body = KubeObject>(kind: Kind, name: ObjectName): Promise<Stored<Body> | undefined> {
@@ -276,7 +278,7 @@ export class KubeApi {
       throw new KubeError(hold.error.status, hold.error.message, leftMs, hold.error.causes);
     const server = this.config.getCurrentCluster()?.server;
     const request = new RequestContext(`${server}${path}?${new URLSearchParams(call.query)}`, method);
-    const timeout = AbortSignal.timeout(call.timeoutMs ?? TIMEOUT_MS);
+    const timeout = AbortSignal.timeout(call.timeoutMs ?? this.#timeoutMs);
     request.setSignal(call.signal ? AbortSignal.any([timeout, call.signal]) : timeout);
     request.setHeaderParam('User-Agent', FIELD_MANAGER);
     if (call.accept !== undefined) request.setHeaderParam('Accept', call.accept);

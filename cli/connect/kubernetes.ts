@@ -33,7 +33,8 @@ import {
 import { usersAllowed } from './user-resources.ts';
 import { within } from './within.ts';
 
-const API_TIMEOUT_MS = 8000;
+/** A command does not try again, and this includes the run of a kubeconfig's credential plugin. */
+const API_TIMEOUT_MS = 20_000;
 
 type ClusterObject = Stored<{ spec: ClusterSpec; status?: ClusterStatus }>;
 
@@ -66,7 +67,7 @@ export class KubernetesCluster implements Target, KubernetesResources {
   }
 
   static async find(options: TargetOptions): Promise<KubernetesCluster> {
-    const api = new KubeApi(loadConfig(options));
+    const api = new KubeApi(loadConfig(options), API_TIMEOUT_MS);
     const namespace =
       options.namespace ?? api.config.getContextObject(api.config.getCurrentContext())?.namespace ?? 'default';
     const clusters = await list<Stored>(api, 'Cluster', namespace);
