@@ -16,6 +16,11 @@ export const PROMPT = [
 const RETRYING = ['enable.idempotence=true', ...PROMPT];
 const CHATTER =
   /^% (Setting producer input buffer|Enable message offset reporting|Reached end of topic|Reading configuration)/;
+/**
+ * A proxy accepts a connection to a broker that is down, and closes it in the TLS handshake. librdkafka passes that on
+ * as a consumer's error. An application polls on, but kcat exits at any such error, even with -E.
+ */
+const CLOSED_BY_PROXY = /^% ERROR: Consumer error: FindCoordinator response error: Local: SSL error/;
 
 export interface TopicAddress {
   readonly bootstrap: string;
@@ -131,19 +136,33 @@ export class Writer {
 export class Reader {
   readonly complaints: string[] = [];
   readonly #numbers = new Set<string | undefined>();
+  #child: ChildProcessWithoutNullStreams;
 
   constructor(address: TopicAddress, writer: string, group?: string) {
     const settings = ['auto.offset.reset=earliest', ...PROMPT].flatMap((setting) => ['-X', setting]);
-    const child = start(
+    this.#follow(
+      writer,
       group === undefined
         ? ['-C', ...target(address), '-o', 'beginning', '-u']
         : [...(address.flags ?? []), '-b', address.bootstrap, '-G', group, '-u', '-E', ...settings, address.topic],
     );
+    onTestFinished(() => {
+      this.#child.removeAllListeners('close').kill('SIGKILL');
+    });
+  }
+
+  #follow(writer: string, args: string[]): void {
+    const child = spawn('kcat', args);
+    this.#child = child;
     createInterface(child.stdout).on('line', (line) => {
       if (line.startsWith(`${writer} `)) this.#numbers.add(line.split(' ')[1]);
     });
     createInterface(child.stderr).on('line', (line) => {
       if (!CHATTER.test(line)) this.complaints.push(line);
+    });
+    const earlier = this.complaints.length;
+    child.on('close', () => {
+      if (this.complaints.slice(earlier).some((line) => CLOSED_BY_PROXY.test(line))) this.#follow(writer, args);
     });
   }
 
