@@ -55,7 +55,7 @@ test('status --watch fits the terminal, follows a resize and the cluster, and qu
   }
   const terminal = onTerminal('status --watch', { columns: 80, rows: 24 });
   const screen = await terminal.shows(/^watched\.long.*….*name\.0 +●$.*more topics.*q quits\.$/ms);
-  expect(screen).toMatch(/^The local cluster is .*\n+BROKER .* DISK FREE\n0 .* up, controller .*B$/m);
+  expect(screen).toMatch(/^The local cluster is .*\n+BROKER .* DISK FREE\n0 .* up, controller .*\d[KMGT]i$/m);
   terminal.resize(50, 22);
   await terminal.shows(/^The local cluster.*\nID .* FREE\n.*\nwatched\..{32} +●\n.*q quits\.$/s);
   terminal.resize(140, 40);
