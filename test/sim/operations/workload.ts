@@ -19,7 +19,7 @@ export function operations(dice: Dice): Workload {
           changes++;
         },
         finish: async () => {},
-        isSettled: () => isLaidOut(world.image),
+        isSettled: () => isLaidOut(world.image) && !awaitsZonesLeader(world.image),
         check() {
           checkLayout(world.image);
           return { 'changes asked for': changes };
@@ -55,6 +55,15 @@ export function isLaidOut({ layout, topics }: ClusterImage): boolean {
   return [...topics.values()].every(({ wantedReplicas }) => wantedReplicas === undefined);
 }
 
+/** A broker that has crashed again and again waits longer than the calm lasts before it leads again. */
+function awaitsZonesLeader({ layout, topics }: ClusterImage): boolean {
+  return [...topics.values()].some(
+    ({ partitions, leaderZones = [] }) =>
+      leaderZones.length > 0 &&
+      partitions.some(({ replicas: [first], leader }) => leader !== first && !layout.demoted.includes(first)),
+  );
+}
+
 /** Once all is quiet: nothing is on a broker that is leaving, replicas are apart, and leaders are where they are wanted. */
 function checkLayout({ layout, topics, brokers }: ClusterImage): void {
   const nodesOf = (ids: readonly number[]) => new Set(ids.map((id) => brokers.get(id)?.node)).size;
@@ -69,7 +78,6 @@ function checkLayout({ layout, topics, brokers }: ClusterImage): void {
       const zone = leaderZones[index % leaderZones.length];
       if (zone === undefined) continue;
       if (brokers.get(replicas[0])?.zone !== zone) throw amiss(`prefers a leader outside ${zone}`);
-      if (leader !== replicas[0] && !isDemoted(replicas[0])) throw amiss(`is not led from ${zone}`);
     }
   }
 }
