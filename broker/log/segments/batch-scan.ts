@@ -15,6 +15,7 @@ import { isReadFailure, readAroundBadPages } from '../files/bad-pages.ts';
 import type { PooledFile } from '../files/open-files.ts';
 
 const SCAN_BUFFER_BYTES = 1024 * 1024;
+const CRC_CHUNK_BYTES = 64 * 1024;
 const MAX_SCANS = 4;
 const MAX_SCANS_PER_LOG = 2;
 const headers = Buffer.allocUnsafeSlow(8 * 1024);
@@ -60,6 +61,21 @@ export function readMarkerAt(file: PooledFile, position: number): Marker | undef
   const isWhole = readWarm(file, batch, position) >= batchBytesOf(batch);
   if (!isWhole || !hasValidCrc(batch)) throw new DamageError(`the marker at byte ${position} is damaged`, file);
   return readMarker(batch);
+}
+
+/** Like `walkHeaders`, but throws unless each batch that begins before `to` holds its CRC. */
+export function checkCrcs(file: PooledFile, from: number, to: number): number {
+  const buffer = Buffer.allocUnsafe(CRC_CHUNK_BYTES);
+  return walkHeaders(file, from, to, (header, at, position) => {
+    const end = position + batchBytesOf(header, at);
+    let [next, crc] = [position + BatchField.attributes, 0];
+    for (let count = 1; count > 0 && next < end; next += count) {
+      count = readWarm(file, buffer.subarray(0, end - next), next);
+      crc = crc32c(buffer.subarray(0, count), crc);
+    }
+    if (crc === header.readUInt32BE(at + BatchField.crc)) return true;
+    throw new DamageError(`the batch at byte ${position} is damaged`, file);
+  });
 }
 
 /** Whether one page is bad or the whole device is for a read off the loop to find out. */

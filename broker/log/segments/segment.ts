@@ -15,7 +15,7 @@ import { type SegmentSuffix, segmentFileName } from '../files/file-names.ts';
 import { PooledFile } from '../files/open-files.ts';
 import type { ReadLimits } from '../log.ts';
 import type { LogHome } from '../volume.ts';
-import { DamageError, KnownDamageError, readMarkerAt, walkHeaders } from './batch-scan.ts';
+import { checkCrcs, DamageError, KnownDamageError, readMarkerAt, walkHeaders } from './batch-scan.ts';
 import { type IndexSeals, SegmentIndex } from './segment-index.ts';
 import { SegmentSlice } from './segment-slice.ts';
 import { WarmRanges } from './warm-ranges.ts';
@@ -374,6 +374,10 @@ export class Segment {
         const intervalBytes = Math.max(DEFAULT_INDEX_INTERVAL_BYTES, indexMemory.minIntervalBytes);
         position = this.#indexBatches(index, position, position + REBUILD_STEP_BYTES, intervalBytes);
       }
+      for (let position = 0; position < this.sizeBytes && this.#changesAge(index); ) {
+        yield position;
+        position = checkCrcs(this.file, position, Math.min(position + REBUILD_STEP_BYTES, this.sizeBytes));
+      }
       this.maxTimestampMs = index.maxTimestampMs;
       this.#seals = undefined;
     }
@@ -385,7 +389,13 @@ export class Segment {
   #cutIndex(index: SegmentIndex): void {
     index.cutTo(this.nextOffset);
     this.#indexBatches(index, index.lastPosition, this.sizeBytes, Number.POSITIVE_INFINITY);
+    if (this.#changesAge(index)) checkCrcs(this.file, index.lastPosition, this.sizeBytes);
     this.maxTimestampMs = index.maxTimestampMs;
+  }
+
+  /** Retention deletes by that timestamp, so headers alone, which may be damaged, must not change it. */
+  #changesAge(index: SegmentIndex): boolean {
+    return index.maxTimestampMs !== this.maxTimestampMs;
   }
 
   #indexBatches(index: SegmentIndex, from: number, to: number, intervalBytes: number): number {

@@ -404,6 +404,37 @@ test.each([
   expect(stale.log.lastEpoch).toBe(0);
 });
 
+test.each([
+  ['a restart', -1],
+  ['a restart', 1],
+  ['a lost index', -1],
+  ['a truncation', -1],
+] as const)('retention goes by no damaged timestamp after %s (%i days off)', async (event, days) => {
+  const [bench, other] = await replicas(2, 0, { 'retention.ms': 3_600_000 });
+  const timestampMs = bench.scheduler.wallMs;
+  append([bench, other], batchOf(['value 0'], { timestampMs }));
+  const wrong = Buffer.alloc(8);
+  wrong.writeBigInt64BE(BigInt(timestampMs + days * 86_400_000));
+  const damage = () => overwrite(bench.disk, bench.files('.log')[0], wrong, BatchField.maxTimestamp);
+  if (event === 'a truncation') {
+    bench.log.appendAsLeader(batchOf(['value 1'], { timestampMs }), 0);
+    await damage();
+    await bench.done(bench.log.truncateTo(1));
+  } else {
+    await bench.restart('clean', async () => {
+      await damage();
+      if (event === 'a lost index') await bench.done(bench.disk.remove(bench.files('.timeindex')[0]));
+    });
+  }
+  await bench.mend([other]);
+  const { endOffset } = bench.log;
+  bench.log.raiseHighWatermark(endOffset);
+  await bench.scheduler.run(10_000);
+  expect((await offsetsOf(bench))[0]).toBe(0);
+  await bench.scheduler.run(3_700_000);
+  expect(bench.log.startOffset).toBe(endOffset);
+});
+
 test('a repair does not make a lost head look like retention', async () => {
   const [bench] = await filled(1);
   await bench.restart('crash', async () => {
