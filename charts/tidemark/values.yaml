@@ -74,8 +74,6 @@ monitoring:
   podMonitors:
     enabled: true
     interval: 15s
-    # Also puts a Cluster's name in the label `cluster`, for rules that were written for release 0.1.0.
-    keepClusterLabel: false
     # What your Prometheus selects by, such as {release: kube-prometheus-stack}.
     labels: {}
   # A PrometheusRule. Installed only where its CRD exists.

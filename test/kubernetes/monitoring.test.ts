@@ -38,7 +38,7 @@ const IN_NAMESPACE = { watchNamespaces: [namespace.name], monitoring: { perNames
 test.each([
   ['its defaults', {}, 3],
   ['monitors in each namespace', IN_NAMESPACE, 4],
-  ['other labels', { monitoring: { externalLabel: 'k8s', podMonitors: { keepClusterLabel: true } } }, 3],
+  ['other labels', { monitoring: { externalLabel: 'k8s' } }, 3],
 ])('with %s, the API server knows every field', async (_, values, count) => {
   const objects = await rendered(values);
   expect(objects).toHaveLength(count);

@@ -112,8 +112,8 @@ test("the operator's figures of a Cluster get the brokers' label, and leave `clu
   const server = createServer((_, response) => response.setHeader('content-type', 'text/plain').end(page));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
-  const byChart = async (podMonitors: object) => {
-    const monitors = (await rendered(CRDS, { podMonitors }))('PodMonitor');
+  const byChart = async () => {
+    const monitors = (await rendered(CRDS, {}))('PodMonitor');
     return relabelConfigsOf(monitors.at(-1).spec.podMetricsEndpoints[0].metricRelabelings);
   };
   const job = (job_name: string, metric_relabel_configs: object[], labels = {}) => ({
@@ -121,18 +121,16 @@ test("the operator's figures of a Cluster get the brokers' label, and leave `clu
     static_configs: [{ targets: [`127.0.0.1:${server.address().port}`], labels }],
   });
   const jobs = [
-    job('chart', await byChart({})),
+    job('chart', await byChart()),
     job('docs', jobsInDocs()[1].metric_relabel_configs),
-    job('kept', await byChart({ keepClusterLabel: true })),
-    job('labelled', await byChart({}), { cluster: 'east' }),
+    job('labelled', await byChart(), { cluster: 'east' }),
   ];
   const prometheus = await Prometheus.start(() => jobs);
-  await prometheus.until('count(tidemark_cluster_reachable) == 4');
+  await prometheus.until('count(tidemark_cluster_reachable) == 3');
   const series = await prometheus.query('tidemark_cluster_reachable{tidemark_cluster="events"}');
   expect(Object.fromEntries(series.map(({ labels }) => [labels.job, labels.cluster ?? null]))).toEqual({
     chart: null,
     docs: null,
-    kept: 'events',
     labelled: 'east',
   });
 });

@@ -47,9 +47,6 @@ podMetricsEndpoints:
     relabelings:
       - {action: replace, targetLabel: job, replacement: tidemark-broker}
       - {action: replace, targetLabel: tidemark_cluster, sourceLabels: [__meta_kubernetes_pod_label_tidemark_dev_cluster]}
-      {{- if $values.keepClusterLabel }}
-      - {action: replace, targetLabel: cluster, sourceLabels: [tidemark_cluster]}
-      {{- end }}
       # In every pool, a Pod's name ends in its broker's id.
       - {action: replace, targetLabel: broker, sourceLabels: [__meta_kubernetes_pod_name], regex: '.*-(\d+)'}
       # A broker's series then outlast its Pod's address.

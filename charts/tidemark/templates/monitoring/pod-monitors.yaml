@@ -31,8 +31,6 @@ spec:
         - {action: replace, targetLabel: tidemark_cluster, sourceLabels: [__name__, cluster], regex: 'tidemark_cluster_.+;(.+)'}
         # Prometheus renames the metric's label if the target has one of that name.
         - {action: replace, targetLabel: tidemark_cluster, sourceLabels: [exported_cluster], regex: '(.+)'}
-        {{- if not $values.keepClusterLabel }}
         # With no group to fill in, this removes it.
         - {action: replace, targetLabel: cluster, sourceLabels: [tidemark_cluster, exported_cluster], regex: '.+;'}
-        {{- end }}
 {{- end }}
